@@ -1,0 +1,80 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/device.h"
+#include "weft/handles.h"
+#include "weft/tensor.h"
+
+namespace weft {
+
+class Profile;
+
+struct Config {
+  /// Seeds the random stream of each graph at its `setDevice`. The clock by default.
+  static size_t seed;
+};
+
+enum GemmType { Auto = 0, Float32 = 1, FbFp16Packed = 10, FbInt8Packed = 11 };
+
+/// A graph's random stream. Its numbers do not depend on the thread count.
+class RandomGenerator {
+ public:
+  virtual ~RandomGenerator() = default;
+  /// Uniform on `[a, b)`.
+  virtual void uniform(Tensor tensor, float a, float b) = 0;
+  virtual void normal(Tensor tensor, float mean, float stddev) = 0;
+  /// The whole state: a stream given an earlier state repeats the numbers from there on.
+  virtual uint64_t getState() const = 0;
+  virtual void setState(uint64_t state) = 0;
+};
+
+/// Where and how a graph computes.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual DeviceId getDeviceId() const = 0;
+  /// Both do nothing on the CPU.
+  virtual void setDevice() {}
+  virtual void synchronize() {}
+  virtual Ptr<RandomGenerator> getRandomGenerator() = 0;
+
+  /// The total number of threads, the caller's included. Results do not depend on it.
+  /// At first, and for 0, `availableThreads()`.
+  virtual void setThreads(size_t threads) = 0;
+  virtual size_t getThreads() const = 0;
+
+  /// One of `availableInstructionSets()`. At first the last of them, or `$WEFT_ISA`.
+  virtual void setInstructionSet(const std::string& name) = 0;
+  virtual std::string getInstructionSet() const = 0;
+
+  /// Whether several nodes may run as one kernel. On at first, except for `reference`.
+  virtual void setFusion(bool enabled) = 0;
+  virtual bool getFusion() const = 0;
+
+  /// Records every kernel in `profile` from now on; null stops that.
+  virtual void setProfile(Ptr<Profile> profile) = 0;
+
+  /// `float32` or `auto`, which both mean full precision.
+  virtual void setGemmType(std::string name) = 0;
+  virtual GemmType getGemmType() const = 0;
+  void setOptimized(bool optimized) { optimized_ = optimized; }
+  bool isOptimized() const { return optimized_; }
+  void setQuantizeRange(float range) { quantizeRange_ = range; }
+  float getQuantizeRange() const { return quantizeRange_; }
+
+ private:
+  bool optimized_ = false;
+  float quantizeRange_ = 0;
+};
+
+/// The cores that this process may use, by its affinity mask and its cgroup's quota.
+size_t availableThreads();
+
+/// The kernels that this machine can run, slowest first: `reference` (plain loops in double
+/// precision), `portable`, and `avx2` and `avx512` where the CPU has them.
+std::vector<std::string> availableInstructionSets();
+
+}  // namespace weft

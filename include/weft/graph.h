@@ -1,0 +1,168 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "weft/backend.h"
+#include "weft/expr.h"
+#include "weft/inits.h"
+#include "weft/io.h"
+
+namespace weft {
+
+namespace detail {
+struct GraphState;
+}
+
+/// A graph's parameters of one element type. Iterates in name order once allocated.
+class Parameters {
+ public:
+  virtual ~Parameters() = default;
+
+  std::vector<Expr>::const_iterator begin() const { return list_.begin(); }
+  std::vector<Expr>::const_iterator end() const { return list_.end(); }
+  size_t size() const { return list_.size(); }
+  /// Null if there is no parameter of that full name.
+  Expr get(const std::string& name) const;
+  std::map<std::string, Expr>& getMap() { return byName_; }
+
+  /// One `{1, N}` tensor over all values, or all gradients: name order, each parameter on a
+  /// 256-byte boundary, padding zero. Creating a parameter invalidates them.
+  virtual Tensor vals() = 0;
+  virtual Tensor grads() = 0;
+
+  virtual void allocateForward() = 0;
+  virtual void allocateBackward() = 0;
+  virtual void set_zero_adjoint() = 0;
+  /// Forgets every parameter.
+  virtual void clear() = 0;
+
+ protected:
+  std::vector<Expr> list_;
+  std::map<std::string, Expr> byName_;
+};
+
+/// A lazy tape of nodes, with the parameters that outlive it. Make it with `New`.
+/// A graph and its nodes belong to one thread at a time.
+class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
+ public:
+  /// An inference graph records nothing for `backward()` and takes its parameters to be constant.
+  ExpressionGraph(bool inference = false);
+  ExpressionGraph(const ExpressionGraph&) = delete;
+  ExpressionGraph& operator=(const ExpressionGraph&) = delete;
+  virtual ~ExpressionGraph();
+
+  // Set-up
+
+  /// Must come before anything is built. Later calls do nothing.
+  virtual void setDevice(DeviceId id = {0, DeviceType::gpu}, Ptr<Device> memory = nullptr);
+  DeviceId getDeviceId();
+  Ptr<Backend> getBackend();
+  void setInference(bool inference);
+  bool isInference();
+  void setDefaultElementType(Type type);
+  Type getDefaultElementType();
+
+  // Parameters
+
+  /// Finds the parameter of that name, or creates it. It is trainable unless `fixed`.
+  Expr param(const std::string& name, const Shape& shape, const Ptr<inits::NodeInitializer>& init,
+             bool fixed = false);
+  Expr param(const std::string& name, const Shape& shape, const Ptr<inits::NodeInitializer>& init,
+             Type type, bool fixed = false);
+  /// The parameter, or null.
+  Expr get(std::string name);
+  Expr get(std::string name, Type type);
+  /// From now on parameter names get the prefix `ns::`; "" turns that off.
+  void switchParams(const std::string& ns);
+  /// While true, creating a parameter is an Error.
+  void setReloaded(bool reloaded);
+  Ptr<Parameters>& params();
+  Ptr<Parameters>& params(Type type);
+  /// Takes over the names and values of `from`'s parameters, and ends with `forward()`.
+  virtual void copyParams(Ptr<ExpressionGraph> from);
+
+  // Constants, which last until clear()
+
+  Expr constant(const Shape& shape, const Ptr<inits::NodeInitializer>& init);
+  Expr constant(const Shape& shape, const Ptr<inits::NodeInitializer>& init, Type type);
+  Expr zeros(const Shape& shape);
+  Expr zeros(const Shape& shape, Type type);
+  Expr ones(const Shape& shape);
+  Expr ones(const Shape& shape, Type type);
+  Expr dropoutMask(float p, const Shape& shape);
+  Expr dropoutMask(float p, const Shape& shape, Type type);
+  /// A uint32 constant of shape `{n}`.
+  Expr indices(const std::vector<IndexType>& values);
+  /// The same with `like`'s rank: `n` at `axis`, 1 elsewhere.
+  Expr indices(const std::vector<IndexType>& values, Expr like, int axis = -1);
+
+  // Running
+
+  /// Runs every node added since the last call. Building may then go on.
+  void forward();
+  void forwardNext();
+  /// Runs the listed nodes and what they need, and empties the list.
+  void forward(std::list<Expr>& tape, bool finalPass);
+  /// Gives the parameters, and every trainable node that the program holds, the gradient of the
+  /// sum of the root. Without `reset` it adds to the parameters' gradients. A non-zero
+  /// `clipValue` clamps each node's gradient.
+  void backward(bool reset = true, float clipValue = 0);
+  void backprop();
+  /// Drops the nodes. Parameters, their gradients and memoized results stay.
+  void clear();
+  /// Puts a user-defined node on the tape and returns it, or an equal node that is there.
+  Expr add(Expr node);
+  void removeAsRoot(Expr node);
+
+  // Memory
+
+  /// Optional: the workspace grows on demand.
+  void reserveWorkspaceMB(size_t megabytes);
+  /// Whether `backprop()` runs in the workspace as large as it is now.
+  bool fits();
+  /// Shares `other`'s workspace; `clear()` on either graph then clears both.
+  void reuseWorkspace(Ptr<ExpressionGraph> other);
+  /// Keeps only the nodes passed to `checkpoint`, and recomputes the rest in `backward()`.
+  void setCheckpointing(bool checkpointing);
+  bool isCheckpointing();
+  Ptr<Allocator> allocator();
+  Ptr<TensorAllocator> getTensorAllocator();
+  /// Give a node its value or gradient tensor, if it has none.
+  void allocateForward(Expr node);
+  void allocateBackward(Expr node);
+  void free(const Tensor& tensor);
+
+  // Saving and loading
+
+  /// Makes each item a parameter; values are in place after the next `forward()`.
+  void load(const std::vector<io::Item>& items, bool markReloaded = true);
+  void load(const std::string& file, bool markReloaded = true);
+  void load(const char* file, bool markReloaded = true);
+  void load(const void* image, bool markReloaded = true);
+  void load(Ptr<io::ModelWeights> weights, bool markReloaded = true);
+  /// As `load`, but the parameters point into a .bin image that the caller keeps alive.
+  void mmap(const void* image, bool markReloaded = true);
+  void save(std::vector<io::Item>& items, Type as = Type::float32);
+  void getItems(std::vector<io::Item>& items, Type as = Type::float32) { save(items, as); }
+  /// `meta`, unless empty, is stored as `special:model.yml`.
+  void save(const std::string& file, const std::string& meta = "", Type as = Type::float32);
+
+  // Inspecting
+
+  void checkNaN(Tensor tensor, bool& isNaN, bool& isInf);
+  /// Makes `forward()` and `backward()` throw at the first node that goes wrong.
+  void setThrowNaN(bool throwNaN);
+  bool getThrowNaN();
+  /// The nodes that wait for `forward()`, as DOT text.
+  std::string graphviz();
+  void graphviz(const std::string& file);
+
+ private:
+  friend struct detail::GraphState;
+  UPtr<detail::GraphState> state_;
+};
+
+}  // namespace weft

@@ -1,0 +1,275 @@
+// The operators. Shapes broadcast as in NumPy, axes may be negative, and a mistake throws where
+// the node is built. docs/operators.md has the details.
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "weft/graph.h"
+
+namespace weft {
+
+using ActivationFunction = Expr(Expr);
+using LambdaNodeCallback = std::function<void(Expr)>;
+using LambdaNodeFunctor = std::function<void(Expr out, const std::vector<Expr>& in)>;
+
+// Elementwise, one operand
+
+Expr operator-(Expr a);
+Expr exp(Expr a);
+Expr log(Expr a);
+Expr sin(Expr a);
+Expr cos(Expr a);
+Expr tan(Expr a);
+/// The square root of `a + eps`.
+Expr sqrt(Expr a, float eps = 0);
+Expr square(Expr a);
+Expr abs(Expr a);
+Expr sigmoid(Expr a);
+Expr tanh(Expr a);
+Expr relu(Expr a);
+/// `a` if positive, else `alpha * a`; `leakyrelu` has 0.01.
+Expr prelu(Expr a, float alpha = 0.01f);
+Expr leakyrelu(Expr a);
+/// `a * sigmoid(a)`.
+Expr swish(Expr a);
+/// `a * sigmoid(1.702 * a)`; `geluErf` is the exact form.
+Expr gelu(Expr a);
+Expr geluErf(Expr a);
+/// `a` clamped to `[-c, c]`; 0 means no clipping.
+Expr clip(Expr a, float c);
+/// To a float: nearest, ties to even. Float to integer: toward zero, saturating, NaN to 0.
+Expr cast(Expr a, Type type = Type::float32);
+
+// The same functions of the sum of a list
+
+Expr plus(const std::vector<Expr>& terms);
+Expr tanh(const std::vector<Expr>& terms);
+Expr sigmoid(const std::vector<Expr>& terms);
+Expr relu(const std::vector<Expr>& terms);
+Expr prelu(const std::vector<Expr>& terms, float alpha = 0.01f);
+Expr leakyrelu(const std::vector<Expr>& terms);
+Expr swish(const std::vector<Expr>& terms);
+Expr gelu(const std::vector<Expr>& terms);
+template <class... More>
+Expr tanh(Expr a, Expr b, More... more) {
+  return tanh(std::vector<Expr>{a, b, more...});
+}
+
+// Elementwise, two operands, either of which may be a number
+
+#define WEFT_BINARY_OPERATOR(name) \
+  Expr name(Expr a, Expr b);       \
+  Expr name(Expr a, float b);      \
+  Expr name(float a, Expr b)
+
+WEFT_BINARY_OPERATOR(operator+);
+WEFT_BINARY_OPERATOR(operator-);
+WEFT_BINARY_OPERATOR(operator*);
+WEFT_BINARY_OPERATOR(operator/);
+WEFT_BINARY_OPERATOR(pow);
+/// At a tie `b` gets the gradient; against a number, the Expr does.
+WEFT_BINARY_OPERATOR(maximum);
+WEFT_BINARY_OPERATOR(minimum);
+/// 1 or 0 in the operands' type, with no gradient.
+WEFT_BINARY_OPERATOR(lt);
+WEFT_BINARY_OPERATOR(le);
+WEFT_BINARY_OPERATOR(eq);
+WEFT_BINARY_OPERATOR(ne);
+WEFT_BINARY_OPERATOR(ge);
+WEFT_BINARY_OPERATOR(gt);
+
+#undef WEFT_BINARY_OPERATOR
+
+/// `log(exp(a) + exp(b))` without overflow.
+Expr logaddexp(Expr a, Expr b);
+
+// Reductions: the axis stays, with extent 1
+
+Expr sum(Expr a, int ax = 0);
+Expr mean(Expr a, int ax = 0);
+/// Both divide by the extent, not by one less.
+Expr var(Expr a, int ax);
+Expr std(Expr a, int ax);
+/// Tied elements share the gradient equally.
+Expr max(Expr a, int ax);
+Expr min(Expr a, int ax);
+Expr prod(Expr a, int ax);
+Expr logsumexp(Expr a, int ax);
+/// `sum(a * b, ax)`.
+Expr scalar_product(Expr a, Expr b, int ax = 0);
+/// `scalar_product(in, weights, ax) / sum(weights, ax)`.
+Expr weighted_average(Expr in, Expr weights, int ax = 0);
+
+// Ranking and scans
+
+/// The `k` largest (or smallest) values in order, and their uint32 positions. Equal values come
+/// in the order of their positions.
+Expr2 topk(Expr a, int k, int axis, bool descending = true);
+Expr topkValues(Expr a, int k, int axis, bool descending = true);
+Expr topkIndices(Expr a, int k, int axis, bool descending = true);
+Expr2 argmax(Expr a, int axis);
+Expr2 argmin(Expr a, int axis);
+Expr2 sort(Expr a, int axis, bool descending = true);
+/// Running sums. `reverse` starts at the far end; `exclusive` leaves out the element itself.
+Expr cumsum(Expr a, int axis, bool reverse = false, bool exclusive = false);
+Expr logcumsumexp(Expr a, int axis, bool reverse = false, bool exclusive = false,
+                  bool fast = false);
+
+// Softmax, losses and normalization
+
+Expr softmax(Expr a, int axis = -1);
+/// Positions where the mask is 0 give 0.
+Expr softmax(Expr a, Expr zeroOneMask, int axis = -1);
+Expr logsoftmax(Expr a);
+Expr sparsemax(Expr a, int axis = -1);
+/// One loss per row of the last axis; `indices` holds one label per row.
+Expr cross_entropy(Expr logits, Expr indices, float labelSmoothingAlpha = 0,
+                   Type outputType = Type::float32);
+/// `-log(1 - softmax(row)[label])`.
+Expr unlikelihood(Expr logits, Expr indices);
+/// Over the last axis. A null `gamma` is 1 and a null `beta` is 0.
+Expr layerNorm(Expr x, Expr gamma = nullptr, Expr beta = nullptr, float eps = 1e-9f);
+Expr rmsNorm(Expr x, Expr gamma = nullptr, Expr beta = nullptr, float eps = 1e-9f);
+
+// Matrix products: `scale * op(a) * op(b)`, where `op` swaps the last two axes if its flag is set
+
+/// `b` is one matrix; `a` may have leading axes.
+Expr dot(Expr a, Expr b, bool transA = false, bool transB = false, float scale = 1);
+/// `dot` plus a row of biases, which `scale` does not touch.
+Expr affine(Expr a, Expr b, Expr bias, bool transA = false, bool transB = false, float scale = 1);
+Expr affineDefault(Expr a, Expr b, Expr bias, bool transA = false, bool transB = false,
+                   float scale = 1);
+Expr affineWithRelu(Expr a, Expr b, Expr bias, bool transA = false, bool transB = false,
+                    float scale = 1);
+/// One product per index of the leading axes, which broadcast.
+Expr bdot(Expr a, Expr b, bool transA = false, bool transB = false, float scale = 1);
+/// Product `i` takes matrix `i` of `a` and matrix `i` modulo their number of `b`.
+Expr bdot_legacy(Expr a, Expr b, bool transA = false, bool transB = false, float scale = 1);
+/// `op(S) * B` and `A * op(S)`, for a matrix `S` of that shape in compressed sparse rows.
+Expr csr_dot(const Shape& shape, Expr values, Expr indices, Expr offsets, Expr B,
+             bool transA = false);
+Expr dot_csr(Expr A, const Shape& shape, Expr values, Expr indices, Expr offsets,
+             bool transB = false);
+
+// Shape
+
+/// The same elements, without a copy.
+Expr reshape(Expr a, Shape shape);
+Expr flatten(Expr a);
+Expr flatten_2d(Expr a);
+/// Puts 1s in front, up to that rank.
+Expr atleast_nd(Expr a, size_t rank);
+Expr atleast_1d(Expr a);
+Expr atleast_2d(Expr a);
+Expr atleast_3d(Expr a);
+Expr atleast_4d(Expr a);
+/// Swaps the last two axes.
+Expr transpose(Expr a);
+/// Axis `i` of the result is `a`'s axis `axes[i]`.
+Expr transpose(Expr a, const std::vector<int>& axes);
+Expr swapAxes(Expr a, int axis1, int axis2);
+Expr concatenate(const std::vector<Expr>& parts, int ax = 0);
+/// That many whole copies, concatenated.
+Expr repeat(Expr a, size_t repeats, int ax = 0);
+/// `y[i] = a[i - offsets]` axis by axis, and `padValue` where that falls outside.
+Expr shift(Expr a, Shape offsets, float padValue = 0);
+/// A constant with `a`'s graph, shape and type.
+Expr constant_like(Expr a, const Ptr<inits::NodeInitializer>& init);
+template <class T>
+Expr constant_like(Expr a, std::vector<T> values) {
+  return constant_like(std::move(a), inits::fromVector(std::move(values)));
+}
+
+// Selection: where a position is selected several times, its gradients add up
+
+/// `y[..., j, ...] = a[..., indices[..., j, ...], ...]`; `indices` broadcasts on the other axes.
+Expr gather(Expr a, int axis, Expr indices);
+/// A copy of `a` with `source` written at `indices`. Of repeated indices the last wins.
+Expr scatter(Expr a, int axis, Expr indices, Expr source);
+/// Whole slices along `axis`; `rows` and `cols` are the first and the last axis.
+Expr index_select(Expr a, int axis, Expr indices);
+Expr index_select(Expr a, int axis, const std::vector<IndexType>& indices);
+Expr rows(Expr a, Expr indices);
+Expr rows(Expr a, const std::vector<IndexType>& indices);
+Expr cols(Expr a, Expr indices);
+Expr cols(Expr a, const std::vector<IndexType>& indices);
+// Without these, `{0}` could also be a null Expr.
+Expr index_select(Expr a, int axis, std::initializer_list<IndexType> indices);
+Expr rows(Expr a, std::initializer_list<IndexType> indices);
+Expr cols(Expr a, std::initializer_list<IndexType> indices);
+/// The axis stays. A slice that is contiguous in memory is not copied.
+Expr slice(Expr a, int axis, Slice s);
+Expr slice(Expr a, int axis, int index);
+Expr narrow(Expr a, int axis, size_t start, size_t length);
+
+// Gates, dropout and recurrent cells
+
+/// `sigmoid(t) * a + (1 - sigmoid(t)) * b`.
+Expr highway(Expr a, Expr b, Expr t);
+/// A highway layer with parameters `<prefix>_highway_d1_W`, `_d1_b`, `_d2_W` and `_d2_b`.
+Expr highway(std::string prefix, Expr x);
+/// `x * mask`; a null mask is allowed.
+Expr dropout(Expr x, Expr mask);
+/// Draws a new mask, of `x`'s shape, of the given one, or over the given axes. Inference mode does
+/// not turn it off: pass 0.
+Expr dropout(Expr x, float p);
+Expr dropout(Expr x, float p, Shape shape);
+Expr dropout(Expr x, float p, std::initializer_list<int> shape);
+Expr dropout(Expr x, float p, const Shape::Axes& axes);
+/// `relu(dropout(...))`.
+Expr dropoutReluInplace(Expr x, Expr mask = nullptr);
+Expr dropoutReluInplace(Expr x, float p);
+Expr dropoutReluInplace(Expr x, float p, Shape shape);
+Expr dropoutReluInplace(Expr x, float p, std::initializer_list<int> shape);
+Expr dropoutReluInplace(Expr x, float p, const Shape::Axes& axes);
+/// `relu(affine(x, W, bias))`, then dropout with a mask over the last two axes.
+Expr affineWithReluDropout(Expr x, Expr W, Expr bias, float p = 0);
+
+/// `nodes` is `{state, xW, sU, b}` or `{state, xW, sU, b, mask}`; masked rows keep their state.
+namespace rnn {
+/// The gates are reset, update and candidate.
+Expr gruOps(const std::vector<Expr>& nodes, bool final = false);
+/// The new cell. The gates are forget, input, candidate and output.
+Expr lstmOpsC(const std::vector<Expr>& nodes);
+/// The output, given the new cell as `state`.
+Expr lstmOpsO(const std::vector<Expr>& nodes);
+}  // namespace rnn
+
+// Pooling
+
+/// `x` is `{batch, channels, rows, columns}`. Padding counts as zeros in the mean, and never wins
+/// the maximum.
+Expr avg_pooling(Expr x, int height, int width, int padHeight = 0, int padWidth = 0,
+                 int strideHeight = 1, int strideWidth = 1);
+Expr max_pooling(Expr x, int height, int width, int padHeight = 0, int padWidth = 0,
+                 int strideHeight = 1, int strideWidth = 1);
+/// The maxima of runs of `width` columns of `x * mask`; `isEven` leaves out the last column.
+Expr pooling_with_masking(Expr x, Expr mask, int width, bool isEven = false);
+/// `{T, B, E}` to `{B, 1, T, E}`, and back.
+Expr convert2cudnnFormat(Expr x);
+Expr convertFromcudnnFormat(Expr x);
+
+// Control
+
+Expr stopGradient(Expr a);
+/// The same value; passes back the gradient clamped to `[-c, c]`.
+Expr clipGradient(Expr a, float c);
+/// These mark `a` and return it.
+Expr debug(Expr a, const std::string& message = "");
+Expr checkpoint(Expr a);
+Expr removeAsRoot(Expr a);
+/// `nodes[index]`; the others no longer count as roots.
+Expr choose(std::vector<Expr> nodes, size_t index);
+/// Passes `a` through, and calls `f(a)` once it has its value.
+Expr callback(Expr a, LambdaNodeCallback f);
+/// A node that `forward` fills and whose `backward` adds to its trainable inputs' gradients.
+/// A non-zero `hash` promises that equal hashes on the same inputs compute the same.
+Expr lambda(const std::vector<Expr>& inputs, Shape shape, Type type, LambdaNodeFunctor forward,
+            size_t hash = 0);
+Expr lambda(const std::vector<Expr>& inputs, Shape shape, Type type, LambdaNodeFunctor forward,
+            LambdaNodeFunctor backward, size_t hash = 0);
+
+}  // namespace weft

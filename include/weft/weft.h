@@ -1,0 +1,27 @@
+// The engine: graphs, operators, gradients and model files.
+#pragma once
+
+// Marian programs count on these coming with the library's header.
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <iostream>
+#include <list>
+#include <map>
+#include <memory>
+#include <sstream>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "weft/attention.h"
+#include "weft/functional.h"
+#include "weft/gradients.h"
+#include "weft/graph.h"
+#include "weft/marian/auto_tuner.h"
+#include "weft/marian/globals.h"
+#include "weft/marian/node_classes.h"
+#include "weft/node.h"
+#include "weft/operators.h"
+#include "weft/profile.h"
