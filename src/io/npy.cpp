@@ -1,0 +1,156 @@
+#include "io/npy.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <set>
+#include <vector>
+
+namespace weft::io {
+namespace {
+
+struct Dtype {
+  std::string_view code;
+  Type type;
+};
+
+constexpr std::array<Dtype, 11> kDtypes{{
+    {"f2", Type::float16},
+    {"f4", Type::float32},
+    {"f8", Type::float64},
+    {"i1", Type::int8},
+    {"i2", Type::int16},
+    {"i4", Type::int32},
+    {"i8", Type::int64},
+    {"u1", Type::uint8},
+    {"u2", Type::uint16},
+    {"u4", Type::uint32},
+    {"u8", Type::uint64},
+}};
+
+class DictionaryParser {
+ public:
+  DictionaryParser(std::string_view text, Item& item) : rest_(text), item_(item) {}
+
+  void parse() {
+    std::set<std::string_view> keys;
+    expect("{");
+    while (!accept("}")) {
+      const std::string_view key = quoted();
+      expect(":");
+      parseValue(key);
+      keys.insert(key);
+      accept(",");
+    }
+    skipSpace();
+    if (keys.size() != 3 || !rest_.empty()) malformed();
+  }
+
+ private:
+  void parseValue(std::string_view key) {
+    if (key == "descr") {
+      parseType();
+    } else if (key == "shape") {
+      parseShape();
+    } else if (key == "fortran_order") {
+      if (accept("True")) throwError("item '{}' is in Fortran order, not C order", item_.name);
+      expect("False");
+    } else {
+      malformed();
+    }
+  }
+
+  void parseType() {
+    if (accept("[")) throwError("item '{}' has a structured dtype", item_.name);
+    const std::string_view descr = quoted();
+    const bool littleEndian = descr.starts_with('<') || descr.starts_with('|');
+    const auto* found =
+        littleEndian ? std::ranges::find(kDtypes, descr.substr(1), &Dtype::code) : kDtypes.end();
+    if (found == kDtypes.end()) {
+      throwError("item '{}' has dtype '{}'; only little-endian integers and floats are read",
+                 item_.name, descr);
+    }
+    item_.type = found->type;
+  }
+
+  void parseShape() {
+    std::vector<int> extents;
+    expect("(");
+    while (!accept(")")) {
+      int extent = 0;
+      const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), extent);
+      if (error == std::errc::result_out_of_range) {
+        throwError("item '{}' has an extent that does not fit 31 bits", item_.name);
+      }
+      if (error != std::errc()) malformed();
+      rest_.remove_prefix(static_cast<size_t>(end - rest_.data()));
+      extents.push_back(extent);
+      accept("L");  // Python 2 marked long integers
+      accept(",");
+    }
+    if (extents.size() > Shape::kMaxRank) {
+      throwError("item '{}' has rank {}; the limit is {}", item_.name, extents.size(),
+                 Shape::kMaxRank);
+    }
+    item_.shape = extents.empty() ? Shape() : Shape(extents);
+  }
+
+  std::string_view quoted() {
+    const std::string_view quote = accept("\"") ? "\"" : "'";
+    if (quote == "'") expect(quote);
+    const size_t end = rest_.find(quote);
+    if (end == std::string_view::npos) malformed();
+    const std::string_view text = rest_.substr(0, end);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  void skipSpace() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \n"), rest_.size())); }
+
+  bool accept(std::string_view token) {
+    skipSpace();
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) malformed();
+  }
+
+  [[noreturn]] void malformed() const {
+    throwError("item '{}' has a malformed .npy header", item_.name);
+  }
+
+  std::string_view rest_;
+  Item& item_;
+};
+
+}  // namespace
+
+std::string npyPreamble(const Item& item) {
+  const auto* dtype = std::ranges::find(kDtypes, item.type, &Dtype::type);
+  if (dtype == kDtypes.end()) {
+    throwError("item '{}' is {}, which only .bin can hold", item.name, item.type);
+  }
+  std::string extents;
+  for (const int extent : item.shape) {
+    extents += (extents.empty() ? "" : ", ") + std::to_string(extent);
+  }
+  if (item.shape.size() == 1) extents += ',';
+  // Marian matches this text letter by letter: keep the order of the keys and the spaces.
+  std::string dictionary = "{'descr': '<" + std::string(dtype->code) +
+                           "', 'fortran_order': False, 'shape': (" + extents + "), }";
+
+  constexpr size_t kAlignment = 16;
+  constexpr size_t kFixedBytes = kNpyMagic.size() + 4;  // then the version and the length
+  dictionary.append(kAlignment - (kFixedBytes + dictionary.size()) % kAlignment, ' ');
+  dictionary.back() = '\n';
+  const std::string versionAndLength{1, 0, static_cast<char>(dictionary.size() & 0xff),
+                                     static_cast<char>(dictionary.size() >> 8)};
+  return std::string(kNpyMagic) + versionAndLength + dictionary;
+}
+
+void parseNpyDictionary(std::string_view text, Item& item) { DictionaryParser(text, item).parse(); }
+
+}  // namespace weft::io
