@@ -1,0 +1,11 @@
+// The translation toolkit. docs/toolkit.md is its manual.
+#pragma once
+
+#include "weft/nmt/corpus.h"
+#include "weft/nmt/model.h"
+#include "weft/nmt/options.h"
+#include "weft/nmt/scorer.h"
+#include "weft/nmt/search.h"
+#include "weft/nmt/trainer.h"
+#include "weft/nmt/translator.h"
+#include "weft/nmt/vocabulary.h"

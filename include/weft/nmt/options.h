@@ -1,0 +1,51 @@
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace weft::nmt {
+
+enum class Command { train, translate, score, vocab };
+
+/// The settings of one command, under the names of its flags. A value that is set outranks the
+/// config files, which outrank the defaults. Names and values are checked as they come in.
+class Options {
+ public:
+  explicit Options(Command command) : command_(command) {}
+  /// From the words after the command's name on a command line, and the config files they name.
+  static Options fromArguments(Command command, const std::vector<std::string>& arguments);
+  /// The text of `--help`.
+  static std::string help(Command command);
+
+  Options& set(const std::string& name, const std::string& value);
+  /// For booleans and integers too.
+  Options& set(const std::string& name, double value);
+  Options& set(const std::string& name, const std::vector<std::string>& values);
+  Options& set(const std::string& name, std::initializer_list<std::string> values);
+  /// Reads a YAML file, which outranks those read before it.
+  Options& loadConfig(const std::string& file);
+
+  Command command() const { return command_; }
+  /// Whether the value comes from `set` or a config file.
+  bool has(const std::string& name) const;
+  /// `T` is `bool`, `int`, `size_t`, `float` or `std::string`.
+  template <class T>
+  T get(const std::string& name) const;
+  template <class T>
+  std::vector<T> getList(const std::string& name) const;
+
+  /// A config file that gives these options again, with or without those left at their defaults.
+  std::string toYaml(bool withDefaults = true) const;
+
+ private:
+  Command command_;
+  std::map<std::string, std::vector<std::string>> set_;
+  std::map<std::string, std::vector<std::string>> configured_;
+};
+
+/// Such as `0.1.0`.
+std::string version();
+
+}  // namespace weft::nmt

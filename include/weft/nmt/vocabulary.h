@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/handles.h"
+#include "weft/nmt/options.h"
+#include "weft/type.h"
+
+namespace weft::nmt {
+
+using Word = IndexType;
+/// Word ids in the model's order, ending in that of `</s>`.
+using Sentence = std::vector<Word>;
+
+struct VocabularyOptions {
+  /// The rows of the model's embedding table; 0 means one per token. Larger ids become `<unk>`.
+  size_t rows = 0;
+  /// The model reads and writes from right to left.
+  bool reversed = false;
+  /// Text comes in, or goes out, as SentencePiece's pieces with spaces between them.
+  bool piecesIn = false;
+  bool piecesOut = false;
+};
+
+/// Turns text into word ids and back. Copies are cheap, and any number of threads may use one.
+class Vocabulary {
+ public:
+  /// The suffix picks the format: `.spm` is SentencePiece; `.yml`, `.yaml` and `.json` map tokens
+  /// to ids; anything else lists one token a line.
+  explicit Vocabulary(const std::string& file, const VocabularyOptions& options = {});
+
+  /// The largest id in the file, plus 1.
+  size_t size() const;
+  size_t rows() const;
+  Word endOfSentence() const;
+  Word unknown() const;
+  /// Empty for an id that has no token.
+  const std::string& token(Word word) const;
+
+  /// A sentence of more than `maxLength` ids is cropped to that many, which `cropped` reports.
+  Sentence encode(std::string_view text, size_t maxLength = SIZE_MAX,
+                  bool* cropped = nullptr) const;
+  std::string decode(std::span<const Word> words) const;
+
+ private:
+  struct Tables;
+  Ptr<const Tables> tables_;
+  VocabularyOptions options_;
+};
+
+struct NewVocabularyOptions {
+  /// The most tokens; 0 means 32,000 for SentencePiece and otherwise every word.
+  size_t size = 0;
+  /// SentencePiece learns from a sample of this many lines (0: all), with these further flags.
+  size_t maxLines = 2000000;
+  std::string sentencePieceFlags;
+};
+
+/// Learns a vocabulary from text files and writes it in the format that `file`'s suffix picks.
+void createVocabulary(const std::string& file, const std::vector<std::string>& texts,
+                      const NewVocabularyOptions& options = {});
+
+/// `weft vocab`: writes the words of the `input` files to `output`, the most frequent first.
+void listWords(const Options& options);
+
+}  // namespace weft::nmt

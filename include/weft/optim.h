@@ -1,0 +1,5 @@
+// Optimizers and learning-rate schedules.
+#pragma once
+
+#include "weft/optim/optimizer.h"
+#include "weft/optim/schedule.h"

@@ -1,0 +1,105 @@
+// The weft program: picks the command, and turns errors and signals into exit statuses.
+#include <csignal>
+#include <iostream>
+#include <map>
+#include <new>
+
+#include "weft/nmt.h"
+
+namespace {
+
+using weft::nmt::Command;
+using weft::nmt::Options;
+
+constexpr const char* kUsage =
+    R"(weft trains and runs translation models, with Marian's options and files.
+
+Usage: weft COMMAND [options]
+
+Commands:
+  train       Train a model, or resume its training
+  translate   Translate text (also: decode)
+  score       Score given translations
+  vocab       List the words of a text as a vocabulary
+
+'weft COMMAND --help' lists a command's options, and 'weft --version' prints the version.
+)";
+
+volatile std::sig_atomic_t stopSignal = 0;
+
+// A second signal ends the program at once.
+void noteSignal(int signal) {
+  stopSignal = signal;
+  std::signal(signal, SIG_DFL);
+}
+
+int train(const Options& options) {
+  constexpr int kSignalStatus = 128;
+  weft::nmt::Trainer trainer(options);
+  std::signal(SIGTERM, noteSignal);
+  std::signal(SIGINT, noteSignal);
+  while (trainer.step()) {
+    if (stopSignal == 0) continue;
+    trainer.save();
+    return kSignalStatus + stopSignal;
+  }
+  trainer.run();
+  return 0;
+}
+
+int print(const std::string& text) {
+  if (!(std::cout << text << std::flush)) weft::throwError("cannot write to stdout");
+  return 0;
+}
+
+int printVersion() { return print("weft " + weft::nmt::version() + '\n'); }
+
+int execute(const Options& options) {
+  const Command command = options.command();
+  if (options.get<bool>("help")) return print(Options::help(command));
+  if (options.get<bool>("version")) return printVersion();
+  if (command == Command::vocab) {
+    weft::nmt::listWords(options);
+    return 0;
+  }
+  if (const auto dump = options.get<std::string>("dump-config"); dump != "false") {
+    return print(options.toYaml(dump == "full"));
+  }
+  if (command == Command::train) return train(options);
+  if (command == Command::translate) weft::nmt::Translator(options).run();
+  if (command == Command::score) weft::nmt::Scorer(options).run();
+  return 0;
+}
+
+int dispatch(const std::vector<std::string>& arguments) {
+  const std::map<std::string, Command> commands = {{"train", Command::train},
+                                                   {"translate", Command::translate},
+                                                   {"decode", Command::translate},
+                                                   {"score", Command::score},
+                                                   {"vocab", Command::vocab}};
+  if (arguments.empty()) {
+    std::cerr << kUsage;
+    return 1;
+  }
+  const std::string& name = arguments.front();
+  if (name == "--help" || name == "-h" || name == "help") return print(kUsage);
+  if (name == "--version") return printVersion();
+  if (!commands.contains(name)) {
+    weft::throwError("weft has no command '{}'; choose train, translate, score or vocab", name);
+  }
+  return execute(
+      Options::fromArguments(commands.at(name), {arguments.begin() + 1, arguments.end()}));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    return dispatch({argv + 1, argv + argc});
+  } catch (const std::bad_alloc&) {
+    std::cerr << "Error: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "Error: " << error.what() << '\n';
+  }
+  return 1;
+}

@@ -1,0 +1,44 @@
+// A model on disk: parameters, and the options of their architecture as YAML.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/nmt/model.h"
+
+namespace weft::nmt {
+
+class ModelFile {
+ public:
+  explicit ModelFile(const std::string& file);
+
+  /// Gives `options` the stored architecture, unless they say `ignore-model-config`, and the sizes
+  /// of the embedding tables.
+  void configure(Options& options) const;
+  /// The parameters, after checking that they are exactly those that `model` uses.
+  const std::vector<io::Item>& parametersOf(const Model& model) const;
+  /// Those that `model` has a use for; their shapes must fit.
+  std::vector<io::Item> parametersKnownTo(const Model& model) const;
+
+  /// The sizes of the vocabularies that the model was trained with, where the file tells.
+  const std::vector<size_t>& vocabularySizes() const { return vocabularySizes_; }
+
+ private:
+  const io::Item* find(const std::string& name) const;
+  void requireShape(const io::Item& item, const Shape& shape) const;
+
+  std::string file_;
+  std::string yaml_;
+  std::vector<io::Item> parameters_;
+  std::vector<size_t> vocabularySizes_;
+};
+
+/// The name of an .npz or .bin that can be written, or an Error.
+void requireModelPath(const std::string& file);
+void saveModel(const std::string& file, std::vector<io::Item> parameters, const Options& options,
+               const std::vector<size_t>& vocabularySizes);
+
+/// Builds the model on the smallest batch, so that the graph has all its parameters.
+void createParameters(const Model& model, const Ptr<ExpressionGraph>& graph);
+
+}  // namespace weft::nmt

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "model/transformer_config.h"
+#include "weft/attention.h"
+#include "weft/nmt/vocabulary.h"
+
+namespace weft::nmt {
+
+struct KeysAndValues {
+  Expr keys;
+  Expr values;
+};
+
+/// What the rows of a stack attend to.
+struct Attended {
+  AttentionLayout self;
+  /// If set, turns a layer's keys and values of these rows into those that `self` refers to.
+  std::function<KeysAndValues(size_t layer, const KeysAndValues&)> remember;
+  /// For a decoder: the source, and its keys and values for each layer.
+  const AttentionLayout* source = nullptr;
+  std::vector<KeysAndValues> memory;
+};
+
+/// Builds the encoder, or the decoder, over some tokens, each a row at a position of its sentence.
+/// Training passes whole sentences and decoding one position at a time.
+class TransformerStack {
+ public:
+  TransformerStack(Ptr<ExpressionGraph> graph, const TransformerConfig& config,
+                   const TransformerConfig::Side& side, std::vector<IndexType> positions);
+
+  /// The last layer's output. In a decoder `words` are those before each position, and are not
+  /// read at position 0.
+  Expr run(const std::vector<Word>& words, const Attended& attended) const;
+  /// A decoder's `Attended::memory`, from the encoder's output.
+  std::vector<KeysAndValues> memoryOf(const Expr& encoded) const;
+  Expr logits(const Expr& output) const;
+
+ private:
+  /// The start of some parameters' names, and the scale of their first values.
+  struct Scope {
+    Scope operator+(const std::string& suffix) const { return {prefix + suffix, initScale}; }
+    std::string prefix;
+    float initScale = 1;
+  };
+
+  bool isDecoder() const { return &side_ == &config_.decoder; }
+  Scope layerScope(size_t layer) const;
+  Expr table(const std::string& name) const;
+  Expr embed(const std::vector<Word>& words) const;
+  Expr dropShared(const Expr& x, float rate, int width) const;
+  /// Without an `input` to add or mix in, this is the string before a sublayer.
+  Expr process(const Scope& scope, const std::string& steps, Expr y, const Expr& input = {}) const;
+  static Expr dense(const Scope& scope, const std::string& name, const Expr& x, int width);
+  KeysAndValues project(const Scope& scope, const Expr& x) const;
+  Expr attend(const Scope& scope, const Expr& x, const AttentionLayout& layout, bool causal,
+              const std::function<KeysAndValues(const Expr&)>& memory) const;
+  Expr feedForward(const Scope& scope, const Expr& x) const;
+
+  Ptr<ExpressionGraph> graph_;
+  const TransformerConfig& config_;
+  const TransformerConfig::Side& side_;
+  std::vector<IndexType> positions_;
+};
+
+}  // namespace weft::nmt

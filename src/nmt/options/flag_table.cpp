@@ -1,0 +1,227 @@
+#include <initializer_list>
+
+#include "options/flags.h"
+
+namespace weft::nmt {
+namespace {
+
+constexpr Domain integer(double min, double max = 1e15) { return {Kind::integer, min, max}; }
+constexpr Domain number(double min, double max = 1e30) { return {Kind::number, min, max}; }
+constexpr Domain oneOf(std::string_view choices) { return {.choices = choices}; }
+constexpr Domain listOf(Domain domain) {
+  domain.list = true;
+  return domain;
+}
+
+constexpr Domain kSwitch{Kind::boolean};
+constexpr Domain kText{Kind::text};
+constexpr Domain kPath{Kind::path};
+constexpr Domain kPaths = listOf(kPath);
+constexpr Domain kPeriod{Kind::period};
+constexpr Domain kCount = integer(0);
+constexpr Domain kWidth = integer(1, 1 << 20);
+constexpr Domain kDepth = integer(1, 1000);
+constexpr Domain kLength = integer(1, 1000000);
+constexpr Domain kBatch = integer(1, 1e9);
+constexpr Domain kDropout = number(0, 0.999);
+constexpr Domain kMetric = oneOf("cross-entropy ce-mean ce-mean-words ce-sum perplexity");
+constexpr Domain kSort = oneOf("none src trg");
+
+constexpr unsigned kAll = kModelCommands;
+constexpr unsigned kInference = kTranslate | kScore;
+constexpr unsigned kSearch = kTrain | kTranslate;
+
+class Table {
+ public:
+  void add(std::string_view section, Role role, std::initializer_list<Flag> rows) {
+    for (Flag flag : rows) {
+      flag.section = section;
+      flag.role = role;
+      flags.push_back(flag);
+    }
+  }
+  std::vector<Flag> flags;
+};
+
+// Each row is: name, letter, commands, domain, default, help, and the value when given alone.
+// clang-format off
+void addFiles(Table& table) {
+  table.add("Files", Role::setting, {
+    {"model", 'm', kTrain, kPath, "model.npz", "Where the model is saved, and resumed from"},
+    {"model", 'm', kScore, kPath, "model.npz", "The model, .npz or .bin"},
+    {"models", 'm', kTranslate, kPaths, "", "The model, .npz or .bin"},
+    {"vocabs", 'v', kTrain, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain); missing ones are created"},
+    {"vocabs", 'v', kInference, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain)"},
+    {"train-sets", 't', kTrain | kScore, kPaths, "", "Source and target text, one sentence a line"},
+    {"valid-sets", 0, kTrain, kPaths, "", "Source and target text to validate on"},
+    {"pretrained-model", 0, kTrain, kPath, "", "Start from this model's parameters of the same names"},
+    {"input", 'i', kTranslate | kVocab, kPaths, "stdin", "The text, one sentence a line"},
+    {"output", 'o', kInference | kVocab, kPath, "stdout", "Where the results go"},
+    {"max-size", 'm', kVocab, kCount, "0", "The most tokens, </s> and <unk> included; 0 keeps all"},
+  });
+  table.add("General", Role::action, {
+    {"config", 'c', kAll, kPaths, "", "YAML files of options; flags and later files win"},
+    {"relative-paths", 0, kAll, kSwitch, "false", "In a config file: its paths start from its own folder"},
+    {"dump-config", 0, kAll, oneOf("false full minimal expand"), "false", "Print the options as YAML and exit", "full"},
+    {"help", 'h', kAll | kVocab, kSwitch, "false", "Print this text and exit"},
+    {"version", 0, kAll | kVocab, kSwitch, "false", "Print the version and exit"},
+  });
+  table.add("General", Role::setting, {
+    {"cpu-threads", 0, kAll, integer(0, 1024), "0", "Threads in all; 0 uses every core that is allowed"},
+    {"seed", 0, kAll, kCount, "0", "Seeds every random choice; 0 takes the clock"},
+    {"log", 0, kAll, kPath, "", "Also append the log to this file"},
+    {"log-level", 0, kAll, oneOf("trace debug info warn err critical off"), "info", "The least that is logged"},
+    {"quiet", 0, kAll, kSwitch, "false", "Log nothing to stderr"},
+    {"quiet-translation", 0, kAll, kSwitch, "false", "Log no 'Best translation' lines"},
+  });
+}
+
+void addBatches(Table& table) {
+  table.add("Batches", Role::setting, {
+    {"mini-batch", 0, kAll, kBatch, "64", "Sentences in a batch"},
+    {"mini-batch-words", 0, kAll, kCount, "0", "Source words in a batch, instead"},
+    {"maxi-batch", 0, kAll, integer(0, 1e9), "100", "Batches that are read ahead and sorted by length"},
+    {"maxi-batch-sort", 0, kTrain | kScore, kSort, "trg", "The side to sort by"},
+    {"maxi-batch-sort", 0, kTranslate, kSort, "src", "The side to sort by"},
+    {"max-length", 0, kTrain, kLength, "50", "Pairs with a side of more tokens are left out"},
+    {"max-length", 0, kInference, kLength, "1000", "Lines of more tokens are cropped, with a warning"},
+    {"max-length-crop", 0, kTrain, kSwitch, "false", "Crop those pairs instead"},
+    {"max-length-crop", 0, kInference, kSwitch, "false", "Crop them without the warning"},
+    {"shuffle", 0, kTrain, oneOf("data batches none"), "data", "What is shuffled in each epoch"},
+    {"no-shuffle", 0, kTrain, kSwitch, "false", "The same as --shuffle none"},
+    {"no-spm-encode", 0, kAll, kSwitch, "false", "The input is already cut into SentencePiece's pieces"},
+    {"sentencepiece-options", 0, kTrain, kText, "", "Further flags for SentencePiece when it creates a .spm"},
+    {"sentencepiece-max-lines", 0, kTrain, kCount, "2000000", "The lines that it samples; 0 takes all"},
+  });
+}
+
+void addTraining(Table& table) {
+  table.add("Training", Role::setting, {
+    {"after", 'a', kTrain, kText, "0e", "Stop at the first of these limits, such as 8e,100ku,1Gt (epochs, updates, target words)"},
+    {"after-epochs", 'e', kTrain, kCount, "0", "Stop after this many epochs"},
+    {"after-batches", 0, kTrain, kCount, "0", "Stop after this many updates"},
+    {"disp-freq", 0, kTrain, kPeriod, "1000u", "Log the cost this often"},
+    {"disp-first", 0, kTrain, kCount, "0", "Also log each of the first so many updates"},
+    {"disp-label-counts", 0, kTrain, kSwitch, "true", "Log ce-sum per word, with the counts"},
+    {"cost-type", 0, kTrain, kMetric, "ce-sum", "How the log shows the cost"},
+    {"save-freq", 0, kTrain, kPeriod, "10000u", "Write a checkpoint this often"},
+    {"overwrite", 0, kTrain, kSwitch, "false", "Keep no model.iterN.npz copies"},
+    {"label-smoothing", 0, kTrain, number(0, 1), "0", "The share of the target that is spread over all words"},
+    {"transformer-dropout", 0, kTrain, kDropout, "0", "Dropout at each 'd' of the process strings"},
+    {"transformer-dropout-attention", 0, kTrain, kDropout, "0", "Dropout of attention weights"},
+    {"transformer-dropout-ffn", 0, kTrain, kDropout, "0", "Dropout inside feed-forward layers"},
+    {"dropout-src", 0, kTrain, kDropout, "0", "Dropout of whole source words"},
+    {"dropout-trg", 0, kTrain, kDropout, "0", "Dropout of whole target words"},
+    {"transformer-depth-scaling", 0, kAll, kSwitch, "false", "Layer l starts with weights divided by the root of l"},
+  });
+  table.add("Training", Role::action, {
+    {"no-reload", 0, kTrain, kSwitch, "false", "Start afresh even if the model exists"},
+    {"no-optimizer-reload", 0, kTrain, kSwitch, "false", "Resume without the optimizer's file"},
+    {"no-restore-corpus", 0, kTrain, kSwitch, "false", "Resume at the start of the epoch"},
+    {"valid-reset-stalled", 0, kTrain, kSwitch, "false", "Resume with no stalled validations counted"},
+  });
+  table.add("Optimizer", Role::setting, {
+    {"optimizer", 'o', kTrain, oneOf("adam adagrad sgd"), "adam", "The algorithm"},
+    {"optimizer-params", 0, kTrain, listOf(number(0)), "", "Adam: beta1 beta2 epsilon weight-decay (0.9 0.999 1e-8 0). Adagrad: epsilon (1e-8)"},
+    {"clip-norm", 0, kTrain, number(0), "1", "Scale the gradient down to this norm; 0 is off"},
+    {"normalize-gradient", 0, kTrain, kSwitch, "false", "Divide the gradient by the batch's target words"},
+    {"exponential-smoothing", 0, kTrain, number(0, 1), "0", "Validate and save a running average, in which an update has this share", "0.0001"},
+    {"learn-rate", 'l', kTrain, number(0), "0.0001", "The learning rate"},
+    {"lr-report", 0, kTrain, kSwitch, "false", "Log the rate"},
+    {"lr-warmup", 0, kTrain, kPeriod, "0", "Raise the rate linearly over this period"},
+    {"lr-warmup-start-rate", 0, kTrain, number(0), "0", "The rate that the warm-up starts from"},
+    {"lr-decay-inv-sqrt", 0, kTrain, listOf(kPeriod), "0", "N [START]: lower the rate as the root of N / progress, from START (N) on"},
+    {"lr-decay", 0, kTrain, number(0), "0", "Multiply the rate by this at each decay; 0 is off"},
+    {"lr-decay-strategy", 0, kTrain, oneOf("epoch batches stalled epoch+batches epoch+stalled"), "epoch+stalled", "What brings a decay about"},
+    {"lr-decay-start", 0, kTrain, listOf(kCount), "10 1", "From when on, one number per part of the strategy"},
+    {"lr-decay-freq", 0, kTrain, kCount, "50000", "Updates between decays, for the strategy 'batches'"},
+    {"lr-decay-reset-optimizer", 0, kTrain, kSwitch, "false", "Forget past gradients at each decay"},
+    {"lr-decay-repeat-warmup", 0, kTrain, kSwitch, "false", "Warm up again after each decay"},
+  });
+  table.add("Validation", Role::setting, {
+    {"valid-freq", 0, kTrain, kPeriod, "10000u", "Validate this often, and at the end"},
+    {"valid-metrics", 0, kTrain, listOf(kMetric), "cross-entropy", "What to report"},
+    {"valid-mini-batch", 0, kTrain, kBatch, "32", "Sentences in a batch"},
+    {"valid-max-length", 0, kTrain, kLength, "1000", "Lines of more tokens are cropped"},
+    {"early-stopping", 0, kTrain, kCount, "10", "Stop after this many validations without a new best; 0 is off"},
+    {"early-stopping-on", 0, kTrain, oneOf("first all any"), "first", "Which metrics must have stalled"},
+    {"keep-best", 0, kTrain, kSwitch, "false", "Save the best model by each metric"},
+    {"valid-log", 0, kTrain, kPath, "", "Also append the validation lines to this file"},
+  });
+}
+
+void addInference(Table& table) {
+  table.add("Search", Role::setting, {
+    {"beam-size", 'b', kSearch, integer(1, 1000), "12", "Hypotheses kept for each sentence"},
+    {"normalize", 'n', kSearch, number(-10, 10), "0", "Rank by the score over the length to this power", "1"},
+    {"word-penalty", 0, kSearch, number(-1e6, 1e6), "0", "Subtracted from the ranking score for each word"},
+    {"max-length-factor", 0, kSearch, number(0, 100), "3", "An output is at most this many times as long as its source"},
+    {"allow-unk", 0, kSearch, kSwitch, "false", "Allow <unk> in the output"},
+    {"allow-special", 0, kTranslate, kSwitch, "false", "Allow SentencePiece's control bytes in the output"},
+    {"skip-cost", 0, kTranslate, kSwitch, "false", "Skip the softmax, which a beam of 1 does not need"},
+  });
+  table.add("Output", Role::setting, {
+    {"n-best", 0, kTranslate, kSwitch, "false", "Print every hypothesis, with its line number and scores"},
+    {"no-spm-decode", 0, kTranslate, kSwitch, "false", "Print SentencePiece's pieces instead of text"},
+    {"word-scores", 0, kInference, kSwitch, "false", "Append each word's log-probability"},
+    {"normalize", 'n', kScore, kSwitch, "false", "Divide each score by the target's length"},
+    {"summary", 0, kScore, kMetric, "", "Print only the cost of the whole text", "cross-entropy"},
+  });
+}
+
+void addArchitecture(Table& table) {
+  constexpr std::string_view kSection = "Architecture (a model file's own settings win)";
+  table.add(kSection, Role::action, {
+    {"ignore-model-config", 0, kAll, kSwitch, "false", "Do not let them win"},
+  });
+  table.add(kSection, Role::architecture, {
+    {"type", 0, kAll, oneOf("transformer"), "transformer", "The kind of model"},
+    {"dim-vocabs", 0, kAll, listOf(integer(0, 1 << 22)), "0 0", "Rows of the source and target embeddings; 0 is the vocabulary's size"},
+    {"dim-emb", 0, kAll, kWidth, "512", "The model's width"},
+    {"enc-depth", 0, kAll, kDepth, "1", "Encoder layers"},
+    {"dec-depth", 0, kAll, kDepth, "1", "Decoder layers"},
+    {"tied-embeddings", 0, kAll, kSwitch, "false", "The output layer uses the target embeddings"},
+    {"tied-embeddings-src", 0, kAll, kSwitch, "false", "Source and target share their embeddings"},
+    {"tied-embeddings-all", 0, kAll, kSwitch, "false", "Both of these"},
+    {"output-omit-bias", 0, kAll, kSwitch, "false", "The output layer has no bias"},
+    {"right-left", 0, kAll, kSwitch, "false", "Read and write from right to left"},
+    {"transformer-heads", 0, kAll, kWidth, "8", "Attention heads"},
+    {"transformer-no-projection", 0, kAll, kSwitch, "false", "No linear map after attention"},
+    {"transformer-dim-ffn", 0, kAll, kWidth, "2048", "The width inside feed-forward layers"},
+    {"transformer-ffn-depth", 0, kAll, integer(1, 100), "2", "Linear maps in a feed-forward layer"},
+    {"transformer-decoder-dim-ffn", 0, kAll, integer(0, 1 << 20), "0", "That width in the decoder; 0 is the encoder's"},
+    {"transformer-decoder-ffn-depth", 0, kAll, integer(0, 100), "0", "That number in the decoder; 0 is the encoder's"},
+    {"transformer-ffn-activation", 0, kAll, oneOf("swish relu gelu sigmoid"), "swish", "Their activation"},
+    {"transformer-preprocess", 0, kAll, kText, "", "Steps before each sublayer: d dropout, n layer norm, r RMS norm"},
+    {"transformer-postprocess", 0, kAll, kText, "dan", "Steps after each sublayer: those, a add the input, h highway"},
+    {"transformer-postprocess-emb", 0, kAll, kText, "d", "Steps after the embeddings: d, n, r"},
+    {"transformer-postprocess-top", 0, kAll, kText, "", "Steps after the last layer: d, n, r, a, h"},
+    {"transformer-tied-layers", 0, kAll, listOf(kDepth), "", "For each decoder layer, the layer whose parameters it uses"},
+    {"transformer-disable-position-embeddings", 0, kAll, kSwitch, "false", "Add no positions to the embeddings"},
+    // These change nothing in such a Transformer, but other readers of a model expect them.
+    {"transformer-decoder-autoreg", 0, kAll, oneOf("self-attention"), "self-attention"},
+    {"transformer-guided-alignment-layer", 0, kAll, kText, "last"},
+    {"transformer-train-position-embeddings", 0, kAll, kSwitch, "false"},
+    {"layer-normalization", 0, kAll, kSwitch, "false"},
+    {"dec-cell", 0, kAll, kText, "gru"},
+  });
+}
+// clang-format on
+
+}  // namespace
+
+const std::vector<Flag>& allFlags() {
+  static const std::vector<Flag> flags = [] {
+    Table table;
+    addFiles(table);
+    addTraining(table);
+    addInference(table);
+    addBatches(table);
+    addArchitecture(table);
+    for (const Flag& flag : foreignFlags()) table.flags.push_back(flag);
+    return table.flags;
+  }();
+  return flags;
+}
+
+}  // namespace weft::nmt

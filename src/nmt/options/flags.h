@@ -1,0 +1,72 @@
+// The one table behind the command line, config files, --help and the files that training writes.
+#pragma once
+
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/nmt/options.h"
+
+namespace weft::nmt {
+
+constexpr unsigned bitOf(Command command) { return 1U << static_cast<unsigned>(command); }
+constexpr unsigned kTrain = bitOf(Command::train);
+constexpr unsigned kTranslate = bitOf(Command::translate);
+constexpr unsigned kScore = bitOf(Command::score);
+constexpr unsigned kVocab = bitOf(Command::vocab);
+constexpr unsigned kModelCommands = kTrain | kTranslate | kScore;
+
+enum class Kind { boolean, integer, number, text, path, period };
+
+/// What a flag's values may be.
+struct Domain {
+  Kind kind = Kind::text;
+  double min = std::numeric_limits<float>::lowest();
+  double max = std::numeric_limits<float>::max();
+  /// If not empty, the only values, with spaces between them.
+  std::string_view choices;
+  bool list = false;
+};
+
+enum class Role {
+  /// Ordinary.
+  setting,
+  /// Stored in the model file, whose value then outranks every other.
+  architecture,
+  /// Holds for this run alone, so it is never written to a file.
+  action,
+  /// Marian's, and without effect on any result.
+  ignored,
+  /// Marian's, for something that weft lacks: only the choices, which turn that off, are accepted.
+  lacking,
+};
+
+struct Flag {
+  std::string_view name;
+  /// The short form, or 0.
+  char letter = 0;
+  unsigned commands = kModelCommands;
+  Domain domain;
+  /// Spaces separate a list's entries.
+  std::string_view fallback;
+  /// Empty for a flag that --help leaves out.
+  std::string_view help;
+  /// The value of the flag given alone; booleans need none.
+  std::string_view bare;
+  Role role = Role::setting;
+  std::string_view section;
+};
+
+/// Every flag, in the order of --help. A name recurs where commands differ over it.
+const std::vector<Flag>& allFlags();
+/// Marian's flags in the roles `ignored` and `lacking`.
+std::vector<Flag> foreignFlags();
+
+/// Null if the command has no such flag.
+const Flag* findFlag(Command command, std::string_view name);
+/// The Error suggests what may have been meant.
+const Flag& requireFlag(Command command, std::string_view name);
+std::string_view nameOf(Command command);
+
+}  // namespace weft::nmt

@@ -1,0 +1,85 @@
+#include "options/flags.h"
+#include "text/tokens.h"
+
+namespace weft::nmt {
+namespace {
+
+/// Flags that share their treatment. A name may be followed by a comma and its short form.
+struct Family {
+  unsigned commands;
+  /// The values that turn the feature off; empty if the flags are ignored whatever their values.
+  std::string_view off;
+  std::string_view names;
+};
+
+constexpr unsigned kAll = kModelCommands;
+constexpr std::string_view kIgnored;
+constexpr std::string_view kOff = "false none 0 0u";
+
+constexpr Family kFamilies[] = {
+    // How Marian spends memory, threads and devices.
+    {kAll, kIgnored,
+     "workspace,w devices,d num-devices data-threads model-mmap log-time-zone special-vocab "
+     "check-nan sigterm tsv-fields"},
+    {kTrain, kIgnored,
+     "shuffle-in-ram tempdir,T sqlite sqlite-drop sync-sgd optimizer-delay no-nccl sharding "
+     "sync-freq gradient-checkpointing mini-batch-fit-step mini-batch-round-up cost-scaling "
+     "multi-loss-type overwrite-checkpoint"},
+    {kTranslate, kIgnored, "stat-freq"},
+    // The details of features that are refused below, or of other kinds of model.
+    {kAll, kIgnored,
+     "dim-rnn enc-type enc-cell enc-cell-depth dec-cell-base-depth dec-cell-high-depth skip "
+     "transformer-dim-aan transformer-aan-depth transformer-aan-activation transformer-aan-nogate "
+     "transformer-rnn-projection transformer-no-bias transformer-no-affine "
+     "transformer-attention-mask transformer-alibi-shift transformer-alibi-trainable "
+     "separator-symbol factors-combine bert-class-symbol bert-mask-symbol bert-sep-symbol "
+     "bert-masking-fraction bert-train-type-embeddings bert-type-vocab-size ulr-dim-emb "
+     "ulr-dropout ulr-keys-vectors ulr-query-vectors ulr-softmax-temperature "
+     "ulr-trainable-transformation optimize quantize-range"},
+    {kTrain, kIgnored,
+     "dropout-rnn guided-alignment-weight guided-alignment-cost data-weighting-type factor-weight "
+     "embedding-normalization quantize-optimization-steps quantize-log-based quantize-biases "
+     "valid-script-args word-scores"},
+    {kScore, kIgnored, "n-best-feature"},
+    // What weft lacks.
+    {kAll, kOff,
+     "tsv fp16 best-deep interpolate-env-vars input-types input-reorder transformer-pool ulr "
+     "factors-dim-emb lemma-dim-emb lemma-dependency"},
+    {kAll, "float32", "precision gemm-type,g gemm-precision"},
+    {kTrain, kOff,
+     "task mini-batch-fit mini-batch-words-ref mini-batch-warmup mini-batch-track-lr "
+     "guided-alignment data-weighting embedding-vectors embedding-fix-src embedding-fix-trg "
+     "sentencepiece-alphas quantize-bits check-gradient-nan dynamic-gradient-scaling "
+     "lr-warmup-cycle lr-warmup-at-reload unlikelihood-loss all-caps-every "
+     "english-title-case-every valid-translation-output valid-script-path valid-reset-all "
+     "early-stopping-epsilon exponential-smoothing-replace-freq throw-on-divergence "
+     "custom-fallbacks fp16-fallback-to-fp32"},
+    {kTrain, "100", "gradient-norm-average-window"},
+    {kTrain, "1e 0", "logical-epoch"},
+    {kTrain | kScore, kOff, "n-best"},
+    {kTranslate | kScore, "false none", "alignment"},
+    {kTranslate, kOff,
+     "shortlist output-sampling force-decode output-approx-knn max-length-break ssplit-mode "
+     "ssplit-prefix-file dump-quantmult"},
+    {kTranslate, "1", "weights"},
+};
+
+}  // namespace
+
+std::vector<Flag> foreignFlags() {
+  std::vector<Flag> flags;
+  for (const Family& family : kFamilies) {
+    for (const std::string_view entry : splitAt(family.names, ' ')) {
+      const std::vector<std::string_view> names = splitAt(entry, ',');
+      flags.push_back({.name = names[0],
+                       .letter = names.size() > 1 ? names[1][0] : '\0',
+                       .commands = family.commands,
+                       .domain = {.choices = family.off, .list = true},
+                       .bare = "true",
+                       .role = family.off.empty() ? Role::ignored : Role::lacking});
+    }
+  }
+  return flags;
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,126 @@
+#include "weft/nmt/options.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <filesystem>
+#include <limits>
+#include <type_traits>
+
+#include "options/values.h"
+#include "options/yaml.h"
+#include "text/tokens.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+template <class T>
+T convert(const std::string& name, const std::string& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return value;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    if (value != "true" && value != "false") throwError("option '{}' is not a boolean", name);
+    return value == "true";
+  } else {
+    const std::optional<double> number = parseNumber(value);
+    if (!number || *number < static_cast<double>(std::numeric_limits<T>::lowest()) ||
+        *number >= static_cast<double>(std::numeric_limits<T>::max()) ||
+        (std::is_integral_v<T> && *number != std::floor(*number))) {
+      throwError("option '{}' is '{}', which the type asked for cannot hold", name, value);
+    }
+    return static_cast<T>(*number);
+  }
+}
+
+std::string resolve(const std::filesystem::path& folder, const std::string& path) {
+  if (path.empty() || path == "stdin" || path == "stdout") return path;
+  return folder / path;
+}
+
+}  // namespace
+
+std::string version() { return WEFT_VERSION; }
+
+Options& Options::set(const std::string& name, const std::vector<std::string>& values) {
+  std::vector<std::string> checked = checkedValues(requireFlag(command_, name), values);
+  set_[name] = std::move(checked);
+  return *this;
+}
+
+Options& Options::set(const std::string& name, std::initializer_list<std::string> values) {
+  return set(name, std::vector<std::string>(values));
+}
+
+Options& Options::set(const std::string& name, const std::string& value) {
+  return set(name, std::vector<std::string>{value});
+}
+
+Options& Options::set(const std::string& name, double value) {
+  return set(name, fmt::to_string(value));
+}
+
+Options& Options::loadConfig(const std::string& file) {
+  std::map<std::string, std::vector<std::string>> entries;
+  forEachEntry(readMapping(file), file, [&](const std::string& key, const YAML::Node& node) {
+    if (key == "version") return;  // of the program that wrote the file
+    if (key == "config") throwError("a config file cannot name others; give them all after -c");
+    entries[key] = checkedValues(requireFlag(command_, key), scalarsOf(key, node));
+  });
+
+  const auto own = entries.extract("relative-paths");
+  const bool relative = own ? own.mapped()[0] == "true" : get<bool>("relative-paths");
+  const std::filesystem::path folder = std::filesystem::path(file).parent_path();
+  for (auto& [name, values] : entries) {
+    if (relative && requireFlag(command_, name).domain.kind == Kind::path) {
+      for (std::string& path : values) path = resolve(folder, path);
+    }
+    configured_[name] = std::move(values);
+  }
+  return *this;
+}
+
+bool Options::has(const std::string& name) const {
+  requireFlag(command_, name);
+  return set_.contains(name) || configured_.contains(name);
+}
+
+template <class T>
+std::vector<T> Options::getList(const std::string& name) const {
+  std::vector<T> values;
+  if (has(name)) {
+    for (const std::string& value : (set_.contains(name) ? set_ : configured_).at(name)) {
+      values.push_back(convert<T>(name, value));
+    }
+  } else {
+    for (const std::string_view value : splitAt(requireFlag(command_, name).fallback, ' ')) {
+      values.push_back(convert<T>(name, std::string(value)));
+    }
+  }
+  return values;
+}
+
+template <class T>
+T Options::get(const std::string& name) const {
+  if (requireFlag(command_, name).domain.list) throwError("option '{}' is a list", name);
+  const std::vector<T> values = getList<T>(name);
+  return values.empty() ? T() : values.front();
+}
+
+std::string Options::toYaml(bool withDefaults) const {
+  return emitOptions(*this,
+                     [&](const Flag& flag) { return withDefaults || has(std::string(flag.name)); });
+}
+
+template bool Options::get(const std::string&) const;
+template int Options::get(const std::string&) const;
+template size_t Options::get(const std::string&) const;
+template float Options::get(const std::string&) const;
+template std::string Options::get(const std::string&) const;
+template std::vector<bool> Options::getList(const std::string&) const;
+template std::vector<int> Options::getList(const std::string&) const;
+template std::vector<size_t> Options::getList(const std::string&) const;
+template std::vector<float> Options::getList(const std::string&) const;
+template std::vector<std::string> Options::getList(const std::string&) const;
+
+}  // namespace weft::nmt

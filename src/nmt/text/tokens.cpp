@@ -1,0 +1,56 @@
+#include "text/tokens.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+const utf8proc_uint8_t* bytesOf(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
+bool isAscii(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+}
+
+}  // namespace
+
+std::vector<std::string_view> splitAt(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    const size_t length = std::min(text.find(separator), text.size());
+    if (length > 0) parts.push_back(text.substr(0, length));
+    text.remove_prefix(std::min(length + 1, text.size()));
+  }
+  return parts;
+}
+
+std::string composed(std::string_view text) {
+  // No word is this long, and ordering a run of accents takes quadratic time.
+  constexpr size_t kLongestWord = 1024;
+  if (isAscii(text) || text.size() > kLongestWord) return std::string(text);
+  utf8proc_uint8_t* result = nullptr;
+  const utf8proc_ssize_t length =
+      utf8proc_map(bytesOf(text), std::ssize(text), &result, UTF8PROC_COMPOSE);
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
+  if (length < 0) throwError("cannot compose accents: {}", utf8proc_errmsg(length));
+  return {reinterpret_cast<const char*>(result), static_cast<size_t>(length)};
+}
+
+bool isUtf8(std::string_view text) {
+  while (!text.empty()) {
+    utf8proc_int32_t character = 0;
+    const utf8proc_ssize_t length = utf8proc_iterate(bytesOf(text), std::ssize(text), &character);
+    if (length <= 0) return false;
+    text.remove_prefix(static_cast<size_t>(length));
+  }
+  return true;
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "log/log.h"
+#include "train/settings.h"
+#include "train/training_state.h"
+#include "weft/nmt/trainer.h"
+
+namespace weft::nmt {
+
+/// The `Ep. 1 : Up. 1000 : ...` lines of the log.
+class Display {
+ public:
+  explicit Display(const Options& options);
+
+  void startClock() { since_ = std::chrono::steady_clock::now(); }
+  /// Adds an update, which `state.progress` already counts, and logs a line if one is due.
+  void add(const Update& update, TrainingState& state, Log& log);
+
+ private:
+  std::string cost(const TrainingState& state) const;
+
+  Frequency frequency_;
+  size_t firstUpdates_;
+  std::string costType_;
+  bool labelCounts_;
+  bool rate_;
+  std::chrono::steady_clock::time_point since_;
+  /// Unlike the count in the state, without those from before a restart.
+  size_t labelsTimed_ = 0;
+};
+
+}  // namespace weft::nmt

@@ -1,0 +1,101 @@
+#include "train/settings.h"
+
+#include <map>
+
+#include "text/tokens.h"
+
+namespace weft::nmt {
+namespace {
+
+using optim::Period;
+
+Period stepwise(const std::string& name, const std::string& value) {
+  const Period period = Period::parse(value);
+  if (period.unit == Period::Unit::epochs && period.count > 0) {
+    throwError("option '{}' counts updates (u) or target labels (t), not epochs", name);
+  }
+  return period;
+}
+
+}  // namespace
+
+Frequency::Frequency(const Options& options, const std::string& name)
+    : period_(stepwise(name, options.get<std::string>(name))) {}
+
+bool Frequency::dueBetween(const optim::Progress& before, const optim::Progress& after) const {
+  const auto [count, unit] = period_;
+  return count > 0 && before.done(unit) / count != after.done(unit) / count;
+}
+
+optim::OptimizerOptions optimizerOptions(const Options& options) {
+  optim::OptimizerOptions result{.clipNorm = options.get<float>("clip-norm"),
+                                 .smoothing = options.get<float>("exponential-smoothing")};
+  const auto name = options.get<std::string>("optimizer");
+  std::vector<float*> slots = {&result.beta1, &result.beta2, &result.epsilon, &result.weightDecay};
+  if (name == "adagrad") {
+    result.algorithm = optim::Algorithm::adagrad;
+    slots = {&result.epsilon};
+  } else if (name == "sgd") {
+    result.algorithm = optim::Algorithm::sgd;
+    return result;
+  }
+  const auto values = options.getList<float>("optimizer-params");
+  if (values.size() > slots.size()) {
+    throwError("option 'optimizer-params' has {} values, but {} takes {}", values.size(), name,
+               slots.size());
+  }
+  for (size_t i = 0; i < values.size(); ++i) *slots[i] = values[i];
+  return result;
+}
+
+optim::Schedule scheduleOf(const Options& options) {
+  using Strategy = optim::Schedule::Strategy;
+  const std::map<std::string, Strategy> strategies = {{"epoch", Strategy::epoch},
+                                                      {"epoch+batches", Strategy::epochOrUpdates},
+                                                      {"epoch+stalled", Strategy::epochOrStalls},
+                                                      {"batches", Strategy::updates},
+                                                      {"stalled", Strategy::stalls}};
+  const auto strategy = options.get<std::string>("lr-decay-strategy");
+  optim::Schedule schedule{.rate = options.get<float>("learn-rate"),
+                           .warmup = stepwise("lr-warmup", options.get<std::string>("lr-warmup")),
+                           .warmupStartRate = options.get<float>("lr-warmup-start-rate"),
+                           .decay = options.get<float>("lr-decay"),
+                           .strategy = strategies.at(strategy),
+                           .decayEvery = options.get<size_t>("lr-decay-freq"),
+                           .decayRepeatsWarmup = options.get<bool>("lr-decay-repeat-warmup")};
+
+  if (const auto root = options.getList<std::string>("lr-decay-inv-sqrt"); !root.empty()) {
+    schedule.inverseSqrt = stepwise("lr-decay-inv-sqrt", root.front());
+    schedule.inverseSqrtStart = stepwise("lr-decay-inv-sqrt", root.back());
+    if (root.size() > 2 || schedule.inverseSqrt.unit != schedule.inverseSqrtStart.unit) {
+      throwError("option 'lr-decay-inv-sqrt' takes one period, or two of the same unit");
+    }
+  }
+  if (schedule.decay > 0) {
+    const auto start = options.getList<size_t>("lr-decay-start");
+    if (start.size() < splitAt(strategy, '+').size() || start.size() > 2) {
+      throwError("option 'lr-decay-start' needs one number for each part of '{}'", strategy);
+    }
+    schedule.decayStart = start.front();
+    schedule.decayAlsoFrom = start.back();
+  }
+  return schedule;
+}
+
+std::vector<Period> limitsOf(const Options& options) {
+  std::vector<Period> limits = {{options.get<size_t>("after-epochs"), Period::Unit::epochs},
+                                {options.get<size_t>("after-batches"), Period::Unit::updates}};
+  const auto after = options.get<std::string>("after");
+  try {
+    for (const std::string_view part : splitAt(after, ',')) {
+      for (const std::string_view limit : splitAt(part, ' '))
+        limits.push_back(Period::parse(limit));
+    }
+  } catch (const Error& error) {
+    throwError("option 'after': {}", error.what());
+  }
+  std::erase_if(limits, [](const Period& limit) { return limit.count == 0; });
+  return limits;
+}
+
+}  // namespace weft::nmt

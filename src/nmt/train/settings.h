@@ -1,0 +1,26 @@
+// Training's options as the types that use them.
+#pragma once
+
+#include <vector>
+
+#include "weft/nmt/options.h"
+#include "weft/optim.h"
+
+namespace weft::nmt {
+
+/// Something that happens every so many updates or labels.
+class Frequency {
+ public:
+  Frequency(const Options& options, const std::string& name);
+  bool dueBetween(const optim::Progress& before, const optim::Progress& after) const;
+
+ private:
+  optim::Period period_;
+};
+
+optim::OptimizerOptions optimizerOptions(const Options& options);
+optim::Schedule scheduleOf(const Options& options);
+/// Training stops at the first of these.
+std::vector<optim::Period> limitsOf(const Options& options);
+
+}  // namespace weft::nmt

@@ -1,0 +1,86 @@
+#include "train/training_state.h"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "options/yaml.h"
+
+namespace weft::nmt {
+namespace {
+
+// The numbers that are both read and written.
+template <class State, class Visit>
+void forEachNumber(State& s, Visit visit) {
+  visit("epochs", s.progress.epoch);
+  visit("batches", s.progress.updates);
+  visit("batches-epoch", s.batchesInEpoch);
+  visit("samples", s.sentencesInEpoch);
+  visit("labels-total", s.progress.labels);
+  visit("prev-labels-total", s.previous.labels);
+  visit("prev-batches", s.previous.updates);
+  visit("prev-epochs", s.previous.epoch);
+  visit("stalled", s.progress.stalled);
+  visit("stalled-max", s.progress.mostStalled);
+  visit("eta-factor", s.schedule.factor);
+  visit("cost-sum", s.shown.cost);
+  visit("disp-updates", s.updatesShown);
+  visit("disp-samples", s.shown.sentences);
+  visit("disp-words", s.shown.labels);
+  visit("gradient-norm-avg", s.gradientNorm.mean);
+  visit("gradient-norm-var", s.gradientNorm.variance);
+  visit("log-gradient-norm-avg", s.logGradientNorm.mean);
+  visit("log-gradient-norm-var", s.logGradientNorm.variance);
+  visit("weft-seed", s.seed);
+  visit("weft-random-state", s.randomState);
+}
+
+}  // namespace
+
+void RunningMoments::add(double value, uint64_t earlierValues) {
+  constexpr uint64_t kWindow = 100;
+  const double weight = 2 / static_cast<double>(std::min(kWindow, earlierValues + 1) + 1);
+  const double step = value - mean;
+  mean += weight * step;
+  variance = (1 - weight) * (variance + weight * step * step);
+}
+
+void TrainingState::read(const std::string& file) {
+  const YAML::Node root = readMapping(file);
+  for (const char* key : {"epochs", "batches", "labels-total"}) {
+    if (!root.IsMap() || !root[key]) throwError("{}: the key '{}' is missing", file, key);
+  }
+  forEachEntry(root, file, [&](const std::string& key, const YAML::Node& node) {
+    forEachNumber(*this, [&](const char* name, auto& number) {
+      if (key == name) number = node.as<std::remove_reference_t<decltype(number)>>();
+    });
+    if (key == "epochs" && progress.epoch == 0) throwError("epochs count from 1");
+    if (key == "warmup-start") schedule.warmupOrigin = optim::Period::parse(node.Scalar()).count;
+    if (key != "validators") return;
+    for (const auto& metric : node) {
+      metrics[metric.first.as<std::string>()] = {metric.second["last-best"].as<double>(),
+                                                 metric.second["stalled"].as<uint64_t>()};
+    }
+  });
+}
+
+std::string TrainingState::toYaml() const {
+  YAML::Node root;
+  forEachNumber(*this, [&](const char* name, const auto& number) { root[name] = number; });
+  const bool byLabels = schedule.warmup.unit == optim::Period::Unit::labels;
+  root["warmup-start"] = std::to_string(schedule.warmupOrigin) + (byLabels ? "t" : "u");
+  root["validator"] = firstMetric;
+  root["validators"] = YAML::Node(YAML::NodeType::Null);
+  for (const auto& [name, history] : metrics) {
+    root["validators"][name]["last-best"] = history.best;
+    root["validators"][name]["stalled"] = history.stalled;
+  }
+  // Marian needs these to resume.
+  root["eta"] = schedule.rateAt(progress);
+  root["cost-count"] = shown.labels;
+  root["reset"] = false;
+  for (const char* key : {"loss-avg-slow", "loss-avg-fast", "loss-var-slow"}) root[key] = 0;
+  for (const char* key : {"seed-batch", "seed-corpus"}) root[key] = "";
+  return YAML::Dump(root) + '\n';
+}
+
+}  // namespace weft::nmt

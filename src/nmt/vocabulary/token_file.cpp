@@ -1,0 +1,93 @@
+#include "vocabulary/token_file.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "text/line_reader.h"
+#include "vocabulary/mapping_parser.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+bool contains(const std::vector<std::string>& tokens, const char* token) {
+  return std::ranges::find(tokens, token) != tokens.end();
+}
+
+std::vector<std::string> readMapping(const std::string& file) {
+  constexpr size_t kMaxBytes = size_t{256} << 20;
+  std::vector<std::string> tokens = parseTokenMapping(readText(file, kMaxBytes), file);
+  if (tokens.empty()) throwError("{}: the vocabulary is empty", file);
+  // Older vocabularies leave ids 0 and 1 out, or have other names for them.
+  tokens.resize(std::max<size_t>(tokens.size(), 2));
+  const auto imply = [&](size_t id, const char* oldName, const char* name) {
+    if (!contains(tokens, name) && (tokens[id].empty() || tokens[id] == oldName)) tokens[id] = name;
+  };
+  imply(0, "eos", kEndToken);
+  imply(1, "UNK", kUnknownToken);
+  return tokens;
+}
+
+std::vector<std::string> readList(const std::string& file) {
+  LineReader reader(file);
+  std::vector<std::string> tokens;
+  std::unordered_set<std::string> seen;
+  for (std::string line; reader.next(line);) {
+    const auto refuse = [&](std::string_view why) {
+      throwError("{}:{}: {}; a plain vocabulary has one token a line", file, reader.linesRead(),
+                 why);
+    };
+    if (line.empty()) refuse("the line is empty");
+    if (line.find(' ') != std::string::npos) refuse("the line holds a space");
+    if (!seen.insert(line).second) refuse(formatMessage("'{}' is listed twice", line));
+    if (tokens.size() == kMaxTokens) throwError("{}: more than {} tokens", file, kMaxTokens);
+    tokens.push_back(line);
+  }
+  return tokens;
+}
+
+}  // namespace
+
+VocabularyFormat formatOf(const std::string& file) {
+  if (file.ends_with(".spm")) return VocabularyFormat::sentencePiece;
+  if (file.ends_with(".yml") || file.ends_with(".yaml")) return VocabularyFormat::yaml;
+  if (file.ends_with(".json")) return VocabularyFormat::json;
+  if (file.ends_with(".fsv")) throwError("{}: weft does not support factored vocabularies", file);
+  return VocabularyFormat::plain;
+}
+
+std::vector<std::string> readTokens(const std::string& file) {
+  const bool plain = formatOf(file) == VocabularyFormat::plain;
+  std::vector<std::string> tokens = plain ? readList(file) : readMapping(file);
+  for (const char* needed : {kEndToken, kUnknownToken}) {
+    if (!contains(tokens, needed)) throwError("{}: the vocabulary lacks {}", file, needed);
+  }
+  return tokens;
+}
+
+std::string formatTokens(const std::vector<std::string>& tokens, VocabularyFormat format) {
+  if (format == VocabularyFormat::plain) {
+    std::string text;
+    for (const std::string& token : tokens) text += token + '\n';
+    return text;
+  }
+  YAML::Emitter out;
+  if (format == VocabularyFormat::json) {
+    out.SetMapFormat(YAML::Flow);
+    out.SetStringFormat(YAML::DoubleQuoted);
+    out.SetOutputCharset(YAML::EscapeAsJson);
+  }
+  out << YAML::BeginMap;
+  for (size_t id = 0; id < tokens.size(); ++id) {
+    out << YAML::Key;
+    // The emitter leaves a lone CR unquoted, where YAML takes it for a line's end.
+    if (tokens[id].find('\r') != std::string::npos) out << YAML::DoubleQuoted;
+    out << tokens[id] << YAML::Value << id;
+  }
+  out << YAML::EndMap;
+  return {out.c_str(), out.size()};
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,127 @@
+#include "weft/nmt/vocabulary.h"
+
+#include <sentencepiece_processor.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "text/files.h"
+#include "text/tokens.h"
+#include "vocabulary/token_file.h"
+
+namespace weft::nmt {
+
+struct Vocabulary::Tables {
+  std::vector<std::string> tokens;
+  std::unordered_map<std::string, Word> ids;
+  /// Null for a vocabulary of words.
+  UPtr<sentencepiece::SentencePieceProcessor> pieces;
+  Word end = 0;
+  Word unknown = 0;
+
+  void loadPieces(const std::string& file) {
+    requireReadable(file);
+    pieces = std::make_unique<sentencepiece::SentencePieceProcessor>();
+    if (!pieces->Load(file).ok()) throwError("{} is not a SentencePiece model", file);
+    if (pieces->eos_id() < 0) throwError("{}: the vocabulary lacks {}", file, kEndToken);
+    for (int id = 0; id < pieces->GetPieceSize(); ++id) tokens.push_back(pieces->IdToPiece(id));
+    index();
+    end = pieces->eos_id();
+    unknown = pieces->unk_id();
+  }
+
+  void loadWords(const std::string& file) {
+    tokens = readTokens(file);
+    index();
+    end = ids.at(kEndToken);
+    unknown = ids.at(kUnknownToken);
+  }
+
+  void index() {
+    ids.reserve(tokens.size());
+    for (Word id = 0; id < tokens.size(); ++id) ids[tokens[id]] = id;
+    // A token is also found with its accents composed, unless that spelling has an id of its own.
+    for (Word id = 0; id < tokens.size(); ++id) {
+      if (isUtf8(tokens[id])) ids.try_emplace(composed(tokens[id]), id);
+    }
+  }
+
+  Word find(std::string_view token) const {
+    auto found = ids.find(std::string(token));
+    if (found == ids.end()) found = ids.find(composed(token));
+    return found == ids.end() ? unknown : found->second;
+  }
+};
+
+Vocabulary::Vocabulary(const std::string& file, const VocabularyOptions& options)
+    : options_(options) {
+  const auto tables = New<Tables>();
+  if (formatOf(file) == VocabularyFormat::sentencePiece) {
+    tables->loadPieces(file);
+  } else {
+    tables->loadWords(file);
+  }
+  tables_ = tables;
+  // Pieces are not in order of frequency, so dropping the last ones would lose letters.
+  const size_t needed =
+      tables->pieces ? size() : std::max(tables->end, tables->unknown) + size_t{1};
+  if (rows() < needed) {
+    throwError("the vocabulary {} does not fit the model: it has {} tokens, and the model {}", file,
+               size(), rows());
+  }
+}
+
+size_t Vocabulary::size() const { return tables_->tokens.size(); }
+size_t Vocabulary::rows() const { return options_.rows > 0 ? options_.rows : size(); }
+Word Vocabulary::endOfSentence() const { return tables_->end; }
+Word Vocabulary::unknown() const { return tables_->unknown; }
+
+const std::string& Vocabulary::token(Word word) const {
+  static const std::string none;
+  return word < size() ? tables_->tokens[word] : none;
+}
+
+Sentence Vocabulary::encode(std::string_view text, size_t maxLength, bool* cropped) const {
+  if (!isUtf8(text)) throwError("the text to encode is not UTF-8");
+  if (maxLength == 0) throwError("a sentence cannot be cropped to a length of 0");
+  Sentence words;
+  if (tables_->pieces && !options_.piecesIn) {
+    std::vector<int> ids;
+    const auto status = tables_->pieces->Encode(text, &ids);
+    if (!status.ok()) throwError("SentencePiece cannot encode the text: {}", status.ToString());
+    words.assign(ids.begin(), ids.end());
+  } else {
+    for (const std::string_view token : splitAt(text, ' ')) {
+      const Word word = tables_->find(token);
+      words.push_back(word < rows() ? word : unknown());
+    }
+  }
+  if (cropped) *cropped = words.size() >= maxLength;
+  words.resize(std::min(words.size(), maxLength - 1));
+  if (options_.reversed) std::ranges::reverse(words);
+  words.push_back(endOfSentence());
+  return words;
+}
+
+std::string Vocabulary::decode(std::span<const Word> words) const {
+  std::vector<int> ids;
+  for (const Word word : words) {
+    if (word == endOfSentence()) continue;
+    ids.push_back(static_cast<int>(token(word).empty() ? unknown() : word));
+  }
+  if (options_.reversed) std::ranges::reverse(ids);
+
+  std::string text;
+  if (tables_->pieces && !options_.piecesOut) {
+    const auto status = tables_->pieces->Decode(ids, &text);
+    if (!status.ok()) throwError("SentencePiece cannot decode the ids: {}", status.ToString());
+    return text;
+  }
+  for (const int id : ids) {
+    if (!text.empty()) text += ' ';
+    text += token(id);
+  }
+  return text;
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,36 @@
+#include "weft/nn/layers.h"
+
+namespace weft::nn {
+namespace {
+
+Expr rowParameter(const Expr& x, const std::string& name, float initial) {
+  return x->graph()->param(name, {1, x->shape()[-1]}, inits::fromValue(initial));
+}
+
+}  // namespace
+
+Expr dense(const Expr& x, const std::string& weight, const std::string& bias, int width,
+           float initScale) {
+  const Ptr<ExpressionGraph> graph = x->graph();
+  const Expr matrix =
+      graph->param(weight, {x->shape()[-1], width}, inits::glorotUniform(false, false, initScale));
+  return affine(x, matrix, graph->param(bias, {1, width}, inits::zeros()));
+}
+
+Expr learnedLayerNorm(const Expr& x, const std::string& scale, const std::string& bias, float eps) {
+  return layerNorm(x, rowParameter(x, scale, 1), rowParameter(x, bias, 0), eps);
+}
+
+Expr learnedRmsNorm(const Expr& x, const std::string& scale, float eps) {
+  return rmsNorm(x, rowParameter(x, scale, 1), nullptr, eps);
+}
+
+ActivationFunction* activationByName(const std::string& name) {
+  if (name == "relu") return relu;
+  if (name == "swish") return swish;
+  if (name == "sigmoid") return sigmoid;
+  if (name == "gelu") return geluErf;
+  throwError("no activation is called '{}': choose relu, swish, sigmoid or gelu", name);
+}
+
+}  // namespace weft::nn
