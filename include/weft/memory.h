@@ -16,7 +16,7 @@ class MemoryPiece : public Counted {
   static PtrType New(uint8_t* data, size_t bytes) { return new MemoryPiece(data, bytes, nullptr); }
   /// Part of `whole`, which it keeps alive.
   static PtrType New(uint8_t* data, size_t bytes, PtrType whole) {
-    return new MemoryPiece(data, bytes, std::move(whole));
+    return new MemoryPiece(data, bytes, whole ? whole->owner() : nullptr);
   }
 
   uint8_t* data() const { return data_; }
@@ -25,6 +25,9 @@ class MemoryPiece : public Counted {
     return reinterpret_cast<T*>(data_);
   }
   size_t size() const { return size_; }
+
+  /// The piece that keeps the memory alive: the outermost that this is a part of, or else itself.
+  PtrType owner() { return whole_ ? whole_ : PtrType(this); }
 
   /// Lets go of the memory: afterwards the piece is empty.
   void detach() {

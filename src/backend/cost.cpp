@@ -1,0 +1,100 @@
+#include "backend/cost.h"
+
+namespace weft::kernel {
+namespace {
+
+constexpr int64_t kFloat = sizeof(float);
+
+int64_t bytesOf(int64_t count, size_t elementSize) {
+  return count * static_cast<int64_t>(elementSize);
+}
+
+Cost perElement(const char* name, int64_t count, int64_t flops, int64_t arrays) {
+  return {name, count * flops, count * arrays * kFloat};
+}
+
+int64_t listBytes(const Indexing& at) {
+  return bytesOf(at.outer * at.count * at.inner, at.elementSize);
+}
+
+}  // namespace
+
+Cost costOf(const Map& map) {
+  int64_t arrays = 0;
+  for (const Operand& input : map.inputs) arrays += input.data && !input.layout ? 1 : 0;
+  for (const Instruction& instruction : map.program) arrays += instruction.out ? 1 : 0;
+  return perElement("map", map.count, std::ssize(map.program), arrays);
+}
+
+Cost costOf(const Reduce& reduce) {
+  const Cost source = costOf(reduce.source);
+  return {"reduce", source.flops + reduce.source.count,
+          source.bytes + reduce.outer * reduce.inner * kFloat};
+}
+
+Cost costOf(const Scan& scan) {
+  return perElement("scan", scan.outer * scan.extent * scan.inner, 1, 2);
+}
+
+Cost costOf(const Copy& copy) {
+  return {"copy", 0, 2 * bytesOf(copy.toLayout.count(), copy.elementSize)};
+}
+
+Cost costOf(const Cast& cast) {
+  return {"cast", 0, bytesOf(cast.count, sizeOf(cast.fromType) + sizeOf(cast.toType))};
+}
+
+Cost costOf(const Compare& compare) {
+  return {"compare", compare.count, 3 * bytesOf(compare.count, sizeOf(compare.type))};
+}
+
+Cost costOf(const Gather& gather) { return {"gather", 0, 2 * listBytes(gather.at)}; }
+Cost costOf(const Scatter& scatter) { return {"scatter", 0, 2 * listBytes(scatter.at)}; }
+
+Cost costOf(const TopK& topk) {
+  return {"topk", topk.rows * topk.columns, bytesOf(topk.rows * topk.columns, sizeOf(topk.type))};
+}
+
+Cost costOf(const Random& random) { return perElement("random", random.count, 1, 1); }
+
+Cost costOf(const Gemm& g) {
+  return {"gemm", 2 * g.batch * g.m * g.n * g.k,
+          g.batch * (g.m * g.k + g.k * g.n + g.m * g.n) * kFloat};
+}
+
+Cost costOf(const Pack& pack) { return perElement("pack", pack.k * pack.n, 0, 2); }
+
+Cost costOf(const Softmax& softmax) {
+  return perElement("softmax", softmax.rows * softmax.columns, 5, 2);
+}
+
+Cost costOf(const SoftmaxGrad& grad) {
+  return perElement("softmax gradient", grad.rows * grad.columns, 4, 3);
+}
+
+Cost costOf(const CrossEntropy& loss) {
+  return perElement("cross-entropy", loss.rows * loss.columns, 5, 1);
+}
+
+Cost costOf(const CrossEntropyGrad& grad) {
+  return perElement("cross-entropy gradient", grad.forward.rows * grad.forward.columns, 5, 2);
+}
+
+Cost costOf(const Norm& norm) { return perElement("norm", norm.rows * norm.columns, 8, 2); }
+
+Cost costOf(const NormGrad& grad) {
+  return perElement("norm gradient", grad.forward.rows * grad.forward.columns, 18, 3);
+}
+
+Cost costOf(const Attention& attention) {
+  const SequenceStart& end = attention.starts[attention.sequences];
+  const int64_t width = attention.heads * attention.headWidth;
+  return {"attention", 4 * width * end.pair, 2 * width * (int64_t{end.query} + end.key) * kFloat};
+}
+
+Cost costOf(const AttentionGrad& grad) {
+  const Cost forward = costOf(grad.forward);
+  return {"attention gradient", 2 * forward.flops, 2 * forward.bytes};
+}
+
+}  // namespace weft::kernel

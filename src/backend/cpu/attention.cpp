@@ -1,0 +1,140 @@
+// Each task is one head of one sequence, small enough to stay in the cache from start to end.
+#include <algorithm>
+
+#include "backend/cpu/cpu_kernels.h"
+#include "backend/cpu/scratch.h"
+#include "backend/indexing.h"
+
+namespace weft::kernel {
+namespace {
+
+template <class Body>
+void forEachHead(ThreadPool& pool, const Attention& a, const Body& body) {
+  if (a.sequences == 0) return;
+  const int64_t cycles = 200 + a.starts[a.sequences].pair / a.sequences * (a.headWidth / 4 + 4);
+  pool.runRanges(a.sequences * a.heads, cycles, [&](int64_t begin, int64_t end) {
+    for (int64_t number = begin; number < end; ++number) body(Head(a, number));
+  });
+}
+
+Matrix transposed(Matrix matrix) { return {matrix.data, matrix.columnStride, matrix.rowStride}; }
+
+/// Writes 0 or 1 / (1 - dropout) for `count` weights from the `first` of the whole Attention on.
+void drawDropoutMask(const Routines& simd, const Attention& a, int64_t first, int64_t count,
+                     float* mask) {
+  simd.random(mask, a.dropoutKey, first, count);
+  const float kept = 1 / (1 - a.dropout);
+  for (int64_t i = 0; i < count; ++i) mask[i] = mask[i] < a.dropout ? 0 : kept;
+}
+
+void multiplyArrays(const Routines& simd, float* out, const float* a, const float* b,
+                    int64_t count) {
+  simd.pointwise[static_cast<int>(Fn::Multiply)](out, a, b, nullptr, count);
+}
+
+/// Attends from a band of the head's queries.
+void attend(const Routines& simd, const Attention& a, const Head& head, int64_t top,
+            int64_t queries) {
+  static thread_local Scratch scratch;
+  const int64_t count = queries * head.keys;
+  const int64_t firstWeight = head.firstWeight + top * head.keys;
+  float* dropped = scratch.take(2 * count);
+  float* weights = a.weights ? a.weights + firstWeight : dropped + count;
+  const float* q = a.q + head.queryOffset(top);
+  float* out = a.out + head.queryOffset(top);
+
+  // Packing the keys pays only for several queries, and needs the keys in order.
+  const bool packs = !head.keyRows && head.queries > 4;
+  const int64_t origin = head.keyRows ? head.column : head.keyOffset(0);
+  const auto rowsOf = [&](const float* matrix, int64_t query) {
+    return RowList{matrix + origin, head.rowStride, head.keyRows, head.keysSeenBy(top + query),
+                   a.headWidth};
+  };
+
+  if (packs) {
+    multiplyHere(simd, {queries,
+                        head.keysSeenBy(top + queries - 1),
+                        a.headWidth,
+                        {q, head.rowStride, 1},
+                        {a.k + origin, 1, head.rowStride},
+                        weights,
+                        head.keys,
+                        a.scale});
+  }
+  for (int64_t i = 0; i < queries; ++i) {
+    float* row = weights + i * head.keys;
+    const int64_t seen = head.keysSeenBy(top + i);
+    if (!packs) simd.dotRows(rowsOf(a.k, i), q + i * head.rowStride, a.scale, row);
+    simd.softmax(row, seen, row);
+    simd.fill(row + seen, 0, head.keys - seen);
+  }
+  if (a.dropout > 0) {
+    drawDropoutMask(simd, a, firstWeight, count, dropped);
+    multiplyArrays(simd, dropped, dropped, weights, count);
+    weights = dropped;
+  }
+  if (packs) {
+    multiplyHere(simd, {queries,
+                        a.headWidth,
+                        head.keysSeenBy(top + queries - 1),
+                        {weights, head.keys, 1},
+                        {a.v + origin, head.rowStride, 1},
+                        out,
+                        head.rowStride});
+  } else {
+    for (int64_t i = 0; i < queries; ++i) {
+      simd.mixRows(rowsOf(a.v, i), weights + i * head.keys, out + i * head.rowStride);
+    }
+  }
+}
+
+void differentiate(const Routines& simd, const AttentionGrad& grad, const Head& head) {
+  const Attention& a = grad.forward;
+  static thread_local Scratch scratch;
+  const int64_t count = head.queries * head.keys;
+  float* dscores = scratch.take(2 * count);
+  float* dropped = dscores + count;
+  const float* weights = a.weights + head.firstWeight;
+  const int64_t queryOrigin = head.queryOffset(0);
+  const int64_t keyOrigin = head.keyOffset(0);
+  const auto rowsAt = [&](const float* first) { return Matrix{first, head.rowStride, 1}; };
+  const Matrix dy = rowsAt(grad.dy + queryOrigin);
+
+  multiplyHere(simd, {head.queries, head.keys, a.headWidth, dy, transposed(rowsAt(a.v + keyOrigin)),
+                      dscores, head.keys});
+  Matrix mixing{weights, head.keys, 1};
+  if (a.dropout > 0) {
+    drawDropoutMask(simd, a, head.firstWeight, count, dropped);
+    multiplyArrays(simd, dscores, dscores, dropped, count);
+    multiplyArrays(simd, dropped, dropped, weights, count);
+    mixing.data = dropped;
+  }
+  for (int64_t at = 0; at < count; at += head.keys) {
+    simd.softmaxGrad(dscores + at, weights + at, head.keys, dscores + at);
+  }
+
+  const Matrix byScore{dscores, head.keys, 1};
+  multiplyHere(simd, {head.keys, a.headWidth, head.queries, transposed(mixing), dy,
+                      grad.dv + keyOrigin, head.rowStride});
+  multiplyHere(simd, {head.keys, a.headWidth, head.queries, transposed(byScore),
+                      rowsAt(a.q + queryOrigin), grad.dk + keyOrigin, head.rowStride, a.scale});
+  multiplyHere(simd, {head.queries, a.headWidth, head.keys, byScore, rowsAt(a.k + keyOrigin),
+                      grad.dq + queryOrigin, head.rowStride, a.scale});
+}
+
+}  // namespace
+
+void CpuKernels::run(const Attention& attention) {
+  constexpr int64_t kBand = 16 * kTileRows;  // bounds the scratch memory of a long sequence
+  forEachHead(pool_, attention, [&](const Head& head) {
+    for (int64_t top = 0; top < head.queries; top += kBand) {
+      attend(simd_, attention, head, top, std::min(kBand, head.queries - top));
+    }
+  });
+}
+
+void CpuKernels::run(const AttentionGrad& grad) {
+  forEachHead(pool_, grad.forward, [&](const Head& head) { differentiate(simd_, grad, head); });
+}
+
+}  // namespace weft::kernel

@@ -1,0 +1,108 @@
+#include <algorithm>
+#include <utility>
+
+#include "backend/cpu/cpu_kernels.h"
+#include "backend/cpu/scratch.h"
+#include "backend/cpu/tile_interpreter.h"
+
+namespace weft::kernel {
+namespace {
+
+constexpr int64_t kTile = TileInterpreter::kTile;
+
+/// Folds each run of `chunk` positions along the middle axis into `out[outer, chunks, inner]`.
+class ChunkedFold {
+ public:
+  ChunkedFold(const Routines& simd, const Reduce& reduce, int64_t chunk)
+      : simd_(simd),
+        r_(reduce),
+        chunk_(chunk),
+        chunks_(std::max<int64_t>(divideUp(reduce.extent, chunk), 1)),
+        columnTiles_(divideUp(reduce.inner, kTile)) {}
+
+  void run(ThreadPool& pool) const {
+    const int64_t cycles = std::min(chunk_, r_.extent) * std::min(r_.inner, kTile) *
+                           TileInterpreter::cyclesPerPosition(r_.source);
+    pool.runRanges(r_.outer * chunks_ * columnTiles_, cycles, [&](int64_t begin, int64_t end) {
+      TileInterpreter source(simd_, r_.source);
+      for (int64_t task = begin; task < end; ++task) runTask(source, task);
+    });
+  }
+
+ private:
+  void runTask(TileInterpreter& source, int64_t task) const {
+    const int64_t column = task % columnTiles_ * kTile;
+    const int64_t line = task / columnTiles_;
+    const int64_t top = line % chunks_ * chunk_;
+    const int64_t length = std::min(chunk_, r_.extent - top);
+    const int64_t first = (line / chunks_ * r_.extent + top) * r_.inner + column;
+    const int64_t width = std::min(kTile, r_.inner - column);
+    const float identity = identityOf(r_.fold);
+
+    alignas(64) float totals[kTile];
+    if (r_.inner == 1) {
+      const int64_t tiles = divideUp(length, kTile);
+      for (int64_t t = 0; t < tiles; ++t) {
+        const int64_t count = std::min(kTile, length - t * kTile);
+        totals[t] = simd_.fold(r_.fold, identity, source.run(first + t * kTile, count), count);
+      }
+      if (tiles != 1) totals[0] = simd_.fold(r_.fold, identity, totals, tiles);
+    } else {
+      const auto combine = simd_.pointwise[static_cast<int>(functionOf(r_.fold))];
+      simd_.fill(totals, identity, width);
+      for (int64_t j = 0; j < length; ++j) {
+        combine(totals, totals, source.run(first + j * r_.inner, width), nullptr, width);
+      }
+    }
+    float* out = r_.out + line * r_.inner + column;
+    for (int64_t i = 0; i < width; ++i)
+      out[i] = totals[i] * r_.scale + (r_.accumulate ? out[i] : 0);
+  }
+
+  const Routines& simd_;
+  const Reduce& r_;
+  int64_t chunk_, chunks_, columnTiles_;
+};
+
+}  // namespace
+
+void CpuKernels::run(const Map& map) {
+  const int64_t cycles = std::min(kTile, map.count) * TileInterpreter::cyclesPerPosition(map);
+  pool_.runRanges(divideUp(map.count, kTile), cycles, [&](int64_t begin, int64_t end) {
+    TileInterpreter interpreter(simd_, map);
+    for (int64_t first = begin * kTile; first < end * kTile; first += kTile) {
+      interpreter.run(first, std::min(kTile, map.count - first));
+    }
+  });
+}
+
+// The chunks depend on the shape alone, so the order of a sum does not depend on the threads.
+void CpuKernels::run(const Reduce& reduce) {
+  const int64_t chunk = reduce.inner == 1 ? 64 * kTile : 64;
+  static thread_local Scratch scratch;
+  Reduce stage = reduce;
+  Operand partials;
+  float* room = nullptr;
+  while (stage.extent > chunk) {
+    const int64_t chunks = divideUp(stage.extent, chunk);
+    const int64_t count = stage.outer * chunks * stage.inner;
+    if (!room) room = scratch.take(3 * count);  // each later stage is at most half as large
+    Reduce partial = stage;
+    partial.scale = 1;
+    partial.accumulate = false;
+    partial.out = room;
+    ChunkedFold(simd_, partial, chunk).run(pool_);
+    partials.data = std::exchange(room, room + count);
+    stage.source = {count, {&partials, 1}, {}};
+    stage.extent = chunks;
+  }
+  ChunkedFold(simd_, stage, chunk).run(pool_);
+}
+
+void CpuKernels::run(const Random& random) {
+  pool_.runRanges(random.count, 1, [&](int64_t begin, int64_t end) {
+    simd_.random(random.out + begin, random.key, begin, end - begin);
+  });
+}
+
+}  // namespace weft::kernel

@@ -1,0 +1,219 @@
+// Cuts a product into blocks for the caches and tiles for the threads.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backend/cpu/cpu_kernels.h"
+#include "backend/cpu/scratch.h"
+
+namespace weft::kernel {
+namespace {
+
+constexpr int64_t kMaxDepth = 256;            // a strip of A then takes 6 KB of the L1 cache
+constexpr int64_t kMaxRows = 32 * kTileRows;  // bounds the part of C and A that shares L2 with B
+constexpr int64_t kMaxSharedFloats = int64_t{1} << 21;  // of B packed ahead, for the L3 cache
+constexpr int64_t kMultiplyAddsPerCycle = 16;
+
+/// The depth of a block: as even as possible, and a function of `k` alone, which keeps the order
+/// of each sum the same for any number of rows, columns and threads.
+int64_t blockDepth(int64_t k) { return k <= kMaxDepth ? k : divideUp(k, divideUp(k, kMaxDepth)); }
+
+/// The width at which a block of B fills half the L2 cache.
+int64_t blockWidth() {
+  static const int64_t width = [] {
+    const int64_t columns = sysconf(_SC_LEVEL2_CACHE_SIZE) / 2 / (kMaxDepth * 4);
+    return std::clamp<int64_t>(columns / 64 * 64, 128, 512);
+  }();
+  return width;
+}
+
+Matrix shifted(Matrix matrix, int64_t row, int64_t column) {
+  matrix.data += row * matrix.rowStride + column * matrix.columnStride;
+  return matrix;
+}
+
+int64_t paddedWidth(const Routines& simd, int64_t n) {
+  return divideUp(n, simd.panelWidth) * simd.panelWidth;
+}
+
+/// Packed, B is its blocks of rows one after the other, each a run of panels.
+int64_t packedOffset(const Routines& simd, int64_t n, int64_t top, int64_t depth, int64_t column) {
+  return top * paddedWidth(simd, n) + column * depth;
+}
+
+/// Interleaves the rows of each strip of a transposed A, whose columns would thrash the L1 cache.
+void packStrips(const Matrix& a, GemmBlock& block) {
+  static thread_local Scratch scratch;
+  const int64_t stripStride = block.k * kTileRows + 16;  // the padding spreads them over the cache
+  const int64_t wholeStrips = block.m / kTileRows;
+  const int64_t lastRows = block.m % kTileRows;
+  float* strips = scratch.take((wholeStrips + 1) * stripStride);
+  for (int64_t p = 0; p < block.k; ++p) {
+    const float* from = a.data + p * a.columnStride;
+    float* to = strips + p * kTileRows;
+    for (int64_t s = 0; s < wholeStrips; ++s, from += kTileRows, to += stripStride) {
+      std::memcpy(to, from, kTileRows * sizeof(float));
+    }
+    for (int64_t r = 0; r < lastRows; ++r) to[r] = from[r];
+  }
+  block.a = strips;
+  block.aStripStride = stripStride;
+  block.aRowStride = 1;
+  block.aDepthStride = kTileRows;
+}
+
+struct Range {
+  int64_t begin, end;
+};
+
+/// Part `index` of `[0, count)` cut into `parts` even runs of whole units.
+Range evenPart(int64_t count, int64_t unit, int64_t parts, int64_t index) {
+  const int64_t units = divideUp(count, unit);
+  return {units * index / parts * unit, std::min(count, units * (index + 1) / parts * unit)};
+}
+
+void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns) {
+  static thread_local Scratch scratch;
+  const int64_t fullDepth = blockDepth(g.k);
+  int64_t top = 0;
+  do {  // once even if k is 0, to write the bias
+    const Matrix a = shifted(g.a, rows.begin, top);
+    GemmBlock block{.m = rows.end - rows.begin,
+                    .n = columns.end - columns.begin,
+                    .k = std::min(fullDepth, g.k - top),
+                    .a = a.data,
+                    .aStripStride = kTileRows * a.rowStride,
+                    .aRowStride = a.rowStride,
+                    .aDepthStride = a.columnStride,
+                    .c = g.c + rows.begin * g.cRowStride + columns.begin,
+                    .cRowStride = g.cRowStride,
+                    .alpha = g.alpha,
+                    .accumulate = g.accumulate || top > 0,
+                    .bias = g.bias && top == 0 ? g.bias + columns.begin : nullptr};
+    if (g.packedB) {
+      block.panels = g.packedB + packedOffset(simd, g.n, top, block.k, columns.begin);
+    } else {
+      float* panels = scratch.take(block.k * paddedWidth(simd, block.n));
+      simd.packPanels(shifted(g.b, top, columns.begin), block.k, block.n, panels);
+      block.panels = panels;
+    }
+    const bool fitsL1 = block.k * a.columnStride <= 4096;
+    if (a.rowStride == 1 && !fitsL1) packStrips(a, block);
+    simd.multiply(block);
+    top += fullDepth;
+  } while (top < g.k);
+}
+
+/// The tiles of C, column by column, so that tasks in a row reuse the block of B in their cache.
+struct Tiling {
+  int64_t rowParts, columnParts;
+
+  int64_t count() const { return rowParts * columnParts; }
+  void multiply(const Routines& simd, const Gemm& g, int64_t tile) const {
+    multiplyTile(simd, g, evenPart(g.m, kTileRows, rowParts, tile % rowParts),
+                 evenPart(g.n, simd.panelWidth, columnParts, tile / rowParts));
+  }
+};
+
+int64_t cyclesOf(const Gemm& g) { return (g.m + 4) * g.n * (g.k + 4) / kMultiplyAddsPerCycle; }
+
+Tiling chooseTiling(const Routines& simd, const Gemm& g, const ThreadPool& pool) {
+  const auto threads = static_cast<int64_t>(pool.threads());
+  const int64_t wanted = pool.piecesFor(cyclesOf(g));
+  const int64_t columnBlocks = divideUp(g.n, blockWidth());
+  const int64_t narrowest = divideUp(g.n, 64);
+  const bool hasFewRows = g.m <= kMaxRows && g.a.columnStride == 1;
+  if (hasFewRows && narrowest >= std::min(wanted, threads)) {
+    return {1, std::min(std::max(columnBlocks, std::min(wanted, narrowest)),
+                        divideUp(g.n, simd.panelWidth))};
+  }
+  // A task meets each block of B cold, which takes several strips of A to pay for.
+  const int64_t mostRowParts = std::max(g.m / (8 * kTileRows), std::min(threads, wanted));
+  int64_t rowParts =
+      std::max(divideUp(g.m, kMaxRows), std::min(divideUp(wanted, columnBlocks), mostRowParts));
+  while (wanted > 1 && rowParts * columnBlocks % threads != 0 && rowParts < 4 * threads) ++rowParts;
+  return {std::min(rowParts, divideUp(g.m, kTileRows)), columnBlocks};
+}
+
+Gemm productOf(Gemm g, int64_t index) {
+  g.a.data += index * g.a.batchStride;
+  g.b.data += index * g.b.batchStride;
+  g.c += index * g.m * g.cRowStride;
+  g.batch = 1;
+  return g;
+}
+
+Gemm columnsOf(Gemm g, Range columns) {
+  g.b = shifted(g.b, 0, columns.begin);
+  g.c += columns.begin;
+  if (g.bias) g.bias += columns.begin;
+  g.n = columns.end - columns.begin;
+  return g;
+}
+
+}  // namespace
+
+void multiplyHere(const Routines& simd, const Gemm& gemm) {
+  constexpr int64_t kRowsPerPacking = 1024;
+  const Tiling tiling{divideUp(gemm.m, kRowsPerPacking), divideUp(gemm.n, blockWidth())};
+  for (int64_t tile = 0; tile < tiling.count(); ++tile) tiling.multiply(simd, gemm, tile);
+}
+
+int64_t CpuKernels::packedFloats(int64_t k, int64_t n) const { return k * paddedWidth(simd_, n); }
+
+void CpuKernels::run(const Pack& pack) {
+  if (pack.k == 0) return;
+  constexpr int64_t kWidth = 128;
+  const int64_t fullDepth = blockDepth(pack.k);
+  const int64_t across = divideUp(pack.n, kWidth);
+  pool_.runRanges(divideUp(pack.k, fullDepth) * across, fullDepth * kWidth / 2,
+                  [&](int64_t begin, int64_t end) {
+                    for (int64_t task = begin; task < end; ++task) {
+                      const int64_t top = task / across * fullDepth;
+                      const int64_t column = task % across * kWidth;
+                      const int64_t depth = std::min(fullDepth, pack.k - top);
+                      simd_.packPanels(shifted(pack.b, top, column), depth,
+                                       std::min(kWidth, pack.n - column),
+                                       pack.out + packedOffset(simd_, pack.n, top, depth, column));
+                    }
+                  });
+}
+
+void CpuKernels::run(const Gemm& gemm) {
+  if (gemm.m == 0 || gemm.n == 0) return;
+  const auto threads = static_cast<int64_t>(pool_.threads());
+  if (gemm.batch >= 4 * threads ||
+      pool_.piecesFor(cyclesOf(gemm)) < std::min<int64_t>(threads, 2)) {
+    pool_.runRanges(gemm.batch, cyclesOf(gemm), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) multiplyHere(simd_, productOf(gemm, i));
+    });
+    return;
+  }
+
+  const auto multiplyShared = [&](const Gemm& g) {
+    const Tiling tiling = chooseTiling(simd_, g, pool_);
+    pool_.run(tiling.count(), [&](int64_t tile) { tiling.multiply(simd_, g, tile); });
+  };
+  // Tiles that share their columns share one packing of them; a tile that has them alone packs
+  // them as it goes.
+  const bool packsAhead = !gemm.packedB && chooseTiling(simd_, gemm, pool_).rowParts > 1;
+  const int64_t slabs = std::clamp<int64_t>(divideUp(gemm.k * gemm.n, kMaxSharedFloats), 1,
+                                            divideUp(gemm.n, blockWidth()));
+  static thread_local Scratch scratch;
+  for (int64_t i = 0; i < gemm.batch; ++i) {
+    if (!packsAhead) {
+      multiplyShared(productOf(gemm, i));
+      continue;
+    }
+    for (int64_t slab = 0; slab < slabs; ++slab) {
+      Gemm part = columnsOf(productOf(gemm, i), evenPart(gemm.n, blockWidth(), slabs, slab));
+      float* packed = scratch.take(packedFloats(part.k, part.n));
+      run(Pack{part.k, part.n, part.b, packed});
+      part.packedB = packed;
+      multiplyShared(part);
+    }
+  }
+}
+
+}  // namespace weft::kernel

@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "backend/cpu/cpu_kernels.h"
+#include "backend/cpu/scratch.h"
+#include "backend/indexing.h"
+
+namespace weft::kernel {
+namespace {
+
+/// Moves runs of 4-byte elements, which cover float32 and indices.
+struct Mover {
+  const Routines& simd;
+  bool accumulate;
+
+  void operator()(float* to, const float* from, int64_t count) const {
+    if (accumulate) {
+      simd.pointwise[static_cast<int>(Fn::Add)](to, to, from, nullptr, count);
+    } else if (count == 1) {
+      std::memcpy(to, from, sizeof(float));
+    } else {
+      std::memcpy(to, from, count * sizeof(float));
+    }
+  }
+};
+
+bool isTransposition(const Copy& copy) {
+  const Layout& from = copy.fromLayout;
+  return !copy.accumulate && from.rank >= 2 && from.strides[from.rank - 2] == 1 &&
+         from.innerStride() > 1 && copy.toLayout.innerStride() == 1;
+}
+
+void transposeMatrices(const Routines& simd, ThreadPool& pool, const Copy& copy) {
+  constexpr int64_t kBand = 16;  // one cache line of each output row
+  const Layout& from = copy.fromLayout;
+  const Layout& to = copy.toLayout;
+  const int64_t rows = to.extents[to.rank - 2];
+  const int64_t columns = to.innerExtent();
+  const int64_t bands = divideUp(columns, kBand);
+  pool.runRanges(to.count() / (rows * columns) * bands, kBand * rows,
+                 [&](int64_t begin, int64_t end) {
+                   for (int64_t task = begin; task < end; ++task) {
+                     const int64_t column = task % bands * kBand;
+                     const int64_t corner = task / bands * rows * columns + column;
+                     simd.transpose(static_cast<const float*>(copy.from) + from.offsetOf(corner),
+                                    from.innerStride(), std::min(kBand, columns - column), rows,
+                                    static_cast<float*>(copy.to) + to.offsetOf(corner),
+                                    to.strides[to.rank - 2]);
+                   }
+                 });
+}
+
+void copyRows(const Routines& simd, ThreadPool& pool, const Copy& copy) {
+  const Mover move{simd, copy.accumulate};
+  const int64_t rowLength = copy.toLayout.innerExtent();
+  const int64_t fromStride = copy.fromLayout.innerStride();
+  const int64_t toStride = copy.toLayout.innerStride();
+  pool.runRanges(copy.toLayout.count(), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t at = begin, run = 0; at < end; at += run) {
+      run = std::min(rowLength - at % rowLength, end - at);
+      const float* from = static_cast<const float*>(copy.from) + copy.fromLayout.offsetOf(at);
+      float* to = static_cast<float*>(copy.to) + copy.toLayout.offsetOf(at);
+      if (fromStride == 1 && toStride == 1) {
+        move(to, from, run);
+      } else {
+        for (int64_t i = 0; i < run; ++i) move(to + i * toStride, from + i * fromStride, 1);
+      }
+    }
+  });
+}
+
+/// Calls `visit(list position, table position, count)` for row `j` of block `o`.
+template <class Visitor>
+void forEachRun(const Indexing& at, int64_t o, int64_t j, const Visitor& visit) {
+  const int64_t run = at.perInner ? 1 : at.inner;
+  for (int64_t i = 0; i < at.inner; i += run) {
+    visit((o * at.count + j) * at.inner + i, tablePosition(at, o, j, i), run);
+  }
+}
+
+// Keeps the best positions so far in order, and skips at vector speed what cannot join them.
+void selectBest(const Routines& simd, const TopK& topk, const float* row, uint32_t* best) {
+  const float sign = topk.descending ? 1 : -1;
+  const auto beats = [&](float a, float b) {
+    if (!topk.descending) std::swap(a, b);
+    return a > b || (std::isnan(a) && !std::isnan(b));
+  };
+  for (int64_t j = 0; j < topk.columns; ++j) {
+    int64_t place = j;
+    if (j >= topk.k) {
+      const float worst = row[best[topk.k - 1]];
+      j += simd.findAbove(row + j, topk.columns - j, sign, sign * worst);
+      if (j == topk.columns || !beats(row[j], worst)) continue;
+      place = topk.k - 1;
+    }
+    for (; place > 0 && beats(row[j], row[best[place - 1]]); --place) best[place] = best[place - 1];
+    best[place] = static_cast<uint32_t>(j);
+  }
+}
+
+}  // namespace
+
+void CpuKernels::run(const Copy& copy) {
+  if (copy.elementSize != sizeof(float)) return ReferenceKernels::run(copy);
+  if (copy.toLayout.count() == 0) return;
+  Copy merged = copy;
+  mergeAxes(merged.fromLayout, merged.toLayout);
+  (isTransposition(merged) ? transposeMatrices : copyRows)(simd_, pool_, merged);
+}
+
+void CpuKernels::run(const Gather& gather) {
+  const Indexing& at = gather.at;
+  if (at.elementSize != sizeof(float)) return ReferenceKernels::run(gather);
+  checkIndices(at);
+  const Mover move{simd_, false};
+  pool_.runRanges(at.outer * at.count, at.inner + 8, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      forEachRun(at, row / at.count, row % at.count,
+                 [&](int64_t inList, int64_t inTable, int64_t n) {
+                   move(static_cast<float*>(gather.list) + inList,
+                        static_cast<const float*>(gather.table) + inTable, n);
+                 });
+    }
+  });
+}
+
+// Rows of one block may meet in the table, so only the blocks are shared out.
+void CpuKernels::run(const Scatter& scatter) {
+  const Indexing& at = scatter.at;
+  if (at.elementSize != sizeof(float)) return ReferenceKernels::run(scatter);
+  checkIndices(at);
+  const Mover move{simd_, scatter.accumulate};
+  pool_.runRanges(at.outer, at.count * (at.inner + 8), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin * at.count; row < end * at.count; ++row) {
+      forEachRun(at, row / at.count, row % at.count,
+                 [&](int64_t inList, int64_t inTable, int64_t n) {
+                   move(static_cast<float*>(scatter.table) + inTable,
+                        static_cast<const float*>(scatter.list) + inList, n);
+                 });
+    }
+  });
+}
+
+void CpuKernels::run(const TopK& topk) {
+  constexpr int64_t kMostInserted = 128;  // beyond this, sorting beats insertion
+  const bool inserts = topk.type == Type::float32 && topk.k <= kMostInserted;
+  pool_.runRanges(topk.rows, topk.columns * (inserts ? 1 : 100), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      TopK one = topk;
+      one.rows = 1;
+      one.in = static_cast<const char*>(topk.in) + row * topk.columns * sizeOf(topk.type);
+      one.out = topk.out + row * topk.k;
+      if (inserts) {
+        selectBest(simd_, one, static_cast<const float*>(one.in), one.out);
+      } else {
+        ReferenceKernels::run(one);
+      }
+    }
+  });
+}
+
+}  // namespace weft::kernel

@@ -1,0 +1,95 @@
+// The single-threaded inner loops of the tuned back end, compiled once per instruction set.
+// The files that define them may include no header with inline functions, this one included: the
+// linker could keep their AVX-512 copy for everyone.
+#pragma once
+
+#include <cstdint>
+
+#include "backend/matrix.h"
+#include "core/pointwise.h"
+
+namespace weft::kernel {
+
+/// The rows of a GEMM micro-tile, on every instruction set.
+inline constexpr int64_t kTileRows = 6;
+
+/// A product whose right operand is packed and fits the L2 cache.
+struct GemmBlock {
+  int64_t m, n, k;
+  /// Element `(i, p)` is at `i / kTileRows * aStripStride + i % kTileRows * aRowStride +
+  /// p * aDepthStride`.
+  const float* a;
+  int64_t aStripStride, aRowStride, aDepthStride;
+  const float* panels;
+  float* c;
+  int64_t cRowStride;
+  float alpha;
+  bool accumulate;
+  const float* bias;
+};
+
+struct RowStatistics {
+  float highest;
+  float logOfShiftedSum;
+  float sum;
+};
+
+/// `count` rows of `width` floats: rows `numbers[j]` of a matrix or, if that is null, its first.
+struct RowList {
+  const float* matrix;
+  int64_t rowStride;
+  const uint32_t* numbers;
+  int64_t count, width;
+};
+
+struct NormRow {
+  int64_t n;
+  bool centered;
+  float eps;
+  const float* x;
+  const float* gamma;
+};
+
+struct Routines {
+  void (*pointwise[kFnCount])(float* out, const float* a, const float* b, const float* c,
+                              int64_t n);
+  void (*fill)(float* out, float value, int64_t n);
+  float (*fold)(Fold fold, float identity, const float* in, int64_t n);
+  void (*random)(float* out, uint64_t key, int64_t first, int64_t n);
+  /// The first position where `sign * in[i] <= bound` does not hold, or `n`.
+  int64_t (*findAbove)(const float* in, int64_t n, float sign, float bound);
+
+  int64_t panelWidth;
+  /// Writes `[k, n]` as panels of `[k, panelWidth]`, the last padded with zeros.
+  void (*packPanels)(Matrix b, int64_t k, int64_t n, float* out);
+  void (*multiply)(const GemmBlock& block);
+  void (*transpose)(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out,
+                    int64_t outStride);
+
+  RowStatistics (*rowStatistics)(const float* in, int64_t n);
+  void (*softmax)(const float* in, int64_t n, float* out);
+  void (*logSoftmax)(const float* in, int64_t n, float* out);
+  void (*softmaxGrad)(const float* dy, const float* y, int64_t n, float* out);
+  void (*logSoftmaxGrad)(const float* dy, const float* y, int64_t n, float* out);
+  /// `out = factor * (softmax(in) - floor)`, from the row's statistics.
+  void (*scaledSoftmax)(const float* in, int64_t n, RowStatistics row, float factor, float floor,
+                        float* out);
+  void (*norm)(const NormRow& row, const float* beta, float* out);
+  /// Writes `dx`, and adds to `dgamma` and `dbeta`.
+  void (*normGrad)(const NormRow& row, const float* dy, float* dx, float* dgamma, float* dbeta);
+  /// The scaled dot product of `vector` with each row, and the weighted sum of the rows.
+  void (*dotRows)(const RowList& rows, const float* vector, float scale, float* out);
+  void (*mixRows)(const RowList& rows, const float* weights, float* out);
+};
+
+namespace portable {
+extern const Routines kRoutines;
+}
+namespace avx2 {
+extern const Routines kRoutines;
+}
+namespace avx512 {
+extern const Routines kRoutines;
+}
+
+}  // namespace weft::kernel

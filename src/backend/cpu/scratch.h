@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/pages.h"
+
+namespace weft::kernel {
+
+/// Working memory that only grows. Kernels keep one per purpose in a `thread_local`.
+class Scratch {
+ public:
+  /// Page-aligned room for `count` elements. What an earlier call returned may be gone.
+  template <class T = float>
+  T* take(int64_t count) {
+    const size_t bytes = static_cast<size_t>(count) * sizeof(T);
+    if (!pages_ || bytes > pages_.get_deleter().bytes) {
+      pages_.reset();
+      pages_ = allocatePages(2 * bytes);
+    }
+    return reinterpret_cast<T*>(pages_.get());
+  }
+
+ private:
+  Pages pages_;
+};
+
+constexpr int64_t divideUp(int64_t count, int64_t step) { return (count + step - 1) / step; }
+
+}  // namespace weft::kernel

@@ -1,0 +1,65 @@
+// One loop per row of pointwise.def, and the other loops over flat arrays.
+
+#define FN(Id, name, arity, label, value, ...)                                                     \
+  Vec valueOf##Id(Vec a, [[maybe_unused]] Vec b, [[maybe_unused]] Vec c) { return value; }         \
+  WEFT_LOOP void loop##Id(float* out, const float* a, const float* b, const float* c, int64_t n) { \
+    applyToArrays<arity, valueOf##Id>(out, a, b, c, n);                                            \
+  }
+
+template <int arity, Vec (*function)(Vec, Vec, Vec)>
+void applyToArrays(float* out, const float* a, const float* b, const float* c, int64_t n) {
+  forEachStep(n, [=](auto step) {
+    step.put(out, function(step.get(a), arity > 1 ? step.get(b) : Vec{},
+                           arity > 2 ? step.get(c) : Vec{}));
+  });
+}
+
+#include "core/pointwise.def"
+
+WEFT_LOOP void fill(float* out, float value, int64_t n) {
+  forEachStep(n, [=](auto step) { step.put(out, splat(value)); });
+}
+
+template <class Combine>
+float foldWith(float identity, const float* in, int64_t n, const Combine& combine) {
+  Vec total = splat(identity);
+  forEachStep(n, [&](auto step) { total = combine(total, step.padded(step.get(in), identity)); });
+  return combineLanes(total, combine);
+}
+
+WEFT_LOOP float fold(Fold kind, float identity, const float* in, int64_t n) {
+  switch (kind) {
+    case Fold::Product:
+      return foldWith(identity, in, n, [](auto a, auto b) { return a * b; });
+    case Fold::Max:
+      return foldWith(identity, in, n, [](auto a, auto b) { return (a > b || a != a) ? a : b; });
+    case Fold::Min:
+      return foldWith(identity, in, n, [](auto a, auto b) { return (a < b || a != a) ? a : b; });
+    default:
+      return sumOver(n, [=](auto step) { return step.get(in); });
+  }
+}
+
+WEFT_LOOP void random(float* out, uint64_t key, int64_t first, int64_t n) {
+  while (n > 0) {
+    const auto low = static_cast<uint32_t>(first);
+    const auto high = static_cast<uint32_t>(first >> 32);
+    const int64_t run = smaller(n, (int64_t{1} << 32) - low);
+    forEachStep(run, [=](auto step) {
+      const Words bits =
+          randomBits(key, laneNumbers() + static_cast<uint32_t>(low + step.at), high);
+      step.put(out,
+               __builtin_convertvector(__builtin_bit_cast(Ints, bits), Vec) * kRandomBitsToUnit);
+    });
+    out += run;
+    first += run;
+    n -= run;
+  }
+}
+
+WEFT_LOOP int64_t findAbove(const float* in, int64_t n, float sign, float bound) {
+  int64_t at = 0;
+  while (at + kLanes <= n && !anyAbove(sign * load(in + at), splat(bound))) at += kLanes;
+  while (at < n && sign * in[at] <= bound) ++at;
+  return at;
+}

@@ -1,0 +1,39 @@
+// Included inside the namespace of each target, after it has defined Vec, kLanes, kPanelVectors,
+// fma, sqrt, anyAbove, loadFirst (zeros in the other lanes), storeFirst, and lower and higher,
+// which return their second operand if either is NaN.
+
+namespace {
+// clang-format off
+#include "backend/cpu/simd/vec.inc"
+#include "backend/cpu/simd/math.inc"
+#include "backend/cpu/simd/elementwise.inc"
+#include "backend/cpu/simd/gemm.inc"
+#include "backend/cpu/simd/rows.inc"
+// clang-format on
+}  // namespace
+
+const Routines kRoutines = {
+    .pointwise =
+        {
+#define FN(Id, ...) loop##Id,
+#include "core/pointwise.def"
+        },
+    .fill = fill,
+    .fold = fold,
+    .random = random,
+    .findAbove = findAbove,
+    .panelWidth = kPanelWidth,
+    .packPanels = packPanels,
+    .multiply = multiply,
+    .transpose = transpose,
+    .rowStatistics = rowStatistics,
+    .softmax = softmax,
+    .logSoftmax = logSoftmax,
+    .softmaxGrad = softmaxGrad,
+    .logSoftmaxGrad = logSoftmaxGrad,
+    .scaledSoftmax = scaledSoftmax,
+    .norm = norm,
+    .normGrad = normGrad,
+    .dotRows = dotRows,
+    .mixRows = mixRows,
+};

@@ -1,0 +1,84 @@
+// Loads, stores and loops over Vec.
+
+using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
+using Words = uint32_t __attribute__((vector_size(sizeof(Vec))));
+using Quad = float __attribute__((vector_size(16)));
+
+constexpr float kInfinity = __builtin_inff();
+
+// A portable Vec is four registers, so inlining everything there would only slow the build.
+#ifdef __AVX__
+#define WEFT_LOOP [[gnu::flatten]]
+#else
+#define WEFT_LOOP
+#endif
+
+Vec splat(float value) { return value - Vec{}; }
+int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+template <class V = Vec>
+V load(const float* from) {
+  V value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <class V>
+void store(float* to, V value) {
+  __builtin_memcpy(to, &value, sizeof value);
+}
+
+Words laneNumbers() {
+  Words numbers{};
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) numbers[i] = i;
+  return numbers;
+}
+
+// A step of a loop covers a whole vector or the tail. The tail runs the same vector code, so that
+// an element's result does not depend on where it lies.
+struct WholeStep {
+  int64_t at;
+  Vec get(const float* array) const { return load(array + at); }
+  void put(float* array, Vec value) const { store(array + at, value); }
+  static Vec padded(Vec value, float /*padding*/) { return value; }
+};
+
+struct TailStep {
+  int64_t at;
+  int count;
+  Vec get(const float* array) const { return loadFirst(array + at, count); }
+  void put(float* array, Vec value) const { storeFirst(array + at, count, value); }
+  Vec padded(Vec value, float padding) const {
+    return __builtin_bit_cast(Ints, laneNumbers()) < count ? value : splat(padding);
+  }
+};
+
+template <class Body>
+void forEachStep(int64_t n, const Body& body) {
+  int64_t at = 0;
+  for (; at + kLanes <= n; at += kLanes) body(WholeStep{at});
+  if (at < n) body(TailStep{at, static_cast<int>(n - at)});
+}
+
+template <class Combine>
+float combineLanes(Vec value, const Combine& combine) {
+  Quad quads[kLanes / 4];
+  __builtin_memcpy(quads, &value, sizeof value);
+  Quad total = quads[0];
+#pragma GCC unroll 4
+  for (int i = 1; i < kLanes / 4; ++i) total = combine(total, quads[i]);
+  total = combine(total, __builtin_shufflevector(total, total, 2, 3, 0, 1));
+  return combine(total, __builtin_shufflevector(total, total, 1, 0, 3, 2))[0];
+}
+
+float sumOfLanes(Vec value) {
+  return combineLanes(value, [](Quad a, Quad b) { return a + b; });
+}
+
+template <class Term>
+float sumOver(int64_t n, const Term& term) {
+  Vec total{};
+  forEachStep(n, [&](auto step) { total += step.padded(term(step), 0); });
+  return sumOfLanes(total);
+}

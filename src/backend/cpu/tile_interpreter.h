@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backend/cpu/routines.h"
+#include "backend/kernels.h"
+
+namespace weft::kernel {
+
+/// Runs a Map tile by tile: each instruction is one compiled loop, and the values between
+/// instructions never leave the L1 cache. A thread can use one interpreter at a time.
+class TileInterpreter {
+ public:
+  static constexpr int64_t kTile = 256;
+
+  TileInterpreter(const Routines& simd, const Map& map);
+
+  /// Runs the program at up to kTile positions from `first` on, and returns its last value there.
+  const float* run(int64_t first, int64_t count);
+
+  /// A rough cost of the program at one position, in cycles.
+  static int64_t cyclesPerPosition(const Map& map) { return 1 + std::ssize(map.program) / 2; }
+
+ private:
+  const float* read(const Operand& input, int64_t first, int64_t count, float* tile) const;
+
+  const Routines& simd_;
+  const Map& map_;
+  int64_t tileStride_;
+  float* tiles_;
+  const float** values_;
+};
+
+}  // namespace weft::kernel

@@ -1,0 +1,51 @@
+// Index arithmetic and checks that the back ends share.
+#pragma once
+
+#include "backend/kernels.h"
+
+namespace weft::kernel {
+
+inline void checkIndices(const uint32_t* indices, int64_t count, int64_t extent) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (indices[i] >= extent) {
+      throwError("index {} at position {} is outside an axis of extent {}", indices[i], i, extent);
+    }
+  }
+}
+
+inline void checkIndices(const Indexing& at) {
+  checkIndices(at.indices, (at.perOuter ? at.outer : 1) * at.count * (at.perInner ? at.inner : 1),
+               at.extent);
+}
+
+/// The table position that list position `(o, j, i)` is linked to.
+inline int64_t tablePosition(const Indexing& at, int64_t o, int64_t j, int64_t i) {
+  const int64_t slot = (at.perOuter ? o * at.count : 0) + j;
+  return (o * at.extent + at.indices[at.perInner ? slot * at.inner + i : slot]) * at.inner + i;
+}
+
+/// One head of one sequence of an Attention.
+struct Head {
+  Head(const Attention& attention, int64_t number)
+      : start(attention.starts[number / attention.heads]),
+        queries(attention.starts[number / attention.heads + 1].query - start.query),
+        keys(attention.starts[number / attention.heads + 1].key - start.key),
+        rowStride(attention.heads * attention.headWidth),
+        column(number % attention.heads * attention.headWidth),
+        firstWeight(start.pair * attention.heads + number % attention.heads * queries * keys),
+        keyRows(attention.keyRows ? attention.keyRows + start.key : nullptr),
+        causal(attention.causal) {}
+
+  int64_t queryOffset(int64_t i) const { return (start.query + i) * rowStride + column; }
+  int64_t keyOffset(int64_t j) const {
+    return (keyRows ? keyRows[j] : start.key + j) * rowStride + column;
+  }
+  int64_t keysSeenBy(int64_t query) const { return causal ? keys - queries + query + 1 : keys; }
+
+  SequenceStart start;
+  int64_t queries, keys, rowStride, column, firstWeight;
+  const uint32_t* keyRows;
+  bool causal;
+};
+
+}  // namespace weft::kernel

@@ -1,0 +1,265 @@
+// The kernel interface. A kernel is a plain struct of pointers, sizes and strides; arrays are
+// contiguous float32 unless it says otherwise, and strides count elements.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "backend/layout.h"
+#include "backend/matrix.h"
+#include "core/pointwise.h"
+#include "weft/type.h"
+
+namespace weft {
+class ThreadPool;
+}
+
+namespace weft::kernel {
+
+/// An input of a Map: an array, or a number if `data` is null.
+struct Operand {
+  const float* data = nullptr;
+  /// Where each position of the Map lies in `data`; null if at that same position.
+  const Layout* layout = nullptr;
+  float number = 0;
+};
+
+/// Values are numbered: first the Map's inputs, then the result of each instruction.
+struct Instruction {
+  Fn fn;
+  uint16_t arguments[3] = {};
+  /// Where to store the result, or null. It may be an input that has no layout.
+  float* out = nullptr;
+};
+
+/// Runs a pointwise program at each of `count` positions.
+struct Map {
+  int64_t count;
+  std::span<const Operand> inputs;
+  std::span<const Instruction> program;
+};
+
+/// Folds the last value of `source`, seen as `[outer, extent, inner]`, over its middle axis.
+struct Reduce {
+  Map source;
+  Fold fold;
+  int64_t outer, extent, inner;
+  float scale;
+  bool accumulate;
+  float* out;
+};
+
+/// A running fold over the middle axis.
+struct Scan {
+  Fold fold;
+  int64_t outer, extent, inner;
+  bool reverse, exclusive;
+  const float* in;
+  float* out;
+};
+
+/// Copies, or for float32 adds, between two layouts of the same extents.
+struct Copy {
+  size_t elementSize;
+  const void* from;
+  Layout fromLayout;
+  void* to;
+  Layout toLayout;
+  bool accumulate = false;
+};
+
+struct Cast {
+  int64_t count;
+  const void* from;
+  Type fromType;
+  void* to;
+  Type toType;
+};
+
+/// An exact comparison in any plain type, giving 0 or 1 in that type.
+struct Compare {
+  Fn fn;
+  Type type;
+  int64_t count;
+  const void* a;
+  const void* b;
+  void* out;
+};
+
+/// Links position `(o, j, i)` of a list `[outer, count, inner]` to position `(o, index, i)` of a
+/// table `[outer, extent, inner]`. An index outside the table is an Error.
+struct Indexing {
+  int64_t outer, count, inner, extent;
+  const uint32_t* indices;
+  /// Whether the indices vary with `o`, and with `i`; they always do with `j`.
+  bool perOuter, perInner;
+  size_t elementSize;
+};
+
+struct Gather {
+  Indexing at;
+  const void* table;
+  void* list;
+};
+
+/// Writes, or for float32 adds, the list into the table, in the order of `j`.
+struct Scatter {
+  Indexing at;
+  const void* list;
+  void* table;
+  bool accumulate;
+};
+
+/// The positions of each row's `k` best values; ties by position, and NaN counts as the largest.
+struct TopK {
+  int64_t rows, columns, k;
+  bool descending;
+  Type type;
+  const void* in;
+  uint32_t* out;
+};
+
+/// Uniform on `[0, 1)`, as a function of the key and the position.
+struct Random {
+  int64_t count;
+  uint64_t key;
+  float* out;
+};
+
+/// `c (+)= alpha * a * b + bias` for each of `batch` products. An element of `c` is summed in an
+/// order that depends on `k` alone.
+struct Gemm {
+  int64_t m, n, k;
+  Matrix a, b;
+  float* c;
+  int64_t cRowStride;
+  float alpha = 1;
+  bool accumulate = false;
+  const float* bias = nullptr;
+  int64_t batch = 1;
+  /// What Pack made of `b`, or null.
+  const float* packedB = nullptr;
+};
+
+/// Lays out the right operand of a Gemm in `packedFloats(k, n)` floats.
+struct Pack {
+  int64_t k, n;
+  Matrix b;
+  float* out;
+};
+
+/// In the row kernels, `out` may be any input of its size.
+struct Softmax {
+  int64_t rows, columns;
+  bool logarithm;
+  const float* in;
+  float* out;
+};
+
+struct SoftmaxGrad {
+  int64_t rows, columns;
+  bool logarithm;
+  const float* dy;
+  const float* y;
+  float* out;
+};
+
+/// Also stores each row's maximum and the logarithm of its shifted sum in `statistics`.
+struct CrossEntropy {
+  int64_t rows, columns;
+  float smoothing;
+  const float* logits;
+  const uint32_t* labels;
+  float* statistics;
+  float* out;
+};
+
+struct CrossEntropyGrad {
+  CrossEntropy forward;
+  const float* dy;
+  float* out;
+};
+
+/// Layer norm if `centered`, else RMS norm.
+struct Norm {
+  int64_t rows, columns;
+  bool centered;
+  float eps;
+  const float* x;
+  const float* gamma;
+  const float* beta;
+  float* out;
+};
+
+struct NormGrad {
+  Norm forward;
+  const float* dy;
+  float* dx;
+  float* dgamma;
+  float* dbeta;
+};
+
+/// Where a sequence's queries, keys and query-key pairs begin; the next entry is where they end.
+struct SequenceStart {
+  uint32_t query, key, pair;
+};
+
+struct Attention {
+  int64_t sequences, heads, headWidth;
+  const SequenceStart* starts;
+  /// The row of `k` and `v` for each key, or null if they are in order.
+  const uint32_t* keyRows;
+  bool causal;
+  float scale, dropout;
+  uint64_t dropoutKey;
+  const float* q;
+  const float* k;
+  const float* v;
+  /// Null, or room for the weights before dropout: by sequence, head, query and key.
+  float* weights;
+  float* out;
+};
+
+struct AttentionGrad {
+  Attention forward;
+  const float* dy;
+  float* dq;
+  float* dk;
+  float* dv;
+};
+
+/// A back end.
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  virtual void run(const Map& map) = 0;
+  virtual void run(const Reduce& reduce) = 0;
+  virtual void run(const Scan& scan) = 0;
+  virtual void run(const Copy& copy) = 0;
+  virtual void run(const Cast& cast) = 0;
+  virtual void run(const Compare& compare) = 0;
+  virtual void run(const Gather& gather) = 0;
+  virtual void run(const Scatter& scatter) = 0;
+  virtual void run(const TopK& topk) = 0;
+  virtual void run(const Random& random) = 0;
+  virtual void run(const Gemm& gemm) = 0;
+  virtual void run(const Pack& pack) = 0;
+  virtual void run(const Softmax& softmax) = 0;
+  virtual void run(const SoftmaxGrad& grad) = 0;
+  virtual void run(const CrossEntropy& loss) = 0;
+  virtual void run(const CrossEntropyGrad& grad) = 0;
+  virtual void run(const Norm& norm) = 0;
+  virtual void run(const NormGrad& grad) = 0;
+  virtual void run(const Attention& attention) = 0;
+  virtual void run(const AttentionGrad& grad) = 0;
+
+  virtual int64_t packedFloats(int64_t k, int64_t n) const = 0;
+};
+
+/// The back end of that name in `availableInstructionSets()`, working on `pool`.
+std::unique_ptr<Kernels> makeKernels(const std::string& instructionSet, ThreadPool& pool);
+
+}  // namespace weft::kernel

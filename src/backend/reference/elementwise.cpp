@@ -1,0 +1,96 @@
+#include <vector>
+
+#include "backend/random_bits.h"
+#include "backend/reference/reference_kernels.h"
+#include "core/convert.h"
+
+namespace weft::kernel {
+namespace {
+
+class Interpreter {
+ public:
+  explicit Interpreter(const Map& map) : map_(map), results_(map.program.size()) {}
+
+  /// Runs the program at one position and returns its last value.
+  double at(int64_t position) {
+    for (size_t i = 0; i < map_.program.size(); ++i) {
+      const Instruction& step = map_.program[i];
+      double arguments[3] = {};
+      for (int j = 0; j < kArity[static_cast<int>(step.fn)]; ++j) {
+        arguments[j] = value(step.arguments[j], position);
+      }
+      results_[i] = static_cast<float>(evaluate(step.fn, arguments[0], arguments[1], arguments[2]));
+      if (step.out) step.out[position] = results_[i];
+    }
+    return value(map_.inputs.size() + map_.program.size() - 1, position);
+  }
+
+ private:
+  float value(size_t number, int64_t position) const {
+    if (number >= map_.inputs.size()) return results_[number - map_.inputs.size()];
+    const Operand& input = map_.inputs[number];
+    if (!input.data) return input.number;
+    return input.data[input.layout ? input.layout->offsetOf(position) : position];
+  }
+
+  const Map& map_;
+  std::vector<float> results_;
+};
+
+}  // namespace
+
+void ReferenceKernels::run(const Map& map) {
+  Interpreter interpreter(map);
+  for (int64_t i = 0; i < map.count; ++i) interpreter.at(i);
+}
+
+void ReferenceKernels::run(const Reduce& r) {
+  Interpreter source(r.source);
+  for (int64_t line = 0; line < r.outer * r.inner; ++line) {
+    const int64_t first = line / r.inner * r.extent * r.inner + line % r.inner;
+    double total = identityOf(r.fold);
+    for (int64_t j = 0; j < r.extent; ++j) {
+      total = evaluate(functionOf(r.fold), total, source.at(first + j * r.inner));
+    }
+    r.out[line] = static_cast<float>(total * r.scale + (r.accumulate ? r.out[line] : 0));
+  }
+}
+
+void ReferenceKernels::run(const Scan& s) {
+  for (int64_t line = 0; line < s.outer * s.inner; ++line) {
+    const int64_t first = line / s.inner * s.extent * s.inner + line % s.inner;
+    double total = identityOf(s.fold);
+    for (int64_t j = 0; j < s.extent; ++j) {
+      const int64_t position = first + (s.reverse ? s.extent - 1 - j : j) * s.inner;
+      const double next = evaluate(functionOf(s.fold), total, s.in[position]);
+      s.out[position] = static_cast<float>(s.exclusive ? total : next);
+      total = next;
+    }
+  }
+}
+
+void ReferenceKernels::run(const Cast& cast) {
+  convertElements(cast.to, cast.toType, cast.from, cast.fromType, cast.count);
+}
+
+void ReferenceKernels::run(const Compare& compare) {
+  visitPlainType(compare.type, [&]<class T>(T) {
+    for (int64_t i = 0; i < compare.count; ++i) {
+      const T a = static_cast<const T*>(compare.a)[i];
+      const T b = static_cast<const T*>(compare.b)[i];
+      // A double cannot hold every int64, but it can hold their order.
+      double order = a < b ? -1 : 1;
+      if (!(a < b) && !(b < a)) order = a == b ? 0 : std::numeric_limits<double>::quiet_NaN();
+      static_cast<T*>(compare.out)[i] = static_cast<T>(evaluate(compare.fn, order, 0) != 0);
+    }
+  });
+}
+
+void ReferenceKernels::run(const Random& random) {
+  for (int64_t i = 0; i < random.count; ++i) {
+    const uint32_t bits = randomBits(random.key, static_cast<uint32_t>(i), i >> 32);
+    random.out[i] = static_cast<float>(bits) * kRandomBitsToUnit;
+  }
+}
+
+}  // namespace weft::kernel

@@ -1,0 +1,33 @@
+// Which back ends this machine can run.
+#include <algorithm>
+
+#include "backend/cpu/cpu_kernels.h"
+#include "weft/backend.h"
+
+namespace weft {
+
+std::vector<std::string> availableInstructionSets() {
+  std::vector<std::string> names{"reference", "portable"};
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) names.emplace_back("avx2");
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    names.emplace_back("avx512");
+  }
+  return names;
+}
+
+std::unique_ptr<kernel::Kernels> kernel::makeKernels(const std::string& instructionSet,
+                                                     ThreadPool& pool) {
+  const std::vector<std::string> available = availableInstructionSets();
+  if (std::ranges::find(available, instructionSet) == available.end()) {
+    std::string list;
+    for (const std::string& name : available) list += " " + name;
+    throwError("instruction set '{}' is not one that this machine has:{}", instructionSet, list);
+  }
+  if (instructionSet == "reference") return std::make_unique<ReferenceKernels>();
+  if (instructionSet == "avx512") return std::make_unique<CpuKernels>(avx512::kRoutines, pool);
+  if (instructionSet == "avx2") return std::make_unique<CpuKernels>(avx2::kRoutines, pool);
+  return std::make_unique<CpuKernels>(portable::kRoutines, pool);
+}
+
+}  // namespace weft

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace weft {
+
+struct PageDeleter {
+  size_t bytes = 0;
+  void operator()(uint8_t* pages) const;
+};
+
+using Pages = std::unique_ptr<uint8_t, PageDeleter>;
+
+/// Zeroed memory from the system, resident only once touched, in huge pages if it is large.
+Pages allocatePages(size_t bytes);
+
+}  // namespace weft

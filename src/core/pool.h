@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/pages.h"
+#include "weft/device.h"
+#include "weft/memory.h"
+
+namespace weft {
+
+/// A coalescing allocator over chunks that never move. A block returns when its last handle goes,
+/// and keeps the pool alive until then. The bookkeeping lies outside the managed memory.
+class Pool final : public Counted {
+ public:
+  static constexpr size_t kAlignment = 256;
+
+  /// Takes its memory from `lender` if there is one, and otherwise from the system.
+  explicit Pool(Ptr<Device> lender = nullptr);
+  ~Pool() override;
+
+  MemoryPiece::PtrType allocate(size_t bytes);
+  /// Whether `piece` came from some pool's `allocate`.
+  static bool isBlock(const MemoryPiece& piece);
+  void reserve(size_t bytes);
+  /// If nothing is allocated, replaces several chunks by one of their total size.
+  void mergeChunks();
+  void forbidGrowth(bool forbidden) { growthForbidden_ = forbidden; }
+
+  size_t size() const { return size_; }
+  size_t used() const { return used_; }
+  size_t peak() const { return peak_; }
+
+ private:
+  class Block;
+  struct Chunk {
+    Pages pages;
+    Block* first;
+  };
+  static constexpr size_t kBins = 320;
+
+  Block* findFree(size_t bytes) const;
+  void grow(size_t bytes);
+  void addChunk(size_t bytes);
+  void dropChunks();
+  void giveBack(Block* block) noexcept;
+  void insertFree(Block* block);
+  void removeFree(Block* block);
+
+  Ptr<Device> lender_;
+  std::vector<Chunk> chunks_;
+  /// Free blocks by size, the one freed last in front: it is the likeliest to be in cache.
+  std::array<Block*, kBins> bins_{};
+  std::array<uint64_t, kBins / 64> filledBins_{};
+  size_t size_ = 0;
+  size_t used_ = 0;
+  size_t peak_ = 0;
+  bool growthForbidden_ = false;
+  /// WEFT_POISON: memory that holds no value reads as NaN.
+  bool poison_;
+};
+
+}  // namespace weft

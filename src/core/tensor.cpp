@@ -1,0 +1,129 @@
+#include "weft/tensor.h"
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+#include "core/convert.h"
+#include "core/hash.h"
+#include "core/shapes.h"
+#include "weft/backend.h"
+#include "weft/io.h"
+
+namespace weft {
+namespace {
+
+void requireLike(const char* call, const TensorBase& tensor, const Shape& shape, Type type) {
+  if (tensor.shape() != shape || tensor.type() != type) {
+    throwError("Tensor::{}: this is {} {}, the other is {} {}", call, tensor.type(),
+               bracketed(tensor.shape()), type, bracketed(shape));
+  }
+}
+
+void requireLike(const char* call, const TensorBase& tensor, const Tensor& other) {
+  if (!other) throwError("Tensor::{}: the other tensor is null", call);
+  requireLike(call, tensor, other->shape(), other->type());
+}
+
+char* elementAt(const TensorBase& tensor, size_t position) {
+  if (position >= tensor.size()) {
+    throwError("Tensor: position {} is outside shape {}", position, bracketed(tensor.shape()));
+  }
+  return tensor.data<char>() + position * sizeOf(tensor.type());
+}
+
+size_t bytesOf(const TensorBase& tensor) { return requiredBytes(tensor.shape(), tensor.type()); }
+
+}  // namespace
+
+TensorBase::TensorBase(MemoryPiece::PtrType memory, Shape shape, Type type, Ptr<Backend> backend)
+    : memory_(std::move(memory)), shape_(shape), type_(type), backend_(std::move(backend)) {}
+
+Tensor TensorBase::New(MemoryPiece::PtrType memory, Shape shape, Type type, Ptr<Backend> backend) {
+  return INew<TensorBase>(std::move(memory), shape, type, std::move(backend));
+}
+
+DeviceId TensorBase::getDeviceId() const { return backend_ ? backend_->getDeviceId() : CPU0; }
+
+void* TensorBase::checkedData() const {
+  const size_t held = memory_ ? memory_->size() : 0;
+  if (held < bytesOf(*this)) {
+    throwError("Tensor: {} {} needs {} bytes but has {}; was its memory freed?", type_,
+               bracketed(shape_), bytesOf(*this), held);
+  }
+  return memory_ ? memory_->data() : nullptr;
+}
+
+void TensorBase::requireScalar() const {
+  if (size() != 1) throwError("Tensor::scalar: the shape is {}", bracketed(shape_));
+}
+
+void TensorBase::getElement(size_t position, void* value, Type as) const {
+  convertElements(value, as, elementAt(*this, position), type_, 1);
+}
+
+void TensorBase::setElement(size_t position, const void* value, Type from) {
+  convertElements(elementAt(*this, position), type_, value, from, 1);
+}
+
+void TensorBase::setAll(const void* values, size_t count, Type from) {
+  if (from != type_ || count != size()) {
+    throwError("Tensor::set: {} {} values do not fit {} {}", count, from, type_, bracketed(shape_));
+  }
+  convertElements(checkedData(), type_, values, from, count);
+}
+
+void TensorBase::fill(const void* value, Type from) {
+  visitPlainType(type_, [&]<class T>(T element) {
+    convertElements(&element, type_, value, from, 1);
+    std::fill_n(data<T>(), size(), element);
+  });
+}
+
+void TensorBase::setSparse(const std::vector<size_t>& positions, const std::vector<float>& values) {
+  matchOrAbort<float>(type_);
+  if (positions.size() != values.size()) {
+    throwError("Tensor::setSparse: {} positions but {} values", positions.size(), values.size());
+  }
+  for (const size_t position : positions) elementAt(*this, position);  // all or nothing
+  for (size_t i = 0; i < positions.size(); ++i) set(positions[i], values[i]);
+}
+
+void TensorBase::get(io::Item& item, const std::string& name) const {
+  item = {name, shape_, type_, {data<char>(), data<char>() + bytesOf(*this)}};
+}
+
+void TensorBase::set(const io::Item& item) {
+  requireLike("set", *this, item.shape, item.type);
+  if (!item.mapped && item.bytes.size() < item.size()) {
+    throwError("Tensor::set: item '{}' has {} of its {} bytes", item.name, item.bytes.size(),
+               item.size());
+  }
+  std::copy_n(item.data(), item.size(), data<char>());
+}
+
+void TensorBase::copyFrom(const Tensor& other) {
+  requireLike("copyFrom", *this, other);
+  std::copy_n(other->data<char>(), bytesOf(*this), data<char>());
+}
+
+void TensorBase::swap(const Tensor& other) {
+  requireLike("swap", *this, other);
+  std::swap_ranges(data<char>(), data<char>() + bytesOf(*this), other->data<char>());
+}
+
+Tensor TensorBase::subtensor(size_t offset, size_t count) const {
+  if (offset > size() || count > size() - offset) {
+    throwError("Tensor::subtensor: {} elements from {} on are outside shape {}", count, offset,
+               bracketed(shape_));
+  }
+  const size_t width = sizeOf(type_);
+  return New(MemoryPiece::New(data<uint8_t>() + offset * width, count * width, memory_),
+             {1, toExtent(static_cast<int64_t>(count))}, type_, backend_);
+}
+
+size_t TensorBase::hash(size_t seed) const {
+  return hashStep(seed, std::hash<std::string_view>()({data<char>(), bytesOf(*this)}));
+}
+
+}  // namespace weft
