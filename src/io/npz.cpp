@@ -112,7 +112,7 @@ class MemberReader {
 
 void addMember(zip_t* archive, const Item& item, std::string& preamble) {
   // libzip only reads these, though its struct is not const.
-  auto* data = const_cast<char*>(item.data());  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+  auto* data = const_cast<char*>(item.data());
   const std::array<zip_buffer_fragment_t, 2> fragments{{
       {reinterpret_cast<zip_uint8_t*>(preamble.data()), preamble.size()},
       {reinterpret_cast<zip_uint8_t*>(data), item.size()},
@@ -136,7 +136,8 @@ void addMember(zip_t* archive, const Item& item, std::string& preamble) {
 std::vector<Item> readNpz(std::string_view archive) {
   ZipError error;
   zip_source_t* source = zip_source_buffer_create(archive.data(), archive.size(), 0, error.get());
-  const Archive zip = openArchive(source, ZIP_RDONLY, error);
+  // No checksum covers the names, but CHECKCONS compares the two copies of each.
+  const Archive zip = openArchive(source, ZIP_RDONLY | ZIP_CHECKCONS, error);
   if (!zip) throwError("it is truncated, damaged or not an .npz file ({})", error.text());
 
   std::vector<Item> items;
