@@ -1,7 +1,6 @@
 #pragma once
 
 #include <list>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -9,40 +8,13 @@
 #include "weft/expr.h"
 #include "weft/inits.h"
 #include "weft/io.h"
+#include "weft/parameters.h"
 
 namespace weft {
 
 namespace detail {
 struct GraphState;
 }
-
-/// A graph's parameters of one element type. Iterates in name order once allocated.
-class Parameters {
- public:
-  virtual ~Parameters() = default;
-
-  std::vector<Expr>::const_iterator begin() const { return list_.begin(); }
-  std::vector<Expr>::const_iterator end() const { return list_.end(); }
-  size_t size() const { return list_.size(); }
-  /// Null if there is no parameter of that full name.
-  Expr get(const std::string& name) const;
-  std::map<std::string, Expr>& getMap() { return byName_; }
-
-  /// One `{1, N}` tensor over all values, or all gradients: name order, each parameter on a
-  /// 256-byte boundary, padding zero. Creating a parameter invalidates them.
-  virtual Tensor vals() = 0;
-  virtual Tensor grads() = 0;
-
-  virtual void allocateForward() = 0;
-  virtual void allocateBackward() = 0;
-  virtual void set_zero_adjoint() = 0;
-  /// Forgets every parameter.
-  virtual void clear() = 0;
-
- protected:
-  std::vector<Expr> list_;
-  std::map<std::string, Expr> byName_;
-};
 
 /// A lazy tape of nodes, with the parameters that outlive it. Make it with `New`.
 /// A graph and its nodes belong to one thread at a time.

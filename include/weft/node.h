@@ -36,7 +36,7 @@ class Node : public Chainable<Tensor> {
   bool trainable() override { return trainable_; }
   void setTrainable(bool trainable) override;
   bool memoize() override { return memoize_; }
-  void setMemoize(bool memoize) override { memoize_ = memoize; }
+  void setMemoize(bool memoize) override;
 
   void allocate() override;
   void forward() override { runForward(forwardOps()); }
@@ -69,6 +69,8 @@ class Node : public Chainable<Tensor> {
   bool destroy_ = true;
 
  private:
+  Ptr<ExpressionGraph> owner();
+
   size_t edges_ = 0;
 };
 

@@ -60,8 +60,11 @@ struct Moments {
 // Two passes: the mean of squares less the squared mean would cancel.
 Moments momentsOf(const NormRow& row) {
   const auto n = static_cast<float>(row.n);
-  const float mean =
-      row.centered ? sumOver(row.n, [&](auto step) { return step.get(row.x); }) / n : 0;
+  float mean = 0;
+  if (row.centered && row.n > 0) {
+    const float origin = row.x[0];  // makes the mean of a constant row exact
+    mean = origin + sumOver(row.n, [&](auto step) { return step.get(row.x) - origin; }) / n;
+  }
   const float squares = sumOver(row.n, [&](auto step) {
     const Vec deviation = step.get(row.x) - mean;
     return deviation * deviation;

@@ -1,0 +1,164 @@
+#include "exec/autodiff.h"
+
+#include <algorithm>
+
+#include "ir/build.h"
+#include "ir/gradient.h"
+
+namespace weft::exec {
+namespace {
+
+using ir::Node;
+using ir::Op;
+using ir::Ref;
+using ir::RootRole;
+
+void applyRule(Node& node) {
+  const auto differentiate = ir::rowOf(node.op).differentiate;
+  if (!differentiate || node.detached) return;
+  const auto isWanted = [](const Node* input) { return input->marked; };
+  if (node.op != Op::User && std::ranges::none_of(node.inputs(), isWanted)) return;
+  ir::Gradient gradient(node, node.adjoint);
+  differentiate(gradient);
+}
+
+void keepGradient(Node& node, Ref gradient) {
+  gradient->pinned = true;
+  node.grad = std::move(gradient);
+}
+
+/// A view's gradient is the same view of its base's, as its value is.
+Ref viewedGradient(const Node& view) {
+  const Node& base = view.input(0);
+  const Ref gradient = base.op == Op::Param ? base.adjoint : base.grad;
+  return view.tape->add(view.op, view.type, view.shape, {gradient}, view.args);
+}
+
+bool viewsGradient(const Node& node) {
+  return node.isAlias() && !node.detached && node.trainable && node.input(0).marked;
+}
+
+/// Leaves the scratch fields of `nodes` as it found them, also on a throw.
+struct Walk {
+  std::vector<Ref> nodes;
+  ~Walk() {
+    for (const Ref& node : nodes) {
+      node->marked = false;
+      node->adjoint.reset();
+    }
+  }
+};
+
+}  // namespace
+
+Node* findRoot(const ir::Tape& tape) {
+  std::vector<Node*> candidates;
+  std::vector<Node*> lastResorts;
+  Node* found = nullptr;  // saves the vectors' allocations in the usual case
+  for (auto each = tape.history.rbegin(); each != tape.history.rend(); ++each) {
+    Node& node = **each;
+    const bool isUsed = std::exchange(node.marked, false);
+    const bool usedThroughIndices = node.role == RootRole::UnlessIndicesUsed && !node.detached && node.input(1).marked;
+    if (isUsed || node.role != RootRole::Transparent) {
+      for (Node* input : node.inputs()) input->marked = input->recorded && input->epoch == node.epoch;
+    }
+    if (isUsed || usedThroughIndices || !node.trainable || node.op == Op::Param || node.detached) continue;
+    if (node.role == RootRole::LastResort) {
+      lastResorts.push_back(&node);
+    } else if (node.role != RootRole::Never && node.role != RootRole::Transparent) {
+      if (found) candidates.push_back(found);
+      found = &node;
+    }
+  }
+  if (!found && !lastResorts.empty()) {
+    found = lastResorts.back();
+    candidates.assign(lastResorts.begin(), lastResorts.end() - 1);
+  }
+  if (candidates.empty()) return found;
+
+  constexpr size_t kMostListed = 10;
+  std::string list = describe(*found);
+  for (size_t i = 1; i <= std::min(candidates.size(), kMostListed); ++i) {
+    list += ", " + describe(*candidates[candidates.size() - i]);
+  }
+  throwError("backward: there are {} roots, trainable nodes that nothing uses: {}{}. Combine them, "
+             "or pass all but one to removeAsRoot", candidates.size() + 1, list, candidates.size() > kMostListed ? ", ..." : "");
+}
+
+void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, Observer& observer) {
+  tape.buildingBackward = true;
+  for (const Ref& node : tape.history) {
+    node->marked = node->trainable && isFloat(node->type);
+    if (node->op != Op::Param) {
+      node->grad.reset();
+    } else if (options.accumulate) {
+      node->adjoint = node->grad;
+    }
+  }
+
+  const bool observesAll = observer.observesAll();
+  std::vector<Node*> views;
+  root.adjoint = ir::fullLike(&root, 1);
+  for (auto each = tape.history.rbegin(); each != tape.history.rend(); ++each) {
+    Node& node = **each;
+    const bool isViewed = node.op != Op::Param && node.grad;
+    if (node.marked && !node.adjoint && node.held() && node.op != Op::Param) {
+      keepGradient(node, ir::fullLike(&node, 0));
+    }
+    if (node.marked && node.adjoint) {
+      if (options.clipValue != 0 && node.exposed) {
+        setAdjoint(node, clip(ir::Term(node.adjoint), std::abs(options.clipValue)));
+      }
+      if (node.observed || observesAll) observer.beforeGradient(node);
+      applyRule(node);
+      if (node.observed || observesAll) observer.afterGradient(node);
+
+      if (node.op == Op::Param) {
+        node.adjoint->pinned = true;
+      } else if (!node.held() && !isViewed) {
+        node.adjoint.reset();
+      } else if (viewsGradient(node)) {
+        views.push_back(&node);
+        if (node.input(0).op != Op::Param) node.input(0).grad = node.adjoint;  // a request, met below
+        node.adjoint.reset();
+      } else {
+        keepGradient(node, std::move(node.adjoint));
+      }
+    }
+    node.marked = false;
+  }
+  for (auto view = views.rbegin(); view != views.rend(); ++view) {
+    keepGradient(**view, viewedGradient(**view));
+  }
+  tape.buildingBackward = false;
+}
+
+std::vector<Ref> buildGradients(Node& y, std::span<const Ref> inputs) {
+  ir::Tape& tape = *y.tape;
+  const size_t firstNew = tape.pending.size();
+  Walk walk{{inputs.begin(), inputs.end()}};
+  for (const Ref& input : inputs) input->marked = true;
+  for (const auto* list : {&tape.history, &tape.pending}) {
+    for (const Ref& node : *list) {
+      const bool passesGradient = ir::rowOf(node->op).differentiate && isFloat(node->type) && !node->detached;
+      if (passesGradient && std::ranges::any_of(node->inputs(), &Node::marked)) {
+        node->marked = true;
+        walk.nodes.push_back(node);
+      }
+    }
+  }
+
+  if (y.marked) y.adjoint = ir::fullLike(&y, 1);
+  for (size_t i = walk.nodes.size(); i-- > inputs.size();) {
+    if (walk.nodes[i]->adjoint) applyRule(*walk.nodes[i]);
+  }
+  std::vector<Ref> gradients;
+  for (const Ref& input : inputs) {
+    gradients.push_back(input->adjoint ? input->adjoint : ir::fullLike(input, 0));
+  }
+  for (size_t i = firstNew; i < tape.pending.size(); ++i) tape.pending[i]->role = RootRole::Never;
+  if (y.role == RootRole::Candidate) y.role = RootRole::LastResort;
+  return gradients;
+}
+
+}  // namespace weft::exec

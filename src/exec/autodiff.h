@@ -1,0 +1,26 @@
+// Builds gradients as ordinary nodes, by walking the tape backwards through each primitive's rule.
+#pragma once
+
+#include <span>
+
+#include "exec/pass.h"
+
+namespace weft::exec {
+
+/// The one trainable node in the history that nothing uses, or null. Several are an Error.
+ir::Node* findRoot(const ir::Tape& tape);
+
+struct BackwardOptions {
+  /// Whether parameters' gradients start from what their slab holds.
+  bool accumulate;
+  float clipValue;
+};
+
+/// Appends the nodes that compute the gradients of the parameters and of the held nodes. Each
+/// parameter that they write is left with an `adjoint`.
+void buildBackward(ir::Tape& tape, ir::Node& root, const BackwardOptions& options, Observer& observer);
+
+/// Appends differentiable nodes for the gradients of the sum of `y`.
+std::vector<ir::Ref> buildGradients(ir::Node& y, std::span<const ir::Ref> inputs);
+
+}  // namespace weft::exec

@@ -1,0 +1,89 @@
+#include "exec/context.h"
+
+#include <chrono>
+#include <cmath>
+#include <cstdlib>
+#include <iostream>
+#include <numbers>
+
+#include "core/hash.h"
+#include "exec/scratch_tensor.h"
+#include "weft/functional.h"
+
+namespace weft {
+
+size_t Config::seed = std::chrono::system_clock::now().time_since_epoch().count();
+
+namespace exec {
+
+Context::Context(DeviceId device)
+    : device_(device), pool_(availableThreads()), randomState_(hashStep(scramble(Config::seed), device.no)) {
+  const char* chosen = std::getenv("WEFT_ISA");
+  setInstructionSet(chosen && *chosen != '\0' ? chosen : availableInstructionSets().back());
+  if (std::getenv("WEFT_PROFILE")) profile_ = printedProfile_ = New<Profile>();
+}
+
+Context::~Context() {
+  if (printedProfile_ && !printedProfile_->totals().empty()) std::cerr << printedProfile_->table();
+}
+
+Context& Context::of(const Tensor& tensor) {
+  if (!tensor) throwError("a tensor is null: has its node run, and is it trainable?");
+  auto* context = dynamic_cast<Context*>(tensor->getBackend().get());
+  if (!context) throwError("a tensor has no backend; give it a graph's getBackend()");
+  return *context;
+}
+
+void Context::record(const kernel::Cost& cost, Profile::Clock::time_point start) {
+  profile_->record(cost.name, start, Profile::Clock::now(), static_cast<double>(cost.flops), static_cast<double>(cost.bytes));
+}
+
+void Context::setThreads(size_t threads) {
+  if (threads > ThreadPool::kMaxThreads) {
+    throwError("setThreads: {} is above the limit of {}", threads, ThreadPool::kMaxThreads);
+  }
+  pool_.resize(threads == 0 ? availableThreads() : threads);
+}
+
+void Context::setInstructionSet(const std::string& name) {
+  kernels_ = kernel::makeKernels(name, pool_);
+  ++kernelsVersion_;
+  instructionSet_ = name;
+  fusion_ = name != "reference";
+}
+
+void Context::setGemmType(std::string name) {
+  if (name != "float32" && name != "auto") {
+    throwError("setGemmType: '{}' is not available; the types are float32 and auto", name);
+  }
+  gemmType_ = name == "auto" ? GemmType::Auto : GemmType::Float32;
+}
+
+uint64_t Context::drawKey() { return scramble(randomState_ += kGoldenGamma); }
+
+Tensor Context::drawUnit(const Tensor& like, bool mayOverwrite) {
+  if (!like || !isFloat(like->type())) throwError("random numbers need a tensor of a float type");
+  Tensor unit = mayOverwrite && like->type() == Type::float32 ? like : scratchTensor(like->shape(), Type::float32, shared_from_this());
+  launch(kernel::Random{static_cast<int64_t>(unit->size()), drawKey(), unit->data()});
+  return unit;
+}
+
+void Context::uniform(Tensor tensor, float a, float b) {
+  using namespace functional;
+  const Tensor unit = drawUnit(tensor, true);
+  if (unit == tensor && a == 0 && b == 1) return;
+  // Rounding must not land on b.
+  const Formula value = a + (b - a) * _2;
+  Element(_1 = a < b ? min(value, std::nextafter(b, a)) : value, tensor, unit);
+}
+
+// Box and Muller's transform.
+void Context::normal(Tensor tensor, float mean, float stddev) {
+  using namespace functional;
+  const Tensor radius = drawUnit(tensor, true);
+  const Tensor angle = drawUnit(tensor, false);
+  Element(_1 = mean + stddev * sqrt(-2 * log(1 - _2)) * cos(2 * std::numbers::pi * _3), tensor, radius, angle);
+}
+
+}  // namespace exec
+}  // namespace weft

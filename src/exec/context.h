@@ -1,0 +1,68 @@
+#pragma once
+
+#include "backend/cost.h"
+#include "backend/kernels.h"
+#include "core/thread_pool.h"
+#include "weft/backend.h"
+#include "weft/profile.h"
+
+namespace weft::exec {
+
+/// The Backend that programs see: kernels, threads, the random stream and their settings.
+class Context final : public Backend, public RandomGenerator, public std::enable_shared_from_this<Context> {
+ public:
+  explicit Context(DeviceId device);
+  ~Context() override;
+
+  /// The context behind a tensor's backend; an Error if it has none.
+  static Context& of(const Tensor& tensor);
+
+  template <class Kernel>
+  void launch(const Kernel& kernel) {
+    if (!profile_) return kernels_->run(kernel);
+    const auto start = Profile::Clock::now();
+    kernels_->run(kernel);
+    record(kernel::costOf(kernel), start);
+  }
+
+  const kernel::Kernels& kernels() const { return *kernels_; }
+  /// Changes whenever the kernels do, which makes packed weights stale.
+  uint64_t kernelsVersion() const { return kernelsVersion_; }
+  /// The next key of the random stream.
+  uint64_t drawKey();
+
+  DeviceId getDeviceId() const override { return device_; }
+  Ptr<RandomGenerator> getRandomGenerator() override { return shared_from_this(); }
+  void setThreads(size_t threads) override;
+  size_t getThreads() const override { return pool_.threads(); }
+  void setInstructionSet(const std::string& name) override;
+  std::string getInstructionSet() const override { return instructionSet_; }
+  void setFusion(bool enabled) override { fusion_ = enabled; }
+  bool getFusion() const override { return fusion_; }
+  void setProfile(Ptr<Profile> profile) override { profile_ = std::move(profile); }
+  void setGemmType(std::string name) override;
+  GemmType getGemmType() const override { return gemmType_; }
+
+  void uniform(Tensor tensor, float a, float b) override;
+  void normal(Tensor tensor, float mean, float stddev) override;
+  uint64_t getState() const override { return randomState_; }
+  void setState(uint64_t state) override { randomState_ = state; }
+
+ private:
+  void record(const kernel::Cost& cost, Profile::Clock::time_point start);
+  Tensor drawUnit(const Tensor& like, bool mayOverwrite);
+
+  DeviceId device_;
+  ThreadPool pool_;
+  std::unique_ptr<kernel::Kernels> kernels_;
+  uint64_t kernelsVersion_ = 0;
+  std::string instructionSet_;
+  bool fusion_ = true;
+  GemmType gemmType_ = GemmType::Float32;
+  uint64_t randomState_;
+  Ptr<Profile> profile_;
+  /// WEFT_PROFILE's, which is printed when the context ends.
+  Ptr<Profile> printedProfile_;
+};
+
+}  // namespace weft::exec

@@ -1,0 +1,193 @@
+// Turns the nodes that compute into kernels.
+#include "exec/launch.h"
+
+#include "core/shapes.h"
+#include "ir/tape.h"
+
+namespace weft::exec {
+namespace {
+
+using ir::Node;
+using ir::Op;
+
+int64_t rowsOf(const Node& node) { return extentProduct(node.shape, 0, rankOf(node.shape) - 1); }
+
+void allocateOver(const Resources& resources, Node& node, const Node& input) {
+  if (!takeOver(node, input)) resources.allocate(node);
+}
+
+kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool transposed) {
+  const int64_t batchStride = node.count == rows * columns ? 0 : rows * columns;
+  return {node.values(), transposed ? 1 : columns, transposed ? rows : 1, batchStride};
+}
+
+/// The packed form of a right operand that never changes, made at its first product.
+const float* packedOnce(const Resources& resources, Node& b, const ir::GemmArgs& args, const kernel::Matrix& matrix) {
+  Context& context = resources.context;
+  if (!b.packed) b.packed = std::make_unique<std::vector<ir::PackedForm>>();
+  for (const ir::PackedForm& form : *b.packed) {
+    if (form.backend == context.kernelsVersion() && form.k == args.k && form.n == args.n && form.transposed == args.transB) {
+      return form.memory->data<float>();
+    }
+  }
+  const MemoryPiece::PtrType memory = resources.memoPool.allocate(context.kernels().packedFloats(args.k, args.n) * sizeof(float));
+  context.launch(kernel::Pack{args.k, args.n, matrix, memory->data<float>()});
+  b.packed->push_back({context.kernelsVersion(), args.k, args.n, args.transB, memory});
+  return memory->data<float>();
+}
+
+void launchGemm(const Resources& resources, Node& node) {
+  const auto args = node.args.as<ir::GemmArgs>();
+  Node& b = node.input(1);
+  prepareOutput(resources, node);
+  kernel::Gemm gemm{.m = args.m,
+                    .n = args.n,
+                    .k = args.k,
+                    .a = matrixOf(node.input(0), args.m, args.k, args.transA),
+                    .b = matrixOf(b, args.k, args.n, args.transB),
+                    .c = node.values(),
+                    .cRowStride = args.n,
+                    .alpha = args.scale,
+                    .accumulate = node.hasAddend,
+                    .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
+                    .batch = args.batch};
+  if (b.memoized && b.tape->inference && !node.memoized && gemm.b.batchStride == 0) {
+    gemm.packedB = packedOnce(resources, b, args, gemm.b);
+  }
+  resources.context.launch(gemm);
+}
+
+void launchScan(const Resources& resources, Node& node) {
+  const auto args = node.args.as<ir::ScanArgs>();
+  resources.allocate(node);
+  resources.context.launch(kernel::Scan{args.fold, extentProduct(node.shape, 0, args.axis), node.shape[args.axis],
+                                        extentProduct(node.shape, args.axis + 1, rankOf(node.shape)), args.reverse,
+                                        args.exclusive, node.input(0).values(), node.values()});
+}
+
+// The kernels below take the inputs that forward and gradient nodes share from `node`, and what
+// the forward node left behind its value from `y`.
+
+kernel::CrossEntropy crossEntropyKernel(const Node& node, const Node& y) {
+  const Node& logits = node.input(0);
+  return {y.count, logits.shape.back(), node.args.as<ir::CrossEntropyArgs>().smoothing, logits.values(),
+          node.input(1).values<uint32_t>(), y.values() + y.count, y.values()};
+}
+
+kernel::Norm normKernel(const Node& node) {
+  const auto args = node.args.as<ir::NormArgs>();
+  const Node& x = node.input(0);
+  return {rowsOf(x), x.shape.back(), args.centered, args.eps, x.values(), node.input(1).values()};
+}
+
+kernel::Attention attentionKernel(const Node& node, const Node& y) {
+  const auto args = node.args.as<ir::AttentionArgs>();
+  return {.sequences = node.input(3).shape[0] - 1,
+          .heads = args.heads,
+          .headWidth = y.shape.back() / args.heads,
+          .starts = node.input(3).values<kernel::SequenceStart>(),
+          .causal = args.causal,
+          .scale = args.scale,
+          .dropout = args.dropout,
+          .dropoutKey = args.dropoutKey,
+          .q = node.input(0).values(),
+          .k = node.input(1).values(),
+          .v = node.input(2).values(),
+          .weights = y.values() + y.count,
+          .out = y.values()};
+}
+
+void launchAttention(const Resources& resources, Node& node) {
+  const auto args = node.args.as<ir::AttentionArgs>();
+  const bool hasKeyRows = node.operandCount() == 5;
+  const bool keepsWeights = node.recorded && !hasKeyRows;
+  resources.allocate(node, keepsWeights ? sizeof(float) * args.pairs * args.heads : 0);
+  kernel::Attention attention = attentionKernel(node, node);
+  if (hasKeyRows) attention.keyRows = node.input(4).values<uint32_t>();
+  if (!keepsWeights) attention.weights = nullptr;
+  resources.context.launch(attention);
+}
+
+}  // namespace
+
+kernel::Reduce reduceKernel(const Node& node, const kernel::Map& source) {
+  const auto args = node.args.as<ir::ReduceArgs>();
+  const Shape& shape = node.input(0).shape;
+  return {source, args.fold, extentProduct(shape, 0, args.first), extentProduct(shape, args.first, args.last),
+          extentProduct(shape, args.last, rankOf(shape)), args.scale, node.hasAddend, node.values()};
+}
+
+void launch(const Resources& resources, Node& node) {
+  Context& context = resources.context;
+  const auto in = [&](size_t i) -> Node& { return node.input(i); };
+  switch (node.op) {
+    case Op::Constant:
+    case Op::Host:
+      resources.allocate(node);
+      [[fallthrough]];
+    case Op::Param:
+    case Op::User: return node.hook->run(node);
+    case Op::Pointwise: throwError("a pointwise node was launched outside a group");
+    case Op::View:
+    case Op::Detach: return launchView(node);
+    case Op::Expand: return launchExpand(resources, node);
+    case Op::Transpose: return launchTranspose(resources, node);
+    case Op::Slice: return launchSlice(resources, node);
+    case Op::Pad: return launchPad(resources, node);
+    case Op::Paste: return launchPaste(resources, node);
+    case Op::Concat: return launchConcat(resources, node);
+    case Op::Gather: return launchGather(resources, node);
+    case Op::ScatterAdd: return launchScatterAdd(resources, node);
+    case Op::Scatter: return launchScatter(resources, node);
+    case Op::Scan: return launchScan(resources, node);
+    case Op::Gemm: return launchGemm(resources, node);
+    case Op::Attention: return launchAttention(resources, node);
+    case Op::Compare:
+      resources.allocate(node);
+      return context.launch(kernel::Compare{node.args.as<ir::PointwiseArgs>().fn, node.type, node.count, in(0).data, in(1).data, node.data});
+    case Op::Cast:
+      resources.allocate(node);
+      return context.launch(kernel::Cast{node.count, in(0).data, in(0).type, node.data, node.type});
+    case Op::TopK:
+      resources.allocate(node);
+      return context.launch(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(), node.args.as<ir::TopKArgs>().descending,
+                                         in(0).type, in(0).data, node.values<uint32_t>()});
+    case Op::Reduce: {
+      prepareOutput(resources, node);
+      const kernel::Operand source{in(0).values()};
+      return context.launch(reduceKernel(node, {in(0).count, {&source, 1}, {}}));
+    }
+    case Op::Softmax:
+      allocateOver(resources, node, in(0));
+      return context.launch(kernel::Softmax{rowsOf(node), node.shape.back(), node.args.as<ir::SoftmaxArgs>().logarithm, in(0).values(), node.values()});
+    case Op::SoftmaxGrad:
+      if (!takeOver(node, in(0))) allocateOver(resources, node, in(1));
+      return context.launch(kernel::SoftmaxGrad{rowsOf(node), node.shape.back(), node.args.as<ir::SoftmaxArgs>().logarithm,
+                                                in(0).values(), in(1).values(), node.values()});
+    case Op::CrossEntropy:
+      resources.allocate(node, 2 * node.bytes());
+      return context.launch(crossEntropyKernel(node, node));
+    case Op::CrossEntropyGrad:
+      allocateOver(resources, node, in(0));
+      return context.launch(kernel::CrossEntropyGrad{crossEntropyKernel(node, in(2)), in(3).values(), node.values()});
+    case Op::Norm: {
+      allocateOver(resources, node, in(0));
+      kernel::Norm norm = normKernel(node);
+      norm.beta = in(2).values();
+      norm.out = node.values();
+      return context.launch(norm);
+    }
+    case Op::NormGrad: {
+      resources.allocate(node);
+      float* dgamma = node.values() + in(0).count;
+      return context.launch(kernel::NormGrad{normKernel(node), in(2).values(), node.values(), dgamma, dgamma + in(1).count});
+    }
+    case Op::AttentionGrad: {
+      resources.allocate(node);
+      float* dk = node.values() + in(0).count;
+      return context.launch(kernel::AttentionGrad{attentionKernel(node, in(4)), in(5).values(), node.values(), dk, dk + in(1).count});
+    }
+  }
+}
+
+}  // namespace weft::exec

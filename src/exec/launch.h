@@ -1,0 +1,28 @@
+#pragma once
+
+#include "exec/resources.h"
+
+namespace weft::exec {
+
+/// Computes one node whose inputs are stored. Pointwise nodes go through a Group instead.
+void launch(const Resources& resources, ir::Node& node);
+
+/// Gives a node with an addend that value, and one without unspecified memory.
+void prepareOutput(const Resources& resources, ir::Node& node);
+
+/// The kernel of a Reduce node whose output is prepared.
+kernel::Reduce reduceKernel(const ir::Node& node, const kernel::Map& source);
+
+// launch_movement.cpp
+void launchView(ir::Node& node);
+void launchExpand(const Resources& resources, ir::Node& node);
+void launchTranspose(const Resources& resources, ir::Node& node);
+void launchSlice(const Resources& resources, ir::Node& node);
+void launchPad(const Resources& resources, ir::Node& node);
+void launchPaste(const Resources& resources, ir::Node& node);
+void launchConcat(const Resources& resources, ir::Node& node);
+void launchGather(const Resources& resources, ir::Node& node);
+void launchScatterAdd(const Resources& resources, ir::Node& node);
+void launchScatter(const Resources& resources, ir::Node& node);
+
+}  // namespace weft::exec

@@ -1,0 +1,143 @@
+// Turns the nodes that move data into kernels.
+#include "core/shapes.h"
+#include "exec/launch.h"
+
+namespace weft::exec {
+namespace {
+
+using ir::Node;
+using kernel::Layout;
+
+/// Part of an array: where it starts and how it is laid out.
+struct Window {
+  uint8_t* start;
+  Layout layout;
+};
+
+Window whole(const Node& node) { return {node.data, Layout::dense(node.shape)}; }
+
+Window regionOf(const Node& larger, const ir::RegionArgs& region, const Node& smaller) {
+  Window window = whole(larger);
+  int64_t& stride = window.layout.strides[region.axis];
+  window.start += region.begin * stride * static_cast<int64_t>(sizeOf(larger.type));
+  window.layout.extents[region.axis] = smaller.shape[region.axis];
+  stride *= region.step;
+  return window;
+}
+
+void copy(const Resources& resources, const Node& node, const Window& from, const Window& to, bool accumulate = false) {
+  resources.context.launch(kernel::Copy{sizeOf(node.type), from.start, from.layout, to.start, to.layout, accumulate});
+}
+
+/// Gives `node` the value of `source`, in `source`'s own memory if that is free to take.
+void startFrom(const Resources& resources, Node& node, const Node& source) {
+  if (!takeOver(node, source)) resources.allocate(node);
+  if (node.data != source.data) copy(resources, node, whole(source), whole(node));
+}
+
+/// For kernels that write only part of their output.
+void prepareZeroed(const Resources& resources, Node& node) {
+  prepareOutput(resources, node);
+  if (node.hasAddend) return;
+  if (node.type == Type::float32) {
+    const kernel::Operand zero;
+    const kernel::Instruction fill{Fn::Identity, {}, node.values()};
+    resources.context.launch(kernel::Map{node.count, {&zero, 1}, {&fill, 1}});
+  } else {
+    uint64_t zero = 0;
+    copy(resources, node, {reinterpret_cast<uint8_t*>(&zero), Layout::broadcast({1}, node.shape)}, whole(node));
+  }
+}
+
+kernel::Indexing indexingOf(const Node& node, const Node& table, const Node& list) {
+  const int axis = node.args.as<ir::AxisArgs>().axis;
+  const int rank = rankOf(table.shape);
+  const Node& indices = node.input(1);
+  return {.outer = extentProduct(table.shape, 0, axis),
+          .count = list.shape[axis],
+          .inner = extentProduct(table.shape, axis + 1, rank),
+          .extent = table.shape[axis],
+          .indices = indices.values<uint32_t>(),
+          .perOuter = extentProduct(indices.shape, 0, axis) != 1,
+          .perInner = extentProduct(indices.shape, axis + 1, rank) != 1,
+          .elementSize = sizeOf(node.type)};
+}
+
+}  // namespace
+
+void prepareOutput(const Resources& resources, Node& node) {
+  if (node.hasAddend) {
+    startFrom(resources, node, *node.inputs().back());
+  } else {
+    resources.allocate(node);
+  }
+}
+
+void launchView(Node& node) {
+  const Node& base = node.input(0);
+  node.bind(base.storage, base.data + node.args.as<ir::ViewArgs>().offset * sizeOf(node.type));
+}
+
+void launchExpand(const Resources& resources, Node& node) {
+  const Node& in = node.input(0);
+  if (in.shape == node.shape) return startFrom(resources, node, in);
+  resources.allocate(node);
+  copy(resources, node, {in.data, Layout::broadcast(in.shape, node.shape)}, whole(node));
+}
+
+void launchTranspose(const Resources& resources, Node& node) {
+  const Layout original = Layout::dense(node.input(0).shape);
+  const auto order = node.args.as<ir::TransposeArgs>();
+  Window from{node.input(0).data, Layout::dense(node.shape)};
+  for (int axis = 0; axis < original.rank; ++axis) from.layout.strides[axis] = original.strides[order.axes[axis]];
+  prepareOutput(resources, node);
+  copy(resources, node, from, whole(node), node.hasAddend);
+}
+
+void launchSlice(const Resources& resources, Node& node) {
+  const Window from = regionOf(node.input(0), node.args.as<ir::RegionArgs>(), node);
+  if (node.isAlias()) return node.bind(node.input(0).storage, from.start);
+  resources.allocate(node);
+  copy(resources, node, from, whole(node));
+}
+
+void launchPad(const Resources& resources, Node& node) {
+  prepareZeroed(resources, node);
+  const Node& in = node.input(0);
+  copy(resources, node, whole(in), regionOf(node, node.args.as<ir::RegionArgs>(), in), node.hasAddend);
+}
+
+void launchPaste(const Resources& resources, Node& node) {
+  startFrom(resources, node, node.input(0));
+  const Node& source = node.input(1);
+  copy(resources, node, whole(source), regionOf(node, node.args.as<ir::RegionArgs>(), source));
+}
+
+void launchConcat(const Resources& resources, Node& node) {
+  resources.allocate(node);
+  ir::RegionArgs region{node.args.as<ir::AxisArgs>().axis, 0, 1};
+  for (const Node* part : node.inputs()) {
+    copy(resources, node, whole(*part), regionOf(node, region, *part));
+    region.begin += part->shape[region.axis];
+  }
+}
+
+void launchGather(const Resources& resources, Node& node) {
+  resources.allocate(node);
+  const Node& table = node.input(0);
+  resources.context.launch(kernel::Gather{indexingOf(node, table, node), table.data, node.data});
+}
+
+void launchScatterAdd(const Resources& resources, Node& node) {
+  prepareZeroed(resources, node);
+  const Node& list = node.input(0);
+  resources.context.launch(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, true});
+}
+
+void launchScatter(const Resources& resources, Node& node) {
+  startFrom(resources, node, node.input(0));
+  const Node& list = node.input(2);
+  resources.context.launch(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
+}
+
+}  // namespace weft::exec

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "backend/kernels.h"
+
+namespace weft::exec {
+
+/// Collects the inputs and instructions of a Map, in any order. Reusing one allocates nothing.
+class Program {
+ public:
+  /// An input or the result of an instruction.
+  using Value = uint16_t;
+
+  void reset(int64_t count);
+  /// An array of shape `from`, read as one of shape `to`.
+  Value array(const float* data, const Shape& from, const Shape& to);
+  Value denseArray(const float* data) { return input({data}); }
+  Value number(float value) { return input({.number = value}); }
+  Value apply(Fn fn, const std::array<Value, 3>& arguments, float* out = nullptr) {
+    instructions_.push_back({fn, {arguments[0], arguments[1], arguments[2]}, out});
+    return static_cast<Value>((instructions_.size() - 1) | kIsResult);
+  }
+
+  /// Ends the program. The Map is valid until the next `reset`.
+  kernel::Map finish();
+
+ private:
+  static constexpr Value kIsResult = 0x8000;
+
+  Value input(const kernel::Operand& operand);
+
+  int64_t count_ = 0;
+  std::vector<kernel::Operand> inputs_;
+  std::vector<std::pair<Value, kernel::Layout>> layouts_;
+  std::vector<kernel::Instruction> instructions_;
+};
+
+}  // namespace weft::exec

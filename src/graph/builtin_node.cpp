@@ -1,0 +1,64 @@
+// The face of every node that the engine computes itself.
+#include "graph/faces.h"
+#include "graph/state.h"
+
+namespace weft {
+
+class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode> {
+ public:
+  explicit BuiltinNode(ir::Node& node) { detail::NodeAccess::attach(*this, node); }
+
+  Tensor& val() override {
+    ir::Node& node = core();
+    const bool canBeRebuilt = node.done && !node.data && !node.detached && node.tape;
+    if (canBeRebuilt) detail::GraphState::of(node).recompute(node);
+    return synced(value_, &node);
+  }
+
+  Tensor& grad() override { return synced(gradient_, core().grad.get()); }
+
+  const std::string type() override { return core().label; }
+
+  std::vector<Expr>& children() override {
+    ir::Node& node = core();
+    if (!node.faceHasChildren && !node.inputs().empty()) {
+      for (ir::Node* input : node.inputs()) children_.push_back(exprOf(*input));
+      node.faceHasChildren = true;
+    }
+    return children_;
+  }
+
+  size_t hash() override { return core().hash != 0 ? core().hash : std::hash<void*>()(&core()); }
+
+  bool equal(Expr other) override {
+    if (!other || other.get() == this) return other.get() == this;
+    return core().op != ir::Op::User && ir::computeTheSame(core(), coreOf(other));
+  }
+
+  void free() override {
+    value_.reset();
+    gradient_.reset();
+  }
+
+ private:
+  ir::Node& core() const { return detail::NodeAccess::core(*this); }
+
+  // Handles to a parameter's tensor stay valid when its slab is laid out anew.
+  static Tensor& synced(Tensor& cached, const ir::Node* source) {
+    if (!source || !source->data) return cached;
+    if (!cached) {
+      cached = tensorOf(*source);
+    } else if (!cached->memory() || cached->memory()->data() != source->data) {
+      cached->reset(tensorOf(*source)->memory());
+    }
+    return cached;
+  }
+
+  Tensor value_;
+  Tensor gradient_;
+  std::vector<Expr> children_;
+};
+
+Expr exprOf(ir::Node& node) { return node.face ? node.face : new BuiltinNode(node); }
+
+}  // namespace weft

@@ -1,0 +1,143 @@
+// What built-in and user-defined nodes have in common.
+#include <unordered_set>
+
+#include "graph/faces.h"
+#include "graph/state.h"
+
+namespace weft {
+namespace {
+
+using Face = Chainable<Tensor>;
+
+ir::Node& core(const Face* face) { return detail::NodeAccess::core(*face); }
+
+bool isCheckpointNode(const ir::Node& node) { return node.checkpoint || node.inputs().empty(); }
+
+}  // namespace
+
+ir::Node& usableCore(const char* call, const Expr& expr) {
+  if (!expr) throwError("{}: an operand is null", call);
+  ir::Node& node = coreOf(expr);
+  if (!node.tape) throwError("{}: the graph of {} is gone", call, describe(node));
+  if (node.cleared) throwError("{}: {} is from before the last clear()", call, describe(node));
+  if (node.op == ir::Op::User && !node.hook) {
+    throwError("{}: {} is not on the tape; make it with Expression<T>()", call, describe(node));
+  }
+  return node;
+}
+
+Tensor tensorOf(const ir::Node& node) {
+  return TensorBase::New(MemoryPiece::New(node.data, requiredBytes(node.shape, node.type), node.storage),
+                         node.shape, node.type, detail::GraphState::of(node).context);
+}
+
+void adopt(ir::Node& node, const Tensor& tensor) {
+  if (!tensor || tensor->type() != node.type || tensor->size() != static_cast<size_t>(node.count)) {
+    throwError("forward: {} did not get a value of its size and type", describe(node));
+  }
+  node.bind(tensor->memory()->owner(), tensor->data<uint8_t>());
+}
+
+Face::Chainable() = default;
+
+// The node still has this face only if a subclass's constructor threw.
+Face::~Chainable() {
+  if (!core_ || core(this).face != this) return;
+  core(this).face = nullptr;
+  if (core(this).refs == 0) core(this).destroy();
+}
+
+void Face::dispose() noexcept {
+  ir::Node& node = core(this);
+  if (node.refs == 0) return node.destroy();
+  node.grad = node.op == ir::Op::Param ? node.grad : nullptr;
+  if (node.op != ir::Op::User) free();  // the cached tensors, which would pin the memory
+  node.dropValueIfUnneeded();
+}
+
+Face::Notes& Face::notes() {
+  if (!notes_) notes_ = std::make_unique<Notes>();
+  return *notes_;
+}
+
+const Shape& Face::shape() { return core(this).shape; }
+const Type& Face::value_type() { return core(this).type; }
+
+float Face::scalar() {
+  if (!val()) throwError("scalar: {} has no value; call forward() first", describe(core(this)));
+  return val()->scalar();
+}
+
+Ptr<ExpressionGraph> Face::graph() {
+  const ir::Tape* tape = core(this).tape;
+  return tape ? tape->graph->weak_from_this().lock() : nullptr;
+}
+
+bool Face::trainable() { return core(this).trainable; }
+void Face::setTrainable(bool trainable) { core(this).trainable = trainable; }
+bool Face::memoize() { return core(this).memoized; }
+void Face::setMemoize(bool memoize) { core(this).memoized = memoize && !core(this).cleared; }
+size_t Face::getId() { return core(this).id; }
+void Face::setId(size_t id) { core(this).id = id; }
+
+const std::string& Face::name() const {
+  static const Notes kDefaults;
+  return (notes_ ? *notes_ : kDefaults).name;
+}
+
+void Face::set_name(const std::string& name) { notes().name = name; }
+
+Expr Face::child(size_t i) {
+  if (i >= children().size()) {
+    throwError("child: {} has {} inputs, so none numbered {}", describe(core(this)), children().size(), i);
+  }
+  return children()[i];
+}
+
+void Face::debug(const std::string& message) {
+  notes().debugged = core(this).observed = true;
+  notes_->debugMessage = message;
+}
+
+bool Face::marked_for_debug() { return notes_ && notes_->debugged; }
+const std::string& Face::debug_message() { return notes().debugMessage; }
+
+void Face::record(Ptr<AutoTunerRecorder> recorder, size_t hash, bool stop) {
+  if (core(this).inputs().empty() && children().empty()) return;
+  core(this).observed = true;
+  notes().recorder = std::move(recorder);
+  notes_->recorderHash = hash;
+  notes_->recorderStops = stop;
+}
+
+void Face::markCheckpoint() { core(this).checkpoint = true; }
+
+bool Face::isCheckpoint() const {
+  const ir::Node& node = core(this);
+  const bool hadInputs = node.detached && node.op != ir::Op::Param && node.op != ir::Op::Constant;
+  return hadInputs ? node.checkpoint : isCheckpointNode(node);
+}
+
+void Face::setSubtape(Ptr<std::list<Expr>> subtape) { notes().subtape = std::move(subtape); }
+
+Ptr<std::list<Expr>> Face::getSubtape() {
+  if (notes_ && notes_->subtape) return notes_->subtape;
+  ir::Node& node = core(this);
+  if (!node.checkpoint || !node.done || !node.tape || !detail::GraphState::of(node).checkpointing) return nullptr;
+
+  auto stretch = New<std::list<Expr>>();
+  std::unordered_set<const ir::Node*> seen;
+  for (std::vector<ir::Node*> open{&node}; !open.empty();) {
+    const ir::Node* user = open.back();
+    open.pop_back();
+    for (ir::Node* input : user->inputs()) {
+      if (isCheckpointNode(*input) || !seen.insert(input).second) continue;
+      stretch->push_back(exprOf(*input));
+      open.push_back(input);
+    }
+  }
+  stretch->sort([](const Expr& a, const Expr& b) { return a->getId() < b->getId(); });
+  return stretch->empty() ? nullptr : stretch;
+}
+
+}  // namespace weft

@@ -1,0 +1,48 @@
+// A node has two sides: the ir::Node that the engine works on, and the face that programs hold.
+#pragma once
+
+#include <list>
+#include <string>
+
+#include "ir/node.h"
+#include "weft/marian/auto_tuner.h"
+
+namespace weft {
+
+/// What few nodes have.
+struct Chainable<Tensor>::Notes {
+  std::string name = "none";
+  bool debugged = false;
+  std::string debugMessage;
+  Ptr<std::list<Expr>> subtape;
+  Ptr<AutoTunerRecorder> recorder;
+  size_t recorderHash = 0;
+  bool recorderStops = false;
+};
+
+struct detail::NodeAccess {
+  using Notes = Chainable<Tensor>::Notes;
+
+  static ir::Node& core(const Chainable<Tensor>& face) { return *static_cast<ir::Node*>(face.core_); }
+  static void attach(Chainable<Tensor>& face, ir::Node& core) {
+    face.core_ = &core;
+    core.face = &face;
+  }
+  static const Notes* notes(const ir::Node& node) { return node.face ? node.face->notes_.get() : nullptr; }
+};
+
+inline ir::Node& coreOf(const Expr& expr) { return detail::NodeAccess::core(*expr); }
+
+/// A handle to the node, which gets a face if it has none.
+Expr exprOf(ir::Node& node);
+
+/// The node behind an argument of `call`; an Error if it is null or no longer usable.
+ir::Node& usableCore(const char* call, const Expr& expr);
+
+/// A new view of the node's stored value.
+Tensor tensorOf(const ir::Node& node);
+
+/// Makes the memory of `tensor` the node's value.
+void adopt(ir::Node& node, const Tensor& tensor);
+
+}  // namespace weft

@@ -1,0 +1,149 @@
+// Finding, creating and initializing parameters.
+#include <algorithm>
+
+#include "core/shapes.h"
+#include "graph/faces.h"
+#include "graph/state.h"
+
+namespace weft {
+
+using detail::GraphState;
+
+namespace {
+
+class InitializerHook final : public ir::Hook {
+ public:
+  explicit InitializerHook(Ptr<inits::NodeInitializer> init) : init_(std::move(init)) {}
+
+  void run(ir::Node& node) override {
+    GraphState& state = GraphState::of(node);
+    const bool isParameter = node.op == ir::Op::Param;
+    const Tensor tensor = tensorOf(node);
+    try {
+      std::exchange(init_, nullptr)->apply(tensor);
+    } catch (...) {
+      // A parameter without a value would break every later step.
+      if (isParameter) state.storeOf(node.type).erase(node.face->name());
+      throw;
+    }
+    if (tensor->data<uint8_t>() == node.data) return;
+
+    // The initializer offers memory to use in place, which training must not write to.
+    if (!isParameter) {
+      adopt(node, tensor);
+    } else if (state.tape.inference) {
+      state.storeOf(node.type).mapValue(node, tensor);
+    } else {
+      tensorOf(node)->copyFrom(tensor);
+    }
+  }
+
+ private:
+  Ptr<inits::NodeInitializer> init_;
+};
+
+size_t setsInUse(const GraphState& state) {
+  return std::ranges::count_if(state.parameterSets, [](const auto& set) { return !set.second.store->list.empty(); });
+}
+
+}  // namespace
+
+std::unique_ptr<ir::Hook> detail::initializerHook(const std::string& call, const Ptr<inits::NodeInitializer>& init, const Shape& shape) {
+  if (!init) throwError("{}: the initializer is null", call);
+  try {
+    init->check(shape);
+  } catch (const Error& error) {
+    throwError("{}: {}", call, error.what());
+  }
+  return std::make_unique<InitializerHook>(init);
+}
+
+std::string GraphState::fullName(const std::string& name) const {
+  return nameSpace.empty() ? name : nameSpace + "::" + name;
+}
+
+Expr GraphState::findParameter(const std::string& name) const {
+  for (const auto& [type, set] : parameterSets) {
+    if (Expr parameter = set.facade->get(name)) return parameter;
+  }
+  return nullptr;
+}
+
+detail::ParameterStore& GraphState::storeOf(Type type) {
+  ParameterSet& set = parameterSets[type];
+  if (!set.store) {
+    set.store = New<ParameterStore>(type, context);
+    set.facade = New<Parameters>(set.store);
+  }
+  return *set.store;
+}
+
+Expr GraphState::createParameter(const std::string& name, const Shape& shape, Type type) {
+  const ir::Ref node = new ir::Node(tape, ir::Op::Param, type, shape);
+  node->exposed = true;
+  node->memoized = tape.inference;
+  Expr parameter = exprOf(*node);
+  parameter->set_name(name);
+  storeOf(type).add(parameter);
+  return parameter;
+}
+
+Expr ExpressionGraph::param(const std::string& name, const Shape& shape, const Ptr<inits::NodeInitializer>& init, bool fixed) {
+  const Expr existing = state_->findParameter(state_->fullName(name));
+  return param(name, shape, init, existing ? existing->value_type() : state_->defaultType, fixed);
+}
+
+Expr ExpressionGraph::param(const std::string& name, const Shape& shape, const Ptr<inits::NodeInitializer>& init, Type type, bool fixed) {
+  GraphState& state = state_->ready("param");
+  const std::string fullName = state.fullName(name);
+  Expr parameter = state.findParameter(fullName);
+  if (!parameter) {
+    const std::string call = "param '" + fullName + "'";
+    if (state.reloaded) throwError("{}: the loaded model has no such parameter", call);
+    detail::checkNodeShape(call, shape, type);
+    std::unique_ptr<ir::Hook> hook = detail::initializerHook(call, init, shape);
+    parameter = state.createParameter(fullName, shape, type);
+    coreOf(parameter).hook = std::move(hook);
+  } else if (parameter->shape() != shape || parameter->value_type() != type) {
+    throwError("param '{}': it is {} {}, but {} {} was asked for", fullName, parameter->value_type(),
+               bracketed(parameter->shape()), type, bracketed(shape));
+  }
+  parameter->setTrainable(!fixed);
+  state.tape.enlist(coreOf(parameter));
+  return parameter;
+}
+
+Expr ExpressionGraph::get(std::string name) { return state_->findParameter(state_->fullName(name)); }
+
+Expr ExpressionGraph::get(std::string name, Type type) {
+  Expr parameter = get(std::move(name));
+  return parameter && parameter->value_type() == type ? parameter : nullptr;
+}
+
+void ExpressionGraph::switchParams(const std::string& ns) { state_->nameSpace = ns; }
+void ExpressionGraph::setReloaded(bool reloaded) { state_->reloaded = reloaded; }
+Type ExpressionGraph::getDefaultElementType() { return state_->defaultType; }
+
+void ExpressionGraph::setDefaultElementType(Type type) {
+  GraphState& state = *state_;
+  if (type == state.defaultType) return;
+  if (setsInUse(state) > 0) {
+    throwError("setDefaultElementType: cannot change {} to {} once a parameter exists", state.defaultType, type);
+  }
+  state.defaultType = type;
+  state.parameterSets.clear();
+  if (state.context) state.storeOf(type);
+}
+
+Ptr<Parameters>& ExpressionGraph::params() {
+  if (setsInUse(*state_) > 1) throwError("params: there are parameters of several types; name one");
+  return params(state_->defaultType);
+}
+
+Ptr<Parameters>& ExpressionGraph::params(Type type) {
+  const auto set = state_->ready("params").parameterSets.find(type);
+  if (set == state_->parameterSets.end()) throwError("params: there are no {} parameters", type);
+  return set->second.facade;
+}
+
+}  // namespace weft

@@ -1,0 +1,166 @@
+// The passes: forward, backward and clear.
+#include <algorithm>
+
+#include "exec/autodiff.h"
+#include "graph/faces.h"
+#include "graph/state.h"
+
+namespace weft {
+
+using detail::GraphState;
+
+namespace {
+
+/// Spans a pass. If it ends before `finish()`, the graph needs a `clear()`.
+class Running {
+ public:
+  Running(GraphState& state, const char* call) : state_(state), keepAlive_(state.tape.graph->weak_from_this().lock()) {
+    if (state.running) throwError("{}: the graph is already running", call);
+    if (state.needsClear) throwError("{}: an earlier pass failed; call clear() first", call);
+    state.running = state.needsClear = true;
+  }
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() {
+    state_.pass.abandon();
+    state_.running = state_.tape.buildingBackward = false;
+    state_.root = nullptr;
+  }
+
+  void finish() { state_.needsClear = false; }
+
+ private:
+  GraphState& state_;
+  Ptr<ExpressionGraph> keepAlive_;  // a callback may drop the program's last handle
+};
+
+void allocateParameters(GraphState& state) {
+  for (const auto& [type, set] : state.parameterSets) {
+    set.store->allocateValues();
+    for (const Expr& parameter : set.store->list) {
+      if (!coreOf(parameter).done) state.tape.enlist(coreOf(parameter));
+    }
+  }
+}
+
+/// Removes `wanted` and what they need from `pending`, and returns those.
+std::vector<ir::Ref> extractAncestors(std::vector<ir::Ref>& pending, std::vector<ir::Node*> wanted) {
+  for (ir::Node* node : wanted) node->marked = true;
+  for (auto node = pending.rbegin(); node != pending.rend(); ++node) {
+    if (!(*node)->marked) continue;
+    for (ir::Node* input : (*node)->inputs()) {
+      if (!std::exchange(input->marked, true)) wanted.push_back(input);
+    }
+  }
+  std::vector<ir::Ref> ancestors;
+  std::ranges::copy_if(pending, std::back_inserter(ancestors), &ir::Node::marked);
+  std::erase_if(pending, [](const ir::Ref& node) { return node->marked; });
+  for (ir::Node* node : wanted) node->marked = false;
+  return ancestors;
+}
+
+}  // namespace
+
+void GraphState::runForward(std::vector<ir::Ref>& nodes) {
+  Running span(*this, "forward");
+  tape.seal();
+  exec::pinForBackward(nodes, checkpointing);
+  std::ranges::copy_if(nodes, std::back_inserter(tape.history), &ir::Node::recorded);
+  pass.schedule(nodes);
+  pass.run(resources(), &inspector);
+  span.finish();
+}
+
+void GraphState::recompute(ir::Node& node) {
+  // A pass of its own, as the program may ask in the middle of another.
+  exec::Pass again;
+  try {
+    again.scheduleAgain(node);
+    again.run(resources(), nullptr);
+  } catch (...) {
+    again.abandon();
+    needsClear = true;
+    throw;
+  }
+}
+
+void ExpressionGraph::forward() {
+  allocateParameters(state_->ready("forward"));
+  state_->runForward(state_->tape.pending);
+}
+
+// Looking for new parameters costs too little to be worth a way to get it wrong.
+void ExpressionGraph::forwardNext() { forward(); }
+
+void ExpressionGraph::forward(std::list<Expr>& tape, bool /*finalPass*/) {
+  GraphState& state = state_->ready("forward");
+  std::vector<ir::Node*> wanted;
+  for (const Expr& node : tape) wanted.push_back(&state.own("forward", node));
+  allocateParameters(state);
+  std::vector<ir::Ref> nodes = extractAncestors(state.tape.pending, std::move(wanted));
+  state.runForward(nodes);
+  for (const Expr& node : tape) node->val();  // brings back what checkpointing let go
+  tape.clear();
+}
+
+void ExpressionGraph::backward(bool reset, float clipValue) {
+  GraphState& state = state_->ready("backward");
+  ir::Tape& tape = state.tape;
+  const auto waiting = std::ranges::find(tape.pending, false, &ir::Node::done);
+  if (waiting != tape.pending.end()) throwError("backward: {} has not run; call forward() first", describe(**waiting));
+  if (!tape.pending.empty()) forward();  // parameters that were only looked up
+  ir::Node* root = exec::findRoot(tape);
+
+  Running span(state, "backward");
+  for (const auto& [type, set] : state.parameterSets) set.store->allocateGradients();
+  state.root = root;
+  if (root) exec::buildBackward(tape, *root, {!reset, clipValue}, state.inspector);
+  for (const auto& [type, set] : state.parameterSets) {
+    if (reset) set.store->zeroGradients(false);
+  }
+  state.pass.schedule(tape.pending);
+
+  // From here on, the gradient nodes' own reads keep what they need.
+  for (const ir::Ref& node : tape.history) {
+    node->adjoint.reset();
+    node->pinned = false;
+    node->dropValueIfUnneeded();
+  }
+  state.pass.run(state.resources(), nullptr);
+  tape.forgetHistory();
+  span.finish();
+}
+
+void ExpressionGraph::backprop() {
+  forward();
+  backward();
+}
+
+bool ExpressionGraph::fits() {
+  struct NoGrowth {
+    Ptr<Allocator> workspace;
+    ~NoGrowth() { workspace->throwAtReallocation(false); }
+  } const noGrowth{allocator()};
+  noGrowth.workspace->throwAtReallocation(true);
+  try {
+    backprop();
+    return true;
+  } catch (const AllocationException&) {
+    return false;
+  }
+}
+
+void ExpressionGraph::clear() {
+  if (!state_->context) return;
+  const std::vector<GraphState*>& graphs = *state_->workspaceUsers;
+  if (std::ranges::any_of(graphs, &GraphState::running)) throwError("clear: the graph is running");
+  for (GraphState* graph : graphs) {
+    graph->tape.clear();
+    graph->needsClear = false;
+  }
+  state_->workspace->clear();
+}
+
+void ExpressionGraph::removeAsRoot(Expr node) { state_->own("removeAsRoot", node).role = ir::RootRole::Never; }
+
+}  // namespace weft

@@ -1,0 +1,136 @@
+#include "core/convert.h"
+#include "graph/operators/call.h"
+#include "weft/operators.h"
+
+namespace weft {
+namespace {
+
+using ir::Ref;
+using ir::Term;
+
+constexpr float kLeakySlope = 0.01f;
+constexpr float kGeluSharpness = 1.702f;
+
+Expr unary(const char* name, Fn fn, const Expr& a, float argument = 0) {
+  Call call(name);
+  return call.result(Term::apply(fn, call.floats(a), argument, 0), labelOf(fn));
+}
+
+Expr ofSum(const char* name, Fn fn, const std::vector<Expr>& terms, float argument = 0) {
+  Call call(name);
+  if (terms.empty()) call.fail("the list is empty");
+  Term total = call.floats(terms[0]);
+  if (terms.size() == 1 && fn == Fn::Identity) return call.result(total);
+  total = ir::asFloat(total);
+  for (size_t i = 1; i < terms.size(); ++i) {
+    const Ref term = call.floats(terms[i]);
+    call.broadcast(total->shape, term->shape);
+    total = total + ir::asFloat(term);
+  }
+  if (fn == Fn::Identity) return call.rounded(total, "+");
+  return call.rounded(Term::apply(fn, total, argument, 0), labelOf(fn));
+}
+
+bool isComparison(Fn fn) { return fn >= Fn::Lt && fn <= Fn::Gt; }
+
+Ref operandOf(Call& call, Fn fn, const Expr& expr) { return isComparison(fn) ? call.matching(expr) : call.floats(expr); }
+
+Expr binary(const char* name, Fn fn, const Expr& a, const Expr& b) {
+  Call call(name);
+  const Term x = operandOf(call, fn, a);
+  const Term y = operandOf(call, fn, b);
+  call.broadcast(x->shape, y->shape);
+  return call.result(hasArithmetic(x->type) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y), labelOf(fn));
+}
+
+enum class Side { Left, Right };
+
+/// `neutral` is the number, if there is one, that leaves `a` as it is.
+Expr withNumber(const char* name, Fn fn, const Expr& a, float number, Side side, const char* label = nullptr, float neutral = NAN) {
+  Call call(name);
+  Term x = operandOf(call, fn, a);
+  if (number == neutral) return call.result(x);
+  const Type type = x->type;
+  if (type == Type::float16) number = float16(number);
+  if (type == Type::bfloat16) number = bfloat16(number);
+  Term y = hasArithmetic(type) ? Term(number) : Term(ir::full(*x->tape, type, {1}, number));
+  if (side == Side::Left) std::swap(x, y);
+  return call.result(hasArithmetic(type) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y), label ? label : labelOf(fn));
+}
+
+Expr bounded(const char* name, Fn fn, const Expr& a, float bound) {
+  Call call(name);
+  const Ref x = call.floats(a);
+  if (!(bound >= 0)) call.fail("the bound {} is not positive", bound);
+  return call.result(bound == 0 ? x : Term::apply(fn, x, bound, 0).node, labelOf(fn));
+}
+
+}  // namespace
+
+Expr operator-(Expr a) { return unary("-", Fn::Negate, a); }
+Expr exp(Expr a) { return unary("exp", Fn::Exp, a); }
+Expr log(Expr a) { return unary("log", Fn::Log, a); }
+Expr sin(Expr a) { return unary("sin", Fn::Sin, a); }
+Expr cos(Expr a) { return unary("cos", Fn::Cos, a); }
+Expr tan(Expr a) { return unary("tan", Fn::Tan, a); }
+Expr sqrt(Expr a, float eps) { return unary("sqrt", Fn::SqrtOfSum, a, eps); }
+Expr square(Expr a) { return unary("square", Fn::Square, a); }
+Expr abs(Expr a) { return unary("abs", Fn::Abs, a); }
+Expr sigmoid(Expr a) { return unary("sigmoid", Fn::Sigmoid, a); }
+Expr tanh(Expr a) { return unary("tanh", Fn::Tanh, a); }
+Expr relu(Expr a) { return unary("relu", Fn::Relu, a); }
+Expr prelu(Expr a, float alpha) { return unary("prelu", Fn::Prelu, a, alpha); }
+Expr leakyrelu(Expr a) { return unary("leakyrelu", Fn::Prelu, a, kLeakySlope); }
+Expr swish(Expr a) { return unary("swish", Fn::Swish, a, 1); }
+Expr gelu(Expr a) { return unary("gelu", Fn::Swish, a, kGeluSharpness); }
+Expr geluErf(Expr a) { return unary("geluErf", Fn::Gelu, a); }
+Expr clip(Expr a, float c) { return bounded("clip", Fn::Clip, a, c); }
+Expr clipGradient(Expr a, float c) { return bounded("clipGradient", Fn::ClipGradient, a, c); }
+
+Expr cast(Expr a, Type type) {
+  Call call("cast");
+  const Ref x = call.operand(a);
+  if (!isPlain(type)) call.fail("{} is not a plain type", type);
+  return call.result(ir::cast(x, type), "cast");
+}
+
+Expr plus(const std::vector<Expr>& terms) { return ofSum("plus", Fn::Identity, terms); }
+Expr tanh(const std::vector<Expr>& terms) { return ofSum("tanh", Fn::Tanh, terms); }
+Expr sigmoid(const std::vector<Expr>& terms) { return ofSum("sigmoid", Fn::Sigmoid, terms); }
+Expr relu(const std::vector<Expr>& terms) { return ofSum("relu", Fn::Relu, terms); }
+Expr prelu(const std::vector<Expr>& terms, float alpha) { return ofSum("prelu", Fn::Prelu, terms, alpha); }
+Expr leakyrelu(const std::vector<Expr>& terms) { return ofSum("leakyrelu", Fn::Prelu, terms, kLeakySlope); }
+Expr swish(const std::vector<Expr>& terms) { return ofSum("swish", Fn::Swish, terms, 1); }
+Expr gelu(const std::vector<Expr>& terms) { return ofSum("gelu", Fn::Swish, terms, kGeluSharpness); }
+
+Expr operator+(Expr a, Expr b) { return binary("+", Fn::Add, a, b); }
+Expr operator+(Expr a, float b) { return withNumber("+", Fn::Add, a, b, Side::Right, "scalar_add", 0); }
+Expr operator+(float a, Expr b) { return std::move(b) + a; }
+Expr operator-(Expr a, Expr b) { return binary("-", Fn::Subtract, a, b); }
+Expr operator-(Expr a, float b) { return withNumber("-", Fn::Subtract, a, b, Side::Right, "scalar_add", 0); }
+Expr operator-(float a, Expr b) { return withNumber("-", Fn::Subtract, b, a, Side::Left, "scalar_add"); }
+Expr operator*(Expr a, Expr b) { return binary("*", Fn::Multiply, a, b); }
+Expr operator*(Expr a, float b) { return withNumber("*", Fn::Multiply, a, b, Side::Right, "scalar_mult", 1); }
+Expr operator*(float a, Expr b) { return std::move(b) * a; }
+Expr operator/(Expr a, Expr b) { return binary("/", Fn::Divide, a, b); }
+Expr operator/(Expr a, float b) { return withNumber("/", Fn::Divide, a, b, Side::Right, "scalar_mult", 1); }
+Expr operator/(float a, Expr b) { return withNumber("/", Fn::Divide, b, a, Side::Left); }
+Expr logaddexp(Expr a, Expr b) { return binary("logaddexp", Fn::LogAddExp, a, b); }
+
+// A tie's gradient goes to the right operand, so maximum and minimum keep their number on the left.
+#define BINARY(name, Id, sideOfRightNumber)                                                      \
+  Expr name(Expr a, Expr b) { return binary(#name, Fn::Id, a, b); }                              \
+  Expr name(Expr a, float b) { return withNumber(#name, Fn::Id, a, b, Side::sideOfRightNumber); } \
+  Expr name(float a, Expr b) { return withNumber(#name, Fn::Id, b, a, Side::Left); }
+
+BINARY(pow, Pow, Right)
+BINARY(maximum, Max, Left)
+BINARY(minimum, Min, Left)
+BINARY(lt, Lt, Right)
+BINARY(le, Le, Right)
+BINARY(eq, Eq, Right)
+BINARY(ne, Ne, Right)
+BINARY(ge, Ge, Right)
+BINARY(gt, Gt, Right)
+
+}  // namespace weft

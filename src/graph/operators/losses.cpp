@@ -1,0 +1,106 @@
+// Softmaxes, losses and norms.
+#include "graph/operators/call.h"
+#include "weft/operators.h"
+
+namespace weft {
+namespace {
+
+using ir::Ref;
+using ir::Term;
+
+Ref softmaxAlong(const Ref& x, int axis) {
+  const int last = ir::lastAxis(x);
+  return ir::swapAxes(ir::softmax(ir::swapAxes(x, axis, last), false), axis, last);
+}
+
+Ref labelsFor(Call& call, const Ref& logits, const Expr& indices) {
+  Ref labels = call.indices(indices);
+  const int64_t rows = extentProduct(logits->shape, 0, ir::lastAxis(logits));
+  if (labels->count != rows) call.fail("{} rows need as many labels, not {}", rows, labels->count);
+  if (logits->shape.back() == 0) call.fail("there are no classes");
+  return labels;
+}
+
+Expr normalized(const char* name, const char* label, const Expr& input, const Expr& gamma, const Expr& beta, const ir::NormArgs& args) {
+  Call call(name);
+  const Ref x = call.floats(input);
+  const int columns = x->shape.back();
+  const auto perColumn = [&](const char* role, const Expr& expr, float absent) {
+    if (!expr) return ir::full(*x->tape, Type::float32, {columns}, absent);
+    Ref row = call.floats(expr);
+    if (row->count == columns && row->shape.back() == columns) return row;
+    if (row->count != 1) call.fail("{} must be one row of {} or a single element", role, columns);
+    return ir::expand(row, withExtent(row->shape, -1, columns));
+  };
+  const Ref scale = perColumn("gamma", gamma, 1);
+  return call.result(ir::norm(x, scale, perColumn("beta", beta, 0), args), label);
+}
+
+}  // namespace
+
+Expr softmax(Expr a, int axis) {
+  Call call("softmax");
+  const Ref x = call.floats(a);
+  return call.result(softmaxAlong(x, call.axis(x->shape, axis)), "softmax");
+}
+
+Expr softmax(Expr a, Expr zeroOneMask, int axis) {
+  Call call("softmax");
+  const Ref x = call.floats(a);
+  const Ref mask = call.floats(zeroOneMask);
+  const int along = call.axis(call.broadcast(x->shape, mask->shape), axis);
+  const Term penalty = (1 - Term(ir::asFloat(ir::detach(mask)))) * (NumericLimits<float>(x->type).lowest / 2);
+  return call.rounded(softmaxAlong(ir::asFloat(x) + penalty, along), "softmax");
+}
+
+Expr logsoftmax(Expr a) {
+  Call call("logsoftmax");
+  return call.result(ir::softmax(call.floats(a), true), "logsoftmax");
+}
+
+// Sorting finds the threshold, and so the support. Computing the threshold again from the support
+// gives the result its gradient.
+Expr sparsemax(Expr a, int axis) {
+  Call call("sparsemax");
+  const Ref input = ir::asFloat(call.floats(a));
+  const int along = call.axis(input->shape, axis);
+  if (input->shape[along] == 0) call.fail("axis {} is empty", axis);
+  const Term x = Term(input) - ir::reduce(ir::detach(input), Fold::Max, along);
+  const Ref fixed = ir::detach(x);
+  const Term sorted = ir::gather(fixed, along, ir::topKIndices(fixed, along, x->shape[along], true));
+  const Term ranks = Term(ir::asFloat(ir::positions(x, along))) + 1;
+  const Term thresholds = (Term(ir::scan(sorted, {along, Fold::Sum, false, false})) - 1) / ranks;
+  const Term support = gt(x, ir::reduce(thresholds, Fold::Max, along));
+  const Term threshold = (Term(ir::sum(where(support, x, 0), along)) - 1) / ir::sum(support, along);
+  // Only a row with a NaN has no support, and its threshold spreads that.
+  return call.rounded(where(support, x - threshold, threshold * 0), "sparsemax");
+}
+
+Expr cross_entropy(Expr logits, Expr indices, float labelSmoothingAlpha, Type outputType) {
+  Call call("cross_entropy");
+  const Ref x = call.floats(logits);
+  const Ref labels = labelsFor(call, x, indices);
+  if (!isFloat(outputType)) call.fail("the output type {} is not a float type", outputType);
+  return call.result(ir::cast(ir::crossEntropy(x, labels, labelSmoothingAlpha), outputType), "x-ent");
+}
+
+// -log(1 - p) is log(1 + e^(label's logit) / the others' sum), which survives a p that rounds to 1.
+Expr unlikelihood(Expr logits, Expr indices) {
+  Call call("unlikelihood");
+  const Ref x = ir::asFloat(call.floats(logits));
+  const int last = ir::lastAxis(x);
+  const Ref labels = ir::reshape(labelsFor(call, x, indices), withExtent(x->shape, last, 1));
+  const Term chosen = ir::gather(x, last, labels);
+  const Ref others = ir::scatter(x, last, labels, ir::fullLike(chosen, -INFINITY));
+  return call.rounded(logaddexp(chosen - logSumExp(others, last), 0), "unlikelihood");
+}
+
+Expr layerNorm(Expr x, Expr gamma, Expr beta, float eps) {
+  return normalized("layerNorm", "layer_normalization", x, gamma, beta, {eps, true});
+}
+
+Expr rmsNorm(Expr x, Expr gamma, Expr beta, float eps) {
+  return normalized("rmsNorm", "rms_normalization", x, gamma, beta, {eps, false});
+}
+
+}  // namespace weft

@@ -1,0 +1,148 @@
+// Reductions, ranking and scans.
+#include "graph/operators/call.h"
+#include "weft/operators.h"
+
+namespace weft {
+
+using ir::Ref;
+using ir::Term;
+
+namespace {
+
+int reducedAxis(const Call& call, const Shape& shape, int ax) {
+  const int axis = call.axis(shape, ax);
+  if (shape[axis] == 0) call.fail("axis {} is empty", ax);
+  return axis;
+}
+
+Expr folded(const char* name, Fold fold, const Expr& a, int ax) {
+  Call call(name);
+  const Ref x = call.floats(a);
+  return call.result(ir::reduce(x, fold, reducedAxis(call, x->shape, ax)), name);
+}
+
+// Measured from the first element, a constant row has a variance of exactly 0.
+Term variance(Call& call, const Expr& a, int ax) {
+  const Term x = ir::asFloat(call.floats(a));
+  const int axis = reducedAxis(call, x->shape, ax);
+  const Term shifted = x - ir::slice(ir::detach(x), axis, 0, 1);
+  return ir::mean(square(shifted - ir::mean(shifted, axis)), axis);
+}
+
+Term scalarProduct(Call& call, const Expr& a, const Expr& b, int ax) {
+  const Term x = ir::asFloat(call.floats(a));
+  const Term y = ir::asFloat(call.floats(b));
+  const int axis = reducedAxis(call, call.broadcast(x->shape, y->shape), ax);
+  return ir::sum(x * y, axis);
+}
+
+struct Ranking {
+  Ranking(Call& call, const Expr& a, std::optional<int> k, int ax, bool descending)
+      : input(call.operand(a)), axis(call.axis(input->shape, ax)) {
+    const int extent = input->shape[axis];
+    const int count = k.value_or(extent);
+    if (count < 1 || count > extent) call.fail("k is {}, but must lie between 1 and {}", count, extent);
+    indices = ir::topKIndices(input, axis, count, descending);
+  }
+
+  Expr values(Call& call) const {
+    const Ref best = ir::gather(input, axis, indices);
+    if (!best->exposed) best->role = ir::RootRole::UnlessIndicesUsed;
+    return call.result(best, "topk");
+  }
+
+  Ref input;
+  int axis;
+  Ref indices;
+};
+
+Expr2 ranked(const char* name, const Expr& a, std::optional<int> k, int axis, bool descending) {
+  Call call(name);
+  const Ranking ranking(call, a, k, axis, descending);
+  return {ranking.values(call), call.result(ranking.indices, "tupleView")};
+}
+
+Expr scanned(const char* name, Fold fold, const Expr& a, int axis, bool reverse, bool exclusive) {
+  Call call(name);
+  const Ref x = call.floats(a);
+  return call.result(ir::scan(x, {call.axis(x->shape, axis), fold, reverse, exclusive}), name);
+}
+
+}  // namespace
+
+Term logSumExp(const Term& a, int axis) {
+  if (a->shape[axis] == 1) return a;
+  const Term highest = ir::reduce(ir::detach(a), Fold::Max, axis);
+  const Term shift = where(lt(abs(highest), INFINITY), highest, 0);
+  return log(Term(ir::sum(exp(a - shift), axis))) + shift;
+}
+
+Term sqrtFlatAtZero(const Term& a) {
+  const Term isZero = eq(a, 0);
+  return where(isZero, 0, sqrt(where(isZero, 1, a)));
+}
+
+Expr sum(Expr a, int ax) { return folded("sum", Fold::Sum, a, ax); }
+Expr max(Expr a, int ax) { return folded("max", Fold::Max, a, ax); }
+Expr min(Expr a, int ax) { return folded("min", Fold::Min, a, ax); }
+Expr prod(Expr a, int ax) { return folded("prod", Fold::Product, a, ax); }
+
+Expr mean(Expr a, int ax) {
+  Call call("mean");
+  const Ref x = call.floats(a);
+  return call.result(ir::mean(x, reducedAxis(call, x->shape, ax)), "mean");
+}
+
+Expr var(Expr a, int ax) {
+  Call call("var");
+  return call.rounded(variance(call, a, ax), "var");
+}
+
+Expr std(Expr a, int ax) {
+  Call call("std");
+  return call.rounded(sqrtFlatAtZero(variance(call, a, ax)), "std");
+}
+
+Expr logsumexp(Expr a, int ax) {
+  Call call("logsumexp");
+  const Ref x = call.floats(a);
+  const int axis = reducedAxis(call, x->shape, ax);
+  return x->shape[axis] == 1 ? call.result(x) : call.rounded(logSumExp(ir::asFloat(x), axis), "logSumExp");
+}
+
+Expr scalar_product(Expr a, Expr b, int ax) {
+  Call call("scalar_product");
+  return call.rounded(scalarProduct(call, a, b, ax), "scalar-product");
+}
+
+Expr weighted_average(Expr in, Expr weights, int ax) {
+  Call call("weighted_average");
+  const Term total = scalarProduct(call, in, weights, ax);
+  const Ref w = ir::asFloat(&coreOf(weights));
+  const Term divisor = ir::sum(w, reducedAxis(call, w->shape, ax));
+  call.broadcast(total->shape, divisor->shape);
+  return call.rounded(total / divisor, "weighted_average");
+}
+
+Expr2 topk(Expr a, int k, int axis, bool descending) { return ranked("topk", a, k, axis, descending); }
+Expr2 argmax(Expr a, int axis) { return ranked("argmax", a, 1, axis, true); }
+Expr2 argmin(Expr a, int axis) { return ranked("argmin", a, 1, axis, false); }
+Expr2 sort(Expr a, int axis, bool descending) { return ranked("sort", a, std::nullopt, axis, descending); }
+
+Expr topkValues(Expr a, int k, int axis, bool descending) {
+  Call call("topkValues");
+  return Ranking(call, a, k, axis, descending).values(call);
+}
+
+Expr topkIndices(Expr a, int k, int axis, bool descending) {
+  Call call("topkIndices");
+  return call.result(Ranking(call, a, k, axis, descending).indices, "tupleView");
+}
+
+Expr cumsum(Expr a, int axis, bool reverse, bool exclusive) { return scanned("cumsum", Fold::Sum, a, axis, reverse, exclusive); }
+
+Expr logcumsumexp(Expr a, int axis, bool reverse, bool exclusive, bool /*fast*/) {
+  return scanned("logcumsumexp", Fold::LogSumExp, a, axis, reverse, exclusive);
+}
+
+}  // namespace weft

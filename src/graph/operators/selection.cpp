@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include "graph/operators/call.h"
+#include "weft/attention.h"
+#include "weft/operators.h"
+
+namespace weft {
+namespace {
+
+using ir::Ref;
+
+bool agreeOffAxis(const Shape& a, const Shape& b, int axis) {
+  return a.size() == b.size() && withExtent(a, axis, b[axis]) == b;
+}
+
+template <class Indices>
+Expr selected(const char* name, const Expr& a, int ax, const Indices& indices) {
+  Call call(name);
+  const Ref x = call.operand(a);
+  const int axis = call.axis(x->shape, ax);
+  const Ref list = call.indices(indices);
+  if (list->shape.size() != 1) call.fail("the indices must be a vector");
+  return call.result(ir::select(x, axis, list), name);
+}
+
+Expr sliced(const char* name, const Expr& a, int ax, const Slice& s) {
+  Call call(name);
+  const Ref x = call.operand(a);
+  const int axis = call.axis(x->shape, ax);
+  const int extent = x->shape[axis];
+  const bool endFits = s.end == Slice::END || (s.end >= -extent && s.end <= extent);
+  if (s.stride == 0) call.fail("the stride is 0");
+  if (s.begin < -extent || s.begin >= extent || !endFits) {
+    call.fail("{} to {} is outside axis {}", s.begin, s.end, ax);
+  }
+  const Slice bounds = x->shape.slice(s, axis);
+  const int64_t end = s.end == Slice::END && s.stride < 0 ? -1 : bounds.end;
+  const int64_t distance = s.stride > 0 ? end - bounds.begin : bounds.begin - end;
+  if (distance <= 0) call.fail("{} to {} by {} selects nothing", s.begin, s.end, s.stride);
+  const auto count = static_cast<int>((distance - 1) / std::abs(int64_t{s.stride}) + 1);
+  return call.result(ir::slice(x, axis, bounds.begin, count, count == 1 ? 1 : s.stride), "slice");
+}
+
+}  // namespace
+
+Expr gather(Expr a, int axis, Expr indices) {
+  Call call("gather");
+  const Ref x = call.operand(a);
+  const Ref at = call.indices(indices);
+  const int along = call.axis(x->shape, axis);
+  if (at->shape.size() != x->shape.size()) call.fail("the ranks differ");
+  for (int i = 0; i < rankOf(x->shape); ++i) {
+    if (i != along && at->shape[i] != 1 && at->shape[i] != x->shape[i]) call.fail("the indices do not broadcast on axis {}", i);
+  }
+  return call.result(ir::gather(x, along, at), "gather");
+}
+
+Expr scatter(Expr a, int axis, Expr indices, Expr source) {
+  Call call("scatter");
+  const Ref x = call.matching(a);
+  const Ref at = call.indices(indices);
+  const Ref values = call.matching(source);
+  const int along = call.axis(x->shape, axis);
+  if (at->shape != values->shape || !agreeOffAxis(x->shape, at->shape, along)) {
+    call.fail("indices and source need one shape, which is a's but for axis {}", axis);
+  }
+  return call.result(ir::scatter(x, along, at, values), "scatter");
+}
+
+Expr overwrite(Expr a, int axis, size_t begin, Expr source) {
+  Call call("overwrite");
+  const Ref x = call.matching(a);
+  const Ref values = call.matching(source);
+  const int along = call.axis(x->shape, axis);
+  if (!agreeOffAxis(x->shape, values->shape, along) || begin > INT_MAX ||
+      static_cast<int>(begin) > x->shape[along] - values->shape[along]) {
+    call.fail("the source does not fit at {} on axis {}", begin, axis);
+  }
+  return call.result(ir::paste(x, along, static_cast<int>(begin), values), "overwrite");
+}
+
+using Indices = std::vector<IndexType>;
+using IndexList = std::initializer_list<IndexType>;
+
+Expr index_select(Expr a, int axis, Expr indices) { return selected("index_select", a, axis, indices); }
+Expr index_select(Expr a, int axis, const Indices& indices) { return selected("index_select", a, axis, indices); }
+Expr index_select(Expr a, int axis, IndexList indices) { return selected("index_select", a, axis, Indices(indices)); }
+Expr rows(Expr a, Expr indices) { return selected("rows", a, 0, indices); }
+Expr rows(Expr a, const Indices& indices) { return selected("rows", a, 0, indices); }
+Expr rows(Expr a, IndexList indices) { return selected("rows", a, 0, Indices(indices)); }
+Expr cols(Expr a, Expr indices) { return selected("cols", a, -1, indices); }
+Expr cols(Expr a, const Indices& indices) { return selected("cols", a, -1, indices); }
+Expr cols(Expr a, IndexList indices) { return selected("cols", a, -1, Indices(indices)); }
+
+Expr slice(Expr a, int axis, Slice s) { return sliced("slice", a, axis, s); }
+Expr slice(Expr a, int axis, int index) { return sliced("slice", a, axis, Slice(index)); }
+
+Expr narrow(Expr a, int axis, size_t start, size_t length) {
+  const auto bound = [](size_t position) { return static_cast<int>(std::min<size_t>(position, Slice::END - 1)); };
+  return sliced("narrow", a, axis, {bound(start), bound(static_cast<size_t>(bound(start)) + bound(length))});
+}
+
+}  // namespace weft

@@ -1,0 +1,124 @@
+#include <algorithm>
+
+#include "graph/operators/call.h"
+#include "weft/operators.h"
+
+namespace weft {
+namespace {
+
+using ir::Ref;
+
+/// `newShape` gets the operand's shape.
+template <class NewShape>
+Expr reshaped(const char* name, const Expr& a, const NewShape& newShape) {
+  Call call(name);
+  const Ref x = call.operand(a);
+  const Shape shape = newShape(x->shape);
+  if (std::ranges::min(shape) < 0 || shape.elements<int64_t>() != x->count) {
+    call.fail("the elements do not make shape {}", bracketed(shape));
+  }
+  return call.result(ir::reshape(x, shape), "reshape");
+}
+
+}  // namespace
+
+Expr reshape(Expr a, Shape shape) {
+  return reshaped("reshape", a, [&](const Shape&) { return shape; });
+}
+
+Expr flatten(Expr a) {
+  return reshaped("flatten", a, [](const Shape& shape) { return Shape{shape.elements()}; });
+}
+
+Expr flatten_2d(Expr a) {
+  return reshaped("flatten_2d", a, [](const Shape& shape) {
+    return Shape{toExtent(extentProduct(shape, 0, rankOf(shape) - 1)), shape.back()};
+  });
+}
+
+Expr atleast_nd(Expr a, size_t rank) {
+  return reshaped("atleast_nd", a, [&](const Shape& shape) { return withRank(shape, static_cast<int>(std::min<size_t>(rank, INT_MAX))); });
+}
+
+Expr atleast_1d(Expr a) { return atleast_nd(std::move(a), 1); }
+Expr atleast_2d(Expr a) { return atleast_nd(std::move(a), 2); }
+Expr atleast_3d(Expr a) { return atleast_nd(std::move(a), 3); }
+Expr atleast_4d(Expr a) { return atleast_nd(std::move(a), 4); }
+
+Expr transpose(Expr a) {
+  Call call("transpose");
+  const Ref x = call.operand(a);
+  return call.result(ir::swapAxes(x, std::max(ir::lastAxis(x) - 1, 0), ir::lastAxis(x)), "transpose");
+}
+
+Expr transpose(Expr a, const std::vector<int>& axes) {
+  Call call("transpose");
+  const Ref x = call.operand(a);
+  if (axes.size() != x->shape.size()) call.fail("{} axes were listed", axes.size());
+  ir::TransposeArgs order{};
+  for (size_t i = 0; i < axes.size(); ++i) {
+    order.axes[i] = static_cast<int8_t>(call.axis(x->shape, axes[i]));
+    if (std::count(order.axes, order.axes + i, order.axes[i]) > 0) call.fail("axis {} is listed twice", axes[i]);
+  }
+  return call.result(ir::transpose(x, order), "transpose");
+}
+
+Expr swapAxes(Expr a, int axis1, int axis2) {
+  Call call("swapAxes");
+  const Ref x = call.operand(a);
+  return call.result(ir::swapAxes(x, call.axis(x->shape, axis1), call.axis(x->shape, axis2)), "transpose");
+}
+
+Expr concatenate(const std::vector<Expr>& parts, int ax) {
+  Call call("concatenate");
+  if (parts.empty()) call.fail("the list is empty");
+  std::vector<Ref> nodes;
+  nodes.reserve(parts.size());
+  for (const Expr& part : parts) nodes.push_back(call.matching(part));
+  const Shape& first = nodes[0]->shape;
+  const int axis = call.axis(first, ax);
+  for (const Ref& node : nodes) {
+    if (node->shape.size() != first.size() || withExtent(node->shape, axis, first[axis]) != first) {
+      call.fail("{} and {} differ on another axis than {}", bracketed(first), bracketed(node->shape), ax);
+    }
+  }
+  return call.result(ir::concat(nodes, axis), "concat");
+}
+
+// The copies are a new axis in front of `ax`, which the reshape merges with it.
+Expr repeat(Expr a, size_t repeats, int ax) {
+  Call call("repeat");
+  const Ref x = call.operand(a);
+  const int axis = call.axis(x->shape, ax);
+  if (repeats == 0 || repeats > INT_MAX) call.fail("cannot make {} copies", repeats);
+  if (repeats == 1) return call.result(x);
+  const int copies = static_cast<int>(repeats);
+  const int outer = toExtent(extentProduct(x->shape, 0, axis));
+  const int inner = toExtent(extentProduct(x->shape, axis + 1, rankOf(x->shape)));
+  const Ref spread = ir::expand(ir::reshape(x, {outer, 1, x->shape[axis], inner}), {outer, copies, x->shape[axis], inner});
+  return call.result(ir::reshape(spread, withExtent(x->shape, axis, toExtent(int64_t{copies} * x->shape[axis]))), "repeat");
+}
+
+Expr shift(Expr a, Shape offsets, float padValue) {
+  Call call("shift");
+  Ref x = call.operand(a);
+  if (offsets.size() > x->shape.size()) call.fail("there are {} offsets", offsets.size());
+  for (int axis = 0; axis < rankOf(offsets); ++axis) {
+    const int extent = x->shape[axis];
+    const int offset = std::clamp(offsets[axis], -extent, extent);
+    if (offset == 0) continue;
+    const int kept = extent - std::abs(offset);
+    Ref parts[] = {ir::full(*x->tape, x->type, withExtent(x->shape, axis, extent - kept), padValue),
+                   ir::slice(x, axis, std::max(-offset, 0), kept)};
+    if (offset < 0) std::swap(parts[0], parts[1]);
+    x = ir::concat(parts, axis);
+  }
+  return call.result(x, "shift");
+}
+
+Expr constant_like(Expr a, const Ptr<inits::NodeInitializer>& init) {
+  const ir::Node& like = usableCore("constant_like", a);
+  return like.tape->graph->constant(like.shape, init, like.type);
+}
+
+}  // namespace weft

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/workspace.h"
+#include "exec/pass.h"
+#include "graph/inspector.h"
+#include "graph/parameter_store.h"
+#include "weft/graph.h"
+
+namespace weft::detail {
+
+/// All that an ExpressionGraph holds.
+struct GraphState {
+  explicit GraphState(ExpressionGraph* graph) : tape(graph) {}
+  GraphState(const GraphState&) = delete;
+  GraphState& operator=(const GraphState&) = delete;
+  ~GraphState();
+
+  static GraphState& of(ExpressionGraph& graph) { return *graph.state_; }
+  static GraphState& of(const ir::Node& node) { return of(*node.tape->graph); }
+
+  /// An Error if `setDevice` has yet to be called.
+  GraphState& ready(const char* call);
+  /// The node behind an argument of `call`, which must be of this graph.
+  ir::Node& own(const char* call, const Expr& expr) const;
+  exec::Resources resources() const { return {*context, workspace->pool(), *memoPool}; }
+  void useWorkspace(Ptr<Workspace> memory, Ptr<std::vector<GraphState*>> users);
+
+  // graph_parameters.cpp
+  std::string fullName(const std::string& name) const;
+  Expr findParameter(const std::string& name) const;
+  /// Without an initializer yet.
+  Expr createParameter(const std::string& name, const Shape& shape, Type type);
+  ParameterStore& storeOf(Type type);
+
+  // graph_run.cpp
+  void runForward(std::vector<ir::Ref>& nodes);
+  /// Computes a value that is gone from the inputs that are still there.
+  void recompute(ir::Node& node);
+
+  struct ParameterSet {
+    Ptr<ParameterStore> store;
+    Ptr<Parameters> facade;
+  };
+
+  Ptr<exec::Context> context;
+  Ptr<Workspace> workspace;
+  /// The graphs that share the workspace, this one included.
+  Ptr<std::vector<GraphState*>> workspaceUsers;
+  Ptr<TensorAllocator> tensorAllocator;
+  IPtr<Pool> memoPool = INew<Pool>();
+  /// Mapped models that parameters point into.
+  std::vector<Ptr<io::ModelWeights>> mappedWeights;
+
+  ir::Tape tape;
+  exec::Pass pass;
+  Inspector inspector;
+  /// While `backward()` runs.
+  const ir::Node* root = nullptr;
+  bool running = false;
+  /// A pass threw, and left nodes half done.
+  bool needsClear = false;
+  bool checkpointing = false;
+
+  std::map<Type, ParameterSet> parameterSets;
+  Type defaultType = Type::float32;
+  std::string nameSpace;
+  bool reloaded = false;
+};
+
+/// An Error unless a node can have that shape and type.
+void checkNodeShape(const std::string& call, const Shape& shape, Type type);
+
+/// The hook of a leaf that `init` fills.
+std::unique_ptr<ir::Hook> initializerHook(const std::string& call, const Ptr<inits::NodeInitializer>& init, const Shape& shape);
+
+/// Prints on stderr once `createLoggers()` has been called.
+void inform(const std::string& message);
+
+}  // namespace weft::detail

@@ -1,0 +1,93 @@
+// Builders of the primitives. They trust their arguments, which the public operators check, and
+// take axes that are not negative. Those that compute do so in float32 whatever the float type.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "core/shapes.h"
+#include "ir/term.h"
+
+namespace weft::ir {
+
+// ops/host.cpp
+
+/// A node that `compute` fills, or that only has an effect. It has no gradient.
+Ref host(Tape& tape, Type type, const Shape& shape, std::span<const Ref> inputs,
+         std::function<void(Node&)> compute);
+/// A node like `a` whose hook gives it its value and passes its gradient on.
+Ref passThrough(const Ref& a, std::unique_ptr<Hook> hook);
+/// `a`, the first derivative of operator `name`, in a form that throws when it is differentiated.
+Ref underived(const Ref& a, const char* name);
+/// The uint32 positions along `axis` of `like`, with extent 1 on the other axes.
+Ref positions(const Ref& like, int axis);
+
+// ops/pointwise.cpp
+
+Ref full(Tape& tape, Type type, const Shape& shape, float value);
+Ref fullLike(const Ref& like, float value);
+/// `scale * a`, broadcast to `shape`.
+Ref scaledTo(const Ref& a, float scale, const Shape& shape);
+/// Exact in any plain type.
+Ref compare(Fn fn, const Ref& a, const Ref& b);
+Ref cast(const Ref& a, Type type);
+inline Ref asFloat(const Ref& a) { return cast(a, Type::float32); }
+
+// ops/shape.cpp
+
+Ref reshape(const Ref& a, const Shape& shape);
+/// An array of that shape inside `a`, from a flat offset on.
+Ref part(const Ref& a, int64_t offset, const Shape& shape);
+Ref detach(const Ref& a);
+Ref expand(const Ref& a, const Shape& shape);
+/// The same value in memory of its own.
+Ref copy(const Ref& a);
+Ref transpose(const Ref& a, const TransposeArgs& order);
+Ref swapAxes(const Ref& a, int first, int second);
+Ref slice(const Ref& a, int axis, int begin, int extent, int step = 1);
+/// `a` in its region of an axis of that extent, and zeros around it.
+Ref pad(const Ref& a, const RegionArgs& region, int extent);
+Ref paste(const Ref& base, int axis, int begin, const Ref& source);
+Ref concat(std::span<const Ref> parts, int axis);
+
+// ops/selection.cpp. The indices have the rank of `a`, and broadcast on the other axes.
+
+Ref gather(const Ref& a, int axis, const Ref& indices);
+/// Whole slices, for indices of any shape.
+Ref select(const Ref& a, int axis, const Ref& indices);
+/// The sums of `a`'s elements at their indices along an axis of that extent.
+Ref scatterAdd(const Ref& a, int axis, const Ref& indices, int extent);
+Ref scatter(const Ref& a, int axis, const Ref& indices, const Ref& source);
+Ref topKIndices(const Ref& a, int axis, int k, bool descending);
+
+// ops/reduce.cpp
+
+Ref reduce(const Ref& a, Fold fold, int axis, float scale = 1);
+inline Ref sum(const Ref& a, int axis) { return reduce(a, Fold::Sum, axis); }
+Ref mean(const Ref& a, int axis);
+/// Sums over the axes along which `shape` broadcasts to `a`.
+Ref sumTo(Ref a, const Shape& shape);
+Ref scan(const Ref& a, const ScanArgs& args);
+
+// ops/gemm.cpp
+
+/// `bias` may be null.
+Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, const Shape& shape);
+
+// ops/rows.cpp: along the last axis
+
+Ref softmax(const Ref& a, bool logarithm);
+/// The result is float32.
+Ref crossEntropy(const Ref& logits, const Ref& labels, float smoothing);
+/// `gamma` and `beta` have one element per column.
+Ref norm(const Ref& x, const Ref& gamma, const Ref& beta, const NormArgs& args);
+
+// ops/attention.cpp
+
+/// `starts` holds kernel::SequenceStart; `keyRows` may be null.
+Ref attention(const Ref& q, const Ref& k, const Ref& v, const Ref& starts, const Ref& keyRows,
+              const AttentionArgs& args);
+
+inline int lastAxis(const Ref& a) { return rankOf(a->shape) - 1; }
+
+}  // namespace weft::ir

@@ -1,0 +1,47 @@
+#include "ir/gradient.h"
+
+#include "ir/build.h"
+#include "ir/tape.h"
+
+namespace weft::ir {
+namespace {
+
+// Nothing else refers to the node yet, so where it writes can still be changed.
+bool isFresh(const Ref& node) {
+  const Tape& tape = *node->tape;
+  const bool onlyTapeAndCaller = node->refs == 2;
+  return tape.buildingBackward && onlyTapeAndCaller && !tape.pending.empty() &&
+         tape.pending.back() == node && !node->data && !node->isAlias();
+}
+
+}  // namespace
+
+bool Gradient::mustCompose() const { return !node.tape->buildingBackward; }
+
+void setAdjoint(Node& node, Ref gradient) {
+  if (node.op == Op::Param && node.tape->buildingBackward) {
+    if (!isFresh(gradient)) gradient = copy(gradient);
+    gradient->bind(node.grad->storage, node.grad->data);
+  }
+  node.adjoint = std::move(gradient);
+}
+
+void Gradient::add(size_t i, Ref share) const {
+  Node& target = node.input(i);
+  if (target.adjoint) {
+    if (isFresh(share) && rowOf(share->op).accumulates && share->type == Type::float32) {
+      share->setAddend(target.adjoint);
+    } else {
+      share = (Term(target.adjoint) + share).node;
+    }
+  }
+  setAdjoint(target, std::move(share));
+}
+
+Ref Gradient::accumulator(size_t i) const {
+  Node& target = node.input(i);
+  setAdjoint(target, target.adjoint ? copy(target.adjoint) : fullLike(&target, 0));
+  return target.adjoint;
+}
+
+}  // namespace weft::ir

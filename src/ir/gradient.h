@@ -1,0 +1,32 @@
+#pragma once
+
+#include "ir/node.h"
+
+namespace weft::ir {
+
+/// What a gradient rule sees of its node, and where it puts each input's share. The nodes that a
+/// gradient must reach are those `marked`.
+class Gradient {
+ public:
+  Gradient(Node& differentiated, Ref incoming) : node(differentiated), dy(std::move(incoming)) {}
+
+  Ref y() const { return &node; }
+  Ref x(size_t i) const { return &node.input(i); }
+  bool wants(size_t i) const { return node.input(i).marked; }
+  /// Whether the nodes being built may be differentiated in turn, which rules out fused kernels.
+  bool mustCompose() const;
+
+  /// Adds `share`, which has the shape and type of input `i`, to that input's gradient.
+  void add(size_t i, Ref share) const;
+  /// Input `i`'s gradient so far, in memory that a Host node may add to.
+  Ref accumulator(size_t i) const;
+
+  Node& node;
+  const Ref dy;
+};
+
+/// Makes `gradient` the node's gradient so far. In `backward()`, a parameter's is computed straight
+/// into its slab.
+void setAdjoint(Node& node, Ref gradient);
+
+}  // namespace weft::ir

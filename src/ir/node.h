@@ -1,0 +1,179 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/recycled.h"
+#include "ir/op.h"
+#include "weft/expr.h"
+
+namespace weft::ir {
+
+class Tape;
+using Ref = IPtr<Node>;
+
+/// Code that a node runs on the calling thread, with all its inputs stored.
+class Hook {
+ public:
+  virtual ~Hook() = default;
+  virtual void run(Node& node) = 0;
+  virtual void differentiate(Gradient& /*g*/) {}
+};
+
+/// Whether a trainable node that no other uses is a root of `backward()`.
+enum class RootRole : uint8_t {
+  Candidate,
+  Never,
+  /// Only if there is no candidate.
+  LastResort,
+  /// Not if something else uses its second input, as the values of `topk` and their indices.
+  UnlessIndicesUsed,
+  /// Never; and its inputs count as used only if it is.
+  Transparent,
+};
+
+/// The bytes of one of the structs in op.h.
+class Args {
+ public:
+  Args() = default;
+  template <class T>
+  Args(const T& args) {
+    static_assert(sizeof(T) <= sizeof words && alignof(T) == 1);
+    std::memcpy(words.data(), &args, sizeof(T));
+  }
+  template <class T>
+  T as() const {
+    T args;
+    std::memcpy(&args, words.data(), sizeof(T));
+    return args;
+  }
+  bool operator==(const Args&) const = default;
+
+  std::array<uint64_t, 4> words{};
+};
+
+/// A constant right operand in the layout of one back end's products.
+struct PackedForm {
+  uint64_t backend;
+  int k, n;
+  bool transposed;
+  MemoryPiece::PtrType memory;
+};
+
+/// A value of the graph. Edges and tapes count in `refs`; the program's handles count in `face`.
+struct Node final : Recycled<Node> {
+  Node(Tape& owner, Op kind, Type elementType, const Shape& extents);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  void retain() noexcept { ++refs; }
+  void release() noexcept {
+    if (--refs == 0 && !held()) destroy();
+  }
+  /// Takes no stack, however long a chain of nodes goes with this one.
+  void destroy() noexcept;
+
+  /// Whether the program has a handle, and so can see the value and the gradient.
+  bool held() const { return face && face->useCount() > 0; }
+  /// Whether the value must stay, whatever other nodes need.
+  bool kept() const { return pinned || memoized || op == Op::Param || held(); }
+  bool isAlias() const;
+  size_t bytes() const { return static_cast<size_t>(count) * sizeOf(type); }
+  template <class T = float>
+  T* values() const {
+    return reinterpret_cast<T*>(data);
+  }
+
+  /// The operands, and after them the addend if there is one.
+  std::span<Node* const> inputs() const { return {inputs_, inputCount_}; }
+  size_t operandCount() const { return inputCount_ - (hasAddend ? 1 : 0); }
+  Node& input(size_t i) const { return *inputs_[i]; }
+  void setInputs(std::span<const Ref> nodes);
+  /// Makes the value `addend` plus what the primitive computes.
+  void setAddend(const Ref& addend);
+  void dropInputs() noexcept;
+
+  void bind(MemoryPiece::PtrType memory, uint8_t* start) {
+    storage = std::move(memory);
+    data = start;
+  }
+  void dropValue() noexcept;
+  void dropValueIfUnneeded() noexcept {
+    if (readers == 0 && done && data && !kept()) dropValue();
+  }
+
+  Op op;
+  RootRole role = RootRole::Candidate;
+  bool trainable = false;
+  /// Built outside inference mode: it keeps its inputs until `backward()`.
+  bool recorded = false;
+  bool memoized = false;
+  bool checkpoint = false;
+  /// Debugged or timed: it runs alone, between calls to the pass's observer.
+  bool observed = false;
+  /// The result of a public call, not a step inside one.
+  bool exposed = false;
+  bool hasAddend = false;
+  /// It has run. Its value may be gone since, or never have been stored.
+  bool done = false;
+  bool recomputed = false;
+  /// The value is saved for `backward()`, or is a gradient that the program can ask for.
+  bool pinned = false;
+  /// The inputs are gone, so it is a leaf from now on.
+  bool detached = false;
+  bool cleared = false;
+  /// `face->children()` holds handles, which must go when the inputs do.
+  bool faceHasChildren = false;
+  /// Scratch for one walk over the tape, and false between walks.
+  bool marked = false;
+  /// Its place in the pointwise group that waits to run, or -1.
+  int16_t groupSlot = -1;
+
+  uint32_t refs = 0;
+  /// The reads by nodes that have yet to run.
+  uint32_t readers = 0;
+
+  Type type;
+  Shape shape;
+  int64_t count;
+  Args args;
+  const char* label;
+  size_t id = 0;
+  /// The stretch of the tape that lists it; 0 before any does.
+  uint64_t epoch = 0;
+  uint64_t hash = 0;
+  Node* nextInBucket = nullptr;
+
+  MemoryPiece::PtrType storage;
+  uint8_t* data = nullptr;
+  /// The gradient so far, while one is being built.
+  Ref adjoint;
+  /// The gradient that the program sees. A parameter's is a leaf in its set's slab.
+  Ref grad;
+
+  std::unique_ptr<Hook> hook;
+  std::unique_ptr<std::vector<PackedForm>> packed;
+  /// Owned by the node, and made only if the program is ever handed it.
+  Chainable<Tensor>* face = nullptr;
+
+  /// Null once the graph is gone.
+  Tape* tape;
+  Node* previousAlive = nullptr;
+  Node* nextAlive = nullptr;
+
+ private:
+  static constexpr size_t kInlineInputs = 6;
+  ~Node();
+
+  Node** inputs_ = inlineInputs_;
+  uint32_t inputCount_ = 0;
+  Node* inlineInputs_[kInlineInputs];
+};
+
+/// `tanh [2, 3] "name" (id 4)`, for messages.
+std::string describe(const Node& node);
+
+}  // namespace weft::ir

@@ -1,0 +1,61 @@
+#include "ir/node_table.h"
+
+#include <algorithm>
+
+#include "core/hash.h"
+
+namespace weft::ir {
+
+uint64_t structuralHash(const Node& node) {
+  uint64_t hash = static_cast<uint64_t>(node.op) + (static_cast<uint64_t>(node.count) << 8);
+  for (const uint64_t word : node.args.words) hash = (hash + word) * kGoldenGamma + (hash >> 32);
+  for (const Node* input : node.inputs()) hash = hashStep(hash, reinterpret_cast<uintptr_t>(input));
+  return hashStep(hash, node.shape.back());
+}
+
+bool computeTheSame(const Node& a, const Node& b) {
+  if (&a == &b) return true;
+  if (a.op != b.op || a.cleared || b.cleared) return false;
+  if (a.op == Op::User) return a.face && b.face && a.face->equal(b.face);
+  return !a.hook && !b.hook && !a.detached && !b.detached && a.op != Op::Param && a.args == b.args &&
+         a.type == b.type && a.shape == b.shape && std::ranges::equal(a.inputs(), b.inputs());
+}
+
+Node* NodeTable::findEqual(const Node& node) const {
+  Node* candidate = buckets_[node.hash & (buckets_.size() - 1)];
+  while (candidate && (candidate->hash != node.hash || !computeTheSame(node, *candidate))) {
+    candidate = candidate->nextInBucket;
+  }
+  return candidate;
+}
+
+void NodeTable::insert(Node& node) {
+  if (size_ >= buckets_.size() / 2) {
+    const std::vector<Node*> old = std::exchange(buckets_, std::vector<Node*>(4 * buckets_.size()));
+    used_.clear();
+    size_ = 0;
+    for (Node* chain : old) {
+      while (chain) insert(*std::exchange(chain, chain->nextInBucket));
+    }
+  }
+  Node*& bucket = bucketOf(node);
+  if (!bucket) used_.push_back(&bucket - buckets_.data());
+  node.nextInBucket = std::exchange(bucket, &node);
+  ++size_;
+}
+
+void NodeTable::erase(const Node& node) {
+  Node** link = &bucketOf(node);
+  while (*link && *link != &node) link = &(*link)->nextInBucket;
+  if (!*link) return;
+  *link = node.nextInBucket;
+  --size_;
+}
+
+void NodeTable::clear() {
+  for (const size_t bucket : used_) buckets_[bucket] = nullptr;
+  used_.clear();
+  size_ = 0;
+}
+
+}  // namespace weft::ir

@@ -1,0 +1,122 @@
+// The primitives. Every public operator is one of them or a composition of them.
+#pragma once
+
+#include <cstdint>
+
+#include "core/pointwise.h"
+
+namespace weft::ir {
+
+class Gradient;
+struct Node;
+
+/// What a gradient rule reads, as bits: bit `i` is input `i`.
+using Saves = uint32_t;
+inline constexpr Saves kOutput = 1U << 31;
+
+/// A primitive's row. Its builder, which works out the shape, stands beside it in ops/.
+struct OpRow {
+  const char* label;
+  /// Null if the result is never trainable.
+  void (*differentiate)(Gradient& g) = nullptr;
+  /// `forward()` runs before any gradient node exists, and must already know what to keep.
+  Saves (*saves)(const Node& node) = nullptr;
+  /// Whether the kernel can add its result to a float32 array.
+  bool accumulates = false;
+};
+
+// clang-format off
+#define WEFT_OPS(X)                                                                            \
+  X(Param) X(Constant) X(Host) X(User)                                     /* ops/host.cpp */      \
+  X(Pointwise) X(Compare) X(Cast)                                          /* ops/pointwise.cpp */ \
+  X(View) X(Detach) X(Expand) X(Transpose) X(Slice) X(Pad) X(Paste) X(Concat) /* ops/shape.cpp */  \
+  X(Gather) X(ScatterAdd) X(Scatter) X(TopK)                               /* ops/selection.cpp */ \
+  X(Reduce) X(Scan)                                                        /* ops/reduce.cpp */    \
+  X(Gemm)                                                                  /* ops/gemm.cpp */      \
+  X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm) X(NormGrad) /* ops/rows.cpp */ \
+  X(Attention) X(AttentionGrad)                                            /* ops/attention.cpp */
+
+#define X(Name) Name,
+enum class Op : uint8_t { WEFT_OPS(X) };
+#undef X
+
+#define X(Name) extern const OpRow k##Name##Row;
+WEFT_OPS(X)
+#undef X
+
+#define X(Name) &k##Name##Row,
+inline constexpr const OpRow* kOpRows[] = {WEFT_OPS(X)};
+#undef X
+// clang-format on
+
+inline const OpRow& rowOf(Op op) { return *kOpRows[static_cast<int>(op)]; }
+
+template <Saves saves>
+Saves always(const Node& /*node*/) {
+  return saves;
+}
+
+// The arguments of each primitive. They have no padding, because nodes are compared by their bytes.
+#pragma pack(push, 1)
+
+/// The operands are the inputs in order, but for the slots that hold a number.
+struct PointwiseArgs {
+  float numbers[3];
+  Fn fn;
+  uint8_t numberSlots;
+};
+struct ViewArgs {
+  int64_t offset;
+};
+struct TransposeArgs {
+  int8_t axes[8];
+};
+/// Of Slice, Pad and Paste: the smaller array's place along an axis of the larger.
+struct RegionArgs {
+  int axis, begin, step;
+};
+/// Of Concat, Gather, ScatterAdd and Scatter.
+struct AxisArgs {
+  int axis;
+};
+struct TopKArgs {
+  bool descending;
+};
+/// Folds the input's axes from `first` up to, but not including, `last`.
+struct ReduceArgs {
+  int first, last;
+  float scale;
+  Fold fold;
+};
+struct ScanArgs {
+  int axis;
+  Fold fold;
+  bool reverse, exclusive;
+};
+/// An operand with only one matrix serves the whole batch. A third input is the bias.
+struct GemmArgs {
+  int batch, m, n, k;
+  float scale;
+  bool transA, transB;
+};
+struct SoftmaxArgs {
+  bool logarithm;
+};
+struct CrossEntropyArgs {
+  float smoothing;
+};
+struct NormArgs {
+  float eps;
+  bool centered;
+};
+struct AttentionArgs {
+  uint64_t dropoutKey;
+  uint32_t pairs;
+  int heads;
+  float scale, dropout;
+  bool causal;
+};
+
+#pragma pack(pop)
+
+}  // namespace weft::ir

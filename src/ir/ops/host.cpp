@@ -1,0 +1,65 @@
+// Nodes whose work is a Hook.
+#include <numeric>
+
+#include "ir/build.h"
+#include "ir/gradient.h"
+#include "ir/tape.h"
+
+namespace weft::ir {
+namespace {
+
+class FunctionHook final : public Hook {
+ public:
+  explicit FunctionHook(std::function<void(Node&)> compute) : compute_(std::move(compute)) {}
+  void run(Node& node) override { compute_(node); }
+
+ private:
+  std::function<void(Node&)> compute_;
+};
+
+class UnderivedHook final : public Hook {
+ public:
+  explicit UnderivedHook(const char* name) : name_(name) {}
+  void run(Node& node) override { node.bind(node.input(0).storage, node.input(0).data); }
+  void differentiate(Gradient& /*g*/) override { throwError("{} has no second derivative", name_); }
+
+ private:
+  const char* name_;
+};
+
+}  // namespace
+
+const OpRow kParamRow{.label = "param"};
+const OpRow kConstantRow{.label = "const"};
+const OpRow kHostRow{.label = "host"};
+const OpRow kUserRow{.label = "user",
+                     .differentiate = [](Gradient& g) { g.node.hook->differentiate(g); },
+                     .saves = always<~Saves{0}>};
+
+Ref host(Tape& tape, Type type, const Shape& shape, std::span<const Ref> inputs,
+         std::function<void(Node&)> compute) {
+  Ref node = new Node(tape, Op::Host, type, shape);
+  node->setInputs(inputs);
+  node->hook = std::make_unique<FunctionHook>(std::move(compute));
+  return tape.append(std::move(node), false);
+}
+
+Ref passThrough(const Ref& a, std::unique_ptr<Hook> hook) {
+  Ref node = new Node(*a->tape, Op::User, a->type, a->shape);
+  node->setInputs({&a, 1});
+  node->trainable = a->trainable;
+  node->hook = std::move(hook);
+  return a->tape->append(std::move(node), false);
+}
+
+Ref underived(const Ref& a, const char* name) {
+  return passThrough(a, std::make_unique<UnderivedHook>(name));
+}
+
+Ref positions(const Ref& like, int axis) {
+  return host(*like->tape, Type::uint32, like->shape.fromAxes({axis}), {}, [](Node& node) {
+    std::iota(node.values<IndexType>(), node.values<IndexType>() + node.count, 0);
+  });
+}
+
+}  // namespace weft::ir

@@ -1,0 +1,137 @@
+#include "ir/build.h"
+#include "ir/gradient.h"
+#include "ir/tape.h"
+
+namespace weft::ir {
+namespace {
+
+/// The gradient of operand `slot`, in any algebra.
+template <class T>
+T gradientOf(Fn fn, int slot, const T& dy, const T& a, const T& b, [[maybe_unused]] const T& c, const T& y) {
+  switch (fn) {  // NOLINTBEGIN(bugprone-branch-clone, misc-redundant-expression)
+#define FN(Id, name, arity, label, value, da, db, dc) \
+  case Fn::Id:                                        \
+    return slot == 0 ? T(da) : slot == 1 ? T(db) : T(dc);
+#include "core/pointwise.def"
+  }  // NOLINTEND(bugprone-branch-clone, misc-redundant-expression)
+  return 0;
+}
+
+/// The algebra whose values are the sets of things that a formula reads.
+struct Reads : Algebra<Reads> {
+  static constexpr Saves kIncoming = 1 << 3;
+  Reads(float /*number*/) {}
+  Reads(int /*number*/) {}
+  explicit Reads(Saves set) : bits(set) {}
+  static Reads apply(Fn /*fn*/, const Reads& a, const Reads& b, const Reads& c) {
+    return Reads(a.bits | b.bits | c.bits);
+  }
+  Saves bits = 0;
+};
+
+/// What the gradient of operand `slot` reads: bit `i` is operand `i`. Empty if it has none.
+Saves readsOf(Fn fn, int slot) {
+  static const auto table = [] {
+    std::array<std::array<Saves, 3>, kFnCount> reads{};
+    for (int i = 0; i < kFnCount * 3; ++i) {
+      reads[i / 3][i % 3] = gradientOf(static_cast<Fn>(i / 3), i % 3, Reads(Reads::kIncoming),
+                                       Reads(1U), Reads(2U), Reads(4U), Reads(kOutput)).bits;
+    }
+    return reads;
+  }();
+  return table[static_cast<int>(fn)][slot];
+}
+
+/// Calls `visit(slot, input number)` for each operand that is a node.
+template <class Visitor>
+void forEachInput(const PointwiseArgs& args, const Visitor& visit) {
+  size_t input = 0;
+  for (int slot = 0; slot < kArity[static_cast<int>(args.fn)]; ++slot) {
+    if ((args.numberSlots >> slot & 1) == 0) visit(slot, input++);
+  }
+}
+
+Saves savesOfPointwise(const Node& node) {
+  const auto args = node.args.as<PointwiseArgs>();
+  Saves slots = 0;
+  forEachInput(args, [&](int slot, size_t i) {
+    if (node.input(i).trainable) slots |= readsOf(args.fn, slot);
+  });
+  Saves saves = slots & kOutput;
+  forEachInput(args, [&](int slot, size_t i) { saves |= (slots >> slot & 1) << i; });
+  return saves;
+}
+
+void differentiatePointwise(Gradient& g) {
+  const auto args = g.node.args.as<PointwiseArgs>();
+  Term operands[3] = {args.numbers[0], args.numbers[1], args.numbers[2]};
+  forEachInput(args, [&](int slot, size_t i) { operands[slot] = g.x(i); });
+  forEachInput(args, [&](int slot, size_t i) {
+    if (!g.wants(i)) return;
+    Ref share = gradientOf<Term>(args.fn, slot, g.dy, operands[0], operands[1], operands[2], g.y());
+    if (share) g.add(i, sumTo(std::move(share), g.node.input(i).shape));
+  });
+}
+
+Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs, const PointwiseArgs& args) {
+  Ref node = tape.add(Op::Pointwise, Type::float32, shape, inputs, args);
+  if (node->exposed) return node;  // an equal node, which has its flags and label already
+  node->label = labelOf(args.fn);
+  if (node->trainable && (readsOf(args.fn, 0) | readsOf(args.fn, 1)) == 0) node->trainable = false;
+  return node;
+}
+
+}  // namespace
+
+const OpRow kPointwiseRow{.label = "pointwise", .differentiate = differentiatePointwise, .saves = savesOfPointwise};
+
+Term Term::apply(Fn fn, const Term& a, const Term& b, const Term& c) {
+  const Term* operands[3] = {&a, &b, &c};
+  PointwiseArgs args{.fn = fn};
+  Ref inputs[3];
+  size_t count = 0;
+  Type type = Type::float32;
+  for (int slot = 0; slot < kArity[static_cast<int>(fn)]; ++slot) {
+    if (const Ref& node = operands[slot]->node) {
+      type = node->type;
+      inputs[count++] = asFloat(node);
+    } else {
+      args.numbers[slot] = operands[slot]->number;
+      args.numberSlots |= 1 << slot;
+    }
+  }
+  if (count == 0) return static_cast<float>(evaluate(fn, a.number, b.number, c.number));
+
+  Shape shape = inputs[0]->shape;
+  for (size_t i = 1; i < count; ++i) {
+    if (inputs[i]->shape != shape) shape = tryBroadcast(shape, inputs[i]->shape).value_or(shape);
+  }
+  return cast(addPointwise(*inputs[0]->tape, shape, {inputs, count}, args), type);
+}
+
+Ref full(Tape& tape, Type type, const Shape& shape, float value) {
+  return cast(addPointwise(tape, shape, {}, {{value}, Fn::Identity, 1}), type);
+}
+
+Ref fullLike(const Ref& like, float value) { return full(*like->tape, like->type, like->shape, value); }
+
+Ref scaledTo(const Ref& a, float scale, const Shape& shape) {
+  if (scale == 1 && a->shape == shape) return a;
+  return addPointwise(*a->tape, shape, {&a, 1}, {{0, scale}, Fn::Multiply, 2});
+}
+
+const OpRow kCompareRow{.label = "compare"};
+
+Ref compare(Fn fn, const Ref& a, const Ref& b) {
+  const Shape shape = Shape::broadcast({a->shape, b->shape});
+  return a->tape->add(Op::Compare, a->type, shape, {expand(a, shape), expand(b, shape)}, PointwiseArgs{.fn = fn});
+}
+
+const OpRow kCastRow{.label = "cast",
+                     .differentiate = [](Gradient& g) { g.add(0, cast(g.dy, g.x(0)->type)); }};
+
+Ref cast(const Ref& a, Type type) {
+  return a->type == type ? a : a->tape->add(Op::Cast, type, a->shape, {a});
+}
+
+}  // namespace weft::ir

@@ -1,0 +1,109 @@
+#include <cmath>
+
+#include "ir/build.h"
+#include "ir/gradient.h"
+#include "ir/tape.h"
+
+namespace weft::ir {
+namespace {
+
+Shape foldedShape(Shape shape, int first, int last) {
+  for (int axis = first; axis < last; ++axis) shape.dim(axis) = 1;
+  return shape;
+}
+
+Ref addReduce(const Ref& a, const ReduceArgs& args, const Shape& shape) {
+  return cast(a->tape->add(Op::Reduce, Type::float32, shape, {asFloat(a)}, args), a->type);
+}
+
+// Only sums fold several axes at once.
+void differentiateReduce(Gradient& g) {
+  const auto args = g.node.args.as<ReduceArgs>();
+  const Term x = g.x(0);
+  const Term dy = reshape(g.dy, foldedShape(x->shape, args.first, args.last));
+  if (args.fold == Fold::Sum) return g.add(0, scaledTo(dy, args.scale, x->shape));
+  if (args.fold == Fold::Product) {
+    // The product of the others, with no division, so that zeros do no harm.
+    const Term before = scan(x, {args.first, Fold::Product, false, true});
+    return g.add(0, dy * before * scan(x, {args.first, Fold::Product, true, true}));
+  }
+  const Term tied = eq(x, g.y());
+  g.add(0, tied * (dy / sum(tied, args.first)));
+}
+
+// dx[i] is the sum of dy[j] * exp(x[i] - y[j]) over the j that include i. It is summed in the
+// logarithmic domain, the positive and the negative part of dy apart.
+Term logScanGradient(const Gradient& g, const ScanArgs& backward) {
+  const Term y = g.y();
+  const auto partOf = [&](const Term& dy) {
+    const Term terms = where(both(gt(dy, 0), ne(y, -INFINITY)), log(dy) - y, -INFINITY);
+    return exp(Term(g.x(0)) + scan(terms, backward));
+  };
+  return partOf(g.dy) - partOf(-Term(g.dy));
+}
+
+// dx[i] = y[i] * r[i], where r[i] = dy[i + 1] + x[i + 1] * r[i + 1]. Doubling the reach of that
+// recurrence step by step needs no division.
+Term exclusiveProductGradient(const Gradient& g, const ScanArgs& args) {
+  const int extent = g.node.shape[args.axis];
+  const auto ahead = [&](const Term& a, int steps) -> Term {
+    const Ref rest = slice(a, args.axis, args.reverse ? 0 : steps, extent - steps);
+    return pad(rest, {args.axis, args.reverse ? steps : 0, 1}, extent);
+  };
+  Term rest = ahead(g.dy, 1);
+  Term factor = ahead(g.x(0), 1);
+  for (int reach = 1; reach < extent - 1; reach *= 2) {
+    if (reach > 1) factor = factor * ahead(factor, reach / 2);
+    rest = rest + factor * ahead(rest, reach);
+  }
+  return rest * g.y();
+}
+
+void differentiateScan(Gradient& g) {
+  const auto args = g.node.args.as<ScanArgs>();
+  const ScanArgs backward{args.axis, args.fold, !args.reverse, args.exclusive};
+  if (args.fold == Fold::Sum) return g.add(0, scan(g.dy, backward));
+  if (args.fold == Fold::Product) return g.add(0, exclusiveProductGradient(g, args));
+  const Ref share = logScanGradient(g, backward);
+  g.add(0, g.mustCompose() ? underived(share, "logcumsumexp") : share);
+}
+
+template <class FoldArgs>
+Saves savesUnlessSum(const Node& node) {
+  return node.args.as<FoldArgs>().fold == Fold::Sum ? 0 : kOutput | 1;
+}
+
+}  // namespace
+
+const OpRow kReduceRow{.label = "sum", .differentiate = differentiateReduce, .saves = savesUnlessSum<ReduceArgs>, .accumulates = true};
+
+Ref reduce(const Ref& a, Fold fold, int axis, float scale) {
+  if (a->shape[axis] == 1 && scale == 1) return a;
+  return addReduce(a, {axis, axis + 1, scale, fold}, withExtent(a->shape, axis, 1));
+}
+
+Ref mean(const Ref& a, int axis) {
+  return reduce(a, Fold::Sum, axis, 1 / static_cast<float>(a->shape[axis]));
+}
+
+Ref sumTo(Ref a, const Shape& shape) {
+  if (a->shape == shape) return a;
+  const Shape kept = withRank(shape, rankOf(a->shape));
+  for (int first = 0; first < rankOf(kept); ++first) {
+    if (kept[first] == a->shape[first]) continue;
+    int last = first + 1;
+    while (last < rankOf(kept) && kept[last] == 1) ++last;
+    const Shape folded = foldedShape(a->shape, first, last);
+    if (folded == kept) return addReduce(a, {first, last, 1, Fold::Sum}, shape);
+    a = addReduce(a, {first, last, 1, Fold::Sum}, folded);
+  }
+  return reshape(a, shape);
+}
+
+const OpRow kScanRow{.label = "cumsum", .differentiate = differentiateScan, .saves = savesUnlessSum<ScanArgs>};
+
+Ref scan(const Ref& a, const ScanArgs& args) {
+  return cast(a->tape->add(Op::Scan, Type::float32, a->shape, {asFloat(a)}, args), a->type);
+}
+
+}  // namespace weft::ir

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include "ir/node.h"
+#include "ir/node_table.h"
+
+namespace weft::ir {
+
+/// The nodes of one graph, in the order they were built.
+class Tape {
+ public:
+  explicit Tape(ExpressionGraph* owner) : graph(owner) {}
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+  ~Tape();
+
+  /// Appends a primitive, or returns an equal node built since the last pass or memoized.
+  Ref add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs, const Args& args = {});
+  Ref add(Op op, Type type, const Shape& shape, std::initializer_list<Ref> inputs, const Args& args = {}) {
+    return add(op, type, shape, std::span(inputs.begin(), inputs.size()), args);
+  }
+  /// Appends a node whose inputs and flags are set. With `merges`, which needs its hash, an equal
+  /// node may be returned in its place.
+  Ref append(Ref node, bool merges);
+  /// Lists a node that was built before this stretch of the tape, such as a parameter, as a leaf.
+  void enlist(Node& node);
+
+  /// Takes back what was appended since `pending` had this size.
+  void truncate(size_t size);
+  /// Ends the merging of equal nodes with those that are pending now.
+  void seal() { unrun_.clear(); }
+  /// Turns the nodes that have run into leaves.
+  void forgetHistory();
+  /// Ends every node but the parameters and the memoized results.
+  void clear();
+  /// Ends the memoized results' reuse, for when the parameters change.
+  void forgetMemoized();
+
+  void link(Node& node);
+  void unlink(Node& node);
+
+  ExpressionGraph* const graph;
+  /// The nodes that wait to run.
+  std::vector<Ref> pending;
+  /// The recorded nodes that have run.
+  std::vector<Ref> history;
+  bool inference = false;
+  /// While true, new nodes are steps of `backward()`: not trainable, recorded or merged.
+  bool buildingBackward = false;
+
+ private:
+  std::vector<Ref> aliveNodes() const;
+
+  NodeTable unrun_;
+  NodeTable memoTable_;
+  std::vector<Ref> memoized_;
+  Node* firstAlive_ = nullptr;
+  size_t nextId_ = 0;
+  uint64_t epoch_ = 1;
+};
+
+}  // namespace weft::ir
