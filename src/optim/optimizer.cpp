@@ -25,12 +25,13 @@ constexpr const char* kSquares = "adagrad_gt";
 constexpr const char* kParameters = "master_parameters";
 
 void check(const OptimizerOptions& o) {
-  if (!(o.beta1 >= 0 && o.beta1 < 1 && o.beta2 >= 0 && o.beta2 < 1)) {
+  const auto isShare = [](float x) { return x >= 0 && x <= 1; };
+  if (!isShare(o.beta1) || !isShare(o.beta2) || o.beta1 == 1 || o.beta2 == 1) {
     throwError("optimizer: the betas must be from 0 to below 1, not {} and {}", o.beta1, o.beta2);
   }
   if (!(o.epsilon > 0)) throwError("optimizer: epsilon must be above 0, not {}", o.epsilon);
   if (!(o.clipNorm >= 0)) throwError("optimizer: the clipping norm is {}", o.clipNorm);
-  if (!(o.smoothing >= 0 && o.smoothing <= 1)) {
+  if (!isShare(o.smoothing)) {
     throwError("optimizer: smoothing must be from 0 to 1, not {}", o.smoothing);
   }
 }

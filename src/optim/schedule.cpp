@@ -50,8 +50,9 @@ Period Period::parse(std::string_view text) {
   const auto [end, failure] = std::from_chars(first, first + digits.size(), number);
   if (multiple != std::string_view::npos) number *= kMultiples[multiple];
   const double whole = std::round(number);
-  if (failure != std::errc() || end != first + digits.size() ||
-      !(whole >= 0 && whole <= kLargest) || std::abs(number - whole) > 1e-12 * whole) {
+  const bool inRange = whole >= 0 && whole <= kLargest;
+  if (failure != std::errc() || end != first + digits.size() || !inRange ||
+      std::abs(number - whole) > 1e-12 * whole) {
     throwError("'{}' is not a whole number of updates (5000, 5ku), labels (1Gt) or epochs (8e)",
                text);
   }

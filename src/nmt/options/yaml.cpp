@@ -13,6 +13,15 @@ namespace {
 
 constexpr size_t kMaxBytes = size_t{1} << 20;
 
+// The library would read the first document and say nothing of the rest.
+void requireOneDocument(const std::string& text, const YAML::Node& root,
+                        const std::string& origin) {
+  const size_t divider = root.IsMap() ? text.find("\n---", root.Mark().pos) : std::string::npos;
+  if (divider == std::string::npos) return;
+  if (!YAML::Load(text.substr(divider)).IsNull())
+    throwError("{}: more than one YAML document", origin);
+}
+
 }  // namespace
 
 YAML::Node parseMapping(const std::string& text, const std::string& origin) {
@@ -20,6 +29,7 @@ YAML::Node parseMapping(const std::string& text, const std::string& origin) {
   try {
     const YAML::Node root = YAML::Load(text);
     if (!root.IsMap() && !root.IsNull()) throwError("{}: expected lines of 'key: value'", origin);
+    requireOneDocument(text, root, origin);
     return root;
   } catch (const YAML::DeepRecursion& error) {
     throwError("{}:{}: the YAML is nested too deeply", origin, error.mark.line + 1);

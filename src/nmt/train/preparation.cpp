@@ -49,7 +49,7 @@ bool resumes(const Options& options) {
   return !options.get<bool>("no-reload") && fileExists(options.get<std::string>("model"));
 }
 
-const Options& checkedForTraining(const Options& options) {
+void checkForTraining(const Options& options) {
   requireCommand(options, Command::train);
   requireModelPath(options.get<std::string>("model"));
   for (const std::string& file : filePair(options, "vocabs")) {
@@ -63,7 +63,6 @@ const Options& checkedForTraining(const Options& options) {
   const optim::Optimizer trial(createGraph(options, false), optimizerOptions(options));
   checkCorpus(options, "train-sets");
   if (!options.getList<std::string>("valid-sets").empty()) checkCorpus(options, "valid-sets");
-  return options;
 }
 
 System prepareSystem(const Options& options, uint64_t seed, Log& log) {

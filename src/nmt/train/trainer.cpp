@@ -173,8 +173,11 @@ struct Trainer::State {
   }
 };
 
-Trainer::Trainer(const Options& options)
-    : state_(std::make_unique<State>(checkedForTraining(options))) {}
+Trainer::Trainer(const Options& options) {
+  checkForTraining(options);
+  state_ = std::make_unique<State>(options);
+}
+
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;

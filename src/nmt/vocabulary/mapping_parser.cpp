@@ -109,7 +109,7 @@ class MappingParser {
     while (true) {
       if (rest().empty() || rest()[0] == '\n') fail("a quote is not closed");
       const char c = text_[at_++];
-      if (c == quote && !(quote == '\'' && take("'"))) return token;
+      if (c == quote && (quote == '"' || !take("'"))) return token;
       if (c != '\\' || quote == '\'') {
         token += c;
       } else if (take("\n")) {

@@ -1,0 +1,110 @@
+#include "fixture.h"
+
+#include <sys/wait.h>
+
+#include <cctype>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+namespace weft::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+nmt::Options parse(nmt::Command command, Lines first, const Lines& flags) {
+  first.insert(first.end(), flags.begin(), flags.end());
+  return nmt::Options::fromArguments(command, first);
+}
+
+}  // namespace
+
+Lines linesOf(const std::string& text) {
+  Lines lines;
+  std::istringstream in(text);
+  for (std::string line; std::getline(in, line);) lines.push_back(line);
+  return lines;
+}
+
+std::string joined(const Lines& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + '\n';
+  return text;
+}
+
+void Scratch::SetUp() {
+  before_ = fs::current_path();
+  fs::current_path(folder_.path("."));
+}
+
+void Scratch::TearDown() { fs::current_path(before_); }
+
+std::string Scratch::write(const std::string& file, const std::string& contents) {
+  fs::create_directories(fs::absolute(file).parent_path());
+  std::ofstream(file, std::ios::binary) << contents;
+  return file;
+}
+
+Outcome Scratch::shell(const std::string& command) {
+  write("command.sh",
+        "PATH=\"" + fs::path(WEFT_PROGRAM).parent_path().string() + ":$PATH\"\n" + command);
+  const int status =
+      std::system("timeout 300 bash command.sh < /dev/null > command.out 2> command.err");
+  return {WEXITSTATUS(status), contentsOf("command.out"), contentsOf("command.err")};
+}
+
+void Toy::SetUp() {
+  Scratch::SetUp();
+  write("train.src", joined(sources(400, 1)));
+  write("train.trg", joined(capitals(sources(400, 1))));
+  write("toy.yml", R"(train-sets: [train.src, train.trg]
+vocabs: [src.yml, trg.yml]
+dim-emb: 16
+transformer-heads: 2
+transformer-dim-ffn: 24
+dec-depth: 2
+mini-batch: 16
+learn-rate: 0.01
+after: 40u
+beam-size: 3
+seed: 7
+quiet: true
+)");
+}
+
+Lines Toy::sources(size_t count, unsigned seed) {
+  std::mt19937 random(seed);
+  Lines lines(count);
+  for (std::string& line : lines) {
+    for (size_t words = 1 + random() % 6; words > 0; --words) {
+      line += static_cast<char>('a' + random() % 8);
+      if (words > 1) line += ' ';
+    }
+  }
+  return lines;
+}
+
+Lines Toy::capitals(Lines lines) {
+  for (std::string& line : lines) {
+    for (char& c : line) c = static_cast<char>(std::toupper(c));
+  }
+  return lines;
+}
+
+nmt::Options Toy::training(const Lines& flags) {
+  return parse(nmt::Command::train, {"-c", "toy.yml"}, flags);
+}
+
+void Toy::train(const Lines& flags) { nmt::Trainer(training(flags)).run(); }
+
+nmt::Options Toy::translating(const Lines& flags) {
+  return parse(nmt::Command::translate, {"-c", "model.npz.decoder.yml", "--quiet"}, flags);
+}
+
+nmt::Options Toy::scoring(const Lines& flags) {
+  return parse(nmt::Command::score, {"-v", "src.yml", "trg.yml", "--quiet"}, flags);
+}
+
+}  // namespace weft::test

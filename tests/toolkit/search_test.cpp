@@ -1,0 +1,91 @@
+// Beam search over a model whose next word depends on the last one alone, so that the right
+// answers can be worked out by hand.
+#include <weft/operators.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "fixture.h"
+
+namespace weft::test {
+namespace {
+
+using nmt::Sentence;
+
+// Rows: after </s> (the start), <unk>, a, b. Columns: the same four words.
+constexpr float kNext[] = {0.05f, 0.40f, 0.30f, 0.25f,  //
+                           0.97f, 0.01f, 0.01f, 0.01f,  //
+                           0.30f, 0.05f, 0.45f, 0.20f,  //
+                           0.90f, 0.02f, 0.05f, 0.03f};
+
+class Bigrams : public nmt::Model {
+  struct Steps : nmt::Decoder {
+    Expr first() override { return next({}, Sentence(sentences)); }
+    Expr next(const std::vector<IndexType>& /*parents*/, const Sentence& words) override {
+      const std::vector<float> table(std::begin(kNext), std::end(kNext));
+      return log(rows(graph->constant({4, 4}, inits::fromVector(table)), words)) + 7.f;
+    }
+    Ptr<ExpressionGraph> graph;
+    size_t sentences = 0;
+  };
+
+ public:
+  Expr logits(const Ptr<ExpressionGraph>& /*graph*/,
+              const nmt::SentencePairs& /*batch*/) const override {
+    throwError("the search has no use for this");
+  }
+  UPtr<nmt::Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
+                                   const nmt::Sentences& source) const override {
+    auto steps = std::make_unique<Steps>();
+    steps->graph = graph;
+    steps->sentences = source.size();
+    return steps;
+  }
+};
+
+class Search : public Scratch {
+ protected:
+  static std::vector<std::vector<nmt::Hypothesis>> search(const std::vector<size_t>& lengths,
+                                                          const nmt::SearchOptions& options) {
+    const auto graph = makeGraph({.inference = true});
+    nmt::Sentences sources;
+    for (const size_t length : lengths) sources.add(Sentence(length));
+    return beamSearch(Bigrams(), graph, sources,
+                      nmt::Vocabulary(write("v.txt", "</s>\n<unk>\na\nb\n")), options);
+  }
+};
+
+TEST_F(Search, GreedyStopsAtEachSentencesOwnLimit) {
+  const auto found = search({2, 1, 5}, {.beamSize = 1, .maxLengthFactor = 1.5f});
+  EXPECT_EQ(found[0].at(0).words, Sentence(3, 2));
+  EXPECT_EQ(found[1].at(0).words, Sentence());
+  EXPECT_EQ(found[2].at(0).words, Sentence(8, 2));
+  EXPECT_NEAR(found[0][0].score, std::log(0.3 * 0.45 * 0.45), 1e-5);
+}
+
+TEST_F(Search, AWiderBeamFindsWhatGreedyMissesAndIsNotRefilled) {
+  const auto beam = search({2}, {.beamSize = 2})[0];
+  ASSERT_EQ(beam.size(), 2U);
+  EXPECT_EQ(beam[0].words, (Sentence{3, 0}));
+  EXPECT_NEAR(beam[0].wordScores.at(1), std::log(0.9), 1e-5);
+  EXPECT_EQ(beam[1].words, Sentence(6, 2));
+}
+
+TEST_F(Search, LengthAndPenaltyChangeOnlyTheRanking) {
+  const auto beam = search({2}, {.beamSize = 2, .normalize = 2, .wordPenalty = -0.25f})[0];
+  const double sum = std::log(0.3 * std::pow(0.45, 5));
+  EXPECT_EQ(beam.at(0).words, Sentence(6, 2));
+  EXPECT_NEAR(beam[0].logProbability, sum, 1e-5);
+  EXPECT_NEAR(beam[0].score, (sum + 0.25 * 6) / 36, 1e-5);
+}
+
+TEST_F(Search, UnknownNeedsAllowing) {
+  EXPECT_EQ(search({2}, {.beamSize = 1, .allowUnknown = true})[0].at(0).words, (Sentence{1, 0}));
+  const auto beam = search({2}, {.beamSize = 50})[0];
+  EXPECT_EQ(beam.size(), 50U);
+  for (const nmt::Hypothesis& hypothesis : beam)
+    EXPECT_EQ(std::ranges::count(hypothesis.words, 1U), 0);
+}
+
+}  // namespace
+}  // namespace weft::test
