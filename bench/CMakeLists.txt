@@ -1,0 +1,11 @@
+add_executable(bench_train train.cpp)
+target_link_libraries(bench_train PRIVATE weft)
+
+add_executable(bench_gemm gemm.cpp peak.cpp)
+target_link_libraries(bench_gemm PRIVATE weft Threads::Threads)
+set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
+
+add_executable(bench_graphs graphs.cpp graph_models.cpp)
+target_link_libraries(bench_graphs PRIVATE weft)
+
+add_custom_target(benchmarks DEPENDS bench_train bench_gemm bench_graphs)

@@ -1,0 +1,54 @@
+// weft's side of the graph workloads. It saves the inputs, the last value and the gradients of one
+// step; then, for each number of seconds on its input, it repeats the step for that long and prints
+// the median time as JSON.
+// Usage: bench_graphs RESULTS.npz THREADS plain|checkpointing MODEL SIZE...
+#include <chrono>
+
+#include "graph_models.h"
+
+using namespace weft;
+
+int main(int argc, char** argv) try {
+  using Clock = std::chrono::steady_clock;
+  if (argc < 6) throwError("usage: bench_graphs RESULTS.npz THREADS plain|checkpointing MODEL SIZE...");
+  const std::string model = argv[4];
+  std::vector<int> sizes;
+  for (int i = 5; i < argc; ++i) sizes.push_back(std::stoi(argv[i]));
+
+  Config::seed = 1;
+  const auto graph = New<ExpressionGraph>();
+  graph->setDevice(CPU0);
+  graph->getBackend()->setThreads(std::stoul(argv[2]));
+  graph->setCheckpointing(std::string(argv[3]) == "checkpointing");
+  // The last value is held, as a loss would be.
+  const auto step = [&] {
+    graph->clear();
+    Expr last = buildModel(model, graph, sizes);
+    graph->backprop();
+    return last;
+  };
+
+  {
+    std::vector<io::Item> items;
+    step()->val()->get(items.emplace_back(), "result");
+    for (const Expr& parameter : *graph->params()) {
+      parameter->val()->get(items.emplace_back(), parameter->name());
+      if (parameter->trainable()) parameter->grad()->get(items.emplace_back(), "d" + parameter->name());
+    }
+    io::saveItems(argv[1], items);
+  }
+
+  for (double budget = 0; std::cin >> budget;) {
+    std::vector<double> seconds;
+    for (double spent = 0; spent < budget || seconds.size() < 3; spent += seconds.back()) {
+      const Clock::time_point start = Clock::now();
+      step();
+      seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    }
+    std::ranges::sort(seconds);
+    std::cout << R"({"seconds":)" << seconds[seconds.size() / 2] << R"(,"workspace":)" << graph->allocator()->peak() << "}\n" << std::flush;
+  }
+} catch (const std::exception& error) {
+  std::cerr << "Error: " << error.what() << '\n';
+  return 1;
+}

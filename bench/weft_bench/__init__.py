@@ -1,0 +1,1 @@
+"""Measures weft against its peers, in one run on one machine."""
