@@ -8,12 +8,6 @@
 namespace weft::test {
 namespace {
 
-std::string stderrOf(const std::function<void()>& action) {
-  testing::internal::CaptureStderr();
-  EXPECT_NO_THROW(action());
-  return testing::internal::GetCapturedStderr();
-}
-
 using Debugging = GraphTest;
 
 TEST_F(Debugging, PrintsTheValueAndThenTheCompleteGradient) {

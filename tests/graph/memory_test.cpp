@@ -178,6 +178,7 @@ TEST_F(InferenceMemory, ALongChainNeedsRoomForAFewNodes) {
 class Transformer {
  public:
   explicit Transformer(bool checkpointing) : g_(makeGraph({.checkpointing = checkpointing})) {
+    g_->getBackend()->setProfile(profile_);
     Expr x = g_->constant({kBatch, kLength, kWidth}, inits::normal());
     for (int layer = 0; layer < 12; ++layer) {
       x = layerNorm(x + dropout(attention(x), 0.1f), weights({kWidth}), weights({kWidth}));
@@ -190,6 +191,11 @@ class Transformer {
   }
 
   size_t peak() const { return g_->allocator()->peak(); }
+  double flops() const {
+    double all = 0;
+    for (const Profile::Total& kernel : profile_->totals()) all += kernel.flops;
+    return all;
+  }
   Floats gradients() const { return valuesOf(g_->params()->grads()); }
 
  private:
@@ -216,6 +222,7 @@ class Transformer {
   }
 
   Graph g_;
+  Ptr<Profile> profile_ = New<Profile>();
   int parameters_ = 0;
 };
 
@@ -224,6 +231,7 @@ TEST(Checkpointing, HalvesThePeakOfATransformerAndKeepsItsGradients) {
   const Transformer checkpointed(true);
   std::cout << "peak " << plain.peak() << " bytes, checkpointed " << checkpointed.peak() << '\n';
   EXPECT_LE(checkpointed.peak(), plain.peak() / 2);
+  EXPECT_LT(checkpointed.flops(), 1.4 * plain.flops());
   EXPECT_GT(deviationOf(plain.gradients()), 0);
   EXPECT_VALUES(checkpointed.gradients(), plain.gradients(), {1e-5, 1e-7});
 }

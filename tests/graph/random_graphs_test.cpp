@@ -22,6 +22,7 @@ class RandomProgram {
 
   /// The values of the held nodes, then their gradients and those of the parameters.
   std::map<std::string, Floats> observe() {
+    if (g_->isInference()) rehearse();
     build();
     g_->forward();
     std::map<std::string, Floats> seen;
@@ -38,6 +39,19 @@ class RandomProgram {
 
  private:
   static constexpr int kSteps = 30;
+
+  /// Runs the program once and rewinds it, so that the next run meets memoized results.
+  void rehearse() {
+    const std::mt19937 program = random_;
+    const Ptr<RandomGenerator> stream = g_->getBackend()->getRandomGenerator();
+    const uint64_t start = stream->getState();
+    build();
+    g_->forward();
+    held_.clear();
+    g_->clear();
+    random_ = program;
+    stream->setState(start);
+  }
 
   int below(int bound) { return static_cast<int>(random_() % bound); }
 
@@ -142,7 +156,8 @@ class RandomProgram {
                              : pointwise(live[target], live[other]);
       if (below(8) == 0) held_.emplace(formatMessage("step {} ({})", step, y->type()), y);
       if (below(6) == 0) checkpoint(y);
-      if (below(6) == 0) live[1] = (live[1] + y) * 0.5f;
+      Expr& neighbour = live[(target + 1) % 3];
+      if (below(6) == 0) neighbour = (neighbour + y) * 0.5f;
       live[target] = std::move(y);
       if (below(20) == 0) g_->forward();
     }

@@ -63,13 +63,17 @@ TEST_F(Forward, RunsEachNodeOnceInOrderUsedOrNot) {
 }
 
 TEST_F(Forward, RunsAGivenList) {
-  const Expr x = constant({1, 2});
-  const Expr y = square(x);
-  std::list<Expr> tape{x, y};
-  g->forward(tape, true);
-  EXPECT_TRUE(tape.empty());
-  EXPECT_VALUES(y, {1, 4});
-  EXPECT_VALUES(run(y + x), {2, 6});
+  g->setCheckpointing(true);
+  for (const bool finalPass : {false, true}) {
+    const Expr x = param({1, 2});
+    const Expr y = checkpoint(square(x));
+    std::list<Expr> tape{x, y};
+    g->forward(tape, finalPass);
+    EXPECT_TRUE(tape.empty());
+    EXPECT_VALUES(y, {1, 4});
+    backprop(y + x);
+    EXPECT_VALUES(x->grad(), {3, 5});
+  }
 }
 
 TEST_F(Forward, MayBeCalledSeveralTimesBeforeOneBackward) {

@@ -143,6 +143,15 @@ TEST_F(Loading, MmapPointsIntoTheImage) {
   EXPECT_ERROR(half->mmap(image.data()), "w");
 }
 
+TEST_F(Loading, AMappedItemInitializesInPlace) {
+  const std::string image = contentsOf(binFile({w}));
+  const io::Item item = io::mmapItems(image.data())[0];
+  g = makeGraph({.inference = true});
+  const Expr parameter = g->param("w", item.shape, inits::fromItem(item));
+  EXPECT_VALUES(run(parameter), {1, 2});
+  EXPECT_EQ(parameter->val()->data<char>(), item.ptr);
+}
+
 TEST_F(Loading, NeverWritesIntoAnImage) {
   const std::string image = contentsOf(binFile({w}));
   g = makeGraph({.inference = true});

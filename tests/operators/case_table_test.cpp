@@ -109,7 +109,8 @@ TEST_P(DifferentiableCases, SecondDerivativesAreRightOrRefused) {
       want = Trial(gradient, kTiny, reference()).run();
     } catch (const Error& error) {
       EXPECT_EQ(derivatives(), Derivatives::First) << error.what();
-      EXPECT_TRUE(mentions(error.what(), {"grad"}));
+      EXPECT_TRUE(mentions(error.what(), {"derivative"}) || mentions(error.what(), {"gradient"}))
+          << error.what();
       return;
     }
     expectFiniteDifferences(gradient);
@@ -138,6 +139,33 @@ TEST_P(CaseTable, EachInstructionSetAgreesWithTheReference) {
       for (const std::string& name : tunedInstructionSets()) {
         SCOPED_TRACE(name + " with R = " + std::to_string(extents.r));
         expectSame(Trial(row, extents, {.instructionSet = name}).run(), want, kRounding);
+      }
+    }
+  });
+}
+
+TEST_P(CaseTable, ExtentsOfOneAndZeroWorkOrAreRefused) {
+  forEachCase([](const Case& row) {
+    for (const Extents& extents : {Extents{1, 1, 1, 1},
+                                   {1, 40, 1, 40},
+                                   {2, 1, 40, 1},
+                                   {0, 3, 5, 4},
+                                   {2, 0, 5, 4},
+                                   {2, 3, 0, 4},
+                                   {2, 3, 5, 0}}) {
+      SCOPED_TRACE(
+          formatMessage("B {}, R {}, C {}, K {}", extents.b, extents.r, extents.c, extents.k));
+      Outcome want;
+      try {
+        want = Trial(row, extents, reference()).run();
+      } catch (const Error&) {
+        EXPECT_ERROR(Trial(row, extents, {}).run());
+        continue;
+      }
+      expectSame(Trial(row, extents, {}).run(), want, kRounding);
+      for (const Floats& gradient : want.gradients) {
+        EXPECT_FALSE(std::isnan(innerProduct(gradient, gradient)))
+            << "a gradient was never written";
       }
     }
   });

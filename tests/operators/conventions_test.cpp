@@ -145,6 +145,53 @@ TEST_F(Conventions, SelectingNothingGivesExtentZero) {
   EXPECT_VALUES(a->grad(), Floats(6, 1));
 }
 
+TEST_F(Conventions, LeadingAxesUpToRankEightChangeNothing) {
+  const Expr matrix = randomParam({3, 4});
+  const Expr w = randomParam({4, 4});
+  const auto outcome = [&](size_t rank) {
+    const Expr x = atleast_nd(matrix, rank);
+    const Expr at = atleast_nd(indices({3, 1}, {2, 0, 3}), rank);
+    const Expr gates = repeat(x, 4, -1);
+    const Expr bias = flatten(repeat(slice(w, 0, 0), 4));
+    std::vector<int> offsets(rank);
+    offsets.back() = 1;
+    std::vector<Expr> results{var(x, -1),
+                              prod(x, -2),
+                              logsumexp(x, -2),
+                              topkValues(x, 2, -2),
+                              cumsum(x, -2),
+                              logcumsumexp(x, -1),
+                              softmax(x, -2),
+                              sparsemax(x, -2),
+                              cross_entropy(x, at),
+                              unlikelihood(x, at),
+                              layerNorm(x),
+                              rmsNorm(x),
+                              dot(x, w),
+                              dot(x, matrix, true),
+                              bdot(x, w),
+                              bdot_legacy(x, w),
+                              transpose(x),
+                              shift(x, offsets),
+                              gather(x, -1, at),
+                              scatter(x, -1, at, sum(x, -1)),
+                              cols(x, {1, 1}),
+                              slice(x, -1, Slice(3, 0, -2)),
+                              rnn::lstmOpsC({x, gates, gates, bias})};
+    for (Expr& y : results) {
+      EXPECT_EQ(y->shape().size(), rank) << y->type();
+      y = flatten(y);
+    }
+    const Expr all = concatenate(results);
+    backprop(sin(all));
+    return std::pair(valuesOf(all), valuesOf(matrix->grad()));
+  };
+  const auto [wantValues, wantGradient] = outcome(2);
+  const auto [values, gradient] = outcome(8);
+  EXPECT_VALUES(values, wantValues);
+  EXPECT_VALUES(gradient, wantGradient);
+}
+
 TEST_F(Conventions, ChooseUsesUpTheOtherNodes) {
   const Expr a = param({1, 2});
   const Expr y = choose({square(a), a * 3}, 1);

@@ -26,8 +26,8 @@ Trial::Trial(const Case& row, Extents extents, const Settings& settings, const W
       continue;
     }
     const bool isMask = input.kind == Input::Kind::Mask;
-    Indices whole = randomIndices(count, seed, isMask ? 2 : extentOf(input.bound));
-    if (isMask) whole.front() = 1;  // a softmax needs one open position
+    Indices whole = randomIndices(count, seed, isMask ? 2 : std::max(extentOf(input.bound), 1));
+    if (isMask && count > 0) whole.front() = 1;  // a softmax needs one open position
     data_.emplace_back(whole.begin(), whole.end());
   }
 }

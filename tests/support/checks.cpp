@@ -85,4 +85,10 @@ testing::AssertionResult throwsError(const std::function<void()>& action,
   return testing::AssertionFailure() << "nothing was thrown";
 }
 
+std::string stderrOf(const std::function<void()>& action) {
+  testing::internal::CaptureStderr();
+  EXPECT_NO_THROW(action());
+  return testing::internal::GetCapturedStderr();
+}
+
 }  // namespace weft::test

@@ -1,4 +1,4 @@
-// Assertions on arrays of numbers and on errors.
+// Assertions on arrays of numbers, on errors and on output.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -41,6 +41,8 @@ testing::AssertionResult mentions(const std::string& text,
 /// Whether `action` throws a weft::Error whose message holds every fragment.
 testing::AssertionResult throwsError(const std::function<void()>& action,
                                      const std::vector<std::string>& fragments);
+
+std::string stderrOf(const std::function<void()>& action);
 
 }  // namespace weft::test
 
