@@ -10,8 +10,12 @@ using Sizes = std::vector<int>;
 struct Leaves {
   Ptr<ExpressionGraph> graph;
 
-  Expr input(const std::string& name, const Shape& shape) const { return graph->param(name, shape, normal(), true); }
-  Expr values(const std::string& name, const Shape& shape) const { return graph->param(name, shape, normal()); }
+  Expr input(const std::string& name, const Shape& shape) const {
+    return graph->param(name, shape, normal(), true);
+  }
+  Expr values(const std::string& name, const Shape& shape) const {
+    return graph->param(name, shape, normal());
+  }
   Expr weights(const std::string& name, int rows, int columns) const {
     static const auto init = inits::glorotUniform();
     return graph->param(name, {rows, columns}, init);
@@ -68,7 +72,8 @@ Expr lstm(const Leaves& leaves, const Sizes& sizes) {
 Expr pointwise(const Leaves& leaves, const Sizes& sizes) {
   const auto row = [&](const char* name) { return leaves.values(name, {1, sizes.at(1)}); };
   const Expr x = leaves.values("x", {sizes.at(0), sizes.at(1)});
-  const Expr y = layerNorm(x + swish(x * row("a") + row("b")) * sigmoid(x), row("gamma"), row("beta"));
+  const Expr y =
+      layerNorm(x + swish(x * row("a") + row("b")) * sigmoid(x), row("gamma"), row("beta"));
   return softmax(y) * tanh(y);
 }
 
@@ -78,7 +83,8 @@ Expr attend(const Expr& q, const Expr& k, const Expr& v) {
 }
 
 Expr attention(const Leaves& leaves, const Sizes& sizes) {
-  const Expr y = attend(leaves.values("q", sizes), leaves.values("k", sizes), leaves.values("v", sizes));
+  const Expr y =
+      attend(leaves.values("q", sizes), leaves.values("k", sizes), leaves.values("v", sizes));
   return y * y;
 }
 
@@ -91,11 +97,14 @@ Expr transformer(const Leaves& leaves, const Sizes& sizes) {
   for (int layer = 0; layer < sizes.at(0); ++layer) {
     const std::string l = std::to_string(layer);
     const auto heads = [&](const char* name) {
-      return swapAxes(reshape(leaves.dense(name + l, x, width), {shape[0], shape[1], kHeads, width / kHeads}), 1, 2);
+      return swapAxes(
+          reshape(leaves.dense(name + l, x, width), {shape[0], shape[1], kHeads, width / kHeads}),
+          1, 2);
     };
     const Expr mixed = reshape(swapAxes(attend(heads("q"), heads("k"), heads("v")), 1, 2), shape);
     x = layerNorm(x + leaves.dense("o" + l, mixed, width));
-    x = checkpoint(layerNorm(x + leaves.dense("2" + l, relu(leaves.dense("1" + l, x, 4 * width)), width)));
+    x = checkpoint(
+        layerNorm(x + leaves.dense("2" + l, relu(leaves.dense("1" + l, x, 4 * width)), width)));
   }
   return tanh(x);
 }
@@ -104,6 +113,8 @@ Expr transformer(const Leaves& leaves, const Sizes& sizes) {
 
 Expr buildModel(const std::string& name, const Ptr<ExpressionGraph>& graph, const Sizes& sizes) {
   static const std::map<std::string, Expr (*)(const Leaves&, const Sizes&)> kModels{
-      {"chain", chain}, {"mlp", mlp}, {"lstm", lstm}, {"pointwise", pointwise}, {"attention", attention}, {"transformer", transformer}};
+      {"chain", chain},         {"mlp", mlp},
+      {"lstm", lstm},           {"pointwise", pointwise},
+      {"attention", attention}, {"transformer", transformer}};
   return kModels.at(name)({graph}, sizes);
 }

@@ -10,7 +10,8 @@ using namespace weft;
 
 int main(int argc, char** argv) try {
   using Clock = std::chrono::steady_clock;
-  if (argc < 6) throwError("usage: bench_graphs RESULTS.npz THREADS plain|checkpointing MODEL SIZE...");
+  if (argc < 6)
+    throwError("usage: bench_graphs RESULTS.npz THREADS plain|checkpointing MODEL SIZE...");
   const std::string model = argv[4];
   std::vector<int> sizes;
   for (int i = 5; i < argc; ++i) sizes.push_back(std::stoi(argv[i]));
@@ -33,7 +34,8 @@ int main(int argc, char** argv) try {
     step()->val()->get(items.emplace_back(), "result");
     for (const Expr& parameter : *graph->params()) {
       parameter->val()->get(items.emplace_back(), parameter->name());
-      if (parameter->trainable()) parameter->grad()->get(items.emplace_back(), "d" + parameter->name());
+      if (parameter->trainable())
+        parameter->grad()->get(items.emplace_back(), "d" + parameter->name());
     }
     io::saveItems(argv[1], items);
   }
@@ -46,7 +48,9 @@ int main(int argc, char** argv) try {
       seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
     }
     std::ranges::sort(seconds);
-    std::cout << R"({"seconds":)" << seconds[seconds.size() / 2] << R"(,"workspace":)" << graph->allocator()->peak() << "}\n" << std::flush;
+    std::cout << R"({"seconds":)" << seconds[seconds.size() / 2] << R"(,"workspace":)"
+              << graph->allocator()->peak() << "}\n"
+              << std::flush;
   }
 } catch (const std::exception& error) {
   std::cerr << "Error: " << error.what() << '\n';

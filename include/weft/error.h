@@ -32,7 +32,7 @@ namespace detail {
 struct Printable {
   template <class T>
   Printable(const T& printed)
-      : value(&printed),
+      : value(static_cast<const void*>(&printed)),
         print([](std::ostream& out, const void* p) { out << *static_cast<const T*>(p); }) {}
   const void* value;
   void (*print)(std::ostream&, const void*);

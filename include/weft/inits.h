@@ -40,7 +40,8 @@ template <class T>
 Ptr<NodeInitializer> range(T begin, T end, T step = static_cast<T>(1)) {
   using Wide = long double;
   const Wide count = std::ceil((Wide(end) - Wide(begin)) / Wide(step));
-  if (!(count >= 0 && count <= INT_MAX)) throwError("range: {} to {} by {}", +begin, +end, +step);
+  if (std::isnan(count) || count < 0 || count > INT_MAX)
+    throwError("range: {} to {} by {}", +begin, +end, +step);
   std::vector<T> values;
   for (Wide i = 0; i < count; ++i) {
     const T value = static_cast<T>(Wide(begin) + i * Wide(step));

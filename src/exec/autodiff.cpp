@@ -58,11 +58,14 @@ Node* findRoot(const ir::Tape& tape) {
   for (auto each = tape.history.rbegin(); each != tape.history.rend(); ++each) {
     Node& node = **each;
     const bool isUsed = std::exchange(node.marked, false);
-    const bool usedThroughIndices = node.role == RootRole::UnlessIndicesUsed && !node.detached && node.input(1).marked;
+    const bool usedThroughIndices =
+        node.role == RootRole::UnlessIndicesUsed && !node.detached && node.input(1).marked;
     if (isUsed || node.role != RootRole::Transparent) {
-      for (Node* input : node.inputs()) input->marked = input->recorded && input->epoch == node.epoch;
+      for (Node* input : node.inputs())
+        input->marked = input->recorded && input->epoch == node.epoch;
     }
-    if (isUsed || usedThroughIndices || !node.trainable || node.op == Op::Param || node.detached) continue;
+    if (isUsed || usedThroughIndices || !node.trainable || node.op == Op::Param || node.detached)
+      continue;
     if (node.role == RootRole::LastResort) {
       lastResorts.push_back(&node);
     } else if (node.role != RootRole::Never && node.role != RootRole::Transparent) {
@@ -81,8 +84,10 @@ Node* findRoot(const ir::Tape& tape) {
   for (size_t i = 1; i <= std::min(candidates.size(), kMostListed); ++i) {
     list += ", " + describe(*candidates[candidates.size() - i]);
   }
-  throwError("backward: there are {} roots, trainable nodes that nothing uses: {}{}. Combine them, "
-             "or pass all but one to removeAsRoot", candidates.size() + 1, list, candidates.size() > kMostListed ? ", ..." : "");
+  throwError(
+      "backward: there are {} roots, trainable nodes that nothing uses: {}{}. Combine them, "
+      "or pass all but one to removeAsRoot",
+      candidates.size() + 1, list, candidates.size() > kMostListed ? ", ..." : "");
 }
 
 void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, Observer& observer) {
@@ -119,7 +124,8 @@ void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, O
         node.adjoint.reset();
       } else if (viewsGradient(node)) {
         views.push_back(&node);
-        if (node.input(0).op != Op::Param) node.input(0).grad = node.adjoint;  // a request, met below
+        if (node.input(0).op != Op::Param)
+          node.input(0).grad = node.adjoint;  // a request, met below
         node.adjoint.reset();
       } else {
         keepGradient(node, std::move(node.adjoint));
@@ -140,7 +146,8 @@ std::vector<Ref> buildGradients(Node& y, std::span<const Ref> inputs) {
   for (const Ref& input : inputs) input->marked = true;
   for (const auto* list : {&tape.history, &tape.pending}) {
     for (const Ref& node : *list) {
-      const bool passesGradient = ir::rowOf(node->op).differentiate && isFloat(node->type) && !node->detached;
+      const bool passesGradient =
+          ir::rowOf(node->op).differentiate && isFloat(node->type) && !node->detached;
       if (passesGradient && std::ranges::any_of(node->inputs(), &Node::marked)) {
         node->marked = true;
         walk.nodes.push_back(node);

@@ -18,7 +18,8 @@ struct BackwardOptions {
 
 /// Appends the nodes that compute the gradients of the parameters and of the held nodes. Each
 /// parameter that they write is left with an `adjoint`.
-void buildBackward(ir::Tape& tape, ir::Node& root, const BackwardOptions& options, Observer& observer);
+void buildBackward(ir::Tape& tape, ir::Node& root, const BackwardOptions& options,
+                   Observer& observer);
 
 /// Appends differentiable nodes for the gradients of the sum of `y`.
 std::vector<ir::Ref> buildGradients(ir::Node& y, std::span<const ir::Ref> inputs);

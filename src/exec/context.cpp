@@ -17,7 +17,9 @@ size_t Config::seed = std::chrono::system_clock::now().time_since_epoch().count(
 namespace exec {
 
 Context::Context(DeviceId device)
-    : device_(device), pool_(availableThreads()), randomState_(hashStep(scramble(Config::seed), device.no)) {
+    : device_(device),
+      pool_(availableThreads()),
+      randomState_(hashStep(scramble(Config::seed), device.no)) {
   const char* chosen = std::getenv("WEFT_ISA");
   setInstructionSet(chosen && *chosen != '\0' ? chosen : availableInstructionSets().back());
   if (std::getenv("WEFT_PROFILE")) profile_ = printedProfile_ = New<Profile>();
@@ -35,7 +37,8 @@ Context& Context::of(const Tensor& tensor) {
 }
 
 void Context::record(const kernel::Cost& cost, Profile::Clock::time_point start) {
-  profile_->record(cost.name, start, Profile::Clock::now(), static_cast<double>(cost.flops), static_cast<double>(cost.bytes));
+  profile_->record(cost.name, start, Profile::Clock::now(), static_cast<double>(cost.flops),
+                   static_cast<double>(cost.bytes));
 }
 
 void Context::setThreads(size_t threads) {
@@ -63,7 +66,9 @@ uint64_t Context::drawKey() { return scramble(randomState_ += kGoldenGamma); }
 
 Tensor Context::drawUnit(const Tensor& like, bool mayOverwrite) {
   if (!like || !isFloat(like->type())) throwError("random numbers need a tensor of a float type");
-  Tensor unit = mayOverwrite && like->type() == Type::float32 ? like : scratchTensor(like->shape(), Type::float32, shared_from_this());
+  Tensor unit = mayOverwrite && like->type() == Type::float32
+                    ? like
+                    : scratchTensor(like->shape(), Type::float32, shared_from_this());
   launch(kernel::Random{static_cast<int64_t>(unit->size()), drawKey(), unit->data()});
   return unit;
 }
@@ -82,7 +87,8 @@ void Context::normal(Tensor tensor, float mean, float stddev) {
   using namespace functional;
   const Tensor radius = drawUnit(tensor, true);
   const Tensor angle = drawUnit(tensor, false);
-  Element(_1 = mean + stddev * sqrt(-2 * log(1 - _2)) * cos(2 * std::numbers::pi * _3), tensor, radius, angle);
+  Element(_1 = mean + stddev * sqrt(-2 * log(1 - _2)) * cos(2 * std::numbers::pi * _3), tensor,
+          radius, angle);
 }
 
 }  // namespace exec

@@ -9,7 +9,9 @@
 namespace weft::exec {
 
 /// The Backend that programs see: kernels, threads, the random stream and their settings.
-class Context final : public Backend, public RandomGenerator, public std::enable_shared_from_this<Context> {
+class Context final : public Backend,
+                      public RandomGenerator,
+                      public std::enable_shared_from_this<Context> {
  public:
   explicit Context(DeviceId device);
   ~Context() override;

@@ -2,7 +2,8 @@
 
 namespace weft {
 
-functional::Formula detail::FormulaAccess::apply(Fn fn, std::initializer_list<const Formula*> operands) {
+functional::Formula detail::FormulaAccess::apply(Fn fn,
+                                                 std::initializer_list<const Formula*> operands) {
   std::vector<Formula::Term> terms;
   for (const Formula* operand : operands) {
     terms.insert(terms.end(), operand->terms_.begin(), operand->terms_.end());

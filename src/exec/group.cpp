@@ -19,7 +19,8 @@ void Group::add(ir::Ref node) {
 }
 
 bool Group::feeds(const Node& node) {
-  return std::ranges::any_of(node.inputs(), [](const Node* input) { return input->groupSlot >= 0; });
+  return std::ranges::any_of(node.inputs(),
+                             [](const Node* input) { return input->groupSlot >= 0; });
 }
 
 bool Group::endsIn(const Node& node) const {
@@ -40,7 +41,8 @@ void Group::countReads(const Node* reduction) {
     for (const Node* input : members_[position]->inputs()) {
       if (input->count != members_[0]->count) continue;
       auto use = std::ranges::find(uses_, input, &Use::node);
-      if (use == uses_.end()) use = uses_.insert(use, {.node = input, .value = program_.denseArray(input->values())});
+      if (use == uses_.end())
+        use = uses_.insert(use, {.node = input, .value = program_.denseArray(input->values())});
       ++use->reads;
       use->lastReader = position;
     }
@@ -70,7 +72,8 @@ void Group::run(const Resources& resources, Node* reduction) {
     std::array<Program::Value, 3> arguments{};
     for (int slot = 0, input = 0; slot < kArity[static_cast<int>(args.fn)]; ++slot) {
       const bool isNumber = (args.numberSlots >> slot & 1) != 0;
-      arguments[slot] = isNumber ? program_.number(args.numbers[slot]) : valueOf(member.input(input++), member);
+      arguments[slot] =
+          isNumber ? program_.number(args.numbers[slot]) : valueOf(member.input(input++), member);
     }
     if (member.kept() || member.readers > uses_[position].reads) {
       place(resources, member, position);

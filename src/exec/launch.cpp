@@ -22,15 +22,18 @@ kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool tr
 }
 
 /// The packed form of a right operand that never changes, made at its first product.
-const float* packedOnce(const Resources& resources, Node& b, const ir::GemmArgs& args, const kernel::Matrix& matrix) {
+const float* packedOnce(const Resources& resources, Node& b, const ir::GemmArgs& args,
+                        const kernel::Matrix& matrix) {
   Context& context = resources.context;
   if (!b.packed) b.packed = std::make_unique<std::vector<ir::PackedForm>>();
   for (const ir::PackedForm& form : *b.packed) {
-    if (form.backend == context.kernelsVersion() && form.k == args.k && form.n == args.n && form.transposed == args.transB) {
+    if (form.backend == context.kernelsVersion() && form.k == args.k && form.n == args.n &&
+        form.transposed == args.transB) {
       return form.memory->data<float>();
     }
   }
-  const MemoryPiece::PtrType memory = resources.memoPool.allocate(context.kernels().packedFloats(args.k, args.n) * sizeof(float));
+  const MemoryPiece::PtrType memory =
+      resources.memoPool.allocate(context.kernels().packedFloats(args.k, args.n) * sizeof(float));
   context.launch(kernel::Pack{args.k, args.n, matrix, memory->data<float>()});
   b.packed->push_back({context.kernelsVersion(), args.k, args.n, args.transB, memory});
   return memory->data<float>();
@@ -60,9 +63,10 @@ void launchGemm(const Resources& resources, Node& node) {
 void launchScan(const Resources& resources, Node& node) {
   const auto args = node.args.as<ir::ScanArgs>();
   resources.allocate(node);
-  resources.context.launch(kernel::Scan{args.fold, extentProduct(node.shape, 0, args.axis), node.shape[args.axis],
-                                        extentProduct(node.shape, args.axis + 1, rankOf(node.shape)), args.reverse,
-                                        args.exclusive, node.input(0).values(), node.values()});
+  resources.context.launch(
+      kernel::Scan{args.fold, extentProduct(node.shape, 0, args.axis), node.shape[args.axis],
+                   extentProduct(node.shape, args.axis + 1, rankOf(node.shape)), args.reverse,
+                   args.exclusive, node.input(0).values(), node.values()});
 }
 
 // The kernels below take the inputs that forward and gradient nodes share from `node`, and what
@@ -70,8 +74,13 @@ void launchScan(const Resources& resources, Node& node) {
 
 kernel::CrossEntropy crossEntropyKernel(const Node& node, const Node& y) {
   const Node& logits = node.input(0);
-  return {y.count, logits.shape.back(), node.args.as<ir::CrossEntropyArgs>().smoothing, logits.values(),
-          node.input(1).values<uint32_t>(), y.values() + y.count, y.values()};
+  return {y.count,
+          logits.shape.back(),
+          node.args.as<ir::CrossEntropyArgs>().smoothing,
+          logits.values(),
+          node.input(1).values<uint32_t>(),
+          y.values() + y.count,
+          y.values()};
 }
 
 kernel::Norm normKernel(const Node& node) {
@@ -113,8 +122,14 @@ void launchAttention(const Resources& resources, Node& node) {
 kernel::Reduce reduceKernel(const Node& node, const kernel::Map& source) {
   const auto args = node.args.as<ir::ReduceArgs>();
   const Shape& shape = node.input(0).shape;
-  return {source, args.fold, extentProduct(shape, 0, args.first), extentProduct(shape, args.first, args.last),
-          extentProduct(shape, args.last, rankOf(shape)), args.scale, node.hasAddend, node.values()};
+  return {source,
+          args.fold,
+          extentProduct(shape, 0, args.first),
+          extentProduct(shape, args.first, args.last),
+          extentProduct(shape, args.last, rankOf(shape)),
+          args.scale,
+          node.hasAddend,
+          node.values()};
 }
 
 void launch(const Resources& resources, Node& node) {
@@ -126,32 +141,49 @@ void launch(const Resources& resources, Node& node) {
       resources.allocate(node);
       [[fallthrough]];
     case Op::Param:
-    case Op::User: return node.hook->run(node);
-    case Op::Pointwise: throwError("a pointwise node was launched outside a group");
+    case Op::User:
+      return node.hook->run(node);
+    case Op::Pointwise:
+      throwError("a pointwise node was launched outside a group");
     case Op::View:
-    case Op::Detach: return launchView(node);
-    case Op::Expand: return launchExpand(resources, node);
-    case Op::Transpose: return launchTranspose(resources, node);
-    case Op::Slice: return launchSlice(resources, node);
-    case Op::Pad: return launchPad(resources, node);
-    case Op::Paste: return launchPaste(resources, node);
-    case Op::Concat: return launchConcat(resources, node);
-    case Op::Gather: return launchGather(resources, node);
-    case Op::ScatterAdd: return launchScatterAdd(resources, node);
-    case Op::Scatter: return launchScatter(resources, node);
-    case Op::Scan: return launchScan(resources, node);
-    case Op::Gemm: return launchGemm(resources, node);
-    case Op::Attention: return launchAttention(resources, node);
+    case Op::Detach:
+      return launchView(node);
+    case Op::Expand:
+      return launchExpand(resources, node);
+    case Op::Transpose:
+      return launchTranspose(resources, node);
+    case Op::Slice:
+      return launchSlice(resources, node);
+    case Op::Pad:
+      return launchPad(resources, node);
+    case Op::Paste:
+      return launchPaste(resources, node);
+    case Op::Concat:
+      return launchConcat(resources, node);
+    case Op::Gather:
+      return launchGather(resources, node);
+    case Op::ScatterAdd:
+      return launchScatterAdd(resources, node);
+    case Op::Scatter:
+      return launchScatter(resources, node);
+    case Op::Scan:
+      return launchScan(resources, node);
+    case Op::Gemm:
+      return launchGemm(resources, node);
+    case Op::Attention:
+      return launchAttention(resources, node);
     case Op::Compare:
       resources.allocate(node);
-      return context.launch(kernel::Compare{node.args.as<ir::PointwiseArgs>().fn, node.type, node.count, in(0).data, in(1).data, node.data});
+      return context.launch(kernel::Compare{node.args.as<ir::PointwiseArgs>().fn, node.type,
+                                            node.count, in(0).data, in(1).data, node.data});
     case Op::Cast:
       resources.allocate(node);
       return context.launch(kernel::Cast{node.count, in(0).data, in(0).type, node.data, node.type});
     case Op::TopK:
       resources.allocate(node);
-      return context.launch(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(), node.args.as<ir::TopKArgs>().descending,
-                                         in(0).type, in(0).data, node.values<uint32_t>()});
+      return context.launch(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(),
+                                         node.args.as<ir::TopKArgs>().descending, in(0).type,
+                                         in(0).data, node.values<uint32_t>()});
     case Op::Reduce: {
       prepareOutput(resources, node);
       const kernel::Operand source{in(0).values()};
@@ -159,17 +191,21 @@ void launch(const Resources& resources, Node& node) {
     }
     case Op::Softmax:
       allocateOver(resources, node, in(0));
-      return context.launch(kernel::Softmax{rowsOf(node), node.shape.back(), node.args.as<ir::SoftmaxArgs>().logarithm, in(0).values(), node.values()});
+      return context.launch(kernel::Softmax{rowsOf(node), node.shape.back(),
+                                            node.args.as<ir::SoftmaxArgs>().logarithm,
+                                            in(0).values(), node.values()});
     case Op::SoftmaxGrad:
       if (!takeOver(node, in(0))) allocateOver(resources, node, in(1));
-      return context.launch(kernel::SoftmaxGrad{rowsOf(node), node.shape.back(), node.args.as<ir::SoftmaxArgs>().logarithm,
+      return context.launch(kernel::SoftmaxGrad{rowsOf(node), node.shape.back(),
+                                                node.args.as<ir::SoftmaxArgs>().logarithm,
                                                 in(0).values(), in(1).values(), node.values()});
     case Op::CrossEntropy:
       resources.allocate(node, 2 * node.bytes());
       return context.launch(crossEntropyKernel(node, node));
     case Op::CrossEntropyGrad:
       allocateOver(resources, node, in(0));
-      return context.launch(kernel::CrossEntropyGrad{crossEntropyKernel(node, in(2)), in(3).values(), node.values()});
+      return context.launch(
+          kernel::CrossEntropyGrad{crossEntropyKernel(node, in(2)), in(3).values(), node.values()});
     case Op::Norm: {
       allocateOver(resources, node, in(0));
       kernel::Norm norm = normKernel(node);
@@ -180,12 +216,14 @@ void launch(const Resources& resources, Node& node) {
     case Op::NormGrad: {
       resources.allocate(node);
       float* dgamma = node.values() + in(0).count;
-      return context.launch(kernel::NormGrad{normKernel(node), in(2).values(), node.values(), dgamma, dgamma + in(1).count});
+      return context.launch(kernel::NormGrad{normKernel(node), in(2).values(), node.values(),
+                                             dgamma, dgamma + in(1).count});
     }
     case Op::AttentionGrad: {
       resources.allocate(node);
       float* dk = node.values() + in(0).count;
-      return context.launch(kernel::AttentionGrad{attentionKernel(node, in(4)), in(5).values(), node.values(), dk, dk + in(1).count});
+      return context.launch(kernel::AttentionGrad{attentionKernel(node, in(4)), in(5).values(),
+                                                  node.values(), dk, dk + in(1).count});
     }
   }
 }

@@ -25,8 +25,10 @@ Window regionOf(const Node& larger, const ir::RegionArgs& region, const Node& sm
   return window;
 }
 
-void copy(const Resources& resources, const Node& node, const Window& from, const Window& to, bool accumulate = false) {
-  resources.context.launch(kernel::Copy{sizeOf(node.type), from.start, from.layout, to.start, to.layout, accumulate});
+void copy(const Resources& resources, const Node& node, const Window& from, const Window& to,
+          bool accumulate = false) {
+  resources.context.launch(
+      kernel::Copy{sizeOf(node.type), from.start, from.layout, to.start, to.layout, accumulate});
 }
 
 /// Gives `node` the value of `source`, in `source`'s own memory if that is free to take.
@@ -45,7 +47,8 @@ void prepareZeroed(const Resources& resources, Node& node) {
     resources.context.launch(kernel::Map{node.count, {&zero, 1}, {&fill, 1}});
   } else {
     uint64_t zero = 0;
-    copy(resources, node, {reinterpret_cast<uint8_t*>(&zero), Layout::broadcast({1}, node.shape)}, whole(node));
+    copy(resources, node, {reinterpret_cast<uint8_t*>(&zero), Layout::broadcast({1}, node.shape)},
+         whole(node));
   }
 }
 
@@ -89,7 +92,8 @@ void launchTranspose(const Resources& resources, Node& node) {
   const Layout original = Layout::dense(node.input(0).shape);
   const auto order = node.args.as<ir::TransposeArgs>();
   Window from{node.input(0).data, Layout::dense(node.shape)};
-  for (int axis = 0; axis < original.rank; ++axis) from.layout.strides[axis] = original.strides[order.axes[axis]];
+  for (int axis = 0; axis < original.rank; ++axis)
+    from.layout.strides[axis] = original.strides[order.axes[axis]];
   prepareOutput(resources, node);
   copy(resources, node, from, whole(node), node.hasAddend);
 }
@@ -104,7 +108,8 @@ void launchSlice(const Resources& resources, Node& node) {
 void launchPad(const Resources& resources, Node& node) {
   prepareZeroed(resources, node);
   const Node& in = node.input(0);
-  copy(resources, node, whole(in), regionOf(node, node.args.as<ir::RegionArgs>(), in), node.hasAddend);
+  copy(resources, node, whole(in), regionOf(node, node.args.as<ir::RegionArgs>(), in),
+       node.hasAddend);
 }
 
 void launchPaste(const Resources& resources, Node& node) {
@@ -131,13 +136,15 @@ void launchGather(const Resources& resources, Node& node) {
 void launchScatterAdd(const Resources& resources, Node& node) {
   prepareZeroed(resources, node);
   const Node& list = node.input(0);
-  resources.context.launch(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, true});
+  resources.context.launch(
+      kernel::Scatter{indexingOf(node, node, list), list.data, node.data, true});
 }
 
 void launchScatter(const Resources& resources, Node& node) {
   startFrom(resources, node, node.input(0));
   const Node& list = node.input(2);
-  resources.context.launch(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
+  resources.context.launch(
+      kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
 }
 
 }  // namespace weft::exec

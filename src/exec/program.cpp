@@ -31,7 +31,8 @@ kernel::Map Program::finish() {
   for (const auto& [value, layout] : layouts_) inputs_[value].layout = &layout;
   for (kernel::Instruction& instruction : instructions_) {
     for (Value& argument : instruction.arguments) {
-      if (argument >= kIsResult) argument = static_cast<Value>(argument - kIsResult + inputs_.size());
+      if (argument >= kIsResult)
+        argument = static_cast<Value>(argument - kIsResult + inputs_.size());
     }
   }
   return {count_, inputs_, instructions_};

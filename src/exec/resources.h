@@ -16,7 +16,8 @@ struct Resources {
   /// Gives the node memory for its value and `extraBytes` behind it, unless it has a place already.
   void allocate(ir::Node& node, size_t extraBytes = 0) const {
     if (node.data && extraBytes == 0) return;
-    MemoryPiece::PtrType block = (node.memoized ? memoPool : workspace).allocate(node.bytes() + extraBytes);
+    MemoryPiece::PtrType block =
+        (node.memoized ? memoPool : workspace).allocate(node.bytes() + extraBytes);
     uint8_t* start = block->data();
     node.bind(std::move(block), start);
   }
@@ -25,7 +26,8 @@ struct Resources {
 /// Lets `node` overwrite `input`, if nothing can read that after these, its last, `reads`.
 inline bool takeOver(ir::Node& node, const ir::Node& input, uint32_t reads = 1) {
   const bool isDying = input.readers == reads && !input.kept() && input.storage->useCount() == 1;
-  if (node.data || node.memoized || !isDying || input.bytes() != node.bytes() || !Pool::isBlock(*input.storage)) {
+  if (node.data || node.memoized || !isDying || input.bytes() != node.bytes() ||
+      !Pool::isBlock(*input.storage)) {
     return false;
   }
   node.bind(input.storage, input.data);

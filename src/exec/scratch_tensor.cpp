@@ -20,7 +20,8 @@ class OwnedPiece final : public MemoryPiece {
 }  // namespace
 
 Tensor scratchTensor(const Shape& shape, Type type, Ptr<Backend> backend) {
-  return TensorBase::New(INew<OwnedPiece>(requiredBytes(shape, type)), shape, type, std::move(backend));
+  return TensorBase::New(INew<OwnedPiece>(requiredBytes(shape, type)), shape, type,
+                         std::move(backend));
 }
 
 Tensor convertedTensor(const Tensor& tensor, Type type) {

@@ -38,8 +38,10 @@ class Compiler {
   Compiler(const char* call, const std::vector<Tensor>& tensors, const Shape& shape) : call_(call) {
     program_.reset(shape.elements<int64_t>());
     for (const Tensor& tensor : tensors) {
-      if (jointShape(call, tensor->shape(), shape).elements<int64_t>() != shape.elements<int64_t>()) {
-        throwError("{}: shape {} does not broadcast to {}", call, bracketed(tensor->shape()), bracketed(shape));
+      if (jointShape(call, tensor->shape(), shape).elements<int64_t>() !=
+          shape.elements<int64_t>()) {
+        throwError("{}: shape {} does not broadcast to {}", call, bracketed(tensor->shape()),
+                   bracketed(shape));
       }
       tensors_.push_back(program_.array(tensor->data(), tensor->shape(), shape));
     }
@@ -57,7 +59,8 @@ class Compiler {
       } else {
         std::array<Program::Value, 3> arguments{};
         for (int i = kArity[term.code]; i-- > 0; stack.pop_back()) arguments[i] = stack.back();
-        stack.push_back(program_.apply(static_cast<Fn>(term.code), arguments, &term == &terms.back() ? out : nullptr));
+        stack.push_back(program_.apply(static_cast<Fn>(term.code), arguments,
+                                       &term == &terms.back() ? out : nullptr));
       }
     }
     if (terms.size() == 1) program_.apply(Fn::Identity, {stack.back()}, out);
@@ -65,7 +68,8 @@ class Compiler {
 
   size_t indexOf(int placeholder) const {
     if (placeholder < 1 || placeholder > std::ssize(tensors_)) {
-      throwError("{}: the formula uses _{}, but there are {} tensors", call_, placeholder, tensors_.size());
+      throwError("{}: the formula uses _{}, but there are {} tensors", call_, placeholder,
+                 tensors_.size());
     }
     return placeholder - 1;
   }
@@ -96,20 +100,23 @@ struct Reduction {
 
 }  // namespace
 
-void Element(const std::vector<functional::Assignment>& assignments, const std::vector<Tensor>& tensors) {
+void Element(const std::vector<functional::Assignment>& assignments,
+             const std::vector<Tensor>& tensors) {
   if (assignments.empty()) return;
   std::vector<Tensor> floats;
   floats.reserve(tensors.size());
   for (const Tensor& tensor : tensors) floats.push_back(asFloat("Element", tensor));
   const int first = assignments[0].target;
-  if (first < 1 || first > std::ssize(tensors)) throwError("Element: there is no tensor for _{}", first);
+  if (first < 1 || first > std::ssize(tensors))
+    throwError("Element: there is no tensor for _{}", first);
   const Tensor& out = floats[first - 1];
 
   Compiler compiler("Element", floats, out->shape());
   for (const auto& [target, value] : assignments) {
     const Tensor& stored = floats[compiler.indexOf(target)];
     if (stored->size() != out->size()) {
-      throwError("Element: the targets' shapes {} and {} differ", bracketed(out->shape()), bracketed(stored->shape()));
+      throwError("Element: the targets' shapes {} and {} differ", bracketed(out->shape()),
+                 bracketed(stored->shape()));
     }
     compiler.compile(value, stored->data());
   }
@@ -117,11 +124,13 @@ void Element(const std::vector<functional::Assignment>& assignments, const std::
     const FlushDenormals flush;
     Context::of(out).launch(compiler.finish());
   }
-  for (const auto& [target, value] : assignments) storeBack(tensors[target - 1], floats[target - 1]);
+  for (const auto& [target, value] : assignments)
+    storeBack(tensors[target - 1], floats[target - 1]);
 }
 
 // Each stage sums one run of adjacent axes; the first also evaluates the formula.
-void detail::sumInto(const Formula& f, float scale, bool accumulate, const Tensor& out, const std::vector<Tensor>& in) {
+void detail::sumInto(const Formula& f, float scale, bool accumulate, const Tensor& out,
+                     const std::vector<Tensor>& in) {
   const char* call = accumulate ? "Add" : "Reduce";
   Reduction r(call, out, in);
   const FlushDenormals flush;
@@ -136,12 +145,14 @@ void detail::sumInto(const Formula& f, float scale, bool accumulate, const Tenso
     if (first == rank) first = last = 0;
     isLast = folded == r.kept;
 
-    const Tensor sums = isLast ? r.result : exec::scratchTensor(folded, Type::float32, out->getBackend());
+    const Tensor sums =
+        isLast ? r.result : exec::scratchTensor(folded, Type::float32, out->getBackend());
     Compiler compiler(call, r.inputs, r.shape);
     compiler.compile(formula, nullptr);
-    Context::of(out).launch(kernel::Reduce{compiler.finish(), Fold::Sum, extentProduct(r.shape, 0, first),
-                                           extentProduct(r.shape, first, last), extentProduct(r.shape, last, rank),
-                                           isLast ? scale : 1, isLast && accumulate, sums->data()});
+    Context::of(out).launch(
+        kernel::Reduce{compiler.finish(), Fold::Sum, extentProduct(r.shape, 0, first),
+                       extentProduct(r.shape, first, last), extentProduct(r.shape, last, rank),
+                       isLast ? scale : 1, isLast && accumulate, sums->data()});
     r.inputs = {sums};
     r.shape = folded;
     formula = functional::_1;
@@ -150,7 +161,8 @@ void detail::sumInto(const Formula& f, float scale, bool accumulate, const Tenso
 }
 
 // `combine` need not be associative, so the reduced positions are taken one after the other.
-void detail::foldInto(const Formula& f, const Formula& combine, float start, const Tensor& out, const std::vector<Tensor>& in) {
+void detail::foldInto(const Formula& f, const Formula& combine, float start, const Tensor& out,
+                      const std::vector<Tensor>& in) {
   const Reduction r("Reduce", out, in);
   Context& context = Context::of(out);
   const FlushDenormals flush;
@@ -170,7 +182,8 @@ void detail::foldInto(const Formula& f, const Formula& combine, float start, con
   const kernel::Map fold = step.finish();
   r.result->set(start);
   for (int64_t i = 0; i < reducedAxes.count(); ++i) {
-    context.launch(kernel::Copy{sizeof(float), values->data() + reducedAxes.offsetOf(i), keptAxes, next->data(), kernel::Layout::dense(r.kept)});
+    context.launch(kernel::Copy{sizeof(float), values->data() + reducedAxes.offsetOf(i), keptAxes,
+                                next->data(), kernel::Layout::dense(r.kept)});
     context.launch(fold);
   }
   storeBack(out, r.result);
@@ -178,9 +191,11 @@ void detail::foldInto(const Formula& f, const Formula& combine, float start, con
 
 void CopyCast(Tensor out, Tensor in) {
   if (!out || !in || out->size() != in->size()) {
-    throwError("CopyCast: needs two tensors of one size, not {} and {}", out ? bracketed(out->shape()) : "null", in ? bracketed(in->shape()) : "null");
+    throwError("CopyCast: needs two tensors of one size, not {} and {}",
+               out ? bracketed(out->shape()) : "null", in ? bracketed(in->shape()) : "null");
   }
-  Context::of(out).launch(kernel::Cast{static_cast<int64_t>(out->size()), in->data<char>(), in->type(), out->data<char>(), out->type()});
+  Context::of(out).launch(kernel::Cast{static_cast<int64_t>(out->size()), in->data<char>(),
+                                       in->type(), out->data<char>(), out->type()});
 }
 
 void AddCast(Tensor out, Tensor in) {
@@ -209,11 +224,13 @@ void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, float beta, fl
   const Operand b(B, transB);
   const Operand c(C, false);
   if (a.columns != b.rows || c.rows * c.columns != a.rows * b.columns) {
-    throwError("Prod: shapes do not fit: C is {}, A is {}, B is {}", bracketed(C->shape()), bracketed(A->shape()), bracketed(B->shape()));
+    throwError("Prod: shapes do not fit: C is {}, A is {}, B is {}", bracketed(C->shape()),
+               bracketed(A->shape()), bracketed(B->shape()));
   }
   if (beta != 0 && beta != 1) Element(functional::_1 *= beta, c.floats);
   const FlushDenormals flush;
-  Context::of(C).launch(kernel::Gemm{a.rows, b.columns, a.columns, a.matrix, b.matrix, c.floats->data(), b.columns, scale, beta != 0});
+  Context::of(C).launch(kernel::Gemm{a.rows, b.columns, a.columns, a.matrix, b.matrix,
+                                     c.floats->data(), b.columns, scale, beta != 0});
   storeBack(C, c.floats);
 }
 

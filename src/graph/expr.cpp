@@ -27,8 +27,9 @@ ir::Node& usableCore(const char* call, const Expr& expr) {
 }
 
 Tensor tensorOf(const ir::Node& node) {
-  return TensorBase::New(MemoryPiece::New(node.data, requiredBytes(node.shape, node.type), node.storage),
-                         node.shape, node.type, detail::GraphState::of(node).context);
+  return TensorBase::New(
+      MemoryPiece::New(node.data, requiredBytes(node.shape, node.type), node.storage), node.shape,
+      node.type, detail::GraphState::of(node).context);
 }
 
 void adopt(ir::Node& node, const Tensor& tensor) {
@@ -89,7 +90,8 @@ void Face::set_name(const std::string& name) { notes().name = name; }
 
 Expr Face::child(size_t i) {
   if (i >= children().size()) {
-    throwError("child: {} has {} inputs, so none numbered {}", describe(core(this)), children().size(), i);
+    throwError("child: {} has {} inputs, so none numbered {}", describe(core(this)),
+               children().size(), i);
   }
   return children()[i];
 }
@@ -123,7 +125,8 @@ void Face::setSubtape(Ptr<std::list<Expr>> subtape) { notes().subtape = std::mov
 Ptr<std::list<Expr>> Face::getSubtape() {
   if (notes_ && notes_->subtape) return notes_->subtape;
   ir::Node& node = core(this);
-  if (!node.checkpoint || !node.done || !node.tape || !detail::GraphState::of(node).checkpointing) return nullptr;
+  if (!node.checkpoint || !node.done || !node.tape || !detail::GraphState::of(node).checkpointing)
+    return nullptr;
 
   auto stretch = New<std::list<Expr>>();
   std::unordered_set<const ir::Node*> seen;

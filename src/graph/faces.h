@@ -23,12 +23,16 @@ struct Chainable<Tensor>::Notes {
 struct detail::NodeAccess {
   using Notes = Chainable<Tensor>::Notes;
 
-  static ir::Node& core(const Chainable<Tensor>& face) { return *static_cast<ir::Node*>(face.core_); }
+  static ir::Node& core(const Chainable<Tensor>& face) {
+    return *static_cast<ir::Node*>(face.core_);
+  }
   static void attach(Chainable<Tensor>& face, ir::Node& core) {
     face.core_ = &core;
     core.face = &face;
   }
-  static const Notes* notes(const ir::Node& node) { return node.face ? node.face->notes_.get() : nullptr; }
+  static const Notes* notes(const ir::Node& node) {
+    return node.face ? node.face->notes_.get() : nullptr;
+  }
 };
 
 inline ir::Node& coreOf(const Expr& expr) { return detail::NodeAccess::core(*expr); }

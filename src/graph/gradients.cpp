@@ -13,7 +13,8 @@ namespace {
 /// Finite differences of the sum of a model's root.
 class Differences {
  public:
-  Differences(const Ptr<ExpressionGraph>& graph, const std::function<Expr()>& build) : graph_(graph), build_(build) {
+  Differences(const Ptr<ExpressionGraph>& graph, const std::function<Expr()>& build)
+      : graph_(graph), build_(build) {
     evaluate();  // initializers draw their random numbers only once
     randomState_ = graph->getBackend()->getRandomGenerator()->getState();
   }
@@ -68,14 +69,18 @@ struct Comparison {
 
 // A step across a kink gives a wrong slope, so a failure is tried again with shorter ones. These
 // get no more allowance for rounding than the first, or they would pass anything.
-Comparison compare(const Differences& differences, float& element, double analytic, const GradientCheckOptions& options) {
+Comparison compare(const Differences& differences, float& element, double analytic,
+                   const GradientCheckOptions& options) {
   Comparison best{NAN, INFINITY};
   std::optional<double> noise;
   for (const float fraction : {1.f, 1.f / 4, 1.f / 16}) {
-    const auto slope = differences.slope(element, fraction * options.step * std::max(1.f, std::abs(element)));
+    const auto slope =
+        differences.slope(element, fraction * options.step * std::max(1.f, std::abs(element)));
     noise = noise.value_or(slope.noise);
-    const double excess = std::abs(analytic - slope.value) / (options.atol + options.rtol * std::abs(slope.value) + *noise);
-    if (excess < best.excess || fraction == 1) best = {slope.value, std::isnan(excess) ? INFINITY : excess};
+    const double excess = std::abs(analytic - slope.value) /
+                          (options.atol + options.rtol * std::abs(slope.value) + *noise);
+    if (excess < best.excess || fraction == 1)
+      best = {slope.value, std::isnan(excess) ? INFINITY : excess};
     if (best.excess <= 1) break;
   }
   return best;
@@ -105,12 +110,16 @@ std::vector<Expr> grad(Expr y, const std::vector<Expr>& inputs) {
 }
 
 std::string GradientCheckResult::toString() const {
-  return formatMessage("{} on {} elements; the worst is '{}' at {}: backward gave {}, finite differences {}",
-                       passed ? "passed" : "failed", checked, parameter, position, analytic, numeric);
+  return formatMessage(
+      "{} on {} elements; the worst is '{}' at {}: backward gave {}, finite differences {}",
+      passed ? "passed" : "failed", checked, parameter, position, analytic, numeric);
 }
 
-GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph, const std::function<Expr()>& build, const GradientCheckOptions& options) {
-  if (!graph || !build || graph->isInference()) throwError("checkGradients: needs a training graph and a model");
+GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph,
+                                   const std::function<Expr()>& build,
+                                   const GradientCheckOptions& options) {
+  if (!graph || !build || graph->isInference())
+    throwError("checkGradients: needs a training graph and a model");
   const Differences differences(graph, build);
   differences.evaluate();
   graph->backward();
@@ -125,14 +134,16 @@ GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph, const std:
       // The second term keeps the samples from all falling into one column.
       const size_t position = i * size / count + i * 7 % (size / count);
       const double analytic = parameter->grad()->get(position);
-      const auto [numeric, excess] = compare(differences, parameter->val()->data()[position], analytic, options);
+      const auto [numeric, excess] =
+          compare(differences, parameter->val()->data()[position], analytic, options);
       if (excess <= worst) continue;
       worst = excess;
       result = {excess <= 1, result.checked, parameter->name(), position, analytic, numeric};
     }
   }
   graph->clear();
-  if (result.checked == 0) throwError("checkGradients: the model has no trainable float32 parameter");
+  if (result.checked == 0)
+    throwError("checkGradients: the model has no trainable float32 parameter");
   return result;
 }
 

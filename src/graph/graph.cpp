@@ -18,7 +18,8 @@ std::atomic<bool> informs{false};
 
 Tensor newTensor(const GraphState& state, const Expr& like, bool outlivesClear) {
   Pool& pool = outlivesClear ? *state.memoPool : state.workspace->pool();
-  return TensorBase::New(allocatePiece(pool, requiredBytes(like->shape(), like->value_type())), like->shape(), like->value_type(), state.context);
+  return TensorBase::New(allocatePiece(pool, requiredBytes(like->shape(), like->value_type())),
+                         like->shape(), like->value_type(), state.context);
 }
 
 }  // namespace
@@ -46,9 +47,10 @@ GraphState& GraphState::ready(const char* call) {
 }
 
 ir::Node& GraphState::own(const char* call, const Expr& expr) const {
-  ir::Node& node = usableCore(call, expr);
-  if (node.tape != &tape) throwError("{}: {} belongs to another graph", call, describe(node));
-  return node;
+  if (expr && coreOf(expr).tape && coreOf(expr).tape != &tape) {
+    throwError("{}: {} belongs to another graph", call, describe(coreOf(expr)));
+  }
+  return usableCore(call, expr);
 }
 
 void GraphState::useWorkspace(Ptr<Workspace> memory, Ptr<std::vector<GraphState*>> users) {
@@ -67,14 +69,19 @@ ExpressionGraph::~ExpressionGraph() = default;
 
 void ExpressionGraph::setDevice(DeviceId id, Ptr<Device> memory) {
   if (state_->context) return;
-  if (id.type != DeviceType::cpu) throwError("setDevice: {} was asked for, but this build has no GPU back end", id);
+  if (id.type != DeviceType::cpu)
+    throwError("setDevice: {} was asked for, but this build has no GPU back end", id);
   state_->context = New<exec::Context>(id);
   state_->useWorkspace(New<Workspace>(std::move(memory)), New<std::vector<GraphState*>>());
   state_->storeOf(state_->defaultType);
-  detail::inform(formatMessage("[graph] {} with {} kernels on {} threads", id, state_->context->getInstructionSet(), state_->context->getThreads()));
+  detail::inform(formatMessage("[graph] {} with {} kernels on {} threads", id,
+                               state_->context->getInstructionSet(),
+                               state_->context->getThreads()));
 }
 
-DeviceId ExpressionGraph::getDeviceId() { return state_->ready("getDeviceId").context->getDeviceId(); }
+DeviceId ExpressionGraph::getDeviceId() {
+  return state_->ready("getDeviceId").context->getDeviceId();
+}
 Ptr<Backend> ExpressionGraph::getBackend() { return state_->ready("getBackend").context; }
 bool ExpressionGraph::isInference() { return state_->tape.inference; }
 
@@ -85,10 +92,12 @@ void ExpressionGraph::setInference(bool inference) {
   state_->tape.inference = inference;
 }
 
-Expr ExpressionGraph::constant(const Shape& shape, const Ptr<inits::NodeInitializer>& init, Type type) {
+Expr ExpressionGraph::constant(const Shape& shape, const Ptr<inits::NodeInitializer>& init,
+                               Type type) {
   ir::Tape& tape = state_->ready("constant").tape;
   detail::checkNodeShape("constant", shape, type);
-  if (!isInt(type) && !isFloat(type)) throwError("constant: only a parameter can be of type {}", type);
+  if (!isInt(type) && !isFloat(type))
+    throwError("constant: only a parameter can be of type {}", type);
   const ir::Ref node = new ir::Node(tape, ir::Op::Constant, type, shape);
   node->hook = detail::initializerHook("constant", init, shape);
   node->exposed = true;
@@ -100,11 +109,19 @@ Expr ExpressionGraph::constant(const Shape& shape, const Ptr<inits::NodeInitiali
 }
 
 Expr ExpressionGraph::zeros(const Shape& shape) { return constant(shape, inits::zeros()); }
-Expr ExpressionGraph::zeros(const Shape& shape, Type type) { return constant(shape, inits::zeros(), type); }
+Expr ExpressionGraph::zeros(const Shape& shape, Type type) {
+  return constant(shape, inits::zeros(), type);
+}
 Expr ExpressionGraph::ones(const Shape& shape) { return constant(shape, inits::ones()); }
-Expr ExpressionGraph::ones(const Shape& shape, Type type) { return constant(shape, inits::ones(), type); }
-Expr ExpressionGraph::dropoutMask(float p, const Shape& shape) { return constant(shape, inits::dropout(p)); }
-Expr ExpressionGraph::dropoutMask(float p, const Shape& shape, Type type) { return constant(shape, inits::dropout(p), type); }
+Expr ExpressionGraph::ones(const Shape& shape, Type type) {
+  return constant(shape, inits::ones(), type);
+}
+Expr ExpressionGraph::dropoutMask(float p, const Shape& shape) {
+  return constant(shape, inits::dropout(p));
+}
+Expr ExpressionGraph::dropoutMask(float p, const Shape& shape, Type type) {
+  return constant(shape, inits::dropout(p), type);
+}
 
 Expr ExpressionGraph::indices(const std::vector<IndexType>& values) {
   return constant({toExtent(std::ssize(values))}, inits::fromVector(values), Type::uint32);
@@ -112,13 +129,16 @@ Expr ExpressionGraph::indices(const std::vector<IndexType>& values) {
 
 Expr ExpressionGraph::indices(const std::vector<IndexType>& values, Expr like, int axis) {
   const Shape ones = usableCore("indices", like).shape.fromAxes({});
-  return constant(withExtent(ones, axis, toExtent(std::ssize(values))), inits::fromVector(values), Type::uint32);
+  return constant(withExtent(ones, axis, toExtent(std::ssize(values))), inits::fromVector(values),
+                  Type::uint32);
 }
 
 void ExpressionGraph::reserveWorkspaceMB(size_t megabytes) {
   constexpr size_t kMegabyte = size_t{1} << 20;
-  state_->ready("reserveWorkspaceMB").workspace->reserve(std::min(megabytes, SIZE_MAX / kMegabyte) * kMegabyte);
-  detail::inform(formatMessage("[memory] the workspace has {} MB", state_->workspace->size() / kMegabyte));
+  state_->ready("reserveWorkspaceMB")
+      .workspace->reserve(std::min(megabytes, SIZE_MAX / kMegabyte) * kMegabyte);
+  detail::inform(
+      formatMessage("[memory] the workspace has {} MB", state_->workspace->size() / kMegabyte));
 }
 
 void ExpressionGraph::reuseWorkspace(Ptr<ExpressionGraph> other) {
@@ -127,10 +147,14 @@ void ExpressionGraph::reuseWorkspace(Ptr<ExpressionGraph> other) {
   state_->ready("reuseWorkspace").useWorkspace(owner.workspace, owner.workspaceUsers);
 }
 
-void ExpressionGraph::setCheckpointing(bool checkpointing) { state_->checkpointing = checkpointing; }
+void ExpressionGraph::setCheckpointing(bool checkpointing) {
+  state_->checkpointing = checkpointing;
+}
 bool ExpressionGraph::isCheckpointing() { return state_->checkpointing; }
 Ptr<Allocator> ExpressionGraph::allocator() { return state_->ready("allocator").workspace; }
-Ptr<TensorAllocator> ExpressionGraph::getTensorAllocator() { return state_->ready("getTensorAllocator").tensorAllocator; }
+Ptr<TensorAllocator> ExpressionGraph::getTensorAllocator() {
+  return state_->ready("getTensorAllocator").tensorAllocator;
+}
 
 void ExpressionGraph::allocateForward(Expr node) {
   ir::Node& core = state_->ready("allocateForward").own("allocateForward", node);
@@ -161,7 +185,8 @@ void ExpressionGraph::free(const Tensor& tensor) {
 
 void ExpressionGraph::checkNaN(Tensor tensor, bool& isNaN, bool& isInf) {
   if (!tensor) throwError("checkNaN: the tensor is null");
-  const detail::NonFinite found = detail::findNonFinite(tensor->data<char>(), tensor->type(), tensor->size());
+  const detail::NonFinite found =
+      detail::findNonFinite(tensor->data<char>(), tensor->type(), tensor->size());
   isNaN = found.hasNaN;
   isInf = found.hasInfinity;
 }

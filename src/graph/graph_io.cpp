@@ -29,7 +29,8 @@ std::vector<Source> sourcesOf(const GraphState& state, const std::vector<io::Ite
     const std::string name = state.fullName(item.name);
     detail::checkNodeShape("load '" + name + "'", item.shape, item.type);
     if (!item.mapped && item.bytes.size() < item.size()) {
-      throwError("load '{}': the item has {} of its {} bytes", name, item.bytes.size(), item.size());
+      throwError("load '{}': the item has {} of its {} bytes", name, item.bytes.size(),
+                 item.size());
     }
     Type type = isSameTypeClass(item.type, state.defaultType) ? state.defaultType : item.type;
     if (const Expr existing = state.findParameter(name)) type = existing->value_type();
@@ -43,7 +44,8 @@ std::string obstacleToMapping(const GraphState& state, const std::vector<Source>
   if (!state.tape.inference) return "only an inference graph can map a model";
   for (const Source& source : sources) {
     if (source.type != source.parameterType) {
-      return formatMessage("'{}' would have to be converted from {} to {}", source.name, source.type, source.parameterType);
+      return formatMessage("'{}' would have to be converted from {} to {}", source.name,
+                           source.type, source.parameterType);
     }
     if (reinterpret_cast<uintptr_t>(source.data) % sizeOf(source.type) != 0) {
       return formatMessage("the data of '{}' is not aligned", source.name);
@@ -55,11 +57,13 @@ std::string obstacleToMapping(const GraphState& state, const std::vector<Source>
 void checkSources(const GraphState& state, const char* call, const std::vector<Source>& sources) {
   std::set<std::string_view> names;
   for (const Source& source : sources) {
-    if (!names.insert(source.name).second) throwError("{}: there are two items named '{}'", call, source.name);
+    if (!names.insert(source.name).second)
+      throwError("{}: there are two items named '{}'", call, source.name);
     const Expr existing = state.findParameter(source.name);
     if (!existing) continue;
     const Type type = existing->value_type();
-    const bool converts = type == source.type || (isPlain(type) && isSameTypeClass(type, source.type));
+    const bool converts =
+        type == source.type || (isPlain(type) && isSameTypeClass(type, source.type));
     if (existing->shape() != source.shape || !converts) {
       throwError("{}: parameter '{}' is {} {}, but its new value is {} {}", call, source.name, type,
                  bracketed(existing->shape()), source.type, bracketed(source.shape));
@@ -74,16 +78,20 @@ void assign(GraphState& state, const char* call, const std::vector<Source>& sour
   std::vector<Expr> parameters;
   for (const Source& source : sources) {
     const Expr existing = state.findParameter(source.name);
-    parameters.push_back(existing ? existing : state.createParameter(source.name, source.shape, source.parameterType));
+    parameters.push_back(
+        existing ? existing
+                 : state.createParameter(source.name, source.shape, source.parameterType));
     ir::Node& node = coreOf(parameters.back());
     node.trainable = true;
     node.hook.reset();
     Tensor mapping;
     if (inPlace) {
       auto* data = reinterpret_cast<uint8_t*>(const_cast<char*>(source.data));
-      mapping = TensorBase::New(MemoryPiece::New(data, requiredBytes(node.shape, node.type)), node.shape, node.type, state.context);
+      mapping = TensorBase::New(MemoryPiece::New(data, requiredBytes(node.shape, node.type)),
+                                node.shape, node.type, state.context);
       Ptr<Parameters>& facade = state.parameterSets[node.type].facade;
-      if (!std::dynamic_pointer_cast<MappedParameters>(facade)) facade = New<MappedParameters>(state.parameterSets[node.type].store);
+      if (!std::dynamic_pointer_cast<MappedParameters>(facade))
+        facade = New<MappedParameters>(state.parameterSets[node.type].store);
     }
     state.storeOf(node.type).mapValue(node, mapping);
   }
@@ -106,7 +114,9 @@ void mapOrThrow(GraphState& state, const std::vector<Source>& sources) {
 
 const ir::Node& valueOf(const char* call, const Expr& parameter) {
   const ir::Node& node = coreOf(parameter);
-  if (!node.done) throwError("{}: parameter '{}' has no value yet; call forward() first", call, parameter->name());
+  if (!node.done)
+    throwError("{}: parameter '{}' has no value yet; call forward() first", call,
+               parameter->name());
   return node;
 }
 
@@ -127,7 +137,9 @@ void ExpressionGraph::load(const char* file, bool markReloaded) {
   load(std::string(file), markReloaded);
 }
 
-void ExpressionGraph::load(const void* image, bool markReloaded) { load(io::mmapItems(image), markReloaded); }
+void ExpressionGraph::load(const void* image, bool markReloaded) {
+  load(io::mmapItems(image), markReloaded);
+}
 
 void ExpressionGraph::mmap(const void* image, bool markReloaded) {
   mapOrThrow(state_->ready("mmap"), sourcesOf(*state_, io::mmapItems(image)));
@@ -138,7 +150,8 @@ void ExpressionGraph::load(Ptr<io::ModelWeights> weights, bool markReloaded) {
   if (!weights) throwError("load: the weights are null");
   GraphState& state = state_->ready("load");
   const std::vector<Source> sources = sourcesOf(state, weights->items());
-  const bool canMap = std::ranges::all_of(weights->items(), &io::Item::mapped) && obstacleToMapping(state, sources).empty();
+  const bool canMap = std::ranges::all_of(weights->items(), &io::Item::mapped) &&
+                      obstacleToMapping(state, sources).empty();
   if (weights->mode() == io::MmapMode::RequiredMmap || canMap) {
     mapOrThrow(state, sources);
     state.mappedWeights.push_back(std::move(weights));
@@ -166,7 +179,8 @@ void ExpressionGraph::save(std::vector<io::Item>& items, Type as) {
   for (const auto& [type, set] : state_->parameterSets) {
     for (const auto& [name, parameter] : set.store->byName) {
       io::Item& item = saved.emplace_back();
-      tensorOf(valueOf("save", parameter))->get(item, name.starts_with(prefix) ? name.substr(prefix.size()) : name);
+      tensorOf(valueOf("save", parameter))
+          ->get(item, name.starts_with(prefix) ? name.substr(prefix.size()) : name);
       if (isFloat(type)) item.convert(as);
     }
   }
@@ -176,7 +190,9 @@ void ExpressionGraph::save(std::vector<io::Item>& items, Type as) {
 void ExpressionGraph::save(const std::string& file, const std::string& meta, Type as) {
   std::vector<io::Item> items;
   save(items, as);
-  if (items.empty()) return detail::inform("Warning: there are no parameters, so " + file + " was not written");
+  if (items.empty()) {
+    return detail::inform("Warning: there are no parameters, so " + file + " was not written");
+  }
   if (!meta.empty()) io::addMetaToItems(meta, "special:model.yml", items);
   detail::inform("Saving model to " + file);
   io::saveItems(file, items);

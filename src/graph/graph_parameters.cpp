@@ -43,12 +43,15 @@ class InitializerHook final : public ir::Hook {
 };
 
 size_t setsInUse(const GraphState& state) {
-  return std::ranges::count_if(state.parameterSets, [](const auto& set) { return !set.second.store->list.empty(); });
+  return std::ranges::count_if(state.parameterSets,
+                               [](const auto& set) { return !set.second.store->list.empty(); });
 }
 
 }  // namespace
 
-std::unique_ptr<ir::Hook> detail::initializerHook(const std::string& call, const Ptr<inits::NodeInitializer>& init, const Shape& shape) {
+std::unique_ptr<ir::Hook> detail::initializerHook(const std::string& call,
+                                                  const Ptr<inits::NodeInitializer>& init,
+                                                  const Shape& shape) {
   if (!init) throwError("{}: the initializer is null", call);
   try {
     init->check(shape);
@@ -88,12 +91,14 @@ Expr GraphState::createParameter(const std::string& name, const Shape& shape, Ty
   return parameter;
 }
 
-Expr ExpressionGraph::param(const std::string& name, const Shape& shape, const Ptr<inits::NodeInitializer>& init, bool fixed) {
+Expr ExpressionGraph::param(const std::string& name, const Shape& shape,
+                            const Ptr<inits::NodeInitializer>& init, bool fixed) {
   const Expr existing = state_->findParameter(state_->fullName(name));
   return param(name, shape, init, existing ? existing->value_type() : state_->defaultType, fixed);
 }
 
-Expr ExpressionGraph::param(const std::string& name, const Shape& shape, const Ptr<inits::NodeInitializer>& init, Type type, bool fixed) {
+Expr ExpressionGraph::param(const std::string& name, const Shape& shape,
+                            const Ptr<inits::NodeInitializer>& init, Type type, bool fixed) {
   GraphState& state = state_->ready("param");
   const std::string fullName = state.fullName(name);
   Expr parameter = state.findParameter(fullName);
@@ -105,15 +110,17 @@ Expr ExpressionGraph::param(const std::string& name, const Shape& shape, const P
     parameter = state.createParameter(fullName, shape, type);
     coreOf(parameter).hook = std::move(hook);
   } else if (parameter->shape() != shape || parameter->value_type() != type) {
-    throwError("param '{}': it is {} {}, but {} {} was asked for", fullName, parameter->value_type(),
-               bracketed(parameter->shape()), type, bracketed(shape));
+    throwError("param '{}': it is {} {}, but {} {} was asked for", fullName,
+               parameter->value_type(), bracketed(parameter->shape()), type, bracketed(shape));
   }
   parameter->setTrainable(!fixed);
   state.tape.enlist(coreOf(parameter));
   return parameter;
 }
 
-Expr ExpressionGraph::get(std::string name) { return state_->findParameter(state_->fullName(name)); }
+Expr ExpressionGraph::get(std::string name) {
+  return state_->findParameter(state_->fullName(name));
+}
 
 Expr ExpressionGraph::get(std::string name, Type type) {
   Expr parameter = get(std::move(name));
@@ -128,7 +135,8 @@ void ExpressionGraph::setDefaultElementType(Type type) {
   GraphState& state = *state_;
   if (type == state.defaultType) return;
   if (setsInUse(state) > 0) {
-    throwError("setDefaultElementType: cannot change {} to {} once a parameter exists", state.defaultType, type);
+    throwError("setDefaultElementType: cannot change {} to {} once a parameter exists",
+               state.defaultType, type);
   }
   state.defaultType = type;
   state.parameterSets.clear();

@@ -14,7 +14,8 @@ namespace {
 /// Spans a pass. If it ends before `finish()`, the graph needs a `clear()`.
 class Running {
  public:
-  Running(GraphState& state, const char* call) : state_(state), keepAlive_(state.tape.graph->weak_from_this().lock()) {
+  Running(GraphState& state, const char* call)
+      : state_(state), keepAlive_(state.tape.graph->weak_from_this().lock()) {
     if (state.running) throwError("{}: the graph is already running", call);
     if (state.needsClear) throwError("{}: an earlier pass failed; call clear() first", call);
     state.running = state.needsClear = true;
@@ -44,7 +45,8 @@ void allocateParameters(GraphState& state) {
 }
 
 /// Removes `wanted` and what they need from `pending`, and returns those.
-std::vector<ir::Ref> extractAncestors(std::vector<ir::Ref>& pending, std::vector<ir::Node*> wanted) {
+std::vector<ir::Ref> extractAncestors(std::vector<ir::Ref>& pending,
+                                      std::vector<ir::Node*> wanted) {
   for (ir::Node* node : wanted) node->marked = true;
   for (auto node = pending.rbegin(); node != pending.rend(); ++node) {
     if (!(*node)->marked) continue;
@@ -107,7 +109,8 @@ void ExpressionGraph::backward(bool reset, float clipValue) {
   GraphState& state = state_->ready("backward");
   ir::Tape& tape = state.tape;
   const auto waiting = std::ranges::find(tape.pending, false, &ir::Node::done);
-  if (waiting != tape.pending.end()) throwError("backward: {} has not run; call forward() first", describe(**waiting));
+  if (waiting != tape.pending.end())
+    throwError("backward: {} has not run; call forward() first", describe(**waiting));
   if (!tape.pending.empty()) forward();  // parameters that were only looked up
   ir::Node* root = exec::findRoot(tape);
 
@@ -161,6 +164,8 @@ void ExpressionGraph::clear() {
   state_->workspace->clear();
 }
 
-void ExpressionGraph::removeAsRoot(Expr node) { state_->own("removeAsRoot", node).role = ir::RootRole::Never; }
+void ExpressionGraph::removeAsRoot(Expr node) {
+  state_->own("removeAsRoot", node).role = ir::RootRole::Never;
+}
 
 }  // namespace weft

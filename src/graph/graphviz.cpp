@@ -14,20 +14,33 @@ std::string escapeHtml(const std::string& text) {
   std::string escaped;
   for (const char c : text) {
     switch (c) {
-      case '&': escaped += "&amp;"; break;
-      case '<': escaped += "&lt;"; break;
-      case '>': escaped += "&gt;"; break;
-      case '"': escaped += "&quot;"; break;
+      case '&':
+        escaped += "&amp;";
+        break;
+      case '<':
+        escaped += "&lt;";
+        break;
+      case '>':
+        escaped += "&gt;";
+        break;
+      case '"':
+        escaped += "&quot;";
+        break;
       // Graphviz would read an escape such as \N into a backslash, even as an entity.
-      case '\\': escaped += "\\\\"; break;
+      case '\\':
+        escaped += "\\\\";
+        break;
       // XML has no way to write most control characters.
-      default: escaped += c >= 0 && c < ' ' ? ' ' : c;
+      default:
+        escaped += c >= 0 && c < ' ' ? ' ' : c;
     }
   }
   return escaped;
 }
 
-std::string keyOf(const ir::Node& node) { return formatMessage("\"{}\"", static_cast<const void*>(&node)); }
+std::string keyOf(const ir::Node& node) {
+  return formatMessage("\"{}\"", static_cast<const void*>(&node));
+}
 
 }  // namespace
 
@@ -46,21 +59,27 @@ const std::string Face::color() {
   const ir::Node& node = detail::NodeAccess::core(*this);
   if (node.isAlias()) return "grey";
   switch (node.op) {
-    case ir::Op::Param: return "orangered";
-    case ir::Op::Constant: return "white";
+    case ir::Op::Param:
+      return "orangered";
+    case ir::Op::Constant:
+      return "white";
     case ir::Op::Pointwise:
     case ir::Op::Compare:
-    case ir::Op::Cast: return "yellow";
-    default: return "orange";
+    case ir::Op::Cast:
+      return "yellow";
+    default:
+      return "orange";
   }
 }
 
 std::string Face::graphviz() {
   const ir::Node& node = detail::NodeAccess::core(*this);
   std::ostringstream dot;
-  dot << keyOf(node) << " [shape=" << std::quoted(form()) << ", label=" << label() << ", style=\"filled\", penwidth="
-      << (node.checkpoint ? 3 : 1) << ", fillcolor=" << std::quoted(color()) << "];\n";
-  for (const ir::Node* input : node.inputs()) dot << keyOf(*input) << " -> " << keyOf(node) << ";\n";
+  dot << keyOf(node) << " [shape=" << std::quoted(form()) << ", label=" << label()
+      << ", style=\"filled\", penwidth=" << (node.checkpoint ? 3 : 1)
+      << ", fillcolor=" << std::quoted(color()) << "];\n";
+  for (const ir::Node* input : node.inputs())
+    dot << keyOf(*input) << " -> " << keyOf(node) << ";\n";
   if (const Ptr<std::list<Expr>> subtape = getSubtape()) {
     for (const Expr& step : *subtape) {
       dot << keyOf(usableCore("graphviz", step)) << " -> " << keyOf(node) << " [style=dotted];\n";

@@ -53,7 +53,8 @@ Ptr<NodeInitializer> inFloat(Fill fill, Check check = nullptr) {
 
 Check needsShape(const char* name, const Shape& needed) {
   return [name, needed](const Shape& shape) {
-    if (shape != needed) throwError("{}: shape {} cannot fill {}", name, bracketed(needed), bracketed(shape));
+    if (shape != needed)
+      throwError("{}: shape {} cannot fill {}", name, bracketed(needed), bracketed(shape));
   };
 }
 
@@ -70,7 +71,8 @@ Ptr<NodeInitializer> ofUniform(const Formula& formula, float a = 0, float b = 1)
   });
 }
 
-Ptr<NodeInitializer> glorot(const char* name, bool fanIn, bool fanOut, float scale, void (*draw)(const Tensor&, float deviation)) {
+Ptr<NodeInitializer> glorot(const char* name, bool fanIn, bool fanOut, float scale,
+                            void (*draw)(const Tensor&, float deviation)) {
   return inFloat(
       [=](const Tensor& tensor) {
         const auto rows = static_cast<float>(tensor->shape()[-2]);
@@ -87,8 +89,12 @@ Ptr<NodeInitializer> glorot(const char* name, bool fanIn, bool fanOut, float sca
 
 Ptr<NodeInitializer> zeros() { return fromValue(0); }
 Ptr<NodeInitializer> ones() { return fromValue(1); }
-Ptr<NodeInitializer> fromValue(float value) { return make([value](const Tensor& tensor) { tensor->set(value); }); }
-Ptr<NodeInitializer> dummy() { return make([](const Tensor&) {}); }
+Ptr<NodeInitializer> fromValue(float value) {
+  return make([value](const Tensor& tensor) { tensor->set(value); });
+}
+Ptr<NodeInitializer> dummy() {
+  return make([](const Tensor&) {});
+}
 
 Ptr<NodeInitializer> fromLambda(Fill fill) {
   if (!fill) throwError("fromLambda: the function is empty");
@@ -104,19 +110,25 @@ Ptr<NodeInitializer> eye(float value) {
   return make(
       [value](const Tensor& tensor) {
         tensor->set(0);
-        for (size_t i = 0; i < tensor->size(); i += tensor->shape().back() + 1) tensor->set(i, value);
+        for (size_t i = 0; i < tensor->size(); i += tensor->shape().back() + 1)
+          tensor->set(i, value);
       },
       [](const Shape& shape) {
-        const bool isSquare = shape.size() >= 2 && shape[-1] == shape[-2] && extentProduct(shape, 0, rankOf(shape) - 2) == 1;
+        const bool isSquare = shape.size() >= 2 && shape[-1] == shape[-2] &&
+                              extentProduct(shape, 0, rankOf(shape) - 2) == 1;
         if (!isSquare) throwError("eye: shape {} is not a square matrix", bracketed(shape));
       });
 }
 
 Ptr<NodeInitializer> fromElements(Ptr<const void> elements, size_t count, Type type) {
-  return make([=](const Tensor& tensor) { convertElements(tensor->data<char>(), tensor->type(), elements.get(), type, count); },
-              [count](const Shape& shape) {
-                if (shape.elements<size_t>() != count) throwError("{} values cannot fill shape {}", count, bracketed(shape));
-              });
+  return make(
+      [=](const Tensor& tensor) {
+        convertElements(tensor->data<char>(), tensor->type(), elements.get(), type, count);
+      },
+      [count](const Shape& shape) {
+        if (shape.elements<size_t>() != count)
+          throwError("{} values cannot fill shape {}", count, bracketed(shape));
+      });
 }
 
 Ptr<NodeInitializer> uniform(float a, float b) {
@@ -135,7 +147,9 @@ Ptr<NodeInitializer> glorotUniform(bool fanIn, bool fanOut, float scale) {
 }
 
 Ptr<NodeInitializer> glorotNormal(bool fanIn, bool fanOut, float scale) {
-  return glorot("glorotNormal", fanIn, fanOut, scale, [](const Tensor& tensor, float deviation) { randomOf(tensor)->normal(tensor, 0, deviation); });
+  return glorot("glorotNormal", fanIn, fanOut, scale, [](const Tensor& tensor, float deviation) {
+    randomOf(tensor)->normal(tensor, 0, deviation);
+  });
 }
 
 Ptr<NodeInitializer> bernoulli(float p, float scale, float shift) {
@@ -157,7 +171,8 @@ Ptr<NodeInitializer> sinusoidalPositionEmbeddings(int start) {
         const size_t half = width / 2;
         float* table = tensor->data();
         for (size_t i = 0; i < half; ++i) {
-          const double frequency = std::pow(10000.0, -static_cast<double>(i) / static_cast<double>(half - 1));
+          const double frequency =
+              std::pow(10000.0, -static_cast<double>(i) / static_cast<double>(half - 1));
           for (size_t row = 0; row < tensor->size() / width; ++row) {
             const double angle = (static_cast<double>(row) + start) * frequency;
             table[row * width + i] = static_cast<float>(std::sin(angle));
@@ -167,12 +182,14 @@ Ptr<NodeInitializer> sinusoidalPositionEmbeddings(int start) {
       },
       [](const Shape& shape) {
         if (shape.back() < 4 || shape.back() % 2 != 0) {
-          throwError("sinusoidalPositionEmbeddings: the width of {} is odd or below 4", bracketed(shape));
+          throwError("sinusoidalPositionEmbeddings: the width of {} is odd or below 4",
+                     bracketed(shape));
         }
       });
 }
 
-Ptr<NodeInitializer> fromSparseVector(const std::pair<std::vector<size_t>, std::vector<float>>& entries) {
+Ptr<NodeInitializer> fromSparseVector(
+    const std::pair<std::vector<size_t>, std::vector<float>>& entries) {
   return inFloat([entries](const Tensor& tensor) {
     tensor->set(1e-6f);
     tensor->setSparse(entries.first, entries.second);
@@ -181,7 +198,8 @@ Ptr<NodeInitializer> fromSparseVector(const std::pair<std::vector<size_t>, std::
 
 Ptr<NodeInitializer> fromTensor(Tensor source) {
   if (!source) throwError("fromTensor: the tensor is null");
-  return make([source](const Tensor& tensor) { CopyCast(tensor, source); }, needsShape("fromTensor", source->shape()));
+  return make([source](const Tensor& tensor) { CopyCast(tensor, source); },
+              needsShape("fromTensor", source->shape()));
 }
 
 Ptr<NodeInitializer> fromItem(const io::Item& item) {
@@ -192,9 +210,11 @@ Ptr<NodeInitializer> fromItem(const io::Item& item) {
       [item](const Tensor& tensor) {
         const bool isAligned = reinterpret_cast<uintptr_t>(item.data()) % sizeOf(item.type) == 0;
         if (item.mapped && isAligned && item.type == tensor->type()) {
-          tensor->reset(MemoryPiece::New(reinterpret_cast<uint8_t*>(const_cast<char*>(item.ptr)), item.size()));
+          tensor->reset(MemoryPiece::New(reinterpret_cast<uint8_t*>(const_cast<char*>(item.ptr)),
+                                         item.size()));
         } else {
-          convertElements(tensor->data<char>(), tensor->type(), item.data(), item.type, item.size() / sizeOf(item.type));
+          convertElements(tensor->data<char>(), tensor->type(), item.data(), item.type,
+                          item.size() / sizeOf(item.type));
         }
       },
       needsShape("fromItem", item.shape));

@@ -10,21 +10,26 @@
 namespace weft::detail {
 namespace {
 
-NonFinite findNonFiniteIn(const ir::Node& node) { return findNonFinite(node.data, node.type, node.count); }
+NonFinite findNonFiniteIn(const ir::Node& node) {
+  return findNonFinite(node.data, node.type, node.count);
+}
 
 std::string describeWithInputs(const ir::Node& node) {
   std::string text = describe(node);
   const char* separator = "; its inputs are ";
-  for (const ir::Node* input : node.inputs()) text += std::exchange(separator, ", ") + describe(*input);
+  for (const ir::Node* input : node.inputs())
+    text += std::exchange(separator, ", ") + describe(*input);
   return text;
 }
 
 void print(const char* heading, const ir::Node& node, const ir::Node& value) {
-  std::cerr << heading << node.face->debug_message() << " op=" << node.face->type() << '\n' << tensorOf(value)->debug();
+  std::cerr << heading << node.face->debug_message() << " op=" << node.face->type() << '\n'
+            << tensorOf(value)->debug();
 }
 
 /// Appends a step of the backward pass that has an effect but no value.
-void addStep(const ir::Node& near, std::span<const ir::Ref> inputs, std::function<void(ir::Node&)> effect) {
+void addStep(const ir::Node& near, std::span<const ir::Ref> inputs,
+             std::function<void(ir::Node&)> effect) {
   ir::host(*near.tape, Type::float32, {0}, inputs, std::move(effect));
 }
 
@@ -56,15 +61,18 @@ void Inspector::after(ir::Node& node) {
   if (!throwsOnNaN || !node.trainable || !node.exposed) return;
   const NonFinite found = findNonFiniteIn(node);
   if (found.hasNaN || found.hasInfinity) {
-    throwError("forward: {} in the value of {}", found.hasNaN ? "NaN" : "an infinity", describeWithInputs(node));
+    throwError("forward: {} in the value of {}", found.hasNaN ? "NaN" : "an infinity",
+               describeWithInputs(node));
   }
 }
 
 void Inspector::beforeGradient(ir::Node& node) {
-  if (node.exposed) blamed_ = &node;  // a root is, and the steps inside a call come before its result
+  if (node.exposed)
+    blamed_ = &node;  // a root is, and the steps inside a call come before its result
   const auto* notes = NodeAccess::notes(node);
   if (notes && notes->debugged) {
-    addStep(node, {&node.adjoint, 1}, [&node](ir::Node& step) { print("Debug Grad: ", node, step.input(0)); });
+    addStep(node, {&node.adjoint, 1},
+            [&node](ir::Node& step) { print("Debug Grad: ", node, step.input(0)); });
   }
   if (notes && notes->recorder) {
     addStep(node, {}, [notes](ir::Node&) { notes->recorder->start(notes->recorderHash); });
@@ -81,7 +89,8 @@ void Inspector::afterGradient(ir::Node& node) {
     if (!input->exposed || !input->adjoint) continue;
     addStep(node, {&input->adjoint, 1}, [input, blamed = blamed_](ir::Node& step) {
       if (!findNonFiniteIn(step.input(0)).hasNaN) return;
-      throwError("backward: NaN in the gradient of {}, put there by {}", describe(*input), describeWithInputs(*blamed));
+      throwError("backward: NaN in the gradient of {}, put there by {}", describe(*input),
+                 describeWithInputs(*blamed));
     });
   }
 }

@@ -6,22 +6,31 @@
 namespace weft {
 namespace {
 
-constexpr const char* kReduceLabels[] = {"sum", "mean", "rms", "meanSqr", "min", "max", "prod", "logSumExp"};
+constexpr const char* kReduceLabels[] = {"sum", "mean", "rms",  "meanSqr",
+                                         "min", "max",  "prod", "logSumExp"};
 
 Expr reduced(const Expr& a, int axis, ReduceNodeOpCode code) {
   switch (code) {
-    case ReduceNodeOpCode::sum: return sum(a, axis);
-    case ReduceNodeOpCode::mean: return mean(a, axis);
-    case ReduceNodeOpCode::min: return min(a, axis);
-    case ReduceNodeOpCode::max: return max(a, axis);
-    case ReduceNodeOpCode::prod: return prod(a, axis);
-    case ReduceNodeOpCode::logSumExp: return logsumexp(a, axis);
-    default: break;
+    case ReduceNodeOpCode::sum:
+      return sum(a, axis);
+    case ReduceNodeOpCode::mean:
+      return mean(a, axis);
+    case ReduceNodeOpCode::min:
+      return min(a, axis);
+    case ReduceNodeOpCode::max:
+      return max(a, axis);
+    case ReduceNodeOpCode::prod:
+      return prod(a, axis);
+    case ReduceNodeOpCode::logSumExp:
+      return logsumexp(a, axis);
+    default:
+      break;
   }
   Call call("ReduceNodeOp");
   call.floats(a);
   const ir::Ref meanSquare = &coreOf(mean(square(cast(a)), axis));
-  return call.rounded(code == ReduceNodeOpCode::rms ? sqrtFlatAtZero(meanSquare).node : meanSquare, nullptr);
+  return call.rounded(code == ReduceNodeOpCode::rms ? sqrtFlatAtZero(meanSquare).node : meanSquare,
+                      nullptr);
 }
 
 Expr contiguousSlice(const Expr& a, int axis, const Slice& s) {
@@ -33,7 +42,8 @@ Expr contiguousSlice(const Expr& a, int axis, const Slice& s) {
 }
 
 auto poolingOf(const std::string& mode) {
-  if (mode != "avg" && mode != "max") throwError("PoolingOp: the mode is '{}', not avg or max", mode);
+  if (mode != "avg" && mode != "max")
+    throwError("PoolingOp: the mode is '{}', not avg or max", mode);
   return mode == "avg" ? avg_pooling : max_pooling;
 }
 
@@ -41,7 +51,8 @@ std::vector<Expr> listOf(const Expr2& pair) { return {get<0>(pair), get<1>(pair)
 
 }  // namespace
 
-ConstantNode::ConstantNode(Ptr<ExpressionGraph> graph, const Shape& shape, const Ptr<inits::NodeInitializer>& init, Type type)
+ConstantNode::ConstantNode(Ptr<ExpressionGraph> graph, const Shape& shape,
+                           const Ptr<inits::NodeInitializer>& init, Type type)
     : Node(std::move(graph), shape, type), init_(init) {
   if (!init) throwError("ConstantNode: the initializer is null");
   trainable_ = false;
@@ -52,7 +63,8 @@ void ConstantNode::init() {
 }
 
 OperatorNode::OperatorNode(const std::vector<Expr>& inputs, std::string label)
-    : NaryNodeOp(inputs, inputs.at(0)->shape(), inputs.at(0)->value_type()), label_(std::move(label)) {}
+    : NaryNodeOp(inputs, inputs.at(0)->shape(), inputs.at(0)->value_type()),
+      label_(std::move(label)) {}
 
 void OperatorNode::forward() { val_ = child(0)->val(); }
 
@@ -63,12 +75,17 @@ void OperatorNode::backward() {
 ReduceNodeOp::ReduceNodeOp(Expr a, int axis, ReduceNodeOpCode code)
     : OperatorNode({reduced(a, axis, code)}, kReduceLabels[static_cast<int>(code)]) {}
 
-SliceViewNodeOp::SliceViewNodeOp(Expr a, int axis, Slice s) : OperatorNode({contiguousSlice(a, axis, s)}, "sliceView") {}
+SliceViewNodeOp::SliceViewNodeOp(Expr a, int axis, Slice s)
+    : OperatorNode({contiguousSlice(a, axis, s)}, "sliceView") {}
 
-PoolingOp::PoolingOp(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight, int strideWidth, std::string mode)
-    : OperatorNode({poolingOf(mode)(x, height, width, padHeight, padWidth, strideHeight, strideWidth)}, "layer_pooling") {}
+PoolingOp::PoolingOp(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight,
+                     int strideWidth, std::string mode)
+    : OperatorNode(
+          {poolingOf(mode)(x, height, width, padHeight, padWidth, strideHeight, strideWidth)},
+          "layer_pooling") {}
 
-TopKNodeOp::TopKNodeOp(Expr a, int k, int axis, bool descending) : OperatorNode(listOf(topk(a, k, axis, descending)), "topk") {}
+TopKNodeOp::TopKNodeOp(Expr a, int k, int axis, bool descending)
+    : OperatorNode(listOf(topk(a, k, axis, descending)), "topk") {}
 
 void TopKNodeOp::forward() {
   OperatorNode::forward();

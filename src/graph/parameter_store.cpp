@@ -14,7 +14,9 @@ namespace detail {
 namespace {
 
 size_t bytesOf(const ir::Node& node) { return requiredBytes(node.shape, node.type); }
-size_t unitsOf(const ir::Node& node) { return (bytesOf(node) + Pool::kAlignment - 1) / Pool::kAlignment; }
+size_t unitsOf(const ir::Node& node) {
+  return (bytesOf(node) + Pool::kAlignment - 1) / Pool::kAlignment;
+}
 
 // A gradient is a leaf that, like its parameter, outlives clear().
 ir::Node& gradientOf(ir::Node& parameter) {
@@ -51,7 +53,8 @@ void ParameterStore::erase(const std::string& name) {
 
 void ParameterStore::clear() {
   for (const Expr& parameter : list) {
-    if (ir::Tape* tape = coreOf(parameter).tape; tape && parameter == list[0]) tape->forgetMemoized();
+    if (ir::Tape* tape = coreOf(parameter).tape; tape && parameter == list[0])
+      tape->forgetMemoized();
     demote(parameter);
   }
   list.clear();
@@ -109,7 +112,8 @@ void ParameterStore::mapValue(ir::Node& parameter, const Tensor& memory) {
 Tensor ParameterStore::wholeOf(const Slab& slab) const {
   const size_t bytes = slab.memory->size();
   return TensorBase::New(MemoryPiece::New(slab.memory->data(), bytes, slab.memory),
-                         {1, toExtent(static_cast<int64_t>(bytes / sizeOf(type_)))}, type_, backend_);
+                         {1, toExtent(static_cast<int64_t>(bytes / sizeOf(type_)))}, type_,
+                         backend_);
 }
 
 Tensor ParameterStore::values() {

@@ -75,7 +75,9 @@ struct GraphState {
 void checkNodeShape(const std::string& call, const Shape& shape, Type type);
 
 /// The hook of a leaf that `init` fills.
-std::unique_ptr<ir::Hook> initializerHook(const std::string& call, const Ptr<inits::NodeInitializer>& init, const Shape& shape);
+std::unique_ptr<ir::Hook> initializerHook(const std::string& call,
+                                          const Ptr<inits::NodeInitializer>& init,
+                                          const Shape& shape);
 
 /// Prints on stderr once `createLoggers()` has been called.
 void inform(const std::string& message);

@@ -31,14 +31,16 @@ class UserHook final : public ir::Hook {
     for (size_t i = 0; i < g.node.operandCount(); ++i) {
       if (!g.wants(i) || std::ranges::find(receivers, g.x(i)) != receivers.end()) continue;
       if (g.mustCompose()) {
-        throwError("grad: {} is user-defined, and has no gradient as an expression", describe(g.node));
+        throwError("grad: {} is user-defined, and has no gradient as an expression",
+                   describe(g.node));
       }
       receivers.push_back(g.x(i));
       operands.push_back(g.accumulator(i));
     }
     operands.push_back(g.y());
     operands.insert(operands.end(), g.node.inputs().begin(), g.node.inputs().end());
-    ir::host(*g.node.tape, Type::float32, {0}, operands, [receivers](ir::Node& step) { runBackward(step, receivers); });
+    ir::host(*g.node.tape, Type::float32, {0}, operands,
+             [receivers](ir::Node& step) { runBackward(step, receivers); });
   }
 
  private:
@@ -101,7 +103,8 @@ Expr ExpressionGraph::add(Expr node) {
   return exprOf(*state.tape.append(&core, true));
 }
 
-Node::Node(Ptr<ExpressionGraph> graph, const Shape& shape, const Type& type) : shape_(shape), valueType_(type) {
+Node::Node(Ptr<ExpressionGraph> graph, const Shape& shape, const Type& type)
+    : shape_(shape), valueType_(type) {
   if (!graph) throwError("Node: the graph is null");
   GraphState& state = GraphState::of(*graph).ready("Node");
   detail::NodeAccess::attach(*this, *new ir::Node(state.tape, ir::Op::User, type, shape));
@@ -157,11 +160,14 @@ void Node::free() {
   adj_.reset();
 }
 
-NaryNodeOp::NaryNodeOp(const std::vector<Expr>& inputs) : NaryNodeOp(inputs, firstOf(inputs)->shape()) {}
+NaryNodeOp::NaryNodeOp(const std::vector<Expr>& inputs)
+    : NaryNodeOp(inputs, firstOf(inputs)->shape()) {}
 
-NaryNodeOp::NaryNodeOp(const std::vector<Expr>& inputs, Shape shape) : NaryNodeOp(inputs, shape, commonType(inputs)) {}
+NaryNodeOp::NaryNodeOp(const std::vector<Expr>& inputs, Shape shape)
+    : NaryNodeOp(inputs, shape, commonType(inputs)) {}
 
-NaryNodeOp::NaryNodeOp(const std::vector<Expr>& inputs, Shape shape, Type type) : Node(firstOf(inputs)->graph(), shape, type) {
+NaryNodeOp::NaryNodeOp(const std::vector<Expr>& inputs, Shape shape, Type type)
+    : Node(firstOf(inputs)->graph(), shape, type) {
   children_ = inputs;
   trainable_ = std::ranges::any_of(inputs, [](const Expr& input) { return input->trainable(); });
   memoize_ = std::ranges::all_of(inputs, [](const Expr& input) { return input->memoize(); });
@@ -170,7 +176,8 @@ NaryNodeOp::NaryNodeOp(const std::vector<Expr>& inputs, Shape shape, Type type) 
 Type NaryNodeOp::commonType(const std::vector<Expr>& inputs) {
   const Type type = firstOf(inputs)->value_type();
   for (const Expr& input : inputs) {
-    if (input->value_type() != type) throwError("NaryNodeOp: the inputs mix {} and {}", type, input->value_type());
+    if (input->value_type() != type)
+      throwError("NaryNodeOp: the inputs mix {} and {}", type, input->value_type());
   }
   return type;
 }
@@ -178,29 +185,36 @@ Type NaryNodeOp::commonType(const std::vector<Expr>& inputs) {
 size_t NaryNodeOp::hash() {
   if (hash_ == 0) {
     const std::hash<std::string> hashText;
-    hash_ = hashStep(hashStep(hashText(type()), hashText(name())), static_cast<size_t>(value_type()));
+    hash_ =
+        hashStep(hashStep(hashText(type()), hashText(name())), static_cast<size_t>(value_type()));
     for (const Expr& input : children_) hash_ = hashStep(hash_, input->hash());
   }
   return hash_;
 }
 
 bool NaryNodeOp::equal(Expr other) {
-  return other && type() == other->type() && name() == other->name() && value_type() == other->value_type() &&
-         shape() == other->shape() && children() == other->children();
+  return other && type() == other->type() && name() == other->name() &&
+         value_type() == other->value_type() && shape() == other->shape() &&
+         children() == other->children();
 }
 
 UnaryNodeOp::UnaryNodeOp(Expr a, Type type) : NaryNodeOp({a}, firstOf({a})->shape(), type) {}
 
-ElementBinaryNodeOp::ElementBinaryNodeOp(Expr a, Expr b) : NaryNodeOp({a, b}, broadcastOf({a, b})) {}
+ElementBinaryNodeOp::ElementBinaryNodeOp(Expr a, Expr b)
+    : NaryNodeOp({a, b}, broadcastOf({a, b})) {}
 
-TupleViewNodeOp::TupleViewNodeOp(Expr origin, Shape shape, Type type) : UnaryNodeOp(origin, shape, type), origin_(origin) {
-  if (!dynamic_cast<TupleNode*>(origin.get())) throwError("TupleViewNodeOp: '{}' is not a TupleNode", origin->type());
+TupleViewNodeOp::TupleViewNodeOp(Expr origin, Shape shape, Type type)
+    : UnaryNodeOp(origin, shape, type), origin_(origin) {
+  if (!dynamic_cast<TupleNode*>(origin.get()))
+    throwError("TupleViewNodeOp: '{}' is not a TupleNode", origin->type());
   trainable_ = false;
   detail::NodeAccess::core(*this).role = ir::RootRole::Transparent;
 }
 
 void TupleViewNodeOp::forward() { val_ = dynamic_cast<TupleNode&>(*origin_).tupleVal(); }
 
-Tensor& TupleViewNodeOp::grad() { throwError("grad: the second result of a '{}' node has no gradient", origin_->type()); }
+Tensor& TupleViewNodeOp::grad() {
+  throwError("grad: the second result of a '{}' node has no gradient", origin_->type());
+}
 
 }  // namespace weft

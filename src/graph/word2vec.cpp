@@ -63,7 +63,8 @@ void readRows(const std::string& file, size_t rows, size_t width, float* table) 
   while (reader.nextLine()) {
     const auto id = reader.next<size_t>("a word id");
     if (id >= rows) continue;
-    for (size_t i = 0; i < width; ++i) table[id * width + i] = static_cast<float>(reader.next<double>("a value"));
+    for (size_t i = 0; i < width; ++i)
+      table[id * width + i] = static_cast<float>(reader.next<double>("a value"));
     reader.endLine();
   }
 }
@@ -73,15 +74,18 @@ void readRows(const std::string& file, size_t rows, size_t width, float* table) 
 Ptr<NodeInitializer> fromWord2vec(const std::string& file, int dimVoc, int dimEmb, bool normalize) {
   const auto fill = [=](const Tensor& tensor) {
     if (dimVoc < 0 || dimEmb < 0 || tensor->size() != static_cast<size_t>(dimVoc) * dimEmb) {
-      throwError("fromWord2vec: {} rows of {} cannot fill shape {}", dimVoc, dimEmb, bracketed(tensor->shape()));
+      throwError("fromWord2vec: {} rows of {} cannot fill shape {}", dimVoc, dimEmb,
+                 bracketed(tensor->shape()));
     }
-    normal(0, std::sqrt(2 / (static_cast<float>(dimVoc) + static_cast<float>(dimEmb))))->apply(tensor);
+    normal(0, std::sqrt(2 / (static_cast<float>(dimVoc) + static_cast<float>(dimEmb))))
+        ->apply(tensor);
     float* table = tensor->data();
     readRows(file, dimVoc, dimEmb, table);
     if (!normalize) return;
     double squares = 0;
     for (size_t i = 0; i < tensor->size(); ++i) squares += double{table[i]} * table[i];
-    for (size_t i = 0; squares > 0 && i < tensor->size(); ++i) table[i] = static_cast<float>(table[i] / std::sqrt(squares));
+    for (size_t i = 0; squares > 0 && i < tensor->size(); ++i)
+      table[i] = static_cast<float>(table[i] / std::sqrt(squares));
   };
   return fromLambda(fill, Type::float32);
 }

@@ -84,7 +84,8 @@ void Node::dropValue() noexcept {
 std::string describe(const Node& node) {
   const bool named = node.face && node.face->name() != "none";
   return formatMessage("{} {}{} (id {})", node.face ? node.face->type() : node.label,
-                       bracketed(node.shape), named ? " \"" + node.face->name() + '"' : "", node.id);
+                       bracketed(node.shape), named ? " \"" + node.face->name() + '"' : "",
+                       node.id);
 }
 
 }  // namespace weft::ir

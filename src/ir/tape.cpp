@@ -48,8 +48,11 @@ Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs,
   node->setInputs(inputs);
   if (buildingBackward) return append(std::move(node), false);
 
-  const auto isTrainable = [](const Ref& input) { return input->trainable && isFloat(input->type); };
-  node->trainable = rowOf(op).differentiate && isFloat(type) && std::ranges::any_of(inputs, isTrainable);
+  const auto isTrainable = [](const Ref& input) {
+    return input->trainable && isFloat(input->type);
+  };
+  node->trainable =
+      rowOf(op).differentiate && isFloat(type) && std::ranges::any_of(inputs, isTrainable);
   node->memoized = inference && !inputs.empty() &&
                    std::ranges::all_of(inputs, [](const Ref& input) { return input->memoized; });
   node->hash = structuralHash(*node);

@@ -18,7 +18,8 @@ class Tape {
 
   /// Appends a primitive, or returns an equal node built since the last pass or memoized.
   Ref add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs, const Args& args = {});
-  Ref add(Op op, Type type, const Shape& shape, std::initializer_list<Ref> inputs, const Args& args = {}) {
+  Ref add(Op op, Type type, const Shape& shape, std::initializer_list<Ref> inputs,
+          const Args& args = {}) {
     return add(op, type, shape, std::span(inputs.begin(), inputs.size()), args);
   }
   /// Appends a node whose inputs and flags are set. With `merges`, which needs its hash, an equal

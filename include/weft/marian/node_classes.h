@@ -12,7 +12,8 @@ namespace weft {
 /// A leaf that `init` fills.
 class ConstantNode : public Node {
  public:
-  ConstantNode(Ptr<ExpressionGraph> graph, const Shape& shape, const Ptr<inits::NodeInitializer>& init, Type type = Type::float32);
+  ConstantNode(Ptr<ExpressionGraph> graph, const Shape& shape,
+               const Ptr<inits::NodeInitializer>& init, Type type = Type::float32);
 
   void init() override;
   const std::string type() override { return "const"; }
@@ -28,9 +29,11 @@ class ConstantNode : public Node {
 /// A trainable leaf outside the graph's parameter sets; `ExpressionGraph::param` makes one inside.
 class ParamNode : public ConstantNode {
  public:
-  ParamNode(Ptr<ExpressionGraph> graph, const Shape& shape, const Ptr<inits::NodeInitializer>& init, bool fixed = false)
+  ParamNode(Ptr<ExpressionGraph> graph, const Shape& shape, const Ptr<inits::NodeInitializer>& init,
+            bool fixed = false)
       : ParamNode(std::move(graph), shape, init, Type::float32, fixed) {}
-  ParamNode(Ptr<ExpressionGraph> graph, const Shape& shape, const Ptr<inits::NodeInitializer>& init, Type type, bool fixed = false)
+  ParamNode(Ptr<ExpressionGraph> graph, const Shape& shape, const Ptr<inits::NodeInitializer>& init,
+            Type type, bool fixed = false)
       : ConstantNode(std::move(graph), shape, init, type) {
     trainable_ = !fixed;
   }
@@ -105,7 +108,8 @@ struct SliceViewNodeOp : OperatorNode {
 
 /// `mode` is `avg` or `max`.
 struct PoolingOp : OperatorNode {
-  PoolingOp(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight, int strideWidth, std::string mode);
+  PoolingOp(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight,
+            int strideWidth, std::string mode);
 };
 
 /// The values of `topk`; its `tupleView()` is the indices.

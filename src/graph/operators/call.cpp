@@ -52,7 +52,8 @@ Shape Call::broadcast(const Shape& a, const Shape& b) const {
 
 void Call::failWith(const std::string& cause) const {
   std::string shapes;
-  for (size_t i = 0; i < operandCount_; ++i) shapes += (i == 0 ? "" : ", ") + bracketed(operands_[i]->shape);
+  for (size_t i = 0; i < operandCount_; ++i)
+    shapes += (i == 0 ? "" : ", ") + bracketed(operands_[i]->shape);
   if (shapes.empty()) throwError("{}: {}", name_, cause);
   throwError("{}: {} (called on {})", name_, cause, shapes);
 }
@@ -67,7 +68,8 @@ Expr Call::result(ir::Ref node, const char* label) {
     node->label = label;
   }
   // A step of `grad` that the program builds for itself as well is an ordinary node.
-  if (!std::exchange(node->exposed, true) && node->role == ir::RootRole::Never) node->role = ir::RootRole::Candidate;
+  if (!std::exchange(node->exposed, true) && node->role == ir::RootRole::Never)
+    node->role = ir::RootRole::Candidate;
   succeeded_ = true;
   return exprOf(*node);
 }

@@ -43,7 +43,9 @@ class Call {
   /// `label` becomes the node's `type()`, unless the node is one of the operands.
   Expr result(ir::Ref node, const char* label = nullptr);
   /// The same for a result that was computed in float32, whatever the operands' type.
-  Expr rounded(const ir::Ref& node, const char* label) { return result(ir::cast(node, type_), label); }
+  Expr rounded(const ir::Ref& node, const char* label) {
+    return result(ir::cast(node, type_), label);
+  }
 
  private:
   [[noreturn]] void failWith(const std::string& cause) const;

@@ -27,8 +27,12 @@ class CallbackHook final : public ir::Hook {
 
 class LambdaNode final : public NaryNodeOp {
  public:
-  LambdaNode(const std::vector<Expr>& inputs, const Shape& shape, Type type, LambdaNodeFunctor forward, LambdaNodeFunctor backward, size_t promise)
-      : NaryNodeOp(inputs, shape, type), forward_(std::move(forward)), backward_(std::move(backward)), promise_(promise) {
+  LambdaNode(const std::vector<Expr>& inputs, const Shape& shape, Type type,
+             LambdaNodeFunctor forward, LambdaNodeFunctor backward, size_t promise)
+      : NaryNodeOp(inputs, shape, type),
+        forward_(std::move(forward)),
+        backward_(std::move(backward)),
+        promise_(promise) {
     if (!forward_) throwError("lambda: the forward function is empty");
     trainable_ = trainable_ && backward_ && isFloat(type);
     memoize_ = memoize_ && promise != 0;
@@ -41,12 +45,14 @@ class LambdaNode final : public NaryNodeOp {
   }
 
   size_t hash() override {
-    return promise_ != 0 ? hashStep(NaryNodeOp::hash(), promise_) : scramble(reinterpret_cast<uintptr_t>(this));
+    return promise_ != 0 ? hashStep(NaryNodeOp::hash(), promise_)
+                         : scramble(reinterpret_cast<uintptr_t>(this));
   }
 
   bool equal(Expr other) override {
     const auto* node = dynamic_cast<LambdaNode*>(other.get());
-    return node == this || (node && promise_ != 0 && promise_ == node->promise_ && trainable_ == node->trainable_ && NaryNodeOp::equal(other));
+    return node == this || (node && promise_ != 0 && promise_ == node->promise_ &&
+                            trainable_ == node->trainable_ && NaryNodeOp::equal(other));
   }
 
  private:
@@ -94,14 +100,17 @@ Expr callback(Expr a, LambdaNodeCallback f) {
   Call call("callback");
   const ir::Ref input = call.operand(a);
   if (!f) call.fail("the function is empty");
-  return call.result(ir::passThrough(input, std::make_unique<CallbackHook>(std::move(f))), "callback");
+  return call.result(ir::passThrough(input, std::make_unique<CallbackHook>(std::move(f))),
+                     "callback");
 }
 
-Expr lambda(const std::vector<Expr>& inputs, Shape shape, Type type, LambdaNodeFunctor forward, size_t hash) {
+Expr lambda(const std::vector<Expr>& inputs, Shape shape, Type type, LambdaNodeFunctor forward,
+            size_t hash) {
   return lambda(inputs, shape, type, std::move(forward), nullptr, hash);
 }
 
-Expr lambda(const std::vector<Expr>& inputs, Shape shape, Type type, LambdaNodeFunctor forward, LambdaNodeFunctor backward, size_t hash) {
+Expr lambda(const std::vector<Expr>& inputs, Shape shape, Type type, LambdaNodeFunctor forward,
+            LambdaNodeFunctor backward, size_t hash) {
   if (inputs.empty()) throwError("lambda: needs at least one input");
   for (const Expr& input : inputs) usableCore("lambda", input);
   return Expression<LambdaNode>(inputs, shape, type, std::move(forward), std::move(backward), hash);

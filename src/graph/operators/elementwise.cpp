@@ -33,20 +33,24 @@ Expr ofSum(const char* name, Fn fn, const std::vector<Expr>& terms, float argume
 
 bool isComparison(Fn fn) { return fn >= Fn::Lt && fn <= Fn::Gt; }
 
-Ref operandOf(Call& call, Fn fn, const Expr& expr) { return isComparison(fn) ? call.matching(expr) : call.floats(expr); }
+Ref operandOf(Call& call, Fn fn, const Expr& expr) {
+  return isComparison(fn) ? call.matching(expr) : call.floats(expr);
+}
 
 Expr binary(const char* name, Fn fn, const Expr& a, const Expr& b) {
   Call call(name);
   const Term x = operandOf(call, fn, a);
   const Term y = operandOf(call, fn, b);
   call.broadcast(x->shape, y->shape);
-  return call.result(hasArithmetic(x->type) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y), labelOf(fn));
+  return call.result(hasArithmetic(x->type) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y),
+                     labelOf(fn));
 }
 
 enum class Side { Left, Right };
 
 /// `neutral` is the number, if there is one, that leaves `a` as it is.
-Expr withNumber(const char* name, Fn fn, const Expr& a, float number, Side side, const char* label = nullptr, float neutral = NAN) {
+Expr withNumber(const char* name, Fn fn, const Expr& a, float number, Side side,
+                const char* label = nullptr, float neutral = NAN) {
   Call call(name);
   Term x = operandOf(call, fn, a);
   if (number == neutral) return call.result(x);
@@ -55,7 +59,8 @@ Expr withNumber(const char* name, Fn fn, const Expr& a, float number, Side side,
   if (type == Type::bfloat16) number = bfloat16(number);
   Term y = hasArithmetic(type) ? Term(number) : Term(ir::full(*x->tape, type, {1}, number));
   if (side == Side::Left) std::swap(x, y);
-  return call.result(hasArithmetic(type) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y), label ? label : labelOf(fn));
+  return call.result(hasArithmetic(type) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y),
+                     label ? label : labelOf(fn));
 }
 
 Expr bounded(const char* name, Fn fn, const Expr& a, float bound) {
@@ -98,28 +103,44 @@ Expr plus(const std::vector<Expr>& terms) { return ofSum("plus", Fn::Identity, t
 Expr tanh(const std::vector<Expr>& terms) { return ofSum("tanh", Fn::Tanh, terms); }
 Expr sigmoid(const std::vector<Expr>& terms) { return ofSum("sigmoid", Fn::Sigmoid, terms); }
 Expr relu(const std::vector<Expr>& terms) { return ofSum("relu", Fn::Relu, terms); }
-Expr prelu(const std::vector<Expr>& terms, float alpha) { return ofSum("prelu", Fn::Prelu, terms, alpha); }
-Expr leakyrelu(const std::vector<Expr>& terms) { return ofSum("leakyrelu", Fn::Prelu, terms, kLeakySlope); }
+Expr prelu(const std::vector<Expr>& terms, float alpha) {
+  return ofSum("prelu", Fn::Prelu, terms, alpha);
+}
+Expr leakyrelu(const std::vector<Expr>& terms) {
+  return ofSum("leakyrelu", Fn::Prelu, terms, kLeakySlope);
+}
 Expr swish(const std::vector<Expr>& terms) { return ofSum("swish", Fn::Swish, terms, 1); }
-Expr gelu(const std::vector<Expr>& terms) { return ofSum("gelu", Fn::Swish, terms, kGeluSharpness); }
+Expr gelu(const std::vector<Expr>& terms) {
+  return ofSum("gelu", Fn::Swish, terms, kGeluSharpness);
+}
 
 Expr operator+(Expr a, Expr b) { return binary("+", Fn::Add, a, b); }
-Expr operator+(Expr a, float b) { return withNumber("+", Fn::Add, a, b, Side::Right, "scalar_add", 0); }
+Expr operator+(Expr a, float b) {
+  return withNumber("+", Fn::Add, a, b, Side::Right, "scalar_add", 0);
+}
 Expr operator+(float a, Expr b) { return std::move(b) + a; }
 Expr operator-(Expr a, Expr b) { return binary("-", Fn::Subtract, a, b); }
-Expr operator-(Expr a, float b) { return withNumber("-", Fn::Subtract, a, b, Side::Right, "scalar_add", 0); }
-Expr operator-(float a, Expr b) { return withNumber("-", Fn::Subtract, b, a, Side::Left, "scalar_add"); }
+Expr operator-(Expr a, float b) {
+  return withNumber("-", Fn::Subtract, a, b, Side::Right, "scalar_add", 0);
+}
+Expr operator-(float a, Expr b) {
+  return withNumber("-", Fn::Subtract, b, a, Side::Left, "scalar_add");
+}
 Expr operator*(Expr a, Expr b) { return binary("*", Fn::Multiply, a, b); }
-Expr operator*(Expr a, float b) { return withNumber("*", Fn::Multiply, a, b, Side::Right, "scalar_mult", 1); }
+Expr operator*(Expr a, float b) {
+  return withNumber("*", Fn::Multiply, a, b, Side::Right, "scalar_mult", 1);
+}
 Expr operator*(float a, Expr b) { return std::move(b) * a; }
 Expr operator/(Expr a, Expr b) { return binary("/", Fn::Divide, a, b); }
-Expr operator/(Expr a, float b) { return withNumber("/", Fn::Divide, a, b, Side::Right, "scalar_mult", 1); }
+Expr operator/(Expr a, float b) {
+  return withNumber("/", Fn::Divide, a, b, Side::Right, "scalar_mult", 1);
+}
 Expr operator/(float a, Expr b) { return withNumber("/", Fn::Divide, b, a, Side::Left); }
 Expr logaddexp(Expr a, Expr b) { return binary("logaddexp", Fn::LogAddExp, a, b); }
 
 // A tie's gradient goes to the right operand, so maximum and minimum keep their number on the left.
-#define BINARY(name, Id, sideOfRightNumber)                                                      \
-  Expr name(Expr a, Expr b) { return binary(#name, Fn::Id, a, b); }                              \
+#define BINARY(name, Id, sideOfRightNumber)                                                       \
+  Expr name(Expr a, Expr b) { return binary(#name, Fn::Id, a, b); }                               \
   Expr name(Expr a, float b) { return withNumber(#name, Fn::Id, a, b, Side::sideOfRightNumber); } \
   Expr name(float a, Expr b) { return withNumber(#name, Fn::Id, b, a, Side::Left); }
 

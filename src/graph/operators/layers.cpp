@@ -8,7 +8,9 @@ namespace {
 using ir::Ref;
 using ir::Term;
 
-Term blend(const Term& gate, const Term& open, const Term& closed) { return gate * open + (1 - gate) * closed; }
+Term blend(const Term& gate, const Term& open, const Term& closed) {
+  return gate * open + (1 - gate) * closed;
+}
 
 const Shape& shapeOf(const char* name, const Expr& x) { return usableCore(name, x).shape; }
 
@@ -16,7 +18,8 @@ const Shape& shapeOf(const char* name, const Expr& x) { return usableCore(name, 
 class Cell {
  public:
   Cell(const char* name, const std::vector<Expr>& nodes, int gates) : call_(name) {
-    if (nodes.size() != 4 && nodes.size() != 5) call_.fail("needs 4 or 5 nodes, not {}", nodes.size());
+    if (nodes.size() != 4 && nodes.size() != 5)
+      call_.fail("needs 4 or 5 nodes, not {}", nodes.size());
     std::vector<Ref> in;
     in.reserve(nodes.size());
     for (const Expr& node : nodes) in.push_back(ir::asFloat(call_.floats(node)));
@@ -26,9 +29,12 @@ class Cell {
       const int rank = std::max(rankOf(node->shape), rankOf(state->shape));
       return withRank(node->shape, rank) == withRank(withExtent(state->shape, -1, columns), rank);
     };
-    if (!hasRowsOf(in[1], width) || !hasRowsOf(in[2], width)) call_.fail("xW and sU need the state's rows and {} columns", width);
-    if (in[3]->count != width || in[3]->shape.back() != width || in[3]->shape.size() > 2) call_.fail("b must be one row of {}", width);
-    if (in.size() == 5 && !hasRowsOf(in[4], 1)) call_.fail("the mask needs the state's rows and one column");
+    if (!hasRowsOf(in[1], width) || !hasRowsOf(in[2], width))
+      call_.fail("xW and sU need the state's rows and {} columns", width);
+    if (in[3]->count != width || in[3]->shape.back() != width || in[3]->shape.size() > 2)
+      call_.fail("b must be one row of {}", width);
+    if (in.size() == 5 && !hasRowsOf(in[4], 1))
+      call_.fail("the mask needs the state's rows and one column");
     xW = ir::reshape(in[1], withExtent(state->shape, -1, width));
     sU = ir::reshape(in[2], xW->shape);
     b = ir::reshape(in[3], {width});
@@ -67,8 +73,11 @@ Expr highway(std::string prefix, Expr x) {
   Call call("highway");
   const int width = call.floats(x)->shape.back();
   const auto dense = [&](const std::string& name) {
-    const Expr weights = call.graph().param(prefix + name + "_W", {width, width}, inits::glorotUniform(), x->value_type());
-    return affine(x, weights, call.graph().param(prefix + name + "_b", {1, width}, inits::zeros(), x->value_type()));
+    const Expr weights = call.graph().param(prefix + name + "_W", {width, width},
+                                            inits::glorotUniform(), x->value_type());
+    return affine(
+        x, weights,
+        call.graph().param(prefix + name + "_b", {1, width}, inits::zeros(), x->value_type()));
   };
   const Expr gate = dense("_highway_d1");
   return call.result(&coreOf(highway(relu(dense("_highway_d2")), x, gate)));
@@ -89,19 +98,31 @@ Expr dropout(Expr x, float p, Shape shape) {
 }
 
 Expr dropout(Expr x, float p) { return dropout(x, p, shapeOf("dropout", x)); }
-Expr dropout(Expr x, float p, std::initializer_list<int> shape) { return dropout(std::move(x), p, Shape(shape)); }
-Expr dropout(Expr x, float p, const Shape::Axes& axes) { return dropout(x, p, shapeOf("dropout", x).fromAxes(axes)); }
+Expr dropout(Expr x, float p, std::initializer_list<int> shape) {
+  return dropout(std::move(x), p, Shape(shape));
+}
+Expr dropout(Expr x, float p, const Shape::Axes& axes) {
+  return dropout(x, p, shapeOf("dropout", x).fromAxes(axes));
+}
 
 Expr dropoutReluInplace(Expr x, Expr mask) { return relu(dropout(std::move(x), std::move(mask))); }
 Expr dropoutReluInplace(Expr x, float p) { return relu(dropout(std::move(x), p)); }
-Expr dropoutReluInplace(Expr x, float p, Shape shape) { return relu(dropout(std::move(x), p, shape)); }
-Expr dropoutReluInplace(Expr x, float p, std::initializer_list<int> shape) { return relu(dropout(std::move(x), p, shape)); }
-Expr dropoutReluInplace(Expr x, float p, const Shape::Axes& axes) { return relu(dropout(std::move(x), p, axes)); }
+Expr dropoutReluInplace(Expr x, float p, Shape shape) {
+  return relu(dropout(std::move(x), p, shape));
+}
+Expr dropoutReluInplace(Expr x, float p, std::initializer_list<int> shape) {
+  return relu(dropout(std::move(x), p, shape));
+}
+Expr dropoutReluInplace(Expr x, float p, const Shape::Axes& axes) {
+  return relu(dropout(std::move(x), p, axes));
+}
 
 Expr affineWithReluDropout(Expr x, Expr W, Expr bias, float p) {
   Call call("affineWithReluDropout");
-  const Shape::Axes lastTwo = call.floats(x)->shape.size() > 1 ? Shape::Axes{-2, -1} : Shape::Axes{-1};
-  return call.result(&coreOf(dropout(affineWithRelu(x, std::move(W), std::move(bias)), p, lastTwo)));
+  const Shape::Axes lastTwo =
+      call.floats(x)->shape.size() > 1 ? Shape::Axes{-2, -1} : Shape::Axes{-1};
+  return call.result(
+      &coreOf(dropout(affineWithRelu(x, std::move(W), std::move(bias)), p, lastTwo)));
 }
 
 Expr rnn::gruOps(const std::vector<Expr>& nodes, bool final) {

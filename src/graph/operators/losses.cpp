@@ -21,7 +21,8 @@ Ref labelsFor(Call& call, const Ref& logits, const Expr& indices) {
   return labels;
 }
 
-Expr normalized(const char* name, const char* label, const Expr& input, const Expr& gamma, const Expr& beta, const ir::NormArgs& args) {
+Expr normalized(const char* name, const char* label, const Expr& input, const Expr& gamma,
+                const Expr& beta, const ir::NormArgs& args) {
   Call call(name);
   const Ref x = call.floats(input);
   const int columns = x->shape.back();
@@ -49,7 +50,8 @@ Expr softmax(Expr a, Expr zeroOneMask, int axis) {
   const Ref x = call.floats(a);
   const Ref mask = call.floats(zeroOneMask);
   const int along = call.axis(call.broadcast(x->shape, mask->shape), axis);
-  const Term penalty = (1 - Term(ir::asFloat(ir::detach(mask)))) * (NumericLimits<float>(x->type).lowest / 2);
+  const Term penalty =
+      (1 - Term(ir::asFloat(ir::detach(mask)))) * (NumericLimits<float>(x->type).lowest / 2);
   return call.rounded(softmaxAlong(ir::asFloat(x) + penalty, along), "softmax");
 }
 
@@ -67,7 +69,8 @@ Expr sparsemax(Expr a, int axis) {
   if (input->shape[along] == 0) call.fail("axis {} is empty", axis);
   const Term x = Term(input) - ir::reduce(ir::detach(input), Fold::Max, along);
   const Ref fixed = ir::detach(x);
-  const Term sorted = ir::gather(fixed, along, ir::topKIndices(fixed, along, x->shape[along], true));
+  const Term sorted =
+      ir::gather(fixed, along, ir::topKIndices(fixed, along, x->shape[along], true));
   const Term ranks = Term(ir::asFloat(ir::positions(x, along))) + 1;
   const Term thresholds = (Term(ir::scan(sorted, {along, Fold::Sum, false, false})) - 1) / ranks;
   const Term support = gt(x, ir::reduce(thresholds, Fold::Max, along));
@@ -81,7 +84,8 @@ Expr cross_entropy(Expr logits, Expr indices, float labelSmoothingAlpha, Type ou
   const Ref x = call.floats(logits);
   const Ref labels = labelsFor(call, x, indices);
   if (!isFloat(outputType)) call.fail("the output type {} is not a float type", outputType);
-  return call.result(ir::cast(ir::crossEntropy(x, labels, labelSmoothingAlpha), outputType), "x-ent");
+  return call.result(ir::cast(ir::crossEntropy(x, labels, labelSmoothingAlpha), outputType),
+                     "x-ent");
 }
 
 // -log(1 - p) is log(1 + e^(label's logit) / the others' sum), which survives a p that rounds to 1.

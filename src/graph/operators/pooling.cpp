@@ -17,7 +17,9 @@ struct Windows {
   int count() const { return toExtent((int64_t{extent} + 2 * int64_t{pad} - size) / stride + 1); }
   int64_t position(int window, int offset) const { return int64_t{window} * stride + offset - pad; }
   /// For padding, a position in the same window. It cannot change a maximum, nor which is first.
-  int64_t nearest(int window, int offset) const { return std::clamp<int64_t>(position(window, offset), 0, extent - 1); }
+  int64_t nearest(int window, int offset) const {
+    return std::clamp<int64_t>(position(window, offset), 0, extent - 1);
+  }
 };
 
 Ref firstMaximum(const Ref& windows) {
@@ -34,8 +36,10 @@ Ref windowPositions(ir::Tape& tape, const Windows& down, const Windows& across, 
       shape.dims(i, at);
       const int64_t row = down.nearest(at[0], at[2]);
       const int64_t column = across.nearest(at[1], at[3]);
-      const bool isPadding = row != down.position(at[0], at[2]) || column != across.position(at[1], at[3]);
-      node.values<IndexType>()[i] = isPadding && padsWithZero ? down.extent * across.extent : row * across.extent + column;
+      const bool isPadding =
+          row != down.position(at[0], at[2]) || column != across.position(at[1], at[3]);
+      node.values<IndexType>()[i] =
+          isPadding && padsWithZero ? down.extent * across.extent : row * across.extent + column;
     }
   });
 }
@@ -48,26 +52,34 @@ Expr pooled(const char* name, bool averages, const Expr& input, Windows down, Wi
   down.extent = shape[2];
   across.extent = shape[3];
   for (const auto& [extent, size, pad, stride] : {down, across}) {
-    if (size < 1 || stride < 1 || pad < 0 || pad >= size || extent < 1 || size > extent + 2 * int64_t{pad}) {
-      call.fail("a window of {} with padding {} and stride {} does not fit an extent of {}", size, pad, stride, extent);
+    if (size < 1 || stride < 1 || pad < 0 || pad >= size || extent < 1 ||
+        size > extent + 2 * int64_t{pad}) {
+      call.fail("a window of {} with padding {} and stride {} does not fit an extent of {}", size,
+                pad, stride, extent);
     }
   }
   Ref images = ir::reshape(x, {shape[0], shape[1], toExtent(extentProduct(shape, 2, 4))});
   if (averages) images = ir::pad(images, {2, 0, 1}, toExtent(int64_t{images->shape[2]} + 1));
   const Ref picked = ir::select(images, 2, windowPositions(*x->tape, down, across, averages));
-  const Ref windows = ir::reshape(picked, {shape[0], shape[1], down.count(), across.count(), down.size * across.size});
+  const Ref windows = ir::reshape(
+      picked, {shape[0], shape[1], down.count(), across.count(), down.size * across.size});
   const Ref reduced = averages ? ir::mean(windows, 4) : firstMaximum(windows);
-  return call.result(ir::reshape(reduced, {shape[0], shape[1], down.count(), across.count()}), name);
+  return call.result(ir::reshape(reduced, {shape[0], shape[1], down.count(), across.count()}),
+                     name);
 }
 
 }  // namespace
 
-Expr avg_pooling(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight, int strideWidth) {
-  return pooled("avg_pooling", true, x, {0, height, padHeight, strideHeight}, {0, width, padWidth, strideWidth});
+Expr avg_pooling(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight,
+                 int strideWidth) {
+  return pooled("avg_pooling", true, x, {0, height, padHeight, strideHeight},
+                {0, width, padWidth, strideWidth});
 }
 
-Expr max_pooling(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight, int strideWidth) {
-  return pooled("max_pooling", false, x, {0, height, padHeight, strideHeight}, {0, width, padWidth, strideWidth});
+Expr max_pooling(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight,
+                 int strideWidth) {
+  return pooled("max_pooling", false, x, {0, height, padHeight, strideHeight},
+                {0, width, padWidth, strideWidth});
 }
 
 Expr pooling_with_masking(Expr x, Expr mask, int width, bool isEven) {
@@ -76,18 +88,23 @@ Expr pooling_with_masking(Expr x, Expr mask, int width, bool isEven) {
   const Ref kept = call.floats(mask);
   const Shape& shape = input->shape;
   const int length = shape.back() - (isEven ? 1 : 0);
-  if (shape.size() != 3 || length < 1 || width < 1) call.fail("needs three axes, a column to pool and a width of at least 1");
+  if (shape.size() != 3 || length < 1 || width < 1)
+    call.fail("needs three axes, a column to pool and a width of at least 1");
   if (kept->shape != Shape{shape[0], 1, kept->shape.back()} || kept->shape.back() < length) {
     call.fail("the mask must be [{}, 1, at least {}]", shape[0], length);
   }
   const int size = std::min(width, length);
   const int runs = (length - 1) / size + 1;
-  const Ref columns = ir::host(*input->tape, Type::uint32, {runs, size}, {}, [length](ir::Node& node) {
-    for (int64_t i = 0; i < node.count; ++i) node.values<IndexType>()[i] = std::min<int64_t>(i, length - 1);
-  });
-  const Term masked = Term(ir::slice(input, 2, 0, length)) * ir::slice(ir::detach(kept), 2, 0, length);
+  const Ref columns =
+      ir::host(*input->tape, Type::uint32, {runs, size}, {}, [length](ir::Node& node) {
+        for (int64_t i = 0; i < node.count; ++i)
+          node.values<IndexType>()[i] = std::min<int64_t>(i, length - 1);
+      });
+  const Term masked =
+      Term(ir::slice(input, 2, 0, length)) * ir::slice(ir::detach(kept), 2, 0, length);
   const Ref windows = ir::reshape(ir::select(masked, 2, columns), {shape[0], shape[1], runs, size});
-  return call.result(ir::reshape(firstMaximum(windows), {shape[0], shape[1], runs}), "pooling_with_masking");
+  return call.result(ir::reshape(firstMaximum(windows), {shape[0], shape[1], runs}),
+                     "pooling_with_masking");
 }
 
 Expr convert2cudnnFormat(Expr x) {

@@ -15,7 +15,9 @@ struct Options {
   float scale;
 };
 
-int64_t matricesIn(const Shape& shape) { return extentProduct(shape, 0, std::max(rankOf(shape) - 2, 0)); }
+int64_t matricesIn(const Shape& shape) {
+  return extentProduct(shape, 0, std::max(rankOf(shape) - 2, 0));
+}
 
 /// `shape` with its last two extents replaced.
 Shape withMatrix(const Shape& shape, int rows, int columns) {
@@ -24,16 +26,19 @@ Shape withMatrix(const Shape& shape, int rows, int columns) {
 
 /// The product over the leading axes of `batchShape`, whose last two are ignored. Each operand has
 /// all those matrices, or one.
-Ref multiply(const Call& call, const Ref& a, const Ref& b, const Ref& bias, const Options& options, const Shape& batchShape) {
+Ref multiply(const Call& call, const Ref& a, const Ref& b, const Ref& bias, const Options& options,
+             const Shape& batchShape) {
   const Shape left = withRank(a->shape, 2);
   const int m = left[options.transA ? -1 : -2];
   const int k = left[options.transA ? -2 : -1];
   const int otherK = b->shape[options.transB ? -1 : -2];
   const int n = b->shape[options.transB ? -2 : -1];
   if (k != otherK) call.fail("the inner sizes {} and {} differ", k, otherK);
-  if (bias && (bias->count != n || bias->shape.back() != n)) call.fail("the bias must be one row of {}", n);
+  if (bias && (bias->count != n || bias->shape.back() != n))
+    call.fail("the bias must be one row of {}", n);
 
-  ir::GemmArgs args{toExtent(matricesIn(batchShape)), m, n, k, options.scale, options.transA, options.transB};
+  ir::GemmArgs args{
+      toExtent(matricesIn(batchShape)), m, n, k, options.scale, options.transA, options.transB};
   if (!options.transA && matricesIn(b->shape) == 1) {
     args.m = toExtent(int64_t{m} * args.batch);
     args.batch = 1;
@@ -54,7 +59,9 @@ Ref batched(const Call& call, const Ref& a, const Ref& b, const Options& options
   const Shape joint = call.broadcast(withMatrix(a->shape, 1, 1), withMatrix(b->shape, 1, 1));
   const auto spread = [&](const Ref& x) {
     const int64_t own = matricesIn(x->shape);
-    return own == 1 || own == matricesIn(joint) ? x : ir::expand(x, withMatrix(joint, x->shape[-2], x->shape[-1]));
+    return own == 1 || own == matricesIn(joint)
+               ? x
+               : ir::expand(x, withMatrix(joint, x->shape[-2], x->shape[-1]));
   };
   const Ref left = spread(a);
   return multiply(call, left, spread(b), nullptr, options, joint);
@@ -74,7 +81,8 @@ Ref rowNumbers(const char* name, const Ref& offsets, int entries) {
       throwError("{}: the offsets must rise from 0 to the {} entries", name, node.count);
     }
     for (size_t row = 0; row + 1 < starts.size(); ++row) {
-      std::fill(node.values<IndexType>() + starts[row], node.values<IndexType>() + starts[row + 1], row);
+      std::fill(node.values<IndexType>() + starts[row], node.values<IndexType>() + starts[row + 1],
+                row);
     }
   });
 }
@@ -88,16 +96,20 @@ struct Sparse {
 
 // Each entry picks a slice of the dense operand by one of its coordinates, and adds it to the
 // result at the other.
-Expr sparseProduct(const char* name, const Sparse& sparse, const Expr& denseOperand, int ax, bool picksByRow) {
+Expr sparseProduct(const char* name, const Sparse& sparse, const Expr& denseOperand, int ax,
+                   bool picksByRow) {
   Call call(name);
   const Ref values = call.floats(sparse.values);
   const Ref columns = call.indices(sparse.indices);
   const Ref offsets = call.indices(sparse.offsets);
   const Ref x = call.floats(denseOperand);
   const Shape& shape = sparse.shape;
-  if (shape.size() != 2 || shape[0] < 0 || shape[1] < 0) call.fail("{} is not the shape of a matrix", bracketed(shape));
-  if (values->shape.size() != 1 || values->shape != columns->shape) call.fail("values and indices must be vectors of one length");
-  if (offsets->shape.size() != 1 || offsets->count - 1 != shape[0]) call.fail("{} rows need a vector of one more offsets", shape[0]);
+  if (shape.size() != 2 || shape[0] < 0 || shape[1] < 0)
+    call.fail("{} is not the shape of a matrix", bracketed(shape));
+  if (values->shape.size() != 1 || values->shape != columns->shape)
+    call.fail("values and indices must be vectors of one length");
+  if (offsets->shape.size() != 1 || offsets->count - 1 != shape[0])
+    call.fail("{} rows need a vector of one more offsets", shape[0]);
   if (ax == 0 && x->shape.size() != 2) call.fail("the dense operand must be a matrix");
   const int axis = x->shape.axis(ax);
   const int inner = shape[picksByRow ? 0 : 1];
@@ -144,10 +156,13 @@ Expr bdot_legacy(Expr a, Expr b, bool transA, bool transB, float scale) {
   const Ref y = matrices(call, b);
   const int count = toExtent(matricesIn(x->shape));
   const int cycle = toExtent(matricesIn(y->shape));
-  if (cycle == 0 || count % cycle != 0) call.fail("b's {} matrices do not divide a's {}", cycle, count);
+  if (cycle == 0 || count % cycle != 0)
+    call.fail("b's {} matrices do not divide a's {}", cycle, count);
   const Options options{transA, transB, scale};
-  if (cycle == count || cycle == 1) return call.result(multiply(call, x, y, nullptr, options, x->shape), "bdot_legacy");
-  const Ref cycled = ir::expand(ir::reshape(y, {cycle, y->shape[-2], y->shape[-1]}), {count / cycle, cycle, y->shape[-2], y->shape[-1]});
+  if (cycle == count || cycle == 1)
+    return call.result(multiply(call, x, y, nullptr, options, x->shape), "bdot_legacy");
+  const Ref cycled = ir::expand(ir::reshape(y, {cycle, y->shape[-2], y->shape[-1]}),
+                                {count / cycle, cycle, y->shape[-2], y->shape[-1]});
   return call.result(multiply(call, x, cycled, nullptr, options, x->shape), "bdot_legacy");
 }
 

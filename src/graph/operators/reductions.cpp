@@ -41,7 +41,8 @@ struct Ranking {
       : input(call.operand(a)), axis(call.axis(input->shape, ax)) {
     const int extent = input->shape[axis];
     const int count = k.value_or(extent);
-    if (count < 1 || count > extent) call.fail("k is {}, but must lie between 1 and {}", count, extent);
+    if (count < 1 || count > extent)
+      call.fail("k is {}, but must lie between 1 and {}", count, extent);
     indices = ir::topKIndices(input, axis, count, descending);
   }
 
@@ -107,7 +108,8 @@ Expr logsumexp(Expr a, int ax) {
   Call call("logsumexp");
   const Ref x = call.floats(a);
   const int axis = reducedAxis(call, x->shape, ax);
-  return x->shape[axis] == 1 ? call.result(x) : call.rounded(logSumExp(ir::asFloat(x), axis), "logSumExp");
+  return x->shape[axis] == 1 ? call.result(x)
+                             : call.rounded(logSumExp(ir::asFloat(x), axis), "logSumExp");
 }
 
 Expr scalar_product(Expr a, Expr b, int ax) {
@@ -124,10 +126,14 @@ Expr weighted_average(Expr in, Expr weights, int ax) {
   return call.rounded(total / divisor, "weighted_average");
 }
 
-Expr2 topk(Expr a, int k, int axis, bool descending) { return ranked("topk", a, k, axis, descending); }
+Expr2 topk(Expr a, int k, int axis, bool descending) {
+  return ranked("topk", a, k, axis, descending);
+}
 Expr2 argmax(Expr a, int axis) { return ranked("argmax", a, 1, axis, true); }
 Expr2 argmin(Expr a, int axis) { return ranked("argmin", a, 1, axis, false); }
-Expr2 sort(Expr a, int axis, bool descending) { return ranked("sort", a, std::nullopt, axis, descending); }
+Expr2 sort(Expr a, int axis, bool descending) {
+  return ranked("sort", a, std::nullopt, axis, descending);
+}
 
 Expr topkValues(Expr a, int k, int axis, bool descending) {
   Call call("topkValues");
@@ -139,7 +145,9 @@ Expr topkIndices(Expr a, int k, int axis, bool descending) {
   return call.result(Ranking(call, a, k, axis, descending).indices, "tupleView");
 }
 
-Expr cumsum(Expr a, int axis, bool reverse, bool exclusive) { return scanned("cumsum", Fold::Sum, a, axis, reverse, exclusive); }
+Expr cumsum(Expr a, int axis, bool reverse, bool exclusive) {
+  return scanned("cumsum", Fold::Sum, a, axis, reverse, exclusive);
+}
 
 Expr logcumsumexp(Expr a, int axis, bool reverse, bool exclusive, bool /*fast*/) {
   return scanned("logcumsumexp", Fold::LogSumExp, a, axis, reverse, exclusive);

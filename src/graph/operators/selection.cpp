@@ -50,7 +50,8 @@ Expr gather(Expr a, int axis, Expr indices) {
   const int along = call.axis(x->shape, axis);
   if (at->shape.size() != x->shape.size()) call.fail("the ranks differ");
   for (int i = 0; i < rankOf(x->shape); ++i) {
-    if (i != along && at->shape[i] != 1 && at->shape[i] != x->shape[i]) call.fail("the indices do not broadcast on axis {}", i);
+    if (i != along && at->shape[i] != 1 && at->shape[i] != x->shape[i])
+      call.fail("the indices do not broadcast on axis {}", i);
   }
   return call.result(ir::gather(x, along, at), "gather");
 }
@@ -82,9 +83,15 @@ Expr overwrite(Expr a, int axis, size_t begin, Expr source) {
 using Indices = std::vector<IndexType>;
 using IndexList = std::initializer_list<IndexType>;
 
-Expr index_select(Expr a, int axis, Expr indices) { return selected("index_select", a, axis, indices); }
-Expr index_select(Expr a, int axis, const Indices& indices) { return selected("index_select", a, axis, indices); }
-Expr index_select(Expr a, int axis, IndexList indices) { return selected("index_select", a, axis, Indices(indices)); }
+Expr index_select(Expr a, int axis, Expr indices) {
+  return selected("index_select", a, axis, indices);
+}
+Expr index_select(Expr a, int axis, const Indices& indices) {
+  return selected("index_select", a, axis, indices);
+}
+Expr index_select(Expr a, int axis, IndexList indices) {
+  return selected("index_select", a, axis, Indices(indices));
+}
 Expr rows(Expr a, Expr indices) { return selected("rows", a, 0, indices); }
 Expr rows(Expr a, const Indices& indices) { return selected("rows", a, 0, indices); }
 Expr rows(Expr a, IndexList indices) { return selected("rows", a, 0, Indices(indices)); }
@@ -96,8 +103,11 @@ Expr slice(Expr a, int axis, Slice s) { return sliced("slice", a, axis, s); }
 Expr slice(Expr a, int axis, int index) { return sliced("slice", a, axis, Slice(index)); }
 
 Expr narrow(Expr a, int axis, size_t start, size_t length) {
-  const auto bound = [](size_t position) { return static_cast<int>(std::min<size_t>(position, Slice::END - 1)); };
-  return sliced("narrow", a, axis, {bound(start), bound(static_cast<size_t>(bound(start)) + bound(length))});
+  const auto bound = [](size_t position) {
+    return static_cast<int>(std::min<size_t>(position, Slice::END - 1));
+  };
+  return sliced("narrow", a, axis,
+                {bound(start), bound(static_cast<size_t>(bound(start)) + bound(length))});
 }
 
 }  // namespace weft

@@ -37,7 +37,9 @@ Expr flatten_2d(Expr a) {
 }
 
 Expr atleast_nd(Expr a, size_t rank) {
-  return reshaped("atleast_nd", a, [&](const Shape& shape) { return withRank(shape, static_cast<int>(std::min<size_t>(rank, INT_MAX))); });
+  return reshaped("atleast_nd", a, [&](const Shape& shape) {
+    return withRank(shape, static_cast<int>(std::min<size_t>(rank, INT_MAX)));
+  });
 }
 
 Expr atleast_1d(Expr a) { return atleast_nd(std::move(a), 1); }
@@ -48,7 +50,8 @@ Expr atleast_4d(Expr a) { return atleast_nd(std::move(a), 4); }
 Expr transpose(Expr a) {
   Call call("transpose");
   const Ref x = call.operand(a);
-  return call.result(ir::swapAxes(x, std::max(ir::lastAxis(x) - 1, 0), ir::lastAxis(x)), "transpose");
+  return call.result(ir::swapAxes(x, std::max(ir::lastAxis(x) - 1, 0), ir::lastAxis(x)),
+                     "transpose");
 }
 
 Expr transpose(Expr a, const std::vector<int>& axes) {
@@ -58,7 +61,8 @@ Expr transpose(Expr a, const std::vector<int>& axes) {
   ir::TransposeArgs order{};
   for (size_t i = 0; i < axes.size(); ++i) {
     order.axes[i] = static_cast<int8_t>(call.axis(x->shape, axes[i]));
-    if (std::count(order.axes, order.axes + i, order.axes[i]) > 0) call.fail("axis {} is listed twice", axes[i]);
+    if (std::count(order.axes, order.axes + i, order.axes[i]) > 0)
+      call.fail("axis {} is listed twice", axes[i]);
   }
   return call.result(ir::transpose(x, order), "transpose");
 }
@@ -66,7 +70,8 @@ Expr transpose(Expr a, const std::vector<int>& axes) {
 Expr swapAxes(Expr a, int axis1, int axis2) {
   Call call("swapAxes");
   const Ref x = call.operand(a);
-  return call.result(ir::swapAxes(x, call.axis(x->shape, axis1), call.axis(x->shape, axis2)), "transpose");
+  return call.result(ir::swapAxes(x, call.axis(x->shape, axis1), call.axis(x->shape, axis2)),
+                     "transpose");
 }
 
 Expr concatenate(const std::vector<Expr>& parts, int ax) {
@@ -79,7 +84,8 @@ Expr concatenate(const std::vector<Expr>& parts, int ax) {
   const int axis = call.axis(first, ax);
   for (const Ref& node : nodes) {
     if (node->shape.size() != first.size() || withExtent(node->shape, axis, first[axis]) != first) {
-      call.fail("{} and {} differ on another axis than {}", bracketed(first), bracketed(node->shape), ax);
+      call.fail("{} and {} differ on another axis than {}", bracketed(first),
+                bracketed(node->shape), ax);
     }
   }
   return call.result(ir::concat(nodes, axis), "concat");
@@ -95,8 +101,11 @@ Expr repeat(Expr a, size_t repeats, int ax) {
   const int copies = static_cast<int>(repeats);
   const int outer = toExtent(extentProduct(x->shape, 0, axis));
   const int inner = toExtent(extentProduct(x->shape, axis + 1, rankOf(x->shape)));
-  const Ref spread = ir::expand(ir::reshape(x, {outer, 1, x->shape[axis], inner}), {outer, copies, x->shape[axis], inner});
-  return call.result(ir::reshape(spread, withExtent(x->shape, axis, toExtent(int64_t{copies} * x->shape[axis]))), "repeat");
+  const Ref spread = ir::expand(ir::reshape(x, {outer, 1, x->shape[axis], inner}),
+                                {outer, copies, x->shape[axis], inner});
+  return call.result(
+      ir::reshape(spread, withExtent(x->shape, axis, toExtent(int64_t{copies} * x->shape[axis]))),
+      "repeat");
 }
 
 Expr shift(Expr a, Shape offsets, float padValue) {

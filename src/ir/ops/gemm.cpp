@@ -9,7 +9,8 @@ namespace {
 Ref shareOf(const Ref& operand, const Ref& left, const Ref& right, const GemmArgs& args) {
   const bool servesAll = operand->count != int64_t{args.batch} * args.m * args.n;
   if (!servesAll) return gemm(left, right, nullptr, args, operand->shape);
-  return reshape(sum(gemm(left, right, nullptr, args, {args.batch, args.m, args.n}), 0), operand->shape);
+  return reshape(sum(gemm(left, right, nullptr, args, {args.batch, args.m, args.n}), 0),
+                 operand->shape);
 }
 
 void differentiateGemm(Gradient& g) {
@@ -17,7 +18,9 @@ void differentiateGemm(Gradient& g) {
   const Ref a = g.x(0);
   const Ref b = g.x(1);
   if (g.node.operandCount() == 3 && g.wants(2)) {
-    const Ref rows = g.x(2)->shape.size() > g.dy->shape.size() ? reshape(g.dy, withRank(g.dy->shape, rankOf(g.x(2)->shape))) : g.dy;
+    const Ref rows = g.x(2)->shape.size() > g.dy->shape.size()
+                         ? reshape(g.dy, withRank(g.dy->shape, rankOf(g.x(2)->shape)))
+                         : g.dy;
     g.add(2, sumTo(rows, g.x(2)->shape));
   }
   if (g.wants(1)) {
@@ -36,11 +39,13 @@ Saves savesOfGemm(const Node& node) {
 
 }  // namespace
 
-const OpRow kGemmRow{.label = "dot", .differentiate = differentiateGemm, .saves = savesOfGemm, .accumulates = true};
+const OpRow kGemmRow{
+    .label = "dot", .differentiate = differentiateGemm, .saves = savesOfGemm, .accumulates = true};
 
 Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, const Shape& shape) {
   const Ref inputs[] = {asFloat(a), asFloat(b), bias ? asFloat(bias) : nullptr};
-  return cast(a->tape->add(Op::Gemm, Type::float32, shape, std::span(inputs, bias ? 3 : 2), args), a->type);
+  return cast(a->tape->add(Op::Gemm, Type::float32, shape, std::span(inputs, bias ? 3 : 2), args),
+              a->type);
 }
 
 }  // namespace weft::ir

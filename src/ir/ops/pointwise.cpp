@@ -7,7 +7,8 @@ namespace {
 
 /// The gradient of operand `slot`, in any algebra.
 template <class T>
-T gradientOf(Fn fn, int slot, const T& dy, const T& a, const T& b, [[maybe_unused]] const T& c, const T& y) {
+T gradientOf(Fn fn, int slot, const T& dy, const T& a, const T& b, [[maybe_unused]] const T& c,
+             const T& y) {
   switch (fn) {  // NOLINTBEGIN(bugprone-branch-clone, misc-redundant-expression)
 #define FN(Id, name, arity, label, value, da, db, dc) \
   case Fn::Id:                                        \
@@ -35,7 +36,8 @@ Saves readsOf(Fn fn, int slot) {
     std::array<std::array<Saves, 3>, kFnCount> reads{};
     for (int i = 0; i < kFnCount * 3; ++i) {
       reads[i / 3][i % 3] = gradientOf(static_cast<Fn>(i / 3), i % 3, Reads(Reads::kIncoming),
-                                       Reads(1U), Reads(2U), Reads(4U), Reads(kOutput)).bits;
+                                       Reads(1U), Reads(2U), Reads(4U), Reads(kOutput))
+                                .bits;
     }
     return reads;
   }();
@@ -73,7 +75,8 @@ void differentiatePointwise(Gradient& g) {
   });
 }
 
-Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs, const PointwiseArgs& args) {
+Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs,
+                 const PointwiseArgs& args) {
   Ref node = tape.add(Op::Pointwise, Type::float32, shape, inputs, args);
   if (node->exposed) return node;  // an equal node, which has its flags and label already
   node->label = labelOf(args.fn);
@@ -83,7 +86,8 @@ Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs, co
 
 }  // namespace
 
-const OpRow kPointwiseRow{.label = "pointwise", .differentiate = differentiatePointwise, .saves = savesOfPointwise};
+const OpRow kPointwiseRow{
+    .label = "pointwise", .differentiate = differentiatePointwise, .saves = savesOfPointwise};
 
 Term Term::apply(Fn fn, const Term& a, const Term& b, const Term& c) {
   const Term* operands[3] = {&a, &b, &c};
@@ -113,7 +117,9 @@ Ref full(Tape& tape, Type type, const Shape& shape, float value) {
   return cast(addPointwise(tape, shape, {}, {{value}, Fn::Identity, 1}), type);
 }
 
-Ref fullLike(const Ref& like, float value) { return full(*like->tape, like->type, like->shape, value); }
+Ref fullLike(const Ref& like, float value) {
+  return full(*like->tape, like->type, like->shape, value);
+}
 
 Ref scaledTo(const Ref& a, float scale, const Shape& shape) {
   if (scale == 1 && a->shape == shape) return a;
@@ -124,7 +130,8 @@ const OpRow kCompareRow{.label = "compare"};
 
 Ref compare(Fn fn, const Ref& a, const Ref& b) {
   const Shape shape = Shape::broadcast({a->shape, b->shape});
-  return a->tape->add(Op::Compare, a->type, shape, {expand(a, shape), expand(b, shape)}, PointwiseArgs{.fn = fn});
+  return a->tape->add(Op::Compare, a->type, shape, {expand(a, shape), expand(b, shape)},
+                      PointwiseArgs{.fn = fn});
 }
 
 const OpRow kCastRow{.label = "cast",

@@ -75,7 +75,10 @@ Saves savesUnlessSum(const Node& node) {
 
 }  // namespace
 
-const OpRow kReduceRow{.label = "sum", .differentiate = differentiateReduce, .saves = savesUnlessSum<ReduceArgs>, .accumulates = true};
+const OpRow kReduceRow{.label = "sum",
+                       .differentiate = differentiateReduce,
+                       .saves = savesUnlessSum<ReduceArgs>,
+                       .accumulates = true};
 
 Ref reduce(const Ref& a, Fold fold, int axis, float scale) {
   if (a->shape[axis] == 1 && scale == 1) return a;
@@ -100,7 +103,8 @@ Ref sumTo(Ref a, const Shape& shape) {
   return reshape(a, shape);
 }
 
-const OpRow kScanRow{.label = "cumsum", .differentiate = differentiateScan, .saves = savesUnlessSum<ScanArgs>};
+const OpRow kScanRow{
+    .label = "cumsum", .differentiate = differentiateScan, .saves = savesUnlessSum<ScanArgs>};
 
 Ref scan(const Ref& a, const ScanArgs& args) {
   return cast(a->tape->add(Op::Scan, Type::float32, a->shape, {asFloat(a)}, args), a->type);

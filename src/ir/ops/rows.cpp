@@ -12,7 +12,8 @@ Ref addGradient(const Gradient& g, Op op, const Shape& shape, std::initializer_l
 }
 
 void differentiateSoftmax(Gradient& g) {
-  if (!g.mustCompose()) return g.add(0, addGradient(g, Op::SoftmaxGrad, g.node.shape, {g.dy, g.y()}));
+  if (!g.mustCompose())
+    return g.add(0, addGradient(g, Op::SoftmaxGrad, g.node.shape, {g.dy, g.y()}));
   const Term dy = g.dy;
   const Term y = g.y();
   const bool logarithm = g.node.args.as<SoftmaxArgs>().logarithm;
@@ -22,13 +23,16 @@ void differentiateSoftmax(Gradient& g) {
 void differentiateCrossEntropy(Gradient& g) {
   const Ref logits = g.x(0);
   if (!g.mustCompose()) {
-    return g.add(0, addGradient(g, Op::CrossEntropyGrad, logits->shape, {logits, g.x(1), g.y(), g.dy}));
+    return g.add(
+        0, addGradient(g, Op::CrossEntropyGrad, logits->shape, {logits, g.x(1), g.y(), g.dy}));
   }
   const float smoothing = g.node.args.as<CrossEntropyArgs>().smoothing;
   const int classes = logits->shape.back();
   const Term dy = g.dy;
-  const Term atLabels = scatterAdd(dy * (1 - smoothing), lastAxis(logits), reshape(g.x(1), dy->shape), classes);
-  g.add(0, dy * (Term(softmax(logits, false)) - smoothing / static_cast<float>(classes)) - atLabels);
+  const Term atLabels =
+      scatterAdd(dy * (1 - smoothing), lastAxis(logits), reshape(g.x(1), dy->shape), classes);
+  g.add(0,
+        dy * (Term(softmax(logits, false)) - smoothing / static_cast<float>(classes)) - atLabels);
 }
 
 void composeNormGradient(Gradient& g) {
@@ -61,15 +65,20 @@ void differentiateNorm(Gradient& g) {
 
 }  // namespace
 
-const OpRow kSoftmaxRow{.label = "softmax", .differentiate = differentiateSoftmax, .saves = always<kOutput>};
+const OpRow kSoftmaxRow{
+    .label = "softmax", .differentiate = differentiateSoftmax, .saves = always<kOutput>};
 const OpRow kSoftmaxGradRow{.label = "softmax'"};
 
 Ref softmax(const Ref& a, bool logarithm) {
-  return cast(a->tape->add(Op::Softmax, Type::float32, a->shape, {asFloat(a)}, SoftmaxArgs{logarithm}), a->type);
+  return cast(
+      a->tape->add(Op::Softmax, Type::float32, a->shape, {asFloat(a)}, SoftmaxArgs{logarithm}),
+      a->type);
 }
 
 // The output is saved for the row statistics that lie behind it.
-const OpRow kCrossEntropyRow{.label = "x-ent", .differentiate = differentiateCrossEntropy, .saves = always<kOutput | 0b11>};
+const OpRow kCrossEntropyRow{.label = "x-ent",
+                             .differentiate = differentiateCrossEntropy,
+                             .saves = always < kOutput | 0b11 > };
 const OpRow kCrossEntropyGradRow{.label = "x-ent'"};
 
 Ref crossEntropy(const Ref& logits, const Ref& labels, float smoothing) {
@@ -81,7 +90,9 @@ const OpRow kNormRow{.label = "norm", .differentiate = differentiateNorm, .saves
 const OpRow kNormGradRow{.label = "norm'"};
 
 Ref norm(const Ref& x, const Ref& gamma, const Ref& beta, const NormArgs& args) {
-  return cast(x->tape->add(Op::Norm, Type::float32, x->shape, {asFloat(x), asFloat(gamma), asFloat(beta)}, args), x->type);
+  return cast(x->tape->add(Op::Norm, Type::float32, x->shape,
+                           {asFloat(x), asFloat(gamma), asFloat(beta)}, args),
+              x->type);
 }
 
 }  // namespace weft::ir

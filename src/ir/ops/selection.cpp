@@ -36,7 +36,11 @@ void differentiateScatter(Gradient& g) {
 }  // namespace
 
 const OpRow kGatherRow{.label = "gather",
-                       .differentiate = [](Gradient& g) { g.add(0, scatterAdd(g.dy, axisOf(g), g.x(1), g.x(0)->shape[axisOf(g)])); },
+                       .differentiate =
+                           [](Gradient& g) {
+                             g.add(0,
+                                   scatterAdd(g.dy, axisOf(g), g.x(1), g.x(0)->shape[axisOf(g)]));
+                           },
                        .saves = always<kIndices>};
 
 Ref gather(const Ref& a, int axis, const Ref& indices) {
@@ -49,17 +53,20 @@ Ref select(const Ref& a, int axis, const Ref& indices) {
   return gather(a, axis, reshape(indices, alongAxis));
 }
 
-const OpRow kScatterAddRow{.label = "scatterAdd",
-                           .differentiate = [](Gradient& g) { g.add(0, gather(g.dy, axisOf(g), g.x(1))); },
-                           .saves = always<kIndices>,
-                           .accumulates = true};
+const OpRow kScatterAddRow{
+    .label = "scatterAdd",
+    .differentiate = [](Gradient& g) { g.add(0, gather(g.dy, axisOf(g), g.x(1))); },
+    .saves = always<kIndices>,
+    .accumulates = true};
 
 Ref scatterAdd(const Ref& a, int axis, const Ref& indices, int extent) {
   return cast(a->tape->add(Op::ScatterAdd, Type::float32, withExtent(a->shape, axis, extent),
-                           {asFloat(a), kernelIndices(indices, a->shape, axis)}, AxisArgs{axis}), a->type);
+                           {asFloat(a), kernelIndices(indices, a->shape, axis)}, AxisArgs{axis}),
+              a->type);
 }
 
-const OpRow kScatterRow{.label = "scatter", .differentiate = differentiateScatter, .saves = always<kIndices>};
+const OpRow kScatterRow{
+    .label = "scatter", .differentiate = differentiateScatter, .saves = always<kIndices>};
 
 Ref scatter(const Ref& a, int axis, const Ref& indices, const Ref& source) {
   return a->tape->add(Op::Scatter, a->type, a->shape, {a, indices, source}, AxisArgs{axis});
@@ -69,7 +76,8 @@ const OpRow kTopKRow{.label = "topkIndices"};
 
 Ref topKIndices(const Ref& a, int axis, int k, bool descending) {
   const Ref rows = swapAxes(a, axis, lastAxis(a));
-  const Ref best = a->tape->add(Op::TopK, Type::uint32, withExtent(rows->shape, -1, k), {rows}, TopKArgs{descending});
+  const Ref best = a->tape->add(Op::TopK, Type::uint32, withExtent(rows->shape, -1, k), {rows},
+                                TopKArgs{descending});
   return swapAxes(best, axis, lastAxis(a));
 }
 

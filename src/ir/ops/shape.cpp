@@ -24,7 +24,8 @@ void differentiateView(Gradient& g) {
 void differentiateTranspose(Gradient& g) {
   const auto order = g.node.args.as<TransposeArgs>();
   TransposeArgs inverse{};
-  for (int i = 0; i < rankOf(g.node.shape); ++i) inverse.axes[order.axes[i]] = static_cast<int8_t>(i);
+  for (int i = 0; i < rankOf(g.node.shape); ++i)
+    inverse.axes[order.axes[i]] = static_cast<int8_t>(i);
   g.add(0, transpose(g.dy, inverse));
 }
 
@@ -70,7 +71,8 @@ Ref expand(const Ref& a, const Shape& shape) {
 
 Ref copy(const Ref& a) { return addLike(Op::Expand, a, a->shape); }
 
-const OpRow kTransposeRow{.label = "transpose", .differentiate = differentiateTranspose, .accumulates = true};
+const OpRow kTransposeRow{
+    .label = "transpose", .differentiate = differentiateTranspose, .accumulates = true};
 
 Ref transpose(const Ref& a, const TransposeArgs& order) {
   Shape shape = a->shape;
@@ -87,18 +89,20 @@ Ref swapAxes(const Ref& a, int first, int second) {
 }
 
 const OpRow kSliceRow{.label = "slice", .differentiate = [](Gradient& g) {
-  const auto region = g.node.args.as<RegionArgs>();
-  g.add(0, pad(g.dy, region, g.x(0)->shape[region.axis]));
-}};
+                        const auto region = g.node.args.as<RegionArgs>();
+                        g.add(0, pad(g.dy, region, g.x(0)->shape[region.axis]));
+                      }};
 
 Ref slice(const Ref& a, int axis, int begin, int extent, int step) {
   if (extent == a->shape[axis] && (step == 1 || extent == 1)) return a;
   return addLike(Op::Slice, a, withExtent(a->shape, axis, extent), RegionArgs{axis, begin, step});
 }
 
-const OpRow kPadRow{.label = "pad",
-                    .differentiate = [](Gradient& g) { g.add(0, regionOf(g.dy, g.node.args.as<RegionArgs>(), g.x(0))); },
-                    .accumulates = true};
+const OpRow kPadRow{
+    .label = "pad",
+    .differentiate =
+        [](Gradient& g) { g.add(0, regionOf(g.dy, g.node.args.as<RegionArgs>(), g.x(0))); },
+    .accumulates = true};
 
 Ref pad(const Ref& a, const RegionArgs& region, int extent) {
   return addLike(Op::Pad, a, withExtent(a->shape, region.axis, extent), region);
@@ -107,7 +111,8 @@ Ref pad(const Ref& a, const RegionArgs& region, int extent) {
 const OpRow kPasteRow{.label = "overwrite", .differentiate = differentiatePaste};
 
 Ref paste(const Ref& base, int axis, int begin, const Ref& source) {
-  return base->tape->add(Op::Paste, base->type, base->shape, {base, source}, RegionArgs{axis, begin, 1});
+  return base->tape->add(Op::Paste, base->type, base->shape, {base, source},
+                         RegionArgs{axis, begin, 1});
 }
 
 const OpRow kConcatRow{.label = "concat", .differentiate = differentiateConcat};

@@ -1,0 +1,24 @@
+# Tests of the engine's inside, and of how the project is put together.
+
+weft_test(internals LIBRARIES engine_test_support)
+target_include_directories(test_internals PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+add_executable(test_threads threads/thread_pool_test.cpp
+  ${PROJECT_SOURCE_DIR}/src/core/thread_pool.cpp ${PROJECT_SOURCE_DIR}/src/core/error.cpp)
+target_include_directories(test_threads PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_threads PRIVATE GTest::gtest_main Threads::Threads)
+gtest_discover_tests(test_threads DISCOVERY_MODE PRE_TEST)
+
+set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
+add_test(NAME Project.LayersIncludeOnlyThoseBelow COMMAND ${scripts}/layers.sh)
+add_test(NAME Project.KernelsShareNoSymbols
+  COMMAND ${scripts}/kernel_symbols.sh $<TARGET_OBJECTS:weft_backend> COMMAND_EXPAND_LISTS)
+if(WEFT_TOOLKIT)
+  add_test(NAME Project.InstallsAndIsFoundFromOutside COMMAND ${scripts}/install.sh ${PROJECT_BINARY_DIR})
+endif()
+
+find_program(QEMU qemu-x86_64)
+add_test(NAME Project.RunsOnACpuWithoutAvx COMMAND ${QEMU} -cpu Nehalem $<TARGET_FILE:example_custom_operator>)
+if(NOT QEMU)
+  set_tests_properties(Project.RunsOnACpuWithoutAvx PROPERTIES DISABLED ON)
+endif()
