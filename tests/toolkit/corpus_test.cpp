@@ -35,6 +35,7 @@ TEST_F(Corpus, OnlyALineFeedEndsALine) {
 TEST_F(Corpus, BadFilesAreRefusedWithTheirLine) {
   EXPECT_ERROR(read("a\nb\n", "a\nf\xFCr\n"), "trg:2: this is not UTF-8");
   EXPECT_ERROR(read("\xFF\xFEg", "a\n"), "src:1: this is not UTF-8");
+  EXPECT_ERROR(read("a\rb\r", "a\n"), "src: its lines end in CR alone");
   EXPECT_ERROR(read("a\nb\n", "a\n"), "src has 2 lines, but trg has 1");
   EXPECT_TRUE(
       throwsError([] { read(std::string(17 << 20, 'a'), "a"); }, {"src:1: the line is longer"}));

@@ -135,6 +135,7 @@ TEST_F(Training, ChecksComeBeforeAnyWork) {
     EXPECT_ERROR(train(bad.first), bad.second);
     EXPECT_FALSE(exists("src.yml")) << bad.second;
   }
+  EXPECT_ERROR(train({"--dim-emb", "100000"}), "parameters; weft can hold");
   EXPECT_ERROR(train({"--max-length", "1"}), "nothing to train on");
 }
 

@@ -35,6 +35,12 @@ TEST_F(Vocabularies, JsonAndOldSpecialTokens) {
   EXPECT_EQ(tokensOf("v.json"), (Lines{"</s>", "<unk>", "😀", "a/b"}));
 }
 
+TEST_F(Vocabularies, AnEditorsTracesChangeNothing) {
+  const Lines expected = {"</s>", "<unk>", "a"};
+  EXPECT_EQ(tokensOf(write("v.txt", "\xEF\xBB\xBF</s> \r\n<unk>\r\na\r\n \r\n\r\n")), expected);
+  EXPECT_EQ(tokensOf(write("V.YML", "\xEF\xBB\xBF</s>: 0 \r\n<unk>: 1\r\na: 2\r\n\r\n")), expected);
+}
+
 TEST_F(Vocabularies, CreatedOnesRankByCountAndReadBack) {
   const Lines words = {"z",
                        "\x01",

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <map>
 
@@ -57,6 +58,14 @@ void createParameters(const Model& model, const Ptr<ExpressionGraph>& graph) {
   batch.source.add(Sentence{0});
   batch.target.add(Sentence{0});
   model.logits(graph, batch);
+
+  // They share one tensor, each starting on a multiple of 64 elements.
+  size_t count = 0;
+  for (const Expr& parameter : *graph->params())
+    count += (parameter->shape().elements<size_t>() + 63) / 64 * 64;
+  if (count > INT_MAX) {
+    throwError("the architecture options ask for {} parameters; weft can hold {}", count, INT_MAX);
+  }
 }
 
 ModelFile::ModelFile(const std::string& file) : file_(file) {

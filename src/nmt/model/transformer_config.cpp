@@ -43,7 +43,6 @@ TransformerConfig::TransformerConfig(const Options& options)
       outputBias(!options.get<bool>("output-omit-bias")),
       positions(!options.get<bool>("transformer-disable-position-embeddings")),
       projection(!options.get<bool>("transformer-no-projection")),
-      depthScaling(options.get<bool>("transformer-depth-scaling")),
       activation(nn::activationByName(options.get<std::string>("transformer-ffn-activation"))),
       beforeSublayer(processString(options, "transformer-preprocess", "dnr")),
       afterSublayer(processString(options, "transformer-postprocess", "dnrah")),
@@ -82,6 +81,7 @@ TransformerConfig::TransformerConfig(const Options& options)
   outputMatrix = tieOutput ? decoder.embeddings : "decoder_ff_logit_out_Wt";
 
   if (options.command() == Command::train) {
+    depthScaling = options.get<bool>("transformer-depth-scaling");
     dropout = options.get<float>("transformer-dropout");
     attentionDropout = options.get<float>("transformer-dropout-attention");
     ffnDropout = options.get<float>("transformer-dropout-ffn");

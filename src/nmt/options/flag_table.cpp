@@ -112,7 +112,7 @@ void addTraining(Table& table) {
     {"transformer-dropout-ffn", 0, kTrain, kDropout, "0", "Dropout inside feed-forward layers"},
     {"dropout-src", 0, kTrain, kDropout, "0", "Dropout of whole source words"},
     {"dropout-trg", 0, kTrain, kDropout, "0", "Dropout of whole target words"},
-    {"transformer-depth-scaling", 0, kAll, kSwitch, "false", "Layer l starts with weights divided by the root of l"},
+    {"transformer-depth-scaling", 0, kTrain, kSwitch, "false", "Layer l starts with weights divided by the root of l"},
   });
   table.add("Training", Role::action, {
     {"no-reload", 0, kTrain, kSwitch, "false", "Start afresh even if the model exists"},

@@ -35,16 +35,20 @@ constexpr Family kFamilies[] = {
      "separator-symbol factors-combine bert-class-symbol bert-mask-symbol bert-sep-symbol "
      "bert-masking-fraction bert-train-type-embeddings bert-type-vocab-size ulr-dim-emb "
      "ulr-dropout ulr-keys-vectors ulr-query-vectors ulr-softmax-temperature "
-     "ulr-trainable-transformation optimize quantize-range"},
+     "ulr-trainable-transformation optimize quantize-range comet-final-sigmoid comet-stop-grad "
+     "comet-mix comet-mix-norm comet-pool comet-mix-transformation comet-dropout comet-mixup "
+     "comet-mixup-reg comet-augment-bad comet-pooler-ffn comet-prepend-zero comet-use-separator"},
     {kTrain, kIgnored,
      "dropout-rnn guided-alignment-weight guided-alignment-cost data-weighting-type factor-weight "
      "embedding-normalization quantize-optimization-steps quantize-log-based quantize-biases "
-     "valid-script-args word-scores"},
-    {kScore, kIgnored, "n-best-feature"},
+     "valid-script-args word-scores quiet-validation"},
+    {kTranslate | kScore, kIgnored, "transformer-depth-scaling"},
+    {kScore, kIgnored, "n-best-feature no-reload"},
     // What weft lacks.
     {kAll, kOff,
-     "tsv fp16 best-deep interpolate-env-vars input-types input-reorder transformer-pool ulr "
-     "factors-dim-emb lemma-dim-emb lemma-dependency"},
+     "tsv fp16 best-deep interpolate-env-vars input-join-fields input-reorder transformer-pool ulr "
+     "factors-dim-emb lemma-dim-emb lemma-dependency alibi authors cite build-info"},
+    {kAll, "sequence", "input-types"},
     {kAll, "float32", "precision gemm-type,g gemm-precision"},
     {kTrain, kOff,
      "task mini-batch-fit mini-batch-words-ref mini-batch-warmup mini-batch-track-lr "
@@ -53,14 +57,14 @@ constexpr Family kFamilies[] = {
      "lr-warmup-cycle lr-warmup-at-reload unlikelihood-loss all-caps-every "
      "english-title-case-every valid-translation-output valid-script-path valid-reset-all "
      "early-stopping-epsilon exponential-smoothing-replace-freq throw-on-divergence "
-     "custom-fallbacks fp16-fallback-to-fp32"},
+     "custom-fallbacks fp16-fallback-to-fp32 normalize-gradient-by-ratio train-embedder-rank"},
     {kTrain, "100", "gradient-norm-average-window"},
     {kTrain, "1e 0", "logical-epoch"},
     {kTrain | kScore, kOff, "n-best"},
     {kTranslate | kScore, "false none", "alignment"},
     {kTranslate, kOff,
      "shortlist output-sampling force-decode output-approx-knn max-length-break ssplit-mode "
-     "ssplit-prefix-file dump-quantmult"},
+     "ssplit-prefix-file dump-quantmult encryption-key-path"},
     {kTranslate, "1", "weights"},
 };
 

@@ -33,20 +33,22 @@ std::string synopsis(const Flag& flag) {
   return fmt::format("  {:3} --{} {}", letter, flag.name, operand);
 }
 
-std::string description(const Flag& flag) {
+// In pieces that stay on one line.
+std::vector<std::string> description(const Flag& flag) {
   std::string text(flag.help);
   if (!flag.domain.choices.empty()) {
     text += fmt::format(": {}", fmt::join(splitAt(flag.domain.choices, ' '), ", "));
   }
+  std::vector<std::string> pieces;
+  for (const std::string_view word : splitAt(text, ' ')) pieces.emplace_back(word);
   if (!flag.fallback.empty() && flag.fallback != "false") {
-    text += fmt::format(" (default {})", flag.fallback);
+    pieces.push_back(fmt::format("(default {})", flag.fallback));
   }
-  if (!flag.bare.empty()) text += fmt::format(" (alone: {})", flag.bare);
-  return text;
+  if (!flag.bare.empty()) pieces.push_back(fmt::format("(alone: {})", flag.bare));
+  return pieces;
 }
 
 std::string entry(const Flag& flag) {
-  const std::string text = description(flag);
   std::string lines;
   std::string line = synopsis(flag);
   const auto wrap = [&] {
@@ -54,7 +56,7 @@ std::string entry(const Flag& flag) {
     line.clear();
   };
   if (line.size() >= kIndent) wrap();
-  for (const std::string_view word : splitAt(text, ' ')) {
+  for (const std::string& word : description(flag)) {
     if (line.size() + 1 + word.size() > kColumns) wrap();
     if (line.size() < kIndent) line.resize(kIndent, ' ');
     line += fmt::format(" {}", word);

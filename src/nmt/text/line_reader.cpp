@@ -73,6 +73,10 @@ bool LineReader::next(std::string& line) {
   if (!isUtf8(text)) {
     throwError("{}:{}: this is not UTF-8 text; unpack it, or save it as UTF-8", name_, linesRead_);
   }
+  // A lone CR is text, but a file that has them and no LF is hardly meant as one line.
+  if (linesRead_ == 1 && searched_ == buffer_.size() && text.find('\r') != std::string_view::npos) {
+    throwError("{}: its lines end in CR alone; save it with LF or CRLF", name_);
+  }
   line = text;
   start_ = searched_ = std::min(searched_ + 1, buffer_.size());
   return true;

@@ -43,6 +43,13 @@ std::string composed(std::string_view text) {
   return {reinterpret_cast<const char*>(result), static_cast<size_t>(length)};
 }
 
+std::string lowerCase(std::string text) {
+  for (char& c : text) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return text;
+}
+
 bool isUtf8(std::string_view text) {
   while (!text.empty()) {
     utf8proc_int32_t character = 0;

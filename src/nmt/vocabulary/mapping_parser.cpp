@@ -69,7 +69,7 @@ class MappingParser {
     std::string token = take("\"") ? quoted('"') : take("'") ? quoted('\'') : plain(explicitKey);
     skipAll(explicitKey ? " \t\n" : " \t");
     if (!take(":")) fail("expected 'token: id'");
-    skipAll(" \t\n");
+    skipAll(" \t");
     const size_t id = number(10, std::min(rest().find_first_of(" \t\n,}"), rest().size()));
     if (id >= kMaxTokens) fail(formatMessage("ids must be below {}", kMaxTokens));
     tokens_.resize(std::max(tokens_.size(), id + 1));

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "text/line_reader.h"
+#include "text/tokens.h"
 #include "vocabulary/mapping_parser.h"
 #include "weft/error.h"
 
@@ -34,16 +35,17 @@ std::vector<std::string> readList(const std::string& file) {
   LineReader reader(file);
   std::vector<std::string> tokens;
   std::unordered_set<std::string> seen;
+  const auto refuse = [&](std::string_view why) {
+    throwError("{}:{}: {}; a plain vocabulary has one token a line", file, tokens.size() + 1, why);
+  };
   for (std::string line; reader.next(line);) {
-    const auto refuse = [&](std::string_view why) {
-      throwError("{}:{}: {}; a plain vocabulary has one token a line", file, reader.linesRead(),
-                 why);
-    };
-    if (line.empty()) refuse("the line is empty");
-    if (line.find(' ') != std::string::npos) refuse("the line holds a space");
-    if (!seen.insert(line).second) refuse(formatMessage("'{}' is listed twice", line));
+    const std::vector<std::string_view> words = splitAt(line, ' ');
+    if (words.empty()) continue;  // harmless at the end, where it shifts no id
+    if (reader.linesRead() > tokens.size() + 1) refuse("the line is empty");
+    if (words.size() > 1) refuse("the line holds a space");
+    if (!seen.emplace(words[0]).second) refuse(formatMessage("'{}' is listed twice", words[0]));
     if (tokens.size() == kMaxTokens) throwError("{}: more than {} tokens", file, kMaxTokens);
-    tokens.push_back(line);
+    tokens.emplace_back(words[0]);
   }
   return tokens;
 }
@@ -51,10 +53,11 @@ std::vector<std::string> readList(const std::string& file) {
 }  // namespace
 
 VocabularyFormat formatOf(const std::string& file) {
-  if (file.ends_with(".spm")) return VocabularyFormat::sentencePiece;
-  if (file.ends_with(".yml") || file.ends_with(".yaml")) return VocabularyFormat::yaml;
-  if (file.ends_with(".json")) return VocabularyFormat::json;
-  if (file.ends_with(".fsv")) throwError("{}: weft does not support factored vocabularies", file);
+  const std::string name = lowerCase(file);
+  if (name.ends_with(".spm")) return VocabularyFormat::sentencePiece;
+  if (name.ends_with(".yml") || name.ends_with(".yaml")) return VocabularyFormat::yaml;
+  if (name.ends_with(".json")) return VocabularyFormat::json;
+  if (name.ends_with(".fsv")) throwError("{}: weft does not support factored vocabularies", file);
   return VocabularyFormat::plain;
 }
 
