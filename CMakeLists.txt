@@ -3,6 +3,7 @@ project(weft VERSION 0.1.0 LANGUAGES CXX)
 
 option(WEFT_TOOLKIT "Build the translation toolkit and the weft program" ON)
 option(WEFT_TESTS "Build the tests, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_UNITY "Compile several files at a time" ON)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(WEFT_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH "Golden files and corpus for tests")
 

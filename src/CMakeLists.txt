@@ -18,6 +18,8 @@ function(weft_layer name)
     target_include_directories(weft_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   endif()
   target_compile_options(weft_${name} PRIVATE -fno-semantic-interposition)
+  # Most of the time that a short file takes to compile goes to the standard headers.
+  set_target_properties(weft_${name} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_BATCH_SIZE 10)
   target_link_libraries(weft_${name} PRIVATE ${LAYER_LIBRARIES})
   target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_${name}>)
   target_link_libraries(weft PRIVATE ${LAYER_LIBRARIES})
@@ -35,12 +37,13 @@ weft_layer(graph ENGINE)
 # No contraction: a fused multiply-add stands only where a kernel asks for one, so that a value
 # does not depend on which loop computed it.
 set(kernel_options -ffp-contract=off -fno-math-errno -Wno-psabi)
-set_source_files_properties(backend/cpu/target_portable.cpp PROPERTIES
-  COMPILE_OPTIONS "${kernel_options}")
-set_source_files_properties(backend/cpu/target_avx2.cpp PROPERTIES
-  COMPILE_OPTIONS "${kernel_options};-mavx2;-mfma")
-set_source_files_properties(backend/cpu/target_avx512.cpp PROPERTIES
-  COMPILE_OPTIONS "${kernel_options};-mavx512f;-mavx512dq;-mavx512bw;-mavx512vl;-mfma")
+set(avx2 -mavx2 -mfma)
+set(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+set(avx512bf16 ${avx512} -mavx512bf16)
+foreach(target portable avx2 avx512 avx512bf16)
+  set(options ${kernel_options} ${${target}})
+  set_source_files_properties(backend/cpu/target_${target}.cpp PROPERTIES COMPILE_OPTIONS "${options}")
+endforeach()
 
 if(WEFT_TOOLKIT)
   include(toolkit.cmake)

@@ -1,4 +1,3 @@
 weft_test(toolkit LIBRARIES engine_test_support)
 target_compile_definitions(test_toolkit PRIVATE WEFT_PROGRAM="$<TARGET_FILE:weft_cli>")
 add_dependencies(test_toolkit weft_cli)
-target_precompile_headers(test_toolkit PRIVATE <weft/nmt.h>)

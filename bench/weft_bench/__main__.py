@@ -4,14 +4,22 @@ import argparse
 import os
 import platform
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from . import gemm, train
+from . import gemm, graphs, report, train
 from .harness import Row, Settings
 
-WORKLOADS: dict[str, Callable[[Settings], list[Row]]] = {
+Workloads = dict[str, Callable[[Settings], list[Row]]]
+
+AGAINST_PEERS: Workloads = {"train": train.measure} | {
+    name: partial(graphs.measure, name) for name in graphs.MODELS
+}
+WORKLOADS: Workloads = AGAINST_PEERS | {
     "gemm": gemm.measure,
-    "train": train.measure,
+    "checkpointing": graphs.measure_checkpointing,
+    "growth": graphs.measure_growth,
+    "variants": train.measure_variants,
 }
 
 
@@ -22,16 +30,6 @@ def processor() -> str:
     return platform.machine()
 
 
-def report(rows: list[Row]) -> None:
-    print(f"| {'workload':12} | {'unit':8} | {'weft':>8} | {'peer':>8} | ratio | {'peer is':32} |")
-    print(f"|{'-' * 14}|{'-' * 10}|{'-' * 9}:|{'-' * 9}:|{'-' * 6}:|{'-' * 34}|")
-    for row in rows:
-        print(
-            f"| {row.workload:12} | {row.unit:8} | {row.weft:8,.0f} | {row.peer:8,.0f} "
-            f"| {row.weft / row.peer:5.2f} | {row.peer_name:32} |"
-        )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run.sh", description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
@@ -39,14 +37,28 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=3, help="the best one counts (default 3)")
     parser.add_argument("--threads", type=int, default=min(2, len(os.sched_getaffinity(0))))
+    parser.add_argument("--chart", type=Path, help="draw the headline rows into this .svg file")
     arguments = parser.parse_args()
     if arguments.rounds < 1 or arguments.threads < 1:
         parser.error("--rounds and --threads must be at least 1")
 
     settings = Settings(arguments.build, arguments.corpus, arguments.threads, arguments.rounds)
-    rows = [row for name in arguments.only for row in WORKLOADS[name](settings)]
-    print(f"\n{processor()}, {settings.threads} threads, best of {settings.rounds} rounds\n")
-    report(rows)
+    rows: list[Row] = []
+    headlines: list[Row] = []
+    peak = 0.0
+    for name in arguments.only:
+        measured = WORKLOADS[name](settings)
+        peak = max(peak, gemm.peak(settings))
+        print("\n".join(f"{row.workload}: {row.speedup:.2f}x" for row in measured), flush=True)
+        rows += measured
+        if name in AGAINST_PEERS:
+            headlines += [row for row in measured if row.workload == measured[0].workload]
+
+    machine = f"{processor()}, {settings.threads} threads"
+    print(f"\n{machine}, peak {peak:.0f} GFLOP/s, best of {settings.rounds} rounds\n")
+    print(report.table(rows, peak))
+    if arguments.chart and headlines:
+        report.draw_chart(headlines, machine, arguments.chart)
 
 
 if __name__ == "__main__":

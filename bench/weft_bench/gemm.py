@@ -1,20 +1,26 @@
 """Large float32 products against the machine's peak."""
 
-from .harness import Row, Settings, run
+from .harness import Record, Row, Settings, Side, run
 
 SIZES = (1024, 2048, 4096)
 # A round is short, so several make up for a noisy machine.
 REPEATS = 3
 
 
+def _product(settings: Settings, size: int) -> Record:
+    rounds = REPEATS * settings.rounds
+    return run([settings.program("bench_gemm"), size, settings.threads, rounds]).records[0]
+
+
+def peak(settings: Settings) -> float:
+    """The GFLOP/s of a loop of independent multiply-adds on all threads."""
+    return float(_product(settings, 64)["peak"])
+
+
 def measure(settings: Settings) -> list[Row]:
-    program = settings.program("bench_gemm")
-    results = {
-        size: run([program, size, settings.threads, REPEATS * settings.rounds]).records[0]
-        for size in SIZES
-    }
-    peak = max(result["peak"] for result in results.values())
+    results = {size: _product(settings, size) for size in SIZES}
+    loop = Side("a loop of multiply-adds", max(result["peak"] for result in results.values()))
     return [
-        Row(f"gemm {size}", "GFLOP/s", result["weft"], "a loop of multiply-adds", peak)
+        Row(f"gemm {size}", "GFLOP/s", Side("weft", result["weft"]), loop, result["weft"])
         for size, result in results.items()
     ]

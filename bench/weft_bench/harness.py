@@ -5,8 +5,11 @@ import os
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -26,30 +29,68 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class Side:
+    """One contestant's best round."""
+
+    name: str
+    figure: float
+    megabytes: float | None = None
+
+
+@dataclass(frozen=True)
 class Row:
     """One line of the report."""
 
     workload: str
     unit: str
-    weft: float
-    peer_name: str
-    peer: float
+    weft: Side
+    peer: Side
+    # The arithmetic that weft got through, where the workload is bound by that.
+    gigaflops: float | None = None
+
+    @property
+    def speedup(self) -> float:
+        ratio = self.weft.figure / self.peer.figure
+        return 1 / ratio if self.unit == "ms" else ratio
+
+
+def torch_name(mode: str) -> str:
+    return f"PyTorch {version('torch').partition('+')[0]} {mode}"
+
+
+class Process:
+    """A program that prints a JSON object a line."""
+
+    def __init__(self, command: Sequence[object]) -> None:
+        self.words = [str(word) for word in command]
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen(self.words, stdin=pipe, stdout=pipe, text=True)
+
+    def ask(self, line: object) -> Record:
+        assert self.process.stdin is not None and self.process.stdout is not None
+        print(line, file=self.process.stdin, flush=True)
+        answer: Record = json.loads(self.process.stdout.readline() or self.fail())
+        return answer
+
+    def finish(self) -> "Run":
+        assert self.process.stdin is not None and self.process.stdout is not None
+        self.process.stdin.close()
+        output = self.process.stdout.read()
+        _, status, usage = os.wait4(self.process.pid, 0)
+        self.process.returncode = os.waitstatus_to_exitcode(status)
+        if self.process.returncode != 0:
+            self.fail()
+        return Run([json.loads(line) for line in output.splitlines()], usage.ru_maxrss / 1024)
+
+    def fail(self) -> str:
+        raise SystemExit(f"{' '.join(self.words)} failed with status {self.process.wait()}")
 
 
 @dataclass(frozen=True)
 class Run:
-    records: list[dict[str, Any]]
+    records: list[Record]
     peak_megabytes: float
 
 
 def run(command: Sequence[object]) -> Run:
-    """Runs a program that prints a JSON object a line, in a process of its own."""
-    words = [str(word) for word in command]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise SystemExit(f"{' '.join(words[:3])} failed with status {process.returncode}")
-    return Run([json.loads(line) for line in output.splitlines()], usage.ru_maxrss / 1024)
+    return Process(command).finish()

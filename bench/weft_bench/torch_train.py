@@ -1,7 +1,10 @@
-"""PyTorch's side of the train workload. Usage: python -m weft_bench.torch_train CONFIG BATCHES
+"""PyTorch's side of the train workload.
+
+Usage: python -m weft_bench.torch_train eager|compiled CONFIG BATCHES
 
 It gets what makes weft fast wherever PyTorch has it: only attention sees padding, queries, keys
 and values come from one product, dropout masks are shared by the batch, and Adam is fused.
+Compiled, the parts between the attentions are each compiled once, for any number of rows.
 """
 
 import json
@@ -41,11 +44,27 @@ class Side:
         return rows if self.mask is None else rows.index_select(0, self.slots)
 
 
+def add_and_norm(y: Tensor, mask: Tensor, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+    return functional.layer_norm(torch.addcmul(x, y, mask), scale.shape, scale, bias, 1e-6)
+
+
+def expand(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return torch.addmm(bias, x, weight).relu_()
+
+
+def output_cost(x: Tensor, table: Tensor, bias: Tensor, words: Tensor, smoothing: float) -> Tensor:
+    logits = functional.linear(x, table, bias)
+    return functional.cross_entropy(logits, words, reduction="sum", label_smoothing=smoothing)
+
+
 class Transformer:
     """Post-norm, with ReLU and all embeddings tied, under Marian's parameter names."""
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any], compiled: bool) -> None:
         self.config = config
+        self.add_and_norm = torch.compile(add_and_norm, dynamic=True, disable=not compiled)
+        self.expand = torch.compile(expand, dynamic=True, disable=not compiled)
+        self.output_cost = torch.compile(output_cost, dynamic=True, disable=not compiled)
         self.width: int = config["dim-emb"]
         with np.load(config["model"]) as stored:
             names = [name for name in stored if not name.startswith("special:")]
@@ -73,8 +92,7 @@ class Transformer:
 
     def finish(self, prefix: str, y: Tensor, x: Tensor, side: Side) -> Tensor:
         scale, bias = self.p[f"{prefix}_ln_scale"], self.p[f"{prefix}_ln_bias"]
-        total = torch.addcmul(x, y, self.dropout_mask(side))
-        return functional.layer_norm(total, [self.width], scale, bias, 1e-6)
+        return self.add_and_norm(y, self.dropout_mask(side), x, scale, bias)
 
     def heads(self, rows: Tensor, side: Side) -> list[Tensor]:
         blocks = side.padded(rows).split(self.width, dim=-1)
@@ -92,7 +110,7 @@ class Transformer:
         return self.finish(f"{prefix}_Wo", y, x, side)
 
     def feed_forward(self, prefix: str, x: Tensor, side: Side) -> Tensor:
-        y = self.dense(prefix, "2", self.dense(prefix, "1", x).relu_())
+        y = self.dense(prefix, "2", self.expand(x, self.p[f"{prefix}_W1"], self.p[f"{prefix}_b1"]))
         return self.finish(f"{prefix}_ffn", y, x, side)
 
     def embed(self, words: Tensor, side: Side, scale: Tensor | float) -> Tensor:
@@ -118,18 +136,15 @@ class Transformer:
             x = self.attend(f"{name}_context", x, target, q + kv, source)
             x = self.feed_forward(f"{name}_ffn", x, target)
 
-        logits = functional.linear(x, self.p["Wemb"], self.p["decoder_ff_logit_out_b"])
-        smoothing = self.config["label-smoothing"]
-        return functional.cross_entropy(
-            logits, target.words, reduction="sum", label_smoothing=smoothing
-        )
+        table, bias = self.p["Wemb"], self.p["decoder_ff_logit_out_b"]
+        return self.output_cost(x, table, bias, target.words, self.config["label-smoothing"])
 
 
 def main() -> None:
-    config, batches = (json.loads(Path(name).read_text()) for name in sys.argv[1:3])
+    config, batches = (json.loads(Path(name).read_text()) for name in sys.argv[2:4])
     torch.set_num_threads(config["cpu-threads"])
     torch.set_flush_denormal(True)
-    model = Transformer(config)
+    model = Transformer(config, compiled=sys.argv[1] == "compiled")
     beta1, beta2, epsilon = config["optimizer-params"]
     optimizer = torch.optim.Adam(
         model.p.values(), config["learn-rate"], (beta1, beta2), epsilon, fused=True

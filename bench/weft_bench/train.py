@@ -1,17 +1,22 @@
-"""Training a Transformer: weft against PyTorch, from the same parameters on the same batches."""
+"""Training a Transformer: weft against PyTorch, on the same parameters and batches, and Marian."""
 
 import hashlib
 import json
+import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from .corpus import training_files
-from .harness import Row, Run, Settings, run
+from .harness import Process, Row, Run, Settings, Side, run, torch_name
 
-# Under the names of weft's options; the peer reads them too.
-CONFIG: dict[str, object] = {
+Config = dict[str, Any]
+
+# Under the names of weft's options; the peers read them too.
+CONFIG: Config = {
     "dim-vocabs": [8000, 8000],
     "dim-emb": 256,
     "transformer-dim-ffn": 1024,
@@ -34,68 +39,147 @@ CONFIG: dict[str, object] = {
 }
 WARM_UP = 5
 # Without dropout the two differ only by rounding.
-AGREEMENT = {"transformer-dropout": 0, "after-batches": 4}
+AGREEMENT: Config = {"transformer-dropout": 0, "after-batches": 4}
 TOLERANCE = 1e-4
+# Another size, so that weft is not tuned to one.
+NARROW: Config = {
+    "dim-emb": 160,
+    "transformer-dim-ffn": 480,
+    "transformer-heads": 5,
+    "dec-depth": 2,
+    "mini-batch-words": 700,
+}
 
 
 @dataclass(frozen=True)
-class Round:
-    weft: Run
-    peer: Run
+class Job:
+    """A configuration, with the files that all sides share."""
 
-    def words_a_second(self, side: Run) -> float:
-        batches = (update["target"] for update in self.weft.records[WARM_UP:])
-        words = sum(len(sentence) for batch in batches for sentence in batch)
-        return words / sum(float(update["seconds"]) for update in side.records[WARM_UP:])
+    settings: Settings
+    config: Config
+
+    @staticmethod
+    def prepare(settings: Settings, changes: Config) -> "Job":
+        corpus = training_files(settings)
+        folder = settings.folder("train")
+        digest = hashlib.sha256(b"".join(file.read_bytes() for file in corpus)).hexdigest()
+        vocabulary = folder / f"vocab-{digest[:12]}.spm"
+        files = {
+            "train-sets": [str(file) for file in corpus],
+            "vocabs": [str(vocabulary)] * 2,
+            "model": str(folder / "start.npz"),
+            "cpu-threads": settings.threads,
+        }
+        job = Job(settings, CONFIG | files | changes)
+        if not vocabulary.exists():  # learning it must not count as training's memory
+            job.start_weft("--after-batches", 1).finish()
+        return job
+
+    def write(self, name: str, contents: object) -> Path:
+        file = self.settings.folder("train") / name
+        draft = file.with_suffix(".new")  # a run that has just started may be reading the file
+        draft.write_text(json.dumps(contents, ensure_ascii=False))
+        draft.replace(file)
+        return file
+
+    def start_weft(self, *flags: object) -> Process:
+        program = self.settings.program("bench_train")
+        config = self.write("config.json", self.config)
+        return Process([program, "-c", config, "--no-reload", "--quiet", *flags])
+
+    def run_torch(self, mode: str, weft: Run) -> Run:
+        config = self.write("config.json", self.config)
+        batches = self.write("batches.json", [[u["source"], u["target"]] for u in weft.records])
+        return run([sys.executable, "-m", "weft_bench.torch_train", mode, config, batches])
+
+    def run_marian(self) -> Side:
+        """Marian makes batches of its own by the same rules, and only its log has its times."""
+        folder = self.settings.folder("train")
+        log = folder / "marian.log"
+        log.unlink(missing_ok=True)
+        own = {"type": "transformer", "model": str(folder / "marian.npz"), "log": str(log)}
+        config = self.write("marian.yml", self.config | own | {"disp-freq": WARM_UP})
+        flags = ["--sync-sgd", "--shuffle-in-ram", "--no-reload", "--overwrite", "--quiet"]
+        result = run([Path(sys.executable).with_name("pymarian"), "train", "-c", config, *flags])
+        spans = re.findall(r"Time ([0-9.]+)s : ([0-9.]+) words/s", log.read_text())[1:]
+        words = sum(float(seconds) * float(rate) for seconds, rate in spans)
+        speed = words / sum(float(seconds) for seconds, _ in spans)
+        return Side(f"Marian {version('pymarian')}", speed, result.peak_megabytes)
+
+    def gigaflops(self, weft: Run) -> float:
+        """Six operations per weight and token, which leaves attention's own products out."""
+        c = self.config
+        square, ffn = c["dim-emb"] ** 2, 2 * c["dim-emb"] * c["transformer-dim-ffn"]
+        weights = {
+            "source": c["enc-depth"] * (4 * square + ffn) + c["dec-depth"] * 2 * square,
+            "target": c["dec-depth"] * (6 * square + ffn) + c["dim-vocabs"][1] * c["dim-emb"],
+        }
+        work: int = sum(count * _words(weft, side) for side, count in weights.items())
+        return 6e-9 * work / _seconds(weft)
 
 
-def _round(settings: Settings, corpus: list[Path], changes: dict[str, object]) -> Round:
-    folder = settings.folder("train")
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in corpus)).hexdigest()
-    vocabulary = str(folder / f"vocab-{digest[:12]}.spm")
-    files = {
-        "train-sets": [str(file) for file in corpus],
-        "vocabs": [vocabulary, vocabulary],
-        "model": str(folder / "start.npz"),
-        "cpu-threads": settings.threads,
-    }
-    config = folder / "config.json"
-    config.write_text(json.dumps(CONFIG | files | changes, ensure_ascii=False))
-    command = [settings.program("bench_train"), "-c", config, "--no-reload", "--quiet"]
-    if not Path(vocabulary).exists():  # learning it must not count as training's memory
-        run([*command, "--after-batches", 1])
-
-    weft = run(command)
-    batches = folder / "batches.json"
-    batches.write_text(json.dumps([[u["source"], u["target"]] for u in weft.records]))
-    return Round(weft, run([sys.executable, "-m", "weft_bench.torch_train", config, batches]))
+def _words(weft: Run, side: str) -> int:
+    return sum(len(sentence) for update in weft.records[WARM_UP:] for sentence in update[side])
 
 
-def _check_agreement(settings: Settings, corpus: list[Path]) -> None:
-    both = _round(settings, corpus, dict(AGREEMENT))
-    updates = zip(both.weft.records, both.peer.records, strict=True)
-    errors = [abs(ours["cost"] / theirs["cost"] - 1) for ours, theirs in updates]
-    print(f"train: without dropout, {len(errors)} costs differ by at most {max(errors):.1e}")
-    if not all(error <= TOLERANCE for error in errors):
-        raise SystemExit("train: weft and PyTorch do not compute the same thing")
+def _seconds(side: Run) -> float:
+    return sum(float(update["seconds"]) for update in side.records[WARM_UP:])
+
+
+def _side(name: str, timed: Run, weft: Run | None = None) -> Side:
+    speed = _words(weft or timed, "target") / _seconds(timed)
+    print(f"train: {name}: {speed:,.0f} words/s", flush=True)
+    return Side(name, speed, timed.peak_megabytes)
+
+
+def _fastest(sides: list[Side]) -> Side:
+    return max(sides, key=lambda side: side.figure)
+
+
+def _check_agreement(job: Job) -> None:
+    weft = job.start_weft().finish()
+    for mode in ("eager", "compiled"):
+        updates = zip(weft.records, job.run_torch(mode, weft).records, strict=True)
+        errors = [abs(ours["cost"] / theirs["cost"] - 1) for ours, theirs in updates]
+        print(f"train: without dropout, {mode} PyTorch's costs differ by at most {max(errors):.1e}")
+        if not all(error <= TOLERANCE for error in errors):
+            raise SystemExit("train: weft and PyTorch do not compute the same thing")
+
+
+def _compare(name: str, job: Job, with_marian: bool) -> list[Row]:
+    runs, torch, marian = [], [], []
+    for _ in range(job.settings.rounds):
+        weft = job.start_weft().finish()
+        runs.append((_side("weft", weft), job.gigaflops(weft)))
+        for mode in ("eager", "compiled"):
+            torch.append(_side(torch_name(mode), job.run_torch(mode, weft), weft))
+        if with_marian:
+            marian.append(job.run_marian())
+    best, gigaflops = max(runs, key=lambda pair: pair[0].figure)
+    return [Row(name, "words/s", best, _fastest(p), gigaflops) for p in (torch, marian) if p]
 
 
 def measure(settings: Settings) -> list[Row]:
-    corpus = training_files(settings)
-    _check_agreement(settings, corpus)
-    rounds = []
-    speeds = []
-    for number in range(1, settings.rounds + 1):
-        both = _round(settings, corpus, {})
-        ours, theirs = both.words_a_second(both.weft), both.words_a_second(both.peer)
-        print(f"train: round {number}: weft {ours:,.0f} words/s, PyTorch {theirs:,.0f}", flush=True)
-        rounds.append(both)
-        speeds.append((ours, theirs))
+    _check_agreement(Job.prepare(settings, AGREEMENT))
+    rows = _compare("train", Job.prepare(settings, {}), with_marian=True)
+    return rows + _compare("train, narrow", Job.prepare(settings, NARROW), with_marian=False)
 
-    peer = f"PyTorch {version('torch')}"
-    weft_memory = min(both.weft.peak_megabytes for both in rounds)
-    peer_memory = min(both.peer.peak_megabytes for both in rounds)
+
+def measure_variants(settings: Settings) -> list[Row]:
+    """weft against itself: on one thread, beside a second run, and with bfloat16 products."""
+    job = Job.prepare(settings, {})
+    second_model = settings.folder("train") / "second.npz"
+    plain, single, shared, rounded = [], [], [], []
+    for _ in range(settings.rounds):
+        plain.append(_side("weft alone, float32", job.start_weft().finish()))
+        single.append(_side("weft on one thread", job.start_weft("--cpu-threads", 1).finish()))
+        with ThreadPoolExecutor() as readers:
+            both = [job.start_weft(), job.start_weft("--model", second_model)]
+            runs = list(readers.map(Process.finish, both))
+        shared.append(_side("the slower of two", max(runs, key=_seconds)))
+        rounded.append(_side("bfloat16", job.start_weft("--gemm-type", "bfloat16").finish()))
     return [
-        Row("train", "words/s", max(s[0] for s in speeds), peer, max(s[1] for s in speeds)),
-        Row("train", "peak MB", weft_memory, peer, peer_memory),
+        Row("train, all threads", "words/s", _fastest(plain), _fastest(single)),
+        Row("train, two runs at once", "words/s", _fastest(shared), _fastest(plain)),
+        Row("train, bfloat16 products", "words/s", _fastest(rounded), _fastest(plain)),
     ]

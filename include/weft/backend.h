@@ -16,7 +16,7 @@ struct Config {
   static size_t seed;
 };
 
-enum GemmType { Auto = 0, Float32 = 1, FbFp16Packed = 10, FbInt8Packed = 11 };
+enum GemmType { Auto = 0, Float32 = 1, FbFp16Packed = 10, FbInt8Packed = 11, BFloat16 = 20 };
 
 /// A graph's random stream. Its numbers do not depend on the thread count.
 class RandomGenerator {
@@ -57,7 +57,8 @@ class Backend {
   /// Records every kernel in `profile` from now on; null stops that.
   virtual void setProfile(Ptr<Profile> profile) = 0;
 
-  /// `float32` or `auto`, which both mean full precision.
+  /// `float32` and `auto` mean full precision. With `bfloat16`, products round their operands to
+  /// that type and sum in float32.
   virtual void setGemmType(std::string name) = 0;
   virtual GemmType getGemmType() const = 0;
   void setOptimized(bool optimized) { optimized_ = optimized; }
@@ -74,7 +75,7 @@ class Backend {
 size_t availableThreads();
 
 /// The kernels that this machine can run, slowest first: `reference` (plain loops in double
-/// precision), `portable`, and `avx2` and `avx512` where the CPU has them.
+/// precision), `portable`, and `avx2`, `avx512` and `avx512bf16` where the CPU has them.
 std::vector<std::string> availableInstructionSets();
 
 }  // namespace weft

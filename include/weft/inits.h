@@ -18,6 +18,8 @@ class NodeInitializer {
   virtual void apply(Tensor tensor) = 0;
   /// Called when a node is built; throws if this initializer cannot fill that shape.
   virtual void check(const Shape& /*shape*/) const {}
+  /// True promises that `apply` touches no other tensor, so earlier nodes need not have run.
+  virtual bool isSelfContained() const { return false; }
 };
 
 Ptr<NodeInitializer> zeros();

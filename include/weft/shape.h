@@ -115,7 +115,11 @@ class Shape {
     return broadcast(std::vector<Handle>(handles));
   }
 
-  bool operator==(const Shape&) const = default;
+  bool operator==(const Shape& other) const {
+    int difference = static_cast<int>(rank_ ^ other.rank_);
+    for (size_t i = 0; i < kMaxRank; ++i) difference |= extents_[i] ^ other.extents_[i];
+    return difference == 0;
+  }
   size_t hash() const;
 
   /// `shape=2x3 size=6`.

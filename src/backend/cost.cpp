@@ -83,7 +83,7 @@ Cost costOf(const CrossEntropyGrad& grad) {
 Cost costOf(const Norm& norm) { return perElement("norm", norm.rows * norm.columns, 8, 2); }
 
 Cost costOf(const NormGrad& grad) {
-  return perElement("norm gradient", grad.forward.rows * grad.forward.columns, 18, 3);
+  return perElement("norm gradient", grad.forward.rows * grad.forward.columns, 15, 3);
 }
 
 Cost costOf(const Attention& attention) {

@@ -39,6 +39,8 @@ struct Map {
   int64_t count;
   std::span<const Operand> inputs;
   std::span<const Instruction> program;
+  /// Where the inputs' layouts start counting.
+  int64_t firstPosition = 0;
 };
 
 /// Folds the last value of `source`, seen as `[outer, extent, inner]`, over its middle axis.
@@ -139,14 +141,17 @@ struct Gemm {
   bool accumulate = false;
   const float* bias = nullptr;
   int64_t batch = 1;
+  /// Whether `a` and `b` are rounded to bfloat16 first.
+  bool rounds = false;
   /// What Pack made of `b`, or null.
   const float* packedB = nullptr;
 };
 
-/// Lays out the right operand of a Gemm in `packedFloats(k, n)` floats.
+/// Lays out the right operand of a Gemm in `packedFloats(pack)` floats.
 struct Pack {
   int64_t k, n;
   Matrix b;
+  bool rounds;
   float* out;
 };
 
@@ -193,12 +198,11 @@ struct Norm {
   float* out;
 };
 
+/// The gradient of `x`.
 struct NormGrad {
   Norm forward;
   const float* dy;
-  float* dx;
-  float* dgamma;
-  float* dbeta;
+  float* out;
 };
 
 /// Where a sequence's queries, keys and query-key pairs begin; the next entry is where they end.
@@ -230,6 +234,8 @@ struct AttentionGrad {
   float* dv;
 };
 
+class Pipeliner;
+
 /// A back end.
 class Kernels {
  public:
@@ -256,7 +262,9 @@ class Kernels {
   virtual void run(const Attention& attention) = 0;
   virtual void run(const AttentionGrad& grad) = 0;
 
-  virtual int64_t packedFloats(int64_t k, int64_t n) const = 0;
+  virtual int64_t packedFloats(const Pack& pack) const = 0;
+  /// Null if the back end gains nothing from pipelines.
+  virtual Pipeliner* pipeliner() { return nullptr; }
 };
 
 /// The back end of that name in `availableInstructionSets()`, working on `pool`.

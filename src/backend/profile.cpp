@@ -56,8 +56,7 @@ std::string Profile::table() const {
   for (const Total& total : totals_) seconds += total.seconds;
   std::ostringstream out;
   const auto line = [&](const std::string& kernel, const auto&... columns) {
-    out << std::left << std::setw(24) << kernel << std::right;
-    ((out << std::setw(11) << columns), ...) << '\n';
+    ((out << std::setw(10) << columns), ...) << "  " << kernel << '\n';
   };
   out << std::fixed << std::setprecision(2);
   line("kernel", "calls", "ms", "%", "GFLOP/s", "GB/s");

@@ -102,10 +102,12 @@ void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, O
   }
 
   const bool observesAll = observer.observesAll();
+  tape.mergesProducts = options.fuses && !observesAll;
   std::vector<Node*> views;
   root.adjoint = ir::fullLike(&root, 1);
   for (auto each = tape.history.rbegin(); each != tape.history.rend(); ++each) {
     Node& node = **each;
+    if (node.deferred) finishDeferredProducts(node);
     const bool isViewed = node.op != Op::Param && node.grad;
     if (node.marked && !node.adjoint && node.held() && node.op != Op::Param) {
       keepGradient(node, ir::fullLike(&node, 0));

@@ -14,6 +14,7 @@ struct BackwardOptions {
   /// Whether parameters' gradients start from what their slab holds.
   bool accumulate;
   float clipValue;
+  bool fuses;
 };
 
 /// Appends the nodes that compute the gradients of the parameters and of the held nodes. Each

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
+#include <map>
 #include <numbers>
+#include <set>
 
 #include "core/hash.h"
 #include "exec/scratch_tensor.h"
@@ -41,6 +43,25 @@ void Context::record(const kernel::Cost& cost, Profile::Clock::time_point start)
                    static_cast<double>(cost.bytes));
 }
 
+// A profile names a pipeline after the kinds of its steps.
+void Context::launch(const kernel::Pipeline& pipeline) {
+  if (!profile_) return kernels_->pipeliner()->run(pipeline);
+  kernel::Cost total{};
+  std::set<std::string> kinds;
+  for (const kernel::Step& step : pipeline.steps) {
+    const kernel::Cost cost = std::visit([](const auto& kernel) { return costOf(kernel); }, step);
+    kinds.insert(cost.name);
+    total.flops += cost.flops;
+    total.bytes += cost.bytes;
+  }
+  std::string name;
+  for (const std::string& kind : kinds) name += (name.empty() ? "" : " + ") + kind;
+  total.name = name.c_str();
+  const auto start = Profile::Clock::now();
+  kernels_->pipeliner()->run(pipeline);
+  record(total, start);
+}
+
 void Context::setThreads(size_t threads) {
   if (threads > ThreadPool::kMaxThreads) {
     throwError("setThreads: {} is above the limit of {}", threads, ThreadPool::kMaxThreads);
@@ -50,16 +71,20 @@ void Context::setThreads(size_t threads) {
 
 void Context::setInstructionSet(const std::string& name) {
   kernels_ = kernel::makeKernels(name, pool_);
-  ++kernelsVersion_;
+  ++settingsVersion_;
   instructionSet_ = name;
   fusion_ = name != "reference";
 }
 
 void Context::setGemmType(std::string name) {
-  if (name != "float32" && name != "auto") {
-    throwError("setGemmType: '{}' is not available; the types are float32 and auto", name);
-  }
-  gemmType_ = name == "auto" ? GemmType::Auto : GemmType::Float32;
+  static const std::map<std::string, GemmType> kTypes{
+      {"float32", GemmType::Float32}, {"auto", GemmType::Auto}, {"bfloat16", GemmType::BFloat16}};
+  const auto type = kTypes.find(name);
+  if (type == kTypes.end())
+    throwError("setGemmType: '{}' is not available; the types are float32, auto and bfloat16",
+               name);
+  gemmType_ = type->second;
+  ++settingsVersion_;
 }
 
 uint64_t Context::drawKey() { return scramble(randomState_ += kGoldenGamma); }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/cost.h"
-#include "backend/kernels.h"
+#include "backend/pipeline.h"
 #include "core/thread_pool.h"
 #include "weft/backend.h"
 #include "weft/profile.h"
@@ -27,9 +27,12 @@ class Context final : public Backend,
     record(kernel::costOf(kernel), start);
   }
 
-  const kernel::Kernels& kernels() const { return *kernels_; }
-  /// Changes whenever the kernels do, which makes packed weights stale.
-  uint64_t kernelsVersion() const { return kernelsVersion_; }
+  void launch(const kernel::Pipeline& pipeline);
+
+  kernel::Kernels& kernels() const { return *kernels_; }
+  bool roundsProducts() const { return gemmType_ == GemmType::BFloat16; }
+  /// Changes with every setting that makes packed weights stale.
+  uint64_t settingsVersion() const { return settingsVersion_; }
   /// The next key of the random stream.
   uint64_t drawKey();
 
@@ -57,7 +60,7 @@ class Context final : public Backend,
   DeviceId device_;
   ThreadPool pool_;
   std::unique_ptr<kernel::Kernels> kernels_;
-  uint64_t kernelsVersion_ = 0;
+  uint64_t settingsVersion_ = 0;
   std::string instructionSet_;
   bool fusion_ = true;
   GemmType gemmType_ = GemmType::Float32;

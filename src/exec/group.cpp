@@ -8,55 +8,59 @@ namespace weft::exec {
 
 using ir::Node;
 
-bool Group::accepts(const Node& node) const {
-  constexpr size_t kMaxMembers = 24;  // their tiles and their inputs' fit the L1 cache
-  return empty() || (members_.size() < kMaxMembers && node.count == members_[0]->count);
-}
-
 void Group::add(ir::Ref node) {
-  node->groupSlot = static_cast<int16_t>(members_.size());
+  node->inGroup = true;
   members_.push_back(std::move(node));
 }
 
-bool Group::feeds(const Node& node) {
-  return std::ranges::any_of(node.inputs(),
-                             [](const Node* input) { return input->groupSlot >= 0; });
-}
+bool Group::feeds(const Node& node) { return std::ranges::any_of(node.inputs(), &Node::inGroup); }
 
 bool Group::endsIn(const Node& node) const {
   return node.op == ir::Op::Reduce && !empty() && &node.input(0) == members_.back().get() &&
-         !(node.hasAddend && node.input(1).groupSlot >= 0);
+         !(node.hasAddend && node.input(1).inGroup);
 }
 
 void Group::clear() {
-  for (const ir::Ref& member : members_) member->groupSlot = -1;
+  forgetUses();
+  for (const ir::Ref& member : members_) member->inGroup = false;
   members_.clear();
 }
 
-void Group::countReads(const Node* reduction) {
+void Group::forgetUses() {
+  for (const Use& use : uses_) use.node->groupSlot = -1;
   uses_.clear();
-  for (const ir::Ref& member : members_) uses_.push_back({member.get()});
+}
+
+Group::Use& Group::addUse(Node& node) {
+  node.groupSlot = static_cast<int16_t>(uses_.size());
+  Use& use = uses_.emplace_back();
+  use.node = &node;
+  return use;
+}
+
+void Group::countReads(const Node* reduction) {
+  for (const ir::Ref& member : members_) addUse(*member);
   if (reduction) uses_.back().reads = 1;
   for (size_t position = 0; position < members_.size(); ++position) {
-    for (const Node* input : members_[position]->inputs()) {
+    for (Node* input : members_[position]->inputs()) {
       if (input->count != members_[0]->count) continue;
-      auto use = std::ranges::find(uses_, input, &Use::node);
-      if (use == uses_.end())
-        use = uses_.insert(use, {.node = input, .value = program_.denseArray(input->values())});
-      ++use->reads;
-      use->lastReader = position;
+      if (input->groupSlot < 0) addUse(*input).value = program_.denseArray(input->values());
+      Use& use = uses_[input->groupSlot];
+      ++use.reads;
+      use.lastReader = position;
     }
   }
 }
 
 Program::Value Group::valueOf(const Node& input, const Node& reader) {
   if (input.count != reader.count) return program_.array(input.values(), input.shape, reader.shape);
-  return std::ranges::find(uses_, &input, &Use::node)->value;
+  return uses_[input.groupSlot].value;
 }
 
-// A result may overwrite an input that no later instruction reads.
+// A result may overwrite an input that no later instruction reads. Small ones gain nothing by it.
 void Group::place(const Resources& resources, Node& member, size_t position) {
-  for (size_t i = members_.size(); i < uses_.size(); ++i) {
+  constexpr int64_t kSmall = 256;
+  for (size_t i = members_.size(); i < uses_.size() && member.count > kSmall; ++i) {
     if (uses_[i].lastReader <= position && takeOver(member, *uses_[i].node, uses_[i].reads)) return;
   }
   resources.allocate(member);
@@ -82,10 +86,11 @@ void Group::run(const Resources& resources, Node* reduction) {
     }
     uses_[position].value = program_.apply(args.fn, arguments, member.values());
   }
+  forgetUses();
   if (reduction) {
-    resources.context.launch(reduceKernel(*reduction, program_.finish()));
+    resources.launch(reduceKernel(*reduction, program_.finish()));
   } else {
-    resources.context.launch(program_.finish());
+    resources.launch(program_.finish());
   }
 }
 

@@ -12,7 +12,10 @@ namespace weft::exec {
 class Group {
  public:
   bool empty() const { return members_.empty(); }
-  bool accepts(const ir::Node& node) const;
+  bool accepts(const ir::Node& node) const {
+    constexpr size_t kMaxMembers = 24;  // their tiles and their inputs' fit the L1 cache
+    return empty() || (members_.size() < kMaxMembers && node.count == members_[0]->count);
+  }
   void add(ir::Ref node);
   /// Whether `node` reads a member.
   static bool feeds(const ir::Node& node);
@@ -26,12 +29,14 @@ class Group {
 
  private:
   struct Use {
-    const ir::Node* node;
+    ir::Node* node;
     uint32_t reads;
     size_t lastReader;
     Program::Value value;
   };
 
+  Use& addUse(ir::Node& node);
+  void forgetUses();
   void countReads(const ir::Node* reduction);
   Program::Value valueOf(const ir::Node& input, const ir::Node& reader);
   void place(const Resources& resources, ir::Node& member, size_t position);

@@ -18,25 +18,40 @@ void allocateOver(const Resources& resources, Node& node, const Node& input) {
 
 kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool transposed) {
   const int64_t batchStride = node.count == rows * columns ? 0 : rows * columns;
+  if (node.isUntransposed) transposed = !transposed;
   return {node.values(), transposed ? 1 : columns, transposed ? rows : 1, batchStride};
 }
 
-/// The packed form of a right operand that never changes, made at its first product.
-const float* packedOnce(const Resources& resources, Node& b, const ir::GemmArgs& args,
-                        const kernel::Matrix& matrix) {
+/// The packed form of a right operand, made at the first product that needs it.
+const float* packedOnce(const Resources& resources, Node& b, const kernel::Gemm& gemm,
+                        bool transposed, bool isConstant) {
   Context& context = resources.context;
-  if (!b.packed) b.packed = std::make_unique<std::vector<ir::PackedForm>>();
-  for (const ir::PackedForm& form : *b.packed) {
-    if (form.backend == context.kernelsVersion() && form.k == args.k && form.n == args.n &&
-        form.transposed == args.transB) {
-      return form.memory->data<float>();
-    }
+  const uint64_t opaqueRuns = isConstant ? 0 : b.tape->opaqueRuns;
+  if (b.packed &&
+      (b.packed->settings != context.settingsVersion() || b.packed->opaqueRuns != opaqueRuns))
+    b.packed.reset();
+  ir::PackedForm* form = b.packed.get();
+  while (form && (form->k != gemm.k || form->n != gemm.n || form->transposed != transposed))
+    form = form->next.get();
+  if (!form) {
+    kernel::Pack pack{gemm.k, gemm.n, gemm.b, gemm.rounds};
+    const MemoryPiece::PtrType memory =
+        (isConstant ? resources.memoPool : resources.workspace)
+            .allocate(context.kernels().packedFloats(pack) * sizeof(float));
+    pack.out = memory->data<float>();
+    context.launch(pack);
+    form = new ir::PackedForm{{},
+                              context.settingsVersion(),
+                              opaqueRuns,
+                              static_cast<int>(gemm.k),
+                              static_cast<int>(gemm.n),
+                              transposed,
+                              memory,
+                              std::move(b.packed)};
+    b.packed.reset(form);
   }
-  const MemoryPiece::PtrType memory =
-      resources.memoPool.allocate(context.kernels().packedFloats(args.k, args.n) * sizeof(float));
-  context.launch(kernel::Pack{args.k, args.n, matrix, memory->data<float>()});
-  b.packed->push_back({context.kernelsVersion(), args.k, args.n, args.transB, memory});
-  return memory->data<float>();
+  if (resources.recording) resources.recording->keep(form->memory);
+  return form->memory->data<float>();
 }
 
 void launchGemm(const Resources& resources, Node& node) {
@@ -53,17 +68,24 @@ void launchGemm(const Resources& resources, Node& node) {
                     .alpha = args.scale,
                     .accumulate = node.hasAddend,
                     .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
-                    .batch = args.batch};
-  if (b.memoized && b.tape->inference && !node.memoized && gemm.b.batchStride == 0) {
-    gemm.packedB = packedOnce(resources, b, args, gemm.b);
-  }
-  resources.context.launch(gemm);
+                    .batch = args.batch,
+                    .rounds = resources.context.roundsProducts()};
+  if (gemm.b.batchStride != 0) return resources.launch(gemm);
+
+  // Packing costs as much as multiplying a few rows, so only short products need to share it.
+  constexpr int kShort = 256;
+  const bool isConstant = b.memoized && b.tape->inference && !node.memoized;
+  const bool isShared = (b.productReaders > 1 || b.packed) && args.m <= kShort && b.count > 1024;
+  if (isConstant || isShared || resources.recording)
+    gemm.packedB = packedOnce(resources, b, gemm, args.transB, isConstant);
+  resources.launch(gemm);
+  if (--b.productReaders == 0 && b.packed && b.packed->opaqueRuns != 0) b.packed.reset();
 }
 
 void launchScan(const Resources& resources, Node& node) {
   const auto args = node.args.as<ir::ScanArgs>();
   resources.allocate(node);
-  resources.context.launch(
+  resources.launch(
       kernel::Scan{args.fold, extentProduct(node.shape, 0, args.axis), node.shape[args.axis],
                    extentProduct(node.shape, args.axis + 1, rankOf(node.shape)), args.reverse,
                    args.exclusive, node.input(0).values(), node.values()});
@@ -114,7 +136,7 @@ void launchAttention(const Resources& resources, Node& node) {
   kernel::Attention attention = attentionKernel(node, node);
   if (hasKeyRows) attention.keyRows = node.input(4).values<uint32_t>();
   if (!keepsWeights) attention.weights = nullptr;
-  resources.context.launch(attention);
+  resources.launch(attention);
 }
 
 }  // namespace
@@ -132,8 +154,21 @@ kernel::Reduce reduceKernel(const Node& node, const kernel::Map& source) {
           node.values()};
 }
 
+void announce(const Node& node) {
+  if (node.op != Op::Gemm) return;
+  const auto args = node.args.as<ir::GemmArgs>();
+  if (matrixOf(node.input(1), args.k, args.n, args.transB).batchStride == 0)
+    ++node.input(1).productReaders;
+  const auto offerFolding = [](Node& operand, int rows, int columns) {
+    const bool fits = !operand.done && operand.transposesMatrices() && operand.shape[-2] == rows &&
+                      operand.shape[-1] == columns;
+    if (fits) ++operand.matrixReaders;
+  };
+  offerFolding(node.input(0), args.transA ? args.k : args.m, args.transA ? args.m : args.k);
+  offerFolding(node.input(1), args.transB ? args.n : args.k, args.transB ? args.k : args.n);
+}
+
 void launch(const Resources& resources, Node& node) {
-  Context& context = resources.context;
   const auto in = [&](size_t i) -> Node& { return node.input(i); };
   switch (node.op) {
     case Op::Constant:
@@ -174,56 +209,54 @@ void launch(const Resources& resources, Node& node) {
       return launchAttention(resources, node);
     case Op::Compare:
       resources.allocate(node);
-      return context.launch(kernel::Compare{node.args.as<ir::PointwiseArgs>().fn, node.type,
-                                            node.count, in(0).data, in(1).data, node.data});
+      return resources.launch(kernel::Compare{node.args.as<ir::PointwiseArgs>().fn, node.type,
+                                              node.count, in(0).data, in(1).data, node.data});
     case Op::Cast:
       resources.allocate(node);
-      return context.launch(kernel::Cast{node.count, in(0).data, in(0).type, node.data, node.type});
+      return resources.launch(
+          kernel::Cast{node.count, in(0).data, in(0).type, node.data, node.type});
     case Op::TopK:
       resources.allocate(node);
-      return context.launch(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(),
-                                         node.args.as<ir::TopKArgs>().descending, in(0).type,
-                                         in(0).data, node.values<uint32_t>()});
+      return resources.launch(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(),
+                                           node.args.as<ir::TopKArgs>().descending, in(0).type,
+                                           in(0).data, node.values<uint32_t>()});
     case Op::Reduce: {
       prepareOutput(resources, node);
       const kernel::Operand source{in(0).values()};
-      return context.launch(reduceKernel(node, {in(0).count, {&source, 1}, {}}));
+      return resources.launch(reduceKernel(node, {in(0).count, {&source, 1}, {}}));
     }
     case Op::Softmax:
       allocateOver(resources, node, in(0));
-      return context.launch(kernel::Softmax{rowsOf(node), node.shape.back(),
-                                            node.args.as<ir::SoftmaxArgs>().logarithm,
-                                            in(0).values(), node.values()});
+      return resources.launch(kernel::Softmax{rowsOf(node), node.shape.back(),
+                                              node.args.as<ir::SoftmaxArgs>().logarithm,
+                                              in(0).values(), node.values()});
     case Op::SoftmaxGrad:
       if (!takeOver(node, in(0))) allocateOver(resources, node, in(1));
-      return context.launch(kernel::SoftmaxGrad{rowsOf(node), node.shape.back(),
-                                                node.args.as<ir::SoftmaxArgs>().logarithm,
-                                                in(0).values(), in(1).values(), node.values()});
+      return resources.launch(kernel::SoftmaxGrad{rowsOf(node), node.shape.back(),
+                                                  node.args.as<ir::SoftmaxArgs>().logarithm,
+                                                  in(0).values(), in(1).values(), node.values()});
     case Op::CrossEntropy:
       resources.allocate(node, 2 * node.bytes());
-      return context.launch(crossEntropyKernel(node, node));
+      return resources.launch(crossEntropyKernel(node, node));
     case Op::CrossEntropyGrad:
       allocateOver(resources, node, in(0));
-      return context.launch(
+      return resources.launch(
           kernel::CrossEntropyGrad{crossEntropyKernel(node, in(2)), in(3).values(), node.values()});
     case Op::Norm: {
       allocateOver(resources, node, in(0));
       kernel::Norm norm = normKernel(node);
       norm.beta = in(2).values();
       norm.out = node.values();
-      return context.launch(norm);
+      return resources.launch(norm);
     }
-    case Op::NormGrad: {
-      resources.allocate(node);
-      float* dgamma = node.values() + in(0).count;
-      return context.launch(kernel::NormGrad{normKernel(node), in(2).values(), node.values(),
-                                             dgamma, dgamma + in(1).count});
-    }
+    case Op::NormGrad:
+      if (!takeOver(node, in(2))) allocateOver(resources, node, in(0));
+      return resources.launch(kernel::NormGrad{normKernel(node), in(2).values(), node.values()});
     case Op::AttentionGrad: {
       resources.allocate(node);
       float* dk = node.values() + in(0).count;
-      return context.launch(kernel::AttentionGrad{attentionKernel(node, in(4)), in(5).values(),
-                                                  node.values(), dk, dk + in(1).count});
+      return resources.launch(kernel::AttentionGrad{attentionKernel(node, in(4)), in(5).values(),
+                                                    node.values(), dk, dk + in(1).count});
     }
   }
 }

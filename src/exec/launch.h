@@ -4,6 +4,9 @@
 
 namespace weft::exec {
 
+/// Must be called, for all the nodes of a pass, before the first is launched.
+void announce(const ir::Node& node);
+
 /// Computes one node whose inputs are stored. Pointwise nodes go through a Group instead.
 void launch(const Resources& resources, ir::Node& node);
 

@@ -27,14 +27,22 @@ Window regionOf(const Node& larger, const ir::RegionArgs& region, const Node& sm
 
 void copy(const Resources& resources, const Node& node, const Window& from, const Window& to,
           bool accumulate = false) {
-  resources.context.launch(
+  resources.launch(
       kernel::Copy{sizeOf(node.type), from.start, from.layout, to.start, to.layout, accumulate});
+}
+
+/// Copies a float32 array, or a number, over the whole of `node`.
+void assign(const Resources& resources, Node& node, const kernel::Operand& value) {
+  const kernel::Instruction store{Fn::Identity, {}, node.values()};
+  resources.launch(kernel::Map{node.count, {&value, 1}, {&store, 1}});
 }
 
 /// Gives `node` the value of `source`, in `source`'s own memory if that is free to take.
 void startFrom(const Resources& resources, Node& node, const Node& source) {
   if (!takeOver(node, source)) resources.allocate(node);
-  if (node.data != source.data) copy(resources, node, whole(source), whole(node));
+  if (node.data == source.data) return;
+  if (node.type == Type::float32) return assign(resources, node, {source.values()});
+  copy(resources, node, whole(source), whole(node));
 }
 
 /// For kernels that write only part of their output.
@@ -42,9 +50,7 @@ void prepareZeroed(const Resources& resources, Node& node) {
   prepareOutput(resources, node);
   if (node.hasAddend) return;
   if (node.type == Type::float32) {
-    const kernel::Operand zero;
-    const kernel::Instruction fill{Fn::Identity, {}, node.values()};
-    resources.context.launch(kernel::Map{node.count, {&zero, 1}, {&fill, 1}});
+    assign(resources, node, {});
   } else {
     uint64_t zero = 0;
     copy(resources, node, {reinterpret_cast<uint8_t*>(&zero), Layout::broadcast({1}, node.shape)},
@@ -89,6 +95,11 @@ void launchExpand(const Resources& resources, Node& node) {
 }
 
 void launchTranspose(const Resources& resources, Node& node) {
+  const bool onlyProductsRead =
+      std::exchange(node.matrixReaders, 0) == node.readers && !node.kept();
+  node.isUntransposed = onlyProductsRead && !node.data && !node.hasAddend && !node.observed &&
+                        resources.context.getFusion();
+  if (node.isUntransposed) return node.bind(node.input(0).storage, node.input(0).data);
   const Layout original = Layout::dense(node.input(0).shape);
   const auto order = node.args.as<ir::TransposeArgs>();
   Window from{node.input(0).data, Layout::dense(node.shape)};
@@ -130,21 +141,19 @@ void launchConcat(const Resources& resources, Node& node) {
 void launchGather(const Resources& resources, Node& node) {
   resources.allocate(node);
   const Node& table = node.input(0);
-  resources.context.launch(kernel::Gather{indexingOf(node, table, node), table.data, node.data});
+  resources.launch(kernel::Gather{indexingOf(node, table, node), table.data, node.data});
 }
 
 void launchScatterAdd(const Resources& resources, Node& node) {
   prepareZeroed(resources, node);
   const Node& list = node.input(0);
-  resources.context.launch(
-      kernel::Scatter{indexingOf(node, node, list), list.data, node.data, true});
+  resources.launch(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, true});
 }
 
 void launchScatter(const Resources& resources, Node& node) {
   startFrom(resources, node, node.input(0));
   const Node& list = node.input(2);
-  resources.context.launch(
-      kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
+  resources.launch(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
 }
 
 }  // namespace weft::exec

@@ -14,35 +14,27 @@ using ir::Ref;
 
 bool isGone(const Node& node) { return node.done && !node.data; }
 
-void finish(Node& node) {
+// Memory that a recorded kernel has yet to touch must not go to another node, unless that node
+// has taken it over and so touches the same rows at the same time.
+void release(const Resources& resources, Node& value, const Node& lastUser) {
+  if (value.readers > 0 || !value.data || value.kept()) return;
+  const bool isTakenOver = value.data == lastUser.data && &value != &lastUser;
+  if (resources.recording && !value.temporary && !isTakenOver)
+    resources.recording->keep(value.storage);
+  value.dropValue();
+}
+
+void finish(const Resources& resources, Node& node) {
   node.done = true;
   for (Node* input : node.inputs()) {
     --input->readers;
-    input->dropValueIfUnneeded();
+    release(resources, *input, node);
   }
   if (!node.recorded && !node.memoized) node.dropInputs();
-  node.dropValueIfUnneeded();
+  release(resources, node, node);
 }
 
 }  // namespace
-
-void pinForBackward(const std::vector<Ref>& nodes, bool checkpointing) {
-  size_t firstSaving = checkpointing ? nodes.size() : 0;
-  while (firstSaving > 0 && !nodes[firstSaving - 1]->checkpoint) --firstSaving;
-  for (size_t position = 0; position < nodes.size(); ++position) {
-    Node& node = *nodes[position];
-    if (!node.recorded) continue;
-    // Recomputing must be able to start somewhere, and must not run the program's code twice.
-    if (node.hook || node.detached || (checkpointing && node.checkpoint)) node.pinned = true;
-    const auto savesOf = ir::rowOf(node.op).saves;
-    if (!node.trainable || !savesOf || node.done || position < firstSaving) continue;
-    const ir::Saves saves = savesOf(node);
-    if ((saves & ir::kOutput) != 0) node.pinned = true;
-    for (size_t i = 0; i < node.operandCount(); ++i) {
-      if ((saves >> std::min<size_t>(i, 30) & 1) != 0) node.input(i).pinned = true;
-    }
-  }
-}
 
 void Pass::schedule(std::vector<Ref>& nodes) {
   for (Ref& node : nodes) {
@@ -50,6 +42,7 @@ void Pass::schedule(std::vector<Ref>& nodes) {
       for (Node* input : node->inputs()) {
         if (isGone(*input)) scheduleAgain(*input);
       }
+      announce(*node);
     }
     order_.push_back(std::move(node));
   }
@@ -68,6 +61,7 @@ void Pass::scheduleAgain(Node& gone) {
   while (!stack_.empty()) {
     auto& [node, nextInput] = stack_.back();
     if (nextInput == node->inputs().size()) {
+      announce(*node);
       order_.emplace_back(node);
       stack_.pop_back();
       continue;
@@ -81,7 +75,7 @@ void Pass::scheduleAgain(Node& gone) {
 void Pass::runGroup(const Resources& resources, Node* reduction) {
   if (group_.empty()) return;
   group_.run(resources, reduction);
-  for (const Ref& member : group_.members()) finish(*member);
+  for (const Ref& member : group_.members()) finish(resources, *member);
   group_.clear();
 }
 
@@ -98,7 +92,54 @@ void Pass::runAlone(const Resources& resources, const Ref& node) {
     if (node->hook) throw;
     throwError("{}: {}", describe(*node), error.what());
   }
-  finish(*node);
+  finish(resources, *node);
+}
+
+void Pass::runOrGroup(const Resources& resources, const Ref& node) {
+  if (node->op == Op::Pointwise) {
+    if (!group_.accepts(*node)) runGroup(resources);
+    group_.add(node);
+  } else if (group_.endsIn(*node)) {
+    runGroup(resources, node.get());
+    finish(resources, *node);
+  } else {
+    if (Group::feeds(*node)) runGroup(resources);
+    runAlone(resources, node);
+  }
+}
+
+void Pass::runWaiting(const Resources& resources) {
+  runGroup(resources);
+  if (band_.empty()) return;
+  Resources ofMembers = resources;
+  if (band_.prepare(recording_)) ofMembers.recording = &recording_;
+  for (const Ref& member : band_.members()) runOrGroup(ofMembers, member);
+  runGroup(ofMembers);
+  if (ofMembers.recording) resources.context.launch(recording_.pipeline());
+  recording_.clear();
+  for (const Ref& follower : band_.followers()) runOrGroup(resources, follower);
+  runGroup(resources);
+  band_.clear();
+}
+
+void Pass::runObserved(const Resources& resources, const Ref& node, Observer& observer) {
+  ++node->readers;  // so that the observer finds the value
+  ++node->tape->opaqueRuns;
+  observer.before(*node);
+  if (!node->done) runAlone(resources, node);
+  observer.after(*node);
+  --node->readers;
+  node->dropValueIfUnneeded();
+}
+
+bool Pass::joinsBand(const Resources& resources, const Ref& node,
+                     const kernel::Pipeliner& pipeliner) {
+  Band::Place place = band_.offer(node, pipeliner);
+  if (place == Band::Place::After) {
+    runWaiting(resources);
+    place = band_.offer(node, pipeliner);
+  }
+  return place == Band::Place::Inside;
 }
 
 void Pass::run(const Resources& resources, Observer* observer) {
@@ -106,35 +147,26 @@ void Pass::run(const Resources& resources, Observer* observer) {
   const bool observesAll = observer && observer->observesAll();
   const bool fuses = resources.context.getFusion();
   for (Ref& slot : order_) {
-    Ref node = std::move(slot);  // so that it can end as soon as its last user has run
-    if (observer && (node->observed || observesAll) && !node->recomputed) {
-      runGroup(resources);
-      ++node->readers;
-      observer->before(*node);
-      if (!node->done) runAlone(resources, node);
-      observer->after(*node);
-      --node->readers;
-      node->dropValueIfUnneeded();
-    } else if (node->done) {
+    const Ref node = std::move(slot);  // so that it can end as soon as its last user has run
+    const bool isObserved = observer && (node->observed || observesAll) && !node->recomputed;
+    if (node->done && !isObserved) continue;
+    if (isObserved || !fuses || (node->hook && node->hook->isOpaque())) {
+      runWaiting(resources);
+      if (node->hook) ++node->tape->opaqueRuns;
+      isObserved ? runObserved(resources, node, *observer) : runAlone(resources, node);
       continue;
-    } else if (fuses && node->op == Op::Pointwise) {
-      if (!group_.accepts(*node)) runGroup(resources);
-      group_.add(std::move(node));
-    } else if (group_.endsIn(*node)) {
-      runGroup(resources, node.get());
-      finish(*node);
-    } else {
-      // The program's code may look at, or write to, anything that comes before it.
-      if (node->hook || Group::feeds(*node)) runGroup(resources);
-      runAlone(resources, node);
     }
+    const kernel::Pipeliner* pipeliner = resources.context.kernels().pipeliner();
+    if (!pipeliner || !joinsBand(resources, node, *pipeliner)) runOrGroup(resources, node);
   }
-  runGroup(resources);
+  runWaiting(resources);
   order_.clear();
 }
 
 void Pass::abandon() {
   group_.clear();
+  band_.clear();
+  recording_.clear();
   stack_.clear();
   order_.clear();
 }

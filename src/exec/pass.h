@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "exec/band.h"
 #include "exec/group.h"
 #include "ir/tape.h"
 
@@ -35,14 +36,18 @@ class Pass {
  private:
   void runGroup(const Resources& resources, ir::Node* reduction = nullptr);
   void runAlone(const Resources& resources, const ir::Ref& node);
+  void runOrGroup(const Resources& resources, const ir::Ref& node);
+  void runObserved(const Resources& resources, const ir::Ref& node, Observer& observer);
+  bool joinsBand(const Resources& resources, const ir::Ref& node,
+                 const kernel::Pipeliner& pipeliner);
+  /// Runs the group and the band.
+  void runWaiting(const Resources& resources);
 
   std::vector<ir::Ref> order_;
   std::vector<std::pair<ir::Node*, size_t>> stack_;
   Group group_;
+  Band band_;
+  Recording recording_;
 };
-
-/// Pins the values among and before `nodes` that `backward()` will read. With `checkpointing`, only
-/// checkpoints and what follows the last of them: the rest is computed again.
-void pinForBackward(const std::vector<ir::Ref>& nodes, bool checkpointing);
 
 }  // namespace weft::exec

@@ -19,7 +19,10 @@ class Program {
   Value denseArray(const float* data) { return input({data}); }
   Value number(float value) { return input({.number = value}); }
   Value apply(Fn fn, const std::array<Value, 3>& arguments, float* out = nullptr) {
-    instructions_.push_back({fn, {arguments[0], arguments[1], arguments[2]}, out});
+    kernel::Instruction& instruction = instructions_.emplace_back();
+    instruction.fn = fn;
+    for (int i = 0; i < 3; ++i) instruction.arguments[i] = arguments[i];
+    instruction.out = out;
     return static_cast<Value>((instructions_.size() - 1) | kIsResult);
   }
 

@@ -230,7 +230,8 @@ void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, float beta, fl
   if (beta != 0 && beta != 1) Element(functional::_1 *= beta, c.floats);
   const FlushDenormals flush;
   Context::of(C).launch(kernel::Gemm{a.rows, b.columns, a.columns, a.matrix, b.matrix,
-                                     c.floats->data(), b.columns, scale, beta != 0});
+                                     c.floats->data(), b.columns, scale, beta != 0, nullptr, 1,
+                                     Context::of(C).roundsProducts()});
   storeBack(C, c.floats);
 }
 

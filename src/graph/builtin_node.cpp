@@ -45,7 +45,7 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
 
   // Handles to a parameter's tensor stay valid when its slab is laid out anew.
   static Tensor& synced(Tensor& cached, const ir::Node* source) {
-    if (!source || !source->data) return cached;
+    if (!source || !source->data || source->isUntransposed) return cached;
     if (!cached) {
       cached = tensorOf(*source);
     } else if (!cached->memory() || cached->memory()->data() != source->data) {

@@ -11,6 +11,15 @@ using Face = Chainable<Tensor>;
 
 ir::Node& core(const Face* face) { return detail::NodeAccess::core(*face); }
 
+struct RecycledTensor final : TensorBase, Recycled<RecycledTensor> {
+  using TensorBase::TensorBase;
+};
+
+struct ValuePiece final : MemoryPiece, Recycled<ValuePiece> {
+  explicit ValuePiece(const ir::Node& node)
+      : MemoryPiece(node.data, requiredBytes(node.shape, node.type), node.storage->owner()) {}
+};
+
 bool isCheckpointNode(const ir::Node& node) { return node.checkpoint || node.inputs().empty(); }
 
 }  // namespace
@@ -27,9 +36,8 @@ ir::Node& usableCore(const char* call, const Expr& expr) {
 }
 
 Tensor tensorOf(const ir::Node& node) {
-  return TensorBase::New(
-      MemoryPiece::New(node.data, requiredBytes(node.shape, node.type), node.storage), node.shape,
-      node.type, detail::GraphState::of(node).context);
+  return new RecycledTensor(new ValuePiece(node), node.shape, node.type,
+                            detail::GraphState::of(node).context);
 }
 
 void adopt(ir::Node& node, const Tensor& tensor) {

@@ -11,9 +11,11 @@ using detail::GraphState;
 
 namespace {
 
-class InitializerHook final : public ir::Hook {
+class InitializerHook final : public ir::Hook, public Recycled<InitializerHook> {
  public:
   explicit InitializerHook(Ptr<inits::NodeInitializer> init) : init_(std::move(init)) {}
+
+  bool isOpaque() const override { return init_ && !init_->isSelfContained(); }
 
   void run(ir::Node& node) override {
     GraphState& state = GraphState::of(node);

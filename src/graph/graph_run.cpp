@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "exec/autodiff.h"
+#include "exec/saving.h"
 #include "graph/faces.h"
 #include "graph/state.h"
 
@@ -67,6 +68,7 @@ void GraphState::runForward(std::vector<ir::Ref>& nodes) {
   Running span(*this, "forward");
   tape.seal();
   exec::pinForBackward(nodes, checkpointing);
+  if (context->getFusion()) exec::unpinCheapValues(nodes);
   std::ranges::copy_if(nodes, std::back_inserter(tape.history), &ir::Node::recorded);
   pass.schedule(nodes);
   pass.run(resources(), &inspector);
@@ -117,7 +119,9 @@ void ExpressionGraph::backward(bool reset, float clipValue) {
   Running span(state, "backward");
   for (const auto& [type, set] : state.parameterSets) set.store->allocateGradients();
   state.root = root;
-  if (root) exec::buildBackward(tape, *root, {!reset, clipValue}, state.inspector);
+  if (root)
+    exec::buildBackward(tape, *root, {!reset, clipValue, state.context->getFusion()},
+                        state.inspector);
   for (const auto& [type, set] : state.parameterSets) {
     if (reset) set.store->zeroGradients(false);
   }

@@ -17,7 +17,10 @@ using Check = std::function<void(const Shape&)>;
 
 class FunctionInitializer final : public NodeInitializer {
  public:
-  FunctionInitializer(Fill fill, Check check) : fill_(std::move(fill)), check_(std::move(check)) {}
+  FunctionInitializer(Fill fill, Check check, bool selfContained)
+      : fill_(std::move(fill)), check_(std::move(check)), selfContained_(selfContained) {}
+
+  bool isSelfContained() const override { return selfContained_; }
 
   void apply(Tensor tensor) override {
     if (!tensor) throwError("an initializer was applied to a null tensor");
@@ -32,10 +35,15 @@ class FunctionInitializer final : public NodeInitializer {
  private:
   Fill fill_;
   Check check_;
+  bool selfContained_;
 };
 
 Ptr<NodeInitializer> make(Fill fill, Check check = nullptr) {
-  return New<FunctionInitializer>(std::move(fill), std::move(check));
+  return New<FunctionInitializer>(std::move(fill), std::move(check), true);
+}
+
+Ptr<NodeInitializer> makeOpaque(Fill fill, Check check = nullptr) {
+  return New<FunctionInitializer>(std::move(fill), std::move(check), false);
 }
 
 Fill through(Type type, Fill fill) {
@@ -98,12 +106,12 @@ Ptr<NodeInitializer> dummy() {
 
 Ptr<NodeInitializer> fromLambda(Fill fill) {
   if (!fill) throwError("fromLambda: the function is empty");
-  return make(std::move(fill));
+  return makeOpaque(std::move(fill));
 }
 
 Ptr<NodeInitializer> fromLambda(Fill fill, Type via) {
   if (!fill) throwError("fromLambda: the function is empty");
-  return make(through(via, std::move(fill)));
+  return makeOpaque(through(via, std::move(fill)));
 }
 
 Ptr<NodeInitializer> eye(float value) {
@@ -198,8 +206,8 @@ Ptr<NodeInitializer> fromSparseVector(
 
 Ptr<NodeInitializer> fromTensor(Tensor source) {
   if (!source) throwError("fromTensor: the tensor is null");
-  return make([source](const Tensor& tensor) { CopyCast(tensor, source); },
-              needsShape("fromTensor", source->shape()));
+  return makeOpaque([source](const Tensor& tensor) { CopyCast(tensor, source); },
+                    needsShape("fromTensor", source->shape()));
 }
 
 Ptr<NodeInitializer> fromItem(const io::Item& item) {

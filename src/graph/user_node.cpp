@@ -31,7 +31,7 @@ class UserHook final : public ir::Hook {
     for (size_t i = 0; i < g.node.operandCount(); ++i) {
       if (!g.wants(i) || std::ranges::find(receivers, g.x(i)) != receivers.end()) continue;
       if (g.mustCompose()) {
-        throwError("grad: {} is user-defined, and has no gradient as an expression",
+        throwError("grad: {} is user-defined, so its derivative is not an expression",
                    describe(g.node));
       }
       receivers.push_back(g.x(i));

@@ -26,8 +26,9 @@ void setAdjoint(Node& node, Ref gradient) {
   node.adjoint = std::move(gradient);
 }
 
-void Gradient::add(size_t i, Ref share) const {
-  Node& target = node.input(i);
+void Gradient::add(size_t i, Ref share) const { addToAdjoint(node.input(i), std::move(share)); }
+
+void addToAdjoint(Node& target, Ref share) {
   if (target.adjoint) {
     if (isFresh(share) && rowOf(share->op).accumulates && share->type == Type::float32) {
       share->setAddend(target.adjoint);

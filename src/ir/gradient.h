@@ -25,6 +25,12 @@ class Gradient {
   const Ref dy;
 };
 
+/// Adds `share`, which has the node's shape and type, to its gradient so far.
+void addToAdjoint(Node& target, Ref share);
+
+/// Builds the shares of the node's gradient that were put off.
+void finishDeferredProducts(Node& node);
+
 /// Makes `gradient` the node's gradient so far. In `backward()`, a parameter's is computed straight
 /// into its slab.
 void setAdjoint(Node& node, Ref gradient);

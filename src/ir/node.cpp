@@ -6,6 +6,11 @@
 namespace weft::ir {
 namespace {
 
+struct InputBlock final : Recycled<InputBlock> {
+  static constexpr size_t kCapacity = DeferredProduct::kCapacity;
+  Node* nodes[kCapacity];
+};
+
 struct Graveyard {
   Node* first;
   bool busy;
@@ -46,8 +51,22 @@ bool Node::isAlias() const {
   return (region.step == 1 || shape[region.axis] == 1) && extentProduct(shape, 0, region.axis) == 1;
 }
 
+bool Node::transposesMatrices() const {
+  if (op != Op::Transpose || type != Type::float32 || shape.size() < 2) return false;
+  const auto order = args.as<TransposeArgs>();
+  const int leading = rankOf(shape) - 2;
+  for (int axis = 0; axis < leading; ++axis) {
+    if (order.axes[axis] != axis) return false;
+  }
+  return order.axes[leading] != leading;
+}
+
 void Node::setInputs(std::span<const Ref> nodes) {
-  if (nodes.size() > kInlineInputs) inputs_ = new Node*[nodes.size()];
+  if (nodes.size() > InputBlock::kCapacity) {
+    inputs_ = new Node*[nodes.size()];
+  } else if (nodes.size() > kInlineInputs) {
+    inputs_ = (new InputBlock)->nodes;
+  }
   for (const Ref& node : nodes) {
     inputs_[inputCount_++] = node.get();
     node->retain();
@@ -62,8 +81,14 @@ void Node::setAddend(const Ref& addend) {
 }
 
 void Node::dropInputs() noexcept {
-  for (uint32_t i = std::exchange(inputCount_, 0); i-- > 0;) inputs_[i]->release();
-  if (inputs_ != inlineInputs_) delete[] std::exchange(inputs_, inlineInputs_);
+  const uint32_t dropped = std::exchange(inputCount_, 0);
+  for (uint32_t i = dropped; i-- > 0;) inputs_[i]->release();
+  if (dropped > InputBlock::kCapacity) {
+    delete[] inputs_;
+  } else if (dropped > kInlineInputs) {
+    delete reinterpret_cast<InputBlock*>(inputs_);
+  }
+  inputs_ = inlineInputs_;
   hasAddend = false;
   detached = true;
   if (faceHasChildren) {

@@ -21,6 +21,8 @@ class Hook {
   virtual ~Hook() = default;
   virtual void run(Node& node) = 0;
   virtual void differentiate(Gradient& /*g*/) {}
+  /// Whether it may look at, or write to, other nodes' values.
+  virtual bool isOpaque() const { return true; }
 };
 
 /// Whether a trainable node that no other uses is a root of `backward()`.
@@ -34,6 +36,9 @@ enum class RootRole : uint8_t {
   /// Never; and its inputs count as used only if it is.
   Transparent,
 };
+
+/// A node's place in the band that waits to run: in it, or with a result only after it.
+enum class BandRole : uint8_t { None, Member, Late };
 
 /// The bytes of one of the structs in op.h.
 class Args {
@@ -55,12 +60,23 @@ class Args {
   std::array<uint64_t, 4> words{};
 };
 
-/// A constant right operand in the layout of one back end's products.
-struct PackedForm {
-  uint64_t backend;
+/// A right operand in the layout of the back end's products, and the node's other such forms.
+struct PackedForm final : Recycled<PackedForm> {
+  /// The back end's settings when it was made, and the tape's `opaqueRuns`; 0 if it never changes.
+  uint64_t settings, opaqueRuns;
   int k, n;
   bool transposed;
   MemoryPiece::PtrType memory;
+  std::unique_ptr<PackedForm> next;
+};
+
+/// A share of a node's gradient that waits to be merged with others; see ops/gemm.cpp.
+struct DeferredProduct final : Recycled<DeferredProduct> {
+  static constexpr size_t kCapacity = 32;
+  Ref lefts[kCapacity];
+  Ref rights[kCapacity];
+  size_t count = 0;
+  GemmArgs args;
 };
 
 /// A value of the graph. Edges and tapes count in `refs`; the program's handles count in `face`.
@@ -81,6 +97,8 @@ struct Node final : Recycled<Node> {
   /// Whether the value must stay, whatever other nodes need.
   bool kept() const { return pinned || memoized || op == Op::Param || held(); }
   bool isAlias() const;
+  /// Whether it is a Transpose of the last two axes alone.
+  bool transposesMatrices() const;
   size_t bytes() const { return static_cast<size_t>(count) * sizeOf(type); }
   template <class T = float>
   T* values() const {
@@ -129,12 +147,22 @@ struct Node final : Recycled<Node> {
   bool faceHasChildren = false;
   /// Scratch for one walk over the tape, and false between walks.
   bool marked = false;
-  /// Its place in the pointwise group that waits to run, or -1.
+  /// A Transpose whose `data` is still its input's, because only products read it.
+  bool isUntransposed = false;
+  bool inGroup = false;
+  BandRole bandRole = BandRole::None;
+  /// Only its band reads it, so it is never stored whole.
+  bool temporary = false;
+  /// While a group is compiled, its place among the group's values, or -1.
   int16_t groupSlot = -1;
 
   uint32_t refs = 0;
   /// The reads by nodes that have yet to run.
   uint32_t readers = 0;
+  /// Those of them, in this pass, by products that have it as their one right operand.
+  uint32_t productReaders = 0;
+  /// Those by products that could as well read its transpose.
+  uint32_t matrixReaders = 0;
 
   Type type;
   Shape shape;
@@ -155,7 +183,8 @@ struct Node final : Recycled<Node> {
   Ref grad;
 
   std::unique_ptr<Hook> hook;
-  std::unique_ptr<std::vector<PackedForm>> packed;
+  std::unique_ptr<PackedForm> packed;
+  std::unique_ptr<DeferredProduct> deferred;
   /// Owned by the node, and made only if the program is ever handed it.
   Chainable<Tensor>* face = nullptr;
 

@@ -111,10 +111,11 @@ void Tape::clear() {
   pending.clear();
   history.clear();
   for (Ref node = firstAlive_; node; node = node->nextAlive) {
-    node->readers = 0;
+    if (std::exchange(node->productReaders, 0) > 0) node->packed.reset();
+    node->readers = node->matrixReaders = 0;
     node->marked = node->pinned = node->recomputed = false;
-    node->groupSlot = -1;
     node->adjoint.reset();
+    node->deferred.reset();
     if (node->op != Op::Param && !(node->memoized && node->done) && !node->cleared) end(*node);
   }
   std::erase_if(memoized_, [&](const Ref& node) {

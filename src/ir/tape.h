@@ -50,6 +50,10 @@ class Tape {
   bool inference = false;
   /// While true, new nodes are steps of `backward()`: not trainable, recorded or merged.
   bool buildingBackward = false;
+  /// Whether such steps may merge the short products that add to one gradient.
+  bool mergesProducts = false;
+  /// Counts the runs of the program's own code, any of which may have written to a value.
+  uint64_t opaqueRuns = 1;
 
  private:
   std::vector<Ref> aliveNodes() const;

@@ -102,7 +102,7 @@ class Profiling : public GraphTest {
 
 TEST_F(Profiling, CountsCallsWorkAndTraffic) {
   const Expr product = dot(x, w);
-  const Expr mapped = tanh(x);
+  run(tanh(x));
   run(max(x, 0));
   EXPECT_EQ(totalOf("gemm").calls, 1);
   EXPECT_EQ(totalOf("gemm").flops, 2 * 200 * 300 * 100);

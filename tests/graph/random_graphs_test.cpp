@@ -8,17 +8,14 @@ namespace weft::test {
 namespace {
 
 using functional::_1, functional::_2;
+using Size = std::pair<int, int>;
 
 /// A seeded program over matrices of one size. It holds some nodes, marks checkpoints and calls
 /// `forward()` at random. Every step keeps values near 1, so rounding errors stay small.
 class RandomProgram {
  public:
-  RandomProgram(uint32_t seed, const Settings& settings) : random_(seed), g_(makeGraph(settings)) {
-    // The last two are large enough to be fused and to be split across threads.
-    static constexpr std::array<std::pair<int, int>, 5> kSizes{
-        {{3, 5}, {17, 33}, {67, 67}, {130, 67}, {211, 130}}};
-    std::tie(rows_, columns_) = kSizes[seed % kSizes.size()];
-  }
+  RandomProgram(uint32_t seed, const Settings& settings, Size size)
+      : random_(seed), g_(makeGraph(settings)), rows_(size.first), columns_(size.second) {}
 
   /// The values of the held nodes, then their gradients and those of the parameters.
   std::map<std::string, Floats> observe() {
@@ -167,17 +164,20 @@ class RandomProgram {
 
   std::mt19937 random_;
   Graph g_;
-  int rows_ = 0, columns_ = 0;
+  int rows_, columns_;
   std::map<std::string, Expr> held_;
 };
 
 void expectAsTheReference(Settings settings, uint32_t firstSeed, uint32_t programs) {
+  // The last two are large enough to be fused and to be split across threads.
+  constexpr std::array<Size, 5> kSizes{{{3, 5}, {17, 33}, {67, 67}, {130, 67}, {211, 130}}};
   for (uint32_t seed = firstSeed; seed < firstSeed + programs; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    const auto want = RandomProgram(seed, {.instructionSet = "reference"}).observe();
+    const Size size = kSizes[seed % kSizes.size()];
+    const auto want = RandomProgram(seed, {.instructionSet = "reference"}, size).observe();
     settings.threads = 1 + seed % 3;
     std::map<std::string, Floats> got;
-    EXPECT_NO_THROW(got = RandomProgram(seed, settings).observe());
+    EXPECT_NO_THROW(got = RandomProgram(seed, settings, size).observe());
     for (const auto& [what, values] : want) {
       if (settings.inference && what.starts_with("gradient")) continue;
       EXPECT_VALUES(got[what], values, relativeToLargest(values, 2e-5)) << what;
@@ -198,6 +198,27 @@ TEST(RandomGraphs, Inference) { expectAsTheReference({.inference = true}, 300, 4
 TEST(RandomGraphs, Checkpointed) { expectAsTheReference({.checkpointing = true}, 400, 40); }
 TEST(RandomGraphs, CheckpointedAndUnfused) {
   expectAsTheReference({.fusion = false, .checkpointing = true}, 500, 20);
+}
+
+// Large enough for pipelines, whose slabs depend on the threads.
+TEST(RandomGraphs, LargeOnesAgreeUnfusedAndHaveTheSameBitsOnAnyThreads) {
+  constexpr std::array<Size, 3> kSizes{{{640, 53}, {701, 192}, {1203, 48}}};
+  for (uint32_t seed = 600; seed < 630; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const auto observe = [&](bool fusion, size_t threads) {
+      const Settings settings{.inference = seed % 5 == 0,
+                              .fusion = fusion,
+                              .checkpointing = seed % 5 == 1,
+                              .threads = threads};
+      return RandomProgram(seed, settings, kSizes[seed % kSizes.size()]).observe();
+    };
+    auto unfused = observe(false, 2);
+    auto onThree = observe(true, 3);
+    for (const auto& [what, values] : observe(true, 1)) {
+      EXPECT_VALUES(unfused[what], values, relativeToLargest(values, 2e-6)) << what;
+      EXPECT_VALUES(onThree[what], values, kExact) << what;
+    }
+  }
 }
 
 }  // namespace

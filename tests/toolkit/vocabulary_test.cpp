@@ -62,7 +62,7 @@ TEST_F(Vocabularies, CreatedOnesRankByCountAndReadBack) {
   Lines expected = {"</s>", "<unk>"};
   expected.insert(expected.end(), words.begin(), words.end());
   for (const char* file : {"v.yml", "v.json", "v.txt"}) {
-    nmt::createVocabulary(file, {write("text", text)});
+    nmt::createVocabulary(file, {write("text", text + "\n")});
     EXPECT_EQ(tokensOf(file), expected) << file;
   }
 }

@@ -17,8 +17,6 @@ void forEachHead(ThreadPool& pool, const Attention& a, const Body& body) {
   });
 }
 
-Matrix transposed(Matrix matrix) { return {matrix.data, matrix.columnStride, matrix.rowStride}; }
-
 /// Writes 0 or 1 / (1 - dropout) for `count` weights from the `first` of the whole Attention on.
 void drawDropoutMask(const Routines& simd, const Attention& a, int64_t first, int64_t count,
                      float* mask) {

@@ -1,15 +1,20 @@
 #pragma once
 
 #include "backend/cpu/routines.h"
+#include "backend/pipeline.h"
 #include "backend/reference/reference_kernels.h"
 #include "core/thread_pool.h"
 
 namespace weft::kernel {
 
+/// Columns are summed this many rows at a time, in a pipeline or not. Two GEMM tiles, so that a
+/// pipeline's slabs can be a multiple of both.
+inline constexpr int64_t kRowsPerPartialSum = 2 * kTileRows;
+
 /// The tuned back end: cuts each kernel into tasks for the pool, and those into calls of one
 /// instruction set's routines. No result depends on the number of threads. Scans, casts and exact
 /// comparisons are the reference's.
-class CpuKernels final : public ReferenceKernels {
+class CpuKernels final : public ReferenceKernels, public Pipeliner {
  public:
   CpuKernels(const Routines& routines, ThreadPool& pool) : simd_(routines), pool_(pool) {}
 
@@ -32,12 +37,22 @@ class CpuKernels final : public ReferenceKernels {
   void run(const Attention& attention) override;
   void run(const AttentionGrad& grad) override;
 
-  int64_t packedFloats(int64_t k, int64_t n) const override;
+  int64_t packedFloats(const Pack& pack) const override;
+
+  Pipeliner* pipeliner() override { return this; }
+  bool suits(int64_t units, int64_t productRows) const override;
+  void run(const Pipeline& pipeline) override;
 
  private:
+  /// The first stage of a reduction: one result per chunk of the middle axis.
+  void foldChunks(Reduce reduce, float* partials);
   const Routines& simd_;
   ThreadPool& pool_;
 };
+
+inline Matrix transposed(const Matrix& matrix) {
+  return {matrix.data, matrix.columnStride, matrix.rowStride};
+}
 
 /// One product of a Gemm's batch, the first, on the calling thread.
 void multiplyHere(const Routines& simd, const Gemm& gemm);

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "backend/cpu/cpu_kernels.h"
+#include "backend/cpu/partition.h"
 #include "backend/cpu/scratch.h"
 #include "backend/cpu/tile_interpreter.h"
 
@@ -9,6 +10,10 @@ namespace weft::kernel {
 namespace {
 
 constexpr int64_t kTile = TileInterpreter::kTile;
+
+int64_t chunkOf(const Reduce& reduce) {
+  return reduce.inner == 1 ? 64 * kTile : kRowsPerPartialSum;
+}
 
 /// Folds each run of `chunk` positions along the middle axis into `out[outer, chunks, inner]`.
 class ChunkedFold {
@@ -76,9 +81,16 @@ void CpuKernels::run(const Map& map) {
   });
 }
 
+void CpuKernels::foldChunks(Reduce reduce, float* partials) {
+  reduce.scale = 1;
+  reduce.accumulate = false;
+  reduce.out = partials;
+  ChunkedFold(simd_, reduce, chunkOf(reduce)).run(pool_);
+}
+
 // The chunks depend on the shape alone, so the order of a sum does not depend on the threads.
 void CpuKernels::run(const Reduce& reduce) {
-  const int64_t chunk = reduce.inner == 1 ? 64 * kTile : 64;
+  const int64_t chunk = chunkOf(reduce);
   static thread_local Scratch scratch;
   Reduce stage = reduce;
   Operand partials;
@@ -87,11 +99,7 @@ void CpuKernels::run(const Reduce& reduce) {
     const int64_t chunks = divideUp(stage.extent, chunk);
     const int64_t count = stage.outer * chunks * stage.inner;
     if (!room) room = scratch.take(3 * count);  // each later stage is at most half as large
-    Reduce partial = stage;
-    partial.scale = 1;
-    partial.accumulate = false;
-    partial.out = room;
-    ChunkedFold(simd_, partial, chunk).run(pool_);
+    foldChunks(stage, room);
     partials.data = std::exchange(room, room + count);
     stage.source = {count, {&partials, 1}, {}};
     stage.extent = chunks;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backend/cpu/cpu_kernels.h"
+#include "backend/cpu/partition.h"
 #include "backend/cpu/scratch.h"
 
 namespace weft::kernel {
@@ -14,10 +15,6 @@ constexpr int64_t kMaxDepth = 256;            // a strip of A then takes 6 KB of
 constexpr int64_t kMaxRows = 32 * kTileRows;  // bounds the part of C and A that shares L2 with B
 constexpr int64_t kMaxSharedFloats = int64_t{1} << 21;  // of B packed ahead, for the L3 cache
 constexpr int64_t kMultiplyAddsPerCycle = 16;
-
-/// The depth of a block: as even as possible, and a function of `k` alone, which keeps the order
-/// of each sum the same for any number of rows, columns and threads.
-int64_t blockDepth(int64_t k) { return k <= kMaxDepth ? k : divideUp(k, divideUp(k, kMaxDepth)); }
 
 /// The width at which a block of B fills half the L2 cache.
 int64_t blockWidth() {
@@ -37,9 +34,54 @@ int64_t paddedWidth(const Routines& simd, int64_t n) {
   return divideUp(n, simd.panelWidth) * simd.panelWidth;
 }
 
-/// Packed, B is its blocks of rows one after the other, each a run of panels.
-int64_t packedOffset(const Routines& simd, int64_t n, int64_t top, int64_t depth, int64_t column) {
-  return top * paddedWidth(simd, n) + column * depth;
+/// The blocks along k: as even as possible, and a function of k alone, which keeps the order of
+/// each sum the same for any number of rows, columns and threads. Packed, B is its blocks one after
+/// the other, each a run of panels.
+struct Depths {
+  Depths(int64_t depth, bool rounds)
+      : k(depth),
+        perElement(rounds ? 2 : 1),
+        elements(divideUp(k, perElement)),
+        count(std::max<int64_t>(divideUp(elements, kMaxDepth), 1)),
+        full(divideUp(elements, count)) {}
+
+  /// The block's elements, and the positions along k that they hold.
+  int64_t elementsOf(int64_t block) const { return std::min(full, elements - block * full); }
+  Range rangeOf(int64_t block) const {
+    return {block * full * perElement, std::min(k, (block + 1) * full * perElement)};
+  }
+  int64_t packedOffset(int64_t width, int64_t block, int64_t column) const {
+    return block * full * width + column * elementsOf(block);
+  }
+
+  int64_t k, perElement, elements, count, full;
+};
+
+/// The `[k, n]` matrix `b` as `[k / 2, n]` pairs of bfloat16, valid until the thread's next call.
+Matrix roundedPairs(const Routines& simd, const Matrix& b, int64_t k, int64_t n) {
+  static thread_local Scratch scratch;
+  const int64_t pairs = divideUp(k, 2);
+  const bool runsAlongK = b.columnStride != 1;
+  const int64_t stride = divideUp(runsAlongK ? pairs : n, 16) * 16 | 16;  // no power of two
+  float* out = scratch.take(stride * (runsAlongK ? n : pairs));
+  if (runsAlongK) {
+    for (int64_t j = 0; j < n; ++j)
+      simd.pairNeighbours(b.data + j * b.columnStride, k, out + j * stride);
+    return {out, 1, stride};
+  }
+  for (int64_t p = 0; p < k; p += 2) {
+    const float* row = b.data + p * b.rowStride;
+    simd.pairRows(row, p + 1 < k ? row + b.rowStride : nullptr, n, out + p / 2 * stride);
+  }
+  return {out, stride, 1};
+}
+
+void packBlock(const Routines& simd, const Matrix& b, Range depth, Range columns, bool rounds,
+               float* out) {
+  const Matrix corner = shifted(b, depth.begin, columns.begin);
+  if (!rounds) return simd.packPanels(corner, depth.size(), columns.size(), out);
+  simd.packPanels(roundedPairs(simd, corner, depth.size(), columns.size()),
+                  divideUp(depth.size(), 2), columns.size(), out);
 }
 
 /// Interleaves the rows of each strip of a transposed A, whose columns would thrash the L1 cache.
@@ -63,46 +105,38 @@ void packStrips(const Matrix& a, GemmBlock& block) {
   block.aDepthStride = kTileRows;
 }
 
-struct Range {
-  int64_t begin, end;
-};
-
-/// Part `index` of `[0, count)` cut into `parts` even runs of whole units.
-Range evenPart(int64_t count, int64_t unit, int64_t parts, int64_t index) {
-  const int64_t units = divideUp(count, unit);
-  return {units * index / parts * unit, std::min(count, units * (index + 1) / parts * unit)};
-}
-
 void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns) {
   static thread_local Scratch scratch;
-  const int64_t fullDepth = blockDepth(g.k);
-  int64_t top = 0;
-  do {  // once even if k is 0, to write the bias
-    const Matrix a = shifted(g.a, rows.begin, top);
-    GemmBlock block{.m = rows.end - rows.begin,
-                    .n = columns.end - columns.begin,
-                    .k = std::min(fullDepth, g.k - top),
+  const Depths depths(g.k, g.rounds);
+  for (int64_t i = 0; i < depths.count; ++i) {
+    const Range depth = depths.rangeOf(i);
+    const float* panels = nullptr;
+    if (g.packedB) {
+      panels = g.packedB + depths.packedOffset(paddedWidth(simd, g.n), i, columns.begin);
+    } else {
+      float* room = scratch.take(depths.full * paddedWidth(simd, columns.size()));
+      packBlock(simd, g.b, depth, columns, g.rounds, room);
+      panels = room;
+    }
+    Matrix a = shifted(g.a, rows.begin, depth.begin);
+    if (g.rounds) a = transposed(roundedPairs(simd, transposed(a), depth.size(), rows.size()));
+    GemmBlock block{.m = rows.size(),
+                    .n = columns.size(),
+                    .k = depths.elementsOf(i),
                     .a = a.data,
                     .aStripStride = kTileRows * a.rowStride,
                     .aRowStride = a.rowStride,
                     .aDepthStride = a.columnStride,
+                    .panels = panels,
                     .c = g.c + rows.begin * g.cRowStride + columns.begin,
                     .cRowStride = g.cRowStride,
                     .alpha = g.alpha,
-                    .accumulate = g.accumulate || top > 0,
-                    .bias = g.bias && top == 0 ? g.bias + columns.begin : nullptr};
-    if (g.packedB) {
-      block.panels = g.packedB + packedOffset(simd, g.n, top, block.k, columns.begin);
-    } else {
-      float* panels = scratch.take(block.k * paddedWidth(simd, block.n));
-      simd.packPanels(shifted(g.b, top, columns.begin), block.k, block.n, panels);
-      block.panels = panels;
-    }
+                    .accumulate = g.accumulate || i > 0,
+                    .bias = g.bias && i == 0 ? g.bias + columns.begin : nullptr};
     const bool fitsL1 = block.k * a.columnStride <= 4096;
     if (a.rowStride == 1 && !fitsL1) packStrips(a, block);
-    simd.multiply(block);
-    top += fullDepth;
-  } while (top < g.k);
+    (g.rounds ? simd.multiplyPairs : simd.multiply)(block);
+  }
 }
 
 /// The tiles of C, column by column, so that tasks in a row reuse the block of B in their cache.
@@ -160,31 +194,29 @@ void multiplyHere(const Routines& simd, const Gemm& gemm) {
   for (int64_t tile = 0; tile < tiling.count(); ++tile) tiling.multiply(simd, gemm, tile);
 }
 
-int64_t CpuKernels::packedFloats(int64_t k, int64_t n) const { return k * paddedWidth(simd_, n); }
+int64_t CpuKernels::packedFloats(const Pack& pack) const {
+  return Depths(pack.k, pack.rounds).elements * paddedWidth(simd_, pack.n);
+}
 
 void CpuKernels::run(const Pack& pack) {
-  if (pack.k == 0) return;
   constexpr int64_t kWidth = 128;
-  const int64_t fullDepth = blockDepth(pack.k);
+  const Depths depths(pack.k, pack.rounds);
   const int64_t across = divideUp(pack.n, kWidth);
-  pool_.runRanges(divideUp(pack.k, fullDepth) * across, fullDepth * kWidth / 2,
-                  [&](int64_t begin, int64_t end) {
-                    for (int64_t task = begin; task < end; ++task) {
-                      const int64_t top = task / across * fullDepth;
-                      const int64_t column = task % across * kWidth;
-                      const int64_t depth = std::min(fullDepth, pack.k - top);
-                      simd_.packPanels(shifted(pack.b, top, column), depth,
-                                       std::min(kWidth, pack.n - column),
-                                       pack.out + packedOffset(simd_, pack.n, top, depth, column));
-                    }
-                  });
+  pool_.runRanges(depths.count * across, depths.full * kWidth / 2, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t column = task % across * kWidth;
+      packBlock(simd_, pack.b, depths.rangeOf(task / across),
+                {column, std::min(column + kWidth, pack.n)}, pack.rounds,
+                pack.out + depths.packedOffset(paddedWidth(simd_, pack.n), task / across, column));
+    }
+  });
 }
 
 void CpuKernels::run(const Gemm& gemm) {
   if (gemm.m == 0 || gemm.n == 0) return;
   const auto threads = static_cast<int64_t>(pool_.threads());
-  if (gemm.batch >= 4 * threads ||
-      pool_.piecesFor(cyclesOf(gemm)) < std::min<int64_t>(threads, 2)) {
+  const bool isOneTask = pool_.piecesFor(cyclesOf(gemm)) == 1 && gemm.m <= 2 * kMaxRows;
+  if (gemm.batch >= 4 * threads || isOneTask) {
     pool_.runRanges(gemm.batch, cyclesOf(gemm), [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) multiplyHere(simd_, productOf(gemm, i));
     });
@@ -208,9 +240,9 @@ void CpuKernels::run(const Gemm& gemm) {
     }
     for (int64_t slab = 0; slab < slabs; ++slab) {
       Gemm part = columnsOf(productOf(gemm, i), evenPart(gemm.n, blockWidth(), slabs, slab));
-      float* packed = scratch.take(packedFloats(part.k, part.n));
-      run(Pack{part.k, part.n, part.b, packed});
-      part.packedB = packed;
+      Pack pack{part.k, part.n, part.b, part.rounds};
+      part.packedB = pack.out = scratch.take(packedFloats(pack));
+      run(pack);
       multiplyShared(part);
     }
   }

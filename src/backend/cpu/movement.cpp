@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "backend/cpu/cpu_kernels.h"
-#include "backend/cpu/scratch.h"
+#include "backend/cpu/partition.h"
 #include "backend/indexing.h"
 
 namespace weft::kernel {

@@ -63,6 +63,12 @@ struct Routines {
   /// Writes `[k, n]` as panels of `[k, panelWidth]`, the last padded with zeros.
   void (*packPanels)(Matrix b, int64_t k, int64_t n, float* out);
   void (*multiply)(const GemmBlock& block);
+  /// The same where each element of the operands is a pair of bfloat16, neighbours along k.
+  void (*multiplyPairs)(const GemmBlock& block);
+  /// Rounds `n` floats into pairs of neighbours, or two rows of `n` into pairs. Zeros fill up an
+  /// odd end, or stand for a null second row.
+  void (*pairNeighbours)(const float* in, int64_t n, float* out);
+  void (*pairRows)(const float* first, const float* second, int64_t n, float* out);
   void (*transpose)(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out,
                     int64_t outStride);
 
@@ -75,8 +81,7 @@ struct Routines {
   void (*scaledSoftmax)(const float* in, int64_t n, RowStatistics row, float factor, float floor,
                         float* out);
   void (*norm)(const NormRow& row, const float* beta, float* out);
-  /// Writes `dx`, and adds to `dgamma` and `dbeta`.
-  void (*normGrad)(const NormRow& row, const float* dy, float* dx, float* dgamma, float* dbeta);
+  void (*normGrad)(const NormRow& row, const float* dy, float* dx);
   /// The scaled dot product of `vector` with each row, and the weighted sum of the rows.
   void (*dotRows)(const RowList& rows, const float* vector, float scale, float* out);
   void (*mixRows)(const RowList& rows, const float* weights, float* out);
@@ -89,6 +94,9 @@ namespace avx2 {
 extern const Routines kRoutines;
 }
 namespace avx512 {
+extern const Routines kRoutines;
+}
+namespace avx512bf16 {
 extern const Routines kRoutines;
 }
 

@@ -1,7 +1,4 @@
-#include <algorithm>
-
 #include "backend/cpu/cpu_kernels.h"
-#include "backend/cpu/scratch.h"
 #include "backend/indexing.h"
 
 namespace weft::kernel {
@@ -66,26 +63,10 @@ void CpuKernels::run(const Norm& norm) {
 }
 
 void CpuKernels::run(const NormGrad& grad) {
-  constexpr int64_t kRowsPerSum = 32;  // fixed, so that the sums do not depend on the threads
   const Norm& norm = grad.forward;
-  const int64_t n = norm.columns;
-  const int64_t sums = divideUp(norm.rows, kRowsPerSum);
-  static thread_local Scratch scratch;
-  float* gammaSums = scratch.take(2 * sums * n);
-  float* betaSums = gammaSums + sums * n;
-  pool_.runRanges(sums, 2 * kRowsPerSum * n, [&](int64_t begin, int64_t end) {
-    simd_.fill(gammaSums + begin * n, 0, (end - begin) * n);
-    simd_.fill(betaSums + begin * n, 0, (end - begin) * n);
-    for (int64_t row = begin * kRowsPerSum; row < std::min(end * kRowsPerSum, norm.rows); ++row) {
-      const int64_t sum = row / kRowsPerSum * n;
-      simd_.normGrad(normRowAt(norm, row * n), grad.dy + row * n, grad.dx + row * n,
-                     gammaSums + sum, betaSums + sum);
-    }
+  forEachRow(pool_, norm.rows, norm.columns, [&](int64_t, int64_t at) {
+    simd_.normGrad(normRowAt(norm, at), grad.dy + at, grad.out + at);
   });
-  for (const auto& [parts, out] : {std::pair(gammaSums, grad.dgamma), {betaSums, grad.dbeta}}) {
-    const Operand input{parts};
-    run(Reduce{{sums * n, {&input, 1}, {}}, Fold::Sum, 1, sums, n, 1, false, out});
-  }
 }
 
 }  // namespace weft::kernel

@@ -24,6 +24,4 @@ class Scratch {
   Pages pages_;
 };
 
-constexpr int64_t divideUp(int64_t count, int64_t step) { return (count + step - 1) / step; }
-
 }  // namespace weft::kernel

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/partition.h"
 #include "backend/cpu/scratch.h"
 
 namespace weft::kernel {
@@ -24,7 +25,7 @@ const float* TileInterpreter::run(int64_t first, int64_t count) {
   const float** value = values_;
   for (const Operand& input : map_.inputs) {
     if (input.layout) {
-      *value++ = read(input, first, count, tile);
+      *value++ = read(input, map_.firstPosition + first, count, tile);
     } else {
       *value++ = input.data ? input.data + first : tile;
     }

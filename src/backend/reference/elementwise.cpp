@@ -30,7 +30,8 @@ class Interpreter {
     if (number >= map_.inputs.size()) return results_[number - map_.inputs.size()];
     const Operand& input = map_.inputs[number];
     if (!input.data) return input.number;
-    return input.data[input.layout ? input.layout->offsetOf(position) : position];
+    return input
+        .data[input.layout ? input.layout->offsetOf(map_.firstPosition + position) : position];
   }
 
   const Map& map_;

@@ -28,7 +28,7 @@ class ReferenceKernels : public Kernels {
   void run(const Attention& attention) override;
   void run(const AttentionGrad& grad) override;
 
-  int64_t packedFloats(int64_t k, int64_t n) const override { return k * n; }
+  int64_t packedFloats(const Pack& pack) const override { return pack.k * pack.n; }
 };
 
 }  // namespace weft::kernel

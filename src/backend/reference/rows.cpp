@@ -81,25 +81,18 @@ void ReferenceKernels::run(const Norm& norm) {
 
 void ReferenceKernels::run(const NormGrad& grad) {
   const Norm& norm = grad.forward;
-  Row dgamma(norm.columns);
-  Row dbeta(norm.columns);
+
   for (int64_t row = 0; row < norm.rows; ++row) {
     const auto [x, divisor] = normalize(norm, row);
     Row scaled = loadRow(grad.dy, row, norm.columns);
-    for (int64_t j = 0; j < norm.columns; ++j) {
-      dgamma[j] += scaled[j] * x[j];
-      dbeta[j] += scaled[j];
-      scaled[j] *= norm.gamma[j];
-    }
+    for (int64_t j = 0; j < norm.columns; ++j) scaled[j] *= norm.gamma[j];
     const double shift = norm.centered ? meanOf(scaled) : 0;
     const double stretch = dotOf(scaled, x) / static_cast<double>(norm.columns);
     for (int64_t j = 0; j < norm.columns; ++j) {
       const double dx = (scaled[j] - shift - x[j] * stretch) / divisor;
-      grad.dx[row * norm.columns + j] = static_cast<float>(dx);
+      grad.out[row * norm.columns + j] = static_cast<float>(dx);
     }
   }
-  std::ranges::copy(dgamma, grad.dgamma);
-  std::ranges::copy(dbeta, grad.dbeta);
 }
 
 }  // namespace weft::kernel

@@ -13,19 +13,46 @@ Ref shareOf(const Ref& operand, const Ref& left, const Ref& right, const GemmArg
                  operand->shape);
 }
 
+// A weight that a recurrence uses at every step gets one short product per step, each of which
+// reads and writes its whole gradient. Stacking the steps' rows makes one long product of them.
+bool deferProduct(Node& weight, const Ref& left, const Ref& right, const GemmArgs& args) {
+  constexpr int kShort = 128;
+  constexpr int kLongEnough = 512;
+  constexpr int64_t kSmallestWeight = 1024;
+  const Tape& tape = *weight.tape;
+  if (!tape.buildingBackward || !tape.mergesProducts || args.batch != 1 || !args.transA ||
+      args.transB || args.k > kShort || weight.count < kSmallestWeight) {
+    return false;
+  }
+  if (weight.deferred &&
+      (weight.deferred->args.m != args.m || weight.deferred->args.scale != args.scale)) {
+    finishDeferredProducts(weight);
+  }
+  if (!weight.deferred) {
+    weight.deferred = std::make_unique<DeferredProduct>();
+    weight.deferred->args = args;
+    weight.deferred->args.k = 0;
+  }
+  DeferredProduct& stack = *weight.deferred;
+  stack.lefts[stack.count] = reshape(left, {args.k, args.m});
+  stack.rights[stack.count++] = reshape(right, {args.k, args.n});
+  stack.args.k += args.k;
+  if (stack.args.k >= kLongEnough || stack.count == DeferredProduct::kCapacity)
+    finishDeferredProducts(weight);
+  return true;
+}
+
 void differentiateGemm(Gradient& g) {
   const auto [batch, m, n, k, scale, transA, transB] = g.node.args.as<GemmArgs>();
   const Ref a = g.x(0);
   const Ref b = g.x(1);
-  if (g.node.operandCount() == 3 && g.wants(2)) {
-    const Ref rows = g.x(2)->shape.size() > g.dy->shape.size()
-                         ? reshape(g.dy, withRank(g.dy->shape, rankOf(g.x(2)->shape)))
-                         : g.dy;
-    g.add(2, sumTo(rows, g.x(2)->shape));
-  }
+  if (g.node.operandCount() == 3 && g.wants(2)) g.add(2, sumTo(g.dy, g.x(2)->shape));
   if (g.wants(1)) {
-    g.add(1, transB ? shareOf(b, g.dy, a, {batch, n, k, m, scale, true, transA})
-                    : shareOf(b, a, g.dy, {batch, k, n, m, scale, !transA, false}));
+    const Ref& left = transB ? g.dy : a;
+    const Ref& right = transB ? a : g.dy;
+    const GemmArgs args = transB ? GemmArgs{batch, n, k, m, scale, true, transA}
+                                 : GemmArgs{batch, k, n, m, scale, !transA, false};
+    if (!deferProduct(*b, left, right, args)) g.add(1, shareOf(b, left, right, args));
   }
   if (g.wants(0)) {
     g.add(0, transA ? shareOf(a, b, g.dy, {batch, k, m, n, scale, transB, true})
@@ -41,6 +68,14 @@ Saves savesOfGemm(const Node& node) {
 
 const OpRow kGemmRow{
     .label = "dot", .differentiate = differentiateGemm, .saves = savesOfGemm, .accumulates = true};
+
+void finishDeferredProducts(Node& node) {
+  const std::unique_ptr<DeferredProduct> stack = std::move(node.deferred);
+  if (!stack) return;
+  const Ref lefts = concat({stack->lefts, stack->count}, 0);
+  const Ref rights = concat({stack->rights, stack->count}, 0);
+  addToAdjoint(node, gemm(lefts, rights, nullptr, stack->args, node.shape));
+}
 
 Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, const Shape& shape) {
   const Ref inputs[] = {asFloat(a), asFloat(b), bias ? asFloat(bias) : nullptr};

@@ -91,6 +91,7 @@ Ref mean(const Ref& a, int axis) {
 
 Ref sumTo(Ref a, const Shape& shape) {
   if (a->shape == shape) return a;
+  a = reshape(a, withRank(a->shape, rankOf(shape)));
   const Shape kept = withRank(shape, rankOf(a->shape));
   for (int first = 0; first < rankOf(kept); ++first) {
     if (kept[first] == a->shape[first]) continue;

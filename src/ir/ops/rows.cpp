@@ -35,32 +35,28 @@ void differentiateCrossEntropy(Gradient& g) {
         dy * (Term(softmax(logits, false)) - smoothing / static_cast<float>(classes)) - atLabels);
 }
 
-void composeNormGradient(Gradient& g) {
+Term composeNormGradient(const Gradient& g, const Term& normalized) {
   const auto args = g.node.args.as<NormArgs>();
   const int axis = lastAxis(g.x(0));
   const auto centered = [&](const Term& a) { return args.centered ? a - mean(a, axis) : a; };
-  const Term x = centered(g.x(0));
-  const Term divisor = sqrtOfSum(Term(mean(square(x), axis)), args.eps);
-  const Term normalized = x / divisor;
-  const Term dy = g.dy;
-  const Shape row{g.node.shape.back()};
-  if (g.wants(2)) g.add(2, reshape(sumTo(dy, row), g.x(2)->shape));
-  if (g.wants(1)) g.add(1, reshape(sumTo(dy * normalized, row), g.x(1)->shape));
-  if (g.wants(0)) {
-    const Term scaled = dy * reshape(g.x(1), row);
-    g.add(0, (centered(scaled) - normalized * mean(scaled * normalized, axis)) / divisor);
-  }
+  const Term divisor = sqrtOfSum(Term(mean(square(centered(g.x(0))), axis)), args.eps);
+  const Term scaled = Term(g.dy) * reshape(g.x(1), {g.node.shape.back()});
+  return (centered(scaled) - normalized * mean(scaled * normalized, axis)) / divisor;
 }
 
-// The kernel writes the gradients of x, gamma and beta one after the other.
+// The input is normalized again, as dividing the output by gamma would fail where that is 0.
 void differentiateNorm(Gradient& g) {
-  if (g.mustCompose()) return composeNormGradient(g);
-  const int columns = g.node.shape.back();
-  const int rows = toExtent(extentProduct(g.node.shape, 0, lastAxis(g.y())));
-  const Ref all = addGradient(g, Op::NormGrad, {rows + 2, columns}, {g.x(0), g.x(1), g.dy});
-  if (g.wants(2)) g.add(2, part(all, g.node.count + columns, g.x(2)->shape));
-  if (g.wants(1)) g.add(1, part(all, g.node.count, g.x(1)->shape));
-  if (g.wants(0)) g.add(0, part(all, 0, g.node.shape));
+  const Shape row{g.node.shape.back()};
+  Ref normalized;
+  if (g.wants(1) || (g.wants(0) && g.mustCompose())) {
+    const Ref one = full(*g.node.tape, Type::float32, row, 1);
+    normalized = norm(g.x(0), one, fullLike(one, 0), g.node.args.as<NormArgs>());
+  }
+  if (g.wants(2)) g.add(2, sumTo(g.dy, g.x(2)->shape));
+  if (g.wants(1)) g.add(1, sumTo(Term(g.dy) * normalized, g.x(1)->shape));
+  if (!g.wants(0)) return;
+  g.add(0, g.mustCompose() ? composeNormGradient(g, normalized).node
+                           : addGradient(g, Op::NormGrad, g.node.shape, {g.x(0), g.x(1), g.dy}));
 }
 
 }  // namespace

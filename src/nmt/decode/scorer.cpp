@@ -7,7 +7,7 @@
 namespace weft::nmt {
 namespace {
 
-std::string modelFile(const Options& options) {
+std::string scoringModel(const Options& options) {
   requireCommand(options, Command::score);
   return options.get<std::string>("model");
 }
@@ -15,7 +15,7 @@ std::string modelFile(const Options& options) {
 }  // namespace
 
 struct Scorer::State {
-  explicit State(const Options& options) : job(options, modelFile(options)) {}
+  explicit State(const Options& options) : job(options, scoringModel(options)) {}
 
   std::vector<Score> score(const LineJob::Block& block) {
     const System& system = job.system();

@@ -77,6 +77,7 @@ Ptr<ExpressionGraph> createGraph(const Options& options, bool inference) {
   auto graph = New<ExpressionGraph>(inference);
   graph->setDevice(CPU0);
   graph->getBackend()->setThreads(options.get<size_t>("cpu-threads"));
+  graph->getBackend()->setGemmType(options.get<std::string>("gemm-type"));
   return graph;
 }
 

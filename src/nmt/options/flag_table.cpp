@@ -27,7 +27,6 @@ constexpr Domain kDropout = number(0, 0.999);
 constexpr Domain kMetric = oneOf("cross-entropy ce-mean ce-mean-words ce-sum perplexity");
 constexpr Domain kSort = oneOf("none src trg");
 
-constexpr unsigned kAll = kModelCommands;
 constexpr unsigned kInference = kTranslate | kScore;
 constexpr unsigned kSearch = kTrain | kTranslate;
 
@@ -68,6 +67,7 @@ void addFiles(Table& table) {
   });
   table.add("General", Role::setting, {
     {"cpu-threads", 0, kAll, integer(0, 1024), "0", "Threads in all; 0 uses every core that is allowed"},
+    {"gemm-type", 'g', kAll, oneOf("float32 auto bfloat16"), "float32", "The arithmetic of matrix products"},
     {"seed", 0, kAll, kCount, "0", "Seeds every random choice; 0 takes the clock"},
     {"log", 0, kAll, kPath, "", "Also append the log to this file"},
     {"log-level", 0, kAll, oneOf("trace debug info warn err critical off"), "info", "The least that is logged"},

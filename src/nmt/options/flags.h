@@ -15,7 +15,8 @@ constexpr unsigned kTrain = bitOf(Command::train);
 constexpr unsigned kTranslate = bitOf(Command::translate);
 constexpr unsigned kScore = bitOf(Command::score);
 constexpr unsigned kVocab = bitOf(Command::vocab);
-constexpr unsigned kModelCommands = kTrain | kTranslate | kScore;
+/// All that run a model.
+constexpr unsigned kAll = kTrain | kTranslate | kScore;
 
 enum class Kind { boolean, integer, number, text, path, period };
 
@@ -46,7 +47,7 @@ struct Flag {
   std::string_view name;
   /// The short form, or 0.
   char letter = 0;
-  unsigned commands = kModelCommands;
+  unsigned commands = kAll;
   Domain domain;
   /// Spaces separate a list's entries.
   std::string_view fallback;

@@ -12,7 +12,6 @@ struct Family {
   std::string_view names;
 };
 
-constexpr unsigned kAll = kModelCommands;
 constexpr std::string_view kIgnored;
 constexpr std::string_view kOff = "false none 0 0u";
 
@@ -49,7 +48,7 @@ constexpr Family kFamilies[] = {
      "tsv fp16 best-deep interpolate-env-vars input-join-fields input-reorder transformer-pool ulr "
      "factors-dim-emb lemma-dim-emb lemma-dependency alibi authors cite build-info"},
     {kAll, "sequence", "input-types"},
-    {kAll, "float32", "precision gemm-type,g gemm-precision"},
+    {kAll, "float32", "precision gemm-precision"},
     {kTrain, kOff,
      "task mini-batch-fit mini-batch-words-ref mini-batch-warmup mini-batch-track-lr "
      "guided-alignment data-weighting embedding-vectors embedding-fix-src embedding-fix-trg "

@@ -8,14 +8,14 @@ void transposeQuads(const float* in, int64_t inStride, float* out, int64_t outSt
   const Quad r1 = load<Quad>(in + inStride);
   const Quad r2 = load<Quad>(in + 2 * inStride);
   const Quad r3 = load<Quad>(in + 3 * inStride);
-  const Quad left01 = __builtin_shufflevector(r0, r1, 0, 4, 1, 5);
-  const Quad right01 = __builtin_shufflevector(r0, r1, 2, 6, 3, 7);
-  const Quad left23 = __builtin_shufflevector(r2, r3, 0, 4, 1, 5);
-  const Quad right23 = __builtin_shufflevector(r2, r3, 2, 6, 3, 7);
-  store(out, __builtin_shufflevector(left01, left23, 0, 1, 4, 5));
-  store(out + outStride, __builtin_shufflevector(left01, left23, 2, 3, 6, 7));
-  store(out + 2 * outStride, __builtin_shufflevector(right01, right23, 0, 1, 4, 5));
-  store(out + 3 * outStride, __builtin_shufflevector(right01, right23, 2, 3, 6, 7));
+  const Quad left01 = shuffle<0, 4, 1, 5>(r0, r1);
+  const Quad right01 = shuffle<2, 6, 3, 7>(r0, r1);
+  const Quad left23 = shuffle<0, 4, 1, 5>(r2, r3);
+  const Quad right23 = shuffle<2, 6, 3, 7>(r2, r3);
+  store(out, shuffle<0, 1, 4, 5>(left01, left23));
+  store(out + outStride, shuffle<2, 3, 6, 7>(left01, left23));
+  store(out + 2 * outStride, shuffle<0, 1, 4, 5>(right01, right23));
+  store(out + 3 * outStride, shuffle<2, 3, 6, 7>(right01, right23));
 }
 
 WEFT_LOOP void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns,
@@ -83,8 +83,10 @@ void finishVector(const GemmBlock& block, float* row, Step step, Vec sum) {
   }
 }
 
+using MultiplyAdd = Vec (*)(Vec, Vec, Vec);
+
 // The accumulators stay in registers only if every loop over them is fully unrolled.
-template <int rows, int vectors>
+template <MultiplyAdd multiplyAdd, int rows, int vectors>
 WEFT_LOOP [[gnu::noinline]] void multiplyTile(const GemmBlock& shared, const float* a, float* c,
                                               int64_t column) {
   const GemmBlock block = shared;  // stores to c could otherwise alias its fields
@@ -106,10 +108,10 @@ WEFT_LOOP [[gnu::noinline]] void multiplyTile(const GemmBlock& shared, const flo
     }
 #pragma GCC unroll 6
     for (int r = 0; r < rows; ++r) {
-      const Vec factor = splat(a[r * block.aRowStride]);
+      const Vec factor = splatBits(a + r * block.aRowStride);
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) {
-        sums[r * vectors + v] = fma(factor, weights[v], sums[r * vectors + v]);
+        sums[r * vectors + v] = multiplyAdd(factor, weights[v], sums[r * vectors + v]);
       }
     }
   }
@@ -127,27 +129,29 @@ WEFT_LOOP [[gnu::noinline]] void multiplyTile(const GemmBlock& shared, const flo
   }
 }
 
-template <int rows>
+template <MultiplyAdd multiplyAdd, int rows>
 void multiplyStrip(const GemmBlock& block, const float* a, float* c) {
   int64_t column = 0;
   // Few rows span several panels: it takes eight sums in flight to hide their latency.
   constexpr int kWide = 8 / rows / kPanelVectors * kPanelVectors;
   if constexpr (kWide > kPanelVectors) {
     for (; column + kWide * kLanes <= block.n; column += kWide * kLanes) {
-      multiplyTile<rows, kWide>(block, a, c, column);
+      multiplyTile<multiplyAdd, rows, kWide>(block, a, c, column);
     }
   }
   for (; block.n - column > kPanelWidth / 2; column += kPanelWidth) {
-    multiplyTile<rows, kPanelVectors>(block, a, c, column);
+    multiplyTile<multiplyAdd, rows, kPanelVectors>(block, a, c, column);
   }
-  for (; column < block.n; column += kLanes) multiplyTile<rows, 1>(block, a, c, column);
+  for (; column < block.n; column += kLanes)
+    multiplyTile<multiplyAdd, rows, 1>(block, a, c, column);
 }
 
 // A strip of A stays in L1 while the panels stream past it from L2.
+template <MultiplyAdd f>
 void multiply(const GemmBlock& block) {
   static constexpr void (*kStrips[kTileRows])(const GemmBlock&, const float*, float*) = {
-      multiplyStrip<1>, multiplyStrip<2>, multiplyStrip<3>,
-      multiplyStrip<4>, multiplyStrip<5>, multiplyStrip<6>};
+      multiplyStrip<f, 1>, multiplyStrip<f, 2>, multiplyStrip<f, 3>,
+      multiplyStrip<f, 4>, multiplyStrip<f, 5>, multiplyStrip<f, 6>};
   for (int64_t row = 0; row < block.m; row += kTileRows) {
     kStrips[smaller(kTileRows, block.m - row) - 1](
         block, block.a + row / kTileRows * block.aStripStride, block.c + row * block.cRowStride);

@@ -7,6 +7,7 @@ namespace {
 #include "backend/cpu/simd/vec.inc"
 #include "backend/cpu/simd/math.inc"
 #include "backend/cpu/simd/elementwise.inc"
+#include "backend/cpu/simd/bfloat16.inc"
 #include "backend/cpu/simd/gemm.inc"
 #include "backend/cpu/simd/rows.inc"
 // clang-format on
@@ -24,7 +25,10 @@ const Routines kRoutines = {
     .findAbove = findAbove,
     .panelWidth = kPanelWidth,
     .packPanels = packPanels,
-    .multiply = multiply,
+    .multiply = multiply<fma>,
+    .multiplyPairs = multiply<addPairProducts>,
+    .pairNeighbours = pairNeighbours,
+    .pairRows = pairRows,
     .transpose = transpose,
     .rowStatistics = rowStatistics,
     .softmax = softmax,

@@ -81,8 +81,7 @@ WEFT_LOOP void norm(const NormRow& shared, const float* beta, float* out) {
   });
 }
 
-WEFT_LOOP void normGrad(const NormRow& shared, const float* dy, float* dx, float* dgamma,
-                        float* dbeta) {
+WEFT_LOOP void normGrad(const NormRow& shared, const float* dy, float* dx) {
   const NormRow row = shared;
   const Moments moments = momentsOf(row);
   const auto normalized = [=](auto step) {
@@ -90,13 +89,9 @@ WEFT_LOOP void normGrad(const NormRow& shared, const float* dy, float* dx, float
   };
   Vec shifts{};
   const float stretches = sumOver(row.n, [&](auto step) {
-    const Vec gradient = step.get(dy);
-    const Vec x = normalized(step);
-    const Vec scaled = gradient * step.get(row.gamma);
-    step.put(dgamma, fma(gradient, x, step.get(dgamma)));
-    step.put(dbeta, gradient + step.get(dbeta));
+    const Vec scaled = step.get(dy) * step.get(row.gamma);
     shifts += scaled;
-    return scaled * x;
+    return scaled * normalized(step);
   });
   const float shift = row.centered ? sumOfLanes(shifts) / static_cast<float>(row.n) : 0;
   const float stretch = stretches / static_cast<float>(row.n);

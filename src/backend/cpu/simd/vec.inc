@@ -28,6 +28,19 @@ void store(float* to, V value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
+/// Unlike `splat`, sure to leave alone what looks like a denormal or a NaN.
+Vec splatBits(const float* from) { return __builtin_bit_cast(Vec, Words{} + load<uint32_t>(from)); }
+
+/// Lanes 0 to 3 are `a`'s, and 4 to 7 `b`'s.
+template <int... lanes>
+Quad shuffle(Quad a, Quad b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, lanes...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){lanes...});
+#endif
+}
+
 Words laneNumbers() {
   Words numbers{};
 #pragma GCC unroll 16
@@ -68,8 +81,8 @@ float combineLanes(Vec value, const Combine& combine) {
   Quad total = quads[0];
 #pragma GCC unroll 4
   for (int i = 1; i < kLanes / 4; ++i) total = combine(total, quads[i]);
-  total = combine(total, __builtin_shufflevector(total, total, 2, 3, 0, 1));
-  return combine(total, __builtin_shufflevector(total, total, 1, 0, 3, 2))[0];
+  total = combine(total, shuffle<2, 3, 0, 1>(total, total));
+  return combine(total, shuffle<1, 0, 3, 2>(total, total))[0];
 }
 
 float sumOfLanes(Vec value) {

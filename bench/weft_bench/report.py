@@ -1,0 +1,52 @@
+"""The results as a Markdown table, and as a chart."""
+
+from pathlib import Path
+
+from .harness import Row
+
+HEADINGS = ("workload", "unit", "weft", "peer", "speed", "of peak", "MB", "peer's MB", "peer is")
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def table(rows: list[Row], peak: float) -> str:
+    lines = [HEADINGS] + [
+        (
+            row.workload,
+            row.unit,
+            _number(row.weft.figure),
+            _number(row.peer.figure),
+            f"{row.speedup:.2f}x",
+            f"{row.gigaflops / peak:.0%}" if row.gigaflops else "",
+            _number(row.weft.megabytes),
+            _number(row.peer.megabytes),
+            row.peer.name,
+        )
+        for row in rows
+    ]
+    widths = [max(len(cell) for cell in column) for column in zip(*lines, strict=True)]
+    cells = [[cell.ljust(w) for cell, w in zip(line, widths, strict=True)] for line in lines]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+def draw_chart(rows: list[Row], caption: str, file: Path) -> None:
+    """One bar per row: how many times as fast as the peer weft is."""
+    # Imported late, because a child process's peak memory starts from this one's.
+    from matplotlib import pyplot
+
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "weft"})
+    figure, axes = pyplot.subplots(figsize=(7, 0.9 + 0.32 * len(rows)), layout="constrained")
+    names = [f"{row.workload.split()[0]}, against {row.peer.name.split()[0]}" for row in rows]
+    bars = axes.barh(names, [row.speedup for row in rows], color="#2a6f97")
+    axes.bar_label(bars, fmt="%.1fx", padding=3)
+    axes.axvline(1, color="#999999", linewidth=1)
+    axes.margins(x=0.08)
+    axes.invert_yaxis()
+    axes.set_xlabel(f"times the peer's speed ({caption})")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(file, metadata={"Date": None, "Creator": None})

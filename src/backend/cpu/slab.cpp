@@ -1,0 +1,124 @@
+#include "backend/cpu/slab.h"
+
+#include <vector>
+
+namespace weft::kernel {
+
+bool Slab::isTemporary(const void* array) const {
+  return reinterpret_cast<uintptr_t>(array) -
+             reinterpret_cast<uintptr_t>(pipeline_.temporaries.data()) <
+         pipeline_.temporaries.size();
+}
+
+template <class T>
+void Slab::move(T*& array, int64_t total) const {
+  if (!array) return;
+  auto* start = static_cast<uint8_t*>(const_cast<void*>(static_cast<const void*>(array)));
+  void* moved = isTemporary(start) ? scratch_ + (start - pipeline_.temporaries.data()) * capacity_
+                                   : start + before(total) * sizeof(float);
+  array = static_cast<T*>(moved);
+}
+
+Map Slab::restricted(Map map) const {
+  static thread_local std::vector<Operand> inputs;
+  static thread_local std::vector<Instruction> program;
+  inputs.assign(map.inputs.begin(), map.inputs.end());
+  program.assign(map.program.begin(), map.program.end());
+  const int64_t first = before(map.count);
+  for (Operand& input : inputs) {
+    if (!input.layout) {
+      move(input.data, map.count);
+    } else if (isTemporary(input.data)) {
+      // Layouts count from the start of the whole array, and a temporary holds only this slab.
+      move(input.data, 0);
+      input.data -= input.layout->offsetOf(first);
+    }
+  }
+  for (Instruction& instruction : program) move(instruction.out, map.count);
+  return {share(map.count), inputs, program, first};
+}
+
+Reduce Slab::restricted(Reduce reduce) const {
+  reduce.source = restricted(reduce.source);
+  if (reduce.outer == 1) {
+    reduce.extent = share(reduce.extent);
+  } else {
+    move(reduce.out, reduce.outer * reduce.inner);
+    reduce.outer = share(reduce.outer);
+  }
+  return reduce;
+}
+
+Gather Slab::restricted(Gather gather) const {
+  Indexing& at = gather.at;
+  const int64_t indicesPerBlock = at.count * (at.perInner ? at.inner : 1);
+  move(gather.list, at.outer * at.count * at.inner);
+  if (at.outer == 1 || at.perOuter) move(at.indices, at.outer * indicesPerBlock);
+  if (at.outer == 1) {
+    at.count = share(at.count);
+  } else {
+    move(gather.table, at.outer * at.extent * at.inner);
+    at.outer = share(at.outer);
+  }
+  return gather;
+}
+
+Gemm Slab::restricted(Gemm gemm) const {
+  move(gemm.c, gemm.batch * gemm.m * gemm.cRowStride);
+  if (gemm.batch == 1) {
+    move(gemm.a.data, gemm.m * gemm.a.rowStride);
+    gemm.m = share(gemm.m);
+  } else {
+    move(gemm.a.data, gemm.batch * gemm.a.batchStride);
+    move(gemm.b.data, gemm.batch * gemm.b.batchStride);
+    gemm.batch = share(gemm.batch);
+  }
+  return gemm;
+}
+
+Softmax Slab::restricted(Softmax softmax) const {
+  move(softmax.in, softmax.rows * softmax.columns);
+  move(softmax.out, softmax.rows * softmax.columns);
+  softmax.rows = share(softmax.rows);
+  return softmax;
+}
+
+SoftmaxGrad Slab::restricted(SoftmaxGrad grad) const {
+  move(grad.dy, grad.rows * grad.columns);
+  move(grad.y, grad.rows * grad.columns);
+  move(grad.out, grad.rows * grad.columns);
+  grad.rows = share(grad.rows);
+  return grad;
+}
+
+CrossEntropy Slab::restricted(CrossEntropy loss) const {
+  move(loss.logits, loss.rows * loss.columns);
+  move(loss.labels, loss.rows);
+  move(loss.statistics, 2 * loss.rows);
+  move(loss.out, loss.rows);
+  loss.rows = share(loss.rows);
+  return loss;
+}
+
+CrossEntropyGrad Slab::restricted(CrossEntropyGrad grad) const {
+  move(grad.dy, grad.forward.rows);
+  move(grad.out, grad.forward.rows * grad.forward.columns);
+  grad.forward = restricted(grad.forward);
+  return grad;
+}
+
+Norm Slab::restricted(Norm norm) const {
+  move(norm.x, norm.rows * norm.columns);
+  move(norm.out, norm.rows * norm.columns);
+  norm.rows = share(norm.rows);
+  return norm;
+}
+
+NormGrad Slab::restricted(NormGrad grad) const {
+  move(grad.dy, grad.forward.rows * grad.forward.columns);
+  move(grad.out, grad.forward.rows * grad.forward.columns);
+  grad.forward = restricted(grad.forward);
+  return grad;
+}
+
+}  // namespace weft::kernel

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "backend/cpu/partition.h"
+#include "backend/pipeline.h"
+
+namespace weft::kernel {
+
+/// Some units of a Pipeline. Gives each step's kernel for those units alone.
+class Slab {
+ public:
+  /// `scratch` has room for the temporaries of `capacity` units.
+  Slab(const Pipeline& pipeline, Range units, uint8_t* scratch, int64_t capacity)
+      : pipeline_(pipeline), units_(units), scratch_(scratch), capacity_(capacity) {}
+
+  /// The slab's share of `total` things, and how many come before it.
+  int64_t share(int64_t total) const { return total / pipeline_.units * units_.size(); }
+  int64_t before(int64_t total) const { return total / pipeline_.units * units_.begin; }
+
+  /// A Map is valid until the thread's next call.
+  Map restricted(Map map) const;
+  Reduce restricted(Reduce reduce) const;
+  Gather restricted(Gather gather) const;
+  Gemm restricted(Gemm gemm) const;
+  Softmax restricted(Softmax softmax) const;
+  SoftmaxGrad restricted(SoftmaxGrad grad) const;
+  CrossEntropy restricted(CrossEntropy loss) const;
+  CrossEntropyGrad restricted(CrossEntropyGrad grad) const;
+  Norm restricted(Norm norm) const;
+  NormGrad restricted(NormGrad grad) const;
+
+ private:
+  bool isTemporary(const void* array) const;
+  /// Moves the start of an array of `total` 4-byte elements to the slab's part of it.
+  template <class T>
+  void move(T*& array, int64_t total) const;
+
+  const Pipeline& pipeline_;
+  Range units_;
+  uint8_t* scratch_;
+  int64_t capacity_;
+};
+
+}  // namespace weft::kernel

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <variant>
+
+#include "backend/kernels.h"
+
+namespace weft::kernel {
+
+using Step = std::variant<Map, Reduce, Gather, Gemm, Softmax, SoftmaxGrad, CrossEntropy,
+                          CrossEntropyGrad, Norm, NormGrad>;
+
+/// Kernels that all split along their outermost axis into the same number of independent `units`.
+/// A slab of a few units can then go through all of them while it is in the cache.
+///
+/// A Gemm splits by its batch or, if that is 1, by its rows, and then has `packedB`. A Gather or a
+/// Reduce splits by `outer` or, if that is 1, by its middle axis; such a Reduce is complete only at
+/// the end, and no step may read its result.
+struct Pipeline {
+  int64_t units;
+  std::span<const Step> steps;
+  /// An array that starts in this range stands for one that only the steps see, and has no memory.
+  /// Its offset is where one unit's part of it would lie among one unit's part of the others.
+  std::span<const uint8_t> temporaries;
+};
+
+class Pipeliner {
+ public:
+  virtual ~Pipeliner() = default;
+  /// Whether that many units are enough for all threads. `productRows` is the fewest rows of a
+  /// Gemm that splits by its rows, or INT64_MAX.
+  virtual bool suits(int64_t units, int64_t productRows) const = 0;
+  /// Gives each element the very bits that running the steps one by one would.
+  virtual void run(const Pipeline& pipeline) = 0;
+};
+
+}  // namespace weft::kernel

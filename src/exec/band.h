@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "exec/recording.h"
+#include "ir/node.h"
+
+namespace weft::exec {
+
+/// Large nodes that work row by row, and wait to run as one Pipeline. What only they read is never
+/// stored. Nodes that need their results but cannot join, the followers, wait behind them.
+class Band {
+ public:
+  enum class Place {
+    /// The node has nothing to do with the band, and can run before it.
+    Outside,
+    /// It has joined, or become a follower.
+    Inside,
+    /// The band must run first; then offer the node again.
+    After,
+  };
+
+  bool empty() const { return members_.empty(); }
+  Place offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner);
+
+  /// Whether a Pipeline would do more than a Group. If so, marks the temporary members and has
+  /// `recording` keep what all slabs read.
+  bool prepare(Recording& recording);
+  const std::vector<ir::Ref>& members() const { return members_; }
+  const std::vector<ir::Ref>& followers() const { return followers_; }
+  void clear();
+
+ private:
+  std::vector<ir::Ref> members_;
+  std::vector<ir::Ref> followers_;
+  int64_t units_ = 0;
+  int64_t productRows_ = INT64_MAX;
+  size_t largestBytes_ = 0;
+};
+
+}  // namespace weft::exec
