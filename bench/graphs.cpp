@@ -29,6 +29,11 @@ int main(int argc, char** argv) try {
     return last;
   };
 
+  // On this grid two layers' sums are exact, so the peer's ReLUs fall on the same side of 0.
+  using functional::_1;
+  step();
+  Element(_1 = round(_1 * 64) / 64, graph->params()->vals());
+
   {
     std::vector<io::Item> items;
     step()->val()->get(items.emplace_back(), "result");

@@ -4,6 +4,7 @@
 #include <weft/nmt.h>
 
 #include <chrono>
+#include <filesystem>
 #include <iomanip>
 #include <iostream>
 #include <utility>
@@ -23,8 +24,10 @@ void print(const weft::nmt::Sentences& sentences) {
 int main(int argc, char** argv) try {
   using namespace weft::nmt;
   using Clock = std::chrono::steady_clock;
-  Trainer trainer(Options::fromArguments(Command::train, {argv + 1, argv + argc}));
-  trainer.save();  // the peer starts from the same parameters
+  const Options options = Options::fromArguments(Command::train, {argv + 1, argv + argc});
+  Trainer trainer(options);
+  // The peer starts from the same parameters. Like the peer, a timed run saves nothing.
+  if (!std::filesystem::exists(options.get<std::string>("model"))) trainer.save();
   while (true) {
     const Clock::time_point start = Clock::now();
     const std::optional<Update> update = trainer.step();

@@ -19,7 +19,7 @@ from torch.nn import functional
 
 Leaves = dict[str, Tensor]
 Model = Callable[[], Tensor]
-# Of an array's norm. Both sides round differently, and a ReLU near 0 may fall either way.
+# Of an array's norm. The two sides round differently.
 TOLERANCE = 1e-3
 
 

@@ -71,8 +71,9 @@ class Job:
             "cpu-threads": settings.threads,
         }
         job = Job(settings, CONFIG | files | changes)
-        if not vocabulary.exists():  # learning it must not count as training's memory
-            job.start_weft("--after-batches", 1).finish()
+        # A first run makes the vocabulary and saves the parameters that all sides start from.
+        (folder / "start.npz").unlink(missing_ok=True)
+        job.start_weft("--after-batches", 1).finish()
         return job
 
     def write(self, name: str, contents: object) -> Path:
@@ -168,13 +169,12 @@ def measure(settings: Settings) -> list[Row]:
 def measure_variants(settings: Settings) -> list[Row]:
     """weft against itself: on one thread, beside a second run, and with bfloat16 products."""
     job = Job.prepare(settings, {})
-    second_model = settings.folder("train") / "second.npz"
     plain, single, shared, rounded = [], [], [], []
     for _ in range(settings.rounds):
         plain.append(_side("weft alone, float32", job.start_weft().finish()))
         single.append(_side("weft on one thread", job.start_weft("--cpu-threads", 1).finish()))
         with ThreadPoolExecutor() as readers:
-            both = [job.start_weft(), job.start_weft("--model", second_model)]
+            both = [job.start_weft(), job.start_weft()]
             runs = list(readers.map(Process.finish, both))
         shared.append(_side("the slower of two", max(runs, key=_seconds)))
         rounded.append(_side("bfloat16", job.start_weft("--gemm-type", "bfloat16").finish()))

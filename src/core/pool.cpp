@@ -30,7 +30,7 @@ size_t roundUp(size_t bytes) {
 }
 
 // Eight bins to each power of two.
-size_t binOf(size_t bytes) {
+size_t binOfSize(size_t bytes) {
   const size_t units = bytes / Pool::kAlignment;
   const size_t shift = std::bit_width(units | 8) - 4;
   return shift * 8 + (units >> shift);
@@ -117,29 +117,33 @@ void Pool::giveBack(Block* block) noexcept {
 }
 
 Pool::Block* Pool::findFree(size_t bytes) const {
-  const size_t bin = binOf(bytes);
+  const size_t bin = binOfSize(bytes);
   if (bins_[bin] && bins_[bin]->size() >= bytes) return bins_[bin];
   uint64_t largerBins = ~uint64_t{1} << bin % 64;
   for (size_t word = bin / 64; word < filledBins_.size(); ++word, largerBins = ~uint64_t{0}) {
     const uint64_t candidates = filledBins_[word] & largerBins;
     if (candidates != 0) return bins_[word * 64 + std::countr_zero(candidates)];
   }
-  Block* block = bins_[bin];
-  while (block && block->size() < bytes) block = block->nextFree;
-  return block;
+  for (Block* block : {bins_[bin], bins_[kTails]}) {
+    while (block && block->size() < bytes) block = block->nextFree;
+    if (block) return block;
+  }
+  return nullptr;
 }
 
+size_t Pool::binOf(const Block& block) { return block.after ? binOfSize(block.size()) : kTails; }
+
 void Pool::insertFree(Block* block) {
-  const size_t bin = binOf(block->size());
+  const size_t bin = binOf(*block);
   block->isFree = true;
   block->previousFree = nullptr;
   block->nextFree = std::exchange(bins_[bin], block);
   if (block->nextFree) block->nextFree->previousFree = block;
-  filledBins_[bin / 64] |= uint64_t{1} << bin % 64;
+  if (bin != kTails) filledBins_[bin / 64] |= uint64_t{1} << bin % 64;
 }
 
 void Pool::removeFree(Block* block) {
-  const size_t bin = binOf(block->size());
+  const size_t bin = binOf(*block);
   block->isFree = false;
   (block->previousFree ? block->previousFree->nextFree : bins_[bin]) = block->nextFree;
   if (block->nextFree) block->nextFree->previousFree = block->previousFree;

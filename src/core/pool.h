@@ -37,8 +37,11 @@ class Pool final : public Counted {
     Pages pages;
     Block* first;
   };
-  static constexpr size_t kBins = 320;
+  static constexpr size_t kBins = 384;
+  /// The ends of the chunks are used last, since pages that are never touched cost nothing.
+  static constexpr size_t kTails = kBins - 1;
 
+  static size_t binOf(const Block& block);
   Block* findFree(size_t bytes) const;
   void grow(size_t bytes);
   void addChunk(size_t bytes);

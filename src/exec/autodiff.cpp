@@ -113,6 +113,7 @@ void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, O
       keepGradient(node, ir::fullLike(&node, 0));
     }
     if (node.marked && node.adjoint) {
+      if (options.fuses && node.adjoint->op == Op::Pad) markTiles(*node.adjoint);
       if (options.clipValue != 0 && node.exposed) {
         setAdjoint(node, clip(ir::Term(node.adjoint), std::abs(options.clipValue)));
       }

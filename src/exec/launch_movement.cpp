@@ -117,10 +117,10 @@ void launchSlice(const Resources& resources, Node& node) {
 }
 
 void launchPad(const Resources& resources, Node& node) {
-  prepareZeroed(resources, node);
+  (node.isTile ? prepareOutput : prepareZeroed)(resources, node);
   const Node& in = node.input(0);
   copy(resources, node, whole(in), regionOf(node, node.args.as<ir::RegionArgs>(), in),
-       node.hasAddend);
+       node.hasAddend && !node.isTile);
 }
 
 void launchPaste(const Resources& resources, Node& node) {

@@ -7,6 +7,26 @@ namespace weft::exec {
 using ir::Node;
 using ir::Ref;
 
+namespace {
+
+constexpr int kMostSteps = 6;
+
+/// What computing the node again costs, in pointwise steps.
+int stepsOf(const Node& node) {
+  switch (node.op) {
+    case ir::Op::Pointwise:
+      return 1;
+    case ir::Op::Gather:  // a mask that was spread over many rows
+      return node.input(0).count < node.count ? 1 : kMostSteps + 1;
+    case ir::Op::Norm:
+      return 3;
+    default:
+      return kMostSteps + 1;
+  }
+}
+
+}  // namespace
+
 void pinForBackward(const std::vector<Ref>& nodes, bool checkpointing) {
   size_t firstSaving = checkpointing ? nodes.size() : 0;
   while (firstSaving > 0 && !nodes[firstSaving - 1]->checkpoint) --firstSaving;
@@ -25,26 +45,25 @@ void pinForBackward(const std::vector<Ref>& nodes, bool checkpointing) {
   }
 }
 
-// A value is cheap if a few pointwise steps lead to it from values that stay anyway. Until the end,
-// `groupSlot` holds the number of those steps.
+// A value is cheap if a few short steps lead to it from values that are small or stay anyway. Until
+// the end, `groupSlot` holds the number of those steps.
 void unpinCheapValues(const std::vector<Ref>& nodes) {
   constexpr int64_t kSmallestArray = 1 << 17;  // smaller ones are read back from a cache
-  constexpr int kMostSteps = 6;
   bool foundAny = false;
   for (const Ref& node : nodes) {
     if (node->pinned && node->transposesMatrices() && !node->done && !node->checkpoint) {
       node->pinned = false;  // products read its input in place
       node->input(0).pinned = true;
     }
-    if (node->count < kSmallestArray || node->op != ir::Op::Pointwise || !node->recorded ||
-        node->done || node->checkpoint)
-      continue;
-    int steps = 1;
+    if (node->count < kSmallestArray || !node->recorded || node->done || node->checkpoint) continue;
+    int steps = stepsOf(*node);
+    const auto isSmall = [&](const Node* input) { return input->count <= node->count / 64; };
     for (const Node* input : node->inputs()) {
-      if (!input->pinned && input->op != ir::Op::Param)
+      if (!input->pinned && input->op != ir::Op::Param && !isSmall(input))
         steps += input->groupSlot < 0 ? kMostSteps : input->groupSlot;
     }
     if (steps > kMostSteps || (node->pinned && node->held())) continue;
+    for (Node* input : node->inputs()) input->pinned = input->pinned || isSmall(input);
     node->groupSlot = static_cast<int16_t>(steps);
     node->pinned = false;
     foundAny = true;

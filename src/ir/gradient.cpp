@@ -20,7 +20,9 @@ bool Gradient::mustCompose() const { return !node.tape->buildingBackward; }
 
 void setAdjoint(Node& node, Ref gradient) {
   if (node.op == Op::Param && node.tape->buildingBackward) {
-    if (!isFresh(gradient)) gradient = copy(gradient);
+    // As a pointwise node, the copy can be part of a kernel, or be skipped if more is added to it.
+    if (!isFresh(gradient))
+      gradient = node.type == Type::float32 ? identity(Term(gradient)).node : copy(gradient);
     gradient->bind(node.grad->storage, node.grad->data);
   }
   node.adjoint = std::move(gradient);

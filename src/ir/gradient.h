@@ -31,6 +31,9 @@ void addToAdjoint(Node& target, Ref share);
 /// Builds the shares of the node's gradient that were put off.
 void finishDeferredProducts(Node& node);
 
+/// Sets `isTile` if `gradient`, which is complete, is such a chain of Pads.
+void markTiles(Node& gradient);
+
 /// Makes `gradient` the node's gradient so far. In `backward()`, a parameter's is computed straight
 /// into its slab.
 void setAdjoint(Node& node, Ref gradient);

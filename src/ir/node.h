@@ -149,6 +149,8 @@ struct Node final : Recycled<Node> {
   bool marked = false;
   /// A Transpose whose `data` is still its input's, because only products read it.
   bool isUntransposed = false;
+  /// One of a chain of Pads whose regions cover the array once, so that none needs zeros or adds.
+  bool isTile = false;
   bool inGroup = false;
   BandRole bandRole = BandRole::None;
   /// Only its band reads it, so it is never stored whole.

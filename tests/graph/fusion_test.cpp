@@ -94,6 +94,22 @@ TEST_F(Fusion, ARecurrencePacksItsWeightOnceEachWayAndMergesItsGradient) {
   EXPECT_EQ(calls("gemm"), 2 * kSteps + 1);
 }
 
+TEST_F(Fusion, SlicesThatCoverAnArrayWriteItsGradientWithoutZeros) {
+  const Expr x = param({2, 3}, {1, 2, 3, 4, 5, 6});
+  const auto mapsFor = [&](int lastColumn) {
+    g->clear();
+    const Expr y = concatenate({slice(x, 1, lastColumn), slice(x, 1, 0), slice(x, 1, 1)});
+    g->forward();
+    profile->clear();
+    g->backward();
+    return calls("map");
+  };
+  const size_t covering = mapsFor(2);
+  EXPECT_VALUES(x->grad(), Floats(6, 1));
+  EXPECT_EQ(mapsFor(1), covering + 1);
+  EXPECT_VALUES(x->grad(), (Floats{1, 2, 0, 1, 2, 0}));
+}
+
 TEST_F(Fusion, AWeightThatACallbackChangesIsPackedAgain) {
   const Expr weight = param({48, 48}, Floats(48 * 48, 1));
   const Expr x = g->ones({1, 48});

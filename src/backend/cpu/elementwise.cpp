@@ -60,8 +60,11 @@ class ChunkedFold {
       }
     }
     float* out = r_.out + line * r_.inner + column;
-    for (int64_t i = 0; i < width; ++i)
-      out[i] = totals[i] * r_.scale + (r_.accumulate ? out[i] : 0);
+    if (r_.scale != 1) {
+      for (int64_t i = 0; i < width; ++i) totals[i] *= r_.scale;
+    }
+    const Fn store = r_.accumulate ? Fn::Add : Fn::Identity;
+    simd_.pointwise[static_cast<int>(store)](out, totals, out, nullptr, width);
   }
 
   const Routines& simd_;

@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "backend/cpu/cpu_kernels.h"
 #include "backend/cpu/partition.h"
@@ -85,24 +84,21 @@ void packBlock(const Routines& simd, const Matrix& b, Range depth, Range columns
 }
 
 /// Interleaves the rows of each strip of a transposed A, whose columns would thrash the L1 cache.
-void packStrips(const Matrix& a, GemmBlock& block) {
+/// It takes a few strips at a time, so that they do not push B out of L2.
+void multiplyPackingStrips(const Routines& simd, void (*multiply)(const GemmBlock&),
+                           const GemmBlock& whole) {
+  constexpr int64_t kRows = 16 * kTileRows;
   static thread_local Scratch scratch;
-  const int64_t stripStride = block.k * kTileRows + 16;  // the padding spreads them over the cache
-  const int64_t wholeStrips = block.m / kTileRows;
-  const int64_t lastRows = block.m % kTileRows;
-  float* strips = scratch.take((wholeStrips + 1) * stripStride);
-  for (int64_t p = 0; p < block.k; ++p) {
-    const float* from = a.data + p * a.columnStride;
-    float* to = strips + p * kTileRows;
-    for (int64_t s = 0; s < wholeStrips; ++s, from += kTileRows, to += stripStride) {
-      std::memcpy(to, from, kTileRows * sizeof(float));
-    }
-    for (int64_t r = 0; r < lastRows; ++r) to[r] = from[r];
+  GemmBlock part = whole;
+  part.aStripStride = whole.k * kTileRows + 16;  // the padding spreads them over the cache
+  part.aDepthStride = kTileRows;
+  float* strips = scratch.take(kRows / kTileRows * part.aStripStride);
+  part.a = strips;
+  for (int64_t top = 0; top < whole.m; top += kRows, part.c += kRows * whole.cRowStride) {
+    part.m = std::min(kRows, whole.m - top);
+    simd.packStrips(whole.a + top, whole.aDepthStride, part.m, whole.k, strips, part.aStripStride);
+    multiply(part);
   }
-  block.a = strips;
-  block.aStripStride = stripStride;
-  block.aRowStride = 1;
-  block.aDepthStride = kTileRows;
 }
 
 void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns) {
@@ -134,8 +130,8 @@ void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns
                     .accumulate = g.accumulate || i > 0,
                     .bias = g.bias && i == 0 ? g.bias + columns.begin : nullptr};
     const bool fitsL1 = block.k * a.columnStride <= 4096;
-    if (a.rowStride == 1 && !fitsL1) packStrips(a, block);
-    (g.rounds ? simd.multiplyPairs : simd.multiply)(block);
+    const auto multiply = g.rounds ? simd.multiplyPairs : simd.multiply;
+    a.rowStride == 1 && !fitsL1 ? multiplyPackingStrips(simd, multiply, block) : multiply(block);
   }
 }
 

@@ -62,6 +62,9 @@ struct Routines {
   int64_t panelWidth;
   /// Writes `[k, n]` as panels of `[k, panelWidth]`, the last padded with zeros.
   void (*packPanels)(Matrix b, int64_t k, int64_t n, float* out);
+  /// Writes a transposed A as strips of `[k, kTileRows]`, and up to two floats past each.
+  void (*packStrips)(const float* a, int64_t depthStride, int64_t m, int64_t k, float* out,
+                     int64_t stripStride);
   void (*multiply)(const GemmBlock& block);
   /// The same where each element of the operands is a pair of bfloat16, neighbours along k.
   void (*multiplyPairs)(const GemmBlock& block);

@@ -108,6 +108,25 @@ Ref pad(const Ref& a, const RegionArgs& region, int extent) {
   return addLike(Op::Pad, a, withExtent(a->shape, region.axis, extent), region);
 }
 
+void markTiles(Node& gradient) {
+  static thread_local std::vector<std::pair<int, Node*>> chain;
+  chain.clear();
+  const int axis = gradient.args.as<RegionArgs>().axis;
+  for (Node* link = &gradient; link; link = link->hasAddend ? &link->input(1) : nullptr) {
+    const bool onlyTapeAndNext = link == &gradient || link->refs == 2;
+    const auto region = link->args.as<RegionArgs>();
+    if (link->op != Op::Pad || !onlyTapeAndNext || region.axis != axis || region.step != 1) return;
+    chain.emplace_back(region.begin, link);
+  }
+  std::ranges::sort(chain);
+  int covered = 0;
+  for (const auto& [begin, link] : chain) {
+    if (begin != covered) return;
+    covered += link->input(0).shape[axis];
+  }
+  for (const auto& [begin, link] : chain) link->isTile = covered == gradient.shape[axis];
+}
+
 const OpRow kPasteRow{.label = "overwrite", .differentiate = differentiatePaste};
 
 Ref paste(const Ref& base, int axis, int begin, const Ref& source) {

@@ -8,10 +8,14 @@
 
 template <int arity, Vec (*function)(Vec, Vec, Vec)>
 void applyToArrays(float* out, const float* a, const float* b, const float* c, int64_t n) {
-  forEachStep(n, [=](auto step) {
+  const auto apply = [=](auto step) {
     step.put(out, function(step.get(a), arity > 1 ? step.get(b) : Vec{},
                            arity > 2 ? step.get(c) : Vec{}));
-  });
+  };
+  int64_t at = 0;
+#pragma GCC unroll 4
+  for (; at + kLanes <= n; at += kLanes) apply(WholeStep{at});
+  if (at < n) apply(TailStep{at, static_cast<int>(n - at)});
 }
 
 #include "core/pointwise.def"

@@ -3,31 +3,64 @@
 
 constexpr int64_t kPanelWidth = int64_t{kPanelVectors} * kLanes;
 
-void transposeQuads(const float* in, int64_t inStride, float* out, int64_t outStride) {
-  const Quad r0 = load<Quad>(in);
-  const Quad r1 = load<Quad>(in + inStride);
-  const Quad r2 = load<Quad>(in + 2 * inStride);
-  const Quad r3 = load<Quad>(in + 3 * inStride);
-  const Quad left01 = shuffle<0, 4, 1, 5>(r0, r1);
-  const Quad right01 = shuffle<2, 6, 3, 7>(r0, r1);
-  const Quad left23 = shuffle<0, 4, 1, 5>(r2, r3);
-  const Quad right23 = shuffle<2, 6, 3, 7>(r2, r3);
-  store(out, shuffle<0, 1, 4, 5>(left01, left23));
-  store(out + outStride, shuffle<2, 3, 6, 7>(left01, left23));
-  store(out + 2 * outStride, shuffle<0, 1, 4, 5>(right01, right23));
-  store(out + 3 * outStride, shuffle<2, 3, 6, 7>(right01, right23));
+constexpr int64_t kCacheLine = 16;
+
+// Eight rows of four become four rows of eight. No shuffle crosses the halves of a register.
+void transposeOctets(const float* in, int64_t inStride, float* out, int64_t outStride) {
+  const auto rowPair = [=](int row) {
+    return joined(load<Quad>(in + row * inStride), load<Quad>(in + (row + 4) * inStride));
+  };
+  const Octet r0 = rowPair(0), r1 = rowPair(1), r2 = rowPair(2), r3 = rowPair(3);
+  const Octet left01 = shuffle<0, 8, 1, 9, 4, 12, 5, 13>(r0, r1);
+  const Octet right01 = shuffle<2, 10, 3, 11, 6, 14, 7, 15>(r0, r1);
+  const Octet left23 = shuffle<0, 8, 1, 9, 4, 12, 5, 13>(r2, r3);
+  const Octet right23 = shuffle<2, 10, 3, 11, 6, 14, 7, 15>(r2, r3);
+  store(out, shuffle<0, 1, 8, 9, 4, 5, 12, 13>(left01, left23));
+  store(out + outStride, shuffle<2, 3, 10, 11, 6, 7, 14, 15>(left01, left23));
+  store(out + 2 * outStride, shuffle<0, 1, 8, 9, 4, 5, 12, 13>(right01, right23));
+  store(out + 3 * outStride, shuffle<2, 3, 10, 11, 6, 7, 14, 15>(right01, right23));
 }
+
+// Operands are packed at their first touch, in runs too short for the hardware's prefetcher. So
+// the packing routines ask for the rows that they will read next.
 
 WEFT_LOOP void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns,
                          float* out, int64_t outStride) {
-  for (int64_t i = 0; i < rows; i += 4) {
+  for (int64_t i = 0; i < rows; i += 8) {
     int64_t j = 0;
-    for (; i + 4 <= rows && j + 4 <= columns; j += 4) {
-      transposeQuads(in + i * inStride + j, inStride, out + j * outStride + i, outStride);
+    for (; i + 8 <= rows && j + 4 <= columns; j += 4) {
+      const float* ahead = in + (i + 8 + j % kCacheLine / 2) * inStride + (j & -kCacheLine);
+      __builtin_prefetch(ahead, 0, 2);
+      __builtin_prefetch(ahead + inStride, 0, 2);
+      transposeOctets(in + i * inStride + j, inStride, out + j * outStride + i, outStride);
     }
     for (; j < columns; ++j) {
-      for (int64_t r = i; r < smaller(i + 4, rows); ++r)
+      for (int64_t r = i; r < smaller(i + 8, rows); ++r)
         out[j * outStride + r] = in[r * inStride + j];
+    }
+  }
+}
+
+// A few rows at a time, so that both the reads and the writes run along memory.
+constexpr int64_t kPackedTogether = 4;
+
+WEFT_LOOP void packStrips(const float* a, int64_t depthStride, int64_t m, int64_t k, float* out,
+                          int64_t stripStride) {
+  for (int64_t top = 0; top < k; top += kPackedTogether) {
+    const int64_t depth = smaller(kPackedTogether, k - top);
+    float* strip = out + top * kTileRows;
+    for (int64_t i = 0; i < m; i += kTileRows, strip += stripStride) {
+      const float* from = a + top * depthStride + i;
+#pragma GCC unroll 4
+      for (int64_t p = 0; p < depth; ++p, from += depthStride) {
+        __builtin_prefetch(from + 2 * kPackedTogether * depthStride, 0, 2);
+        if (i + 8 <= m) {
+          store(strip + p * kTileRows, load<Octet>(from));  // the next store mends the excess
+        } else {
+          for (int64_t r = 0; r < smaller(kTileRows, m - i); ++r)
+            strip[p * kTileRows + r] = from[r];
+        }
+      }
     }
   }
 }
@@ -42,16 +75,18 @@ WEFT_LOOP void packPanels(Matrix b, int64_t k, int64_t n, float* out) {
     }
     return;
   }
-  // A few rows at a time, so that both the reads and the writes run along memory.
-  constexpr int64_t kBand = 4;
-  for (int64_t top = 0; top < k; top += kBand) {
+  for (int64_t top = 0; top < k; top += kPackedTogether) {
     for (int64_t j = 0; j < n; j += kPanelWidth) {
-      for (int64_t p = top; p < smaller(top + kBand, k); ++p) {
+      for (int64_t p = top; p < smaller(top + kPackedTogether, k); ++p) {
         const float* from = b.data + p * b.rowStride + j;
         float* to = out + j * k + p * kPanelWidth;
         if (j < whole) {
 #pragma GCC unroll 4
-          for (int v = 0; v < kPanelVectors; ++v) store(to + v * kLanes, load(from + v * kLanes));
+          for (int at = 0; at < kPanelWidth; at += kLanes) {
+            if (at % kCacheLine == 0)
+              __builtin_prefetch(from + 2 * kPackedTogether * b.rowStride + at, 0, 2);
+            store(to + at, load(from + at));
+          }
         } else {
           forEachStep(n - j, [=](auto step) { step.put(to, step.get(from)); });
         }
@@ -99,21 +134,32 @@ WEFT_LOOP [[gnu::noinline]] void multiplyTile(const GemmBlock& shared, const flo
 #pragma GCC unroll 6
   for (int r = 0; r < rows; ++r) __builtin_prefetch(c + r * block.cRowStride + column);
 
-#pragma GCC unroll 2
-  for (int64_t p = 0; p < block.k; ++p, a += block.aDepthStride, b += kPanelWidth) {
-    Vec weights[vectors];
-#pragma GCC unroll 8
-    for (int v = 0; v < vectors; ++v) {
-      weights[v] = load(b + v / kPanelVectors * panelStride + v % kPanelVectors * kLanes);
-    }
-#pragma GCC unroll 6
-    for (int r = 0; r < rows; ++r) {
-      const Vec factor = splatBits(a + r * block.aRowStride);
+  const auto accumulate = [&](int64_t rowStride, int64_t depthStride) {
+#pragma GCC unroll 4
+    for (const float* end = b + panelStride; b != end; a += depthStride, b += kPanelWidth) {
+      Vec weights[vectors];
 #pragma GCC unroll 8
       for (int v = 0; v < vectors; ++v) {
-        sums[r * vectors + v] = multiplyAdd(factor, weights[v], sums[r * vectors + v]);
+        weights[v] = load(b + v / kPanelVectors * panelStride + v % kPanelVectors * kLanes);
+      }
+#pragma GCC unroll 6
+      for (int r = 0; r < rows; ++r) {
+        const Vec factor = splatBits(a + r * rowStride);
+#pragma GCC unroll 8
+        for (int v = 0; v < vectors; ++v) {
+          sums[r * vectors + v] = multiplyAdd(factor, weights[v], sums[r * vectors + v]);
+        }
       }
     }
+  };
+  // Constant strides save instructions, which counts when a core runs two threads.
+  constexpr bool isCommon = rows == kTileRows && vectors == kPanelVectors;
+  if (isCommon && block.aDepthStride == 1) {
+    accumulate(block.aRowStride, 1);
+  } else if (isCommon && block.aDepthStride == kTileRows && block.aRowStride == 1) {
+    accumulate(1, kTileRows);
+  } else {
+    accumulate(block.aRowStride, block.aDepthStride);
   }
 
   if (column + vectors * kLanes > block.n) {
@@ -129,6 +175,16 @@ WEFT_LOOP [[gnu::noinline]] void multiplyTile(const GemmBlock& shared, const flo
   }
 }
 
+// Each tile asks for its share of the next strip of A, which may well be in main memory.
+void prefetchNextStrip(const GemmBlock& block, const float* a, int64_t column, int64_t width) {
+  if (block.aDepthStride != 1) return;
+  for (int64_t p = column; p < smaller(column + width, block.k); p += kCacheLine) {
+#pragma GCC unroll 6
+    for (int r = 0; r < kTileRows; ++r)
+      __builtin_prefetch(a + block.aStripStride + r * block.aRowStride + p, 0, 2);
+  }
+}
+
 template <MultiplyAdd multiplyAdd, int rows>
 void multiplyStrip(const GemmBlock& block, const float* a, float* c) {
   int64_t column = 0;
@@ -140,6 +196,7 @@ void multiplyStrip(const GemmBlock& block, const float* a, float* c) {
     }
   }
   for (; block.n - column > kPanelWidth / 2; column += kPanelWidth) {
+    prefetchNextStrip(block, a, column, kPanelWidth);
     multiplyTile<multiplyAdd, rows, kPanelVectors>(block, a, c, column);
   }
   for (; column < block.n; column += kLanes)

@@ -25,6 +25,7 @@ const Routines kRoutines = {
     .findAbove = findAbove,
     .panelWidth = kPanelWidth,
     .packPanels = packPanels,
+    .packStrips = packStrips,
     .multiply = multiply<fma>,
     .multiplyPairs = multiply<addPairProducts>,
     .pairNeighbours = pairNeighbours,

@@ -3,6 +3,7 @@
 using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
 using Words = uint32_t __attribute__((vector_size(sizeof(Vec))));
 using Quad = float __attribute__((vector_size(16)));
+using Octet = float __attribute__((vector_size(32)));
 
 constexpr float kInfinity = __builtin_inff();
 
@@ -31,13 +32,21 @@ void store(float* to, V value) {
 /// Unlike `splat`, sure to leave alone what looks like a denormal or a NaN.
 Vec splatBits(const float* from) { return __builtin_bit_cast(Vec, Words{} + load<uint32_t>(from)); }
 
-/// Lanes 0 to 3 are `a`'s, and 4 to 7 `b`'s.
-template <int... lanes>
-Quad shuffle(Quad a, Quad b) {
+/// The lanes are numbered through `a` and then through `b`.
+template <int... lanes, class V>
+V shuffle(V a, V b) {
 #ifdef __clang__
   return __builtin_shufflevector(a, b, lanes...);
 #else
   return __builtin_shuffle(a, b, decltype(a < b){lanes...});
+#endif
+}
+
+Octet joined(Quad low, Quad high) {
+#ifdef __AVX__
+  return _mm256_set_m128(high, low);
+#else
+  return Octet{low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
 #endif
 }
 
