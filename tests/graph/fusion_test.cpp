@@ -96,9 +96,9 @@ TEST_F(Fusion, ARecurrencePacksItsWeightOnceEachWayAndMergesItsGradient) {
 
 TEST_F(Fusion, SlicesThatCoverAnArrayWriteItsGradientWithoutZeros) {
   const Expr x = param({2, 3}, {1, 2, 3, 4, 5, 6});
-  const auto mapsFor = [&](int lastColumn) {
+  const auto mapsFor = [&](int restFrom) {
     g->clear();
-    const Expr y = concatenate({slice(x, 1, lastColumn), slice(x, 1, 0), slice(x, 1, 1)});
+    const Expr y = concatenate({slice(x, 1, Slice(restFrom, 3)), slice(x, 1, 0), slice(x, 1, 1)});
     g->forward();
     profile->clear();
     g->backward();
@@ -107,7 +107,7 @@ TEST_F(Fusion, SlicesThatCoverAnArrayWriteItsGradientWithoutZeros) {
   const size_t covering = mapsFor(2);
   EXPECT_VALUES(x->grad(), Floats(6, 1));
   EXPECT_EQ(mapsFor(1), covering + 1);
-  EXPECT_VALUES(x->grad(), (Floats{1, 2, 0, 1, 2, 0}));
+  EXPECT_VALUES(x->grad(), (Floats{1, 2, 1, 1, 2, 1}));
 }
 
 TEST_F(Fusion, AWeightThatACallbackChangesIsPackedAgain) {
