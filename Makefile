@@ -21,7 +21,7 @@ demo: packages
 	examples/demo/run.sh $(BUILD)
 
 test: packages
-	@scripts/install-packages qemu-user
+	@scripts/install-packages qemu-user python3-venv
 	$(call compile,$(BUILD),,all)
 	$(CTEST) --test-dir $(BUILD)
 

@@ -8,4 +8,7 @@ set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contra
 add_executable(bench_graphs graphs.cpp graph_models.cpp)
 target_link_libraries(bench_graphs PRIVATE weft)
 
-add_custom_target(benchmarks DEPENDS bench_train bench_gemm bench_graphs)
+add_executable(bench_published published.cpp)
+target_link_libraries(bench_published PRIVATE weft)
+
+add_custom_target(benchmarks DEPENDS bench_published bench_train bench_gemm bench_graphs)

@@ -1,15 +1,12 @@
 // weft's side of the graph workloads. It saves the inputs, the last value and the gradients of one
-// step; then, for each number of seconds on its input, it repeats the step for that long and prints
-// the median time as JSON.
+// step, and then serves timings.
 // Usage: bench_graphs RESULTS.npz THREADS plain|checkpointing MODEL SIZE...
-#include <chrono>
-
 #include "graph_models.h"
+#include "serve.h"
 
 using namespace weft;
 
 int main(int argc, char** argv) try {
-  using Clock = std::chrono::steady_clock;
   if (argc < 6)
     throwError("usage: bench_graphs RESULTS.npz THREADS plain|checkpointing MODEL SIZE...");
   const std::string model = argv[4];
@@ -45,18 +42,7 @@ int main(int argc, char** argv) try {
     io::saveItems(argv[1], items);
   }
 
-  for (double budget = 0; std::cin >> budget;) {
-    std::vector<double> seconds;
-    for (double spent = 0; spent < budget || seconds.size() < 3; spent += seconds.back()) {
-      const Clock::time_point start = Clock::now();
-      step();
-      seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
-    }
-    std::ranges::sort(seconds);
-    std::cout << R"({"seconds":)" << seconds[seconds.size() / 2] << R"(,"workspace":)"
-              << graph->allocator()->peak() << "}\n"
-              << std::flush;
-  }
+  serve(graph, step);
 } catch (const std::exception& error) {
   std::cerr << "Error: " << error.what() << '\n';
   return 1;

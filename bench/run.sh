@@ -6,6 +6,5 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 venv=${WEFT_BENCH_VENV:-${1:?usage: $0 BUILD_DIR [CORPUS_DIR] [options]}/bench/venv}
 
-[ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
-"$venv/bin/pip" install --quiet --disable-pip-version-check -r "$here/requirements.txt"
+"$here/../scripts/venv" "$venv" -r "$here/requirements.txt"
 PYTHONPATH=$here exec "$venv/bin/python" -m weft_bench "$@"

@@ -10,3 +10,12 @@ foreach(name ${examples})
   target_link_libraries(example_${name} PRIVATE weft)
   add_test(NAME Example.${name} COMMAND example_${name})
 endforeach()
+
+# These take files; tests/toolkit.cmake runs them.
+if(WEFT_TOOLKIT)
+  foreach(source draw_shapes images published/resnet published/minilm published/gpt2)
+    get_filename_component(name ${source} NAME)
+    add_executable(example_${name} ${source}.cpp)
+    target_link_libraries(example_${name} PRIVATE weft)
+  endforeach()
+endif()

@@ -25,13 +25,14 @@ function(weft_layer name)
   target_link_libraries(weft PRIVATE ${LAYER_LIBRARIES})
 endfunction()
 
+find_package(nlohmann_json REQUIRED)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)  # its CMake package is broken in Debian 12
 
 weft_layer(core ENGINE LIBRARIES Threads::Threads)
 weft_layer(backend ENGINE)
 weft_layer(ir ENGINE)
 weft_layer(exec ENGINE)
-weft_layer(io ENGINE LIBRARIES PkgConfig::ZIP)
+weft_layer(io ENGINE LIBRARIES PkgConfig::ZIP nlohmann_json::nlohmann_json)
 weft_layer(graph ENGINE)
 
 # No contraction: a fused multiply-add stands only where a kernel asks for one, so that a value

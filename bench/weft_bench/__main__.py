@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import gemm, graphs, report, train
+from . import gemm, graphs, published, report, train
 from .harness import Row, Settings
 
 Workloads = dict[str, Callable[[Settings], list[Row]]]
@@ -15,6 +15,7 @@ Workloads = dict[str, Callable[[Settings], list[Row]]]
 AGAINST_PEERS: Workloads = {"train": train.measure} | {
     name: partial(graphs.measure, name) for name in graphs.MODELS
 }
+AGAINST_PEERS |= {name: partial(published.measure, name) for name in published.WORKLOADS}
 WORKLOADS: Workloads = AGAINST_PEERS | {
     "gemm": gemm.measure,
     "checkpointing": graphs.measure_checkpointing,

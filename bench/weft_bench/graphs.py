@@ -45,18 +45,18 @@ MODELS = {
 }
 
 
-def _start(settings: Settings, program: list[object], mode: str, *model: object) -> Process:
+def start(settings: Settings, program: list[object], *arguments: object) -> Process:
     results = settings.folder("graphs") / "results.npz"
-    process = Process([*program, results, settings.threads, mode, *model])
+    process = Process([*program, results, settings.threads, *arguments])
     process.ask(0)  # waits until it has saved, or checked, its first step
     return process
 
 
 def _start_weft(settings: Settings, mode: str, *model: object) -> Process:
-    return _start(settings, [settings.program("bench_graphs")], mode, *model)
+    return start(settings, [settings.program("bench_graphs")], mode, *model)
 
 
-def _alternate(settings: Settings, sides: dict[str, Process]) -> list[Side]:
+def alternate(settings: Settings, sides: dict[str, Process]) -> list[Side]:
     best = dict.fromkeys(sides, float("inf"))
     for _ in range(REPEATS * settings.rounds):
         for name, process in sides.items():
@@ -75,8 +75,8 @@ def measure(name: str, settings: Settings) -> list[Row]:
         sides = {"weft": _start_weft(settings, "plain", name, *sizes)}
         peer: list[object] = [sys.executable, "-m", "weft_bench.torch_graphs"]
         for mode in ("eager", "compiled"):
-            sides[torch_name(mode)] = _start(settings, peer, mode, name, *sizes)
-        weft, *peers = _alternate(settings, sides)
+            sides[torch_name(mode)] = start(settings, peer, mode, name, *sizes)
+        weft, *peers = alternate(settings, sides)
         work = MODELS[name].multiply_adds
         gigaflops = 2e-6 * work(*sizes) / weft.figure if work else None
         fastest = min(peers, key=lambda side: side.figure)
@@ -90,7 +90,7 @@ def measure_checkpointing(settings: Settings) -> list[Row]:
     modes = ("checkpointing", "plain")
     sides = {mode: _start_weft(settings, mode, "transformer", *sizes) for mode in modes}
     workspaces = [process.ask(0)["workspace"] / 2**20 for process in sides.values()]
-    on, off = (side.figure for side in _alternate(settings, sides))
+    on, off = (side.figure for side in alternate(settings, sides))
     weft, peer = Side("weft", on, workspaces[0]), Side("weft without", off, workspaces[1])
     return [Row("checkpointing", "ms", weft, peer)]
 
@@ -103,7 +103,7 @@ def measure_growth(settings: Settings) -> list[Row]:
             str(factor): _start_weft(settings, "plain", name, first * factor, *rest)
             for factor in (10, 1)
         }
-        large, small = _alternate(settings, sides)
+        large, small = alternate(settings, sides)
         tenfold = Side(f"10 runs at size {first}", 10 * small.figure, small.megabytes)
         rows.append(Row(f"{name}, 10 times the size", "ms", large, tenfold))
     return rows

@@ -2,14 +2,10 @@
 
 Usage: python -m weft_bench.torch_graphs RESULTS.npz THREADS eager|compiled MODEL SIZE...
 
-It checks one step against what weft saved; then, for each number of seconds on its input, it
-repeats the step for that long and prints the median time as JSON.
+It checks one step against what weft saved, and then serves timings.
 """
 
-import json
-import statistics
 import sys
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -17,10 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .serve import check, serve
+
 Leaves = dict[str, Tensor]
 Model = Callable[[], Tensor]
-# Of an array's norm. The two sides round differently.
-TOLERANCE = 1e-3
 
 
 def chain(p: Leaves, sizes: list[int]) -> Model:
@@ -77,13 +73,6 @@ def attention(p: Leaves, _sizes: list[int]) -> Model:
 MODELS = {model.__name__: model for model in (chain, mlp, lstm, pointwise, attention)}
 
 
-def check(name: str, ours: Tensor | None, theirs: Tensor) -> None:
-    assert ours is not None
-    error = float((ours.detach().flatten() - theirs.flatten()).norm() / theirs.norm())
-    if not error <= TOLERANCE:
-        raise SystemExit(f"{name} differs between weft and PyTorch by {error:.1e} of its norm")
-
-
 def main() -> None:
     file, threads, mode, name, *sizes = sys.argv[1:]
     torch.set_num_threads(int(threads))
@@ -109,13 +98,7 @@ def main() -> None:
     for key, gradient in gradients.items():
         check(f"the gradient of {key}", leaves[key].grad, gradient)
 
-    for line in sys.stdin:
-        seconds: list[float] = []
-        while sum(seconds) < float(line) or len(seconds) < 3:
-            start = time.perf_counter()
-            step()
-            seconds.append(time.perf_counter() - start)
-        print(json.dumps({"seconds": statistics.median(seconds)}), flush=True)
+    serve(step)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Multi-head attention over sequences that lie back to back in a matrix, with no padding.
+// Multi-head attention as one kernel, over a batch or over sequences that lie back to back.
 #pragma once
 
 #include <vector>
@@ -29,6 +29,7 @@ class AttentionLayout {
   size_t pairs_ = 0;
   size_t rowsNeeded_ = 0;
   bool fitsCausal_ = true;
+  bool hasEqualLengths_ = true;
 };
 
 struct AttentionOptions {
@@ -40,12 +41,33 @@ struct AttentionOptions {
   float scale = 0;
   /// The share of attention weights to drop, each drawn on its own.
   float dropout = 0;
+  /// How many heads `k` and `v` have, each for as many neighbouring heads of `q`; 0 means `heads`.
+  int keyHeads = 0;
+  /// Null, or added to the scaled scores, to whose shape `{sequences, heads, queries, keys}` it
+  /// broadcasts. A query with all its scores at minus infinity gets zeros.
+  Expr mask;
 };
 
-/// `softmax(scale * q * k^T) * v` per sequence and head, as one kernel. `q`, `k` and `v` are
-/// `{rows, width}`; the result has `q`'s shape. A sequence's result does not depend on the others.
+/// `softmax(scale * q * k^T + mask) * v` per head. `q` is `{..., queries, heads * d}`, and so is
+/// the result. `k` and `v` are `{..., keys, keyHeads * d}`.
+Expr attention(Expr q, Expr k, Expr v, const AttentionOptions& options = {});
+
+/// The same with no padding: `q`, `k` and `v` are `{rows, width}`. A sequence's result does not
+/// depend on the others. A mask needs sequences of equal lengths.
 Expr packedAttention(Expr q, Expr k, Expr v, const AttentionLayout& layout,
                      const AttentionOptions& options = {});
+
+struct RotaryOptions {
+  int heads = 1;
+  int firstPosition = 0;
+  /// Pair `i` of a head's `d / 2` turns by `position * base^(-2i / d)`.
+  float base = 10000;
+  /// Whether a pair is two neighbours, as in GPT-J, or `d / 2` apart, as in LLaMA.
+  bool interleaved = false;
+};
+
+/// Rotary position embeddings, for queries or keys of shape `{..., positions, heads * d}`.
+Expr rotaryEmbedding(Expr x, const RotaryOptions& options = {});
 
 /// `a` with `source` written over the positions from `begin` on along `axis`. If nothing else
 /// needs `a`, its memory is reused, so `cache = overwrite(cache, 0, used, rows)` on an inference

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,13 +14,15 @@ namespace weft {
 /// never count as roots, and `y` counts as one only if there is no other.
 std::vector<Expr> grad(Expr y, const std::vector<Expr>& inputs);
 
+/// What is left unset follows the graph's default type: the first figure is for float32, and the
+/// second for float64.
 struct GradientCheckOptions {
-  /// The step of the finite differences, relative to values above 1.
-  float step = 1e-2f;
+  /// The step of the finite differences, relative to values above 1: 1e-2 or 1e-6.
+  std::optional<double> step;
   /// An element passes if `|analytic - numeric| <= atol + rtol * |numeric|`, plus what rounding
-  /// the root's values to float32 can explain.
-  float rtol = 1e-2f;
-  float atol = 1e-3f;
+  /// the root's values can explain. `rtol` is 1e-2 or 1e-6, and `atol` 1e-3 or 1e-7.
+  std::optional<double> rtol;
+  std::optional<double> atol;
   /// Of a larger parameter, this many evenly spread elements are checked.
   size_t maxElements = 64;
 };
@@ -38,9 +41,10 @@ struct GradientCheckResult {
   std::string toString() const;
 };
 
-/// Compares `backward()` with finite differences, for every trainable float32 parameter. `build`
-/// makes the model on `graph` and returns its root; it is called after each `clear()`, with the
-/// same random numbers each time. The parameters keep their values.
+/// Compares `backward()` with finite differences, for every trainable parameter of type float32 or,
+/// after `setDefaultElementType(Type::float64)`, which makes the check strict, of that type.
+/// `build` makes the model on `graph` and returns its root; it is called after each `clear()`, with
+/// the same random numbers each time. The trainable parameters keep their values.
 GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph,
                                    const std::function<Expr()>& build,
                                    const GradientCheckOptions& options = {});

@@ -34,6 +34,11 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
   Ptr<Backend> getBackend();
   void setInference(bool inference);
   bool isInference();
+  /// The layers of `weft::nn` follow this switch between training and evaluation. It is on at
+  /// first, but an inference graph is never training.
+  void setTraining(bool training);
+  bool isTraining();
+  /// With float64 the graph also computes in that type, on the `reference` instruction set.
   void setDefaultElementType(Type type);
   Type getDefaultElementType();
 
@@ -53,6 +58,8 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
   void setReloaded(bool reloaded);
   Ptr<Parameters>& params();
   Ptr<Parameters>& params(Type type);
+  /// The element types of which there are parameters.
+  std::vector<Type> parameterTypes();
   /// Takes over the names and values of `from`'s parameters, and ends with `forward()`.
   virtual void copyParams(Ptr<ExpressionGraph> from);
 
@@ -82,6 +89,8 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
   /// sum of the root. Without `reset` it adds to the parameters' gradients. A non-zero
   /// `clipValue` clamps each node's gradient.
   void backward(bool reset = true, float clipValue = 0);
+  /// The same with `loss` as the root, whatever else is unused. It first runs the nodes that wait.
+  void backward(Expr loss, bool reset = true, float clipValue = 0);
   void backprop();
   /// Drops the nodes. Parameters, their gradients and memoized results stay.
   void clear();

@@ -1,4 +1,4 @@
-// Model files: lists of named arrays in NumPy's .npz or Marian's .bin.
+// Model files: lists of named arrays in NumPy's .npz and .npy, Marian's .bin or .safetensors.
 #pragma once
 
 #include <cstring>
@@ -67,7 +67,7 @@ void writeFile(const std::string& file, std::string_view contents);
 
 enum class MmapMode { OpportunisticMmap, DontMmap, RequiredMmap };
 
-/// The items of a model, mapped from a .bin where the mode allows it.
+/// The items of a model, mapped from a .bin or .safetensors where the mode allows it.
 class ModelWeights {
  public:
   explicit ModelWeights(const std::string& file, MmapMode mode = MmapMode::OpportunisticMmap);

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,10 @@ using LambdaNodeFunctor = std::function<void(Expr out, const std::vector<Expr>& 
 Expr operator-(Expr a);
 Expr exp(Expr a);
 Expr log(Expr a);
+/// `exp(a) - 1` and `log(1 + a)`, accurate near 0.
+Expr expm1(Expr a);
+Expr log1p(Expr a);
+Expr erf(Expr a);
 Expr sin(Expr a);
 Expr cos(Expr a);
 Expr tan(Expr a);
@@ -35,9 +40,12 @@ Expr prelu(Expr a, float alpha = 0.01f);
 Expr leakyrelu(Expr a);
 /// `a * sigmoid(a)`.
 Expr swish(Expr a);
-/// `a * sigmoid(1.702 * a)`; `geluErf` is the exact form.
+/// `a * sigmoid(1.702 * a)`; `geluErf` is the exact form, and `geluTanh` GPT-2's.
 Expr gelu(Expr a);
 Expr geluErf(Expr a);
+Expr geluTanh(Expr a);
+/// `log(1 + exp(a))`.
+Expr softplus(Expr a);
 /// `a` clamped to `[-c, c]`; 0 means no clipping.
 Expr clip(Expr a, float c);
 /// To a float: nearest, ties to even. Float to integer: toward zero, saturating, NaN to 0.
@@ -86,10 +94,20 @@ WEFT_BINARY_OPERATOR(gt);
 /// `log(exp(a) + exp(b))` without overflow.
 Expr logaddexp(Expr a, Expr b);
 
+/// `a` where the condition, which may have any plain type, is not 0, and `b` elsewhere.
+Expr where(Expr condition, Expr a, Expr b);
+Expr where(Expr condition, Expr a, float b);
+Expr where(Expr condition, float a, Expr b);
+
 // Reductions: the axis stays, with extent 1
 
 Expr sum(Expr a, int ax = 0);
 Expr mean(Expr a, int ax = 0);
+Expr sum(Expr a, const Shape::Axes& axes);
+Expr mean(Expr a, const Shape::Axes& axes);
+/// Of all elements, with shape `{1}`.
+Expr sumAll(Expr a);
+Expr meanAll(Expr a);
 /// Both divide by the extent, not by one less.
 Expr var(Expr a, int ax);
 Expr std(Expr a, int ax);
@@ -124,10 +142,20 @@ Expr softmax(Expr a, int axis = -1);
 /// Positions where the mask is 0 give 0.
 Expr softmax(Expr a, Expr zeroOneMask, int axis = -1);
 Expr logsoftmax(Expr a);
+Expr logsoftmax(Expr a, int axis);
 Expr sparsemax(Expr a, int axis = -1);
 /// One loss per row of the last axis; `indices` holds one label per row.
 Expr cross_entropy(Expr logits, Expr indices, float labelSmoothingAlpha = 0,
                    Type outputType = Type::float32);
+struct CrossEntropyOptions {
+  float smoothing = 0;
+  /// Rows with this label get no loss and no gradient. A negative one wraps around, as in a cast.
+  std::optional<int64_t> ignoredLabel;
+};
+Expr cross_entropy(Expr logits, Expr indices, const CrossEntropyOptions& options);
+/// One loss per element. The targets broadcast to the first operand's shape.
+Expr squaredError(Expr predictions, Expr targets);
+Expr binaryCrossEntropy(Expr logits, Expr targets);
 /// `-log(1 - softmax(row)[label])`.
 Expr unlikelihood(Expr logits, Expr indices);
 /// Over the last axis. A null `gamma` is 1 and a null `beta` is 0.
@@ -172,6 +200,14 @@ Expr transpose(Expr a);
 Expr transpose(Expr a, const std::vector<int>& axes);
 Expr swapAxes(Expr a, int axis1, int axis2);
 Expr concatenate(const std::vector<Expr>& parts, int ax = 0);
+/// Joins equal shapes along a new axis, which is `ax` of the result.
+Expr stack(const std::vector<Expr>& parts, int ax = 0);
+/// Slices of those extents, or that many equal ones. A part that stays unused is not a root.
+std::vector<Expr> split(Expr a, int ax, const std::vector<int>& extents);
+std::vector<Expr> split(Expr a, int ax, std::initializer_list<int> extents);
+std::vector<Expr> split(Expr a, int ax, int parts);
+/// `a` with that many positions of `value` at the two ends of an axis.
+Expr pad(Expr a, int ax, int before, int after, float value = 0);
 /// That many whole copies, concatenated.
 Expr repeat(Expr a, size_t repeats, int ax = 0);
 /// `y[i] = a[i - offsets]` axis by axis, and `padValue` where that falls outside.

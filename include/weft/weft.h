@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "weft/attention.h"
+#include "weft/convolution.h"
 #include "weft/functional.h"
 #include "weft/gradients.h"
 #include "weft/graph.h"

@@ -97,4 +97,31 @@ Cost costOf(const AttentionGrad& grad) {
   return {"attention gradient", 2 * forward.flops, 2 * forward.bytes};
 }
 
+Cost costOf(const Convolution& c) {
+  const int64_t filters = c.windows.taps() * c.inputs / c.groups * c.outputs;
+  return {"convolution", 2 * c.windows.count() * filters,
+          (c.windows.pixels() * c.inputs + filters + c.windows.count() * c.outputs) * kFloat};
+}
+
+Cost costOf(const PackFilters& pack) {
+  const Convolution& c = pack.convolution;
+  return perElement("pack", c.windows.taps() * c.inputs / c.groups * c.outputs, 0, 2);
+}
+
+Cost costOf(const FilterGrad& grad) {
+  const Cost forward = costOf(grad.forward);
+  return {"filter gradient", forward.flops, forward.bytes};
+}
+
+Cost costOf(const MaxPool& pool) {
+  const Windows& w = pool.windows;
+  return {"max pool", w.count() * w.taps() * pool.channels,
+          (w.pixels() + w.count()) * pool.channels * kFloat};
+}
+
+Cost costOf(const MaxPoolGrad& grad) {
+  const Cost forward = costOf(grad.forward);
+  return {"max pool gradient", 4 * forward.flops, 2 * forward.bytes};
+}
+
 }  // namespace weft::kernel

@@ -12,25 +12,8 @@ struct Cost {
   int64_t bytes;
 };
 
-Cost costOf(const Map& map);
-Cost costOf(const Reduce& reduce);
-Cost costOf(const Scan& scan);
-Cost costOf(const Copy& copy);
-Cost costOf(const Cast& cast);
-Cost costOf(const Compare& compare);
-Cost costOf(const Gather& gather);
-Cost costOf(const Scatter& scatter);
-Cost costOf(const TopK& topk);
-Cost costOf(const Random& random);
-Cost costOf(const Gemm& gemm);
-Cost costOf(const Pack& pack);
-Cost costOf(const Softmax& softmax);
-Cost costOf(const SoftmaxGrad& grad);
-Cost costOf(const CrossEntropy& loss);
-Cost costOf(const CrossEntropyGrad& grad);
-Cost costOf(const Norm& norm);
-Cost costOf(const NormGrad& grad);
-Cost costOf(const Attention& attention);
-Cost costOf(const AttentionGrad& grad);
+#define X(Kernel) Cost costOf(const Kernel& kernel);
+WEFT_KERNELS(X)
+#undef X
 
 }  // namespace weft::kernel

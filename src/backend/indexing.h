@@ -26,26 +26,31 @@ inline int64_t tablePosition(const Indexing& at, int64_t o, int64_t j, int64_t i
 
 /// One head of one sequence of an Attention.
 struct Head {
-  Head(const Attention& attention, int64_t number)
-      : start(attention.starts[number / attention.heads]),
-        queries(attention.starts[number / attention.heads + 1].query - start.query),
-        keys(attention.starts[number / attention.heads + 1].key - start.key),
-        rowStride(attention.heads * attention.headWidth),
-        column(number % attention.heads * attention.headWidth),
-        firstWeight(start.pair * attention.heads + number % attention.heads * queries * keys),
-        keyRows(attention.keyRows ? attention.keyRows + start.key : nullptr),
-        causal(attention.causal) {}
+  Head(const Attention& a, int64_t number) : Head(a, number / a.heads, number % a.heads) {}
+  Head(const Attention& a, int64_t sequence, int64_t head)
+      : start(a.starts[sequence]),
+        queries(a.starts[sequence + 1].query - start.query),
+        keys(a.starts[sequence + 1].key - start.key),
+        rowStride(a.heads * a.headWidth),
+        column(head * a.headWidth),
+        keyStride(a.keyHeads * a.headWidth),
+        keyColumn(head / (a.heads / a.keyHeads) * a.headWidth),
+        firstWeight(start.pair * a.heads + head * queries * keys),
+        firstMask(sequence * a.maskStrides[0] + head * a.maskStrides[1]),
+        keyRows(a.keyRows ? a.keyRows + start.key : nullptr),
+        causal(a.causal),
+        sharesEarlierKeys(head % (a.heads / a.keyHeads) != 0) {}
 
   int64_t queryOffset(int64_t i) const { return (start.query + i) * rowStride + column; }
   int64_t keyOffset(int64_t j) const {
-    return (keyRows ? keyRows[j] : start.key + j) * rowStride + column;
+    return (keyRows ? keyRows[j] : start.key + j) * keyStride + keyColumn;
   }
   int64_t keysSeenBy(int64_t query) const { return causal ? keys - queries + query + 1 : keys; }
 
   SequenceStart start;
-  int64_t queries, keys, rowStride, column, firstWeight;
+  int64_t queries, keys, rowStride, column, keyStride, keyColumn, firstWeight, firstMask;
   const uint32_t* keyRows;
-  bool causal;
+  bool causal, sharesEarlierKeys;
 };
 
 }  // namespace weft::kernel

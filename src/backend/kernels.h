@@ -10,6 +10,7 @@
 #include "backend/layout.h"
 #include "backend/matrix.h"
 #include "core/pointwise.h"
+#include "core/windows.h"
 #include "weft/type.h"
 
 namespace weft {
@@ -211,7 +212,8 @@ struct SequenceStart {
 };
 
 struct Attention {
-  int64_t sequences, heads, headWidth;
+  /// Each of the `keyHeads` serves as many neighbouring `heads`.
+  int64_t sequences, heads, keyHeads, headWidth;
   const SequenceStart* starts;
   /// The row of `k` and `v` for each key, or null if they are in order.
   const uint32_t* keyRows;
@@ -221,6 +223,10 @@ struct Attention {
   const float* q;
   const float* k;
   const float* v;
+  /// Null, or what is added to the scaled scores: a row of keys at these strides for the sequence,
+  /// the head and the query. A query whose scores are all minus infinity gets zeros.
+  const float* mask;
+  int64_t maskStrides[3];
   /// Null, or room for the weights before dropout: by sequence, head, query and key.
   float* weights;
   float* out;
@@ -232,7 +238,59 @@ struct AttentionGrad {
   float* dq;
   float* dk;
   float* dv;
+  /// Null, or room for the gradient of the scaled scores, laid out like the weights.
+  float* dscores;
 };
+
+/// A convolution of `x`, which is `[images, rows, columns, inputs]`, into `out`, which is
+/// `[images, rows, columns, outputs]`. The filters are `[taps, inputs / groups, outputs]`.
+struct Convolution {
+  Windows windows;
+  int64_t inputs, outputs, groups;
+  const float* x;
+  const float* filters;
+  float* out;
+  bool rounds = false;
+  /// What PackFilters made of the filters, if they need it.
+  const float* packedFilters = nullptr;
+
+  bool isDepthwise() const { return inputs == groups && outputs == groups; }
+};
+
+struct PackFilters {
+  Convolution convolution;
+  float* out;
+};
+
+/// The gradient of the filters.
+struct FilterGrad {
+  Convolution forward;
+  const float* dy;
+  float* out;
+};
+
+/// Each window's maximum, per channel. Padding is left out.
+struct MaxPool {
+  Windows windows;
+  int64_t channels;
+  const float* x;
+  float* out;
+};
+
+/// Gives `dy` to the first element of each window that is not below its maximum.
+struct MaxPoolGrad {
+  MaxPool forward;
+  const float* dy;
+  float* out;
+};
+
+// clang-format off
+#define WEFT_KERNELS(X)                                                                         \
+  X(Map) X(Reduce) X(Scan) X(Copy) X(Cast) X(Compare) X(Gather) X(Scatter) X(TopK) X(Random)    \
+  X(Gemm) X(Pack) X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm)         \
+  X(NormGrad) X(Attention) X(AttentionGrad) X(Convolution) X(PackFilters) X(FilterGrad)         \
+  X(MaxPool) X(MaxPoolGrad)
+// clang-format on
 
 class Pipeliner;
 
@@ -241,33 +299,19 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
-  virtual void run(const Map& map) = 0;
-  virtual void run(const Reduce& reduce) = 0;
-  virtual void run(const Scan& scan) = 0;
-  virtual void run(const Copy& copy) = 0;
-  virtual void run(const Cast& cast) = 0;
-  virtual void run(const Compare& compare) = 0;
-  virtual void run(const Gather& gather) = 0;
-  virtual void run(const Scatter& scatter) = 0;
-  virtual void run(const TopK& topk) = 0;
-  virtual void run(const Random& random) = 0;
-  virtual void run(const Gemm& gemm) = 0;
-  virtual void run(const Pack& pack) = 0;
-  virtual void run(const Softmax& softmax) = 0;
-  virtual void run(const SoftmaxGrad& grad) = 0;
-  virtual void run(const CrossEntropy& loss) = 0;
-  virtual void run(const CrossEntropyGrad& grad) = 0;
-  virtual void run(const Norm& norm) = 0;
-  virtual void run(const NormGrad& grad) = 0;
-  virtual void run(const Attention& attention) = 0;
-  virtual void run(const AttentionGrad& grad) = 0;
+#define X(Kernel) virtual void run(const Kernel& kernel) = 0;
+  WEFT_KERNELS(X)
+#undef X
 
   virtual int64_t packedFloats(const Pack& pack) const = 0;
+  /// 0 if the back end reads these filters as they are.
+  virtual int64_t packedFloats(const PackFilters& pack) const = 0;
   /// Null if the back end gains nothing from pipelines.
   virtual Pipeliner* pipeliner() { return nullptr; }
 };
 
 /// The back end of that name in `availableInstructionSets()`, working on `pool`.
-std::unique_ptr<Kernels> makeKernels(const std::string& instructionSet, ThreadPool& pool);
+std::unique_ptr<Kernels> makeKernels(const std::string& instructionSet, Type real,
+                                     ThreadPool& pool);
 
 }  // namespace weft::kernel

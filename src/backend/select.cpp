@@ -17,7 +17,7 @@ std::vector<std::string> availableInstructionSets() {
   return names;
 }
 
-std::unique_ptr<kernel::Kernels> kernel::makeKernels(const std::string& instructionSet,
+std::unique_ptr<kernel::Kernels> kernel::makeKernels(const std::string& instructionSet, Type real,
                                                      ThreadPool& pool) {
   const std::vector<std::string> available = availableInstructionSets();
   if (std::ranges::find(available, instructionSet) == available.end()) {
@@ -25,7 +25,9 @@ std::unique_ptr<kernel::Kernels> kernel::makeKernels(const std::string& instruct
     for (const std::string& name : available) list += " " + name;
     throwError("instruction set '{}' is not one that this machine has:{}", instructionSet, list);
   }
-  if (instructionSet == "reference") return std::make_unique<ReferenceKernels>();
+  if (instructionSet == "reference") return std::make_unique<ReferenceKernels>(real);
+  if (real != Type::float32)
+    throwError("a graph in {} runs only on the instruction set 'reference'", real);
   if (instructionSet == "avx512bf16")
     return std::make_unique<CpuKernels>(avx512bf16::kRoutines, pool);
   if (instructionSet == "avx512") return std::make_unique<CpuKernels>(avx512::kRoutines, pool);

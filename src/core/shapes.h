@@ -1,6 +1,7 @@
 // What the engine needs of shapes beyond their public members.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,6 +24,13 @@ inline int64_t extentProduct(const Shape& shape, int first, int last) {
 
 inline Shape withExtent(Shape shape, int axis, int extent) {
   shape.dim(axis) = extent;
+  return shape;
+}
+
+/// `shape` with an axis of extent 1 before `axis`, which may be its rank.
+inline Shape withNewAxis(Shape shape, int axis) {
+  shape.resize(shape.size() + 1);
+  std::rotate(shape.begin() + axis, shape.end() - 1, shape.end());
   return shape;
 }
 

@@ -107,6 +107,7 @@ void TensorBase::copyFrom(const Tensor& other) {
   std::copy_n(other->data<char>(), bytesOf(*this), data<char>());
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): it exchanges contents, and must check them
 void TensorBase::swap(const Tensor& other) {
   requireLike("swap", *this, other);
   std::swap_ranges(data<char>(), data<char>() + bytesOf(*this), other->data<char>());

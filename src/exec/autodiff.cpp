@@ -86,7 +86,7 @@ Node* findRoot(const ir::Tape& tape) {
   }
   throwError(
       "backward: there are {} roots, trainable nodes that nothing uses: {}{}. Combine them, "
-      "or pass all but one to removeAsRoot",
+      "name one in backward(loss), or pass all but one to removeAsRoot",
       candidates.size() + 1, list, candidates.size() > kMostListed ? ", ..." : "");
 }
 
@@ -104,7 +104,7 @@ void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, O
   const bool observesAll = observer.observesAll();
   tape.mergesProducts = options.fuses && !observesAll;
   std::vector<Node*> views;
-  root.adjoint = ir::fullLike(&root, 1);
+  addToAdjoint(root, ir::fullLike(&root, 1));
   for (auto each = tape.history.rbegin(); each != tape.history.rend(); ++each) {
     Node& node = **each;
     if (node.deferred) finishDeferredProducts(node);

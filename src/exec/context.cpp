@@ -7,6 +7,7 @@
 #include <map>
 #include <numbers>
 #include <set>
+#include <utility>
 
 #include "core/hash.h"
 #include "exec/scratch_tensor.h"
@@ -69,8 +70,13 @@ void Context::setThreads(size_t threads) {
   pool_.resize(threads == 0 ? availableThreads() : threads);
 }
 
+void Context::setReal(Type real) {
+  if (std::exchange(real_, real) != real)
+    setInstructionSet(real == Type::float64 ? "reference" : instructionSet_);
+}
+
 void Context::setInstructionSet(const std::string& name) {
-  kernels_ = kernel::makeKernels(name, pool_);
+  kernels_ = kernel::makeKernels(name, real_, pool_);
   ++settingsVersion_;
   instructionSet_ = name;
   fusion_ = name != "reference";

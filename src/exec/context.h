@@ -30,6 +30,9 @@ class Context final : public Backend,
   void launch(const kernel::Pipeline& pipeline);
 
   kernel::Kernels& kernels() const { return *kernels_; }
+  /// What the kernels compute in. Only the reference back end has float64.
+  Type real() const { return real_; }
+  void setReal(Type real);
   bool roundsProducts() const { return gemmType_ == GemmType::BFloat16; }
   /// Changes with every setting that makes packed weights stale.
   uint64_t settingsVersion() const { return settingsVersion_; }
@@ -62,6 +65,7 @@ class Context final : public Backend,
   std::unique_ptr<kernel::Kernels> kernels_;
   uint64_t settingsVersion_ = 0;
   std::string instructionSet_;
+  Type real_ = Type::float32;
   bool fusion_ = true;
   GemmType gemmType_ = GemmType::Float32;
   uint64_t randomState_;

@@ -2,6 +2,7 @@
 #include "exec/launch.h"
 
 #include "core/shapes.h"
+#include "exec/packing.h"
 #include "ir/tape.h"
 
 namespace weft::exec {
@@ -20,38 +21,6 @@ kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool tr
   const int64_t batchStride = node.count == rows * columns ? 0 : rows * columns;
   if (node.isUntransposed) transposed = !transposed;
   return {node.values(), transposed ? 1 : columns, transposed ? rows : 1, batchStride};
-}
-
-/// The packed form of a right operand, made at the first product that needs it.
-const float* packedOnce(const Resources& resources, Node& b, const kernel::Gemm& gemm,
-                        bool transposed, bool isConstant) {
-  Context& context = resources.context;
-  const uint64_t opaqueRuns = isConstant ? 0 : b.tape->opaqueRuns;
-  if (b.packed &&
-      (b.packed->settings != context.settingsVersion() || b.packed->opaqueRuns != opaqueRuns))
-    b.packed.reset();
-  ir::PackedForm* form = b.packed.get();
-  while (form && (form->k != gemm.k || form->n != gemm.n || form->transposed != transposed))
-    form = form->next.get();
-  if (!form) {
-    kernel::Pack pack{gemm.k, gemm.n, gemm.b, gemm.rounds};
-    const MemoryPiece::PtrType memory =
-        (isConstant ? resources.memoPool : resources.workspace)
-            .allocate(context.kernels().packedFloats(pack) * sizeof(float));
-    pack.out = memory->data<float>();
-    context.launch(pack);
-    form = new ir::PackedForm{{},
-                              context.settingsVersion(),
-                              opaqueRuns,
-                              static_cast<int>(gemm.k),
-                              static_cast<int>(gemm.n),
-                              transposed,
-                              memory,
-                              std::move(b.packed)};
-    b.packed.reset(form);
-  }
-  if (resources.recording) resources.recording->keep(form->memory);
-  return form->memory->data<float>();
 }
 
 void launchGemm(const Resources& resources, Node& node) {
@@ -74,10 +43,13 @@ void launchGemm(const Resources& resources, Node& node) {
 
   // Packing costs as much as multiplying a few rows, so only short products need to share it.
   constexpr int kShort = 256;
-  const bool isConstant = b.memoized && b.tape->inference && !node.memoized;
+  const bool isConstant = isConstantFor(b, node);
   const bool isShared = (b.productReaders > 1 || b.packed) && args.m <= kShort && b.count > 1024;
-  if (isConstant || isShared || resources.recording)
-    gemm.packedB = packedOnce(resources, b, gemm, args.transB, isConstant);
+  if (isConstant || isShared || resources.recording) {
+    const ir::GemmArgs layout{.n = args.n, .k = args.k, .transB = args.transB};
+    gemm.packedB = packedOnce(resources, b, {layout, 0},
+                              kernel::Pack{gemm.k, gemm.n, gemm.b, gemm.rounds}, isConstant);
+  }
   resources.launch(gemm);
   if (--b.productReaders == 0 && b.packed && b.packed->opaqueRuns != 0) b.packed.reset();
 }
@@ -101,7 +73,7 @@ kernel::CrossEntropy crossEntropyKernel(const Node& node, const Node& y) {
           node.args.as<ir::CrossEntropyArgs>().smoothing,
           logits.values(),
           node.input(1).values<uint32_t>(),
-          y.values() + y.count,
+          y.valuesFrom(y.count),
           y.values()};
 }
 
@@ -113,30 +85,50 @@ kernel::Norm normKernel(const Node& node) {
 
 kernel::Attention attentionKernel(const Node& node, const Node& y) {
   const auto args = node.args.as<ir::AttentionArgs>();
-  return {.sequences = node.input(3).shape[0] - 1,
-          .heads = args.heads,
-          .headWidth = y.shape.back() / args.heads,
-          .starts = node.input(3).values<kernel::SequenceStart>(),
-          .causal = args.causal,
-          .scale = args.scale,
-          .dropout = args.dropout,
-          .dropoutKey = args.dropoutKey,
-          .q = node.input(0).values(),
-          .k = node.input(1).values(),
-          .v = node.input(2).values(),
-          .weights = y.values() + y.count,
-          .out = y.values()};
+  const int headWidth = y.shape.back() / args.heads;
+  kernel::Attention attention{
+      .sequences = node.input(3).shape[0] - 1,
+      .heads = args.heads,
+      .keyHeads = node.input(1).shape.back() / headWidth,
+      .headWidth = headWidth,
+      .starts = node.input(3).values<kernel::SequenceStart>(),
+      .keyRows = args.hasKeyRows ? node.input(4).values<uint32_t>() : nullptr,
+      .causal = args.causal,
+      .scale = args.scale,
+      .dropout = args.dropout,
+      .dropoutKey = args.dropoutKey,
+      .q = node.input(0).values(),
+      .k = node.input(1).values(),
+      .v = node.input(2).values(),
+      .weights = y.valuesFrom(y.count),
+      .out = y.values()};
+  if (!args.hasMask) return attention;
+  const Node& mask = *node.inputs().back();
+  attention.mask = mask.values();
+  for (int axis = 0; axis < 3; ++axis)
+    attention.maskStrides[axis] =
+        mask.shape[axis] == 1 ? 0 : extentProduct(mask.shape, axis + 1, 4);
+  return attention;
 }
 
 void launchAttention(const Resources& resources, Node& node) {
   const auto args = node.args.as<ir::AttentionArgs>();
-  const bool hasKeyRows = node.operandCount() == 5;
-  const bool keepsWeights = node.recorded && !hasKeyRows;
-  resources.allocate(node, keepsWeights ? sizeof(float) * args.pairs * args.heads : 0);
+  const bool keepsWeights = node.recorded && !args.hasKeyRows;
+  resources.allocate(node, keepsWeights ? sizeOf(node.type) * args.pairs * args.heads : 0);
   kernel::Attention attention = attentionKernel(node, node);
-  if (hasKeyRows) attention.keyRows = node.input(4).values<uint32_t>();
   if (!keepsWeights) attention.weights = nullptr;
   resources.launch(attention);
+}
+
+void launchAttentionGrad(const Resources& resources, Node& node) {
+  resources.allocate(node);
+  const int64_t queries = node.input(0).count;
+  const int64_t keys = node.input(1).count;
+  const bool givesScores = node.args.as<ir::AttentionArgs>().givesScores;
+  resources.launch(kernel::AttentionGrad{
+      attentionKernel(node, node.input(4)), node.input(5).values(), node.values(),
+      node.valuesFrom(queries), node.valuesFrom(queries + keys),
+      givesScores ? node.valuesFrom(queries + 2 * keys) : nullptr});
 }
 
 }  // namespace
@@ -252,12 +244,16 @@ void launch(const Resources& resources, Node& node) {
     case Op::NormGrad:
       if (!takeOver(node, in(2))) allocateOver(resources, node, in(0));
       return resources.launch(kernel::NormGrad{normKernel(node), in(2).values(), node.values()});
-    case Op::AttentionGrad: {
-      resources.allocate(node);
-      float* dk = node.values() + in(0).count;
-      return resources.launch(kernel::AttentionGrad{attentionKernel(node, in(4)), in(5).values(),
-                                                    node.values(), dk, dk + in(1).count});
-    }
+    case Op::AttentionGrad:
+      return launchAttentionGrad(resources, node);
+    case Op::Convolution:
+      return launchConvolution(resources, node);
+    case Op::FilterGrad:
+      return launchFilterGrad(resources, node);
+    case Op::MaxPool:
+      return launchMaxPool(resources, node);
+    case Op::MaxPoolGrad:
+      return launchMaxPoolGrad(resources, node);
   }
 }
 

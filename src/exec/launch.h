@@ -28,4 +28,10 @@ void launchGather(const Resources& resources, ir::Node& node);
 void launchScatterAdd(const Resources& resources, ir::Node& node);
 void launchScatter(const Resources& resources, ir::Node& node);
 
+// launch_windows.cpp
+void launchConvolution(const Resources& resources, ir::Node& node);
+void launchFilterGrad(const Resources& resources, ir::Node& node);
+void launchMaxPool(const Resources& resources, ir::Node& node);
+void launchMaxPoolGrad(const Resources& resources, ir::Node& node);
+
 }  // namespace weft::exec

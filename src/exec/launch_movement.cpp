@@ -1,6 +1,7 @@
 // Turns the nodes that move data into kernels.
 #include "core/shapes.h"
 #include "exec/launch.h"
+#include "ir/tape.h"
 
 namespace weft::exec {
 namespace {
@@ -31,7 +32,7 @@ void copy(const Resources& resources, const Node& node, const Window& from, cons
       kernel::Copy{sizeOf(node.type), from.start, from.layout, to.start, to.layout, accumulate});
 }
 
-/// Copies a float32 array, or a number, over the whole of `node`.
+/// Copies an array of reals, or a number, over the whole of `node`.
 void assign(const Resources& resources, Node& node, const kernel::Operand& value) {
   const kernel::Instruction store{Fn::Identity, {}, node.values()};
   resources.launch(kernel::Map{node.count, {&value, 1}, {&store, 1}});
@@ -41,7 +42,7 @@ void assign(const Resources& resources, Node& node, const kernel::Operand& value
 void startFrom(const Resources& resources, Node& node, const Node& source) {
   if (!takeOver(node, source)) resources.allocate(node);
   if (node.data == source.data) return;
-  if (node.type == Type::float32) return assign(resources, node, {source.values()});
+  if (node.type == node.tape->real) return assign(resources, node, {source.values()});
   copy(resources, node, whole(source), whole(node));
 }
 
@@ -49,7 +50,7 @@ void startFrom(const Resources& resources, Node& node, const Node& source) {
 void prepareZeroed(const Resources& resources, Node& node) {
   prepareOutput(resources, node);
   if (node.hasAddend) return;
-  if (node.type == Type::float32) {
+  if (node.type == node.tape->real) {
     assign(resources, node, {});
   } else {
     uint64_t zero = 0;

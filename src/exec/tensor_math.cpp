@@ -19,7 +19,7 @@ using functional::Formula;
 Tensor asFloat(const char* call, const Tensor& tensor) {
   if (!tensor) throwError("{}: a tensor is null: has its node run, and is it trainable?", call);
   if (!isFloat(tensor->type())) throwError("{}: cannot compute in {}", call, tensor->type());
-  return exec::convertedTensor(tensor, Type::float32);
+  return exec::convertedTensor(tensor, Context::of(tensor).real());
 }
 
 void storeBack(const Tensor& out, const Tensor& computed) {
@@ -146,7 +146,7 @@ void detail::sumInto(const Formula& f, float scale, bool accumulate, const Tenso
     isLast = folded == r.kept;
 
     const Tensor sums =
-        isLast ? r.result : exec::scratchTensor(folded, Type::float32, out->getBackend());
+        isLast ? r.result : exec::scratchTensor(folded, r.result->type(), out->getBackend());
     Compiler compiler(call, r.inputs, r.shape);
     compiler.compile(formula, nullptr);
     Context::of(out).launch(
@@ -166,7 +166,7 @@ void detail::foldInto(const Formula& f, const Formula& combine, float start, con
   const Reduction r("Reduce", out, in);
   Context& context = Context::of(out);
   const FlushDenormals flush;
-  const Tensor values = exec::scratchTensor(r.shape, Type::float32, out->getBackend());
+  const Tensor values = exec::scratchTensor(r.shape, r.result->type(), out->getBackend());
   Compiler evaluation("Reduce", r.inputs, r.shape);
   evaluation.compile(f, values->data());
   context.launch(evaluation.finish());
@@ -176,14 +176,15 @@ void detail::foldInto(const Formula& f, const Formula& combine, float start, con
   for (int axis = 0; axis < keptAxes.rank; ++axis) {
     (r.kept[axis] == r.shape[axis] ? reducedAxes : keptAxes).extents[axis] = 1;
   }
-  const Tensor next = exec::scratchTensor(out->shape(), Type::float32, out->getBackend());
+  const Tensor next = exec::scratchTensor(out->shape(), r.result->type(), out->getBackend());
   Compiler step("Reduce", {r.result, next}, out->shape());
   step.compile(combine, r.result->data());
   const kernel::Map fold = step.finish();
   r.result->set(start);
   for (int64_t i = 0; i < reducedAxes.count(); ++i) {
-    context.launch(kernel::Copy{sizeof(float), values->data() + reducedAxes.offsetOf(i), keptAxes,
-                                next->data(), kernel::Layout::dense(r.kept)});
+    const size_t size = sizeOf(values->type());
+    context.launch(kernel::Copy{size, values->data<char>() + size * reducedAxes.offsetOf(i),
+                                keptAxes, next->data(), kernel::Layout::dense(r.kept)});
     context.launch(fold);
   }
   storeBack(out, r.result);
@@ -200,8 +201,9 @@ void CopyCast(Tensor out, Tensor in) {
 
 void AddCast(Tensor out, Tensor in) {
   if (!out || !in) throwError("AddCast: a tensor is null");
-  const Tensor sum = exec::convertedTensor(out, Type::float32);
-  Element(functional::_1 += functional::_2, sum, exec::convertedTensor(in, Type::float32));
+  const Type real = Context::of(out).real();
+  const Tensor sum = exec::convertedTensor(out, real);
+  Element(functional::_1 += functional::_2, sum, exec::convertedTensor(in, real));
   storeBack(out, sum);
 }
 

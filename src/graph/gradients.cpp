@@ -19,12 +19,17 @@ class Differences {
     randomState_ = graph->getBackend()->getRandomGenerator()->getState();
   }
 
-  std::vector<double> evaluate() const {
+  Expr run() const {
     graph_->clear();
     if (randomState_) graph_->getBackend()->getRandomGenerator()->setState(*randomState_);
-    const Expr root = build_();
+    Expr root = build_();
     if (!root) throwError("checkGradients: the model's root is null");
     graph_->forward();
+    return root;
+  }
+
+  std::vector<double> evaluate() const {
+    const Expr root = run();
     std::vector<double> values(root->val()->size());
     for (size_t i = 0; i < values.size(); ++i) values[i] = root->val()->get<double>(i);
     return values;
@@ -36,21 +41,22 @@ class Differences {
     double noise = 0;
   };
 
-  Slope slope(float& element, float step) const {
+  template <class Real>
+  Slope slope(Real& element, double step) const {
     struct Restore {
-      float& element;
-      float value;
+      Real& element;
+      Real value;
       ~Restore() { element = value; }
     } const original{element, element};
-    const float high = element = original.value + step;
+    const double high = element = static_cast<Real>(original.value + step);
     const std::vector<double> above = evaluate();
-    const float low = element = original.value - step;
+    const double low = element = static_cast<Real>(original.value - step);
     const std::vector<double> below = evaluate();
     Slope slope;
     for (size_t i = 0; i < above.size(); ++i) {
       if (above[i] == below.at(i)) continue;
       slope.value += (above[i] - below[i]) / (high - low);
-      slope.noise += 2 * std::numeric_limits<float>::epsilon() * std::abs(above[i]) / (high - low);
+      slope.noise += 2 * std::numeric_limits<Real>::epsilon() * std::abs(above[i]) / (high - low);
     }
     return slope;
   }
@@ -69,16 +75,21 @@ struct Comparison {
 
 // A step across a kink gives a wrong slope, so a failure is tried again with shorter ones. These
 // get no more allowance for rounding than the first, or they would pass anything.
-Comparison compare(const Differences& differences, float& element, double analytic,
+template <class Real>
+Comparison compare(const Differences& differences, Real& element, double analytic,
                    const GradientCheckOptions& options) {
+  constexpr bool isStrict = std::is_same_v<Real, double>;
+  const double step =
+      options.step.value_or(isStrict ? 1e-6 : 1e-2) * std::max<double>(1, std::abs(element));
+  const double rtol = options.rtol.value_or(isStrict ? 1e-6 : 1e-2);
+  const double atol = options.atol.value_or(isStrict ? 1e-7 : 1e-3);
   Comparison best{NAN, INFINITY};
   std::optional<double> noise;
-  for (const float fraction : {1.f, 1.f / 4, 1.f / 16}) {
-    const auto slope =
-        differences.slope(element, fraction * options.step * std::max(1.f, std::abs(element)));
+  for (const double fraction : {1.0, 1.0 / 4, 1.0 / 16}) {
+    const auto slope = differences.slope(element, fraction * step);
     noise = noise.value_or(slope.noise);
-    const double excess = std::abs(analytic - slope.value) /
-                          (options.atol + options.rtol * std::abs(slope.value) + *noise);
+    const double excess =
+        std::abs(analytic - slope.value) / (atol + rtol * std::abs(slope.value) + *noise);
     if (excess < best.excess || fraction == 1)
       best = {slope.value, std::isnan(excess) ? INFINITY : excess};
     if (best.excess <= 1) break;
@@ -121,21 +132,24 @@ GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph,
   if (!graph || !build || graph->isInference())
     throwError("checkGradients: needs a training graph and a model");
   const Differences differences(graph, build);
-  differences.evaluate();
-  graph->backward();
+  const Type real = graph->getDefaultElementType() == Type::float64 ? Type::float64 : Type::float32;
+  const Expr root = differences.run();
+  root->trainable() ? graph->backward(root) : graph->backward();
 
   GradientCheckResult result;
   double worst = -1;
-  for (const Expr& parameter : *graph->params(Type::float32)) {
+  for (const Expr& parameter : *graph->params(real)) {
     if (!parameter->trainable()) continue;
     const size_t size = parameter->val()->size();
     const size_t count = std::min(size, options.maxElements);
     for (size_t i = 0; i < count; ++i, ++result.checked) {
       // The second term keeps the samples from all falling into one column.
       const size_t position = i * size / count + i * 7 % (size / count);
-      const double analytic = parameter->grad()->get(position);
+      const double analytic = parameter->grad()->get<double>(position);
       const auto [numeric, excess] =
-          compare(differences, parameter->val()->data()[position], analytic, options);
+          real == Type::float64
+              ? compare(differences, parameter->val()->data<double>()[position], analytic, options)
+              : compare(differences, parameter->val()->data()[position], analytic, options);
       if (excess <= worst) continue;
       worst = excess;
       result = {excess <= 1, result.checked, parameter->name(), position, analytic, numeric};
@@ -143,7 +157,7 @@ GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph,
   }
   graph->clear();
   if (result.checked == 0)
-    throwError("checkGradients: the model has no trainable float32 parameter");
+    throwError("checkGradients: the model has no trainable {} parameter", real);
   return result;
 }
 

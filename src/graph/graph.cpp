@@ -72,6 +72,7 @@ void ExpressionGraph::setDevice(DeviceId id, Ptr<Device> memory) {
   if (id.type != DeviceType::cpu)
     throwError("setDevice: {} was asked for, but this build has no GPU back end", id);
   state_->context = New<exec::Context>(id);
+  state_->context->setReal(state_->tape.real);
   state_->useWorkspace(New<Workspace>(std::move(memory)), New<std::vector<GraphState*>>());
   state_->storeOf(state_->defaultType);
   detail::inform(formatMessage("[graph] {} with {} kernels on {} threads", id,
@@ -84,6 +85,9 @@ DeviceId ExpressionGraph::getDeviceId() {
 }
 Ptr<Backend> ExpressionGraph::getBackend() { return state_->ready("getBackend").context; }
 bool ExpressionGraph::isInference() { return state_->tape.inference; }
+
+bool ExpressionGraph::isTraining() { return state_->training && !isInference(); }
+void ExpressionGraph::setTraining(bool training) { state_->training = training; }
 
 void ExpressionGraph::setInference(bool inference) {
   // Training is about to change the parameters.

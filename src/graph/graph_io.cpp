@@ -150,8 +150,11 @@ void ExpressionGraph::load(Ptr<io::ModelWeights> weights, bool markReloaded) {
   if (!weights) throwError("load: the weights are null");
   GraphState& state = state_->ready("load");
   const std::vector<Source> sources = sourcesOf(state, weights->items());
-  const bool canMap = std::ranges::all_of(weights->items(), &io::Item::mapped) &&
-                      obstacleToMapping(state, sources).empty();
+  const auto isMapped = [](const io::Item& item) {
+    return item.mapped || item.name.starts_with("special:");
+  };
+  const bool canMap =
+      std::ranges::all_of(weights->items(), isMapped) && obstacleToMapping(state, sources).empty();
   if (weights->mode() == io::MmapMode::RequiredMmap || canMap) {
     mapOrThrow(state, sources);
     state.mappedWeights.push_back(std::move(weights));

@@ -44,11 +44,6 @@ class InitializerHook final : public ir::Hook, public Recycled<InitializerHook> 
   Ptr<inits::NodeInitializer> init_;
 };
 
-size_t setsInUse(const GraphState& state) {
-  return std::ranges::count_if(state.parameterSets,
-                               [](const auto& set) { return !set.second.store->list.empty(); });
-}
-
 }  // namespace
 
 std::unique_ptr<ir::Hook> detail::initializerHook(const std::string& call,
@@ -136,17 +131,32 @@ Type ExpressionGraph::getDefaultElementType() { return state_->defaultType; }
 void ExpressionGraph::setDefaultElementType(Type type) {
   GraphState& state = *state_;
   if (type == state.defaultType) return;
-  if (setsInUse(state) > 0) {
+  if (!parameterTypes().empty()) {
     throwError("setDefaultElementType: cannot change {} to {} once a parameter exists",
                state.defaultType, type);
   }
+  const Type real = type == Type::float64 ? type : Type::float32;
+  if (real != state.tape.real && !(state.tape.pending.empty() && state.tape.history.empty()))
+    throwError("setDefaultElementType: cannot change {} to {} once a node exists; call clear()",
+               state.defaultType, type);
+  state.tape.real = real;
+  if (state.context) state.context->setReal(real);
   state.defaultType = type;
   state.parameterSets.clear();
   if (state.context) state.storeOf(type);
 }
 
+std::vector<Type> ExpressionGraph::parameterTypes() {
+  std::vector<Type> types;
+  for (const auto& [type, set] : state_->parameterSets) {
+    if (!set.store->list.empty()) types.push_back(type);
+  }
+  return types;
+}
+
 Ptr<Parameters>& ExpressionGraph::params() {
-  if (setsInUse(*state_) > 1) throwError("params: there are parameters of several types; name one");
+  if (parameterTypes().size() > 1)
+    throwError("params: there are parameters of several types; name one");
   return params(state_->defaultType);
 }
 

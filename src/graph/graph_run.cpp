@@ -75,6 +75,27 @@ void GraphState::runForward(std::vector<ir::Ref>& nodes) {
   span.finish();
 }
 
+void GraphState::runBackward(ir::Node* from, bool reset, float clipValue) {
+  Running span(*this, "backward");
+  for (const auto& [type, set] : parameterSets) set.store->allocateGradients();
+  root = from;
+  if (from) exec::buildBackward(tape, *from, {!reset, clipValue, context->getFusion()}, inspector);
+  for (const auto& [type, set] : parameterSets) {
+    if (reset) set.store->zeroGradients(false);
+  }
+  pass.schedule(tape.pending);
+
+  // From here on, the gradient nodes' own reads keep what they need.
+  for (const ir::Ref& node : tape.history) {
+    node->adjoint.reset();
+    node->pinned = false;
+    node->dropValueIfUnneeded();
+  }
+  pass.run(resources(), nullptr);
+  tape.forgetHistory();
+  span.finish();
+}
+
 void GraphState::recompute(ir::Node& node) {
   // A pass of its own, as the program may ask in the middle of another.
   exec::Pass again;
@@ -114,28 +135,22 @@ void ExpressionGraph::backward(bool reset, float clipValue) {
   if (waiting != tape.pending.end())
     throwError("backward: {} has not run; call forward() first", describe(**waiting));
   if (!tape.pending.empty()) forward();  // parameters that were only looked up
-  ir::Node* root = exec::findRoot(tape);
+  state.runBackward(exec::findRoot(tape), reset, clipValue);
+}
 
-  Running span(state, "backward");
-  for (const auto& [type, set] : state.parameterSets) set.store->allocateGradients();
-  state.root = root;
-  if (root)
-    exec::buildBackward(tape, *root, {!reset, clipValue, state.context->getFusion()},
-                        state.inspector);
-  for (const auto& [type, set] : state.parameterSets) {
-    if (reset) set.store->zeroGradients(false);
-  }
-  state.pass.schedule(tape.pending);
-
-  // From here on, the gradient nodes' own reads keep what they need.
-  for (const ir::Ref& node : tape.history) {
-    node->adjoint.reset();
-    node->pinned = false;
-    node->dropValueIfUnneeded();
-  }
-  state.pass.run(state.resources(), nullptr);
-  tape.forgetHistory();
-  span.finish();
+void ExpressionGraph::backward(Expr loss, bool reset, float clipValue) {
+  ir::Node& root = state_->ready("backward").own("backward", loss);
+  if (!root.trainable || !isFloat(root.type))
+    throwError("backward: {} depends on nothing that is trainable", describe(root));
+  if (root.op == ir::Op::Param && !isInference()) state_->tape.enlist(root);
+  forward();
+  const std::vector<ir::Ref>& history = state_->tape.history;
+  if (std::find(history.rbegin(), history.rend(), ir::Ref(&root)) == history.rend())
+    throwError(
+        "backward: the steps to {} are not on record: it needs a training graph, and each "
+        "backward() uses them up",
+        describe(root));
+  state_->runBackward(&root, reset, clipValue);
 }
 
 void ExpressionGraph::backprop() {

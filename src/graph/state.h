@@ -38,6 +38,7 @@ struct GraphState {
 
   // graph_run.cpp
   void runForward(std::vector<ir::Ref>& nodes);
+  void runBackward(ir::Node* from, bool reset, float clipValue);
   /// Computes a value that is gone from the inputs that are still there.
   void recompute(ir::Node& node);
 
@@ -64,6 +65,7 @@ struct GraphState {
   /// A pass threw, and left nodes half done.
   bool needsClear = false;
   bool checkpointing = false;
+  bool training = true;
 
   std::map<Type, ParameterSet> parameterSets;
   Type defaultType = Type::float32;

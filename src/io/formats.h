@@ -1,4 +1,4 @@
-// The two containers. Errors give the cause and the item; the caller adds the file's name.
+// The containers. Errors give the cause and the item; the caller adds the file's name.
 #pragma once
 
 #include <bit>
@@ -11,7 +11,7 @@
 
 namespace weft::io {
 
-static_assert(std::endian::native == std::endian::little, "both formats are little-endian");
+static_assert(std::endian::native == std::endian::little, "all formats are little-endian");
 
 /// What a zip member's 16-bit name length leaves beside ".npy"; .bin files are held to it too.
 constexpr size_t kMaxNameBytes = 65531;
@@ -23,6 +23,14 @@ std::string_view checkedData(const Item& item);
 
 std::vector<Item> readNpz(std::string_view archive);
 void writeNpz(const std::string& path, const std::vector<const Item*>& items);
+
+/// The item points into `file`.
+Item readNpy(std::string_view file, const std::string& name);
+void writeNpy(const std::string& path, const std::vector<const Item*>& items);
+
+/// The items point into `file`, but for the metadata.
+std::vector<Item> readSafetensors(std::string_view file);
+void writeSafetensors(const std::string& path, const std::vector<const Item*>& items);
 
 /// The size of an image whose end is not known.
 constexpr size_t kUnknownSize = PTRDIFF_MAX;

@@ -1,6 +1,7 @@
-// The public entry points: they pick the container, make the checks that both containers share,
+// The public entry points: they pick the container, make the checks that all containers share,
 // and put the file's name into errors.
 #include <deque>
+#include <filesystem>
 #include <new>
 #include <unordered_set>
 
@@ -21,8 +22,36 @@ auto namingFile(std::string_view verb, const std::string& file, const Action& ac
   }
 }
 
-void requireKnownSuffix(const std::string& file) {
-  if (!isNpz(file) && !isBin(file)) throwError("a model file's name must end in .npz or .bin");
+struct Format {
+  std::string_view suffix;
+  /// The items may point into the contents.
+  std::vector<Item> (*read)(std::string_view contents, const std::string& file);
+  void (*write)(const std::string& path, const std::vector<const Item*>& items);
+  bool hasBfloat16 = false;
+};
+
+constexpr Format kFormats[] = {
+    {".npz", [](std::string_view contents, const std::string&) { return readNpz(contents); },
+     writeNpz},
+    {".bin",
+     [](std::string_view contents, const std::string&) {
+       return readBin(contents.data(), contents.size(), true);
+     },
+     writeBin},
+    {".npy",
+     [](std::string_view contents, const std::string& file) {
+       return std::vector{readNpy(contents, std::filesystem::path(file).stem())};
+     },
+     writeNpy},
+    {".safetensors",
+     [](std::string_view contents, const std::string&) { return readSafetensors(contents); },
+     writeSafetensors, true}};
+
+const Format& formatOf(const std::string& file) {
+  for (const Format& format : kFormats) {
+    if (file.ends_with(format.suffix)) return format;
+  }
+  throwError("the name must end in .npy, .safetensors, .npz or .bin");
 }
 
 void requireDistinctNames(const std::vector<Item>& items) {
@@ -32,15 +61,20 @@ void requireDistinctNames(const std::vector<Item>& items) {
   }
 }
 
-/// With `mapping`, the items of a .bin point into the file, and `*mapping` keeps it mapped.
+/// With `mapping`, the items point into the file where they can, and `*mapping` keeps it mapped.
 std::vector<Item> readFile(const std::string& file, Ptr<const void>* mapping) {
   return namingFile("load", file, [&] {
-    requireKnownSuffix(file);
+    const Format& format = formatOf(file);
     const auto mapped = New<MappedFile>(file);
-    const std::string_view contents = mapped->contents();
-    std::vector<Item> items = isNpz(file)
-                                  ? readNpz(contents)
-                                  : readBin(contents.data(), contents.size(), mapping != nullptr);
+    std::vector<Item> items = format.read(mapped->contents(), file);
+    for (Item& item : items) {
+      if (!item.mapped ||
+          (mapping && reinterpret_cast<uintptr_t>(item.ptr) % sizeOf(item.type) == 0))
+        continue;
+      item.bytes.assign(item.ptr, item.ptr + item.size());
+      item.mapped = false;
+      item.ptr = nullptr;
+    }
     requireDistinctNames(items);
     if (mapping) *mapping = mapped;
     return items;
@@ -57,7 +91,8 @@ std::vector<Item> readImage(const void* image, bool map) {
 }
 
 /// The checked items as they are to be stored; `widened` owns those that had to be converted.
-std::vector<const Item*> storableItems(const std::vector<Item>& items, std::deque<Item>& widened) {
+std::vector<const Item*> storableItems(const Format& format, const std::vector<Item>& items,
+                                       std::deque<Item>& widened) {
   requireDistinctNames(items);
   std::vector<const Item*> storable;
   for (const Item& item : items) {
@@ -66,8 +101,9 @@ std::vector<const Item*> storableItems(const std::vector<Item>& items, std::dequ
                  kMaxNameBytes);
     }
     checkedData(item);
-    if (item.type == Type::bfloat16) widened.emplace_back(item).convert(Type::float32);
-    storable.push_back(item.type == Type::bfloat16 ? &widened.back() : &item);
+    const bool widens = item.type == Type::bfloat16 && !format.hasBfloat16;
+    if (widens) widened.emplace_back(item).convert(Type::float32);
+    storable.push_back(widens ? &widened.back() : &item);
   }
   return storable;
 }
@@ -84,18 +120,18 @@ std::vector<Item> mmapItems(const void* image) { return readImage(image, true); 
 void saveItems(const std::string& file, const std::vector<Item>& items) {
   replaceFile(file, [&](const std::string& temporary) {
     namingFile("write", file, [&] {
-      requireKnownSuffix(file);
+      const Format& format = formatOf(file);
       std::deque<Item> widened;
-      (isNpz(file) ? writeNpz : writeBin)(temporary, storableItems(items, widened));
+      format.write(temporary, storableItems(format, items, widened));
     });
   });
 }
 
 ModelWeights::ModelWeights(const std::string& file, MmapMode mode) : mode_(mode) {
   if (mode == MmapMode::RequiredMmap && isNpz(file)) {
-    throwError("cannot map {}: only a .bin file can be memory-mapped", file);
+    throwError("cannot map {}: only a .bin or .safetensors file can be memory-mapped", file);
   }
-  items_ = readFile(file, mode != MmapMode::DontMmap && isBin(file) ? &mapping_ : nullptr);
+  items_ = readFile(file, mode != MmapMode::DontMmap && !isNpz(file) ? &mapping_ : nullptr);
 }
 
 ModelWeights::ModelWeights(const void* image, MmapMode mode)

@@ -6,8 +6,13 @@
 #include <set>
 #include <vector>
 
+#include "io/files.h"
+#include "io/formats.h"
+
 namespace weft::io {
 namespace {
+
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 struct Dtype {
   std::string_view code;
@@ -151,6 +156,41 @@ std::string npyPreamble(const Item& item) {
   return std::string(kNpyMagic) + versionAndLength + dictionary;
 }
 
-void parseNpyDictionary(std::string_view text, Item& item) { DictionaryParser(text, item).parse(); }
+void readNpyPreamble(const std::function<void(void*, size_t)>& take, Item& item) {
+  std::array<char, kNpyMagic.size() + 2> start{};
+  take(start.data(), start.size());
+  if (std::string_view(start.data(), kNpyMagic.size()) != kNpyMagic)
+    throwError("item '{}' is damaged: it is not a .npy array", item.name);
+  const int version = static_cast<unsigned char>(start[kNpyMagic.size()]);
+  if (version < 1 || version > 3)
+    throwError("item '{}' has the unknown .npy version {}", item.name, version);
+  uint32_t length = 0;
+  take(&length, version == 1 ? 2 : 4);
+  if (length > UINT16_MAX)
+    throwError("item '{}' is damaged: its .npy header is too long", item.name);
+  std::string dictionary(length, ' ');
+  take(dictionary.data(), length);
+  DictionaryParser(dictionary, item).parse();
+}
+
+Item readNpy(std::string_view file, const std::string& name) {
+  Item item{.name = name, .mapped = true};
+  readNpyPreamble(
+      [&](void* to, size_t bytes) {
+        if (bytes > file.size()) throwError("it ends inside its header");
+        file.remove_prefix(file.copy(static_cast<char*>(to), bytes));
+      },
+      item);
+  if (checkedSize(item) != file.size())
+    throwError("its array ({}, {}) needs {} bytes, but it holds {}", item.shape, item.type,
+               item.size(), file.size());
+  item.ptr = file.data();
+  return item;
+}
+
+void writeNpy(const std::string& path, const std::vector<const Item*>& items) {
+  if (items.size() != 1) throwError("an .npy file holds one array, not {}", items.size());
+  writePieces(path, {npyPreamble(*items[0]), checkedData(*items[0])});
+}
 
 }  // namespace weft::io

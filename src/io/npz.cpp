@@ -54,7 +54,7 @@ class MemberReader {
   }
 
   Item read() && {
-    readHeader();
+    readNpyPreamble([&](void* to, size_t bytes) { take(to, bytes); }, item_);
     const size_t needed = checkedSize(item_);
     if (needed != left_) {
       throwError("item '{}' ({}, {}) needs {} bytes, but its member holds {}", item_.name,
@@ -75,24 +75,6 @@ class MemberReader {
   }
 
  private:
-  void readHeader() {
-    std::array<char, kNpyMagic.size() + 2> start{};
-    take(start.data(), start.size());
-    if (std::string_view(start.data(), kNpyMagic.size()) != kNpyMagic) {
-      damaged("it is not a .npy array");
-    }
-    const int version = static_cast<unsigned char>(start[kNpyMagic.size()]);
-    if (version < 1 || version > 3) {
-      throwError("item '{}' has the unknown .npy version {}", item_.name, version);
-    }
-    uint32_t length = 0;
-    take(&length, version == 1 ? 2 : 4);
-    if (length > UINT16_MAX) damaged("its .npy header is too long");
-    std::string dictionary(length, ' ');
-    take(dictionary.data(), length);
-    parseNpyDictionary(dictionary, item_);
-  }
-
   void take(void* to, size_t bytes) {
     if (bytes > left_) damaged("it ends early");
     const zip_int64_t count = zip_fread(file_.get(), to, bytes);

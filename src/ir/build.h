@@ -1,11 +1,13 @@
 // Builders of the primitives. They trust their arguments, which the public operators check, and
-// take axes that are not negative. Those that compute do so in float32 whatever the float type.
+// take axes that are not negative. Those that compute do so in `Tape::real` whatever the float
+// type.
 #pragma once
 
 #include <functional>
 #include <span>
 
 #include "core/shapes.h"
+#include "ir/tape.h"
 #include "ir/term.h"
 
 namespace weft::ir {
@@ -31,7 +33,8 @@ Ref scaledTo(const Ref& a, float scale, const Shape& shape);
 /// Exact in any plain type.
 Ref compare(Fn fn, const Ref& a, const Ref& b);
 Ref cast(const Ref& a, Type type);
-inline Ref asFloat(const Ref& a) { return cast(a, Type::float32); }
+/// In the type that the graph computes in.
+inline Ref asFloat(const Ref& a) { return cast(a, a->tape->real); }
 
 // ops/shape.cpp
 
@@ -77,16 +80,23 @@ Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, cons
 // ops/rows.cpp: along the last axis
 
 Ref softmax(const Ref& a, bool logarithm);
-/// The result is float32.
+/// The result has the type that the graph computes in.
 Ref crossEntropy(const Ref& logits, const Ref& labels, float smoothing);
 /// `gamma` and `beta` have one element per column.
 Ref norm(const Ref& x, const Ref& gamma, const Ref& beta, const NormArgs& args);
 
 // ops/attention.cpp
 
-/// `starts` holds kernel::SequenceStart; `keyRows` may be null.
+/// `starts` holds kernel::SequenceStart. `keyRows` and `mask` may be null. A mask has four axes,
+/// which broadcast to `[sequences, heads, queries, keys]`, but for the last.
 Ref attention(const Ref& q, const Ref& k, const Ref& v, const Ref& starts, const Ref& keyRows,
-              const AttentionArgs& args);
+              const Ref& mask, AttentionArgs args);
+
+// ops/windows.cpp: the result has `rows` by `columns` windows
+
+/// `filters` is `[taps down, taps across, inputs / groups, outputs]`.
+Ref convolution(const Ref& x, const Ref& filters, const WindowArgs& args, int rows, int columns);
+Ref maxPool(const Ref& x, const WindowArgs& args, int rows, int columns);
 
 inline int lastAxis(const Ref& a) { return rankOf(a->shape) - 1; }
 

@@ -22,7 +22,7 @@ void setAdjoint(Node& node, Ref gradient) {
   if (node.op == Op::Param && node.tape->buildingBackward) {
     // As a pointwise node, the copy can be part of a kernel, or be skipped if more is added to it.
     if (!isFresh(gradient))
-      gradient = node.type == Type::float32 ? identity(Term(gradient)).node : copy(gradient);
+      gradient = node.type == node.tape->real ? identity(Term(gradient)).node : copy(gradient);
     gradient->bind(node.grad->storage, node.grad->data);
   }
   node.adjoint = std::move(gradient);
@@ -32,7 +32,7 @@ void Gradient::add(size_t i, Ref share) const { addToAdjoint(node.input(i), std:
 
 void addToAdjoint(Node& target, Ref share) {
   if (target.adjoint) {
-    if (isFresh(share) && rowOf(share->op).accumulates && share->type == Type::float32) {
+    if (isFresh(share) && rowOf(share->op).accumulates && share->type == share->tape->real) {
       share->setAddend(target.adjoint);
     } else {
       share = (Term(target.adjoint) + share).node;

@@ -60,12 +60,14 @@ class Args {
   std::array<uint64_t, 4> words{};
 };
 
-/// A right operand in the layout of the back end's products, and the node's other such forms.
+/// Weights in the layout of the back end's kernels, and the node's other such forms.
 struct PackedForm final : Recycled<PackedForm> {
+  /// The arguments of the kernel that reads it, and the groups if that is a convolution.
+  using Key = std::pair<Args, int64_t>;
+
   /// The back end's settings when it was made, and the tape's `opaqueRuns`; 0 if it never changes.
   uint64_t settings, opaqueRuns;
-  int k, n;
-  bool transposed;
+  Key key;
   MemoryPiece::PtrType memory;
   std::unique_ptr<PackedForm> next;
 };
@@ -103,6 +105,11 @@ struct Node final : Recycled<Node> {
   template <class T = float>
   T* values() const {
     return reinterpret_cast<T*>(data);
+  }
+
+  /// From that element on. A kernel may leave more than the value behind its end.
+  float* valuesFrom(int64_t element) const {
+    return reinterpret_cast<float*>(data + element * sizeOf(type));
   }
 
   /// The operands, and after them the addend if there is one.

@@ -21,7 +21,7 @@ struct OpRow {
   void (*differentiate)(Gradient& g) = nullptr;
   /// `forward()` runs before any gradient node exists, and must already know what to keep.
   Saves (*saves)(const Node& node) = nullptr;
-  /// Whether the kernel can add its result to a float32 array.
+  /// Whether the kernel can add its result to an array of the type that the graph computes in.
   bool accumulates = false;
 };
 
@@ -34,7 +34,8 @@ struct OpRow {
   X(Reduce) X(Scan)                                                        /* ops/reduce.cpp */    \
   X(Gemm)                                                                  /* ops/gemm.cpp */      \
   X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm) X(NormGrad) /* ops/rows.cpp */ \
-  X(Attention) X(AttentionGrad)                                            /* ops/attention.cpp */
+  X(Attention) X(AttentionGrad)                                            /* ops/attention.cpp */ \
+  X(Convolution) X(FilterGrad) X(MaxPool) X(MaxPoolGrad)                   /* ops/windows.cpp */
 
 #define X(Name) Name,
 enum class Op : uint8_t { WEFT_OPS(X) };
@@ -55,6 +56,9 @@ template <Saves saves>
 Saves always(const Node& /*node*/) {
   return saves;
 }
+
+/// Each of two factors, if the other is trainable.
+Saves savesOfProduct(const Node& node);
 
 // The arguments of each primitive. They have no padding, because nodes are compared by their bytes.
 #pragma pack(push, 1)
@@ -115,6 +119,17 @@ struct AttentionArgs {
   int heads;
   float scale, dropout;
   bool causal;
+  /// Whether the last input is a mask, or the rows of the keys; the mask comes last of the two.
+  bool hasMask, hasKeyRows;
+  /// Of AttentionGrad: the gradient of the scores follows those of q, k and v.
+  bool givesScores;
+};
+/// The fields are a WindowAxis's.
+struct SlideArgs {
+  int taps, stride, dilation, padding;
+};
+struct WindowArgs {
+  SlideArgs down, across;
 };
 
 #pragma pack(pop)

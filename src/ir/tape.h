@@ -47,6 +47,8 @@ class Tape {
   std::vector<Ref> pending;
   /// The recorded nodes that have run.
   std::vector<Ref> history;
+  /// What arithmetic is done in: float32, or float64 on the reference back end.
+  Type real = Type::float32;
   bool inference = false;
   /// While true, new nodes are steps of `backward()`: not trainable, recorded or merged.
   bool buildingBackward = false;

@@ -32,7 +32,7 @@ struct Algebra {
 };
 
 /// A node or, if `node` is null, a number. Nodes must broadcast and share one float type; other
-/// types than float32 are computed in float32 and rounded back.
+/// types than `Tape::real` are computed in that and rounded back.
 struct Term : Algebra<Term> {
   Term(Ref value) : node(std::move(value)) {}
   Term(float value) : number(value) {}

@@ -1,13 +1,10 @@
-#include "weft/optim/optimizer.h"
+#include <fnmatch.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstring>
-#include <string>
 #include <utility>
 
-#include "weft/functional.h"
+#include "state.h"
 
 namespace weft::optim {
 namespace {
@@ -15,14 +12,6 @@ namespace {
 using functional::Assignment;
 using functional::Formula;
 using functional::Placeholder;
-
-// The names in Marian's optimizer file.
-constexpr const char* kAverage = "exp_smoothing";
-constexpr const char* kFirstMoment = "adam_mt";
-constexpr const char* kSecondMoment = "adam_vt";
-constexpr const char* kDenominators = "adam_denoms";
-constexpr const char* kSquares = "adagrad_gt";
-constexpr const char* kParameters = "master_parameters";
 
 void check(const OptimizerOptions& o) {
   const auto isShare = [](float x) { return x >= 0 && x <= 1; };
@@ -34,94 +23,108 @@ void check(const OptimizerOptions& o) {
   if (!isShare(o.smoothing)) {
     throwError("optimizer: smoothing must be from 0 to 1, not {}", o.smoothing);
   }
-}
-
-void requireLayout(const io::Item& item, Type type, size_t count) {
-  if (item.type != type || item.shape.elements<size_t>() != count) {
-    throwError("the optimizer's {} is {} {}, but this model needs {} {}", item.name,
-               item.shape.elements<size_t>(), item.type, count, type);
-  }
+  if (!isShare(o.momentum))
+    throwError("optimizer: the momentum must be from 0 to 1, not {}", o.momentum);
+  if ((o.momentum > 0 && o.algorithm != Algorithm::sgd) || (o.nesterov && o.momentum == 0))
+    throwError("optimizer: momentum is for Algorithm::sgd, and nesterov needs it");
 }
 
 }  // namespace
 
-struct Optimizer::State {
-  /// One value per element of the graph's flat parameters.
-  struct Slab {
-    std::string name;
-    Tensor tensor;
+Tensor Optimizer::State::values() {
+  for (const Type type : graph->parameterTypes()) {
+    if (isFloat(type) && type != graph->getDefaultElementType())
+      throwError("optimizer: some parameters are {}, not the graph's default type", type);
+  }
+  Tensor flat = parameters().vals();
+  if (!memory) allocate(flat);
+  if (flat->size() != elements || parameters().size() != groups.size()) {
+    throwError("optimizer: the graph's parameters have changed since its first use");
+  }
+  return flat;
+}
+
+void Optimizer::State::assignGroups() {
+  groups.assign(parameters().size(), &ordinary);
+  for (const ParameterGroup& group : options.groups) {
+    bool matchesAny = false;
+    for (size_t i = 0; i < groups.size(); ++i) {
+      if (fnmatch(group.pattern.c_str(), parameters().begin()[i]->name().c_str(), 0) != 0) continue;
+      matchesAny = true;
+      if (groups[i] == &ordinary) groups[i] = &group;
+    }
+    if (!matchesAny) throwError("optimizer: no parameter's name matches '{}'", group.pattern);
+  }
+}
+
+void Optimizer::State::allocate(const Tensor& flat) {
+  assignGroups();
+  memory = New<TensorAllocator>(graph->getBackend());
+  memory->allocate(squaredNorm, {1, 1});
+  elements = flat->size();
+  const auto add = [&](const char* name) {
+    slabs.push_back({name, nullptr});
+    memory->allocate(slabs.back().tensor, flat->shape(), memoryType(flat->type()));
+    return slabs.back().tensor;
   };
-
-  Ptr<ExpressionGraph> graph;
-  OptimizerOptions options;
-  Ptr<TensorAllocator> memory;
-  std::vector<Slab> slabs;
-  Tensor squaredNorm;
-  size_t elements = 0;
-  /// Adam's corrections for moments that start at zero.
-  std::array<double, 2> denominators{};
-  uint64_t updates = 0;
-
-  /// The flat parameters, once there are slabs to match them.
-  Tensor parameters() {
-    Tensor values = graph->params()->vals();
-    if (!memory) allocate(values);
-    if (values->size() != elements) {
-      throwError("optimizer: the graph's parameters have changed since its first use");
-    }
-    return values;
+  if (options.smoothing > 0) CopyCast(add(kAverage), flat);
+  if (options.momentum > 0) add(kVelocity)->set(0.f);
+  if (options.algorithm == Algorithm::adagrad) add(kSquares)->set(0.f);
+  if (options.algorithm == Algorithm::adam) {
+    add(kFirstMoment)->set(0.f);
+    add(kSecondMoment)->set(0.f);
   }
+}
 
-  void allocate(const Tensor& values) {
-    memory = New<TensorAllocator>(graph->getBackend());
-    memory->allocate(squaredNorm, {1, 1});
-    elements = values->size();
-    const auto add = [&](const char* name) {
-      slabs.push_back({name, nullptr});
-      memory->allocate(slabs.back().tensor, values->shape());
-      return slabs.back().tensor;
-    };
-    if (options.smoothing > 0) add(kAverage)->copyFrom(values);
-    if (options.algorithm == Algorithm::adagrad) add(kSquares)->set(0.f);
-    if (options.algorithm == Algorithm::adam) {
-      add(kFirstMoment)->set(0.f);
-      add(kSecondMoment)->set(0.f);
-    }
+std::vector<Optimizer::State::Run> Optimizer::State::runs() const {
+  std::vector<Run> runs;
+  size_t next = 0;
+  auto own = groups.begin();
+  for (const Expr& parameter : parameters()) {
+    const ParameterGroup* group = parameter->trainable() && !(*own)->frozen ? *own : nullptr;
+    if (runs.empty() || runs.back().group != group) runs.push_back({next, 0, group});
+    next += paddedSize(parameter->shape(), parameter->value_type());
+    runs.back().count = next - runs.back().first;
+    ++own;
   }
+  return runs;
+}
 
-  /// In an update `_1` is the parameters, `_2` the gradient, and the slabs follow.
-  Placeholder placeholder(const char* name) const {
-    const auto slab = std::ranges::find(slabs, name, &Slab::name);
-    return Placeholder(3 + static_cast<int>(slab - slabs.begin()));
-  }
+Placeholder Optimizer::State::placeholder(const char* name) const {
+  const auto slab = std::ranges::find(slabs, name, &Slab::name);
+  return Placeholder(3 + static_cast<int>(slab - slabs.begin()));
+}
 
-  std::vector<Assignment> descend(const Formula& g, float rate) {
-    using functional::_1;
-    const OptimizerOptions& o = options;
-    if (o.algorithm == Algorithm::sgd) return {_1 -= rate * g};
-    if (o.algorithm == Algorithm::adagrad) {
-      const Placeholder squares = placeholder(kSquares);
-      return {squares += sqr(g), _1 -= rate * g / (sqrt(squares) + o.epsilon)};
-    }
-    auto& [d1, d2] = denominators;
-    d1 = o.beta1 * d1 + (1.0 - o.beta1);
-    d2 = o.beta2 * d2 + (1.0 - o.beta2);
-    const Placeholder m = placeholder(kFirstMoment);
-    const Placeholder v = placeholder(kSecondMoment);
-    Formula step = (rate / d1) * m / (sqrt(v * (1 / d2)) + o.epsilon);
-    if (o.weightDecay != 0) step = step + (rate * o.weightDecay) * _1;
-    return {m = o.beta1 * m + (1 - o.beta1) * g, v = o.beta2 * v + (1 - o.beta2) * sqr(g),
-            _1 -= step};
+std::vector<Assignment> Optimizer::State::descend(Formula g, float rate, float decay) const {
+  using functional::_1;
+  const OptimizerOptions& o = options;
+  if (decay != 0 && o.algorithm != Algorithm::adam) g = g + decay * _1;
+  if (o.algorithm == Algorithm::sgd) {
+    if (o.momentum == 0) return {_1 -= rate * g};
+    const Placeholder velocity = placeholder(kVelocity);
+    return {velocity = o.momentum * velocity + g,
+            _1 -= rate * (o.nesterov ? g + o.momentum * velocity : velocity)};
   }
+  if (o.algorithm == Algorithm::adagrad) {
+    const Placeholder squares = placeholder(kSquares);
+    return {squares += sqr(g), _1 -= rate * g / (sqrt(squares) + o.epsilon)};
+  }
+  const auto [d1, d2] = denominators;
+  const Placeholder m = placeholder(kFirstMoment);
+  const Placeholder v = placeholder(kSecondMoment);
+  Formula step = (rate / d1) * m / (sqrt(v * (1 / d2)) + o.epsilon);
+  if (decay != 0) step = step + (rate * decay) * _1;
+  return {m = o.beta1 * m + (1 - o.beta1) * g, v = o.beta2 * v + (1 - o.beta2) * sqr(g),
+          _1 -= step};
+}
 
-  Assignment smooth() const {
-    // The first averages follow the parameters closely, so that the random start is soon forgotten.
-    const double share =
-        std::max<double>(options.smoothing, 9 / (static_cast<double>(updates) + 10));
-    const Placeholder average = placeholder(kAverage);
-    return average += share * (functional::_1 - average);
-  }
-};
+// The first averages follow the parameters closely, so that the random start is soon forgotten.
+Assignment Optimizer::State::smooth() const {
+  const double share =
+      std::max<double>(options.smoothing, 9 / (static_cast<double>(steps - skipped) + 10));
+  const Placeholder average = placeholder(kAverage);
+  return average += share * (functional::_1 - average);
+}
 
 Optimizer::Optimizer(Ptr<ExpressionGraph> graph, const OptimizerOptions& options)
     : state_(std::make_unique<State>()) {
@@ -137,22 +140,47 @@ Optimizer::~Optimizer() = default;
 
 float Optimizer::update(float rate, float gradientScale) {
   State& s = *state_;
-  std::vector<Tensor> tensors = {s.parameters(), s.graph->params()->grads()};
-  Reduce(sqr(functional::_1), s.squaredNorm, tensors[1]);
+  const OptimizerOptions& o = s.options;
+  std::vector<Tensor> flat = {s.values(), s.parameters().grads()};
+  for (const State::Slab& slab : s.slabs) flat.push_back(slab.tensor);
+  const std::vector<State::Run> runs = s.runs();
+
+  s.squaredNorm->set(0.f);
+  for (const auto& [first, count, group] : runs) {
+    if (group) Add(sqr(functional::_1), s.squaredNorm, flat[1]->subtensor(first, count));
+  }
   const float norm = std::sqrt(s.squaredNorm->scalar());
-  if (!std::isfinite(norm)) return norm;
+  if (!std::isfinite(norm)) {
+    ++s.steps;
+    ++s.skipped;
+    return norm;
+  }
 
-  const float limit = s.options.clipNorm;
   const float scaledNorm = norm * std::abs(gradientScale);
-  if (limit > 0 && scaledNorm > limit) gradientScale *= limit / scaledNorm;
+  if (o.clipNorm > 0 && scaledNorm > o.clipNorm) gradientScale *= o.clipNorm / scaledNorm;
   const Formula gradient = gradientScale == 1 ? functional::_2 : gradientScale * functional::_2;
-
-  std::vector<Assignment> assignments = s.descend(gradient, rate);
-  if (s.options.smoothing > 0) assignments.push_back(s.smooth());
-  for (const State::Slab& slab : s.slabs) tensors.push_back(slab.tensor);
-  Element(assignments, tensors);
-  ++s.updates;
+  s.denominators = {o.beta1 * s.denominators[0] + (1.0 - o.beta1),
+                    o.beta2 * s.denominators[1] + (1.0 - o.beta2)};
+  std::vector<Tensor> parts(flat.size());
+  for (const auto& [first, count, group] : runs) {
+    std::vector<Assignment> assignments;
+    if (group)
+      assignments =
+          s.descend(gradient, rate * group->rateFactor, group->weightDecay.value_or(o.weightDecay));
+    if (o.smoothing > 0) assignments.push_back(s.smooth());
+    for (size_t i = 0; i < flat.size(); ++i) parts[i] = flat[i]->subtensor(first, count);
+    Element(assignments, parts);
+  }
+  ++s.steps;
   return norm;
+}
+
+uint64_t Optimizer::steps() const { return state_->steps; }
+uint64_t Optimizer::skipped() const { return state_->skipped; }
+
+void Optimizer::setSteps(uint64_t steps) {
+  state_->steps = steps;
+  state_->skipped = 0;
 }
 
 void Optimizer::reset() {
@@ -164,51 +192,20 @@ void Optimizer::reset() {
 
 std::vector<io::Item> Optimizer::smoothedParameters() {
   State& s = *state_;
-  const Tensor values = s.parameters();
-  const auto exchange = [&] {
-    if (s.options.smoothing > 0) values->swap(s.slabs.front().tensor);
-  };
+  s.values();
   std::vector<io::Item> items;
-  exchange();
-  try {
-    s.graph->save(items);
-  } catch (...) {
-    exchange();
-    throw;
+  const Type type = memoryType(s.graph->getDefaultElementType());
+  s.graph->save(items, type);
+  if (s.options.smoothing == 0) return items;
+  // The items of one type come in the order of the flat tensor.
+  auto item = std::ranges::find(items, type, &io::Item::type);
+  const char* average = s.slabs.front().tensor->data<char>();
+  for (const Expr& parameter : s.parameters()) {
+    std::copy_n(average, item->size(), item->bytes.data());
+    average += paddedSize(parameter->shape(), parameter->value_type()) * sizeOf(type);
+    ++item;
   }
-  exchange();
   return items;
-}
-
-std::vector<io::Item> Optimizer::state() {
-  State& s = *state_;
-  const Tensor values = s.parameters();
-  std::vector<io::Item> items;
-  for (const State::Slab& slab : s.slabs) slab.tensor->get(items.emplace_back(), slab.name);
-  if (s.options.algorithm == Algorithm::adam) {
-    const std::vector<double> both(s.denominators.begin(), s.denominators.end());
-    items.push_back(io::fromVector(both, kDenominators));
-  }
-  values->get(items.emplace_back(), kParameters);
-  return items;
-}
-
-void Optimizer::restore(const std::vector<io::Item>& state, uint64_t updates) {
-  State& s = *state_;
-  const Tensor values = s.parameters();
-  for (const io::Item& item : state) {
-    const bool isDenominators = item.name == kDenominators;
-    requireLayout(item, isDenominators ? Type::float64 : Type::float32,
-                  isDenominators ? s.denominators.size() : s.elements);
-  }
-  reset();
-  for (const io::Item& item : state) {
-    const auto slab = std::ranges::find(s.slabs, item.name, &State::Slab::name);
-    if (slab != s.slabs.end()) slab->tensor->set(item);
-    if (item.name == kParameters) values->set(item);
-    if (item.name == kDenominators) std::memcpy(s.denominators.data(), item.data(), item.size());
-  }
-  s.updates = updates;
 }
 
 }  // namespace weft::optim

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <numbers>
 
 #include "weft/error.h"
 
@@ -34,6 +35,16 @@ bool decayIsDue(const Schedule& s, Schedule::Event event, const Progress& p) {
       return event == Event::validationStalled && s.decayStart > 0 && p.stalled % s.decayStart == 0;
   }
   return false;
+}
+
+double annealedShare(const Schedule& s, const Progress& progress) {
+  const uint64_t now = progress.done(s.annealUntil.unit);
+  const uint64_t start = s.warmup.unit == s.annealUntil.unit ? s.warmup.count : 0;
+  if (now >= s.annealUntil.count) return 1;
+  if (now <= start) return 0;
+  const double share =
+      static_cast<double>(now - start) / static_cast<double>(s.annealUntil.count - start);
+  return s.curve == Schedule::Curve::linear ? share : (1 - std::cos(std::numbers::pi * share)) / 2;
 }
 
 }  // namespace
@@ -73,6 +84,7 @@ float Schedule::rateAt(const Progress& progress) const {
     const double share = static_cast<double>(warm) / static_cast<double>(warmup.count);
     result = warmupStartRate + (rate - warmupStartRate) * share;
   }
+  if (annealUntil.count > 0) result += (finalRate - result) * annealedShare(*this, progress);
   const uint64_t now = progress.done(inverseSqrt.unit);
   if (inverseSqrt.count > 0 && now > inverseSqrtStart.count) {
     const auto n = static_cast<double>(inverseSqrt.count);

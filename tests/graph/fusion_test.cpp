@@ -98,7 +98,8 @@ TEST_F(Fusion, SlicesThatCoverAnArrayWriteItsGradientWithoutZeros) {
   const Expr x = param({2, 3}, {1, 2, 3, 4, 5, 6});
   const auto mapsFor = [&](int restFrom) {
     g->clear();
-    const Expr y = concatenate({slice(x, 1, Slice(restFrom, 3)), slice(x, 1, 0), slice(x, 1, 1)});
+    const Expr y =
+        concatenate({slice(x, 1, Slice(restFrom, 3)), slice(x, 1, 0), slice(x, 1, 1)}, 1);
     g->forward();
     profile->clear();
     g->backward();

@@ -125,5 +125,55 @@ TEST_F(CheckGradients, RepeatsRandomNumbersAndSamplesLargeParameters) {
   EXPECT_EQ(result.checked, 25);
 }
 
+using NamedRoot = GraphTest;
+
+TEST_F(NamedRoot, OtherLossesAreOnlyComputed) {
+  const Expr x = param({1, 2});
+  const Expr loss = square(x);
+  const Expr logged = exp(x) + loss;
+  g->backward(loss);
+  EXPECT_VALUES(x->grad(), {2, 4});
+  EXPECT_VALUES(logged, {std::exp(1.f) + 1, std::exp(2.f) + 4});
+  EXPECT_ERROR(g->backward(loss), "backward", "not on record");
+  g->backward(x, false);
+  EXPECT_VALUES(x->grad(), {3, 5});
+  EXPECT_ERROR(g->backward(stopGradient(x)), "backward", "nothing that is trainable");
+  EXPECT_ERROR(g->backward(Expr()), "backward", "null");
+}
+
+TEST(StrictCheck, InFloat64FindsAnErrorThatFloat32Hides) {
+  const auto passes = [](Type type, float factor) {
+    using functional::_1, functional::_2;
+    const Graph g = makeGraph();
+    g->setDefaultElementType(type);
+    const auto forward = [](const Expr& y, const std::vector<Expr>& x) {
+      Element(_1 = sin(_2), y->val(), x[0]->val());
+    };
+    const auto backward = [=](const Expr& y, const std::vector<Expr>& x) {
+      Add(factor * _1 * cos(_2), x[0]->grad(), y->grad(), x[0]->val());
+    };
+    return checkGradients(g,
+                          [&] {
+                            return lambda({softmax(g->param("x", {3, 4}, inits::normal()))}, {3, 4},
+                                          type, forward, backward) *
+                                   g->constant({4}, inits::normal());
+                          })
+        .passed;
+  };
+  EXPECT_TRUE(passes(Type::float64, 1));
+  EXPECT_TRUE(passes(Type::float32, 1.0001f));
+  EXPECT_FALSE(passes(Type::float64, 1.0001f));
+}
+
+TEST(StrictCheck, Float64NeedsTheReferenceAndAnEmptyTape) {
+  const Graph g = makeGraph();
+  g->ones({1});
+  EXPECT_ERROR(g->setDefaultElementType(Type::float64), "clear()");
+  g->clear();
+  g->setDefaultElementType(Type::float64);
+  EXPECT_EQ(g->getBackend()->getInstructionSet(), "reference");
+  EXPECT_ERROR(g->getBackend()->setInstructionSet("portable"), "float64", "'reference'");
+}
+
 }  // namespace
 }  // namespace weft::test

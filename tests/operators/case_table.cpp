@@ -84,6 +84,11 @@ std::vector<Case> unary() {
       CASE(gelu(a), "BRC"),
       CASE(geluErf(a), "BRC"),
       CASE(clip(a, 1), "BRC"),
+      CASE(softplus(a), "BRC"),
+      CASE(log1p(a), {"BRC", -0.5f, 2}),
+      CASE(expm1(a), "BRC"),
+      CASE(erf(a), "BRC"),
+      CASE(geluTanh(a), "BRC"),
   };
 }
 
@@ -316,14 +321,59 @@ std::vector<Case> layers() {
       CASE(avg_pooling(a, 2, 3), "B1RC"),
       CASE(avg_pooling(a, 3, 2, 1, 1, 2, 3), "1BRC"),
       CASE(max_pooling(a, 2, 3), "B1RC"),
+      CASE(maxPool2d(a, 3, {2, 1, Channels::last}), "BR4C"),
       CASE(max_pooling(a, 3, 2, 1, 1, 2, 3), "1BRC"),
       CASE(pooling_with_masking(a, b, 2), "BRC", mask("B1C")),
       CASE(pooling_with_masking(a, b, 3, true), "BRC", mask("B1C")),
   };
 }
 
-std::vector<Case> attention() {
+std::vector<Case> everyday() {
   return {
+      CASE(where(c, a, b), "BRC", "C", mask("R1")),
+      CASE(where(b, a, 2) * where(b, 3, a), "BRC", mask("BRC")),
+      CASE(sum(a, {0, -1}), "BRC"),
+      CASE(mean(a, {1, 2}), "BRC2"),
+      CASE(sumAll(a * 0.125f), {"BRC", 0, 0.25f}),
+      CASE(meanAll(a), positive("BRC")),
+      CASE(logsoftmax(a, 1), "BRC"),
+      CASE(stack({a, b, a}, 1), "BRC", "BRC"),
+      CASE(split(a, -1, 3)[0] * split(a, -1, 3)[2], "RG"),
+      CASE(split(a, 0, {1, 2})[1], "3RC"),
+      CASE(pad(a, 1, 2, 1, 0.5f), "BRC"),
+      CASE(squaredError(a, b), "BRC", "C"),
+      CASE(binaryCrossEntropy(a, b), "BRC", {"BRC", 0, 1}),
+      CASE(cross_entropy(a, b, {.smoothing = 0.1f, .ignoredLabel = 1}), "RC", below('C', "R")),
+      CASE(rotaryEmbedding(a, {.heads = 2, .firstPosition = 3}), "BRH"),
+      CASE(rotaryEmbedding(a, {.base = 20, .interleaved = true}), "RH"),
+  };
+}
+
+std::vector<Case> convolutions() {
+  constexpr Channels kLast = Channels::last;
+  return {
+      CASE(conv1d(a, b, c, {.padding = 2}), small("BCR"), small("KC3"), "K"),
+      CASE(conv1d(a, b, nullptr, {2, 3, 2, 1, kLast}), small("BRC"), small("4C2")),
+      CASE(conv2d(a, b, c, {.padding = 1}), small("B2RC"), small("3233"), "3"),
+      CASE(conv2d(a, b, nullptr, {.padding = 1, .channels = kLast}), small("B34C"), small("KC33")),
+      CASE(conv2d(a, b, nullptr, {{2, 3}, {2, 1}, {2, 1}, 3}), small("BG3R"), small("6C32")),
+      CASE(conv2d(a, b, nullptr, {2, 1, 1, 3, kLast}), small("BRC3"), small("3133")),
+      CASE(conv2d(a, b), small("BC2R"), small("KC11")),
+      CASE(avgPool2d(a, 2, {.padding = 1, .channels = kLast}), "BR3C"),
+      CASE(batchNorm(a, b, c, {.eps = 0.1f}), "BCR", "C", "C"),
+      CASE(batchNorm(a, nullptr, nullptr, {0.1f, kLast}), "BRC"),
+      CASE(batchNorm(a, b, c, d, e), "BC2R", "C", "C", "C", positive("C")),
+      CASE(get<0>(channelMoments(a)) + get<1>(channelMoments(a)), "BCR"),
+  };
+}
+
+std::vector<Case> attentions() {
+  return {
+      CASE(attention(a, b, c), "BRC", "BKC", "BKC"),
+      CASE(attention(a, b, c, {.heads = 3, .keyHeads = 1, .mask = d}), "BRG", "BKC", "BKC", "B1RK"),
+      CASE(attention(a, b, c,
+                     {.heads = 4, .causal = true, .dropout = 0.3f, .keyHeads = 2, .mask = d}),
+           "BR8", "BR4", "BR4", "41R"),
       CASE(packedAttention(a, b, c, twoSequences(a, b)), "RC", "KC", "KC"),
       CASE(packedAttention(a, b, c, twoSequences(a, b), {.heads = 3, .scale = 0.2f}), "RG", "KG",
            "KG"),
@@ -375,7 +425,9 @@ const std::vector<Family>& caseTable() {
       {"sparseProducts", Derivatives::First, sparseProducts()},
       {"rankings", Derivatives::First, rankings()},
       {"layers", Derivatives::First, layers()},
-      {"attention", Derivatives::First, attention()},
+      {"attention", Derivatives::First, attentions()},
+      {"everyday", Derivatives::Second, everyday()},
+      {"convolutions", Derivatives::Second, convolutions()},
       {"control", Derivatives::First, control()},
       {"alteredGradients", Derivatives::Altered, alteredGradients()},
   };

@@ -101,6 +101,16 @@ TEST_P(DifferentiableCases, GradientsMatchFiniteDifferences) {
   });
 }
 
+TEST_P(DifferentiableCases, GradientsPassTheStrictCheckInFloat64) {
+  forEachCase([](const Case& row) {
+    Trial wide(row, kTiny, {}, {.type = Type::float64});
+    const GradientCheckResult result = wide.check();
+    EXPECT_TRUE(result.passed) << result.toString();
+    expectSame(Trial(row, kTiny, {}, {.type = Type::float64}).run(),
+               Trial(row, kTiny, reference()).run(), kRounding);
+  });
+}
+
 TEST_P(DifferentiableCases, SecondDerivativesAreRightOrRefused) {
   forEachCase([](const Case& row) {
     const Case gradient = gradientOf(curved(row));
@@ -264,7 +274,8 @@ std::set<std::string> firstGroups(const std::string& text, const std::regex& pat
 
 TEST(CaseTableCoverage, EveryDeclaredOperatorHasACase) {
   const std::string headers = contentsOf(WEFT_INCLUDE_DIR "/weft/operators.h") +
-                              contentsOf(WEFT_INCLUDE_DIR "/weft/attention.h");
+                              contentsOf(WEFT_INCLUDE_DIR "/weft/attention.h") +
+                              contentsOf(WEFT_INCLUDE_DIR "/weft/convolution.h");
   std::set<std::string> declared =
       firstGroups(headers, std::regex(R"(\n(?:Expr2? |WEFT_BINARY_OPERATOR\()(\w+)[()])"));
   ASSERT_TRUE(declared.contains("tanh") && declared.contains("pow") && declared.contains("topk") &&

@@ -92,6 +92,16 @@ Expr Trial::build(Operands& leaves) {
   return y;
 }
 
+GradientCheckResult Trial::check() {
+  return checkGradients(graph_,
+                        [&] {
+                          Operands leaves;
+                          const Expr y = build(leaves);
+                          return y * constant_like(y, weights_);
+                        },
+                        {.maxElements = 20});
+}
+
 Outcome Trial::run(bool reset) {
   Operands leaves;
   Outcome outcome{.value = test::run(build(leaves))};

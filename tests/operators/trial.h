@@ -6,6 +6,7 @@
 
 #include "operators/case_table.h"
 #include "support/graphs.h"
+#include "weft/gradients.h"
 
 namespace weft::test {
 
@@ -41,6 +42,7 @@ class Trial {
   void roundOperands(Type type);
   /// With `reset` false, adds to the gradients of the run before.
   Outcome run(bool reset = true);
+  GradientCheckResult check();
   /// The sum of the root with `step` added to one element of an operand. Call `run` first.
   double lossAt(size_t operand, size_t position, float step);
 

@@ -35,8 +35,8 @@ TEST_F(Layers, RowCacheKeepsEveryRowAsItGrows) {
   std::vector<float> expected;
   for (int step = 0; step < 100; ++step) {
     const int count = 1 + step % 3;
-    std::vector<float> rows;
-    for (int i = 0; i < 2 * count; ++i) rows.push_back(static_cast<float>(expected.size() + i));
+    std::vector<float> rows(2 * count);
+    for (int i = 0; i < 2 * count; ++i) rows[i] = static_cast<float>(expected.size() + i);
     expected.insert(expected.end(), rows.begin(), rows.end());
     std::vector<float> stored = run(cache.append(constant({count, 2}, rows)));
     stored.resize(2 * cache.size());

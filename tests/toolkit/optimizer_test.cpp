@@ -55,8 +55,10 @@ std::vector<double> expectedAfter(int steps, const OptimizerOptions& o, double r
     for (size_t i = 0; i < x.size(); ++i) {
       double g = scale * 3 * x[i] * x[i];
       if (o.clipNorm > 0 && norm > o.clipNorm) g *= o.clipNorm / norm;
+      if (o.algorithm != Algorithm::adam) g += o.weightDecay * x[i];
       if (o.algorithm == Algorithm::sgd) {
-        x[i] -= rate * g;
+        m[i] = o.momentum * m[i] + g;
+        x[i] -= rate * (o.nesterov ? g + o.momentum * m[i] : m[i]);
       } else if (o.algorithm == Algorithm::adagrad) {
         v[i] += g * g;
         x[i] -= rate * g / (std::sqrt(v[i]) + o.epsilon);
@@ -77,7 +79,9 @@ std::vector<double> expectedAfter(int steps, const OptimizerOptions& o, double r
 const OptimizerOptions kCases[] = {
     {.algorithm = Algorithm::sgd},
     {.algorithm = Algorithm::sgd, .clipNorm = 2, .smoothing = 0.01f},
-    {.algorithm = Algorithm::adagrad, .epsilon = 0.1f},
+    {.algorithm = Algorithm::sgd, .momentum = 0.5f, .weightDecay = 0.1f},
+    {.algorithm = Algorithm::sgd, .momentum = 0.4f, .nesterov = true},
+    {.algorithm = Algorithm::adagrad, .epsilon = 0.1f, .weightDecay = 0.2f},
     {.algorithm = Algorithm::adagrad, .clipNorm = 1000, .smoothing = 0.7f},
     {},
     {.beta1 = 0.5f,
@@ -105,7 +109,9 @@ TEST(Optimizer, GoesOnFromItsStateBitForBit) {
     Problem unbroken(options);
     for (int k = 0; k < 3; ++k) unbroken.step(0.01f);
     Problem resumed(options);
-    resumed.optimizer.restore(unbroken.optimizer.state(), 3);
+    const TemporaryFolder folder;
+    unbroken.optimizer.save(folder.path("state.npz"));
+    resumed.optimizer.resume(folder.path("state.npz"));
     for (int k = 0; k < 3; ++k) EXPECT_EQ(resumed.step(0.01f), unbroken.step(0.01f));
     EXPECT_EQ(resumed.smoothed(), unbroken.smoothed());
   }
@@ -124,13 +130,48 @@ TEST(Optimizer, ChangesNothingForAGradientThatIsNotFinite) {
   Problem problem({.smoothing = 0.1f});
   EXPECT_FALSE(std::isfinite(problem.step(0.1f, 1, std::numeric_limits<float>::infinity())));
   EXPECT_EQ(problem.smoothed(), kStart);
+  EXPECT_EQ(problem.optimizer.steps(), 1);
+  EXPECT_EQ(problem.optimizer.skipped(), 1);
+}
+
+TEST(Optimizer, GroupsHaveTheirOwnRateAndDecayOrAreFrozen) {
+  const auto after = [](const std::vector<optim::ParameterGroup>& groups, float rate, float decay) {
+    Problem problem({.weightDecay = decay, .groups = groups});
+    for (int k = 0; k < 3; ++k) problem.step(rate);
+    return problem.smoothed();
+  };
+  const auto joined = [](std::vector<float> ofA, const std::vector<float>& ofB) {
+    std::copy(ofB.begin() + 2, ofB.end(), ofA.begin() + 2);
+    return ofA;
+  };
+  const std::vector<float> plain = after({}, 0.125f, 0.5f);
+  EXPECT_EQ(after({{"a", 0.25f}}, 0.125f, 0.5f), joined(after({}, 0.03125f, 0.5f), plain));
+  EXPECT_EQ(after({{.pattern = "[b-z]*", .weightDecay = 0}}, 0.125f, 0.5f),
+            joined(plain, after({}, 0.125f, 0)));
+  EXPECT_EQ(after({{"b"}, {.pattern = "*", .frozen = true}}, 0.125f, 0.5f), joined(kStart, plain));
+}
+
+TEST(Optimizer, LeavesFixedParametersAlone) {
+  Problem problem({.weightDecay = 0.5f});
+  problem.graph->get("b")->setTrainable(false);
+  EXPECT_FLOAT_EQ(problem.step(0.1f), std::hypot(3 * 1.5f * 1.5f, 3 * 2 * 2));
+  EXPECT_VALUES(problem.graph->get("b"), Floats(kStart.begin() + 2, kStart.end()), kExact);
 }
 
 TEST(Optimizer, RefusesWhatDoesNotFit) {
   EXPECT_ERROR(Problem({.beta2 = 1}), "betas");
   Problem problem({});
-  const std::vector<io::Item> foreign = {io::fromVector(kStart, "adam_mt")};
-  EXPECT_ERROR(problem.optimizer.restore(foreign, 1), "adam_mt is 5 float32");
+  const TemporaryFolder folder;
+  const std::string file = folder.path("foreign.npz");
+  io::saveItems(file, {io::fromVector(kStart, "adam_mt")});
+  EXPECT_ERROR(problem.optimizer.resume(file), "foreign.npz", "not a checkpoint");
+  io::saveItems(file, {io::fromVector(kStart, "adam_mt"),
+                       io::fromVector(std::vector<float>(128), "master_parameters")});
+  EXPECT_ERROR(problem.optimizer.resume(file), "adam_mt is 5 float32");
+  EXPECT_EQ(problem.smoothed(), kStart);
+  EXPECT_ERROR(Problem({.momentum = 0.9f}), "momentum is for");
+  EXPECT_ERROR(Problem({.groups = {{"c*"}}}).step(0.1f), "matches 'c*'");
+  problem.step(0.1f);
   problem.graph->param("c", {1, 1}, inits::zeros());
   EXPECT_ERROR(problem.step(0.1f), "parameters have changed");
 }

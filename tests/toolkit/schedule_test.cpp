@@ -72,5 +72,17 @@ TEST(Schedule, ADecayCanRepeatTheWarmUp) {
   EXPECT_FLOAT_EQ(schedule.rateAt({.updates = 15}), 0.5f);
 }
 
+TEST(Schedule, AnnealsAfterItsWarmUp) {
+  Schedule schedule{.rate = 5, .warmup = {10}, .annealUntil = {40}, .finalRate = 1};
+  const auto rates = [&] {
+    Floats all;
+    for (const uint64_t updates : {5, 10, 20, 40, 99}) all.push_back(schedule.rateAt(updates));
+    return all;
+  };
+  EXPECT_VALUES(rates(), {2.5f, 5, 4, 1, 1});
+  schedule.curve = Schedule::Curve::linear;
+  EXPECT_VALUES(rates(), {2.5f, 5, 11.f / 3, 1, 1});
+}
+
 }  // namespace
 }  // namespace weft::test

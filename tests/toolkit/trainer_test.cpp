@@ -54,6 +54,18 @@ TEST_F(Training, ResumesBitForBitOnAnyNumberOfThreads) {
   }
 }
 
+TEST_F(Training, ResumesFromItsCheckpointWhenTheOtherFilesAreOlder) {
+  train({"-m", "unbroken.npz"});
+  train({"--after", "10u"});
+  const std::string model = contentsOf("model.npz");
+  const std::string progress = contentsOf("model.npz.progress.yml");
+  train({"--after", "20u"});
+  write("model.npz", model);
+  write("model.npz.progress.yml", progress);
+  train();
+  EXPECT_TRUE(contentsOf("model.npz") == contentsOf("unbroken.npz"));
+}
+
 TEST_F(Training, StopsAtTheFirstLimit) {
   nmt::Trainer trainer(training({"--after", "3e,1kt,90u"}));
   size_t last = 0;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "weft/graph.h"
@@ -9,6 +11,17 @@ namespace weft::optim {
 
 enum class Algorithm { sgd, adagrad, adam };
 
+/// Parameters that are treated otherwise than the rest.
+struct ParameterGroup {
+  /// Their names, with the shell's wildcards: `*.bias`, `encoder.*`. It must match some.
+  std::string pattern;
+  /// Multiplies the rate that `update` is given.
+  float rateFactor = 1;
+  /// In place of the optimizer's.
+  std::optional<float> weightDecay;
+  bool frozen = false;
+};
+
 struct OptimizerOptions {
   Algorithm algorithm = Algorithm::adam;
   /// How much of Adam's two moments an update keeps.
@@ -16,16 +29,23 @@ struct OptimizerOptions {
   float beta2 = 0.999f;
   /// Added to the divisor of Adam and Adagrad.
   float epsilon = 1e-8f;
-  /// Adam also subtracts `rate * weightDecay` times each parameter.
+  /// Of SGD: how much of the last step the next one keeps, and whether it looks ahead by that.
+  float momentum = 0;
+  bool nesterov = false;
+  /// Adam subtracts `rate * weightDecay` times each parameter, which makes it AdamW. SGD and
+  /// Adagrad add `weightDecay` times it to the gradient.
   float weightDecay = 0;
   /// A gradient with a larger L2 norm is scaled down to this one; 0 means no clipping.
   float clipNorm = 0;
   /// The newest parameters' share in their running average, once the first updates, which get a
   /// larger share, are over; 0 means that no average is kept.
   float smoothing = 0;
+  /// A parameter belongs to the first that matches, if any.
+  std::vector<ParameterGroup> groups;
 };
 
-/// Updates all parameters of a graph in one pass over memory. They must exist by the first call.
+/// Updates the trainable parameters of a graph in one pass over memory. They must all exist by the
+/// first call, and those of a float type must have the graph's default type.
 class Optimizer {
  public:
   explicit Optimizer(Ptr<ExpressionGraph> graph, const OptimizerOptions& options = {});
@@ -34,18 +54,25 @@ class Optimizer {
   ~Optimizer();
 
   /// Takes one step against `gradientScale` times the gradient that `backward()` left. Returns the
-  /// gradient's norm before scaling and clipping; if that is not finite, nothing has changed.
+  /// gradient's norm before scaling and clipping; if that is not finite, the step is skipped.
   float update(float rate, float gradientScale = 1);
+  /// The calls of `update` so far, and how many of them were skipped.
+  uint64_t steps() const;
+  uint64_t skipped() const;
+  /// For going on from a file that does not record them, or without one.
+  void setSteps(uint64_t steps);
   /// Forgets past gradients, but not the running average of the parameters.
   void reset();
 
   /// The running averages, or without smoothing the parameters themselves.
   std::vector<io::Item> smoothedParameters();
 
-  /// The optimizer's memory and the unsmoothed parameters, as Marian's optimizer file has them.
-  std::vector<io::Item> state();
-  /// Goes on from a `state()` taken after that many updates. What it lacks starts afresh.
-  void restore(const std::vector<io::Item>& state, uint64_t updates);
+  /// Writes the parameters, the optimizer's memory, the graph's random state and `notes` of your
+  /// own into one file, whole or not at all. Marian can read an .npz as its optimizer's file.
+  void save(const std::string& file, const std::string& notes = "");
+  /// Takes all that back, so that training goes on bit for bit, and returns the notes. It creates
+  /// the parameters that the graph lacks. Memory that the file lacks starts afresh.
+  std::string resume(const std::string& file);
 
  private:
   struct State;

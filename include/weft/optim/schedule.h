@@ -31,8 +31,8 @@ struct Progress {
   uint64_t mostStalled = 0;
 };
 
-/// The learning rate: a linear warm-up, times an inverse square root, times a factor that falls in
-/// steps.
+/// The learning rate: a linear warm-up and an annealing, times an inverse square root, times a
+/// factor that falls in steps.
 struct Schedule {
   /// When the factor falls, with `a` and `b` for `decayStart` and `decayAlsoFrom`.
   enum class Strategy {
@@ -42,10 +42,13 @@ struct Schedule {
     updates,         ///< after update `a`, and then every `decayEvery` updates
     stalls,          ///< when the number of stalled validations rises to a multiple of `a`
   };
+  enum class Curve { cosine, linear };
   enum class Event { updateDone, epochStarted, validationStalled };
 
   /// The rate for the next update.
   float rateAt(const Progress& progress) const;
+  /// The same for a schedule that counts only updates.
+  float rateAt(uint64_t updates) const { return rateAt(Progress{.updates = updates}); }
   /// Takes note of an event that `progress` already counts. True if the factor fell.
   bool observe(Event event, const Progress& progress);
 
@@ -53,6 +56,10 @@ struct Schedule {
   /// The rate climbs from `warmupStartRate` to `rate` over this period.
   Period warmup;
   float warmupStartRate = 0;
+  /// From the end of the warm-up, if that has the same unit, it falls to `finalRate` at this point.
+  Period annealUntil;
+  Curve curve = Curve::cosine;
+  float finalRate = 0;
   /// With `n` and `n0` for these, progress `p > n0` multiplies by `sqrt(n / (p - n0 + n))`.
   Period inverseSqrt;
   Period inverseSqrtStart;

@@ -1,5 +1,6 @@
 // Each task is one head of one sequence, small enough to stay in the cache from start to end.
 #include <algorithm>
+#include <cmath>
 
 #include "backend/cpu/cpu_kernels.h"
 #include "backend/cpu/scratch.h"
@@ -8,13 +9,21 @@
 namespace weft::kernel {
 namespace {
 
+/// Heads that share their keys come one after the other, on one thread.
 template <class Body>
 void forEachHead(ThreadPool& pool, const Attention& a, const Body& body) {
   if (a.sequences == 0) return;
+  const int64_t sharing = a.heads / a.keyHeads;
   const int64_t cycles = 200 + a.starts[a.sequences].pair / a.sequences * (a.headWidth / 4 + 4);
-  pool.runRanges(a.sequences * a.heads, cycles, [&](int64_t begin, int64_t end) {
-    for (int64_t number = begin; number < end; ++number) body(Head(a, number));
+  pool.runRanges(a.sequences * a.keyHeads, sharing * cycles, [&](int64_t begin, int64_t end) {
+    for (int64_t number = begin * sharing; number < end * sharing; ++number) body(Head(a, number));
   });
+}
+
+/// Adds the mask to a query's scores, and tells whether any is left above minus infinity.
+bool applyMask(const Routines& simd, const float* mask, int64_t count, float* scores) {
+  simd.pointwise[static_cast<int>(Fn::Add)](scores, scores, mask, nullptr, count);
+  return simd.findAbove(scores, count, 1, -INFINITY) < count;
 }
 
 /// Writes 0 or 1 / (1 - dropout) for `count` weights from the `first` of the whole Attention on.
@@ -43,9 +52,9 @@ void attend(const Routines& simd, const Attention& a, const Head& head, int64_t 
 
   // Packing the keys pays only for several queries, and needs the keys in order.
   const bool packs = !head.keyRows && head.queries > 4;
-  const int64_t origin = head.keyRows ? head.column : head.keyOffset(0);
+  const int64_t origin = head.keyRows ? head.keyColumn : head.keyOffset(0);
   const auto rowsOf = [&](const float* matrix, int64_t query) {
-    return RowList{matrix + origin, head.rowStride, head.keyRows, head.keysSeenBy(top + query),
+    return RowList{matrix + origin, head.keyStride, head.keyRows, head.keysSeenBy(top + query),
                    a.headWidth};
   };
 
@@ -54,15 +63,18 @@ void attend(const Routines& simd, const Attention& a, const Head& head, int64_t 
                         head.keysSeenBy(top + queries - 1),
                         a.headWidth,
                         {q, head.rowStride, 1},
-                        {a.k + origin, 1, head.rowStride},
+                        {a.k + origin, 1, head.keyStride},
                         weights,
                         head.keys,
                         a.scale});
   }
   for (int64_t i = 0; i < queries; ++i) {
     float* row = weights + i * head.keys;
-    const int64_t seen = head.keysSeenBy(top + i);
+    int64_t seen = head.keysSeenBy(top + i);
     if (!packs) simd.dotRows(rowsOf(a.k, i), q + i * head.rowStride, a.scale, row);
+    if (a.mask &&
+        !applyMask(simd, a.mask + head.firstMask + (top + i) * a.maskStrides[2], seen, row))
+      seen = 0;
     simd.softmax(row, seen, row);
     simd.fill(row + seen, 0, head.keys - seen);
   }
@@ -76,7 +88,7 @@ void attend(const Routines& simd, const Attention& a, const Head& head, int64_t 
                         a.headWidth,
                         head.keysSeenBy(top + queries - 1),
                         {weights, head.keys, 1},
-                        {a.v + origin, head.rowStride, 1},
+                        {a.v + origin, head.keyStride, 1},
                         out,
                         head.rowStride});
   } else {
@@ -90,15 +102,16 @@ void differentiate(const Routines& simd, const AttentionGrad& grad, const Head& 
   const Attention& a = grad.forward;
   static thread_local Scratch scratch;
   const int64_t count = head.queries * head.keys;
-  float* dscores = scratch.take(2 * count);
-  float* dropped = dscores + count;
+  float* dropped = scratch.take(2 * count);
+  float* dscores = grad.dscores ? grad.dscores + head.firstWeight : dropped + count;
   const float* weights = a.weights + head.firstWeight;
   const int64_t queryOrigin = head.queryOffset(0);
   const int64_t keyOrigin = head.keyOffset(0);
   const auto rowsAt = [&](const float* first) { return Matrix{first, head.rowStride, 1}; };
+  const auto keysAt = [&](const float* first) { return Matrix{first, head.keyStride, 1}; };
   const Matrix dy = rowsAt(grad.dy + queryOrigin);
 
-  multiplyHere(simd, {head.queries, head.keys, a.headWidth, dy, transposed(rowsAt(a.v + keyOrigin)),
+  multiplyHere(simd, {head.queries, head.keys, a.headWidth, dy, transposed(keysAt(a.v + keyOrigin)),
                       dscores, head.keys});
   Matrix mixing{weights, head.keys, 1};
   if (a.dropout > 0) {
@@ -113,10 +126,11 @@ void differentiate(const Routines& simd, const AttentionGrad& grad, const Head& 
 
   const Matrix byScore{dscores, head.keys, 1};
   multiplyHere(simd, {head.keys, a.headWidth, head.queries, transposed(mixing), dy,
-                      grad.dv + keyOrigin, head.rowStride});
-  multiplyHere(simd, {head.keys, a.headWidth, head.queries, transposed(byScore),
-                      rowsAt(a.q + queryOrigin), grad.dk + keyOrigin, head.rowStride, a.scale});
-  multiplyHere(simd, {head.queries, a.headWidth, head.keys, byScore, rowsAt(a.k + keyOrigin),
+                      grad.dv + keyOrigin, head.keyStride, 1, head.sharesEarlierKeys});
+  multiplyHere(
+      simd, {head.keys, a.headWidth, head.queries, transposed(byScore), rowsAt(a.q + queryOrigin),
+             grad.dk + keyOrigin, head.keyStride, a.scale, head.sharesEarlierKeys});
+  multiplyHere(simd, {head.queries, a.headWidth, head.keys, byScore, keysAt(a.k + keyOrigin),
                       grad.dq + queryOrigin, head.rowStride, a.scale});
 }
 

@@ -36,8 +36,14 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
   void run(const NormGrad& grad) override;
   void run(const Attention& attention) override;
   void run(const AttentionGrad& grad) override;
+  void run(const Convolution& convolution) override;
+  void run(const PackFilters& pack) override;
+  void run(const FilterGrad& grad) override;
+  void run(const MaxPool& pool) override;
+  void run(const MaxPoolGrad& grad) override;
 
   int64_t packedFloats(const Pack& pack) const override;
+  int64_t packedFloats(const PackFilters& pack) const override;
 
   Pipeliner* pipeliner() override { return this; }
   bool suits(int64_t units, int64_t productRows) const override;
@@ -53,6 +59,12 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
 inline Matrix transposed(const Matrix& matrix) {
   return {matrix.data, matrix.columnStride, matrix.rowStride};
 }
+
+/// The filters' gradient is summed over about this many windows at a time: one block along k.
+inline constexpr int64_t kWindowsPerFilterSum = 256;
+
+/// Into how many bands a convolution cuts its `rows` of windows.
+int64_t bandsFor(int64_t rows, int64_t floatsPerRow, int64_t filterFloats, const ThreadPool& pool);
 
 /// One product of a Gemm's batch, the first, on the calling thread.
 void multiplyHere(const Routines& simd, const Gemm& gemm);

@@ -55,8 +55,12 @@ class ChunkedFold {
     } else {
       const auto combine = simd_.pointwise[static_cast<int>(functionOf(r_.fold))];
       simd_.fill(totals, identity, width);
-      for (int64_t j = 0; j < length; ++j) {
-        combine(totals, totals, source.run(first + j * r_.inner, width), nullptr, width);
+      const int64_t rowsPerTile = std::max<int64_t>(kTile / r_.inner, 1);
+      for (int64_t j = 0; j < length; j += rowsPerTile) {
+        const int64_t rows = std::min(rowsPerTile, length - j);
+        const float* values = source.run(first + j * r_.inner, rows * width);
+        for (int64_t i = 0; i < rows; ++i)
+          combine(totals, totals, values + i * width, nullptr, width);
       }
     }
     float* out = r_.out + line * r_.inner + column;

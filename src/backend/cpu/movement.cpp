@@ -25,6 +25,18 @@ struct Mover {
   }
 };
 
+/// Makes the axis along which the source is contiguous the last but one, unless it is the last.
+void moveSourceRunsInward(Copy& copy) {
+  for (int axis = 0; axis < copy.fromLayout.rank - 2; ++axis) {
+    if (copy.fromLayout.strides[axis] != 1) continue;
+    for (Layout* layout : {&copy.fromLayout, &copy.toLayout}) {
+      std::swap(layout->extents[axis], layout->extents[layout->rank - 2]);
+      std::swap(layout->strides[axis], layout->strides[layout->rank - 2]);
+    }
+    return;
+  }
+}
+
 bool isTransposition(const Copy& copy) {
   const Layout& from = copy.fromLayout;
   return !copy.accumulate && from.rank >= 2 && from.strides[from.rank - 2] == 1 &&
@@ -106,6 +118,7 @@ void CpuKernels::run(const Copy& copy) {
   if (copy.toLayout.count() == 0) return;
   Copy merged = copy;
   mergeAxes(merged.fromLayout, merged.toLayout);
+  moveSourceRunsInward(merged);
   (isTransposition(merged) ? transposeMatrices : copyRows)(simd_, pool_, merged);
 }
 

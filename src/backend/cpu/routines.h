@@ -50,6 +50,13 @@ struct NormRow {
   const float* gamma;
 };
 
+/// From one square of pixels, row by row, to another, on `n` channels.
+using SquareTransform = void (*)(const float* const* in, float* const* out, int64_t n);
+
+struct WinogradTransforms {
+  SquareTransform data, filter, result, resultGrad, filterGrad;
+};
+
 struct Routines {
   void (*pointwise[kFnCount])(float* out, const float* a, const float* b, const float* c,
                               int64_t n);
@@ -88,6 +95,11 @@ struct Routines {
   /// The scaled dot product of `vector` with each row, and the weighted sum of the rows.
   void (*dotRows)(const RowList& rows, const float* vector, float scale, float* out);
   void (*mixRows)(const RowList& rows, const float* weights, float* out);
+
+  WinogradTransforms winograd;
+  /// Where `x` is not below `highest`, moves what is `unclaimed` into `sums`.
+  void (*claimAtMaximum)(const float* x, const float* highest, int64_t n, float* unclaimed,
+                         float* sums);
 };
 
 namespace portable {

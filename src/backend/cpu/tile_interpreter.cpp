@@ -7,16 +7,34 @@
 
 namespace weft::kernel {
 
+namespace {
+
+/// Whether the operand is one row, shorter than a tile, over and over.
+bool repeatsShortRow(const Operand& input, int64_t tile) {
+  const Layout* layout = input.layout;
+  return layout && layout->rank == 2 && layout->strides[0] == 0 && layout->innerExtent() < tile;
+}
+
+}  // namespace
+
+// A repeated row is laid out once, over two tiles, so that a run can start anywhere in it.
 TileInterpreter::TileInterpreter(const Routines& simd, const Map& map) : simd_(simd), map_(map) {
   constexpr int64_t kCacheLine = 16;
   static thread_local Scratch scratch;
   const int64_t values = std::ssize(map.inputs) + std::ssize(map.program);
-  const int64_t tile = std::min(kTile, map.count);
-  tileStride_ = divideUp(tile, kCacheLine) * kCacheLine;
-  tiles_ = scratch.take(values * (tileStride_ + 2));
-  values_ = reinterpret_cast<const float**>(tiles_ + values * tileStride_);
-  for (int64_t i = 0; i < std::ssize(map.inputs); ++i) {
-    if (!map.inputs[i].data) simd.fill(tiles_ + i * tileStride_, map.inputs[i].number, tile);
+  tile_ = std::min(kTile, map.count);
+  tileStride_ = divideUp(tile_, kCacheLine) * kCacheLine;
+  tiles_ = scratch.take((values + std::ssize(map.inputs)) * (tileStride_ + 2));
+  values_ =
+      reinterpret_cast<const float**>(tiles_ + (values + std::ssize(map.inputs)) * tileStride_);
+  float* tile = tiles_;
+  for (const Operand& input : map.inputs) {
+    if (!input.data) simd.fill(tile, input.number, tile_);
+    if (repeatsShortRow(input, tile_)) {
+      read(input, 0, tile_ + input.layout->innerExtent(), tile);
+      tile += tileStride_;
+    }
+    tile += tileStride_;
   }
 }
 
@@ -24,7 +42,10 @@ const float* TileInterpreter::run(int64_t first, int64_t count) {
   float* tile = tiles_;
   const float** value = values_;
   for (const Operand& input : map_.inputs) {
-    if (input.layout) {
+    if (repeatsShortRow(input, tile_)) {
+      *value++ = tile + (map_.firstPosition + first) % input.layout->innerExtent();
+      tile += tileStride_;
+    } else if (input.layout) {
       *value++ = read(input, map_.firstPosition + first, count, tile);
     } else {
       *value++ = input.data ? input.data + first : tile;

@@ -24,7 +24,7 @@ class TileInterpreter {
 
   const Routines& simd_;
   const Map& map_;
-  int64_t tileStride_;
+  int64_t tile_, tileStride_;
   float* tiles_;
   const float** values_;
 };

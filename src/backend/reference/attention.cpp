@@ -1,84 +1,96 @@
 #include "backend/indexing.h"
 #include "backend/random_bits.h"
 #include "backend/reference/reference_kernels.h"
-#include "backend/reference/rows.h"
 
 namespace weft::kernel {
 namespace {
 
 using namespace reference;
 
-Row headRow(const Attention& attention, const float* matrix, int64_t offset) {
-  return loadRow(matrix + offset, 0, attention.headWidth);
-}
-
 void addScaled(Row& sum, const Row& row, double factor) {
   for (size_t i = 0; i < sum.size(); ++i) sum[i] += factor * row[i];
 }
 
-Row weightsOf(const Attention& a, const Head& head, int64_t query) {
-  Row scores(head.keysSeenBy(query));
-  for (int64_t j = 0; j < std::ssize(scores); ++j) {
-    scores[j] = a.scale *
-                dotOf(headRow(a, a.q, head.queryOffset(query)), headRow(a, a.k, head.keyOffset(j)));
-  }
-  Row weights = logSoftmaxOf(scores);
-  for (double& weight : weights) weight = std::exp(weight);
-  weights.resize(head.keys);
-  return weights;
-}
+struct ReferenceHead : Head {
+  ReferenceHead(Reals precision, const Attention& attention, int64_t number)
+      : Head(attention, number), reals(precision), a(attention) {}
 
-double dropoutFactor(const Attention& a, const Head& head, int64_t query, int64_t key) {
-  const int64_t position = head.firstWeight + query * head.keys + key;
-  const uint32_t bits = randomBits(a.dropoutKey, static_cast<uint32_t>(position), position >> 32);
-  return static_cast<float>(bits) * kRandomBitsToUnit < a.dropout ? 0 : 1 / (1.0 - a.dropout);
-}
+  Row atQuery(const float* matrix, int64_t i) const {
+    return reals.getRow(matrix, queryOffset(i), a.headWidth);
+  }
+  Row atKey(const float* matrix, int64_t j) const {
+    return reals.getRow(matrix, keyOffset(j), a.headWidth);
+  }
+
+  Row weightsOf(int64_t query) const {
+    Row scores(keysSeenBy(query));
+    for (int64_t j = 0; j < std::ssize(scores); ++j) {
+      scores[j] = a.scale * dotOf(atQuery(a.q, query), atKey(a.k, j));
+      if (a.mask) scores[j] += reals.get(a.mask, firstMask + query * a.maskStrides[2] + j);
+    }
+    const auto isHidden = [](double score) { return score == -INFINITY; };
+    Row weights = a.mask && std::ranges::all_of(scores, isHidden) ? Row() : logSoftmaxOf(scores);
+    for (double& weight : weights) weight = std::exp(weight);
+    weights.resize(keys);
+    return weights;
+  }
+
+  double dropoutFactor(int64_t query, int64_t key) const {
+    const int64_t position = firstWeight + query * keys + key;
+    const uint32_t bits = randomBits(a.dropoutKey, static_cast<uint32_t>(position), position >> 32);
+    return static_cast<float>(bits) * kRandomBitsToUnit < a.dropout ? 0 : 1 / (1.0 - a.dropout);
+  }
+
+  Reals reals;
+  const Attention& a;
+};
 
 }  // namespace
 
 void ReferenceKernels::run(const Attention& a) {
   for (int64_t number = 0; number < a.sequences * a.heads; ++number) {
-    const Head head(a, number);
+    const ReferenceHead head(reals_, a, number);
     for (int64_t i = 0; i < head.queries; ++i) {
-      const Row weights = weightsOf(a, head, i);
-      if (a.weights) std::ranges::copy(weights, a.weights + head.firstWeight + i * head.keys);
+      const Row weights = head.weightsOf(i);
+      if (a.weights) reals_.putRow(a.weights, head.firstWeight + i * head.keys, weights);
       Row out(a.headWidth);
       for (int64_t j = 0; j < head.keysSeenBy(i); ++j) {
-        addScaled(out, headRow(a, a.v, head.keyOffset(j)),
-                  weights[j] * dropoutFactor(a, head, i, j));
+        addScaled(out, head.atKey(a.v, j), weights[j] * head.dropoutFactor(i, j));
       }
-      std::ranges::copy(out, a.out + head.queryOffset(i));
+      reals_.putRow(a.out, head.queryOffset(i), out);
     }
   }
 }
 
 void ReferenceKernels::run(const AttentionGrad& grad) {
   const Attention& a = grad.forward;
+  std::vector<Row> dk;
+  std::vector<Row> dv;
   for (int64_t number = 0; number < a.sequences * a.heads; ++number) {
-    const Head head(a, number);
-    std::vector<Row> dk(head.keys, Row(a.headWidth));
-    std::vector<Row> dv = dk;
+    const ReferenceHead head(reals_, a, number);
+    if (!head.sharesEarlierKeys) dk = dv = std::vector<Row>(head.keys, Row(a.headWidth));
     for (int64_t i = 0; i < head.queries; ++i) {
-      const Row weights = weightsOf(a, head, i);
-      const Row dy = headRow(a, grad.dy, head.queryOffset(i));
+      const Row weights = head.weightsOf(i);
+      const Row dy = head.atQuery(grad.dy, i);
       Row dweights(head.keys);
       for (int64_t j = 0; j < head.keys; ++j) {
-        const double kept = dropoutFactor(a, head, i, j);
-        dweights[j] = kept * dotOf(dy, headRow(a, a.v, head.keyOffset(j)));
+        const double kept = head.dropoutFactor(i, j);
+        dweights[j] = kept * dotOf(dy, head.atKey(a.v, j));
         addScaled(dv[j], dy, kept * weights[j]);
       }
       const double expected = dotOf(weights, dweights);
       Row dq(a.headWidth);
       for (int64_t j = 0; j < head.keys; ++j) {
-        const double dscore = a.scale * weights[j] * (dweights[j] - expected);
-        addScaled(dq, headRow(a, a.k, head.keyOffset(j)), dscore);
-        addScaled(dk[j], headRow(a, a.q, head.queryOffset(i)), dscore);
+        const double dscore = weights[j] * (dweights[j] - expected);
+        if (grad.dscores) reals_.put(grad.dscores, head.firstWeight + i * head.keys + j, dscore);
+        addScaled(dq, head.atKey(a.k, j), a.scale * dscore);
+        addScaled(dk[j], head.atQuery(a.q, i), a.scale * dscore);
       }
-      std::ranges::copy(dq, grad.dq + head.queryOffset(i));
+      reals_.putRow(grad.dq, head.queryOffset(i), dq);
     }
     for (int64_t j = 0; j < head.keys; ++j) {
-      std::ranges::copy(dk[j], grad.dk + head.keyOffset(j));
-      std::ranges::copy(dv[j], grad.dv + head.keyOffset(j));
+      reals_.putRow(grad.dk, head.keyOffset(j), dk[j]);
+      reals_.putRow(grad.dv, head.keyOffset(j), dv[j]);
     }
   }
 }

@@ -9,7 +9,8 @@ namespace {
 
 class Interpreter {
  public:
-  explicit Interpreter(const Map& map) : map_(map), results_(map.program.size()) {}
+  Interpreter(reference::Reals reals, const Map& map)
+      : reals_(reals), map_(map), results_(map.program.size()) {}
 
   /// Runs the program at one position and returns its last value.
   double at(int64_t position) {
@@ -19,41 +20,43 @@ class Interpreter {
       for (int j = 0; j < kArity[static_cast<int>(step.fn)]; ++j) {
         arguments[j] = value(step.arguments[j], position);
       }
-      results_[i] = static_cast<float>(evaluate(step.fn, arguments[0], arguments[1], arguments[2]));
-      if (step.out) step.out[position] = results_[i];
+      results_[i] = reals_.rounded(evaluate(step.fn, arguments[0], arguments[1], arguments[2]));
+      if (step.out) reals_.put(step.out, position, results_[i]);
     }
     return value(map_.inputs.size() + map_.program.size() - 1, position);
   }
 
  private:
-  float value(size_t number, int64_t position) const {
+  double value(size_t number, int64_t position) const {
     if (number >= map_.inputs.size()) return results_[number - map_.inputs.size()];
     const Operand& input = map_.inputs[number];
     if (!input.data) return input.number;
-    return input
-        .data[input.layout ? input.layout->offsetOf(map_.firstPosition + position) : position];
+    return reals_.get(input.data, input.layout
+                                      ? input.layout->offsetOf(map_.firstPosition + position)
+                                      : position);
   }
 
+  reference::Reals reals_;
   const Map& map_;
-  std::vector<float> results_;
+  std::vector<double> results_;
 };
 
 }  // namespace
 
 void ReferenceKernels::run(const Map& map) {
-  Interpreter interpreter(map);
+  Interpreter interpreter(reals_, map);
   for (int64_t i = 0; i < map.count; ++i) interpreter.at(i);
 }
 
 void ReferenceKernels::run(const Reduce& r) {
-  Interpreter source(r.source);
+  Interpreter source(reals_, r.source);
   for (int64_t line = 0; line < r.outer * r.inner; ++line) {
     const int64_t first = line / r.inner * r.extent * r.inner + line % r.inner;
     double total = identityOf(r.fold);
     for (int64_t j = 0; j < r.extent; ++j) {
       total = evaluate(functionOf(r.fold), total, source.at(first + j * r.inner));
     }
-    r.out[line] = static_cast<float>(total * r.scale + (r.accumulate ? r.out[line] : 0));
+    reals_.put(r.out, line, total * r.scale + (r.accumulate ? reals_.get(r.out, line) : 0));
   }
 }
 
@@ -63,8 +66,8 @@ void ReferenceKernels::run(const Scan& s) {
     double total = identityOf(s.fold);
     for (int64_t j = 0; j < s.extent; ++j) {
       const int64_t position = first + (s.reverse ? s.extent - 1 - j : j) * s.inner;
-      const double next = evaluate(functionOf(s.fold), total, s.in[position]);
-      s.out[position] = static_cast<float>(s.exclusive ? total : next);
+      const double next = evaluate(functionOf(s.fold), total, reals_.get(s.in, position));
+      reals_.put(s.out, position, s.exclusive ? total : next);
       total = next;
     }
   }

@@ -3,10 +3,10 @@
 namespace weft::kernel {
 namespace {
 
-double elementOf(const Matrix& matrix, int64_t product, int64_t i, int64_t j, bool rounds) {
-  const float value =
-      matrix.data[product * matrix.batchStride + i * matrix.rowStride + j * matrix.columnStride];
-  return rounds ? static_cast<float>(bfloat16(value)) : value;
+double elementOf(reference::Reals reals, const Matrix& matrix, int64_t product, int64_t i,
+                 int64_t j, bool rounds) {
+  const int64_t at = product * matrix.batchStride + i * matrix.rowStride + j * matrix.columnStride;
+  return reference::factor(reals.get(matrix.data, at), rounds);
 }
 
 }  // namespace
@@ -18,10 +18,13 @@ void ReferenceKernels::run(const Gemm& g) {
       for (int64_t j = 0; j < g.n; ++j) {
         double sum = 0;
         for (int64_t p = 0; p < g.k; ++p) {
-          sum += elementOf(g.a, product, i, p, g.rounds) * elementOf(b, product, p, j, g.rounds);
+          sum += elementOf(reals_, g.a, product, i, p, g.rounds) *
+                 elementOf(reals_, b, product, p, j, g.rounds);
         }
-        float& c = g.c[(product * g.m + i) * g.cRowStride + j];
-        c = static_cast<float>(g.alpha * sum + (g.bias ? g.bias[j] : 0) + (g.accumulate ? c : 0));
+        const int64_t at = (product * g.m + i) * g.cRowStride + j;
+        reals_.put(g.c, at,
+                   g.alpha * sum + (g.bias ? reals_.get(g.bias, j) : 0) +
+                       (g.accumulate ? reals_.get(g.c, at) : 0));
       }
     }
   }
@@ -30,7 +33,7 @@ void ReferenceKernels::run(const Gemm& g) {
 void ReferenceKernels::run(const Pack& pack) {
   for (int64_t j = 0; j < pack.n; ++j) {
     for (int64_t p = 0; p < pack.k; ++p) {
-      pack.out[j * pack.k + p] = static_cast<float>(elementOf(pack.b, 0, p, j, pack.rounds));
+      reals_.put(pack.out, j * pack.k + p, elementOf(reals_, pack.b, 0, p, j, pack.rounds));
     }
   }
 }

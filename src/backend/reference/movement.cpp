@@ -14,7 +14,9 @@ namespace {
 void moveElement(void* to, int64_t toPosition, const void* from, int64_t fromPosition, size_t size,
                  bool accumulate) {
   if (accumulate) {
-    static_cast<float*>(to)[toPosition] += static_cast<const float*>(from)[fromPosition];
+    const reference::Reals reals(size == sizeof(double) ? Type::float64 : Type::float32);
+    reals.add(static_cast<float*>(to), toPosition,
+              reals.get(static_cast<const float*>(from), fromPosition));
   } else {
     const auto width = static_cast<int64_t>(size);
     std::memcpy(static_cast<char*>(to) + toPosition * width,

@@ -1,34 +1,25 @@
 #pragma once
 
 #include "backend/kernels.h"
+#include "backend/reference/reals.h"
 
 namespace weft::kernel {
 
 /// The oracle: plain loops on one thread that compute in double precision.
 class ReferenceKernels : public Kernels {
  public:
-  void run(const Map& map) override;
-  void run(const Reduce& reduce) override;
-  void run(const Scan& scan) override;
-  void run(const Copy& copy) override;
-  void run(const Cast& cast) override;
-  void run(const Compare& compare) override;
-  void run(const Gather& gather) override;
-  void run(const Scatter& scatter) override;
-  void run(const TopK& topk) override;
-  void run(const Random& random) override;
-  void run(const Gemm& gemm) override;
-  void run(const Pack& pack) override;
-  void run(const Softmax& softmax) override;
-  void run(const SoftmaxGrad& grad) override;
-  void run(const CrossEntropy& loss) override;
-  void run(const CrossEntropyGrad& grad) override;
-  void run(const Norm& norm) override;
-  void run(const NormGrad& grad) override;
-  void run(const Attention& attention) override;
-  void run(const AttentionGrad& grad) override;
+  /// With float64, the arrays that the kernels declare as `float` hold doubles.
+  explicit ReferenceKernels(Type real = Type::float32) : reals_(real) {}
+
+#define X(Kernel) void run(const Kernel& kernel) override;
+  WEFT_KERNELS(X)
+#undef X
 
   int64_t packedFloats(const Pack& pack) const override { return pack.k * pack.n; }
+  int64_t packedFloats(const PackFilters& /*pack*/) const override { return 0; }
+
+ private:
+  reference::Reals reals_;
 };
 
 }  // namespace weft::kernel

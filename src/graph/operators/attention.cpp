@@ -21,6 +21,8 @@ AttentionLayout::AttentionLayout(const Ptr<ExpressionGraph>& graph,
   for (size_t s = 0; s < queryLengths.size(); ++s) {
     if (keyLengths[s] == 0) throwError("AttentionLayout: sequence {} has no keys", s);
     fitsCausal_ = fitsCausal_ && queryLengths[s] <= keyLengths[s];
+    hasEqualLengths_ =
+        hasEqualLengths_ && queryLengths[s] == queryLengths[0] && keyLengths[s] == keyLengths[0];
     queries_ += queryLengths[s];
     keys_ += keyLengths[s];
     pairs_ += size_t{queryLengths[s]} * keyLengths[s];
@@ -46,19 +48,35 @@ AttentionLayout::AttentionLayout(const Ptr<ExpressionGraph>& graph,
 }
 
 struct AttentionBuilder {
-  static Expr build(const Expr& q, const Expr& k, const Expr& v, const AttentionLayout& layout,
-                    const AttentionOptions& options) {
-    Call call("packedAttention");
-    const ir::Ref queries = call.floats(q);
-    const ir::Ref keys = call.floats(k);
-    const ir::Ref values = call.floats(v);
+  static ir::Ref maskOf(Call& call, const AttentionLayout& layout,
+                        const AttentionOptions& options) {
+    const ir::Ref mask = call.floats(options.mask);
+    const int sequences = layout.offsets_->shape()[0] - 1;
+    if (!layout.hasEqualLengths_ || sequences == 0)
+      call.fail("a mask needs sequences of equal lengths");
+    const Shape scores{sequences, options.heads, static_cast<int>(layout.queries_ / sequences),
+                       static_cast<int>(layout.keys_ / sequences)};
+    if (tryBroadcast(mask->shape, scores) != scores)
+      call.fail("the mask does not broadcast to {}", bracketed(scores));
+    const Shape own = withRank(mask->shape, 4);
+    return ir::expand(ir::reshape(mask, own), withExtent(own, 3, scores[3]));
+  }
+
+  static ir::Ref build(Call& call, const ir::Ref& queries, const ir::Ref& keys,
+                       const ir::Ref& values, const AttentionLayout& layout,
+                       const AttentionOptions& options) {
     const int width = queries->shape.back();
-    if (queries->shape.size() != 2 || keys->shape != Shape{keys->shape[0], width} ||
-        values->shape != keys->shape) {
-      call.fail("q, k and v must be matrices of one width, and k and v of one shape");
-    }
+    const int keyHeads = options.keyHeads != 0 ? options.keyHeads : options.heads;
     if (options.heads < 1 || width == 0 || width % options.heads != 0)
       call.fail("{} heads do not divide the width", options.heads);
+    if (keyHeads < 1 || options.heads % keyHeads != 0)
+      call.fail("{} key heads do not divide {} heads", keyHeads, options.heads);
+    const int headWidth = width / options.heads;
+    if (queries->shape.size() != 2 || keys->shape != Shape{keys->shape[0], keyHeads * headWidth} ||
+        values->shape != keys->shape) {
+      call.fail("q, k and v must be matrices, and k and v of one shape with a width of {}",
+                keyHeads * headWidth);
+    }
     const auto keyCount = static_cast<size_t>(keys->shape[0]);
     const bool keysFit =
         layout.keyRows_ ? keyCount >= layout.rowsNeeded_ : keyCount == layout.keys_;
@@ -71,7 +89,7 @@ struct AttentionBuilder {
     if (!(options.dropout >= 0 && options.dropout < 1))
       call.fail("the dropout {} is outside [0, 1)", options.dropout);
 
-    const int headWidth = width / options.heads;
+    const ir::Ref mask = options.mask ? maskOf(call, layout, options) : nullptr;
     const ir::AttentionArgs args{
         .dropoutKey = options.dropout > 0 ? detail::GraphState::of(*queries).context->drawKey() : 0,
         .pairs = static_cast<uint32_t>(layout.pairs_),
@@ -81,13 +99,67 @@ struct AttentionBuilder {
         .causal = options.causal};
     const ir::Ref starts = call.indices(layout.offsets_);
     const ir::Ref keyRows = layout.keyRows_ ? call.indices(layout.keyRows_) : nullptr;
-    return call.result(ir::attention(queries, keys, values, starts, keyRows, args), "attention");
+    return ir::attention(queries, keys, values, starts, keyRows, mask, args);
   }
 };
 
 Expr packedAttention(Expr q, Expr k, Expr v, const AttentionLayout& layout,
                      const AttentionOptions& options) {
-  return AttentionBuilder::build(q, k, v, layout, options);
+  Call call("packedAttention");
+  const ir::Ref in[] = {call.floats(q), call.floats(k), call.floats(v)};
+  return call.result(AttentionBuilder::build(call, in[0], in[1], in[2], layout, options),
+                     "attention");
+}
+
+Expr attention(Expr q, Expr k, Expr v, const AttentionOptions& options) {
+  Call call("attention");
+  ir::Ref in[] = {call.floats(q), call.floats(k), call.floats(v)};
+  const Shape shape = in[0]->shape;
+  const Shape ofKeys = in[1]->shape;
+  const int rank = rankOf(shape);
+  if (rank < 2 || rankOf(ofKeys) != rank || in[2]->shape != ofKeys ||
+      !std::equal(shape.begin(), shape.end() - 2, ofKeys.begin()))
+    call.fail("q, k and v must have the same leading axes before two more, and k and v one shape");
+  if (ofKeys[-2] == 0) call.fail("there are no keys");
+  const int batch = toExtent(extentProduct(shape, 0, rank - 2));
+  const AttentionLayout layout(q->graph(), std::vector<IndexType>(batch, shape[-2]),
+                               std::vector<IndexType>(batch, ofKeys[-2]));
+  for (ir::Ref& x : in) x = ir::reshape(x, {toExtent(int64_t{batch} * x->shape[-2]), x->shape[-1]});
+  return call.result(
+      ir::reshape(AttentionBuilder::build(call, in[0], in[1], in[2], layout, options), shape),
+      "attention");
+}
+
+// With the two of each pair on an axis of their own, it is x * cos + reversed(x) * [-sin, sin].
+Expr rotaryEmbedding(Expr x, const RotaryOptions& options) {
+  Call call("rotaryEmbedding");
+  const ir::Ref input = ir::asFloat(call.floats(x));
+  const Shape& shape = input->shape;
+  if (shape.size() < 2 || options.heads < 1 || shape.back() % (2 * int64_t{options.heads}) != 0)
+    call.fail("needs positions by {} heads of an even width", options.heads);
+  if (!(options.base > 0)) call.fail("the base {} is not positive", options.base);
+  const int pairs = shape.back() / options.heads / 2;
+  const int side = options.interleaved ? 4 : 3;
+  const Shape ofTable = withExtent(withNewAxis({1, shape[-2], 1, pairs}, side), side, 2);
+  const auto table = [&](bool isSine) -> ir::Term {
+    return ir::asFloat(ir::host(*input->tape, Type::float64, ofTable, {}, [=](ir::Node& node) {
+      for (int64_t i = 0; i < node.count; ++i) {
+        const int64_t pair = (options.interleaved ? i / 2 : i) % pairs;
+        const bool isFirst = (options.interleaved ? i : i / pairs) % 2 == 0;
+        const int64_t position = options.firstPosition + i / (2 * pairs);
+        const double angle = static_cast<double>(position) *
+                             std::pow(double{options.base}, static_cast<double>(-pair) / pairs);
+        node.values<double>()[i] = isSine ? std::sin(isFirst ? -angle : angle) : std::cos(angle);
+      }
+    }));
+  };
+  const int outer = toExtent(extentProduct(shape, 0, rankOf(shape) - 2));
+  const ir::Term paired =
+      ir::reshape(input, withExtent(withExtent(ofTable, 0, outer), 2, options.heads));
+  const ir::Term straight = paired * table(false);
+  const ir::Term reversed = ir::slice(paired, side, 1, 2, -1);
+  return call.rounded(ir::reshape(multiplyAdd(reversed, table(true), straight), shape),
+                      "rotaryEmbedding");
 }
 
 }  // namespace weft

@@ -28,7 +28,7 @@ ir::Ref Call::matching(const Expr& expr) {
 
 ir::Ref Call::floats(const Expr& expr) {
   ir::Ref node = matching(expr);
-  if (!hasArithmetic(type_)) fail("arithmetic needs float32, float16 or bfloat16, not {}", type_);
+  if (!hasArithmetic(*node)) fail("arithmetic needs float32, float16 or bfloat16, not {}", type_);
   return node;
 }
 
@@ -72,6 +72,13 @@ Expr Call::result(ir::Ref node, const char* label) {
     node->role = ir::RootRole::Candidate;
   succeeded_ = true;
   return exprOf(*node);
+}
+
+Expr Call::oneOfSeveral(const ir::Ref& node, const char* label) {
+  const bool isNew = !node->exposed;
+  Expr expr = result(node, label);
+  if (isNew) node->role = ir::RootRole::LastResort;
+  return expr;
 }
 
 }  // namespace weft

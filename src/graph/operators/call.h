@@ -47,6 +47,9 @@ class Call {
     return result(ir::cast(node, type_), label);
   }
 
+  /// `result` for one of several, which the program need not use.
+  Expr oneOfSeveral(const ir::Ref& node, const char* label);
+
  private:
   [[noreturn]] void failWith(const std::string& cause) const;
 
@@ -60,7 +63,9 @@ class Call {
   bool succeeded_ = false;
 };
 
-inline bool hasArithmetic(Type type) { return isFloat(type) && sizeOf(type) <= sizeof(float); }
+inline bool hasArithmetic(const ir::Node& node) {
+  return isFloat(node.type) && sizeOf(node.type) <= sizeOf(node.tape->real);
+}
 
 // Compositions that several files use. They take and give float32.
 

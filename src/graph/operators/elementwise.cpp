@@ -42,7 +42,7 @@ Expr binary(const char* name, Fn fn, const Expr& a, const Expr& b) {
   const Term x = operandOf(call, fn, a);
   const Term y = operandOf(call, fn, b);
   call.broadcast(x->shape, y->shape);
-  return call.result(hasArithmetic(x->type) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y),
+  return call.result(hasArithmetic(*x.node) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y),
                      labelOf(fn));
 }
 
@@ -55,12 +55,28 @@ Expr withNumber(const char* name, Fn fn, const Expr& a, float number, Side side,
   Term x = operandOf(call, fn, a);
   if (number == neutral) return call.result(x);
   const Type type = x->type;
+  const bool computes = hasArithmetic(*x.node);
   if (type == Type::float16) number = float16(number);
   if (type == Type::bfloat16) number = bfloat16(number);
-  Term y = hasArithmetic(type) ? Term(number) : Term(ir::full(*x->tape, type, {1}, number));
+  Term y = computes ? Term(number) : Term(ir::full(*x->tape, type, {1}, number));
   if (side == Side::Left) std::swap(x, y);
-  return call.result(hasArithmetic(type) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y),
+  return call.result(computes ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y),
                      label ? label : labelOf(fn));
+}
+
+Term branchOf(Call& call, const Expr& expr) { return ir::asFloat(call.floats(expr)); }
+Term branchOf(Call& /*call*/, float number) { return number; }
+
+template <class A, class B>
+Expr chosen(const Expr& condition, const A& a, const B& b) {
+  Call call("where");
+  const Term test = ir::asFloat(ir::detach(call.operand(condition)));
+  const Term branches[] = {branchOf(call, a), branchOf(call, b)};
+  Shape shape = test->shape;
+  for (const Term& branch : branches) {
+    if (branch.node) shape = call.broadcast(shape, branch->shape);
+  }
+  return call.rounded(where(test, branches[0], branches[1]), "where");
 }
 
 Expr bounded(const char* name, Fn fn, const Expr& a, float bound) {
@@ -89,6 +105,25 @@ Expr leakyrelu(Expr a) { return unary("leakyrelu", Fn::Prelu, a, kLeakySlope); }
 Expr swish(Expr a) { return unary("swish", Fn::Swish, a, 1); }
 Expr gelu(Expr a) { return unary("gelu", Fn::Swish, a, kGeluSharpness); }
 Expr geluErf(Expr a) { return unary("geluErf", Fn::Gelu, a); }
+Expr softplus(Expr a) { return unary("softplus", Fn::Softplus, a); }
+Expr log1p(Expr a) { return unary("log1p", Fn::Log1p, a); }
+Expr expm1(Expr a) { return unary("expm1", Fn::Expm1, a); }
+Expr erf(Expr a) { return unary("erf", Fn::Erf, a); }
+
+// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
+Expr geluTanh(Expr a) {
+  constexpr float kTwiceRootOfTwoOverPi = 1.59576912f;
+  Call call("geluTanh");
+  const Term x = ir::asFloat(call.floats(a));
+  const Term slope =
+      multiplyAdd(square(x), kTwiceRootOfTwoOverPi * 0.044715f, kTwiceRootOfTwoOverPi);
+  return call.rounded(x * sigmoid(x * slope), "geluTanh");
+}
+
+Expr where(Expr condition, Expr a, Expr b) { return chosen(condition, a, b); }
+Expr where(Expr condition, Expr a, float b) { return chosen(condition, a, b); }
+Expr where(Expr condition, float a, Expr b) { return chosen(condition, a, b); }
+
 Expr clip(Expr a, float c) { return bounded("clip", Fn::Clip, a, c); }
 Expr clipGradient(Expr a, float c) { return bounded("clipGradient", Fn::ClipGradient, a, c); }
 

@@ -8,9 +8,9 @@ namespace {
 using ir::Ref;
 using ir::Term;
 
-Ref softmaxAlong(const Ref& x, int axis) {
+Ref softmaxAlong(const Ref& x, int axis, bool logarithm = false) {
   const int last = ir::lastAxis(x);
-  return ir::swapAxes(ir::softmax(ir::swapAxes(x, axis, last), false), axis, last);
+  return ir::swapAxes(ir::softmax(ir::swapAxes(x, axis, last), logarithm), axis, last);
 }
 
 Ref labelsFor(Call& call, const Ref& logits, const Expr& indices) {
@@ -21,13 +21,22 @@ Ref labelsFor(Call& call, const Ref& logits, const Expr& indices) {
   return labels;
 }
 
+// Broadcasting {n, 1} predictions against {n} targets would train on n * n wrong pairs.
+std::pair<Term, Term> ofOneShape(Call& call, const Expr& predictions, const Expr& targets) {
+  const Ref x = call.floats(predictions);
+  const Ref y = call.floats(targets);
+  if (call.broadcast(x->shape, y->shape) != x->shape)
+    call.fail("the targets must have the predictions' shape, or broadcast to it");
+  return {ir::asFloat(x), ir::asFloat(y)};
+}
+
 Expr normalized(const char* name, const char* label, const Expr& input, const Expr& gamma,
                 const Expr& beta, const ir::NormArgs& args) {
   Call call(name);
   const Ref x = call.floats(input);
   const int columns = x->shape.back();
   const auto perColumn = [&](const char* role, const Expr& expr, float absent) {
-    if (!expr) return ir::full(*x->tape, Type::float32, {columns}, absent);
+    if (!expr) return ir::full(*x->tape, x->tape->real, {columns}, absent);
     Ref row = call.floats(expr);
     if (row->count == columns && row->shape.back() == columns) return row;
     if (row->count != 1) call.fail("{} must be one row of {} or a single element", role, columns);
@@ -55,9 +64,12 @@ Expr softmax(Expr a, Expr zeroOneMask, int axis) {
   return call.rounded(softmaxAlong(ir::asFloat(x) + penalty, along), "softmax");
 }
 
-Expr logsoftmax(Expr a) {
+Expr logsoftmax(Expr a) { return logsoftmax(std::move(a), -1); }
+
+Expr logsoftmax(Expr a, int axis) {
   Call call("logsoftmax");
-  return call.result(ir::softmax(call.floats(a), true), "logsoftmax");
+  const Ref x = call.floats(a);
+  return call.result(softmaxAlong(x, call.axis(x->shape, axis), true), "logsoftmax");
 }
 
 // Sorting finds the threshold, and so the support. Computing the threshold again from the support
@@ -84,8 +96,43 @@ Expr cross_entropy(Expr logits, Expr indices, float labelSmoothingAlpha, Type ou
   const Ref x = call.floats(logits);
   const Ref labels = labelsFor(call, x, indices);
   if (!isFloat(outputType)) call.fail("the output type {} is not a float type", outputType);
+  // The default is meant to widen half precision, not to narrow a float64 graph's loss.
+  if (outputType == Type::float32 && x->type == Type::float64) outputType = x->type;
   return call.result(ir::cast(ir::crossEntropy(x, labels, labelSmoothingAlpha), outputType),
                      "x-ent");
+}
+
+Expr cross_entropy(Expr logits, Expr indices, const CrossEntropyOptions& options) {
+  Call call("cross_entropy");
+  const Ref x = call.floats(logits);
+  const Ref labels = labelsFor(call, x, indices);
+  if (!options.ignoredLabel)
+    return call.result(ir::crossEntropy(x, labels, options.smoothing), "x-ent");
+  // An ignored row is computed with label 0, and then dropped.
+  const auto ignored = static_cast<IndexType>(*options.ignoredLabel);
+  const Shape column = withExtent(x->shape, -1, 1);
+  const auto mapped = [&](auto function) {
+    return ir::host(*x->tape, Type::uint32, column, {&labels, 1}, [function](ir::Node& node) {
+      const IndexType* from = node.input(0).values<IndexType>();
+      std::transform(from, from + node.count, node.values<IndexType>(), function);
+    });
+  };
+  const Ref valid = mapped([=](IndexType label) { return label == ignored ? 0 : label; });
+  const Term counts = ir::asFloat(mapped([=](IndexType label) { return label != ignored; }));
+  return call.result(where(counts, ir::crossEntropy(x, valid, options.smoothing), 0), "x-ent");
+}
+
+Expr squaredError(Expr predictions, Expr targets) {
+  Call call("squaredError");
+  const auto [x, y] = ofOneShape(call, predictions, targets);
+  return call.rounded(square(x - y), "squaredError");
+}
+
+// Both terms are positive, so nothing cancels for a confident logit.
+Expr binaryCrossEntropy(Expr logits, Expr targets) {
+  Call call("binaryCrossEntropy");
+  const auto [x, t] = ofOneShape(call, logits, targets);
+  return call.rounded(t * softplus(-x) + (1 - t) * softplus(x), "binaryCrossEntropy");
 }
 
 // -log(1 - p) is log(1 + e^(label's logit) / the others' sum), which survives a p that rounds to 1.

@@ -1,7 +1,6 @@
-// Pooling gathers each window into a last axis, and reduces that.
 #include <algorithm>
 
-#include "graph/operators/call.h"
+#include "graph/operators/images.h"
 #include "weft/operators.h"
 
 namespace weft {
@@ -10,76 +9,56 @@ namespace {
 using ir::Ref;
 using ir::Term;
 
-/// Windows along one axis.
-struct Windows {
-  int extent, size, pad, stride;
-
-  int count() const { return toExtent((int64_t{extent} + 2 * int64_t{pad} - size) / stride + 1); }
-  int64_t position(int window, int offset) const { return int64_t{window} * stride + offset - pad; }
-  /// For padding, a position in the same window. It cannot change a maximum, nor which is first.
-  int64_t nearest(int window, int offset) const {
-    return std::clamp<int64_t>(position(window, offset), 0, extent - 1);
-  }
-};
-
 Ref firstMaximum(const Ref& windows) {
   const int last = ir::lastAxis(windows);
   return ir::gather(windows, last, ir::topKIndices(windows, last, 1, true));
 }
 
-/// Flat positions in an image for each window; if `padsWithZero`, one past its end for padding.
-Ref windowPositions(ir::Tape& tape, const Windows& down, const Windows& across, bool padsWithZero) {
-  const Shape shape{down.count(), across.count(), down.size, across.size};
-  return ir::host(tape, Type::uint32, shape, {}, [=](ir::Node& node) {
-    std::vector<int> at;
-    for (int i = 0; i < node.count; ++i) {
-      shape.dims(i, at);
-      const int64_t row = down.nearest(at[0], at[2]);
-      const int64_t column = across.nearest(at[1], at[3]);
-      const bool isPadding =
-          row != down.position(at[0], at[2]) || column != across.position(at[1], at[3]);
-      node.values<IndexType>()[i] =
-          isPadding && padsWithZero ? down.extent * across.extent : row * across.extent + column;
-    }
-  });
+Expr pooled(const char* name, bool averages, const Expr& x, Size2 window,
+            const PoolOptions& options) {
+  Call call(name);
+  const SlidingImages in(call, ir::asFloat(call.floats(x)), options.channels, window,
+                         options.stride, options.padding);
+  if (options.padding.rows >= window.rows || options.padding.columns >= window.columns)
+    call.fail("the padding must be narrower than the window");
+  const int channels = in.images->shape[3];
+  if (channels == 0) call.fail("there are no channels");
+  if (!averages)
+    return call.rounded(in.restored(ir::maxPool(in.images, in.args, in.rows, in.columns)), name);
+  const Ref ones =
+      ir::full(*in.images->tape, in.images->type, {window.rows, window.columns, 1, channels}, 1);
+  const Term sums = ir::convolution(in.images, ones, in.args, in.rows, in.columns);
+  return call.rounded(
+      in.restored(sums / (static_cast<float>(window.rows) * static_cast<float>(window.columns))),
+      name);
 }
 
-Expr pooled(const char* name, bool averages, const Expr& input, Windows down, Windows across) {
-  Call call(name);
-  const Ref x = call.floats(input);
-  const Shape& shape = x->shape;
-  if (shape.size() != 4) call.fail("the input must have four axes");
-  down.extent = shape[2];
-  across.extent = shape[3];
-  for (const auto& [extent, size, pad, stride] : {down, across}) {
-    if (size < 1 || stride < 1 || pad < 0 || pad >= size || extent < 1 ||
-        size > extent + 2 * int64_t{pad}) {
-      call.fail("a window of {} with padding {} and stride {} does not fit an extent of {}", size,
-                pad, stride, extent);
-    }
-  }
-  Ref images = ir::reshape(x, {shape[0], shape[1], toExtent(extentProduct(shape, 2, 4))});
-  if (averages) images = ir::pad(images, {2, 0, 1}, toExtent(int64_t{images->shape[2]} + 1));
-  const Ref picked = ir::select(images, 2, windowPositions(*x->tape, down, across, averages));
-  const Ref windows = ir::reshape(
-      picked, {shape[0], shape[1], down.count(), across.count(), down.size * across.size});
-  const Ref reduced = averages ? ir::mean(windows, 4) : firstMaximum(windows);
-  return call.result(ir::reshape(reduced, {shape[0], shape[1], down.count(), across.count()}),
-                     name);
+PoolOptions withStride(PoolOptions options, Size2 window) {
+  if (options.stride.rows == 0) options.stride.rows = window.rows;
+  if (options.stride.columns == 0) options.stride.columns = window.columns;
+  return options;
 }
 
 }  // namespace
 
+Expr maxPool2d(Expr x, Size2 window, const PoolOptions& options) {
+  return pooled("maxPool2d", false, x, window, withStride(options, window));
+}
+
+Expr avgPool2d(Expr x, Size2 window, const PoolOptions& options) {
+  return pooled("avgPool2d", true, x, window, withStride(options, window));
+}
+
 Expr avg_pooling(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight,
                  int strideWidth) {
-  return pooled("avg_pooling", true, x, {0, height, padHeight, strideHeight},
-                {0, width, padWidth, strideWidth});
+  return pooled("avg_pooling", true, x, {height, width},
+                {{strideHeight, strideWidth}, {padHeight, padWidth}});
 }
 
 Expr max_pooling(Expr x, int height, int width, int padHeight, int padWidth, int strideHeight,
                  int strideWidth) {
-  return pooled("max_pooling", false, x, {0, height, padHeight, strideHeight},
-                {0, width, padWidth, strideWidth});
+  return pooled("max_pooling", false, x, {height, width},
+                {{strideHeight, strideWidth}, {padHeight, padWidth}});
 }
 
 Expr pooling_with_masking(Expr x, Expr mask, int width, bool isEven) {

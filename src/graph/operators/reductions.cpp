@@ -1,4 +1,6 @@
 // Reductions, ranking and scans.
+#include <bitset>
+
 #include "graph/operators/call.h"
 #include "weft/operators.h"
 
@@ -19,6 +21,24 @@ Expr folded(const char* name, Fold fold, const Expr& a, int ax) {
   Call call(name);
   const Ref x = call.floats(a);
   return call.result(ir::reduce(x, fold, reducedAxis(call, x->shape, ax)), name);
+}
+
+Expr summed(const char* name, const Expr& a, const Shape::Axes* axes, bool averages) {
+  Call call(name);
+  const Ref x = call.floats(a);
+  Shape kept = axes ? x->shape : Shape{1};
+  std::bitset<Shape::kMaxRank> seen;
+  for (const int ax : axes ? *axes : Shape::Axes{}) {
+    const int axis = reducedAxis(call, x->shape, ax);
+    if (seen.test(axis)) call.fail("axis {} is listed twice", ax);
+    seen.set(axis);
+    kept.dim(axis) = 1;
+  }
+  if (!axes && x->count == 0) call.fail("there are no elements");
+  if (kept == x->shape) return call.result(x);
+  const Term total = ir::sumTo(ir::asFloat(x), kept);
+  const int64_t terms = x->count / std::max<int64_t>(total->count, 1);
+  return call.rounded(averages ? total / static_cast<float>(terms) : total, name);
 }
 
 // Measured from the first element, a constant row has a variance of exactly 0.
@@ -93,6 +113,11 @@ Expr mean(Expr a, int ax) {
   const Ref x = call.floats(a);
   return call.result(ir::mean(x, reducedAxis(call, x->shape, ax)), "mean");
 }
+
+Expr sum(Expr a, const Shape::Axes& axes) { return summed("sum", a, &axes, false); }
+Expr mean(Expr a, const Shape::Axes& axes) { return summed("mean", a, &axes, true); }
+Expr sumAll(Expr a) { return summed("sumAll", a, nullptr, false); }
+Expr meanAll(Expr a) { return summed("meanAll", a, nullptr, true); }
 
 Expr var(Expr a, int ax) {
   Call call("var");

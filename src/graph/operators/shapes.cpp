@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "graph/operators/call.h"
 #include "weft/operators.h"
@@ -18,6 +19,16 @@ Expr reshaped(const char* name, const Expr& a, const NewShape& newShape) {
     call.fail("the elements do not make shape {}", bracketed(shape));
   }
   return call.result(ir::reshape(x, shape), "reshape");
+}
+
+Ref padded(const Ref& x, int axis, int before, int after, float value) {
+  std::vector<Ref> parts{x};
+  const auto filler = [&](int extent) {
+    return ir::full(*x->tape, x->type, withExtent(x->shape, axis, extent), value);
+  };
+  if (before > 0) parts.insert(parts.begin(), filler(before));
+  if (after > 0) parts.push_back(filler(after));
+  return ir::concat(parts, axis);
 }
 
 }  // namespace
@@ -91,6 +102,62 @@ Expr concatenate(const std::vector<Expr>& parts, int ax) {
   return call.result(ir::concat(nodes, axis), "concat");
 }
 
+Expr stack(const std::vector<Expr>& parts, int ax) {
+  Call call("stack");
+  if (parts.empty()) call.fail("the list is empty");
+  const Shape shape = call.matching(parts[0])->shape;
+  if (shape.size() == Shape::kMaxRank) call.fail("there is no room for another axis");
+  const int axis = call.axis(withNewAxis(shape, 0), ax);
+  std::vector<Ref> nodes;
+  for (const Expr& part : parts) {
+    const Ref node = nodes.empty() ? &coreOf(part) : call.matching(part);
+    if (node->shape != shape)
+      call.fail("{} and {} differ", bracketed(shape), bracketed(node->shape));
+    nodes.push_back(ir::reshape(node, withNewAxis(shape, axis)));
+  }
+  return call.result(ir::concat(nodes, axis), "stack");
+}
+
+std::vector<Expr> split(Expr a, int ax, const std::vector<int>& extents) {
+  Call call("split");
+  const Ref x = call.operand(a);
+  const int axis = call.axis(x->shape, ax);
+  const int64_t total = std::accumulate(extents.begin(), extents.end(), int64_t{0});
+  if (extents.empty() || std::ranges::min(extents) < 0 || total != x->shape[axis])
+    call.fail("the extents must not be negative, and must add up to {}, not {}", x->shape[axis],
+              total);
+  std::vector<Expr> parts;
+  int begin = 0;
+  for (const int extent : extents) {
+    parts.push_back(call.oneOfSeveral(ir::slice(x, axis, begin, extent), "slice"));
+    begin += extent;
+  }
+  return parts;
+}
+
+std::vector<Expr> split(Expr a, int ax, std::initializer_list<int> extents) {
+  return split(std::move(a), ax, std::vector(extents));
+}
+
+std::vector<Expr> split(Expr a, int ax, int parts) {
+  Call call("split");
+  const Shape& shape = call.operand(a)->shape;
+  const int extent = shape[call.axis(shape, ax)];
+  if (parts < 1 || parts > extent || extent % parts != 0)
+    call.fail("{} positions do not make {} equal parts", extent, parts);
+  std::vector<Expr> equal = split(a, ax, std::vector(parts, extent / parts));
+  call.result(&coreOf(equal[0]));
+  return equal;
+}
+
+Expr pad(Expr a, int ax, int before, int after, float value) {
+  Call call("pad");
+  const Ref x = call.operand(a);
+  const int axis = call.axis(x->shape, ax);
+  if (before < 0 || after < 0) call.fail("cannot add {} and {} positions", before, after);
+  return call.result(padded(x, axis, before, after, value), "pad");
+}
+
 // The copies are a new axis in front of `ax`, which the reshape merges with it.
 Expr repeat(Expr a, size_t repeats, int ax) {
   Call call("repeat");
@@ -116,11 +183,8 @@ Expr shift(Expr a, Shape offsets, float padValue) {
     const int extent = x->shape[axis];
     const int offset = std::clamp(offsets[axis], -extent, extent);
     if (offset == 0) continue;
-    const int kept = extent - std::abs(offset);
-    Ref parts[] = {ir::full(*x->tape, x->type, withExtent(x->shape, axis, extent - kept), padValue),
-                   ir::slice(x, axis, std::max(-offset, 0), kept)};
-    if (offset < 0) std::swap(parts[0], parts[1]);
-    x = ir::concat(parts, axis);
+    const Ref kept = ir::slice(x, axis, std::max(-offset, 0), extent - std::abs(offset));
+    x = padded(kept, axis, std::max(offset, 0), std::max(-offset, 0), padValue);
   }
   return call.result(x, "shift");
 }

@@ -5,17 +5,26 @@
 namespace weft::ir {
 namespace {
 
-// The kernel writes the gradients of q, k and v one after the other.
+// The kernel writes the gradients of q, k, v and the scores one after the other.
 void differentiateAttention(Gradient& g) {
-  if (!g.node.recorded) throwError("grad: packedAttention keeps no weights on an inference graph");
-  const int64_t rows = int64_t{g.x(0)->shape[0]} + 2 * int64_t{g.x(1)->shape[0]};
-  Ref all =
-      g.node.tape->add(Op::AttentionGrad, Type::float32, {toExtent(rows), g.node.shape.back()},
-                       {g.x(0), g.x(1), g.x(2), g.x(3), g.y(), g.dy}, g.node.args);
+  if (!g.node.recorded) throwError("grad: attention keeps no weights on an inference graph");
+  auto args = g.node.args.as<AttentionArgs>();
+  args.givesScores = args.hasMask && g.wants(4);
+  const int64_t scores = args.givesScores ? int64_t{args.pairs} * args.heads : 0;
+  const Ref inputs[] = {
+      g.x(0), g.x(1), g.x(2), g.x(3), g.y(), g.dy, args.hasMask ? g.x(4) : nullptr};
+  const Ref all = g.node.tape->add(Op::AttentionGrad, g.node.type,
+                                   {toExtent(g.x(0)->count + 2 * g.x(1)->count + scores)},
+                                   std::span(inputs, args.hasMask ? 7 : 6), args);
   int64_t offset = 0;
   for (size_t i = 0; i < 3; offset += g.x(i++)->count) {
     if (g.wants(i)) g.add(i, part(all, offset, g.x(i)->shape));
   }
+  if (!args.givesScores) return;
+  const int sequences = g.x(3)->shape[0] - 1;
+  const Shape& mask = g.x(4)->shape;
+  const Shape shape{sequences, args.heads, g.x(0)->shape[0] / std::max(sequences, 1), mask[3]};
+  g.add(4, sumTo(part(all, offset, shape), mask));
 }
 
 }  // namespace
@@ -23,20 +32,24 @@ void differentiateAttention(Gradient& g) {
 // The output is saved for the attention weights that lie behind it.
 const OpRow kAttentionRow{.label = "attention",
                           .differentiate = differentiateAttention,
-                          .saves = always < kOutput | 0b1111 > };
+                          .saves = always < kOutput | 0b11111 > };
 const OpRow kAttentionGradRow{
     .label = "attention'", .differentiate = [](Gradient& /*g*/) {
-      throwError("packedAttention has no second derivative; spell it with bdot and softmax");
+      throwError("attention has no second derivative; spell it with bdot and softmax");
     }};
 
 Ref attention(const Ref& q, const Ref& k, const Ref& v, const Ref& starts, const Ref& keyRows,
-              const AttentionArgs& args) {
+              const Ref& mask, AttentionArgs args) {
   const auto operand = [&](const Ref& a) {
     return asFloat(keyRows && a->trainable ? detach(a) : a);
   };
-  const Ref inputs[] = {operand(q), operand(k), operand(v), starts, keyRows};
-  return cast(q->tape->add(Op::Attention, Type::float32, q->shape,
-                           std::span(inputs, keyRows ? 5 : 4), args),
+  Ref inputs[6] = {operand(q), operand(k), operand(v), starts};
+  size_t count = 4;
+  if (keyRows) inputs[count++] = keyRows;
+  if (mask) inputs[count++] = operand(mask);
+  args.hasKeyRows = static_cast<bool>(keyRows);
+  args.hasMask = static_cast<bool>(mask);
+  return cast(q->tape->add(Op::Attention, q->tape->real, q->shape, std::span(inputs, count), args),
               q->type);
 }
 

@@ -60,14 +60,16 @@ void differentiateGemm(Gradient& g) {
   }
 }
 
-Saves savesOfGemm(const Node& node) {
+}  // namespace
+
+Saves savesOfProduct(const Node& node) {
   return (node.input(1).trainable ? 1 : 0) | (node.input(0).trainable ? 2 : 0);
 }
 
-}  // namespace
-
-const OpRow kGemmRow{
-    .label = "dot", .differentiate = differentiateGemm, .saves = savesOfGemm, .accumulates = true};
+const OpRow kGemmRow{.label = "dot",
+                     .differentiate = differentiateGemm,
+                     .saves = savesOfProduct,
+                     .accumulates = true};
 
 void finishDeferredProducts(Node& node) {
   const std::unique_ptr<DeferredProduct> stack = std::move(node.deferred);
@@ -79,7 +81,7 @@ void finishDeferredProducts(Node& node) {
 
 Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, const Shape& shape) {
   const Ref inputs[] = {asFloat(a), asFloat(b), bias ? asFloat(bias) : nullptr};
-  return cast(a->tape->add(Op::Gemm, Type::float32, shape, std::span(inputs, bias ? 3 : 2), args),
+  return cast(a->tape->add(Op::Gemm, a->tape->real, shape, std::span(inputs, bias ? 3 : 2), args),
               a->type);
 }
 

@@ -9,12 +9,12 @@ namespace {
 template <class T>
 T gradientOf(Fn fn, int slot, const T& dy, const T& a, const T& b, [[maybe_unused]] const T& c,
              const T& y) {
-  switch (fn) {  // NOLINTBEGIN(bugprone-branch-clone, misc-redundant-expression)
+  switch (fn) {  // NOLINTBEGIN(bugprone-branch-clone)
 #define FN(Id, name, arity, label, value, da, db, dc) \
   case Fn::Id:                                        \
     return slot == 0 ? T(da) : slot == 1 ? T(db) : T(dc);
 #include "core/pointwise.def"
-  }  // NOLINTEND(bugprone-branch-clone, misc-redundant-expression)
+  }  // NOLINTEND(bugprone-branch-clone)
   return 0;
 }
 
@@ -77,7 +77,7 @@ void differentiatePointwise(Gradient& g) {
 
 Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs,
                  const PointwiseArgs& args) {
-  Ref node = tape.add(Op::Pointwise, Type::float32, shape, inputs, args);
+  Ref node = tape.add(Op::Pointwise, tape.real, shape, inputs, args);
   if (node->exposed) return node;  // an equal node, which has its flags and label already
   node->label = labelOf(args.fn);
   if (node->trainable && (readsOf(args.fn, 0) | readsOf(args.fn, 1)) == 0) node->trainable = false;

@@ -13,7 +13,7 @@ Shape foldedShape(Shape shape, int first, int last) {
 }
 
 Ref addReduce(const Ref& a, const ReduceArgs& args, const Shape& shape) {
-  return cast(a->tape->add(Op::Reduce, Type::float32, shape, {asFloat(a)}, args), a->type);
+  return cast(a->tape->add(Op::Reduce, a->tape->real, shape, {asFloat(a)}, args), a->type);
 }
 
 // Only sums fold several axes at once.
@@ -108,7 +108,7 @@ const OpRow kScanRow{
     .label = "cumsum", .differentiate = differentiateScan, .saves = savesUnlessSum<ScanArgs>};
 
 Ref scan(const Ref& a, const ScanArgs& args) {
-  return cast(a->tape->add(Op::Scan, Type::float32, a->shape, {asFloat(a)}, args), a->type);
+  return cast(a->tape->add(Op::Scan, a->tape->real, a->shape, {asFloat(a)}, args), a->type);
 }
 
 }  // namespace weft::ir

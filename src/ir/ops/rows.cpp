@@ -8,7 +8,7 @@ namespace weft::ir {
 namespace {
 
 Ref addGradient(const Gradient& g, Op op, const Shape& shape, std::initializer_list<Ref> inputs) {
-  return g.node.tape->add(op, Type::float32, shape, inputs, g.node.args);
+  return g.node.tape->add(op, g.node.type, shape, inputs, g.node.args);
 }
 
 void differentiateSoftmax(Gradient& g) {
@@ -49,7 +49,7 @@ void differentiateNorm(Gradient& g) {
   const Shape row{g.node.shape.back()};
   Ref normalized;
   if (g.wants(1) || (g.wants(0) && g.mustCompose())) {
-    const Ref one = full(*g.node.tape, Type::float32, row, 1);
+    const Ref one = full(*g.node.tape, g.node.type, row, 1);
     normalized = norm(g.x(0), one, fullLike(one, 0), g.node.args.as<NormArgs>());
   }
   if (g.wants(2)) g.add(2, sumTo(g.dy, g.x(2)->shape));
@@ -67,7 +67,7 @@ const OpRow kSoftmaxGradRow{.label = "softmax'"};
 
 Ref softmax(const Ref& a, bool logarithm) {
   return cast(
-      a->tape->add(Op::Softmax, Type::float32, a->shape, {asFloat(a)}, SoftmaxArgs{logarithm}),
+      a->tape->add(Op::Softmax, a->tape->real, a->shape, {asFloat(a)}, SoftmaxArgs{logarithm}),
       a->type);
 }
 
@@ -78,7 +78,7 @@ const OpRow kCrossEntropyRow{.label = "x-ent",
 const OpRow kCrossEntropyGradRow{.label = "x-ent'"};
 
 Ref crossEntropy(const Ref& logits, const Ref& labels, float smoothing) {
-  return logits->tape->add(Op::CrossEntropy, Type::float32, withExtent(logits->shape, -1, 1),
+  return logits->tape->add(Op::CrossEntropy, logits->tape->real, withExtent(logits->shape, -1, 1),
                            {asFloat(logits), labels}, CrossEntropyArgs{smoothing});
 }
 
@@ -86,7 +86,7 @@ const OpRow kNormRow{.label = "norm", .differentiate = differentiateNorm, .saves
 const OpRow kNormGradRow{.label = "norm'"};
 
 Ref norm(const Ref& x, const Ref& gamma, const Ref& beta, const NormArgs& args) {
-  return cast(x->tape->add(Op::Norm, Type::float32, x->shape,
+  return cast(x->tape->add(Op::Norm, x->tape->real, x->shape,
                            {asFloat(x), asFloat(gamma), asFloat(beta)}, args),
               x->type);
 }

@@ -60,7 +60,7 @@ const OpRow kScatterAddRow{
     .accumulates = true};
 
 Ref scatterAdd(const Ref& a, int axis, const Ref& indices, int extent) {
-  return cast(a->tape->add(Op::ScatterAdd, Type::float32, withExtent(a->shape, axis, extent),
+  return cast(a->tape->add(Op::ScatterAdd, a->tape->real, withExtent(a->shape, axis, extent),
                            {asFloat(a), kernelIndices(indices, a->shape, axis)}, AxisArgs{axis}),
               a->type);
 }

@@ -38,9 +38,8 @@ YAML::Node parseMapping(const std::string& text, const std::string& origin) {
   }
 }
 
-YAML::Node readMapping(const std::string& file) {
-  return parseMapping(readText(file, kMaxBytes), file);
-}
+std::string readYamlText(const std::string& file) { return readText(file, kMaxBytes); }
+YAML::Node readMapping(const std::string& file) { return parseMapping(readYamlText(file), file); }
 
 void forEachEntry(const YAML::Node& mapping, const std::string& origin,
                   const std::function<void(const std::string&, const YAML::Node&)>& use) {

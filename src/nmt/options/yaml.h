@@ -14,6 +14,7 @@ namespace weft::nmt {
 /// A mapping, possibly empty, of at most a megabyte. Errors name `origin` and the line.
 YAML::Node parseMapping(const std::string& text, const std::string& origin);
 YAML::Node readMapping(const std::string& file);
+std::string readYamlText(const std::string& file);
 
 /// Calls `use` for each key, and puts `origin` and the line in front of the Errors it throws.
 void forEachEntry(const YAML::Node& mapping, const std::string& origin,

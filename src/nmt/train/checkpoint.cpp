@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "options/yaml.h"
 #include "text/files.h"
 
 namespace weft::nmt {
@@ -63,7 +64,7 @@ void saveCheckpoint(const System& system, optim::Optimizer& optimizer, const Tra
     saveParameters(system, parameters, fs::path(model).replace_extension(iteration + suffix), log);
   }
   // The largest file goes first: if the disk is full, the last checkpoint is still untouched.
-  io::saveItems(model + kOptimizerSuffix, optimizer.state());
+  optimizer.save(model + kOptimizerSuffix, state.toYaml());
   saveForDecoding(system, parameters, model, log);
   io::writeFile(model + ".yml", system.options.toYaml());
   io::writeFile(model + kProgressSuffix, state.toYaml());
@@ -78,20 +79,23 @@ void saveBest(const System& system, const std::vector<io::Item>& parameters,
 
 void resume(const Options& options, optim::Optimizer& optimizer, TrainingState& state) {
   const auto model = options.get<std::string>("model");
-  if (fileExists(model + kProgressSuffix)) state.read(model + kProgressSuffix);
+  const std::string checkpoint = model + kOptimizerSuffix;
+  std::string notes;
+  try {
+    if (!options.get<bool>("no-optimizer-reload") && fileExists(checkpoint))
+      notes = optimizer.resume(checkpoint);
+  } catch (const Error& error) {
+    throwError("{}; --no-optimizer-reload goes on without it", error.what());
+  }
+  // The checkpoint's own copy of the progress is from the same update as its parameters.
+  if (const std::string file = model + kProgressSuffix; fileExists(file)) {
+    notes.empty() ? state.read(readYamlText(file), file) : state.read(notes, checkpoint);
+  }
+  optimizer.setSteps(state.progress.updates);
   if (options.get<bool>("no-restore-corpus")) state.batchesInEpoch = state.sentencesInEpoch = 0;
   if (options.get<bool>("valid-reset-stalled")) {
     state.progress.stalled = state.progress.mostStalled = 0;
     for (auto& [name, history] : state.metrics) history.stalled = 0;
-  }
-
-  const std::string file = model + kOptimizerSuffix;
-  const bool wanted = !options.get<bool>("no-optimizer-reload") && fileExists(file);
-  const std::vector<io::Item> memory = wanted ? io::loadItems(file) : std::vector<io::Item>();
-  try {
-    optimizer.restore(memory, state.progress.updates);
-  } catch (const Error& error) {
-    throwError("{}: {}; --no-optimizer-reload goes on without it", file, error.what());
   }
 }
 

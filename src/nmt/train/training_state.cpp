@@ -44,12 +44,12 @@ void RunningMoments::add(double value, uint64_t earlierValues) {
   variance = (1 - weight) * (variance + weight * step * step);
 }
 
-void TrainingState::read(const std::string& file) {
-  const YAML::Node root = readMapping(file);
+void TrainingState::read(const std::string& yaml, const std::string& origin) {
+  const YAML::Node root = parseMapping(yaml, origin);
   for (const char* key : {"epochs", "batches", "labels-total"}) {
-    if (!root.IsMap() || !root[key]) throwError("{}: the key '{}' is missing", file, key);
+    if (!root.IsMap() || !root[key]) throwError("{}: the key '{}' is missing", origin, key);
   }
-  forEachEntry(root, file, [&](const std::string& key, const YAML::Node& node) {
+  forEachEntry(root, origin, [&](const std::string& key, const YAML::Node& node) {
     forEachNumber(*this, [&](const char* name, auto& number) {
       if (key == name) number = node.as<std::remove_reference_t<decltype(number)>>();
     });

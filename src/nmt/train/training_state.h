@@ -25,7 +25,7 @@ struct MetricHistory {
 /// All that a resumed run needs besides parameters and the optimizer's memory.
 struct TrainingState {
   /// As Marian's `progress.yml`, plus the random state under keys of weft's own.
-  void read(const std::string& file);
+  void read(const std::string& yaml, const std::string& origin);
   std::string toYaml() const;
 
   optim::Schedule schedule;

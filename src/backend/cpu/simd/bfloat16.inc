@@ -2,7 +2,7 @@
 
 /// To nearest, ties to even, in the high half of each lane.
 Words roundedHigh(Vec x) {
-  const Words bits = __builtin_bit_cast(Words, x);
+  const auto bits = __builtin_bit_cast(Words, x);
   return (x == x ? bits + 0x7fffU + (bits >> 16 & 1U) : bits | 0x400000U) & 0xffff0000U;
 }
 

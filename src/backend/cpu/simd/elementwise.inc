@@ -67,3 +67,13 @@ WEFT_LOOP int64_t findAbove(const float* in, int64_t n, float sign, float bound)
   while (at < n && sign * in[at] <= bound) ++at;
   return at;
 }
+
+WEFT_LOOP void claimAtMaximum(const float* x, const float* highest, int64_t n, float* unclaimed,
+                              float* sums) {
+  forEachStep(n, [=](auto step) {
+    const auto isBelow = step.get(x) < step.get(highest);
+    const Vec share = step.get(unclaimed);
+    step.put(sums, step.get(sums) + (isBelow ? 0 : share));
+    step.put(unclaimed, isBelow ? share : 0);
+  });
+}

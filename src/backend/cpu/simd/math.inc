@@ -36,7 +36,7 @@ Vec exp(Vec x) {
 // x = 2^n * m with m within a factor of sqrt 2 of 1, and ln m = 2 artanh((m - 1) / (m + 1)).
 Vec log(Vec x) {
   constexpr uint32_t kBitsOfSqrtHalf = 0x3f3504f3;
-  const Words bits = __builtin_bit_cast(Words, x);
+  const auto bits = __builtin_bit_cast(Words, x);
   const Words exponent = (bits - kBitsOfSqrtHalf) & 0xff800000U;
   const Vec m = __builtin_bit_cast(Vec, bits - exponent);
   const Vec n = __builtin_convertvector(__builtin_bit_cast(Ints, exponent) >> 23, Vec);
@@ -45,6 +45,18 @@ Vec log(Vec x) {
   const Vec finite = fma(n, splat(kLn2High), fma(n, splat(kLn2Low), series));
   const Vec notPositive = x == 0 ? splat(-kInfinity) : splat(__builtin_nanf(""));
   return x > 0 ? (x < kInfinity ? finite : x) : notPositive;
+}
+
+// The quotient makes up for what rounding 1 + x lost.
+Vec log1p(Vec x) {
+  const Vec sum = 1 + x;
+  return (sum == 1 || x == kInfinity) ? x : log(sum) * (x / (sum - 1));
+}
+
+Vec expm1(Vec x) {
+  const Vec near = x * polynomial(x, 1, 1.f / 2, 1.f / 6, 1.f / 24, 1.f / 120, 1.f / 720,
+                                  1.f / 5040, 1.f / 40320);
+  return abs(x) < 0.5f ? near : exp(x) - 1;
 }
 
 Vec sigmoid(Vec x) { return 1 / (1 + exp(-x)); }

@@ -10,6 +10,7 @@ namespace {
 #include "backend/cpu/simd/bfloat16.inc"
 #include "backend/cpu/simd/gemm.inc"
 #include "backend/cpu/simd/rows.inc"
+#include "backend/cpu/simd/winograd.inc"
 // clang-format on
 }  // namespace
 
@@ -41,4 +42,8 @@ const Routines kRoutines = {
     .normGrad = normGrad,
     .dotRows = dotRows,
     .mixRows = mixRows,
+    .winograd = {transformSquare<4, 4, transformData>, transformSquare<3, 4, transformFilter>,
+                 transformSquare<4, 2, transformResult>, transformSquare<2, 4, transformResultGrad>,
+                 transformSquare<4, 3, transformFilterGrad>},
+    .claimAtMaximum = claimAtMaximum,
 };

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <numeric>
+#include <vector>
+
+#include "weft/type.h"
+
+namespace weft::kernel::reference {
+
+using Row = std::vector<double>;
+
+/// Reads and writes arrays of float32 or of float64.
+class Reals {
+ public:
+  explicit Reals(Type type) : isWide_(type == Type::float64) {}
+
+  double get(const float* array, int64_t i) const {
+    return isWide_ ? reinterpret_cast<const double*>(array)[i] : array[i];
+  }
+  void put(float* array, int64_t i, double value) const {
+    if (isWide_) {
+      reinterpret_cast<double*>(array)[i] = value;
+    } else {
+      array[i] = static_cast<float>(value);
+    }
+  }
+  void add(float* array, int64_t i, double value) const { put(array, i, get(array, i) + value); }
+  double rounded(double value) const { return isWide_ ? value : static_cast<float>(value); }
+
+  Row getRow(const float* array, int64_t first, int64_t count) const {
+    Row row(count);
+    for (int64_t i = 0; i < count; ++i) row[i] = get(array, first + i);
+    return row;
+  }
+  void putRow(float* array, int64_t first, const Row& row) const {
+    for (const double value : row) put(array, first++, value);
+  }
+
+ private:
+  bool isWide_;
+};
+
+/// An operand of a product, which may first be rounded to bfloat16.
+inline double factor(double value, bool rounds) {
+  return rounds ? static_cast<float>(bfloat16(static_cast<float>(value))) : value;
+}
+
+inline double sumOf(const Row& row) { return std::accumulate(row.begin(), row.end(), 0.0); }
+inline double meanOf(const Row& row) { return sumOf(row) / static_cast<double>(row.size()); }
+inline double dotOf(const Row& a, const Row& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+inline Row logSoftmaxOf(Row row) {
+  if (row.empty()) return row;
+  const double highest = *std::ranges::max_element(row);
+  double sum = 0;
+  for (const double value : row) sum += std::exp(value - highest);
+  for (double& value : row) value = value - highest - std::log(sum);
+  return row;
+}
+
+}  // namespace weft::kernel::reference

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "weft/functional.h"
+#include "weft/optim/optimizer.h"
+
+namespace weft::optim {
+
+// The names in Marian's optimizer file.
+constexpr const char* kAverage = "exp_smoothing";
+constexpr const char* kFirstMoment = "adam_mt";
+constexpr const char* kSecondMoment = "adam_vt";
+constexpr const char* kSquares = "adagrad_gt";
+constexpr const char* kVelocity = "sgd_velocity";
+
+/// The elements that a parameter takes up in its graph's flat tensor.
+inline size_t paddedSize(const Shape& shape, Type type) {
+  constexpr size_t kAlignment = 256;
+  return (requiredBytes(shape, type) + kAlignment - 1) / kAlignment * kAlignment / sizeOf(type);
+}
+
+/// The slabs of half-precision parameters are float32.
+inline Type memoryType(Type parameters) {
+  return parameters == Type::float64 ? parameters : Type::float32;
+}
+
+struct Optimizer::State {
+  /// One value per element of the graph's flat parameters.
+  struct Slab {
+    std::string name;
+    Tensor tensor;
+  };
+  /// Neighbouring parameters that are treated alike. Without a group they stay as they are.
+  struct Run {
+    size_t first, count;
+    const ParameterGroup* group;
+  };
+
+  Parameters& parameters() const { return *graph->params(graph->getDefaultElementType()); }
+  /// The flat parameters, once there are slabs to match them.
+  Tensor values();
+  void allocate(const Tensor& flat);
+  void assignGroups();
+  std::vector<Run> runs() const;
+
+  /// In an update `_1` is the parameters, `_2` the gradient, and the slabs follow.
+  functional::Placeholder placeholder(const char* name) const;
+  std::vector<functional::Assignment> descend(functional::Formula g, float rate, float decay) const;
+  functional::Assignment smooth() const;
+
+  Ptr<ExpressionGraph> graph;
+  OptimizerOptions options;
+  const ParameterGroup ordinary;
+  /// For each parameter.
+  std::vector<const ParameterGroup*> groups;
+  Ptr<TensorAllocator> memory;
+  std::vector<Slab> slabs;
+  Tensor squaredNorm;
+  size_t elements = 0;
+  /// Adam's corrections for moments that start at zero.
+  std::array<double, 2> denominators{};
+  uint64_t steps = 0;
+  uint64_t skipped = 0;
+};
+
+}  // namespace weft::optim

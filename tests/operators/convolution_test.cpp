@@ -1,0 +1,133 @@
+// Seeded geometries against the definition, which the case table's few rows cannot cover.
+#include <random>
+
+#include "support/graphs.h"
+#include "weft/weft.h"
+
+namespace weft::test {
+namespace {
+
+struct Geometry {
+  explicit Geometry(uint32_t seed) {
+    std::mt19937 random(seed);
+    const auto upTo = [&](int most) { return 1 + static_cast<int>(random() % most); };
+    const bool suitsWinograd = seed % 4 == 0;
+    const bool isDepthwise = seed % 4 == 1;
+    const auto pair = [&](int most, int forWinograd) {
+      return suitsWinograd ? forWinograd : Size2{upTo(most), upTo(most)};
+    };
+    const Size2 taps = pair(4, 3);
+    options = {pair(4, 1),
+               {upTo(4) - 1, upTo(4) - 1},
+               pair(3, 1),
+               suitsWinograd ? 1 : upTo(isDepthwise ? 40 : 3),
+               Channels::last};
+    const auto channels = [&] { return isDepthwise ? 1 : upTo(12) + (suitsWinograd ? 15 : 0); };
+    weight = {channels() * options.groups, channels(), taps.rows, taps.columns};
+    input = {upTo(3), (taps.rows - 1) * options.dilation.rows + upTo(24),
+             (taps.columns - 1) * options.dilation.columns + upTo(24), weight[1] * options.groups};
+  }
+
+  Conv2dOptions options;
+  Shape input, weight;
+};
+
+struct Convolved {
+  Shape shape;
+  Floats y, dx, dw;
+};
+
+Convolved byWeft(const Geometry& geometry, const Settings& settings) {
+  const Graph g = makeGraph(settings);
+  const Expr x = g->param("x", geometry.input, inits::fromVector(randomFloats(geometry.input, 1)));
+  const Expr w =
+      g->param("w", geometry.weight, inits::fromVector(randomFloats(geometry.weight, 2)));
+  const Expr y = conv2d(x, w, nullptr, geometry.options);
+  backprop(y, randomFloats(y->shape(), 3));
+  return {y->shape(), valuesOf(y), valuesOf(x->grad()), valuesOf(w->grad())};
+}
+
+Convolved byDefinition(const Geometry& geometry, const Shape& shape) {
+  const auto& [o, input, weight] = geometry;
+  const Floats x = randomFloats(input, 1);
+  const Floats w = randomFloats(weight, 2);
+  const Floats dy = randomFloats(shape, 3);
+  Convolved sums{shape, Floats(dy.size()), Floats(x.size()), Floats(w.size())};
+  const int channels = weight[1];
+  const int taps = weight[2] * weight[3];
+  std::vector<int> at;
+  for (int i = 0; i < std::ssize(dy); ++i) {
+    shape.dims(i, at);
+    for (int tap = 0; tap < taps; ++tap) {
+      const int row = at[1] * o.stride.rows + tap / weight[3] * o.dilation.rows - o.padding.rows;
+      const int column =
+          at[2] * o.stride.columns + tap % weight[3] * o.dilation.columns - o.padding.columns;
+      if (row < 0 || row >= input[1] || column < 0 || column >= input[2]) continue;
+      int from = ((at[0] * input[1] + row) * input[2] + column) * input[3] +
+                 at[3] / (weight[0] / o.groups) * channels;
+      for (int c = 0, factor = at[3] * channels * taps + tap; c < channels;
+           ++c, ++from, factor += taps) {
+        sums.y[i] += x[from] * w[factor];
+        sums.dx[from] += dy[i] * w[factor];
+        sums.dw[factor] += dy[i] * x[from];
+      }
+    }
+  }
+  return sums;
+}
+
+TEST(Convolution, FollowsItsDefinitionWithTheSameBitsOnAnyThreads) {
+  for (uint32_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const Geometry geometry(seed);
+    const Convolved single = byWeft(geometry, {.threads = 1});
+    const Convolved shared = byWeft(geometry, {.threads = 3});
+    EXPECT_TRUE(single.y == shared.y && single.dx == shared.dx && single.dw == shared.dw);
+    const Convolved want = byDefinition(geometry, single.shape);
+    for (const Convolved& got : {single, byWeft(geometry, {.instructionSet = "portable"})}) {
+      for (const auto part : {&Convolved::y, &Convolved::dx, &Convolved::dw})
+        EXPECT_VALUES(got.*part, want.*part, relativeToLargest(want.*part, 1e-5));
+    }
+  }
+}
+
+using Convolutions = InferenceTest;
+
+TEST_F(Convolutions, NeverUnfoldTheInputAndPackTheirFiltersOnce) {
+  const auto profile = New<Profile>();
+  g->getBackend()->setProfile(profile);
+  const Expr w = randomParam({8, 8, 5, 5});
+  for (int step = 0; step < 3; ++step) {
+    g->clear();
+    run(conv2d(randomConstant({4, 64, 64, 8}), w, nullptr,
+               {.padding = 2, .channels = Channels::last}));
+  }
+  EXPECT_LE(g->allocator()->peak(), 2 * sizeof(float) * 4 * 64 * 64 * 8);
+  const std::vector<Profile::Total> totals = profile->totals();
+  EXPECT_EQ(std::ranges::find(totals, "pack", &Profile::Total::kernel)->calls, 1);
+}
+
+TEST_F(Convolutions, AnImagesBitsDoNotDependOnItsBatch) {
+  for (const int taps : {3, 2}) {
+    const Expr x = randomConstant({5, 20, 9, 9});
+    const Expr w = randomParam({24, 20, taps, taps});
+    EXPECT_EQ(run(slice(conv2d(x, w), 0, 3)), run(conv2d(slice(x, 0, 3), w)));
+  }
+}
+
+TEST_F(Convolutions, MistakesNameTheCallAndTheShapes) {
+  const Expr x = randomConstant({2, 4, 5, 5});
+  const Expr w = randomParam({6, 4, 3, 3});
+  EXPECT_ERROR(conv2d(x, w, nullptr, {.channels = Channels::last}), "conv2d", "needs 4 channels",
+               "last axis has 5", "[2, 4, 5, 5]");
+  EXPECT_ERROR(conv2d(x, w, nullptr, {.dilation = 3}), "does not fit an extent of 5");
+  EXPECT_ERROR(conv2d(x, w, nullptr, {.stride = 0}), "stride 0");
+  EXPECT_ERROR(conv2d(x, w, nullptr, {.groups = 4}), "4 groups");
+  EXPECT_ERROR(conv2d(x, w, randomParam({4})), "the bias", "6 channels");
+  EXPECT_ERROR(conv1d(x, w), "conv1d", "three axes");
+  EXPECT_ERROR(maxPool2d(x, 2, {.padding = 2}), "maxPool2d", "narrower");
+  EXPECT_ERROR(batchNorm(x, randomParam({2, 2})), "batchNorm", "gamma", "4 channels");
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,167 @@
+"""Writes cases.safetensors: PyTorch's values and gradients, in float64, for pytorch_test.cpp.
+
+A case NAME has `NAME/in/...` for its operands and parameters, `NAME/out`, `NAME/upstream` for the
+gradient that arrives at the result, and `NAME/grad/...`. It needs torch and safetensors.
+"""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from torch import nn
+from torch.nn import functional as f
+from torch.nn.utils import rnn
+
+torch.manual_seed(1)
+torch.set_default_dtype(torch.float64)
+stored = {}
+
+
+def store(name, tensor):
+    stored[name] = tensor.detach().float().contiguous().clone()
+
+
+def case(name, function, *shapes, layer=None):
+    """`function` gets the layer, if there is one, and then operands of those shapes."""
+    leaves = {"abcde"[i]: torch.randn(s, requires_grad=True) for i, s in enumerate(shapes)}
+    operands = list(leaves.values())
+    if layer is not None:
+        leaves |= layer.state_dict(prefix="layer.", keep_vars=True)
+        operands.insert(0, layer)
+    leaves = {key: leaf for key, leaf in leaves.items() if leaf.is_floating_point()}
+    for key, leaf in leaves.items():
+        leaf.data = (leaf.data + 0.1 * torch.rand_like(leaf)).float().double()
+        store(f"{name}/in/{key}", leaf)
+    result = function(*operands)
+    upstream = torch.randn_like(result)
+    result.backward(upstream)
+    store(f"{name}/out", result)
+    store(f"{name}/upstream", upstream)
+    for key, leaf in leaves.items():
+        if leaf.requires_grad:
+            store(f"{name}/grad/{key}", leaf.grad)
+        else:
+            store(f"{name}/after/{key}", leaf)
+
+
+def applied(layer, x):
+    return layer(x)
+
+
+def heads(x, count):
+    return x.unflatten(-1, (count, -1)).transpose(1, 2)
+
+
+def attention(q, k, v, count, key_count, **options):
+    q, k, v = heads(q, count), heads(k, key_count), heads(v, key_count)
+    y = f.scaled_dot_product_attention(q, k, v, enable_gqa=True, **options)
+    return y.transpose(1, 2).flatten(2)
+
+
+def rotary(x, count, first, base, interleaved):
+    """As a product of complex numbers."""
+    x = x.unflatten(-1, (count, -1))
+    pairs = x.shape[-1] // 2
+    rates = base ** (-torch.arange(pairs) / pairs)
+    turns = torch.exp(1j * (first + torch.arange(x.shape[1]))[:, None, None] * rates)
+    halves = (x[..., ::2], x[..., 1::2]) if interleaved else x.chunk(2, -1)
+    z = torch.complex(*halves) * turns
+    return torch.stack([z.real, z.imag], -1 if interleaved else -2).flatten(2)
+
+
+def attention_layer(layer, x):
+    q, k, v = (layer[f"{part}_proj"](x) for part in "qkv")
+    q, k = rotary(q, 4, 0, 100, False), rotary(k, 2, 0, 100, False)
+    return layer["out_proj"](attention(q, k, v, 4, 2, is_causal=True))
+
+
+def recurrent(layer, x, *state):
+    packed = rnn.pack_padded_sequence(x, [4, 2, 3], batch_first=True, enforce_sorted=False)
+    outputs, last = layer(packed, state if len(state) == 2 else state[0])
+    parts = [rnn.pad_packed_sequence(outputs, batch_first=True)[0], *last]
+    return torch.cat([part.flatten() for part in parts])
+
+
+def optimizer(name, kind, **options):
+    """Five steps on the sum of the cubes."""
+    x = torch.tensor([1.5, -2, 0.25, 3, -0.75], requires_grad=True)
+    stepper = kind([x], lr=0.005, **options)
+    for _ in range(5):
+        stepper.zero_grad()
+        (x**3).sum().backward()
+        stepper.step()
+    store(name, x)
+
+
+M = (3, 9)
+case("softplus", lambda a: f.softplus(a * 8), M)
+case("log1p", lambda a: torch.log1p(a.square()), M)
+case("expm1", torch.expm1, M)
+case("erf", torch.erf, M)
+case("geluTanh", lambda a: f.gelu(a * 2, approximate="tanh"), M)
+case("where", lambda a, b: torch.where(a > b, a * 2, b), M, (9,))
+case("sumOverAxes", lambda a: a.sum((0, -1), keepdim=True), (2, 3, 4))
+case("meanOverAxes", lambda a: a.mean((1, 2), keepdim=True), (2, 3, 4, 2))
+case("meanAll", lambda a: a.mean().reshape(1), M)
+case("logsoftmax", lambda a: a.log_softmax(1), (2, 3, 4))
+case("stack", lambda a, b: torch.stack([a, b, a], -2), M, M)
+case("split", lambda a: a.split([2, 4, 3], 1)[1], M)
+case("pad", lambda a: f.pad(a, (0, 0, 1, 2), value=0.5), M)
+case("squaredError", lambda a, b: f.mse_loss(a, b, reduction="none"), M, M)
+case(
+    "binaryCrossEntropy",
+    lambda a, b: f.binary_cross_entropy_with_logits(a * 5, b.sigmoid(), reduction="none"),
+    M,
+    M,
+)
+case(
+    "ignoredLabel",
+    lambda a: f.cross_entropy(a, torch.tensor([4, -100, 0]), reduction="none", label_smoothing=0.1)[
+        :, None
+    ],
+    M,
+)
+case("conv1d", lambda a, b, c: f.conv1d(a, b, c, 2, 3, 2, 2), (2, 4, 11), (6, 2, 3), (6,))
+case(
+    "conv2d", lambda a, b: f.conv2d(a, b, None, (3, 2), (1, 2), (2, 1)), (2, 3, 9, 7), (4, 3, 2, 3)
+)
+case("depthwise", lambda a, b: f.conv2d(a, b, None, 2, 1, 1, 5), (2, 5, 6, 5), (5, 1, 3, 3))
+case(
+    "channelsLast",
+    lambda a, b: f.conv2d(a.permute(0, 3, 1, 2), b, padding=1).permute(0, 2, 3, 1),
+    (1, 5, 4, 16),
+    (17, 16, 3, 3),
+)
+case("maxPool2d", lambda a: f.max_pool2d(a.relu(), 3, 2, 1), (2, 3, 7, 6))
+case("avgPool2d", lambda a: f.avg_pool2d(a, (2, 3), padding=1), (2, 3, 7, 6))
+case("batchNorm", lambda a, b, c: f.batch_norm(a, None, None, b, c, True), (4, 3, 5), (3,), (3,))
+Q, K = (2, 5, 12), (2, 7, 6)
+case("attention", lambda a, b, c, d: attention(a, b, c, 4, 2, attn_mask=d), Q, K, K, (4, 1, 7))
+HIDDEN = torch.tensor([0, -torch.inf]).reshape(2, 1, 1, 1).expand(2, 1, 5, 7)
+case("hiddenRow", lambda a, b, c: attention(a, b, c, 2, 1, attn_mask=HIDDEN, scale=0.5), Q, K, K)
+case("rotary", lambda a: rotary(a, 2, 3, 10000, False), Q)
+case("rotaryInterleaved", lambda a: rotary(a, 3, 0, 50, True), Q)
+
+case("Linear", applied, (2, 3, 5), layer=nn.Linear(5, 4))
+case("Embedding", lambda layer: layer(torch.tensor([[3, 0], [3, 1]])), layer=nn.Embedding(5, 4))
+case("Conv1d", applied, (2, 3, 8), layer=nn.Conv1d(3, 4, 3, padding=1))
+case("Conv2d", applied, (2, 4, 5, 5), layer=nn.Conv2d(4, 6, (1, 2), groups=2, bias=False))
+case("LayerNorm", applied, M, layer=nn.LayerNorm(9))
+case("RmsNorm", applied, M, layer=nn.RMSNorm(9, 1e-6))
+case("BatchNormTraining", applied, (3, 4, 2, 3), layer=nn.BatchNorm2d(4))
+case("BatchNormEvaluating", applied, (3, 4), layer=nn.BatchNorm1d(4).eval())
+WIDTHS = {"q": 16, "k": 8, "v": 8, "out": 16}
+projections = nn.ModuleDict({f"{part}_proj": nn.Linear(16, n) for part, n in WIDTHS.items()})
+case("Attention", attention_layer, (2, 5, 16), layer=projections)
+S = (4, 3, 5)
+case(
+    "Lstm", recurrent, (3, 4, 6), S, S, layer=nn.LSTM(6, 5, 2, batch_first=True, bidirectional=True)
+)
+case("Gru", recurrent, (3, 4, 6), S, layer=nn.GRU(6, 5, 2, batch_first=True, bidirectional=True))
+
+optimizer("momentum", torch.optim.SGD, momentum=0.9, weight_decay=0.1)
+optimizer("nesterov", torch.optim.SGD, momentum=0.9, nesterov=True)
+optimizer("adamW", torch.optim.AdamW, weight_decay=2)
+stored["float16"] = torch.tensor([1.5, -0.25]).half()
+stored["bfloat16"] = torch.tensor([3e38, -0.25]).bfloat16()
+save_file(stored, Path(__file__).with_name("cases.safetensors"), {"format": "pt"})

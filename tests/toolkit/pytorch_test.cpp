@@ -1,0 +1,154 @@
+// Operators, layers and optimizers against what tests/pytorch/make_cases.py had PyTorch compute.
+#include <weft/nn.h>
+#include <weft/optim.h>
+#include <weft/weft.h>
+
+#include "fixture.h"
+
+namespace weft::test {
+namespace {
+
+using Builder = std::function<Expr(const Graph&)>;
+
+// clang-format off
+#define WITH_OPERANDS(expression)                                                           \
+  [](const Graph& g) -> Expr {                                                              \
+    [[maybe_unused]] const Expr a = g->get("a"), b = g->get("b"), c = g->get("c"), d = g->get("d"); \
+    return expression;                                                                      \
+  }
+// clang-format on
+
+Expr constantIn(const Graph& g, const Shape& shape, const Floats& values, Type type) {
+  return g->constant(shape, inits::fromVector(values), type);
+}
+
+template <class Layer>
+Expr onRaggedBatch(const Layer& layer, const Expr& x, const nn::RecurrentState& initial) {
+  const Expr mask =
+      constantIn(x->graph(), {3, 4}, {1, 1, 1, 1, 1, 1, 0, 0, 1, 1, 1, 0}, x->value_type());
+  const auto [outputs, state] = layer.run(x, initial, mask);
+  std::vector<Expr> parts{flatten(outputs), flatten(state.hidden)};
+  if (state.cell) parts.push_back(flatten(state.cell));
+  return concatenate(parts);
+}
+
+const std::map<std::string, Builder>& builders() {
+  static const std::map<std::string, Builder> table{
+      {"softplus", WITH_OPERANDS(softplus(a * 8))},
+      {"log1p", WITH_OPERANDS(log1p(square(a)))},
+      {"expm1", WITH_OPERANDS(expm1(a))},
+      {"erf", WITH_OPERANDS(erf(a))},
+      {"geluTanh", WITH_OPERANDS(geluTanh(a * 2))},
+      {"where", WITH_OPERANDS(where(gt(a, b), a * 2, b))},
+      {"sumOverAxes", WITH_OPERANDS(sum(a, {0, -1}))},
+      {"meanOverAxes", WITH_OPERANDS(mean(a, {1, 2}))},
+      {"meanAll", WITH_OPERANDS(meanAll(a))},
+      {"logsoftmax", WITH_OPERANDS(logsoftmax(a, 1))},
+      {"stack", WITH_OPERANDS(stack({a, b, a}, -2))},
+      {"split", WITH_OPERANDS(split(a, 1, {2, 4, 3})[1])},
+      {"pad", WITH_OPERANDS(pad(a, 0, 1, 2, 0.5f))},
+      {"squaredError", WITH_OPERANDS(squaredError(a, b))},
+      {"binaryCrossEntropy", WITH_OPERANDS(binaryCrossEntropy(a * 5, sigmoid(b)))},
+      {"ignoredLabel", WITH_OPERANDS(cross_entropy(a, g->indices({4, -100U, 0}), {0.1f, -100}))},
+      {"conv1d", WITH_OPERANDS(conv1d(a, b, c, {2, 3, 2, 2}))},
+      {"conv2d", WITH_OPERANDS(conv2d(a, b, nullptr, {{3, 2}, {1, 2}, {2, 1}}))},
+      {"depthwise", WITH_OPERANDS(conv2d(a, b, nullptr, {2, 1, 1, 5}))},
+      {"channelsLast",
+       WITH_OPERANDS(conv2d(a, b, nullptr, {.padding = 1, .channels = Channels::last}))},
+      {"maxPool2d", WITH_OPERANDS(maxPool2d(relu(a), 3, {2, 1}))},
+      {"avgPool2d", WITH_OPERANDS(avgPool2d(a, {2, 3}, {.padding = 1}))},
+      {"batchNorm", WITH_OPERANDS(batchNorm(a, b, c))},
+      {"attention", WITH_OPERANDS(attention(a, b, c, {.heads = 4, .keyHeads = 2, .mask = d}))},
+      {"hiddenRow", WITH_OPERANDS(attention(
+                        a, b, c,
+                        {.heads = 2,
+                         .scale = 0.5f,
+                         .keyHeads = 1,
+                         .mask = constantIn(g, {2, 1, 1, 1}, {0, -kInf}, a->value_type())}))},
+      {"rotary", WITH_OPERANDS(rotaryEmbedding(a, {2, 3}))},
+      {"rotaryInterleaved", WITH_OPERANDS(rotaryEmbedding(a, {3, 0, 50, true}))},
+      {"Linear", WITH_OPERANDS((nn::Linear{"layer", 4}(a)))},
+      {"Embedding",
+       WITH_OPERANDS((nn::Embedding{"layer", 5, 4}(reshape(g->indices({3, 0, 3, 1}), {2, 2}))))},
+      {"Conv1d", WITH_OPERANDS((nn::Conv1d{"layer", 4, 3, {.padding = 1}}(a)))},
+      {"Conv2d", WITH_OPERANDS((nn::Conv2d{"layer", 6, {1, 2}, {.groups = 2}, false}(a)))},
+      {"LayerNorm", WITH_OPERANDS(nn::LayerNorm{"layer"}(a))},
+      {"RmsNorm", WITH_OPERANDS(nn::RmsNorm{"layer"}(a))},
+      {"BatchNormTraining", WITH_OPERANDS(nn::BatchNorm{"layer"}(a))},
+      {"BatchNormEvaluating", WITH_OPERANDS((g->setTraining(false), nn::BatchNorm{"layer"}(a)))},
+      {"Attention", WITH_OPERANDS((nn::Attention{
+                        "layer", {.heads = 4, .causal = true, .keyHeads = 2}, true, 100}(a)))},
+      {"Lstm", WITH_OPERANDS(onRaggedBatch(nn::Lstm{"layer", 5, 2, true}, a, {b, c}))},
+      {"Gru", WITH_OPERANDS(onRaggedBatch(nn::Gru{"layer", 5, 2, true}, a, {b}))}};
+  return table;
+}
+
+class AgainstPyTorch : public InstructionSetTest {
+ protected:
+  /// The arrays whose names start with `prefix`, without that.
+  std::vector<io::Item> under(const std::string& prefix) const {
+    std::vector<io::Item> found;
+    for (const io::Item& item : stored) {
+      if (item.name.starts_with(prefix)) found.emplace_back(item).name.erase(0, prefix.size());
+    }
+    return found;
+  }
+
+  static void expectClose(const Tensor& got, const io::Item& item) {
+    const auto* first = reinterpret_cast<const float*>(item.data());
+    const Floats want(first, first + item.shape.elements());
+    EXPECT_EQ(got->shape(), item.shape) << item.name;
+    EXPECT_VALUES(got, want, relativeToLargest(want, 1e-5)) << item.name;
+  }
+
+  const std::vector<io::Item> stored = io::loadItems(WEFT_PYTORCH_CASES);
+};
+
+TEST_P(AgainstPyTorch, ValuesGradientsAndRunningMoments) {
+  const auto isResult = [](const io::Item& item) { return item.name.ends_with("/out"); };
+  EXPECT_EQ(std::ranges::count_if(stored, isResult), builders().size());
+  for (const auto& [name, build] : builders()) {
+    SCOPED_TRACE(name);
+    g = makeGraph({.instructionSet = GetParam()});
+    g->load(under(name + "/in/"));
+    const Expr y = build(g);
+    g->backward(y * constant_like(y, inits::fromItem(under(name + "/upstream").at(0))));
+    expectClose(y->val(), under(name + "/out").at(0));
+    for (const io::Item& item : under(name + "/grad/"))
+      expectClose(g->get(item.name)->grad(), item);
+    for (const io::Item& item : under(name + "/after/"))
+      expectClose(g->get(item.name)->val(), item);
+  }
+}
+
+TEST_P(AgainstPyTorch, Optimizers) {
+  const auto sgd = optim::Algorithm::sgd;
+  const std::map<std::string, optim::OptimizerOptions> cases{
+      {"momentum", {.algorithm = sgd, .momentum = 0.9f, .weightDecay = 0.1f}},
+      {"nesterov", {.algorithm = sgd, .momentum = 0.9f, .nesterov = true}},
+      {"adamW", {.weightDecay = 2}}};
+  for (const auto& [name, options] : cases) {
+    SCOPED_TRACE(name);
+    g = makeGraph({.instructionSet = GetParam()});
+    const Expr x = param({1.5f, -2, 0.25f, 3, -0.75f});
+    optim::Optimizer optimizer(g, options);
+    while (optimizer.steps() < 5) {
+      g->clear();
+      g->backward(x * x * x);
+      optimizer.update(0.005f);
+    }
+    expectClose(x->val(), under(name).at(0));
+  }
+}
+
+TEST_P(AgainstPyTorch, ItsHalfPrecisionArraysLoad) {
+  g->load(WEFT_PYTORCH_CASES);
+  EXPECT_VALUES(g->get("float16"), {1.5f, -0.25f}, kExact);
+  EXPECT_VALUES(g->get("bfloat16"), {bfloat16(3e38f), -0.25f}, kExact);
+  EXPECT_STREQ(under("special:format").at(0).data(), "pt");
+}
+
+ON_EACH_INSTRUCTION_SET(AgainstPyTorch);
+
+}  // namespace
+}  // namespace weft::test
