@@ -4,6 +4,7 @@ CORPUS ?= $(wildcard ../shared/data/multi30k)
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
+  libicu-dev zlib1g-dev \
   libspdlog-dev libfmt-dev libcli11-dev libutf8proc-dev libgtest-dev libgmock-dev nlohmann-json3-dev
 CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 

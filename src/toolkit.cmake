@@ -1,6 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc)
 pkg_check_modules(SENTENCEPIECE REQUIRED IMPORTED_TARGET sentencepiece)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)  # its CMake target changed name in 0.8
@@ -8,7 +10,8 @@ pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)  # its CMake target ch
 weft_layer(nn)
 weft_layer(optim)
 weft_layer(nmt LIBRARIES
-  fmt::fmt spdlog::spdlog PkgConfig::SENTENCEPIECE PkgConfig::UTF8PROC PkgConfig::YAML)
+  fmt::fmt spdlog::spdlog PkgConfig::SENTENCEPIECE PkgConfig::UTF8PROC PkgConfig::YAML
+  PkgConfig::ICU PkgConfig::ZIP ZLIB::ZLIB nlohmann_json::nlohmann_json)
 target_link_libraries(weft_nmt PRIVATE CLI11::CLI11)
 target_include_directories(weft_nmt PRIVATE nmt)
 set_source_files_properties(nmt/options/options.cpp PROPERTIES

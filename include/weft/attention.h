@@ -29,7 +29,8 @@ class AttentionLayout {
   size_t pairs_ = 0;
   size_t rowsNeeded_ = 0;
   bool fitsCausal_ = true;
-  bool hasEqualLengths_ = true;
+  IndexType mostQueries_ = 0;
+  IndexType mostKeys_ = 0;
 };
 
 struct AttentionOptions {
@@ -53,7 +54,8 @@ struct AttentionOptions {
 Expr attention(Expr q, Expr k, Expr v, const AttentionOptions& options = {});
 
 /// The same with no padding: `q`, `k` and `v` are `{rows, width}`. A sequence's result does not
-/// depend on the others. A mask needs sequences of equal lengths.
+/// depend on the others. A mask has the extents of the longest, and each sequence uses its
+/// start; only with equal lengths can it be trainable.
 Expr packedAttention(Expr q, Expr k, Expr v, const AttentionLayout& layout,
                      const AttentionOptions& options = {});
 

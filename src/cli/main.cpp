@@ -21,6 +21,8 @@ Commands:
   translate   Translate text (also: decode)
   score       Score given translations
   vocab       List the words of a text as a vocabulary
+  convert     Write a model as .npz, .bin or a Hugging Face folder
+  inspect     Describe a model, and check that its files fit together
 
 'weft COMMAND --help' lists a command's options, and 'weft --version' prints the version.
 )";
@@ -68,15 +70,17 @@ int execute(const Options& options) {
   if (command == Command::train) return train(options);
   if (command == Command::translate) weft::nmt::Translator(options).run();
   if (command == Command::score) weft::nmt::Scorer(options).run();
+  if (command == Command::convert) convertModel(options);
+  if (command == Command::inspect) inspectModel(options);
   return 0;
 }
 
 int dispatch(const std::vector<std::string>& arguments) {
-  const std::map<std::string, Command> commands = {{"train", Command::train},
-                                                   {"translate", Command::translate},
-                                                   {"decode", Command::translate},
-                                                   {"score", Command::score},
-                                                   {"vocab", Command::vocab}};
+  const std::map<std::string, Command> commands = {
+      {"train", Command::train},      {"translate", Command::translate},
+      {"decode", Command::translate}, {"score", Command::score},
+      {"vocab", Command::vocab},      {"convert", Command::convert},
+      {"inspect", Command::inspect}};
   if (arguments.empty()) {
     std::cerr << kUsage;
     return 1;
@@ -85,7 +89,9 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (name == "--help" || name == "-h" || name == "help") return print(kUsage);
   if (name == "--version") return printVersion();
   if (!commands.contains(name)) {
-    weft::throwError("weft has no command '{}'; choose train, translate, score or vocab", name);
+    weft::throwError(
+        "weft has no command '{}'; choose train, translate, score, vocab, convert or inspect",
+        name);
   }
   return execute(
       Options::fromArguments(commands.at(name), {arguments.begin() + 1, arguments.end()}));

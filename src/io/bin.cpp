@@ -50,7 +50,27 @@ class Cursor {
   size_t left_;
 };
 
+/// The register's bytes, for an intgemm type that is laid out for one instruction set; else 0.
+size_t registerBytesOf(uint64_t id) {
+  switch (static_cast<Type>(id)) {
+    case Type::intgemm8ssse3:
+    case Type::intgemm16sse2:
+      return 16;
+    case Type::intgemm8avx2:
+    case Type::intgemm16avx2:
+      return 32;
+    case Type::intgemm8avx512:
+    case Type::intgemm8avx512vnni:
+    case Type::intgemm16avx512:
+      return 64;
+    default:
+      return 0;
+  }
+}
+
 Type checkedType(uint64_t id, const std::string& name) {
+  if (registerBytesOf(id) > 0)
+    return sizeOf(static_cast<Type>(id)) == 1 ? Type::intgemm8 : Type::intgemm16;
   if (id == kFirefoxIntgemm8) return Type::intgemm8;
   if (id == kFirefoxIntgemm16) return Type::intgemm16;
   const auto type = static_cast<Type>(id);
@@ -59,10 +79,7 @@ Type checkedType(uint64_t id, const std::string& name) {
                            Type::float64, Type::intgemm8, Type::intgemm16}) {
     if (type == known) return type;
   }
-  for (const Type foreign :
-       {Type::packed16, Type::packed8avx2, Type::packed8avx512, Type::intgemm8ssse3,
-        Type::intgemm8avx2, Type::intgemm8avx512, Type::intgemm8avx512vnni, Type::intgemm16sse2,
-        Type::intgemm16avx2, Type::intgemm16avx512}) {
+  for (const Type foreign : {Type::packed16, Type::packed8avx2, Type::packed8avx512}) {
     if (type == foreign) {
       throwError(
           "item '{}' is {}, another library's processor-specific layout, which weft does not "
@@ -117,7 +134,8 @@ void dequantize(Item& item, const char* data) {
   const auto count = item.shape.elements<size_t>();
   float multiplier = 0;
   std::memcpy(&multiplier, data + count * sizeOf(item.type), sizeof multiplier);
-  if (multiplier == 0 || std::isnan(multiplier)) {
+  // An activation's scale is not a weight, and is 0 in a model that was not calibrated.
+  if ((multiplier == 0 || std::isnan(multiplier)) && !item.name.ends_with("_QuantMultA")) {
     throwError("item '{}' has the quantization multiplier {}", item.name, multiplier);
   }
   std::vector<float> values(count);
@@ -127,6 +145,21 @@ void dequantize(Item& item, const char* data) {
   const auto* first = reinterpret_cast<const char*>(values.data());
   item.bytes.assign(first, first + count * sizeof(float));
   item.type = Type::float32;
+}
+
+/// Those layouts interleave eight columns, a register of each at a time.
+void copyToGenericLayout(Item& item, const char* data, size_t registerBytes) {
+  const size_t columnBytes = item.shape[0] * sizeOf(item.type);
+  if (item.shape.size() != 2 || columnBytes % registerBytes != 0 || item.shape[1] % 8 != 0)
+    throwError("item '{}' ({}) cannot have its processor-specific layout", item.name, item.shape);
+  item.bytes.assign(data, data + item.size());
+  for (size_t at = 0; at < columnBytes * item.shape[1]; at += registerBytes) {
+    const size_t column = at / columnBytes;
+    std::memcpy(
+        &item.bytes[at],
+        data + (column / 8 * columnBytes + at % columnBytes) * 8 + column % 8 * registerBytes,
+        registerBytes);
+  }
 }
 
 void readData(Cursor& cursor, const ItemHeader& header, bool map, Item& item) {
@@ -139,6 +172,8 @@ void readData(Cursor& cursor, const ItemHeader& header, bool map, Item& item) {
   const bool firefox = header.typeId == kFirefoxIntgemm8 || header.typeId == kFirefoxIntgemm16;
   if (firefox && item.name.find("Wemb") != std::string::npos) {
     dequantize(item, data);
+  } else if (const size_t registerBytes = registerBytesOf(header.typeId)) {
+    copyToGenericLayout(item, data, registerBytes);
   } else if (map && reinterpret_cast<uintptr_t>(data) % sizeOf(item.type) == 0) {
     item.mapped = true;
     item.ptr = data;

@@ -192,12 +192,15 @@ TEST_F(ModelFiles, MariansFilesAreReadAndRewritten) {
   EXPECT_TRUE(sameItems(fromNpz, fromBin));
 }
 
-TEST_F(ModelFiles, MariansQuantizedFilesLoadInTheGenericLayoutOnly) {
+TEST_F(ModelFiles, MariansQuantizedFilesLoadInTheGenericLayout) {
   const std::string generic = goldenFile("marian/variants/ssru-student/model.intgemm8.bin");
   const std::string avx2 = goldenFile("marian/variants/ssru-student/model.intgemm8avx2.bin");
   if (generic.empty() || avx2.empty()) GTEST_SKIP() << "no Marian models in " WEFT_SHARED_DIR;
   EXPECT_GT(std::ranges::count(io::loadItems(generic), Type::intgemm8, &io::Item::type), 0);
-  EXPECT_ERROR(io::loadItems(avx2), avx2, "intgemm8avx2", "layout");
+  const Items reordered = io::loadItems(avx2);
+  EXPECT_TRUE(std::ranges::equal(
+      reordered, io::loadItems(generic),
+      [](const io::Item& a, const io::Item& b) { return a.type == b.type && a.bytes == b.bytes; }));
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 """Runs an example on its published weights, and compares it with published.npz.
+For t5 it runs weft itself, against the golden files.
 
-Usage: check_published.py BIN_DIR resnet|minilm|gpt2
+Usage: check_published.py BIN_DIR resnet|minilm|gpt2|t5
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -51,13 +53,43 @@ def gpt2(run, _folder, expected):
     print(f"the same {len(tokens)} tokens")
 
 
+def download(name, *files):
+    try:
+        return [Path(hf_hub_download(name, file)).parent for file in files][0]
+    except Exception as error:  # its kind depends on the network and the client's release
+        print(f"Skipped: {name} could not be downloaded: {error}")
+        sys.exit(SKIPPED)
+
+
+def t5(weft):
+    shared = Path(os.environ["WEFT_SHARED_DIR"])
+    if not (shared / "t5").is_dir():
+        print(f"Skipped: the outputs of Transformers are not in {shared}")
+        sys.exit(SKIPPED)
+    model = download("google-t5/t5-small", "model.safetensors", "config.json", "spiece.model")
+
+    def run(command, flags):
+        flags = flags.format(
+            *(f'<(head -100 "$2"/data/multi30k/test2016.{s})' for s in ["en", "de"])
+        )
+        line = f'"$0" {command} -m "$1" --source-prefix "translate English to German:" {flags}'
+        arguments = ["bash", "-c", line + " --quiet", weft, model, shared]
+        return subprocess.check_output(arguments, text=True).splitlines()
+
+    expected = (shared / "t5/greedy.txt").read_text().splitlines()
+    pairs = zip(run("translate", "-b 1 -i {}"), expected, strict=True)
+    require("lines that differ", sum(got != want for got, want in pairs), 2)
+    scores = np.array(run("score", "-t {} {}"), dtype=float)
+    require(
+        "largest gap in a score", np.abs(scores - np.loadtxt(shared / "t5/scores.txt")).max(), 2e-3
+    )
+
+
 def main():
     programs, name = sys.argv[1:]
-    try:
-        model = Path(hf_hub_download(inputs.NAMES[name], "model.safetensors")).parent
-    except Exception as error:  # its kind depends on the network and the client's release
-        print(f"Skipped: {inputs.NAMES[name]} could not be downloaded: {error}")
-        sys.exit(SKIPPED)
+    if name == "t5":
+        return t5(Path(programs, "weft"))
+    model = download(inputs.NAMES[name], "model.safetensors")
 
     def run(*arguments, text=""):
         command = [Path(programs, f"example_{name}"), model, *arguments]

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <fstream>
 #include <random>
+#include <regex>
 #include <sstream>
 
 namespace weft::test {
@@ -17,6 +18,21 @@ namespace fs = std::filesystem;
 nmt::Options parse(nmt::Command command, Lines first, const Lines& flags) {
   first.insert(first.end(), flags.begin(), flags.end());
   return nmt::Options::fromArguments(command, first);
+}
+
+bool isAlike(const std::string& a, const std::string& b, double tolerance) {
+  const std::regex separator("[ ,]");
+  using Words = std::sregex_token_iterator;
+  const auto isNumber = [](const std::string& s) {
+    return s.find_first_of("0123456789") < 2 &&
+           s.find_first_not_of("-.0123456789e") == std::string::npos;
+  };
+  return std::equal(
+      Words(a.begin(), a.end(), separator, -1), Words(), Words(b.begin(), b.end(), separator, -1),
+      Words(), [&](const std::string& x, const std::string& y) {
+        return x == y ||
+               (isNumber(x) && isNumber(y) && std::abs(std::stod(x) - std::stod(y)) <= tolerance);
+      });
 }
 
 }  // namespace
@@ -32,6 +48,18 @@ std::string joined(const Lines& lines) {
   std::string text;
   for (const std::string& line : lines) text += line + '\n';
   return text;
+}
+
+testing::AssertionResult areAlike(const Lines& actual, const Lines& expected, double tolerance) {
+  if (actual.size() != expected.size())
+    return testing::AssertionFailure() << actual.size() << " lines, not " << expected.size();
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (tolerance == 0 ? actual[i] == expected[i] : isAlike(actual[i], expected[i], tolerance))
+      continue;
+    return testing::AssertionFailure()
+           << "line " << i + 1 << " is\n  " << actual[i] << "\nand not\n  " << expected[i];
+  }
+  return testing::AssertionSuccess();
 }
 
 void Scratch::SetUp() {
@@ -53,6 +81,12 @@ Outcome Scratch::shell(const std::string& command) {
   const int status =
       std::system("timeout 300 bash command.sh < /dev/null > command.out 2> command.err");
   return {WEXITSTATUS(status), contentsOf("command.out"), contentsOf("command.err")};
+}
+
+Lines Scratch::printed(const std::string& command) {
+  const Outcome outcome = shell(command);
+  EXPECT_EQ(outcome.status, 0) << command << '\n' << outcome.err;
+  return linesOf(outcome.out);
 }
 
 void Toy::SetUp() {

@@ -17,6 +17,9 @@ using Lines = std::vector<std::string>;
 Lines linesOf(const std::string& text);
 std::string joined(const Lines& lines);
 
+/// The two texts must have the same words, and numbers within the tolerance.
+testing::AssertionResult areAlike(const Lines& actual, const Lines& expected, double tolerance);
+
 struct Outcome {
   int status = 0;
   std::string out;
@@ -33,6 +36,8 @@ class Scratch : public testing::Test {
   static std::string write(const std::string& file, const std::string& contents);
   /// A shell command in which `weft` is the program under test.
   static Outcome shell(const std::string& command);
+  /// The lines that such a command prints; it must succeed.
+  static Lines printed(const std::string& command);
 
  private:
   std::string before_;

@@ -1,204 +1,120 @@
 // Against what Marian itself computed.
-#include <algorithm>
-#include <cmath>
-#include <filesystem>
-#include <iterator>
-#include <sstream>
+#include <numeric>
+#include <regex>
 
-#include "fixture.h"
+#include "golden.h"
 
 namespace weft::test {
 namespace {
 
-class Golden : public Scratch {
- protected:
-  void SetUp() override {
-    Scratch::SetUp();
-    if (goldenFile("marian").empty()) {
-      GTEST_SKIP() << "Marian's outputs are not in " WEFT_SHARED_DIR;
-    }
-    std::filesystem::create_directory_symlink(WEFT_SHARED_DIR "/marian", "marian");
-    std::filesystem::create_directory_symlink(WEFT_SHARED_DIR "/data/multi30k", "data");
-  }
-
-  static Lines output(const std::string& command) {
-    const Outcome outcome = shell(command + " --quiet");
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return linesOf(outcome.out);
-  }
-
-  /// Words must be equal, and numbers within the tolerance.
-  static void expectLike(const Lines& actual, const std::string& file, double tolerance) {
-    const Lines expected = linesOf(contentsOf(file));
-    ASSERT_EQ(actual.size(), expected.size()) << file;
-    for (size_t i = 0; i < actual.size(); ++i) {
-      EXPECT_TRUE(alike(actual[i], expected[i], tolerance))
-          << file << ':' << i + 1 << "\n  weft:   " << actual[i] << "\n  Marian: " << expected[i];
-    }
-  }
-
- private:
-  static bool alike(const std::string& a, const std::string& b, double tolerance) {
-    using Words = std::istream_iterator<std::string>;
-    std::istringstream first(a);
-    std::istringstream second(b);
-    return std::equal(
-        Words(first), Words(), Words(second), Words(), [&](const auto& x, const auto& y) {
-          const auto isNumber = [](const std::string& s) {
-            return s.size() > 1 && s.find_first_not_of("-.0123456789e") == std::string::npos;
-          };
-          return x == y ||
-                 (isNumber(x) && isNumber(y) && std::abs(std::stod(x) - std::stod(y)) <= tolerance);
-        });
-  }
-};
-
 TEST_F(Golden, EndeTranslatesAsMarianDoes) {
   for (const std::string search : {"beam4", "greedy"}) {
-    const Lines actual =
-        output(std::string("weft translate -c marian/ende/decoder.yml -i data/test2016.en") +
-               (search == "greedy" ? " -b 1" : ""));
-    const Lines expected = linesOf(contentsOf("marian/ende/test2016." + search + ".txt"));
-    ASSERT_EQ(actual.size(), 1000U);
-    size_t same = 0;
-    for (size_t i = 0; i < actual.size(); ++i) same += actual[i] == expected.at(i) ? 1 : 0;
-    EXPECT_GE(same, 990U) << search;
+    const std::string command = "weft translate -c marian/ende/decoder.yml -i data/test2016.en";
+    EXPECT_GE(equalLines(command + (search == "greedy" ? " -b 1" : ""),
+                         "marian/ende/test2016." + search + ".txt"),
+              990U);
   }
 }
 
 TEST_F(Golden, EndeScoresAsMarianDoes) {
-  expectLike(output("cd marian/ende && weft score -v vocab.spm vocab.spm -t "
-                    "\"$OLDPWD\"/data/test2016.{en,de}"),
-             "marian/ende/test2016.scores.txt", 1e-3);
+  enter("marian/ende");
+  expectOutput("weft score -v vocab.spm vocab.spm -t \"$OLDPWD\"/data/test2016.{en,de}",
+               "test2016.scores.txt", 1e-3);
 }
 
-class GoldenVariant : public Golden, public testing::WithParamInterface<const char*> {};
+class GoldenVariant : public Golden, public testing::WithParamInterface<std::string> {};
 
+// In batches, unlike Marian's run.
 TEST_P(GoldenVariant, GivesMariansLines) {
-  const std::string folder = std::string("marian/variants/") + GetParam() + "/";
-  const std::string translate = "cd " + folder + " && weft translate -c decoder.yml -i input.txt ";
+  enter("marian/variants/" + GetParam());
+  const bool hasSource = GetParam() != "lm-transformer";
+  const std::string translate = "weft translate -c decoder.yml -i input.txt --mini-batch 7 ";
   const std::string score =
-      "cd " + folder + " && weft score -c scorer.yml -t input.txt target.txt ";
-  expectLike(output(translate), folder + "beam4.txt", 0);
-  expectLike(output(translate + "-b 1"), folder + "greedy.txt", 0);
-  expectLike(output(translate + "--n-best"), folder + "nbest.txt", 1e-3);
-  expectLike(output(translate + "-b 1 --word-scores --no-spm-decode"),
-             folder + "greedy-word-scores.txt", 1e-4);
-  expectLike(output(score), folder + "scores.txt", 1e-3);
-  expectLike(output(score + "--word-scores"), folder + "word-scores.txt", 1e-3);
+      std::string("weft score -c scorer.yml -t ") + (hasSource ? "input.txt " : "") + "target.txt ";
+  expectOutput(translate, "beam4.txt");
+  expectOutput(translate + "-b 1", "greedy.txt");
+  expectOutput(translate + "--n-best", "nbest.txt", 1e-3);
+  expectOutput(translate + "-b 1 --word-scores --no-spm-decode", "greedy-word-scores.txt", 1e-4);
+  expectOutput(score, "scores.txt", 1e-3);
+  expectOutput(score + "--word-scores", "word-scores.txt", 1e-3);
+  if (!hasSource) return;
+  expectOutput(translate + "--alignment hard", "alignment.txt");
+  expectOutput(score + "--alignment soft", "target-alignment.txt", 1e-3);
+  expectOutput("weft score -c decoder.yml -t input.txt target.txt", "scores.txt", 1e-3);
+  expectOutput("weft translate -m . < input.txt --split-sentences=false", "beam4.txt");
 }
 
-INSTANTIATE_TEST_SUITE_P(Transformers, GoldenVariant,
-                         testing::Values("postnorm-relu", "opus-swish", "prenorm", "rare-options"));
+INSTANTIATE_TEST_SUITE_P(Architectures, GoldenVariant,
+                         testing::Values("postnorm-relu", "opus-swish", "prenorm", "rare-options",
+                                         "ssru-student", "average-attention", "s2s-gru",
+                                         "s2s-lstm-deep", "lm-transformer"));
 
-TEST_F(Golden, OtherArchitecturesAreRefusedByName) {
-  const std::pair<std::string, std::string> cases[] = {
-      {"s2s-gru", "'s2s' is not supported"},
-      {"ssru-student", "'rnn' is not supported"},
-      {"average-attention", "'average-attention' is not"},
-      {"lm-transformer", "'lm-transformer' is not"}};
-  for (const auto& [folder, message] : cases) {
-    EXPECT_TRUE(mentions(shell("weft translate -c marian/variants/" + folder + "/decoder.yml").err,
-                         {message}));
-  }
+TEST_F(Golden, PenaltiesLimitsAndEnsembles) {
+  const std::string nBest = "weft translate -c decoder.yml -i input.txt --mini-batch 7 --n-best ";
+  enter("marian/variants/average-attention");
+  expectOutput(nBest + "-n 1 --word-penalty=-0.5", "nbest-penalty.txt", 1e-3);
+  expectOutput(nBest + "--max-length-factor 0.5", "nbest-cut.txt", 1e-3);
+  enter("marian/variants/s2s-gru");
+  expectOutput(nBest + "-m model.npz ../ssru-student/model.npz --weights 0.3 0.9",
+               "nbest-ensemble.txt", 1e-3);
 }
 
-class GoldenTraining : public Golden {
- protected:
-  static nmt::Options optionsOf(const std::string& run) {
-    return nmt::Options::fromArguments(nmt::Command::train,
-                                       {"--relative-paths", "-c", "marian/training/" + run + ".yml",
-                                        "--quiet", "--log", run + ".log", "-m", run + ".npz"});
-  }
+TEST_F(Golden, Shortlists) {
+  enter("marian/variants/ssru-student");
+  const std::string translate = "weft translate -c decoder.yml -i input.txt --mini-batch 7 ";
+  expectOutput(translate + "--n-best --shortlist lex.s2t 50 8", "nbest-shortlist.txt", 1e-3);
+  expectOutput(translate + "-b 1 --skip-cost --shortlist lex.s2t.bin", "greedy-shortlist.txt");
+  output("weft convert -s lex.s2t 50 8 0 -V vocab.spm vocab.spm -d \"$OLDPWD\"/lex.bin");
+  EXPECT_TRUE(contentsOf("lex.bin") == contentsOf("marian/variants/ssru-student/lex.s2t.bin"));
 
-  /// The number after `label` on each line of updates.
-  static std::vector<double> field(const std::string& log, const std::string& label) {
-    std::vector<double> values;
-    for (const std::string& line : linesOf(contentsOf(log))) {
-      if (mentions(line, {" : Cost "}))
-        values.push_back(std::stod(line.substr(line.find(label) + label.size())));
-    }
-    return values;
-  }
-
-  /// Leaves out the keys' biases: their true gradient is 0, and Adam blows up the rounding noise.
-  static double largestDifference(const std::vector<io::Item>& items, const std::string& file) {
-    double largest = 0;
-    for (const io::Item& expected : io::loadItems(file)) {
-      if (expected.name.ends_with("_bk") || expected.name.starts_with("special:")) continue;
-      const auto actual = std::ranges::find(items, expected.name, &io::Item::name);
-      if (actual == items.end() || actual->shape != expected.shape) return INFINITY;
-      for (int i = 0; i < expected.shape.elements(); ++i) {
-        const double difference = std::abs(reinterpret_cast<const float*>(actual->data())[i] -
-                                           reinterpret_cast<const float*>(expected.data())[i]);
-        if (!(difference <= largest)) largest = std::isnan(difference) ? INFINITY : difference;
-      }
-    }
-    return largest;
-  }
-
-  static void expectCosts(const std::string& run, const std::string& file, double tolerance) {
-    const std::vector<double> costs = field(run + ".log", "Cost ");
-    const Lines expected = linesOf(contentsOf("marian/training/" + run + "/" + file));
-    ASSERT_EQ(costs.size(), 10U);
-    for (size_t u = 0; u < costs.size(); ++u) {
-      EXPECT_NEAR(costs[u] / std::stod(expected.at(u)), 1, tolerance)
-          << run << ", update " << u + 1;
-    }
-  }
-};
-
-TEST_F(GoldenTraining, FirstGradientIsMarians) {
-  nmt::Trainer trainer(optionsOf("adam"));
-  const nmt::Update update = trainer.step().value_or(nmt::Update());
-  EXPECT_NEAR(update.cost, 1220.032, 1e-3);
-  EXPECT_NEAR(update.gradientNorm, 256.639, 1e-3);
-  std::vector<io::Item> gradients;
-  for (const Expr& parameter : *trainer.graph()->params()) {
-    parameter->grad()->get(gradients.emplace_back(), parameter->name());
-  }
-  EXPECT_LE(largestDifference(gradients, "marian/training/gradients.npz"), 1e-5);
+  const nmt::Vocabulary pieces("marian/public/firefox-enes/vocab.esen.spm");
+  const nmt::Shortlist published("marian/public/firefox-enes/lex.50.50.enes.s2t.bin", pieces,
+                                 pieces, {.copiesSource = true});
+  const std::vector<nmt::Word> words =
+      published.wordsFor(pieces.encode("The dog runs across the street."));
+  EXPECT_EQ(words.size(), 384U);
+  EXPECT_EQ(std::accumulate(words.begin(), words.end(), 0U), 2280103U);
 }
 
-TEST_F(GoldenTraining, TenUpdatesAreMarians) {
-  for (const std::string run : {"adam-nonorm", "sgd", "adagrad"}) {
-    const std::string folder = "marian/training/" + run;
-    nmt::Trainer(optionsOf(run)).run();
-    expectCosts(run, "costs.txt", 3e-7);
-    EXPECT_LE(largestDifference(io::loadItems(run + ".npz"), folder + "/model.npz"), 2e-6) << run;
-    EXPECT_EQ(field(run + ".log", "L.r. "), field(folder + "/log.txt", "L.r. ")) << run;
-    EXPECT_NEAR(field(run + ".log", "gNorm ").back(), field(folder + "/log.txt", "gNorm ").back(),
-                1.5e-4)
-        << run;
+TEST_F(Golden, BinaryModels) {
+  enter("marian/variants/rare-options");
+  expectOutput("weft translate -c decoder.yml -m model.bin -i input.txt --n-best", "nbest.txt",
+               1e-3);
+  enter("marian/variants/ssru-student");
+  for (const std::string model : {"model.intgemm8.bin", "model.intgemm8avx2.bin"}) {
+    EXPECT_GE(equalLines("weft translate -c decoder.yml -i input.txt -b 1 -m " + model,
+                         "greedy-intgemm8.txt"),
+              17U);
+    expectOutput("weft score -c scorer.yml -t input.txt target.txt -m " + model,
+                 "scores-intgemm8.txt", 0.3);
   }
 }
 
-// Marian's layer-norm gradient is inexact, so it drifts a little from a correct run.
-TEST_F(GoldenTraining, WithLayerNormTheyAreTheExactOnes) {
-  nmt::Trainer(optionsOf("adam")).run();
-  expectCosts("adam", "costs-exact-gradient.txt", 3e-7);
-  expectCosts("adam", "costs.txt", 2e-5);
-  // The same run in PyTorch, in float64, ends exactly this far from Marian's.
-  EXPECT_NEAR(largestDifference(io::loadItems("adam.npz"), "marian/training/adam/model.npz"),
-              2.1872e-3, 2e-6);
+TEST_F(Golden, AnOpusReleaseTakesRawText) {
+  enter("marian/variants/opus-swish");
+  Lines expected = linesOf(contentsOf("marian/variants/opus-swish/beam4.txt"));
+  for (std::string& line : expected) {
+    std::erase(line, ' ');
+    line = std::regex_replace(std::regex_replace(line, std::regex("^▁"), ""), std::regex("▁"), " ");
+  }
+  EXPECT_EQ(output("weft translate -m . --split-sentences=false < input.raw.txt"), expected);
+  expectOutput("weft score -m . -t input.raw.txt target.raw.txt", "scores.txt", 1e-3);
 }
 
-TEST_F(GoldenTraining, ResumesFromMariansCheckpoint) {
-  const auto twelfth = [](nmt::Options options) {
-    nmt::Trainer trainer(options.set("after", "12u"));
-    nmt::Update last;
-    while (auto update = trainer.step()) last = *update;
-    return last;
-  };
-  const nmt::Update unbroken = twelfth(optionsOf("adam"));
-  ASSERT_EQ(shell("for s in '' .optimizer.npz .progress.yml; do cat "
-                  "marian/training/adam/model.npz$s > adam.npz$s; done")
-                .status,
-            0);
-  const nmt::Update resumed = twelfth(optionsOf("adam"));
-  EXPECT_TRUE(mentions(contentsOf("adam.log"), {"Resuming after update 10"}));
-  EXPECT_EQ(resumed.rate, unbroken.rate);
-  EXPECT_NEAR(resumed.cost / unbroken.cost, 1, 1e-4);
+TEST_F(Golden, AHuggingFaceFolderComputesWhatTransformersDoes) {
+  enter("marian/huggingface");
+  expectOutput("weft translate -m . -b 1 < input.txt", "greedy.txt");
+  expectOutput("weft score -m . -t input.txt target.txt", "scores.txt", 1e-3);
+  output("weft convert -f . -t \"$OLDPWD\"/back.npz");
+  expectOutput("weft score -m \"$OLDPWD\"/back.npz -t input.txt target.txt",
+               "../variants/opus-swish/scores.txt", 1e-3);
+}
+
+TEST_F(Golden, AFirefoxFolderNeedsNoFlags) {
+  EXPECT_GE(equalLines(
+                "head -100 data/test2016.en | weft translate -m marian/firefox --gemm-type float32",
+                "marian/firefox/greedy-float32.txt"),
+            98U);
 }
 
 }  // namespace

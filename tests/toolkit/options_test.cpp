@@ -103,7 +103,7 @@ TEST_F(Flags, MistakesAreNamed) {
 }
 
 TEST_F(Flags, WhatWeftLacksIsRefusedUnlessItIsOff) {
-  EXPECT_TRUE(refused({"--type", "s2s"}, "'s2s' is not supported"));
+  EXPECT_TRUE(refused({"--type", "multi-s2s"}, "'multi-s2s' is not supported"));
   EXPECT_TRUE(refused({"--valid-metrics", "perplexity", "bleu"}, "'bleu' is not supported"));
   EXPECT_TRUE(refused({"--mini-batch-fit"}, "does not support Marian's option 'mini-batch-fit'"));
   EXPECT_TRUE(refused({"--guided-alignment", "a.txt"}, "'guided-alignment'"));

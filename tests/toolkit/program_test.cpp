@@ -20,7 +20,8 @@ class Program : public Toy {
 };
 
 TEST_F(Program, HelpFitsAScreen) {
-  for (const std::string command : {"", "train", "translate", "decode", "score", "vocab"}) {
+  for (const std::string command :
+       {"", "train", "translate", "decode", "score", "vocab", "convert", "inspect"}) {
     const Outcome help = shell("weft " + command + " --help");
     EXPECT_EQ(help.status, 0);
     EXPECT_TRUE(mentions(help.out, {"Usage: weft"}));
@@ -114,7 +115,8 @@ TEST_F(Program, AMistakeGetsOneMessage) {
   expectOneError(shell("weft tarin"), "no command 'tarin'");
   expectOneError(translate("a\n", "--beam-sise 2"), "did you mean 'beam-size'?");
   expectOneError(translate("a\n", "-m absent.npz"), "cannot read absent.npz");
-  expectOneError(translate("a\n", "-m model.npz model.npz"), "ensembles");
+  expectOneError(translate("a\n", "-m model.npz model.npz --weights 1"),
+                 "has 1 entries for 2 models");
   expectOneError(translate("a\n", "-m " + write("junk.npz", "junk")), "junk.npz");
   expectOneError(translate("a\n", "-v src.yml " + write("v.txt", "</s>\n<unk>\n")),
                  "v.txt does not fit");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "fixture.h"
 
@@ -34,8 +35,8 @@ class Bigrams : public nmt::Model {
               const nmt::SentencePairs& /*batch*/) const override {
     throwError("the search has no use for this");
   }
-  UPtr<nmt::Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
-                                   const nmt::Sentences& source) const override {
+  UPtr<nmt::Decoder> startDecoding(const Ptr<ExpressionGraph>& graph, const nmt::Sentences& source,
+                                   const nmt::DecodingRequest& /*request*/) const override {
     auto steps = std::make_unique<Steps>();
     steps->graph = graph;
     steps->sentences = source.size();
@@ -45,13 +46,15 @@ class Bigrams : public nmt::Model {
 
 class Search : public Scratch {
  protected:
-  static std::vector<std::vector<nmt::Hypothesis>> search(const std::vector<size_t>& lengths,
-                                                          const nmt::SearchOptions& options) {
+  static std::vector<std::vector<nmt::Hypothesis>> search(
+      const std::vector<size_t>& lengths, const nmt::SearchOptions& options,
+      std::vector<nmt::Guidance> guidance = {}) {
     const auto graph = makeGraph({.inference = true});
     nmt::Sentences sources;
     for (const size_t length : lengths) sources.add(Sentence(length));
-    return beamSearch(Bigrams(), graph, sources,
-                      nmt::Vocabulary(write("v.txt", "</s>\n<unk>\na\nb\n")), options);
+    return nmt::beamSearch({{New<Bigrams>()}}, graph, sources,
+                           nmt::Vocabulary(write("v.txt", "</s>\n<unk>\na\nb\n")), options,
+                           std::move(guidance));
   }
 };
 
@@ -85,6 +88,48 @@ TEST_F(Search, UnknownNeedsAllowing) {
   EXPECT_EQ(beam.size(), 50U);
   for (const nmt::Hypothesis& hypothesis : beam)
     EXPECT_EQ(std::ranges::count(hypothesis.words, 1U), 0);
+}
+
+TEST_F(Search, APrefixIsForcedEvenPastTheLimitAndTheBans) {
+  const auto found = search({2, 2, 2}, {.beamSize = 1, .maxLengthFactor = 1},
+                            {{.prefix = {3}}, {}, {.prefix = {1, 3, 3}}});
+  EXPECT_EQ(found[0].at(0).words, (Sentence{3, 0}));
+  EXPECT_NEAR(found[0][0].score, std::log(0.25 * 0.9), 1e-5);
+  EXPECT_EQ(found[1].at(0).words, (Sentence{2, 2}));
+  EXPECT_EQ(found[2].at(0).words, (Sentence{1, 3, 3, 0}));
+}
+
+TEST_F(Search, RepetitionIsPenalizedOrBlocked) {
+  // log 0.45 times the penalty falls below log 0.3 from 1.508 on.
+  EXPECT_EQ(search({2}, {.beamSize = 1, .repetitionPenalty = 1.5f})[0].at(0).words, Sentence(6, 2));
+  EXPECT_EQ(search({2}, {.beamSize = 1, .repetitionPenalty = 1.52f})[0].at(0).words,
+            (Sentence{2, 0}));
+  EXPECT_EQ(search({2}, {.beamSize = 1, .noRepeatNgram = 1})[0].at(0).words, (Sentence{2, 0}));
+  EXPECT_EQ(search({2}, {.beamSize = 1, .noRepeatNgram = 3})[0].at(0).words,
+            (Sentence{2, 2, 2, 0}));
+}
+
+TEST_F(Search, SamplesFollowTheDistributionOfTheWordsKept) {
+  using Method = nmt::Sampling::Method;
+  constexpr size_t kDraws = 4000;
+  std::vector<nmt::Guidance> seeds(kDraws);
+  for (size_t i = 0; i < kDraws; ++i) seeds[i].seed = i;
+  const std::pair<nmt::Sampling, Floats> cases[] = {
+      {{Method::full}, {0.05f, 0.40f, 0.30f, 0.25f}},
+      {{Method::full, 0, 0.5f}, {0.0025f, 0.16f, 0.09f, 0.0625f}},
+      {{Method::topk, 2}, {0, 0.40f, 0.30f, 0}},
+      {{Method::nucleus, 0.8f}, {0, 0.40f, 0.30f, 0.25f}},
+      {{Method::epsilon, 0.5f}, {0, 1, 0, 0}}};
+  for (const auto& [sampling, odds] : cases) {
+    Floats shares(4);
+    const nmt::SearchOptions options{
+        .beamSize = 1, .maxLengthFactor = 0.5f, .allowUnknown = true, .sampling = sampling};
+    for (const auto& beam : search(std::vector<size_t>(kDraws, 2), options, seeds))
+      shares[beam.at(0).words.at(0)] += 1.f / kDraws;
+    for (size_t word = 0; word < 4; ++word)
+      EXPECT_NEAR(shares[word], odds[word] / std::accumulate(odds.begin(), odds.end(), 0.f),
+                  odds[word] == 0 ? 0 : 0.03);
+  }
 }
 
 }  // namespace

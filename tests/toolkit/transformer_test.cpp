@@ -15,7 +15,14 @@ const Lines kArchitectures[] = {
      "--transformer-ffn-depth", "3", "--transformer-ffn-activation", "gelu",
      "--transformer-tied-layers", "1", "1", "--transformer-no-projection", "--output-omit-bias"},
     {"--right-left", "--transformer-disable-position-embeddings", "--transformer-ffn-depth", "1",
-     "--tied-embeddings-all"}};
+     "--tied-embeddings-all"},
+    {"--transformer-decoder-autoreg", "rnn", "--dec-cell", "ssru", "--tied-embeddings-src"},
+    {"--transformer-decoder-autoreg", "rnn", "--dec-cell", "lstm", "--transformer-rnn-projection"},
+    {"--transformer-decoder-autoreg", "average-attention", "--transformer-dim-aan", "10"},
+    {"--type", "s2s", "--dim-rnn", "6", "--dec-depth", "1"},
+    {"--type", "s2s", "--dim-rnn", "6", "--enc-cell", "lstm", "--dec-cell", "lstm", "--enc-depth",
+     "2", "--enc-type", "alternating", "--enc-cell-depth", "2", "--dec-cell-base-depth", "3",
+     "--layer-normalization", "--skip", "--tied-embeddings"}};
 
 class Architecture : public Toy, public testing::WithParamInterface<size_t> {
  protected:
@@ -25,8 +32,9 @@ class Architecture : public Toy, public testing::WithParamInterface<size_t> {
 TEST_P(Architecture, GradientsMatchFiniteDifferences) {
   nmt::Options options = training(flags());
   options.set("dim-vocabs", {"6", "6"}).set("dim-emb", 8).set("transformer-dim-ffn", 6);
-  for (const char* name : {"transformer-dropout", "transformer-dropout-attention",
-                           "transformer-dropout-ffn", "dropout-src", "dropout-trg"}) {
+  for (const char* name :
+       {"transformer-dropout", "transformer-dropout-attention", "transformer-dropout-ffn",
+        "dropout-src", "dropout-trg", "dropout-rnn"}) {
     options.set(name, 0.1);
   }
   nmt::SentencePairs batch;
@@ -83,7 +91,7 @@ TEST_P(Architecture, ResultsDoNotDependOnBatchesOrThreads) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Transformer, Architecture,
+INSTANTIATE_TEST_SUITE_P(Models, Architecture,
                          testing::Range<size_t>(0, std::size(kArchitectures)));
 
 using Transformer = Toy;
@@ -107,6 +115,17 @@ TEST_F(Transformer, SentencesOfABatchShareTheirDropoutMasks) {
     const bool shared = std::equal(costs.begin(), costs.begin() + 5, costs.begin() + 5);
     EXPECT_EQ(shared, !std::string(name).ends_with("attention")) << name;
   }
+}
+
+TEST_F(Transformer, ALanguageModelLearnsFromOneText) {
+  const auto costAfter = [](const char* updates) {
+    train({"--type", "lm-transformer", "-t", "train.trg", "-v", "trg.yml", "--after", updates});
+    return std::stod(shell("weft score -v trg.yml -t train.trg --summary ce-mean-words").out);
+  };
+  const double first = costAfter("1u");
+  // The entropy of up to six random letters of eight is 2.02 a token.
+  EXPECT_NEAR(costAfter("150u"), 2.02, 0.05);
+  EXPECT_GT(first, 2.1);
 }
 
 TEST_F(Transformer, TheFilesArchitectureOutranksFlags) {

@@ -18,17 +18,26 @@ class Decoder {
   virtual Expr first() = 0;
   /// Hypothesis `i` is now hypothesis `parents[i]` of the step before, followed by `words[i]`.
   virtual Expr next(const std::vector<IndexType>& parents, const std::vector<Word>& words) = 0;
+  /// The last step's attention, `{hypotheses, at least the words of their longest source}`.
+  virtual Expr alignment() { throwError("this model has no alignment with a source"); }
+};
+
+struct DecodingRequest {
+  /// Unless it is empty, the logits are those of these words.
+  std::vector<Word> shortlist;
+  /// Whether `Decoder::alignment` will be called.
+  bool alignment = false;
 };
 
 /// An architecture. Its parameters live in the graph, which creates those that it lacks.
-/// Dropout is on unless the graph is an inference graph.
+/// Dropout is on while the graph `isTraining()`.
 class Model {
  public:
   virtual ~Model() = default;
   /// One row per target word of the batch.
   virtual Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const = 0;
-  virtual UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
-                                      const Sentences& source) const = 0;
+  virtual UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph, const Sentences& source,
+                                      const DecodingRequest& request) const = 0;
 
   /// The cross-entropy of each target word.
   Expr costs(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,

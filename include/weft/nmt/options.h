@@ -7,7 +7,7 @@
 
 namespace weft::nmt {
 
-enum class Command { train, translate, score, vocab };
+enum class Command { train, translate, score, vocab, convert, inspect };
 
 /// The settings of one command, under the names of its flags. A value that is set outranks the
 /// config files, which outrank the defaults. Names and values are checked as they come in.
@@ -24,7 +24,8 @@ class Options {
   Options& set(const std::string& name, double value);
   Options& set(const std::string& name, const std::vector<std::string>& values);
   Options& set(const std::string& name, std::initializer_list<std::string> values);
-  /// Reads a YAML file, which outranks those read before it.
+  /// Reads a YAML file, which outranks those read before it. The commands that use a trained
+  /// model also take a config of `translate`, and skip what concerns only that.
   Options& loadConfig(const std::string& file);
 
   Command command() const { return command_; }

@@ -5,6 +5,7 @@
 
 #include "weft/handles.h"
 #include "weft/nmt/options.h"
+#include "weft/nmt/search.h"
 
 namespace weft::nmt {
 
@@ -12,6 +13,8 @@ struct Score {
   /// The natural-log probability of each target word, `</s>` included, and their sum.
   std::vector<float> wordScores;
   double logProbability = 0;
+  /// Empty without the option `alignment`.
+  Alignment alignment;
 };
 
 /// A loaded model with the options of `weft score`. One thread uses it at a time.

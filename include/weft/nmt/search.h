@@ -1,10 +1,25 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "weft/nmt/model.h"
 
 namespace weft::nmt {
+
+/// Each step's scores become those of a draw from the words that are kept.
+struct Sampling {
+  enum class Method {
+    none,
+    full,
+    topk,     ///< keeps the `parameter` best words
+    nucleus,  ///< keeps a word if the better ones have a probability of at most `parameter`
+    epsilon,  ///< keeps the best word, and those with a probability of at least `parameter`
+  };
+  Method method = Method::none;
+  float parameter = 0;
+  float temperature = 1;
+};
 
 struct SearchOptions {
   size_t beamSize = 12;
@@ -18,7 +33,36 @@ struct SearchOptions {
   bool allowSpecial = false;
   /// Scores are logits instead of log-probabilities, which is enough for a beam of 1.
   bool skipSoftmax = false;
+  /// Whether the first word may be one that gives no text, such as `</s>`.
+  bool allowBlankStart = true;
+  /// Whether hypotheses get their `alignment`.
+  bool alignment = false;
+  /// The score of a word that a hypothesis already has is made worse by this factor.
+  float repetitionPenalty = 1;
+  /// If not 0, no run of this many words occurs twice.
+  size_t noRepeatNgram = 0;
+  Sampling sampling;
 };
+
+/// What holds for the search of one sentence alone.
+struct Guidance {
+  /// The output starts with these words.
+  std::vector<Word> prefix;
+  /// Unless it is empty, the softmax is over these words, and those of the prefix.
+  std::vector<Word> shortlist;
+  /// For sampling.
+  uint64_t seed = 0;
+};
+
+/// One model of an ensemble, with its parameters in that namespace of the graph.
+struct Member {
+  Ptr<const Model> model;
+  std::string nameSpace;
+  float weight = 1;
+};
+
+/// For each target word, a probability per source word.
+using Alignment = std::vector<std::vector<float>>;
 
 struct Hypothesis {
   /// Without `</s>` if it ended at the length limit.
@@ -27,13 +71,27 @@ struct Hypothesis {
   /// Their sum, and what the hypothesis ranks by.
   float logProbability = 0;
   float score = 0;
+  /// Each model's own log-probability, with no weight or penalty.
+  std::vector<float> modelScores;
+  /// By the first model.
+  Alignment alignment;
 };
 
 /// For each source up to `beamSize` hypotheses, best first, whatever else is in the batch. Those of
-/// an empty source are empty. `graph` is an inference graph, which the search clears.
+/// an empty source are empty. `graph` is an inference graph, which the search clears. `guidance` is
+/// empty, or has an entry for each source.
+std::vector<std::vector<Hypothesis>> beamSearch(const std::vector<Member>& ensemble,
+                                                const Ptr<ExpressionGraph>& graph,
+                                                const Sentences& sources, const Vocabulary& target,
+                                                const SearchOptions& options = {},
+                                                std::vector<Guidance> guidance = {});
 std::vector<std::vector<Hypothesis>> beamSearch(const Model& model,
                                                 const Ptr<ExpressionGraph>& graph,
                                                 const Sentences& sources, const Vocabulary& target,
                                                 const SearchOptions& options = {});
+
+/// The alignment of each given pair, on an inference graph, which it clears.
+std::vector<Alignment> align(const Model& model, const Ptr<ExpressionGraph>& graph,
+                             const SentencePairs& batch);
 
 }  // namespace weft::nmt

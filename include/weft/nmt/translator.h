@@ -20,8 +20,11 @@ class Translator {
   Translator& operator=(Translator&&) noexcept;
   ~Translator();
 
-  /// The best translation of each line, or the whole beam with the best first.
-  std::vector<Translation> translate(const std::vector<std::string>& lines);
+  /// The best translation of each line, which starts with its prefix if there are any. For a line
+  /// that is split, the words and scores of its sentences are joined and added up.
+  std::vector<Translation> translate(const std::vector<std::string>& lines,
+                                     const std::vector<std::string>& prefixes = {});
+  /// Each line's whole beam, with the best first. Lines are not split.
   std::vector<std::vector<Translation>> translateNBest(const std::vector<std::string>& lines);
 
   /// `weft translate`: streams `input` to `output`.

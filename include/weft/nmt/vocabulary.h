@@ -25,13 +25,16 @@ struct VocabularyOptions {
   /// Text comes in, or goes out, as SentencePiece's pieces with spaces between them.
   bool piecesIn = false;
   bool piecesOut = false;
+  /// A SentencePiece model that cuts raw text into the tokens of a vocabulary of another kind, as
+  /// in OPUS-MT. It is not used if those tokens are not pieces.
+  std::string segmenter;
 };
 
 /// Turns text into word ids and back. Copies are cheap, and any number of threads may use one.
 class Vocabulary {
  public:
-  /// The suffix picks the format: `.spm` is SentencePiece; `.yml`, `.yaml` and `.json` map tokens
-  /// to ids; anything else lists one token a line.
+  /// The suffix picks the format: `.spm` and `.model` are SentencePiece; `.yml`, `.yaml` and
+  /// `.json` map tokens to ids; anything else lists one token a line.
   explicit Vocabulary(const std::string& file, const VocabularyOptions& options = {});
 
   /// The largest id in the file, plus 1.
@@ -42,10 +45,20 @@ class Vocabulary {
   /// Empty for an id that has no token.
   const std::string& token(Word word) const;
 
+  /// `unknown()` for a token that has no id below `rows()`.
+  Word find(std::string_view token) const;
+
+  bool hasSegmenter() const;
+  /// Whether the tokens are pieces, and nothing is there to cut raw text into them.
+  bool lacksSegmenter() const;
+  /// Whether `encode` takes the text for pieces. Before a segmenter, those that start with the mark
+  /// of a space are; language tags such as `>>deu<<` stay whole in any case.
+  bool isCut(std::string_view text) const;
+
   /// A sentence of more than `maxLength` ids is cropped to that many, which `cropped` reports.
   Sentence encode(std::string_view text, size_t maxLength = SIZE_MAX,
                   bool* cropped = nullptr) const;
-  std::string decode(std::span<const Word> words) const;
+  std::string decode(std::span<const Word> words, bool asPieces = false) const;
 
  private:
   struct Tables;

@@ -21,8 +21,8 @@ AttentionLayout::AttentionLayout(const Ptr<ExpressionGraph>& graph,
   for (size_t s = 0; s < queryLengths.size(); ++s) {
     if (keyLengths[s] == 0) throwError("AttentionLayout: sequence {} has no keys", s);
     fitsCausal_ = fitsCausal_ && queryLengths[s] <= keyLengths[s];
-    hasEqualLengths_ =
-        hasEqualLengths_ && queryLengths[s] == queryLengths[0] && keyLengths[s] == keyLengths[0];
+    mostQueries_ = std::max(mostQueries_, queryLengths[s]);
+    mostKeys_ = std::max(mostKeys_, keyLengths[s]);
     queries_ += queryLengths[s];
     keys_ += keyLengths[s];
     pairs_ += size_t{queryLengths[s]} * keyLengths[s];
@@ -52,10 +52,12 @@ struct AttentionBuilder {
                         const AttentionOptions& options) {
     const ir::Ref mask = call.floats(options.mask);
     const int sequences = layout.offsets_->shape()[0] - 1;
-    if (!layout.hasEqualLengths_ || sequences == 0)
-      call.fail("a mask needs sequences of equal lengths");
-    const Shape scores{sequences, options.heads, static_cast<int>(layout.queries_ / sequences),
-                       static_cast<int>(layout.keys_ / sequences)};
+    const Shape scores{sequences, options.heads, static_cast<int>(layout.mostQueries_),
+                       static_cast<int>(layout.mostKeys_)};
+    const bool hasEqualLengths =
+        layout.pairs_ == size_t{layout.mostQueries_} * layout.mostKeys_ * sequences;
+    if (mask->trainable && !hasEqualLengths)
+      call.fail("a trainable mask needs sequences of equal lengths");
     if (tryBroadcast(mask->shape, scores) != scores)
       call.fail("the mask does not broadcast to {}", bracketed(scores));
     const Shape own = withRank(mask->shape, 4);

@@ -35,7 +35,8 @@ SentencePairs readCorpus(const std::string& sourceFile, const std::string& targe
                          const Vocabulary& source, const Vocabulary& target,
                          const CorpusOptions& options, size_t* tooLong) {
   constexpr size_t kBlockLines = 1024;
-  ParallelReader reader({sourceFile, targetFile});
+  ParallelReader reader(sourceFile == targetFile ? std::vector{sourceFile}
+                                                 : std::vector{sourceFile, targetFile});
   SentencePairs corpus;
   size_t longPairs = 0;
   for (ParallelReader::Block block; reader.next(block, kBlockLines);) {
@@ -43,7 +44,7 @@ SentencePairs readCorpus(const std::string& sourceFile, const std::string& targe
       bool longSource = false;
       bool longTarget = false;
       const Sentence sourceWords = source.encode(block[0][i], options.maxLength, &longSource);
-      const Sentence targetWords = target.encode(block[1][i], options.maxLength, &longTarget);
+      const Sentence targetWords = target.encode(block.back()[i], options.maxLength, &longTarget);
       if (longSource || longTarget) {
         ++longPairs;
         if (!options.crop) continue;

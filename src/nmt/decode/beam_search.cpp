@@ -1,186 +1,215 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
-#include <string_view>
-#include <tuple>
+#include <numeric>
 #include <utility>
 
-#include "weft/nmt/search.h"
+#include "decode/word_rules.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
 namespace {
 
-/// A word of some hypotheses, which share it and all words before it.
-struct Link {
-  static constexpr size_t kNone = SIZE_MAX;
-  size_t previous = kNone;
-  Word word = 0;
-  float wordScore = 0;
-};
-
-struct Live {
-  size_t sentence = 0;
-  size_t link = Link::kNone;
-  float sum = 0;
-};
-
-struct Candidate {
-  float sum = 0;
-  IndexType parent = 0;
-  Word word = 0;
-  float wordScore = 0;
-};
-
-bool isControlByte(std::string_view token) {
-  return token.size() == 6 && (token.starts_with("<0x0") || token.starts_with("<0x1")) &&
-         token.ends_with('>');
+void sortAndMerge(std::vector<Word>& words) {
+  std::ranges::sort(words);
+  words.erase(std::unique(words.begin(), words.end()), words.end());
 }
 
-// To be added to each row of scores, after the softmax.
-Expr bans(const Ptr<ExpressionGraph>& graph, int words, const Vocabulary& target,
-          const SearchOptions& options) {
-  std::vector<float> row(words);
-  for (Word word = 0; word < row.size(); ++word) {
-    const std::string& token = target.token(word);
-    if (token.empty() || (word == target.unknown() && !options.allowUnknown) ||
-        (!options.allowSpecial && isControlByte(token))) {
-      row[word] = -std::numeric_limits<float>::infinity();
-    }
+/// Puts each shortlist in order, with its prefix in it, and returns the words of them all.
+std::vector<Word> completeShortlists(std::vector<Guidance>& guidance, size_t words) {
+  std::vector<Word> all;
+  for (auto& [prefix, shortlist, seed] : guidance) {
+    if (shortlist.empty() != guidance[0].shortlist.empty())
+      throwError("beamSearch: some sentences have no shortlist");
+    if (!prefix.empty() && std::ranges::max(prefix) >= words)
+      throwError("beamSearch: a prefix has a word that the vocabulary lacks");
+    if (shortlist.empty()) continue;
+    shortlist.insert(shortlist.end(), prefix.begin(), prefix.end());
+    sortAndMerge(shortlist);
+    all.insert(all.end(), shortlist.begin(), shortlist.end());
   }
-  return graph->constant({1, words}, inits::fromVector(std::move(row)));
+  sortAndMerge(all);
+  return all;
 }
 
-/// The hypotheses of all sentences. Those of one sentence are neighbours.
-class Beams {
+class Search {
  public:
-  Beams(const Sentences& sources, Word end, const SearchOptions& options)
-      : sources_(sources), end_(end), options_(options), finished_(sources.size()) {
-    for (size_t i = 0; i < sources.size(); ++i) {
-      if (sources[i].size() > 1) {
-        live_.push_back({.sentence = i});
-      } else {
-        finished_[i].resize(options.beamSize);
-      }
+  Search(const std::vector<Member>& ensemble, Ptr<ExpressionGraph> graph, const Sentences& sources,
+         const Vocabulary& target, const SearchOptions& options, std::vector<Guidance> guidance)
+      : ensemble_(ensemble),
+        graph_(std::move(graph)),
+        options_(options),
+        guidance_(std::move(guidance)),
+        shortlisted_(completeShortlists(guidance_, target.rows())),
+        beams_(sources, guidance_, target.endOfSentence(), options),
+        rules_(target, options, guidance_) {
+    for (const Beams::Live& start : beams_.live()) worded_.add(sources[start.sentence]);
+    for (const Guidance& own : guidance_) {
+      std::vector<IndexType>& columns = columns_.emplace_back();
+      for (const Word word : own.shortlist)
+        columns.push_back(std::ranges::lower_bound(shortlisted_, word) - shortlisted_.begin());
     }
   }
 
-  const std::vector<Live>& live() const { return live_; }
-  const std::vector<IndexType>& parents() const { return parents_; }
-  const std::vector<Word>& words() const { return words_; }
-
-  /// Goes on from the best few words of each live hypothesis, one row of them after another.
-  void advance(const std::vector<float>& scores, const std::vector<Word>& words) {
-    const std::vector<Live> before = std::exchange(live_, {});
-    const size_t perRow = scores.size() / before.size();
-    parents_.clear();
-    words_.clear();
-    ++length_;
-    std::vector<Candidate> candidates;
-    for (IndexType row = 0; row < before.size(); ++row) {
-      for (size_t i = row * perRow; i < (row + 1) * perRow; ++i) {
-        const float sum = before[row].sum + scores[i];
-        if (std::isfinite(sum)) candidates.push_back({sum, row, words[i], scores[i]});
-      }
-      const size_t sentence = before[row].sentence;
-      if (row + 1 == before.size() || before[row + 1].sentence != sentence) {
-        keepBest(sentence, candidates, before);
-        candidates.clear();
-      }
-    }
-  }
-
-  std::vector<std::vector<Hypothesis>> ranked() && {
-    for (std::vector<Hypothesis>& beam : finished_) {
-      if (beam.empty()) throwError("the model gives no word a finite score; is it damaged?");
-      std::ranges::stable_sort(beam, std::greater<>(), &Hypothesis::score);
-    }
-    return std::move(finished_);
+  std::vector<std::vector<Hypothesis>> run() && {
+    if (beams_.live().empty()) return std::move(beams_).ranked();
+    graph_->clear();
+    bans_ = graph_->constant({1, static_cast<int>(rules_.bans().size())},
+                             inits::fromVector(rules_.bans()));
+    while (!beams_.live().empty()) beams_.advance(step());
+    graph_->clear();
+    return std::move(beams_).ranked();
   }
 
  private:
-  // A beam is not refilled: each finished hypothesis narrows it.
-  void keepBest(size_t sentence, std::vector<Candidate>& candidates,
-                const std::vector<Live>& before) {
-    const size_t width =
-        std::min(options_.beamSize - finished_[sentence].size(), candidates.size());
-    std::ranges::partial_sort(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(width),
-                              [](const Candidate& a, const Candidate& b) {
-                                return std::tie(b.sum, a.parent, a.word) <
-                                       std::tie(a.sum, b.parent, b.word);
-                              });
-    const float limit = options_.maxLengthFactor * static_cast<float>(sources_[sentence].size());
-    for (const Candidate& best : std::span(candidates).first(width)) {
-      links_.push_back({before[best.parent].link, best.word, best.wordScore});
-      const Live grown{sentence, links_.size() - 1, best.sum};
-      if (best.word == end_ || static_cast<float>(length_) >= limit) {
-        finished_[sentence].push_back(trace(grown));
-      } else {
-        live_.push_back(grown);
-        parents_.push_back(best.parent);
-        words_.push_back(best.word);
-      }
-    }
+  Expr logitsOf(size_t model) {
+    if (ensemble_.size() > 1 || !ensemble_[0].nameSpace.empty())
+      graph_->switchParams(ensemble_[model].nameSpace);
+    if (beams_.length() > 0) return decoders_[model]->next(beams_.parents(), beams_.words());
+    decoders_.push_back(ensemble_[model].model->startDecoding(
+        graph_, worded_, {shortlisted_, options_.alignment && model == 0}));
+    return decoders_.back()->first();
   }
 
-  Hypothesis trace(const Live& last) const {
-    const auto length = static_cast<float>(length_);
-    Hypothesis hypothesis{
-        Sentence(length_), std::vector<float>(length_), last.sum,
-        (last.sum - options_.wordPenalty * length) / std::pow(length, options_.normalize)};
-    size_t link = last.link;
-    for (size_t i = length_; i-- > 0; link = links_[link].previous) {
-      hypothesis.words[i] = links_[link].word;
-      hypothesis.wordScores[i] = links_[link].wordScore;
+  // Each row gets its own sentence's shortlist first, so that its softmax is the same in any batch.
+  Expr ownColumns(const Expr& logits) const {
+    if (shortlisted_.empty()) return logits;
+    size_t width = 0;
+    for (const Beams::Live& row : beams_.live())
+      width = std::max(width, columns_[row.sentence].size());
+    std::vector<IndexType> columns;
+    std::vector<float> filler;
+    for (const Beams::Live& row : beams_.live()) {
+      columns.insert(columns.end(), columns_[row.sentence].begin(), columns_[row.sentence].end());
+      filler.resize(columns.size());
+      columns.resize(columns.size() + width - columns_[row.sentence].size());
+      filler.resize(columns.size(), -INFINITY);
     }
-    return hypothesis;
+    const Expr own =
+        gather(logits, -1,
+               reshape(graph_->indices(columns), {logits->shape()[0], static_cast<int>(width)}));
+    return own + constant_like(own, std::move(filler));
   }
 
-  const Sentences& sources_;
-  Word end_;
+  Expr ruled(const Expr& scores) {
+    if (rules_.onlyBans(beams_.length())) return scores + bans_;
+    return lambda({scores}, scores->shape(), Type::float32,
+                  [this](const Expr& out, const std::vector<Expr>& in) {
+                    out->val()->copyFrom(in[0]->val());
+                    const size_t width = out->shape()[-1];
+                    for (size_t row = 0; row < beams_.live().size(); ++row)
+                      rules_.apply(beams_, beams_.live()[row],
+                                   {out->val()->data() + row * width, width});
+                  });
+  }
+
+  /// The best scores, their columns, and unless those scores are its own, each model's there.
+  std::vector<Expr> buildStep() {
+    std::vector<Expr> own;
+    std::vector<Expr> weighted;
+    for (size_t model = 0; model < ensemble_.size(); ++model) {
+      const Expr logits = ownColumns(logitsOf(model));
+      own.push_back(options_.skipSoftmax ? logits : logsoftmax(logits));
+      weighted.push_back(own.back() * ensemble_[model].weight);
+    }
+    const Expr scores = ruled(plus(weighted));
+    const auto [best, columns] = topk(
+        scores, static_cast<int>(std::min<size_t>(options_.beamSize, scores->shape()[-1])), -1);
+    std::vector<Expr> results{best, columns};
+    const bool arePlain = own.size() == 1 && ensemble_[0].weight == 1 &&
+                          options_.repetitionPenalty == 1 &&
+                          options_.sampling.method == Sampling::Method::none;
+    for (size_t model = 0; !arePlain && model < own.size(); ++model)
+      results.push_back(gather(own[model], -1, columns));
+    return results;
+  }
+
+  StepResult step() {
+    const std::vector<Expr> results = buildStep();
+    const Expr alignment = options_.alignment ? decoders_[0]->alignment() : nullptr;
+    graph_->forward();
+    StepResult step;
+    results[0]->val()->get(step.scores);
+    results[1]->val()->get(step.words);
+    for (size_t i = 2; i < results.size(); ++i)
+      results[i]->val()->get(step.modelScores.emplace_back());
+    if (alignment) alignment->val()->get(step.alignment);
+    const size_t perRow = results[0]->shape()[-1];
+    for (size_t i = 0; !shortlisted_.empty() && i < step.words.size(); ++i) {
+      const std::vector<Word>& shortlist = guidance_[beams_.live()[i / perRow].sentence].shortlist;
+      if (step.words[i] < shortlist.size()) step.words[i] = shortlist[step.words[i]];
+    }
+    return step;
+  }
+
+  const std::vector<Member>& ensemble_;
+  Ptr<ExpressionGraph> graph_;
   const SearchOptions& options_;
-  size_t length_ = 0;
-  std::vector<Link> links_;
-  std::vector<Live> live_;
-  std::vector<IndexType> parents_;
-  std::vector<Word> words_;
-  std::vector<std::vector<Hypothesis>> finished_;
+  std::vector<Guidance> guidance_;
+  /// The words of all shortlists, and where each sentence's lie among them.
+  std::vector<Word> shortlisted_;
+  std::vector<std::vector<IndexType>> columns_;
+  Beams beams_;
+  WordRules rules_;
+  Sentences worded_;
+  std::vector<UPtr<Decoder>> decoders_;
+  Expr bans_;
 };
 
 }  // namespace
+
+std::vector<std::vector<Hypothesis>> beamSearch(const std::vector<Member>& ensemble,
+                                                const Ptr<ExpressionGraph>& graph,
+                                                const Sentences& sources, const Vocabulary& target,
+                                                const SearchOptions& options,
+                                                std::vector<Guidance> guidance) {
+  if (options.beamSize == 0) throwError("beamSearch: the beam size is 0");
+  if (!std::isfinite(options.maxLengthFactor)) throwError("beamSearch: the length has no limit");
+  if (!(options.repetitionPenalty > 0 && options.sampling.temperature > 0))
+    throwError("beamSearch: the repetition penalty and the temperature must be positive");
+  if (!graph || ensemble.empty() ||
+      !std::ranges::all_of(ensemble, [](const Member& m) { return m.model != nullptr; }))
+    throwError("beamSearch: needs a graph and a model");
+  if (guidance.empty()) guidance.resize(sources.size());
+  if (guidance.size() != sources.size())
+    throwError("beamSearch: {} sources have guidance for {}", sources.size(), guidance.size());
+  return Search(ensemble, graph, sources, target, options, std::move(guidance)).run();
+}
 
 std::vector<std::vector<Hypothesis>> beamSearch(const Model& model,
                                                 const Ptr<ExpressionGraph>& graph,
                                                 const Sentences& sources, const Vocabulary& target,
                                                 const SearchOptions& options) {
-  if (options.beamSize == 0) throwError("beamSearch: the beam size is 0");
-  if (!std::isfinite(options.maxLengthFactor)) throwError("beamSearch: the length has no limit");
-  Beams beams(sources, target.endOfSentence(), options);
-  Sentences worded;
-  for (const Live& start : beams.live()) worded.add(sources[start.sentence]);
-  if (worded.size() == 0) return std::move(beams).ranked();
+  const Ptr<const Model> borrowed(Ptr<const Model>(), &model);
+  return beamSearch({Member{borrowed}}, graph, sources, target, options);
+}
 
+std::vector<Alignment> align(const Model& model, const Ptr<ExpressionGraph>& graph,
+                             const SentencePairs& batch) {
   graph->clear();
-  const UPtr<Decoder> decoder = model.startDecoding(graph, worded);
-  Expr logits = decoder->first();
-  const int vocabulary = logits->shape()[-1];
-  const int perRow = static_cast<int>(std::min<size_t>(options.beamSize, vocabulary));
-  const Expr banned = bans(graph, vocabulary, target, options);
-  std::vector<float> scores;
-  std::vector<Word> words;
-  while (true) {
-    const auto [best, where] =
-        topk((options.skipSoftmax ? logits : logsoftmax(logits)) + banned, perRow, -1);
-    logits = nullptr;  // so that they may be overwritten
+  const UPtr<Decoder> decoder = model.startDecoding(graph, batch.source, {.alignment = true});
+  std::vector<Alignment> alignments(batch.size());
+  std::vector<size_t> going(batch.size());
+  std::iota(going.begin(), going.end(), 0);
+  decoder->first();
+  for (size_t length = 1; !going.empty(); ++length) {
+    const Expr weights = decoder->alignment();
     graph->forward();
-    best->val()->get(scores);
-    where->val()->get(words);
-    beams.advance(scores, words);
-    if (beams.live().empty()) break;
-    logits = decoder->next(beams.parents(), beams.words());
+    std::vector<IndexType> parents;
+    std::vector<Word> words;
+    for (IndexType row = 0; row < going.size(); ++row) {
+      const size_t sentence = going[row];
+      const float* first = weights->val()->data() + row * weights->shape()[-1];
+      alignments[sentence].emplace_back(first, first + batch.source[sentence].size());
+      if (length == batch.target[sentence].size()) continue;
+      going[parents.size()] = sentence;
+      parents.push_back(row);
+      words.push_back(batch.target[sentence][length - 1]);
+    }
+    going.resize(parents.size());
+    if (!going.empty()) decoder->next(parents, words);
   }
   graph->clear();
-  return std::move(beams).ranked();
+  return alignments;
 }
 
 }  // namespace weft::nmt

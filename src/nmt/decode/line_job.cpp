@@ -6,47 +6,69 @@
 
 #include "data/batching.h"
 #include "text/files.h"
+#include "text/sentences.h"
+#include "text/tokens.h"
 
 namespace weft::nmt {
 
-LineJob::LineJob(const Options& options, const std::string& model)
-    : system_(System::load(options, model)), log_(options), batches_(batchOptions(options)) {}
+LineJob::LineJob(const Options& options, Command command)
+    : system_((requireCommand(options, command), System::open(options))),
+      log_(options),
+      batches_(batchOptions(options)),
+      maxLength_(options.get<size_t>("max-length")),
+      sourcePrefix_(trimmed(system_.options.get<std::string>("source-prefix"))) {}
 
-Sentences LineJob::encode(const std::vector<std::string>& lines, const Vocabulary& vocabulary,
-                          const char* side) {
-  const auto maxLength = system_.options.get<size_t>("max-length");
-  Sentences sentences;
-  for (const std::string& line : lines) {
-    bool cropped = false;
-    sentences.add(vocabulary.encode(line, maxLength, &cropped));
-    if (cropped && !system_.options.get<bool>("max-length-crop")) {
-      log_.warn(fmt::format("{} line {} is cropped to --max-length, {} tokens", side,
-                            linesBefore_ + sentences.size(), maxLength));
-    }
-  }
-  return sentences;
+void LineJob::warnOnce(const std::string& warning) {
+  constexpr size_t kMostWarnings = 20;
+  if (warned_.size() < kMostWarnings && warned_.insert(warning).second) log_.warn(warning);
 }
 
-void LineJob::forEachBatch(const Block& block, const BatchWork& work) {
-  SentencePairs pairs{encode(block[0], system_.source, "source"), {}};
-  if (block.size() > 1) pairs.target = encode(block[1], system_.target, "target");
+Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, const char* side,
+                         size_t line) {
+  if (vocabulary.lacksSegmenter() && !isBlank(text) && !vocabulary.isCut(text)) {
+    warnOnce(
+        fmt::format("the {0} vocabulary lists SentencePiece's pieces, but the text is not cut into "
+                    "them, and there is no {0}.spm beside the vocabulary",
+                    side));
+  }
+  bool cropped = false;
+  Sentence words = vocabulary.encode(text, maxLength_, &cropped);
+  if (cropped && !system_.options.get<bool>("max-length-crop")) {
+    log_.warn(fmt::format("{} line {} is cropped to --max-length, {} tokens", side,
+                          linesBefore_ + line + 1, maxLength_));
+  }
+  return words;
+}
 
-  size_t linesDone = linesBefore_;
+Sentence LineJob::encodeSource(std::string_view text, size_t line) {
+  const std::string whole = sourcePrefix_.empty() || isBlank(text)
+                                ? std::string(text)
+                                : fmt::format("{} {}", sourcePrefix_, text);
+  for (const std::string_view tag :
+       splitAt(std::string_view(whole).substr(0, lengthOfTags(whole)), ' ')) {
+    if (system_.source.find(tag) == system_.source.unknown())
+      warnOnce(fmt::format("the model does not know the tag {}", tag));
+  }
+  return encode(whole, system_.source, "source", line);
+}
+
+Sentence LineJob::encodeTarget(std::string_view text, size_t line) {
+  return encode(text, system_.target, "target", line);
+}
+
+void LineJob::forEachBatch(const SentencePairs& pairs, size_t lines, const BatchWork& work) {
   size_t wordsDone = 0;
-  for (const std::vector<size_t>& lines : planBatches(pairs, batches_)) {
-    const SentencePairs batch = pairs.select(lines);
-    const size_t targetWords = work(batch, lines);
-    linesDone += lines.size();
+  for (const std::vector<size_t>& chosen : planBatches(pairs, batches_)) {
+    const SentencePairs batch = pairs.select(chosen);
+    const size_t targetWords = work(batch, chosen);
     wordsDone += batch.source.words().size();
     // The long lines of a block come first, so words tell better than lines how far it is.
     const double share =
         static_cast<double>(wordsDone) / static_cast<double>(pairs.source.words().size());
+    const double linesDone = static_cast<double>(linesBefore_) + share * static_cast<double>(lines);
     std::optional<double> fraction;
-    if (linesInAll_) {
-      fraction = (static_cast<double>(linesBefore_) + share * static_cast<double>(pairs.size())) /
-                 static_cast<double>(*linesInAll_);
-    }
-    log_.progress(fmt::format("{} lines", linesDone), fraction, targetWords);
+    if (linesInAll_) fraction = linesDone / static_cast<double>(*linesInAll_);
+    if (lines > 0) log_.progress(fmt::format("{:.0f} lines", linesDone), fraction, targetWords);
   }
 }
 
@@ -71,12 +93,6 @@ void LineJob::stream(const std::vector<std::string>& files,
   linesBefore_ = 0;
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
   log_.info(fmt::format("Total time: {:.5f}s wall", taken.count()));
-}
-
-std::string wordScoresField(const std::vector<float>& scores) {
-  std::string field = " ||| WordScores=";
-  for (const float score : scores) field += fmt::format(" {:.5f}", score);
-  return field;
 }
 
 }  // namespace weft::nmt

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,35 +16,40 @@ namespace weft::nmt {
 class LineJob {
  public:
   using Block = ParallelReader::Block;
-  /// Deals with a batch, made of these lines of a block, and returns how many target words it had.
-  using BatchWork = std::function<size_t(const SentencePairs&, const std::vector<size_t>& lines)>;
+  /// Deals with a batch, made of these of the pairs, and returns how many target words it had.
+  using BatchWork = std::function<size_t(const SentencePairs&, const std::vector<size_t>& chosen)>;
 
-  LineJob(const Options& options, const std::string& model);
+  LineJob(const Options& options, Command command);
 
   const System& system() const { return system_; }
   Log& log() { return log_; }
   /// How many lines of the stream came before the block in hand.
   size_t linesBefore() const { return linesBefore_; }
 
-  /// `block` holds source lines, or those and target lines.
-  void forEachBatch(const Block& block, const BatchWork& work);
+  /// Text of that line of the block. The source gets `source-prefix`, unless it is blank.
+  Sentence encodeSource(std::string_view text, size_t line);
+  Sentence encodeTarget(std::string_view text, size_t line);
+
+  /// `pairs` come from a block of that many `lines`.
+  void forEachBatch(const SentencePairs& pairs, size_t lines, const BatchWork& work);
   /// Writes to `output` what `answer` says to each block of `files`, and to an empty one at the
   /// end.
   void stream(const std::vector<std::string>& files,
               const std::function<std::string(const Block&)>& answer);
 
  private:
-  Sentences encode(const std::vector<std::string>& lines, const Vocabulary& vocabulary,
-                   const char* side);
+  Sentence encode(std::string_view text, const Vocabulary& vocabulary, const char* side,
+                  size_t line);
+  void warnOnce(const std::string& warning);
 
   System system_;
   Log log_;
   BatchOptions batches_;
+  size_t maxLength_;
+  std::string sourcePrefix_;
+  std::set<std::string> warned_;
   size_t linesBefore_ = 0;
   std::optional<size_t> linesInAll_;
 };
-
-/// The field ` ||| WordScores= ...` of an output line.
-std::string wordScoresField(const std::vector<float>& scores);
 
 }  // namespace weft::nmt

@@ -2,45 +2,102 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
+#include "decode/fields.h"
 #include "decode/line_job.h"
 
 namespace weft::nmt {
 namespace {
 
-std::string scoringModel(const Options& options) {
-  requireCommand(options, Command::score);
-  return options.get<std::string>("model");
+/// Gives each line of an n-best list its source.
+class NBestSources {
+ public:
+  NBestSources(const std::string& sources, std::string list)
+      : reader_(sources), list_(std::move(list)) {}
+
+  /// The source and the hypothesis of an entry, which is on that line.
+  std::pair<std::string, std::string> pairOf(const std::string& entry, size_t line) {
+    const size_t first = entry.find(kFieldSeparator);
+    const size_t text = first + kFieldSeparator.size();
+    const size_t second = first == std::string::npos ? first : entry.find(kFieldSeparator, text);
+    size_t number = 0;
+    if (second == std::string::npos ||
+        std::from_chars(entry.data(), entry.data() + first, number).ptr != entry.data() + first ||
+        first == 0)
+      throwError("{}:{}: expected 'LINE ||| TEXT ||| FEATURES ||| SCORE'", list_, line);
+    if (number + 1 < reader_.linesRead())
+      throwError("{}:{}: the list must be in the order of its sources", list_, line);
+    while (reader_.linesRead() <= number) {
+      if (!reader_.next(source_))
+        throwError("{}:{}: {} has no line {}, counting from 0", list_, line, reader_.name(),
+                   number);
+    }
+    return {source_, entry.substr(text, second - text)};
+  }
+
+ private:
+  LineReader reader_;
+  std::string list_;
+  std::string source_;
+};
+
+// The features are the last field but one, or the third of three.
+std::string withFeature(std::string entry, const std::string& feature) {
+  const size_t second =
+      entry.find(kFieldSeparator, entry.find(kFieldSeparator) + kFieldSeparator.size());
+  const size_t last = entry.rfind(kFieldSeparator);
+  return entry.insert(last == second ? entry.size() : last, feature);
 }
 
 }  // namespace
 
 struct Scorer::State {
-  explicit State(const Options& options) : job(options, scoringModel(options)) {}
+  explicit State(const Options& options)
+      : job(options, Command::score), fields(job.system().options) {}
 
-  std::vector<Score> score(const LineJob::Block& block) {
+  std::vector<Score> score(const std::vector<std::string>& sources,
+                           const std::vector<std::string>& targets) {
     const System& system = job.system();
-    std::vector<Score> results(block[0].size());
-    job.forEachBatch(block, [&](const SentencePairs& batch, const std::vector<size_t>& lines) {
-      system.graph->clear();
-      const Expr costs = system.model->costs(system.graph, batch);
-      system.graph->forward();
-      std::vector<float> values;
-      costs->val()->get(values);
-      auto cost = values.begin();
-      for (size_t i = 0; i < lines.size(); ++i) {
-        Score& result = results[lines[i]];
-        result.wordScores.resize(batch.target[i].size());
-        for (float& wordScore : result.wordScores) {
-          wordScore = -*cost++;
-          result.logProbability += wordScore;
-        }
-      }
-      return values.size();
-    });
+    SentencePairs pairs;
+    for (size_t line = 0; line < sources.size(); ++line) {
+      pairs.source.add(job.encodeSource(sources[line], line));
+      pairs.target.add(job.encodeTarget(targets[line], line));
+    }
+    std::vector<Score> results(pairs.size());
+    job.forEachBatch(pairs, pairs.size(),
+                     [&](const SentencePairs& batch, const std::vector<size_t>& lines) {
+                       std::vector<Alignment> alignments(batch.size());
+                       if (fields.wantsAlignment())
+                         alignments = align(*system.model, system.graph, batch);
+                       system.graph->clear();
+                       const Expr costs = system.model->costs(system.graph, batch);
+                       system.graph->forward();
+                       const float* cost = costs->val()->data();
+                       for (size_t i = 0; i < lines.size(); ++i) {
+                         Score& result = results[lines[i]];
+                         result.alignment = std::move(alignments[i]);
+                         result.wordScores.resize(batch.target[i].size());
+                         for (float& wordScore : result.wordScores) {
+                           wordScore = -*cost++;
+                           result.logProbability += wordScore;
+                         }
+                       }
+                       return batch.target.words().size();
+                     });
     return results;
   }
 
+  std::vector<Score> scoreEntries(NBestSources& list, const std::vector<std::string>& entries) {
+    std::vector<std::string> sources(entries.size());
+    std::vector<std::string> targets(entries.size());
+    for (size_t i = 0; i < entries.size(); ++i)
+      std::tie(sources[i], targets[i]) = list.pairOf(entries[i], job.linesBefore() + i + 1);
+    return score(sources, targets);
+  }
+
   LineJob job;
+  ExtraFields fields;
 };
 
 Scorer::Scorer(const Options& options) : state_(std::make_unique<State>(options)) {}
@@ -53,23 +110,31 @@ std::vector<Score> Scorer::score(const std::vector<std::string>& sources,
   if (sources.size() != targets.size()) {
     throwError("cannot score {} targets against {} sources", targets.size(), sources.size());
   }
-  return state_->score({sources, targets});
+  return state_->score(sources, targets);
 }
 
 void Scorer::run() {
   const Options& options = state_->job.system().options;
   const bool normalize = options.get<bool>("normalize");
-  const bool wordScores = options.get<bool>("word-scores");
   const auto summary = options.get<std::string>("summary");
+  const auto feature = options.get<std::string>("n-best-feature");
+  std::vector<std::string> files = filePair(options, "train-sets");
+  std::optional<NBestSources> list;
+  if (options.get<bool>("n-best")) list.emplace(files[0], files[1]);
+  if (list || files[0] == files[1]) files.erase(files.begin());
+
   CostTotal total;
-  state_->job.stream(filePair(options, "train-sets"), [&](const LineJob::Block& block) {
+  state_->job.stream(files, [&](const LineJob::Block& block) {
+    const std::vector<Score> scores =
+        list ? state_->scoreEntries(*list, block[0]) : state_->score(block.front(), block.back());
     std::string output;
-    for (const Score& score : state_->score(block)) {
-      const size_t length = score.wordScores.size();
-      total = {total.cost - score.logProbability, total.labels + length, total.sentences + 1};
-      output +=
-          fmt::format("{:f}", score.logProbability / static_cast<double>(normalize ? length : 1));
-      output += wordScores ? wordScoresField(score.wordScores) + '\n' : "\n";
+    for (size_t i = 0; i < scores.size(); ++i) {
+      const auto& [wordScores, logProbability, alignment] = scores[i];
+      total = {total.cost - logProbability, total.labels + wordScores.size(), total.sentences + 1};
+      const std::string score = fmt::format(
+          "{:f}", logProbability / static_cast<double>(normalize ? wordScores.size() : 1));
+      output += list ? withFeature(block[0][i], fmt::format(" {}= {}", feature, score)) : score;
+      output += state_->fields.of(alignment, wordScores) + '\n';
     }
     if (summary.empty()) return output;
     return block[0].empty() ? fmt::format("{:g}\n", total.as(summary)) : std::string();

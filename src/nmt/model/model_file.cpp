@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstring>
 #include <map>
 
+#include "import/hugging_face.h"
+#include "model/lexicon.h"
 #include "options/yaml.h"
 #include "text/files.h"
 
@@ -16,28 +17,6 @@ namespace {
 constexpr const char* kYamlItem = "special:model.yml";
 // weft's own key. A table may have more or fewer rows than its vocabulary has tokens.
 constexpr const char* kVocabularySizes = "vocabulary-sizes";
-
-io::Item transposed(const io::Item& matrix, std::string name) {
-  const size_t rows = matrix.shape[0];
-  const size_t columns = matrix.shape[1];
-  io::Item result{std::move(name), {matrix.shape[1], matrix.shape[0]}, matrix.type, matrix.bytes};
-  const size_t size = sizeOf(matrix.type);
-  for (size_t i = 0; i < rows * columns; ++i) {
-    std::memcpy(&result.bytes[(i % columns * rows + i / columns) * size], &matrix.bytes[i * size],
-                size);
-  }
-  return result;
-}
-
-// Older files have flat biases, and the output matrix the other way round.
-io::Item modernized(io::Item item) {
-  item.convert(Type::float32);
-  if (item.shape.size() == 1) item.shape = {1, item.shape[0]};
-  if (item.name == "decoder_ff_logit_out_W" && item.shape.size() == 2) {
-    return transposed(item, item.name + "t");
-  }
-  return item;
-}
 
 std::map<std::string, Shape> parameterShapes(const Model& model) {
   const auto scratch = New<ExpressionGraph>(true);
@@ -59,7 +38,8 @@ void createParameters(const Model& model, const Ptr<ExpressionGraph>& graph) {
   batch.target.add(Sentence{0});
   model.logits(graph, batch);
 
-  // They share one tensor, each starting on a multiple of 64 elements.
+  if (graph->isInference()) return;
+  // In training they share one tensor, each starting on a multiple of 64 elements.
   size_t count = 0;
   for (const Expr& parameter : *graph->params())
     count += (parameter->shape().elements<size_t>() + 63) / 64 * 64;
@@ -68,34 +48,25 @@ void createParameters(const Model& model, const Ptr<ExpressionGraph>& graph) {
   }
 }
 
-ModelFile::ModelFile(const std::string& file) : file_(file) {
-  requireReadable(file);
-  for (io::Item& item : io::loadItems(file)) {
-    if (item.name == kYamlItem) {
-      yaml_.assign(item.data(), strnlen(item.data(), item.size()));
-    } else if (!item.name.starts_with("special:")) {
-      if (!isFloat(item.type)) {
-        throwError("{}: {} is {}; weft translates with float parameters only", file, item.name,
-                   item.type);
-      }
-      parameters_.push_back(modernized(std::move(item)));
-    }
-  }
-  forEachEntry(parseMapping(yaml_, file), file,
+ModelFile::ModelFile(const std::string& file)
+    : file_(file),
+      stored_(isHuggingFaceFolder(file) ? readHuggingFaceModel(file) : readMarianModel(file)) {
+  forEachEntry(parseMapping(stored_.yaml, file), file,
                [&](const std::string& key, const YAML::Node& node) {
                  if (key == kVocabularySizes) vocabularySizes_ = node.as<std::vector<size_t>>();
                });
 }
 
-const io::Item* ModelFile::find(const std::string& name) const {
-  const auto found = std::ranges::find(parameters_, name, &io::Item::name);
-  return found == parameters_.end() ? nullptr : &*found;
-}
-
 void ModelFile::configure(Options& options) const {
-  if (!options.get<bool>("ignore-model-config")) {
+  // Flags must not change what config.json leaves unsaid.
+  for (const Flag& flag : allFlags()) {
+    const std::string name(flag.name);
+    if (flag.role == Role::architecture && isHuggingFaceFolder(file_) && options.has(name))
+      options.set(name, Options(options.command()).getList<std::string>(name));
+  }
+  if (!options.get<bool>("ignore-model-config") || isHuggingFaceFolder(file_)) {
     const std::string origin = file_ + ", " + kYamlItem;
-    forEachEntry(parseMapping(yaml_, origin), origin,
+    forEachEntry(parseMapping(stored_.yaml, origin), origin,
                  [&](const std::string& key, const YAML::Node& node) {
                    const Flag* flag = findFlag(options.command(), key);
                    const bool binding =
@@ -104,13 +75,21 @@ void ModelFile::configure(Options& options) const {
                  });
   }
   std::vector<std::string> rows;
-  for (const char* name : {"encoder_Wemb", "decoder_Wemb"}) {
-    const io::Item* table = find(name) ? find(name) : find("Wemb");
-    if (!table)
-      throwError("{} is not a translation model: it has neither {} nor Wemb", file_, name);
+  for (const char* own :
+       {isLanguageModel(options) ? "decoder_Wemb" : "encoder_Wemb", "decoder_Wemb"}) {
+    const io::Item* table = stored_.find(stored_.t5          ? "shared.weight"
+                                         : stored_.find(own) ? own
+                                                             : "Wemb");
+    if (!table) throwError("{} is not a translation model: it has neither {} nor Wemb", file_, own);
     rows.push_back(std::to_string(table->shape[0]));
   }
   options.set("dim-vocabs", rows);
+}
+
+Ptr<Model> ModelFile::createModel(const Options& options) const {
+  if (stored_.t5) return createT5(*stored_.t5);
+  return stored_.traits.positionRows > 0 ? createTransformer(options, stored_.traits)
+                                         : nmt::createModel(options);
 }
 
 void ModelFile::requireShape(const io::Item& item, const Shape& shape) const {
@@ -121,7 +100,7 @@ void ModelFile::requireShape(const io::Item& item, const Shape& shape) const {
 
 const std::vector<io::Item>& ModelFile::parametersOf(const Model& model) const {
   std::map<std::string, Shape> unmet = parameterShapes(model);
-  for (const io::Item& item : parameters_) {
+  for (const io::Item& item : stored_.parameters) {
     const auto wanted = unmet.extract(item.name);
     if (!wanted) {
       throwError("{} does not fit the architecture options: they have no use for its {}", file_,
@@ -133,13 +112,13 @@ const std::vector<io::Item>& ModelFile::parametersOf(const Model& model) const {
     throwError("{} does not fit the architecture options: it lacks {}", file_,
                unmet.begin()->first);
   }
-  return parameters_;
+  return stored_.parameters;
 }
 
 std::vector<io::Item> ModelFile::parametersKnownTo(const Model& model) const {
   std::vector<io::Item> known;
   for (const auto& [name, shape] : parameterShapes(model)) {
-    if (const io::Item* item = find(name)) {
+    if (const io::Item* item = stored_.find(name)) {
       requireShape(*item, shape);
       known.push_back(*item);
     }
@@ -169,7 +148,7 @@ void saveModel(const std::string& file, std::vector<io::Item> parameters, const 
 Ptr<Model> loadModel(const std::string& file, const Ptr<ExpressionGraph>& graph, Options& options) {
   const ModelFile stored(file);
   stored.configure(options);
-  Ptr<Model> model = createModel(options);
+  Ptr<Model> model = stored.createModel(options);
   graph->load(stored.parametersOf(*model));
   graph->forward();
   return model;

@@ -4,17 +4,22 @@
 #include <string>
 #include <vector>
 
-#include "weft/nmt/model.h"
+#include "import/stored_model.h"
 
 namespace weft::nmt {
 
 class ModelFile {
  public:
+  /// An .npz, a .bin or a Hugging Face folder.
   explicit ModelFile(const std::string& file);
+
+  const StoredModel& stored() const { return stored_; }
 
   /// Gives `options` the stored architecture, unless they say `ignore-model-config`, and the sizes
   /// of the embedding tables.
   void configure(Options& options) const;
+  /// From options that `configure` has seen.
+  Ptr<Model> createModel(const Options& options) const;
   /// The parameters, after checking that they are exactly those that `model` uses.
   const std::vector<io::Item>& parametersOf(const Model& model) const;
   /// Those that `model` has a use for; their shapes must fit.
@@ -24,12 +29,10 @@ class ModelFile {
   const std::vector<size_t>& vocabularySizes() const { return vocabularySizes_; }
 
  private:
-  const io::Item* find(const std::string& name) const;
   void requireShape(const io::Item& item, const Shape& shape) const;
 
   std::string file_;
-  std::string yaml_;
-  std::vector<io::Item> parameters_;
+  StoredModel stored_;
   std::vector<size_t> vocabularySizes_;
 };
 

@@ -1,41 +1,41 @@
 #include "model/system.h"
 
+#include <algorithm>
 #include <utility>
 
-#include "options/flags.h"
+#include "import/package.h"
+#include "model/lexicon.h"
+#include "options/values.h"
 
 namespace weft::nmt {
 namespace {
 
 System withVocabularies(const Options& options) {
-  const std::vector<std::string> files = filePair(options, "vocabs");
-  const std::vector<size_t> rows = tableRows(options);
-  const auto open = [&](size_t side) {
-    return Vocabulary(files[side], {.rows = rows[side],
-                                    .reversed = options.get<bool>("right-left"),
-                                    .piecesIn = options.get<bool>("no-spm-encode"),
-                                    .piecesOut = options.command() == Command::translate &&
-                                                 options.get<bool>("no-spm-decode")});
-  };
-  return {options, open(0), open(1), nullptr,
+  return {options,
+          openVocabulary(options, 0),
+          openVocabulary(options, 1),
+          {},
           createGraph(options, options.command() != Command::train)};
 }
 
 // A table may rightly have more rows than its vocabulary, or fewer, but the usual cause is the
 // wrong file, which gives fluent nonsense. So either the model or the user has to vouch for it.
 void requireFit(const Options& given, const ModelFile& stored, const System& system) {
+  if (stored.stored().t5) return;  // its tables always have spare rows
   const std::vector<size_t> rows = tableRows(system.options);
   const std::vector<size_t>& recorded = stored.vocabularySizes();
   for (size_t side = 0; side < 2; ++side) {
     const size_t size = (side == 0 ? system.source : system.target).size();
-    const std::string file = filePair(given, "vocabs")[side];
+    const std::string file = filePair(system.options, "vocabs")[side];
     if (side < recorded.size()) {
       if (size == recorded[side]) continue;
       throwError(
           "the vocabulary {} does not fit the model: it has {} tokens, and the model's had {}",
           file, size, recorded[side]);
     }
-    if (size == rows[side] || tableRows(given)[side] == rows[side]) continue;
+    if (size == rows[side] ||
+        tableRows(given)[isLanguageModel(system.options) ? 0 : side] == rows[side])
+      continue;
     throwError(
         "the vocabulary {} does not fit the model: it has {} tokens, and the model {}; if the "
         "model "
@@ -44,18 +44,68 @@ void requireFit(const Options& given, const ModelFile& stored, const System& sys
   }
 }
 
+void addMember(System& system, const ModelFile& stored, const Options& own,
+               const std::string& nameSpace, float weight) {
+  const Ptr<Model> model = stored.createModel(own);
+  const std::vector<io::Item>& parameters = stored.parametersOf(*model);
+  system.graph->switchParams(nameSpace);
+  if (system.graph->isInference()) {
+    // Unlike `load`, this uses the mapped ones in place even where others had to be converted.
+    for (const io::Item& item : parameters)
+      system.graph->param(item.name, item.shape, inits::fromItem(item));
+    std::ranges::copy(stored.stored().mappings, std::back_inserter(system.mappings));
+  } else {
+    system.graph->load(parameters);
+  }
+  system.graph->forward();
+  system.ensemble.push_back({model, nameSpace, weight});
+  if (!system.model) system.model = model;
+}
+
+std::vector<float> weightsOf(const Options& options, size_t models) {
+  std::vector<float> weights;
+  if (options.command() == Command::translate) weights = options.getList<float>("weights");
+  if (weights.empty()) weights.assign(models, 1);
+  if (weights.size() != models)
+    throwError("option 'weights' has {} entries for {} models", weights.size(), models);
+  return weights;
+}
+
 }  // namespace
 
-System System::load(const Options& options, const std::string& file) {
-  const ModelFile stored(file);
-  Options configured = options;
-  stored.configure(configured);
-  System system = withVocabularies(configured);
-  requireFit(options, stored, system);
-  system.model = createModel(configured);
-  system.graph->load(stored.parametersOf(*system.model));
-  system.graph->forward();
-  return system;
+System System::open(const Options& options) {
+  Unpacker unpacker;
+  try {
+    const Options resolved = resolveModels(options, unpacker);
+    return load(resolved, resolved.getList<std::string>(modelOption(options.command())));
+  } catch (const std::runtime_error& error) {
+    throw Error(unpacker.withOrigins(error.what()));
+  }
+}
+
+System System::load(const Options& options, const std::vector<std::string>& files) {
+  const std::vector<float> weights = weightsOf(options, files.size());
+  std::optional<System> system;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const ModelFile stored(files[i]);
+    Options own = options;
+    stored.configure(own);
+    if (!system) {
+      system = withVocabularies(own);
+      requireFit(options, stored, *system);
+    }
+    const bool sharesSource =
+        isLanguageModel(own) || tableRows(own)[0] == tableRows(system->options)[0];
+    if (!sharesSource || tableRows(own)[1] != tableRows(system->options)[1] ||
+        own.get<bool>("right-left") != system->options.get<bool>("right-left"))
+      throwError("{} and {} cannot form an ensemble: their vocabularies or directions differ",
+                 files[0], files[i]);
+    addMember(*system, stored, own, files.size() > 1 ? "F" + std::to_string(i) : "", weights[i]);
+  }
+  if (!system) throwError("there is no model to load");
+  if (findFlag(options.command(), "shortlist"))
+    system->shortlist = openShortlist(system->options, system->source, system->target);
+  return std::move(*system);
 }
 
 System System::create(const Options& options, uint64_t seed) {
@@ -73,6 +123,44 @@ System System::create(const Options& options, uint64_t seed) {
   return system;
 }
 
+Vocabulary openVocabulary(const Options& options, size_t side) {
+  if (options.getList<std::string>("vocabs").empty())
+    throwError(
+        "option 'vocabs' needs two files, the source's and the target's; none were found beside "
+        "the model");
+  const std::string file = filePair(options, "vocabs")[side];
+  return Vocabulary(
+      file,
+      {.rows = tableRows(options)[side],
+       .reversed = options.get<bool>("right-left"),
+       .piecesIn = options.get<bool>("no-spm-encode"),
+       .piecesOut = options.command() == Command::translate && options.get<bool>("no-spm-decode"),
+       .segmenter = segmenterBeside(file, side == 0 && !isLanguageModel(options))});
+}
+
+std::optional<Shortlist> openShortlist(const Options& options, const Vocabulary& source,
+                                       const Vocabulary& target) {
+  const auto words = options.getList<std::string>("shortlist");
+  if (words.empty() || words[0].empty() || words[0] == "none" || words[0] == "false")
+    return std::nullopt;
+  const std::vector<std::string> files = filePair(options, "vocabs");
+  ShortlistOptions own{.copiesSource = files[0] == files[1]};
+  const auto number = [&](size_t i, double fallback) {
+    const double value = i < words.size() ? parseNumber(words[i]).value_or(-1) : fallback;
+    if (value < 0 || value > 1e9 || words.size() > 4)
+      throwError("option 'shortlist' takes FILE [FIRST [BEST [THRESHOLD]]], or FILE.bin [CHECK]");
+    return value;
+  };
+  if (io::isBin(words[0])) {
+    own.verifiesChecksum = words.size() < 2 || parseBoolean(words[1]) != false;
+  } else {
+    own.first = static_cast<size_t>(number(1, own.first));
+    own.best = static_cast<size_t>(number(2, own.best));
+    own.threshold = static_cast<float>(number(3, own.threshold));
+  }
+  return Shortlist(words[0], source, target, own);
+}
+
 Ptr<ExpressionGraph> createGraph(const Options& options, bool inference) {
   auto graph = New<ExpressionGraph>(inference);
   graph->setDevice(CPU0);
@@ -83,6 +171,9 @@ Ptr<ExpressionGraph> createGraph(const Options& options, bool inference) {
 
 std::vector<std::string> filePair(const Options& options, const std::string& name) {
   std::vector<std::string> files = options.getList<std::string>(name);
+  if (std::ranges::count(files, "stdin") > 1) throwError("only one file can be stdin");
+  if (isLanguageModel(options) && (files.size() == 1 || files.size() == 2))
+    return {files.back(), files.back()};
   if (files.size() != 2) {
     throwError("option '{}' needs two files, the source's and the target's, but has {}", name,
                files.size());
@@ -94,6 +185,7 @@ std::vector<size_t> tableRows(const Options& options) {
   std::vector<size_t> rows = options.getList<size_t>("dim-vocabs");
   if (rows.size() > 2) throwError("option 'dim-vocabs' takes two sizes, not {}", rows.size());
   rows.resize(2);
+  if (isLanguageModel(options)) rows[1] = rows[0];
   return rows;
 }
 

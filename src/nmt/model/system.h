@@ -1,16 +1,21 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "model/model_file.h"
+#include "weft/nmt/search.h"
+#include "weft/nmt/shortlist.h"
 
 namespace weft::nmt {
 
 /// A model with its vocabularies, and a graph that holds its parameters.
 struct System {
-  /// From a model file, checking that the vocabularies fit it.
-  static System load(const Options& options, const std::string& file);
+  /// From whatever the options name as the model, checking that all its parts fit together.
+  static System open(const Options& options);
+  /// The same from model files and Hugging Face folders.
+  static System load(const Options& options, const std::vector<std::string>& files);
   /// With new parameters, and those of `pretrained-model`.
   static System create(const Options& options, uint64_t seed);
 
@@ -18,14 +23,26 @@ struct System {
   Options options;
   Vocabulary source;
   Vocabulary target;
-  Ptr<Model> model;
+  /// What the graph's mapped parameters point into.
+  std::vector<Ptr<io::ModelWeights>> mappings;
   Ptr<ExpressionGraph> graph;
+  /// The first of the ensemble.
+  Ptr<Model> model;
+  std::vector<Member> ensemble;
+  std::optional<Shortlist> shortlist;
 };
+
+/// The source's (0) or the target's (1) vocabulary.
+Vocabulary openVocabulary(const Options& options, size_t side);
+/// What the option `shortlist` names, if anything.
+std::optional<Shortlist> openShortlist(const Options& options, const Vocabulary& source,
+                                       const Vocabulary& target);
 
 /// A graph on the device, and with the threads, that the options ask for.
 Ptr<ExpressionGraph> createGraph(const Options& options, bool inference);
 
-/// The source's and the target's entry of a list of files, or an Error.
+/// The source's and the target's entry of a list of files, or an Error. A language model's one file
+/// serves as both.
 std::vector<std::string> filePair(const Options& options, const std::string& name);
 /// The two entries of `dim-vocabs`, 0 where there is none.
 std::vector<size_t> tableRows(const Options& options);

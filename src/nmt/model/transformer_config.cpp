@@ -33,17 +33,38 @@ std::vector<int> decoderLayers(const Options& options) {
   return tied.empty() ? countTo(depth) : tied;
 }
 
+size_t alignmentLayerOf(const Options& options) {
+  const auto layer = options.get<std::string>("transformer-guided-alignment-layer");
+  const int depth = options.get<int>("dec-depth");
+  for (int number = 1; number <= depth; ++number) {
+    if (layer == std::to_string(number)) return number - 1;
+  }
+  if (layer != "last")
+    throwError(
+        "option 'transformer-guided-alignment-layer' must be 'last' or from 1 to {}, not '{}'",
+        depth, layer);
+  return depth - 1;
+}
+
 int orElse(int value, int fallback) { return value != 0 ? value : fallback; }
 
 }  // namespace
 
-TransformerConfig::TransformerConfig(const Options& options)
-    : width(options.get<int>("dim-emb")),
+TransformerConfig::TransformerConfig(const Options& options, const TransformerTraits& stored)
+    : traits(stored),
+      lexicon(options, "decoder_ff_logit_out"),
+      hasEncoder(!isLanguageModel(options)),
+      width(options.get<int>("dim-emb")),
       heads(options.get<int>("transformer-heads")),
-      outputBias(!options.get<bool>("output-omit-bias")),
       positions(!options.get<bool>("transformer-disable-position-embeddings")),
       projection(!options.get<bool>("transformer-no-projection")),
       activation(nn::activationByName(options.get<std::string>("transformer-ffn-activation"))),
+      average{options.get<int>("transformer-dim-aan"), options.get<int>("transformer-aan-depth"),
+              nn::activationByName(options.get<std::string>("transformer-aan-activation")),
+              !options.get<bool>("transformer-aan-nogate")},
+      cell{options.get<std::string>("dec-cell"), width, options.get<bool>("layer-normalization")},
+      projectsCell(options.get<bool>("transformer-rnn-projection")),
+      alignmentLayer(alignmentLayerOf(options)),
       beforeSublayer(processString(options, "transformer-preprocess", "dnr")),
       afterSublayer(processString(options, "transformer-postprocess", "dnrah")),
       afterEmbeddings(processString(options, "transformer-postprocess-emb", "dnr")),
@@ -54,39 +75,26 @@ TransformerConfig::TransformerConfig(const Options& options)
   if (positions && (width % 2 != 0 || width < 4)) {
     throwError("dim-emb must be even and at least 4 to hold positions, not {}", width);
   }
-  const std::vector<int> words = options.getList<int>("dim-vocabs");
-  if (words.size() != 2 || words[0] == 0 || words[1] == 0) {
-    throwError("option 'dim-vocabs' must give the sizes of the source and target vocabularies");
-  }
-  const bool tieAll = options.get<bool>("tied-embeddings-all");
-  const bool tieSides = tieAll || options.get<bool>("tied-embeddings-src");
-  if (tieSides && words[0] != words[1]) {
-    throwError("tied embeddings need vocabularies of one size, not {} and {}", words[0], words[1]);
-  }
+  const auto kind = options.get<std::string>("transformer-decoder-autoreg");
+  if (kind != "self-attention")
+    autoregression = kind == "rnn" ? Autoregression::rnn : Autoregression::average;
 
   encoder = {.name = "encoder",
-             .embeddings = tieSides ? "Wemb" : "encoder_Wemb",
-             .words = words[0],
              .layers = countTo(options.get<int>("enc-depth")),
              .ffnWidth = options.get<int>("transformer-dim-ffn"),
              .ffnDepth = options.get<int>("transformer-ffn-depth")};
   decoder = {
       .name = "decoder",
-      .embeddings = tieSides ? "Wemb" : "decoder_Wemb",
-      .words = words[1],
       .layers = decoderLayers(options),
       .ffnWidth = orElse(options.get<int>("transformer-decoder-dim-ffn"), encoder.ffnWidth),
       .ffnDepth = orElse(options.get<int>("transformer-decoder-ffn-depth"), encoder.ffnDepth)};
-  const bool tieOutput = tieAll || options.get<bool>("tied-embeddings");
-  outputMatrix = tieOutput ? decoder.embeddings : "decoder_ff_logit_out_Wt";
 
   if (options.command() == Command::train) {
     depthScaling = options.get<bool>("transformer-depth-scaling");
     dropout = options.get<float>("transformer-dropout");
+    cell.dropout = options.get<float>("dropout-rnn");
     attentionDropout = options.get<float>("transformer-dropout-attention");
     ffnDropout = options.get<float>("transformer-dropout-ffn");
-    encoder.wordDropout = options.get<float>("dropout-src");
-    decoder.wordDropout = options.get<float>("dropout-trg");
   }
 }
 

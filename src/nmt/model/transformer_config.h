@@ -3,37 +3,55 @@
 #include <string>
 #include <vector>
 
-#include "weft/nmt/options.h"
+#include "model/architectures.h"
+#include "model/lexicon.h"
+#include "model/recurrence.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
+
+/// How a decoder layer sees the words before.
+enum class Autoregression { selfAttention, average, rnn };
 
 /// The options of a Transformer, checked and with what they imply spelt out.
 struct TransformerConfig {
   /// What differs between the encoder and the decoder.
   struct Side {
     std::string name;
-    std::string embeddings;
-    int words = 0;
     /// For each layer, the number in the names of its parameters.
     std::vector<int> layers;
     int ffnWidth = 0;
     int ffnDepth = 0;
-    float wordDropout = 0;
   };
 
-  explicit TransformerConfig(const Options& options);
+  struct AverageAttention {
+    int width = 0;
+    int depth = 0;
+    ActivationFunction* activation = nullptr;
+    bool isGated = true;
+  };
+
+  TransformerConfig(const Options& options, const TransformerTraits& stored);
+
+  TransformerTraits traits;
+  Lexicon lexicon;
+  bool hasEncoder = true;
 
   int width = 0;
   int heads = 0;
   Side encoder;
   Side decoder;
-  std::string outputMatrix;
-  bool outputBias = true;
   bool positions = true;
   bool projection = true;
   bool depthScaling = false;
   ActivationFunction* activation = nullptr;
+
+  Autoregression autoregression = Autoregression::selfAttention;
+  AverageAttention average;
+  CellConfig cell;
+  bool projectsCell = false;
+  /// From 0.
+  size_t alignmentLayer = 0;
 
   /// Process strings: one step a letter.
   std::string beforeSublayer;

@@ -18,37 +18,30 @@ TransformerStack::Scope TransformerStack::layerScope(size_t layer) const {
   return {side_.name + "_l" + std::to_string(side_.layers[layer]), scale};
 }
 
-Expr TransformerStack::table(const std::string& name) const {
-  return graph_->param(name, {side_.words, config_.width}, inits::glorotUniform(false, true));
-}
-
-// All sentences share one mask over positions and `width` features.
-Expr TransformerStack::dropShared(const Expr& x, float rate, int width) const {
-  if (rate == 0 || graph_->isInference()) return x;
-  const int longest = static_cast<int>(std::ranges::max(positions_)) + 1;
-  return x * rows(graph_->dropoutMask(rate, {longest, width}), positions_);
-}
-
-Expr TransformerStack::embed(const std::vector<Word>& words) const {
-  // A scale of 0 gives the decoder its zero vector before the first word.
-  const float scale = config_.positions ? std::sqrt(static_cast<float>(config_.width)) : 1;
-  std::vector<float> scales;
-  scales.reserve(positions_.size());
-  for (const IndexType position : positions_) {
-    scales.push_back(isDecoder() && position == 0 ? 0 : scale);
-  }
-  const Expr column = graph_->constant({static_cast<int>(positions_.size()), 1},
-                                       inits::fromVector(std::move(scales)));
-  Expr x = rows(table(side_.embeddings), words) * dropShared(column, side_.wordDropout, 1);
-  if (!config_.positions) return x;
-
-  const auto [first, last] = std::ranges::minmax(positions_);
-  const Expr sinusoids =
-      graph_->constant({static_cast<int>(last - first) + 1, config_.width},
-                       inits::sinusoidalPositionEmbeddings(static_cast<int>(first)));
+Expr TransformerStack::positionVectors() const {
   std::vector<IndexType> offsets = positions_;
+  if (const int count = config_.traits.positionRows; count > 0) {
+    for (IndexType& offset : offsets) offset = std::min<IndexType>(offset, count - 1);
+    const std::string name = config_.traits.sharesPositions ? "Wpos" : side_.name + "_Wpos";
+    return rows(graph_->param(name, {count, config_.width}, inits::glorotUniform()), offsets);
+  }
+  const auto [first, last] = std::ranges::minmax(positions_);
   for (IndexType& offset : offsets) offset -= first;
-  return x + rows(sinusoids, offsets);
+  return rows(graph_->constant({static_cast<int>(last - first) + 1, config_.width},
+                               inits::sinusoidalPositionEmbeddings(static_cast<int>(first))),
+              offsets);
+}
+
+Expr TransformerStack::embed(std::vector<Word> words) const {
+  const std::optional<Word> start = config_.traits.startWord;
+  for (size_t i = 0; isDecoder() && start && i < words.size(); ++i) {
+    if (positions_[i] == 0) words[i] = *start;
+  }
+  const bool scales = config_.positions && config_.traits.scalesEmbeddings;
+  const Expr x = embedWords(
+      graph_, isDecoder() ? config_.lexicon.target : config_.lexicon.source, words, positions_,
+      scales ? std::sqrt(static_cast<float>(config_.width)) : 1, isDecoder() && !start);
+  return config_.positions ? x + positionVectors() : x;
 }
 
 Expr TransformerStack::dense(const Scope& scope, const std::string& name, const Expr& x,
@@ -59,12 +52,12 @@ Expr TransformerStack::dense(const Scope& scope, const std::string& name, const 
 
 Expr TransformerStack::process(const Scope& scope, const std::string& steps, Expr y,
                                const Expr& input) const {
-  constexpr float kEpsilon = 1e-6f;
+  const float epsilon = config_.traits.normEpsilon;
   const auto named = [&](const char* name) { return scope.prefix + name + (input ? "" : "_pre"); };
   for (const char step : steps) {
-    if (step == 'd') y = dropShared(y, config_.dropout, config_.width);
-    if (step == 'n') y = nn::learnedLayerNorm(y, named("_ln_scale"), named("_ln_bias"), kEpsilon);
-    if (step == 'r') y = nn::learnedRmsNorm(y, named("_rms_scale"), kEpsilon);
+    if (step == 'd') y = dropShared(y, config_.dropout, positions_, config_.width);
+    if (step == 'n') y = nn::learnedLayerNorm(y, named("_ln_scale"), named("_ln_bias"), epsilon);
+    if (step == 'r') y = nn::learnedRmsNorm(y, named("_rms_scale"), epsilon);
     if (step == 'a') y = y + input;
     if (step == 'h') y = highway(y, input, dense(scope, "h", input, config_.width));
   }
@@ -75,24 +68,67 @@ KeysAndValues TransformerStack::project(const Scope& scope, const Expr& x) const
   return {dense(scope, "k", x, config_.width), dense(scope, "v", x, config_.width)};
 }
 
-Expr TransformerStack::attend(const Scope& scope, const Expr& x, const AttentionLayout& layout,
-                              bool causal,
-                              const std::function<KeysAndValues(const Expr&)>& memory) const {
+Expr TransformerStack::attend(
+    const Scope& scope, const Expr& x, const AttentionLayout& layout, bool causal,
+    const std::function<KeysAndValues(const Expr&, const Expr&)>& memory) const {
   const Expr prepared = process(scope + "_Wo", config_.beforeSublayer, x);
   const Expr queries = dense(scope, "q", prepared, config_.width);
-  const auto [keys, values] = memory(prepared);
-  const float dropout = graph_->isInference() ? 0 : config_.attentionDropout;
+  const auto [keys, values] = memory(prepared, queries);
+  const float dropout = graph_->isTraining() ? config_.attentionDropout : 0;
   Expr y = packedAttention(queries, keys, values, layout,
                            {.heads = config_.heads, .causal = causal, .dropout = dropout});
   if (config_.projection) y = dense(scope, "o", y, config_.width);
   return process(scope + "_Wo", config_.afterSublayer, y, x);
 }
 
+Expr TransformerStack::average(size_t layer, const Expr& x, const Attended& attended) const {
+  const Scope scope = layerScope(layer) + "_aan";
+  const Expr sums = attended.recur(layer, {x}, [](const RnnInputs& inputs, const RnnState& state) {
+    const Expr sum = state.cell + inputs[0];
+    return RnnState{sum, sum};
+  });
+  const Expr counts =
+      graph_->constant({static_cast<int>(positions_.size()), 1}, inits::fromVector(positions_)) + 1;
+  Expr y = process(scope + "_ffn", config_.beforeSublayer, sums / counts);
+  const auto& [width, depth, activation, isGated] = config_.average;
+  for (int i = 1; i < depth; ++i)
+    y = dropShared(activation(dense(scope, std::to_string(i), y, width)), config_.ffnDropout,
+                   positions_, width);
+  if (y->shape()[-1] != config_.width) y = dense(scope, std::to_string(depth), y, config_.width);
+  if (isGated) {
+    const Expr kept = sigmoid(dense(scope, "i", x, config_.width)) * x;
+    y = kept + sigmoid(dense(scope, "f", y, config_.width)) * y;
+  }
+  return process(scope + "_ffn", config_.afterSublayer, y, x);
+}
+
+Expr TransformerStack::recur(size_t layer, const Expr& x, const Attended& attended) const {
+  const Scope scope = layerScope(layer) + "_rnn";
+  const RnnCell cell(graph_, config_.cell, scope.prefix, config_.width);
+  Expr y = attended.recur(
+      layer, cell.read(process(scope, config_.beforeSublayer, x)),
+      [&](const RnnInputs& inputs, const RnnState& state) { return cell.step(inputs, state); });
+  if (config_.projectsCell) y = dense(scope, "o", y, config_.width);
+  return process(scope + "_ffn", config_.afterSublayer, y, x);
+}
+
+Expr TransformerStack::lookBack(size_t layer, const Expr& x, const Attended& attended) const {
+  if (isDecoder() && config_.autoregression == Autoregression::average)
+    return average(layer, x, attended);
+  if (isDecoder() && config_.autoregression == Autoregression::rnn)
+    return recur(layer, x, attended);
+  const Scope scope = layerScope(layer) + "_self";
+  return attend(scope, x, *attended.self, isDecoder(), [&](const Expr& prepared, const Expr&) {
+    const KeysAndValues own = project(scope, prepared);
+    return attended.remember ? attended.remember(layer, own) : own;
+  });
+}
+
 Expr TransformerStack::feedForward(const Scope& scope, const Expr& x) const {
   Expr y = process(scope + "_ffn", config_.beforeSublayer, x);
   for (int i = 1; i < side_.ffnDepth; ++i) {
     y = config_.activation(dense(scope, std::to_string(i), y, side_.ffnWidth));
-    y = dropShared(y, config_.ffnDropout, side_.ffnWidth);
+    y = dropShared(y, config_.ffnDropout, positions_, side_.ffnWidth);
   }
   y = dense(scope, std::to_string(side_.ffnDepth), y, config_.width);
   return process(scope + "_ffn", config_.afterSublayer, y, x);
@@ -103,13 +139,13 @@ Expr TransformerStack::run(const std::vector<Word>& words, const Attended& atten
   Expr x = process({side_.name + "_emb"}, config_.afterEmbeddings, input);
   for (size_t layer = 0; layer < side_.layers.size(); ++layer) {
     const Scope scope = layerScope(layer);
-    x = attend(scope + "_self", x, attended.self, isDecoder(), [&](const Expr& prepared) {
-      const KeysAndValues own = project(scope + "_self", prepared);
-      return attended.remember ? attended.remember(layer, own) : own;
-    });
+    x = lookBack(layer, x, attended);
     if (attended.source) {
       x = attend(scope + "_context", x, *attended.source, false,
-                 [&](const Expr&) { return attended.memory[layer]; });
+                 [&](const Expr&, const Expr& queries) {
+                   if (attended.watchQueries) attended.watchQueries(layer, queries);
+                   return attended.memory[layer];
+                 });
     }
     x = feedForward(scope + "_ffn", x);
   }
@@ -123,13 +159,6 @@ std::vector<KeysAndValues> TransformerStack::memoryOf(const Expr& encoded) const
     memory.push_back(project(layerScope(layer) + "_context", encoded));
   }
   return memory;
-}
-
-Expr TransformerStack::logits(const Expr& output) const {
-  const Expr matrix = table(config_.outputMatrix);
-  if (!config_.outputBias) return dot(output, matrix, false, true);
-  const Expr bias = graph_->param("decoder_ff_logit_out_b", {1, side_.words}, inits::zeros());
-  return affine(output, matrix, bias, false, true);
 }
 
 }  // namespace weft::nmt

@@ -4,25 +4,23 @@
 #include <string>
 #include <vector>
 
+#include "model/hypotheses.h"
 #include "model/transformer_config.h"
-#include "weft/attention.h"
-#include "weft/nmt/vocabulary.h"
 
 namespace weft::nmt {
 
-struct KeysAndValues {
-  Expr keys;
-  Expr values;
-};
-
 /// What the rows of a stack attend to.
 struct Attended {
-  AttentionLayout self;
+  const AttentionLayout* self = nullptr;
   /// If set, turns a layer's keys and values of these rows into those that `self` refers to.
   std::function<KeysAndValues(size_t layer, const KeysAndValues&)> remember;
+  /// In place of those two: takes a layer's recurrence along the sentences, and gives its outputs.
+  std::function<Expr(size_t layer, const RnnInputs&, const RnnStep&)> recur;
   /// For a decoder: the source, and its keys and values for each layer.
   const AttentionLayout* source = nullptr;
   std::vector<KeysAndValues> memory;
+  /// If set, is shown each layer's queries to the source.
+  std::function<void(size_t layer, const Expr&)> watchQueries;
 };
 
 /// Builds the encoder, or the decoder, over some tokens, each a row at a position of its sentence.
@@ -37,7 +35,6 @@ class TransformerStack {
   Expr run(const std::vector<Word>& words, const Attended& attended) const;
   /// A decoder's `Attended::memory`, from the encoder's output.
   std::vector<KeysAndValues> memoryOf(const Expr& encoded) const;
-  Expr logits(const Expr& output) const;
 
  private:
   /// The start of some parameters' names, and the scale of their first values.
@@ -49,15 +46,18 @@ class TransformerStack {
 
   bool isDecoder() const { return &side_ == &config_.decoder; }
   Scope layerScope(size_t layer) const;
-  Expr table(const std::string& name) const;
-  Expr embed(const std::vector<Word>& words) const;
-  Expr dropShared(const Expr& x, float rate, int width) const;
+  Expr positionVectors() const;
+  Expr embed(std::vector<Word> words) const;
   /// Without an `input` to add or mix in, this is the string before a sublayer.
   Expr process(const Scope& scope, const std::string& steps, Expr y, const Expr& input = {}) const;
   static Expr dense(const Scope& scope, const std::string& name, const Expr& x, int width);
   KeysAndValues project(const Scope& scope, const Expr& x) const;
-  Expr attend(const Scope& scope, const Expr& x, const AttentionLayout& layout, bool causal,
-              const std::function<KeysAndValues(const Expr&)>& memory) const;
+  Expr attend(
+      const Scope& scope, const Expr& x, const AttentionLayout& layout, bool causal,
+      const std::function<KeysAndValues(const Expr& prepared, const Expr& queries)>& memory) const;
+  Expr lookBack(size_t layer, const Expr& x, const Attended& attended) const;
+  Expr average(size_t layer, const Expr& x, const Attended& attended) const;
+  Expr recur(size_t layer, const Expr& x, const Attended& attended) const;
   Expr feedForward(const Scope& scope, const Expr& x) const;
 
   Ptr<ExpressionGraph> graph_;

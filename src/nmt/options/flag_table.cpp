@@ -25,6 +25,8 @@ constexpr Domain kLength = integer(1, 1000000);
 constexpr Domain kBatch = integer(1, 1e9);
 constexpr Domain kDropout = number(0, 0.999);
 constexpr Domain kMetric = oneOf("cross-entropy ce-mean ce-mean-words ce-sum perplexity");
+constexpr Domain kActivation = oneOf("swish relu gelu sigmoid");
+constexpr Domain kCell = oneOf("gru lstm ssru");
 constexpr Domain kSort = oneOf("none src trg");
 
 constexpr unsigned kInference = kTranslate | kScore;
@@ -47,15 +49,19 @@ class Table {
 void addFiles(Table& table) {
   table.add("Files", Role::setting, {
     {"model", 'm', kTrain, kPath, "model.npz", "Where the model is saved, and resumed from"},
-    {"model", 'm', kScore, kPath, "model.npz", "The model, .npz or .bin"},
-    {"models", 'm', kTranslate, kPaths, "", "The model, .npz or .bin"},
+    {"model", 'm', kScore, kPath, "model.npz", "The model: an .npz, a .bin, a folder or a zip"},
+    {"models", 'm', kTranslate | kInspect, kPaths, "", "The model: an .npz, a .bin, a folder or a zip. Several form an ensemble"},
+    {"from", 'f', kConvert, kPath, "model.npz", "The model: an .npz, a .bin, a folder or a zip"},
+    {"to", 't', kConvert, kPath, "model.bin", "An .npz, a .bin, or any other name for a new Hugging Face folder"},
+    {"vocabs", 'V', kConvert, kPaths, "", "Source and target vocabulary, unless they lie beside the model"},
+    {"dump-shortlist", 'd', kConvert, kPath, "", "Instead, write --shortlist to this file in the binary format"},
     {"vocabs", 'v', kTrain, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain); missing ones are created"},
-    {"vocabs", 'v', kInference, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain)"},
+    {"vocabs", 'v', kInference | kInspect, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain), unless they lie beside the model"},
     {"train-sets", 't', kTrain | kScore, kPaths, "", "Source and target text, one sentence a line"},
     {"valid-sets", 0, kTrain, kPaths, "", "Source and target text to validate on"},
     {"pretrained-model", 0, kTrain, kPath, "", "Start from this model's parameters of the same names"},
-    {"input", 'i', kTranslate | kVocab, kPaths, "stdin", "The text, one sentence a line"},
-    {"output", 'o', kInference | kVocab, kPath, "stdout", "Where the results go"},
+    {"input", 'i', kTranslate | kVocab, kPaths, "stdin", "The text; with --force-decode also the prefixes"},
+    {"output", 'o', kInference | kVocab | kInspect, kPath, "stdout", "Where the results go"},
     {"max-size", 'm', kVocab, kCount, "0", "The most tokens, </s> and <unk> included; 0 keeps all"},
   });
   table.add("General", Role::action, {
@@ -78,9 +84,9 @@ void addFiles(Table& table) {
 
 void addBatches(Table& table) {
   table.add("Batches", Role::setting, {
-    {"mini-batch", 0, kAll, kBatch, "64", "Sentences in a batch"},
-    {"mini-batch-words", 0, kAll, kCount, "0", "Source words in a batch, instead"},
-    {"maxi-batch", 0, kAll, integer(0, 1e9), "100", "Batches that are read ahead and sorted by length"},
+    {"mini-batch", 0, kRunning, kBatch, "64", "Sentences in a batch"},
+    {"mini-batch-words", 0, kRunning, kCount, "0", "Source words in a batch, instead"},
+    {"maxi-batch", 0, kRunning, integer(0, 1e9), "100", "Batches that are read ahead and sorted by length"},
     {"maxi-batch-sort", 0, kTrain | kScore, kSort, "trg", "The side to sort by"},
     {"maxi-batch-sort", 0, kTranslate, kSort, "src", "The side to sort by"},
     {"max-length", 0, kTrain, kLength, "50", "Pairs with a side of more tokens are left out"},
@@ -110,6 +116,7 @@ void addTraining(Table& table) {
     {"transformer-dropout", 0, kTrain, kDropout, "0", "Dropout at each 'd' of the process strings"},
     {"transformer-dropout-attention", 0, kTrain, kDropout, "0", "Dropout of attention weights"},
     {"transformer-dropout-ffn", 0, kTrain, kDropout, "0", "Dropout inside feed-forward layers"},
+    {"dropout-rnn", 0, kTrain, kDropout, "0", "Dropout of a recurrent cell's input and state"},
     {"dropout-src", 0, kTrain, kDropout, "0", "Dropout of whole source words"},
     {"dropout-trg", 0, kTrain, kDropout, "0", "Dropout of whole target words"},
     {"transformer-depth-scaling", 0, kTrain, kSwitch, "false", "Layer l starts with weights divided by the root of l"},
@@ -159,11 +166,23 @@ void addInference(Table& table) {
     {"allow-unk", 0, kSearch, kSwitch, "false", "Allow <unk> in the output"},
     {"allow-special", 0, kTranslate, kSwitch, "false", "Allow SentencePiece's control bytes in the output"},
     {"skip-cost", 0, kTranslate, kSwitch, "false", "Skip the softmax, which a beam of 1 does not need"},
+    {"weights", 0, kTranslate, listOf(number(1e-30)), "", "For each model of an ensemble, 1 by default"},
+    {"shortlist", 's', kTranslate | kConvert | kInspect, kPaths, "", "FILE [FIRST BEST THRESHOLD], FILE.bin or none: consider only the likely words of each sentence"},
+    {"output-sampling", 0, kTranslate, listOf(kText), "", "Draw words, best with -b 1: full [T], topk [K T], nucleus [P T] or epsilon [P T]", "full"},
+    {"force-decode", 0, kTranslate, kSwitch, "false", "Each output starts with its line of a second input"},
+    {"repetition-penalty", 0, kTranslate, number(0.01, 100), "1", "Multiplies the log-probability of a word that the output has already"},
+    {"no-repeat-ngram-size", 0, kTranslate, integer(0, 1000), "0", "No run of this many tokens occurs twice; 0 is off"},
+    {"split-sentences", 0, kTranslate, kSwitch, "false", "Translate a line sentence by sentence; on for OPUS-MT, Hugging Face and Firefox models"},
+    {"max-length-break", 0, kTranslate, integer(8, 1000000), "256", "Then a sentence of this many tokens is translated in parts"},
+    {"source-prefix", 0, kInference, kText, "", "Goes before each sentence: a task, or a tag such as >>deu<<"},
   });
   table.add("Output", Role::setting, {
     {"n-best", 0, kTranslate, kSwitch, "false", "Print every hypothesis, with its line number and scores"},
     {"no-spm-decode", 0, kTranslate, kSwitch, "false", "Print SentencePiece's pieces instead of text"},
     {"word-scores", 0, kInference, kSwitch, "false", "Append each word's log-probability"},
+    {"alignment", 0, kInference, kText, "", "Append the alignment: hard, soft, or the points above a threshold", "hard"},
+    {"n-best", 0, kScore, kSwitch, "false", "The second file is an n-best list, which gets one more feature"},
+    {"n-best-feature", 0, kScore, kText, "Score", "That feature's name"},
     {"normalize", 'n', kScore, kSwitch, "false", "Divide each score by the target's length"},
     {"summary", 0, kScore, kMetric, "", "Print only the cost of the whole text", "cross-entropy"},
   });
@@ -175,7 +194,7 @@ void addArchitecture(Table& table) {
     {"ignore-model-config", 0, kAll, kSwitch, "false", "Do not let them win"},
   });
   table.add(kSection, Role::architecture, {
-    {"type", 0, kAll, oneOf("transformer"), "transformer", "The kind of model"},
+    {"type", 0, kAll, oneOf("transformer s2s lm-transformer"), "transformer", "The kind of model"},
     {"dim-vocabs", 0, kAll, listOf(integer(0, 1 << 22)), "0 0", "Rows of the source and target embeddings; 0 is the vocabulary's size"},
     {"dim-emb", 0, kAll, kWidth, "512", "The model's width"},
     {"enc-depth", 0, kAll, kDepth, "1", "Encoder layers"},
@@ -191,19 +210,31 @@ void addArchitecture(Table& table) {
     {"transformer-ffn-depth", 0, kAll, integer(1, 100), "2", "Linear maps in a feed-forward layer"},
     {"transformer-decoder-dim-ffn", 0, kAll, integer(0, 1 << 20), "0", "That width in the decoder; 0 is the encoder's"},
     {"transformer-decoder-ffn-depth", 0, kAll, integer(0, 100), "0", "That number in the decoder; 0 is the encoder's"},
-    {"transformer-ffn-activation", 0, kAll, oneOf("swish relu gelu sigmoid"), "swish", "Their activation"},
+    {"transformer-ffn-activation", 0, kAll, kActivation, "swish", "Their activation"},
     {"transformer-preprocess", 0, kAll, kText, "", "Steps before each sublayer: d dropout, n layer norm, r RMS norm"},
     {"transformer-postprocess", 0, kAll, kText, "dan", "Steps after each sublayer: those, a add the input, h highway"},
     {"transformer-postprocess-emb", 0, kAll, kText, "d", "Steps after the embeddings: d, n, r"},
     {"transformer-postprocess-top", 0, kAll, kText, "", "Steps after the last layer: d, n, r, a, h"},
     {"transformer-tied-layers", 0, kAll, listOf(kDepth), "", "For each decoder layer, the layer whose parameters it uses"},
     {"transformer-disable-position-embeddings", 0, kAll, kSwitch, "false", "Add no positions to the embeddings"},
-    // These change nothing in such a Transformer, but other readers of a model expect them.
-    {"transformer-decoder-autoreg", 0, kAll, oneOf("self-attention"), "self-attention"},
-    {"transformer-guided-alignment-layer", 0, kAll, kText, "last"},
+    {"transformer-decoder-autoreg", 0, kAll, oneOf("self-attention average-attention rnn"), "self-attention", "How the decoder sees its earlier words"},
+    {"transformer-dim-aan", 0, kAll, kWidth, "2048", "The width inside average attention"},
+    {"transformer-aan-depth", 0, kAll, integer(1, 100), "2", "Its linear maps"},
+    {"transformer-aan-activation", 0, kAll, kActivation, "swish", "Their activation"},
+    {"transformer-aan-nogate", 0, kAll, kSwitch, "false", "No gate after them"},
+    {"transformer-rnn-projection", 0, kAll, kSwitch, "false", "A linear map after the decoder's recurrent cell"},
+    {"transformer-guided-alignment-layer", 0, kAll, kText, "last", "The decoder layer whose first head gives alignments"},
+    {"dec-cell", 0, kAll, kCell, "gru", "The decoder's recurrent cell"},
+    {"layer-normalization", 0, kAll, kSwitch, "false", "Normalize inside recurrent cells, and in s2s"},
+    {"dim-rnn", 0, kAll, kWidth, "1024", "s2s: the width of a state"},
+    {"enc-type", 0, kAll, oneOf("bidirectional alternating bi-unidirectional"), "bidirectional", "s2s: the encoder's directions"},
+    {"enc-cell", 0, kAll, kCell, "gru", "s2s: the encoder's cell"},
+    {"enc-cell-depth", 0, kAll, integer(1, 100), "1", "s2s: cells in an encoder layer"},
+    {"dec-cell-base-depth", 0, kAll, integer(2, 100), "2", "s2s: cells in the decoder's first layer"},
+    {"dec-cell-high-depth", 0, kAll, integer(1, 100), "1", "s2s: cells in its other layers"},
+    {"skip", 0, kAll, kSwitch, "false", "s2s: layers add their input"},
+    // It changes nothing, but other readers of a model expect it.
     {"transformer-train-position-embeddings", 0, kAll, kSwitch, "false"},
-    {"layer-normalization", 0, kAll, kSwitch, "false"},
-    {"dec-cell", 0, kAll, kText, "gru"},
   });
 }
 // clang-format on

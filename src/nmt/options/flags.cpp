@@ -43,7 +43,8 @@ std::string_view closestName(Command command, std::string_view name) {
 }  // namespace
 
 std::string_view nameOf(Command command) {
-  constexpr std::string_view kNames[] = {"train", "translate", "score", "vocab"};
+  constexpr std::string_view kNames[] = {"train", "translate", "score",
+                                         "vocab", "convert",   "inspect"};
   return kNames[static_cast<size_t>(command)];
 }
 
@@ -55,10 +56,20 @@ const Flag* findFlag(Command command, std::string_view name) {
   return found == flags.end() ? nullptr : &*found;
 }
 
+bool isSharedWithTranslate(Command command, std::string_view name) {
+  const Flag* flag = findFlag(command, name);
+  return flag && (flag == findFlag(Command::translate, name) || name == "vocabs");
+}
+
+std::string modelOption(Command command) {
+  return command == Command::convert ? "from" : findFlag(command, "models") ? "models" : "model";
+}
+
 const Flag& requireFlag(Command command, std::string_view name) {
   if (const Flag* flag = findFlag(command, name)) return *flag;
   std::string message = formatMessage("weft {} has no option '{}'", nameOf(command), name);
-  for (const Command other : {Command::train, Command::translate, Command::score, Command::vocab}) {
+  for (const Command other :
+       {Command::train, Command::translate, Command::score, Command::vocab, Command::convert}) {
     if (findFlag(other, name)) {
       message += formatMessage(" (weft {} has)", nameOf(other));
       break;

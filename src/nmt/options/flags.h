@@ -15,8 +15,11 @@ constexpr unsigned kTrain = bitOf(Command::train);
 constexpr unsigned kTranslate = bitOf(Command::translate);
 constexpr unsigned kScore = bitOf(Command::score);
 constexpr unsigned kVocab = bitOf(Command::vocab);
-/// All that run a model.
-constexpr unsigned kAll = kTrain | kTranslate | kScore;
+constexpr unsigned kConvert = bitOf(Command::convert);
+constexpr unsigned kInspect = bitOf(Command::inspect);
+/// All that load a model, and those of them that run it.
+constexpr unsigned kAll = kTrain | kTranslate | kScore | kConvert | kInspect;
+constexpr unsigned kRunning = kTrain | kTranslate | kScore;
 
 enum class Kind { boolean, integer, number, text, path, period };
 
@@ -68,6 +71,10 @@ std::vector<Flag> foreignFlags();
 const Flag* findFlag(Command command, std::string_view name);
 /// The Error suggests what may have been meant.
 const Flag& requireFlag(Command command, std::string_view name);
+/// Whether the command has that flag of `translate`, with the same meaning.
+bool isSharedWithTranslate(Command command, std::string_view name);
+/// The option that names the model: `models`, `model` or `from`.
+std::string modelOption(Command command);
 std::string_view nameOf(Command command);
 
 }  // namespace weft::nmt

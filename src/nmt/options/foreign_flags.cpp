@@ -18,18 +18,17 @@ constexpr std::string_view kOff = "false none 0 0u";
 constexpr Family kFamilies[] = {
     // How Marian spends memory, threads and devices.
     {kAll, kIgnored,
-     "workspace,w devices,d num-devices data-threads model-mmap log-time-zone special-vocab "
+     "workspace,w num-devices data-threads model-mmap log-time-zone special-vocab "
      "check-nan sigterm tsv-fields"},
     {kTrain, kIgnored,
      "shuffle-in-ram tempdir,T sqlite sqlite-drop sync-sgd optimizer-delay no-nccl sharding "
      "sync-freq gradient-checkpointing mini-batch-fit-step mini-batch-round-up cost-scaling "
      "multi-loss-type overwrite-checkpoint"},
-    {kTranslate, kIgnored, "stat-freq"},
+    {kRunning, kIgnored, "devices,d"},
+    {kTranslate, kIgnored, "stat-freq ssplit-mode ssplit-prefix-file gemm-precision"},
     // The details of features that are refused below, or of other kinds of model.
     {kAll, kIgnored,
-     "dim-rnn enc-type enc-cell enc-cell-depth dec-cell-base-depth dec-cell-high-depth skip "
-     "transformer-dim-aan transformer-aan-depth transformer-aan-activation transformer-aan-nogate "
-     "transformer-rnn-projection transformer-no-bias transformer-no-affine "
+     "transformer-no-bias transformer-no-affine "
      "transformer-attention-mask transformer-alibi-shift transformer-alibi-trainable "
      "separator-symbol factors-combine bert-class-symbol bert-mask-symbol bert-sep-symbol "
      "bert-masking-fraction bert-train-type-embeddings bert-type-vocab-size ulr-dim-emb "
@@ -38,17 +37,17 @@ constexpr Family kFamilies[] = {
      "comet-mix comet-mix-norm comet-pool comet-mix-transformation comet-dropout comet-mixup "
      "comet-mixup-reg comet-augment-bad comet-pooler-ffn comet-prepend-zero comet-use-separator"},
     {kTrain, kIgnored,
-     "dropout-rnn guided-alignment-weight guided-alignment-cost data-weighting-type factor-weight "
+     "guided-alignment-weight guided-alignment-cost data-weighting-type factor-weight "
      "embedding-normalization quantize-optimization-steps quantize-log-based quantize-biases "
      "valid-script-args word-scores quiet-validation"},
-    {kTranslate | kScore, kIgnored, "transformer-depth-scaling"},
-    {kScore, kIgnored, "n-best-feature no-reload"},
+    {kAll & ~kTrain, kIgnored, "transformer-depth-scaling"},
+    {kScore, kIgnored, "no-reload"},
     // What weft lacks.
     {kAll, kOff,
      "tsv fp16 best-deep interpolate-env-vars input-join-fields input-reorder transformer-pool ulr "
      "factors-dim-emb lemma-dim-emb lemma-dependency alibi authors cite build-info"},
     {kAll, "sequence", "input-types"},
-    {kAll, "float32", "precision gemm-precision"},
+    {kAll, "float32", "precision"},
     {kTrain, kOff,
      "task mini-batch-fit mini-batch-words-ref mini-batch-warmup mini-batch-track-lr "
      "guided-alignment data-weighting embedding-vectors embedding-fix-src embedding-fix-trg "
@@ -59,12 +58,8 @@ constexpr Family kFamilies[] = {
      "custom-fallbacks fp16-fallback-to-fp32 normalize-gradient-by-ratio train-embedder-rank"},
     {kTrain, "100", "gradient-norm-average-window"},
     {kTrain, "1e 0", "logical-epoch"},
-    {kTrain | kScore, kOff, "n-best"},
-    {kTranslate | kScore, "false none", "alignment"},
-    {kTranslate, kOff,
-     "shortlist output-sampling force-decode output-approx-knn max-length-break ssplit-mode "
-     "ssplit-prefix-file dump-quantmult encryption-key-path"},
-    {kTranslate, "1", "weights"},
+    {kTrain, kOff, "n-best"},
+    {kTranslate, kOff, "output-approx-knn dump-quantmult encryption-key-path"},
 };
 
 }  // namespace

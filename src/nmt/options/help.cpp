@@ -11,15 +11,21 @@ constexpr size_t kColumns = 100;
 
 std::string_view introduction(Command command) {
   constexpr std::string_view kTexts[] = {
-      "Trains a Transformer, or goes on from the model's last checkpoint.\n\n"
+      "Trains a model, or goes on from the model's last checkpoint.\n\n"
       "Usage: weft train -m model.npz -t text.src text.trg -v vocab.spm vocab.spm [options]\n",
       "Translates each line of the input into one line of output.\n\n"
-      "Usage: weft translate -m model.npz -v vocab.spm vocab.spm [options] < text\n"
+      "Usage: weft translate -m FILE|FOLDER|ZIP [options] < text\n"
       "       weft translate -c model.npz.decoder.yml [options] < text\n",
       "Prints the log-probability of each target line, given its source line.\n\n"
       "Usage: weft score -m model.npz -v vocab.spm vocab.spm -t text.src text.trg [options]\n",
       "Numbers the words of a text, the most frequent first.\n\n"
-      "Usage: weft vocab [options] < text > vocab.yml\n"};
+      "Usage: weft vocab [options] < text > vocab.yml\n",
+      "Writes a model in another form.\n\n"
+      "Usage: weft convert -f model.npz -t model.bin\n"
+      "       weft convert -f model.npz -t FOLDER   (for Hugging Face's Transformers)\n",
+      "Prints a model's architecture and tensors, and checks that its vocabularies and shortlist "
+      "fit.\n\n"
+      "Usage: weft inspect -m FILE|FOLDER|ZIP [options]\n"};
   return kTexts[static_cast<size_t>(command)];
 }
 
@@ -72,7 +78,12 @@ std::string Options::help(Command command) {
   std::string_view section;
   for (const Flag& flag : allFlags()) {
     if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) continue;
-    if (flag.section != section) text += fmt::format("\n{}:\n", flag.section);
+    const bool needsOnlyFiles = command == Command::convert || command == Command::inspect;
+    if (needsOnlyFiles && flag.section != "Files" && flag.name != "shortlist" &&
+        flag.name != "config")
+      continue;
+    if (flag.section != section && !(needsOnlyFiles && !section.empty()))
+      text += fmt::format("\n{}:\n", flag.section);
     section = flag.section;
     text += entry(flag);
   }

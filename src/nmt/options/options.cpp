@@ -5,6 +5,7 @@
 #include <cmath>
 #include <filesystem>
 #include <limits>
+#include <span>
 #include <type_traits>
 
 #include "options/values.h"
@@ -62,7 +63,16 @@ Options& Options::set(const std::string& name, double value) {
 
 Options& Options::loadConfig(const std::string& file) {
   std::map<std::string, std::vector<std::string>> entries;
-  forEachEntry(readMapping(file), file, [&](const std::string& key, const YAML::Node& node) {
+  const YAML::Node mapping = readMapping(file);
+  const bool isOfTranslate = command_ != Command::train && command_ != Command::translate &&
+                             mapping.IsMap() && mapping["models"];
+  forEachEntry(mapping, file, [&](std::string key, const YAML::Node& node) {
+    if (isOfTranslate && key == "models") {
+      key = modelOption(command_);
+    } else if (isOfTranslate && findFlag(Command::translate, key) &&
+               !isSharedWithTranslate(command_, key)) {
+      return;
+    }
     if (key == "version") return;  // of the program that wrote the file
     if (key == "config") throwError("a config file cannot name others; give them all after -c");
     entries[key] = checkedValues(requireFlag(command_, key), scalarsOf(key, node));
@@ -73,7 +83,10 @@ Options& Options::loadConfig(const std::string& file) {
   const std::filesystem::path folder = std::filesystem::path(file).parent_path();
   for (auto& [name, values] : entries) {
     if (relative && requireFlag(command_, name).domain.kind == Kind::path) {
-      for (std::string& path : values) path = resolve(folder, path);
+      // Numbers follow a shortlist's path.
+      for (std::string& path : std::span(values).first(
+               name == "shortlist" ? std::min<size_t>(values.size(), 1) : values.size()))
+        path = resolve(folder, path);
     }
     configured_[name] = std::move(values);
   }

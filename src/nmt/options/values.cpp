@@ -13,13 +13,6 @@
 namespace weft::nmt {
 namespace {
 
-std::optional<bool> parseBoolean(std::string text) {
-  text = lowerCase(text);
-  if (text == "true" || text == "yes" || text == "on" || text == "1") return true;
-  if (text == "false" || text == "no" || text == "off" || text == "0") return false;
-  return std::nullopt;
-}
-
 bool turnsOff(const Flag& flag, const std::string& value) {
   return value.empty() ||
          std::ranges::any_of(splitAt(flag.domain.choices, ' '), [&](std::string_view off) {
@@ -66,6 +59,13 @@ std::string checkedValue(const Flag& flag, const std::string& value) {
 }
 
 }  // namespace
+
+std::optional<bool> parseBoolean(std::string text) {
+  text = lowerCase(text);
+  if (text == "true" || text == "yes" || text == "on" || text == "1") return true;
+  if (text == "false" || text == "no" || text == "off" || text == "0") return false;
+  return std::nullopt;
+}
 
 std::optional<double> parseNumber(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);

@@ -13,6 +13,8 @@ namespace weft::nmt {
 /// Empty unless the whole text is a finite number.
 std::optional<double> parseNumber(std::string_view text);
 
+std::optional<bool> parseBoolean(std::string text);
+
 /// `values` with booleans and numbers respelt, or an Error that says what the flag takes.
 std::vector<std::string> checkedValues(const Flag& flag, std::vector<std::string> values);
 

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <memory>
 #include <system_error>
 
@@ -55,6 +56,15 @@ void requireWritable(const std::string& file) {
   if (descriptor < 0) throwSystemError("cannot write", file);
   close(descriptor);
   unlink(probe.c_str());
+}
+
+std::string readBytes(const std::string& file, size_t most) {
+  requireReadable(file);
+  if (!isRegularFile(file)) throwError("cannot read {}: it is not a regular file", file);
+  std::string bytes(std::min<size_t>(most, fs::file_size(file)), '\0');
+  if (!std::ifstream(file, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
+    throwSystemError("cannot read", file);
+  return bytes;
 }
 
 void writeOutput(const std::string& file, const std::function<void(const Writer&)>& produce) {

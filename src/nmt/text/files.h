@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@ bool isRegularFile(const std::string& file);
 /// These throw now what reading or replacing the file would throw later.
 void requireReadable(const std::string& file);
 void requireWritable(const std::string& file);
+
+/// A regular file, or its first `most` bytes.
+std::string readBytes(const std::string& file, size_t most = SIZE_MAX);
 
 /// Hands text on at once, or throws.
 using Writer = std::function<void(std::string_view)>;

@@ -43,6 +43,23 @@ std::string composed(std::string_view text) {
   return {reinterpret_cast<const char*>(result), static_cast<size_t>(length)};
 }
 
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\n\v\f\r";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
+}
+
+bool isBlank(std::string_view text) {
+  while ((text = trimmed(text)).starts_with(kSpaceMark)) text.remove_prefix(kSpaceMark.size());
+  return text.empty();
+}
+
+std::string replaced(std::string text, std::string_view part, std::string_view by) {
+  for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + by.size()))
+    text.replace(at, part.size(), by);
+  return text;
+}
+
 std::string lowerCase(std::string text) {
   for (char& c : text) {
     if (c >= 'A' && c <= 'Z') c += 'a' - 'A';

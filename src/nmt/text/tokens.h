@@ -12,6 +12,15 @@ std::vector<std::string_view> splitAt(std::string_view text, char separator);
 /// A word of valid UTF-8 with its accents composed (Unicode's NFC).
 std::string composed(std::string_view text);
 
+/// Without the ASCII white space at its ends.
+std::string_view trimmed(std::string_view text);
+/// Whether it has nothing but white space and SentencePiece's marks for that.
+bool isBlank(std::string_view text);
+std::string replaced(std::string text, std::string_view part, std::string_view by);
+
+/// Starts the first piece of a word.
+constexpr std::string_view kSpaceMark = "▁";
+
 /// Of ASCII letters only.
 std::string lowerCase(std::string text);
 

@@ -30,7 +30,8 @@ void createVocabularies(const Options& options, Log& log) {
   const bool shared = files[0] == files[1];
   for (size_t side = 0; side < files.size(); ++side) {
     if (fileExists(files[side])) continue;
-    const std::vector<std::string> texts = shared ? corpus : std::vector{corpus[side]};
+    const std::vector<std::string> texts =
+        shared && corpus[0] != corpus[1] ? corpus : std::vector{corpus[side]};
     if (!std::ranges::all_of(texts, isRegularFile)) {
       throwError("cannot create {} from a pipe, which can be read only once", files[side]);
     }
@@ -66,7 +67,7 @@ void checkForTraining(const Options& options) {
 }
 
 System prepareSystem(const Options& options, uint64_t seed, Log& log) {
-  if (resumes(options)) return System::load(options, options.get<std::string>("model"));
+  if (resumes(options)) return System::load(options, {options.get<std::string>("model")});
   createVocabularies(options, log);
   return System::create(options, seed);
 }

@@ -127,7 +127,7 @@ struct Trainer::State {
     std::vector<float> values;
     costs->val()->get(values);
     update.cost = std::accumulate(values.begin(), values.end(), 0.0);
-    graph->backward();
+    graph->backward(costs);
 
     const size_t divisor = options.get<bool>("normalize-gradient") ? values.size() : 1;
     update.gradientNorm = optimizer.update(update.rate, 1 / static_cast<float>(divisor));

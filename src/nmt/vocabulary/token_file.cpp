@@ -54,7 +54,7 @@ std::vector<std::string> readList(const std::string& file) {
 
 VocabularyFormat formatOf(const std::string& file) {
   const std::string name = lowerCase(file);
-  if (name.ends_with(".spm")) return VocabularyFormat::sentencePiece;
+  if (name.ends_with(".spm") || name.ends_with(".model")) return VocabularyFormat::sentencePiece;
   if (name.ends_with(".yml") || name.ends_with(".yaml")) return VocabularyFormat::yaml;
   if (name.ends_with(".json")) return VocabularyFormat::json;
   if (name.ends_with(".fsv")) throwError("{}: weft does not support factored vocabularies", file);

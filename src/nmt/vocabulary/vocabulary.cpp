@@ -6,23 +6,39 @@
 #include <unordered_map>
 
 #include "text/files.h"
+#include "text/sentences.h"
 #include "text/tokens.h"
 #include "vocabulary/token_file.h"
 
 namespace weft::nmt {
+
+namespace {
+
+UPtr<sentencepiece::SentencePieceProcessor> loadSentencePiece(const std::string& file) {
+  requireReadable(file);
+  auto pieces = std::make_unique<sentencepiece::SentencePieceProcessor>();
+  if (!pieces->Load(file).ok()) throwError("{} is not a SentencePiece model", file);
+  return pieces;
+}
+
+void requireOk(const sentencepiece::util::Status& status) {
+  if (!status.ok()) throwError("SentencePiece failed: {}", status.ToString());
+}
+
+}  // namespace
 
 struct Vocabulary::Tables {
   std::vector<std::string> tokens;
   std::unordered_map<std::string, Word> ids;
   /// Null for a vocabulary of words.
   UPtr<sentencepiece::SentencePieceProcessor> pieces;
+  UPtr<sentencepiece::SentencePieceProcessor> segmenter;
+  bool listsPieces = false;
   Word end = 0;
   Word unknown = 0;
 
   void loadPieces(const std::string& file) {
-    requireReadable(file);
-    pieces = std::make_unique<sentencepiece::SentencePieceProcessor>();
-    if (!pieces->Load(file).ok()) throwError("{} is not a SentencePiece model", file);
+    pieces = loadSentencePiece(file);
     if (pieces->eos_id() < 0) throwError("{}: the vocabulary lacks {}", file, kEndToken);
     for (int id = 0; id < pieces->GetPieceSize(); ++id) tokens.push_back(pieces->IdToPiece(id));
     index();
@@ -35,6 +51,10 @@ struct Vocabulary::Tables {
     index();
     end = ids.at(kEndToken);
     unknown = ids.at(kUnknownToken);
+    listsPieces =
+        10 * std::ranges::count_if(
+                 tokens, [](const std::string& token) { return token.starts_with(kSpaceMark); }) >
+        std::ssize(tokens);
   }
 
   void index() {
@@ -61,6 +81,8 @@ Vocabulary::Vocabulary(const std::string& file, const VocabularyOptions& options
   } else {
     tables->loadWords(file);
   }
+  if (tables->listsPieces && !options.segmenter.empty())
+    tables->segmenter = loadSentencePiece(options.segmenter);
   tables_ = tables;
   // Pieces are not in order of frequency, so dropping the last ones would lose letters.
   const size_t needed =
@@ -81,20 +103,34 @@ const std::string& Vocabulary::token(Word word) const {
   return word < size() ? tables_->tokens[word] : none;
 }
 
+Word Vocabulary::find(std::string_view token) const {
+  const Word word = tables_->find(token);
+  return word < rows() ? word : unknown();
+}
+
+bool Vocabulary::hasSegmenter() const { return tables_->segmenter != nullptr; }
+bool Vocabulary::lacksSegmenter() const { return tables_->listsPieces && !hasSegmenter(); }
+
+bool Vocabulary::isCut(std::string_view text) const {
+  return options_.piecesIn ||
+         (tables_->listsPieces && trimmed(text.substr(lengthOfTags(text))).starts_with(kSpaceMark));
+}
+
 Sentence Vocabulary::encode(std::string_view text, size_t maxLength, bool* cropped) const {
   if (!isUtf8(text)) throwError("the text to encode is not UTF-8");
   if (maxLength == 0) throwError("a sentence cannot be cropped to a length of 0");
   Sentence words;
   if (tables_->pieces && !options_.piecesIn) {
     std::vector<int> ids;
-    const auto status = tables_->pieces->Encode(text, &ids);
-    if (!status.ok()) throwError("SentencePiece cannot encode the text: {}", status.ToString());
+    requireOk(tables_->pieces->Encode(text, &ids));
     words.assign(ids.begin(), ids.end());
   } else {
-    for (const std::string_view token : splitAt(text, ' ')) {
-      const Word word = tables_->find(token);
-      words.push_back(word < rows() ? word : unknown());
-    }
+    const size_t whole = hasSegmenter() && !isCut(text) ? lengthOfTags(text) : text.size();
+    for (const std::string_view token : splitAt(text.substr(0, whole), ' '))
+      words.push_back(find(token));
+    std::vector<std::string> pieces;
+    if (whole < text.size()) requireOk(tables_->segmenter->Encode(text.substr(whole), &pieces));
+    for (const std::string& piece : pieces) words.push_back(find(piece));
   }
   if (cropped) *cropped = words.size() >= maxLength;
   words.resize(std::min(words.size(), maxLength - 1));
@@ -103,7 +139,7 @@ Sentence Vocabulary::encode(std::string_view text, size_t maxLength, bool* cropp
   return words;
 }
 
-std::string Vocabulary::decode(std::span<const Word> words) const {
+std::string Vocabulary::decode(std::span<const Word> words, bool asPieces) const {
   std::vector<int> ids;
   for (const Word word : words) {
     if (word == endOfSentence()) continue;
@@ -112,10 +148,18 @@ std::string Vocabulary::decode(std::span<const Word> words) const {
   if (options_.reversed) std::ranges::reverse(ids);
 
   std::string text;
-  if (tables_->pieces && !options_.piecesOut) {
-    const auto status = tables_->pieces->Decode(ids, &text);
-    if (!status.ok()) throwError("SentencePiece cannot decode the ids: {}", status.ToString());
+  const bool joins = !asPieces && !options_.piecesOut;
+  if (tables_->pieces && joins) {
+    requireOk(tables_->pieces->Decode(ids, &text));
     return text;
+  }
+  if (hasSegmenter() && joins) {
+    std::vector<std::string> pieces;
+    pieces.reserve(ids.size());
+    for (const int id : ids) pieces.push_back(token(id));
+    requireOk(tables_->segmenter->Decode(pieces, &text));
+    // It leaves the mark in a piece that only the other side has.
+    return std::string(trimmed(replaced(text, kSpaceMark, " ")));
   }
   for (const int id : ids) {
     if (!text.empty()) text += ' ';

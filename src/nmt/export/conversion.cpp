@@ -1,0 +1,181 @@
+#include "weft/nmt/conversion.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "export/hugging_face_writer.h"
+#include "import/package.h"
+#include "log/log.h"
+#include "model/system.h"
+#include "options/yaml.h"
+#include "text/files.h"
+#include "vocabulary/token_file.h"
+
+namespace weft::nmt {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A Hugging Face model without its `<pad>`, its tables of positions and its constants.
+std::vector<io::Item> withoutHuggingFaceParts(const StoredModel& model, Options& options,
+                                              Log& log) {
+  std::vector<size_t> rows = tableRows(options);
+  const bool hasPad = model.traits.startWord == rows[1] - 1;
+  if (!model.traits.scalesEmbeddings || !hasPad)
+    throwError(
+        "Marian has no form for this model: it must scale its embeddings, and start from its last "
+        "token");
+  std::vector<io::Item> items;
+  for (const io::Item& item : model.parameters) {
+    const bool isBias = item.name == "decoder_ff_logit_out_b";
+    const bool isTable = item.name.ends_with("Wemb") || item.name.ends_with("_Wt");
+    if (item.name == "Wemb" || item.name == "decoder_Wemb") {
+      const auto* end = reinterpret_cast<const float*>(item.data() + item.size());
+      if (std::any_of(end - item.shape[1], end, [](float x) { return x != 0; }))
+        log.warn(
+            "the embedding of <pad> is not zero, as Marian's first input is, so translations may "
+            "change");
+    }
+    if (isBias || isTable) {
+      items.push_back(withWords(item, item.shape[isBias ? 1 : 0] - 1, isBias));
+    } else if (!item.name.ends_with("_Wpos")) {
+      items.push_back(item);
+    }
+  }
+  options.set("dim-vocabs", {std::to_string(rows[0] - 1), std::to_string(rows[1] - 1)});
+  return items;
+}
+
+/// What a Hugging Face folder has for its text, in Marian's formats beside the model.
+void writeTextFiles(const Options& options, const std::string& model) {
+  const std::vector<std::string> files = filePair(options, "vocabs");
+  std::vector<std::string> written;
+  for (const size_t side : {0, 1}) {
+    const std::string stem = model + (side == 0 ? ".source" : ".target");
+    std::vector<std::string> tokens = readTokens(files[side]);
+    tokens.resize(tableRows(options)[side]);
+    const std::string vocabulary = (files[0] == files[1] ? model : stem) + ".vocab.yml";
+    io::writeFile(vocabulary, formatTokens(tokens, VocabularyFormat::yaml));
+    written.push_back(fs::path(vocabulary).filename());
+    if (const std::string pieces = segmenterBeside(files[side], side == 0); !pieces.empty())
+      io::writeFile(stem + ".spm", readBytes(pieces));
+  }
+  Options decoding(Command::translate);
+  decoding.set("models", fs::path(model).filename().string())
+      .set("vocabs", written)
+      .set("beam-size", 4)
+      .set("normalize", 1);
+  io::writeFile(model + ".decoder.yml", "relative-paths: true\n" + decoding.toYaml(false));
+}
+
+void convertShortlist(Options options) {
+  Unpacker unpacker;
+  std::vector<std::string> shortlist = options.getList<std::string>("shortlist");
+  if (shortlist.empty()) throwError("option 'dump-shortlist' needs a 'shortlist'");
+  shortlist[0] = unpacker.plain(shortlist[0]);
+  const auto loaded = openShortlist(options.set("shortlist", shortlist), openVocabulary(options, 0),
+                                    openVocabulary(options, 1));
+  if (loaded) loaded->save(options.get<std::string>("dump-shortlist"));
+}
+
+std::string describeModel(const std::string& file, Options options) {
+  const ModelFile model(file);
+  model.configure(options);
+  std::string text = file + "\n\n";
+  if (const std::optional<T5Config>& t5 = model.stored().t5) {
+    text += fmt::format(
+        "type: t5\nwidth: {}\nlayers: [{}, {}]\nheads: {} of {}\nfeed-forward: {} {}{}\n",
+        t5->width, t5->encoderLayers, t5->decoderLayers, t5->heads, t5->headWidth, t5->ffnWidth,
+        t5->isGated ? "gated " : "", t5->activation);
+  } else {
+    text += emitOptions(options, [&](const Flag& flag) {
+      return flag.role == Role::architecture && options.has(std::string(flag.name));
+    });
+  }
+  text += '\n';
+  size_t total = 0;
+  for (const io::Item& item : model.stored().parameters) {
+    const auto stored = model.stored().storedTypes.find(item.name);
+    text += fmt::format(
+        "{:<64} {:>14}  {}\n", item.name, fmt::to_string(fmt::join(item.shape, " x ")),
+        formatMessage("{}", stored != model.stored().storedTypes.end() ? stored->second
+                                                                       : model.stored().usualType));
+    total += item.shape.elements<size_t>();
+  }
+  return text + fmt::format("\n{} parameters in {} tensors\n", fmt::group_digits(total),
+                            model.stored().parameters.size());
+}
+
+}  // namespace
+
+void convertModel(const Options& given) {
+  requireCommand(given, Command::convert);
+  if (given.has("dump-shortlist")) return convertShortlist(given);
+  const auto to = given.get<std::string>("to");
+  const bool toMarian = io::isNpz(to) || io::isBin(to);
+  if (toMarian) requireWritable(to);
+  Unpacker unpacker;
+  Options options = resolveModels(given, unpacker);
+  const ModelFile model(options.get<std::string>("from"));
+  if (model.stored().t5) throwError("a T5 model has no other form than Hugging Face's");
+  model.configure(options);
+  model.parametersOf(*model.createModel(options));
+  const bool fromHuggingFace = model.stored().traits.startWord.has_value();
+  if (!toMarian) {
+    if (fromHuggingFace)
+      throwError("{} is in Hugging Face's form already", given.get<std::string>("from"));
+    System::load(options, {options.get<std::string>("from")});  // checks that the vocabularies fit
+    return writeHuggingFaceModel(model, options, to);
+  }
+
+  Log log(options);
+  std::vector<io::Item> items = fromHuggingFace
+                                    ? withoutHuggingFaceParts(model.stored(), options, log)
+                                    : model.stored().parameters;
+  std::ranges::sort(items, {}, &io::Item::name);
+  if (fromHuggingFace) writeTextFiles(options, to);
+  const std::vector<size_t>& sizes = model.vocabularySizes();
+  saveModel(to, std::move(items), options,
+            sizes.empty() ? options.getList<size_t>("dim-vocabs") : sizes);
+}
+
+void inspectModel(const Options& given) {
+  requireCommand(given, Command::inspect);
+  Unpacker unpacker;
+  const Options options = resolveModels(given, unpacker);
+  const auto models = options.getList<std::string>("models");
+  writeOutput(options.get<std::string>("output"), [&](const Writer& write) {
+    for (const std::string& file : models)
+      write(unpacker.withOrigins(describeModel(file, options)));
+    if (options.getList<std::string>("vocabs").empty()) {
+      for (const std::string& file : models) {
+        const ModelFile model(file);
+        Options own = options;
+        model.configure(own);
+        model.parametersOf(*model.createModel(own));
+      }
+      return write("No vocabularies were found; name them with --vocabs to have them checked.\n");
+    }
+    try {
+      const System system = System::load(options, models);
+      const std::vector<std::string> files = filePair(system.options, "vocabs");
+      for (const size_t side : {0, 1}) {
+        const Vocabulary& vocabulary = side == 0 ? system.source : system.target;
+        write(unpacker.withOrigins(fmt::format(
+            "{} vocabulary: {}, {} tokens{}\n", side == 0 ? "Source" : "Target", files[side],
+            vocabulary.size(),
+            vocabulary.hasSegmenter() ? ", cut by " + segmenterBeside(files[side], side == 0)
+                                      : "")));
+      }
+      if (system.shortlist)
+        write(unpacker.withOrigins("Shortlist: " + options.getList<std::string>("shortlist")[0] +
+                                   '\n'));
+      write("They fit together.\n");
+    } catch (const Error& error) {
+      throw Error(unpacker.withOrigins(error.what()));
+    }
+  });
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,18 @@
+// From the model that a user names to the files and settings that it stands for.
+#pragma once
+
+#include <string>
+
+#include "import/unpacking.h"
+#include "weft/nmt/options.h"
+
+namespace weft::nmt {
+
+/// `options` in which each model is a plain file or a Hugging Face folder, and the vocabularies and
+/// the shortlist are plain files. What the first model's folder brings fills the options not given.
+Options resolveModels(Options options, Unpacker& unpacker);
+
+/// The SentencePiece model that lies beside a vocabulary to cut that side's text, or nothing.
+std::string segmenterBeside(const std::string& vocabulary, bool isSource);
+
+}  // namespace weft::nmt

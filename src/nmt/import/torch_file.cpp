@@ -1,0 +1,149 @@
+#include "import/torch_file.h"
+
+#include <algorithm>
+#include <climits>
+#include <map>
+
+#include "import/pickle.h"
+#include "import/unpacking.h"
+#include "text/files.h"
+
+namespace weft::nmt {
+namespace {
+
+const Pickled& entryOf(const Pickled* list, size_t i) {
+  if (!list || i >= list->entries.size()) throwError("it is not a dictionary of tensors");
+  return *list->entries[i];
+}
+
+/// A view of a storage.
+struct TorchTensor {
+  TorchTensor(std::string itsName, const Pickled* call) : name(std::move(itsName)) {
+    const auto calls = [&](std::string_view function) {
+      return call->callee && call->callee->text == function;
+    };
+    if (calls("torch._utils._rebuild_parameter")) call = &entryOf(call->arguments, 0);
+    if (!calls("torch._utils._rebuild_tensor_v2"))
+      throwError("its '{}' is not a plain tensor", name);
+    static const std::map<std::string, Type> types{{"torch.FloatStorage", Type::float32},
+                                                   {"torch.HalfStorage", Type::float16},
+                                                   {"torch.BFloat16Storage", Type::bfloat16},
+                                                   {"torch.DoubleStorage", Type::float64},
+                                                   {"torch.LongStorage", Type::int64}};
+    const Pickled* reference = entryOf(call->arguments, 0).arguments;
+    const std::string& kind = entryOf(reference, 1).text;
+    if (!types.contains(kind))
+      throwError("its '{}' is stored as {}, which weft does not read", name, kind);
+    type = types.at(kind);
+    storage = entryOf(reference, 2).text;
+    offset = entryOf(call->arguments, 1).number;
+    for (const Pickled* extent : entryOf(call->arguments, 2).entries) {
+      const int64_t stride = entryOf(&entryOf(call->arguments, 3), extents.size()).number;
+      if (std::min(extent->number, stride) < 0 || std::max(extent->number, stride) > INT_MAX ||
+          extents.size() == Shape::kMaxRank)
+        throwError("its '{}' has a shape that weft cannot hold", name);
+      extents.push_back(static_cast<int>(extent->number));
+      strides.push_back(stride);
+    }
+  }
+
+  io::Item from(std::string_view bytes) const {
+    io::Item item{name, extents.empty() ? Shape() : Shape(extents), type};
+    const size_t size = sizeOf(type);
+    const size_t count = bytes.size() / size;
+    const auto outside = [&] { throwError("its '{}' does not fit its storage", name); };
+    if (offset < 0 || item.shape.elements<size_t>() > count) outside();
+    item.bytes.resize(item.size());
+    // Whole rows at a time, unless it is transposed.
+    const size_t run = !strides.empty() && strides.back() == 1 ? extents.back() : 1;
+    for (size_t done = 0; done < item.bytes.size(); done += run * size) {
+      size_t at = offset;
+      for (size_t axis = extents.size(), rest = done / size; axis-- > 0 && at < count;
+           rest /= extents[axis])
+        at += rest % extents[axis] * strides[axis];
+      if (at >= count || run > count - at) outside();
+      bytes.copy(&item.bytes[done], run * size, at * size);
+    }
+    return item;
+  }
+
+  std::string name, storage;
+  Type type;
+  int64_t offset;
+  std::vector<int> extents;
+  std::vector<int64_t> strides;
+};
+
+std::vector<TorchTensor> tensorsOf(const Pickled& dictionary) {
+  constexpr size_t kMaxTensors = 1 << 16;
+  if (dictionary.entries.size() > 2 * kMaxTensors)
+    throwError("it has more than {} tensors", kMaxTensors);
+  std::vector<TorchTensor> tensors;
+  for (size_t i = 0; i < std::max<size_t>(dictionary.entries.size(), 1); i += 2)
+    tensors.emplace_back(entryOf(&dictionary, i).text.substr(0, 1000),
+                         &entryOf(&dictionary, i + 1));
+  return tensors;
+}
+
+template <class StorageOf>
+std::vector<io::Item> itemsOf(const std::vector<TorchTensor>& tensors, const std::string& file,
+                              const StorageOf& storageOf) {
+  // Tied weights share a storage, but no real model has each one ten times.
+  size_t room = 10 * std::filesystem::file_size(file);
+  std::vector<io::Item> items;
+  for (const TorchTensor& tensor : tensors) {
+    items.push_back(tensor.from(storageOf(tensor.storage)));
+    if (items.back().size() > room) throwError("its tensors are far larger than the file");
+    room -= items.back().size();
+  }
+  return items;
+}
+
+std::vector<io::Item> readZipped(const std::string& file) {
+  const ZipArchive archive(file);
+  const std::vector<std::string> names = archive.names();
+  const auto index = std::ranges::find_if(
+      names, [](const std::string& name) { return name.ends_with("/data.pkl"); });
+  if (index == names.end()) throwError("it has no data.pkl");
+  const std::string pickle = archive.read(*index);
+  std::string_view rest = pickle;
+  const std::string folder = index->substr(0, index->rfind('.')) + '/';
+  return itemsOf(tensorsOf(Unpickler().read(rest)), file,
+                 [&](const std::string& key) { return archive.read(folder + key); });
+}
+
+// Three pickles about the writer, the dictionary, the storages' keys, and then each with its
+// length.
+std::vector<io::Item> readUnzipped(const std::string& file) {
+  const std::string contents = readBytes(file);
+  std::string_view rest = contents;
+  Unpickler unpickler;
+  for (int i = 0; i < 3; ++i) unpickler.read(rest);
+  const std::vector<TorchTensor> tensors = tensorsOf(unpickler.read(rest));
+  std::map<std::string, size_t> elementSizes;
+  for (const TorchTensor& tensor : tensors) elementSizes[tensor.storage] = sizeOf(tensor.type);
+  std::map<std::string, std::string_view> storages;
+  for (const Pickled* key : unpickler.read(rest).entries) {
+    const size_t size = elementSizes[key->text];
+    uint64_t count = 0;
+    const size_t taken = rest.copy(reinterpret_cast<char*>(&count), sizeof count);
+    if (size == 0 || taken < sizeof count || count > (rest.size() - taken) / size)
+      throwError("it is truncated or damaged");
+    storages[key->text] = rest.substr(taken, count * size);
+    rest.remove_prefix(taken + count * size);
+  }
+  return itemsOf(tensors, file, [&](const std::string& key) { return storages[key]; });
+}
+
+}  // namespace
+
+std::vector<io::Item> readTorchFile(const std::string& file) {
+  const bool isZipped = readBytes(file, 2) == "PK";
+  try {
+    return isZipped ? readZipped(file) : readUnzipped(file);
+  } catch (const Error& error) {
+    throwError("cannot load {}: {}", file, error.what());
+  }
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,52 @@
+// Zip archives and gzipped files.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+struct zip;
+
+namespace weft::nmt {
+
+class ZipArchive {
+ public:
+  explicit ZipArchive(const std::string& file);
+
+  std::vector<std::string> names() const;
+  /// Hands a member to `take`, piece by piece.
+  void read(const std::string& name, const std::function<void(std::string_view)>& take) const;
+  std::string read(const std::string& name) const;
+
+ private:
+  std::string file_;
+  std::unique_ptr<zip, void (*)(zip*)> archive_;
+};
+
+/// Unpacks into a temporary folder, which goes with this object.
+class Unpacker {
+ public:
+  Unpacker() = default;
+  Unpacker(const Unpacker&) = delete;
+  Unpacker& operator=(const Unpacker&) = delete;
+  ~Unpacker();
+
+  /// `path` itself, or a file with the contents of a .gz, or a folder with those of a .zip.
+  std::string plain(const std::string& path);
+  /// `text` with the names of unpacked files replaced by where they came from.
+  std::string withOrigins(std::string text) const;
+
+ private:
+  std::filesystem::path newFolder();
+  std::string unzipped(const std::string& file);
+  std::string gunzipped(const std::string& file);
+
+  std::filesystem::path root_;
+  /// What was unpacked, and where to.
+  std::vector<std::pair<std::string, std::string>> done_;
+};
+
+}  // namespace weft::nmt

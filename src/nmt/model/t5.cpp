@@ -1,0 +1,224 @@
+// T5 and its descendants: pre-norm, no biases, and attention that is biased by distance.
+#include <algorithm>
+#include <cmath>
+
+#include "model/architectures.h"
+#include "model/hypotheses.h"
+#include "model/lexicon.h"
+#include "weft/nn/modules.h"
+
+namespace weft::nmt {
+namespace {
+
+/// Near distances have a bucket each, and far ones share them on a logarithmic scale.
+IndexType bucketOf(int distance, int buckets, int maxDistance) {
+  const int exact = buckets / 2;
+  if (distance < exact) return distance;
+  // In float32, as at training time: some distances lie right on a boundary.
+  const float share = std::log(static_cast<float>(distance) / static_cast<float>(exact)) /
+                      static_cast<float>(std::log(static_cast<double>(maxDistance) / exact));
+  return std::min(exact + static_cast<int>(share * static_cast<float>(buckets - exact)),
+                  buckets - 1);
+}
+
+class T5Stack {
+ public:
+  /// What the rows attend to. The hooks may be empty.
+  struct Surroundings {
+    const AttentionLayout& self;
+    Expr distanceBias;
+    std::function<KeysAndValues(int layer, const KeysAndValues&)> remember;
+    const AttentionLayout* source = nullptr;
+    std::vector<KeysAndValues> memory;
+    std::function<void(const Expr& queries)> watchLastQueries;
+  };
+
+  T5Stack(Ptr<ExpressionGraph> graph, const T5Config& config, bool isDecoder)
+      : graph_(std::move(graph)),
+        config_(config),
+        isDecoder_(isDecoder),
+        name_(isDecoder ? "decoder" : "encoder"),
+        layers_(isDecoder ? config.decoderLayers : config.encoderLayers) {}
+
+  /// For the last `queries` of `keys` positions.
+  Expr distanceBias(int queries, int keys) const {
+    std::vector<IndexType> buckets;
+    for (int query = keys - queries; query < keys; ++query) {
+      for (int key = 0; key < keys; ++key) {
+        const int each = isDecoder_ ? config_.buckets : config_.buckets / 2;
+        const bool isAhead = key > query && !isDecoder_;
+        buckets.push_back((isAhead ? each : 0) +
+                          bucketOf(std::abs(query - key), each, config_.maxDistance));
+      }
+    }
+    const nn::Embedding table{sublayer(0, 0) + ".SelfAttention.relative_attention_bias",
+                              config_.buckets, config_.heads};
+    return stopGradient(
+        reshape(transpose(rows(table.table(graph_), buckets)), {config_.heads, queries, keys}));
+  }
+
+  std::vector<KeysAndValues> memoryOf(const Expr& encoded) const {
+    std::vector<KeysAndValues> memory;
+    memory.reserve(layers_);
+    for (int layer = 0; layer < layers_; ++layer)
+      memory.push_back(project(sublayer(layer, 1) + ".EncDecAttention", encoded));
+    return memory;
+  }
+
+  Expr run(const std::vector<Word>& words, const Surroundings& around) const {
+    Expr x = rows(table("shared"), words);
+    for (int layer = 0; layer < layers_; ++layer) {
+      std::string name = sublayer(layer, 0) + ".SelfAttention";
+      Expr in = normalized(sublayer(layer, 0), x);
+      const KeysAndValues own =
+          around.remember ? around.remember(layer, project(name, in)) : project(name, in);
+      x = x + attend(name, perHead(name + ".q", in), own, around.self, around.distanceBias);
+      if (around.source) {
+        name = sublayer(layer, 1) + ".EncDecAttention";
+        const Expr queries = perHead(name + ".q", normalized(sublayer(layer, 1), x));
+        if (around.watchLastQueries && layer + 1 == layers_) around.watchLastQueries(queries);
+        x = x + attend(name, queries, around.memory[layer], *around.source, nullptr);
+      }
+      name = sublayer(layer, isDecoder_ ? 2 : 1);
+      x = x + feedForward(name + ".DenseReluDense", normalized(name, x));
+    }
+    x = nn::RmsNorm{name_ + ".final_layer_norm", config_.normEpsilon}(x);
+    return isDecoder_ && config_.scalesOutput
+               ? x * (1 / std::sqrt(static_cast<float>(config_.width)))
+               : x;
+  }
+
+  OutputLayer outputLayer() const {
+    return {table(config_.hasOutputMatrix ? "lm_head" : "shared")};
+  }
+
+ private:
+  std::string sublayer(int layer, int number) const {
+    return formatMessage("{}.block.{}.layer.{}", name_, layer, number);
+  }
+  Expr table(const char* name) const {
+    return nn::Embedding{name, config_.words, config_.width}.table(graph_);
+  }
+  Expr normalized(const std::string& name, const Expr& x) const {
+    return nn::RmsNorm{name + ".layer_norm", config_.normEpsilon}(x);
+  }
+  Expr perHead(const std::string& name, const Expr& x) const {
+    return nn::Linear{name, config_.heads * config_.headWidth, false}(x);
+  }
+  KeysAndValues project(const std::string& name, const Expr& x) const {
+    return {perHead(name + ".k", x), perHead(name + ".v", x)};
+  }
+
+  Expr attend(const std::string& name, const Expr& queries, const KeysAndValues& memory,
+              const AttentionLayout& layout, const Expr& bias) const {
+    const AttentionOptions options{
+        .heads = config_.heads, .causal = isDecoder_ && bias, .scale = 1, .mask = bias};
+    return nn::Linear{name + ".o", config_.width,
+                      false}(packedAttention(queries, memory.keys, memory.values, layout, options));
+  }
+
+  Expr feedForward(const std::string& name, const Expr& x) const {
+    const auto widened = [&](const char* part) {
+      return nn::Linear{name + part, config_.ffnWidth, false}(x);
+    };
+    const std::string& kind = config_.activation;
+    Expr y = widened(config_.isGated ? ".wi_0" : ".wi");
+    y = kind == "relu"       ? relu(y)
+        : kind == "gelu"     ? geluErf(y)
+        : kind == "gelu_new" ? geluTanh(y)
+                             : swish(y);
+    return nn::Linear{name + ".wo", config_.width,
+                      false}(config_.isGated ? y * widened(".wi_1") : y);
+  }
+
+  Ptr<ExpressionGraph> graph_;
+  T5Config config_;
+  bool isDecoder_;
+  std::string name_;
+  int layers_;
+};
+
+Expr encodeWithT5(const Ptr<ExpressionGraph>& graph, const T5Config& config,
+                  const Sentences& source) {
+  const std::vector<IndexType> lengths = source.lengths();
+  const int longest = static_cast<int>(std::ranges::max(lengths));
+  const T5Stack encoder(graph, config, false);
+  return encoder.run(source.words(), {AttentionLayout(graph, lengths, lengths),
+                                      encoder.distanceBias(longest, longest)});
+}
+
+class T5Decoder : public RowDecoder {
+ public:
+  T5Decoder(const Ptr<ExpressionGraph>& owner, const T5Config& config, const Sentences& source,
+            const DecodingRequest& request)
+      : RowDecoder(owner, source),
+        config_(config),
+        aligns_(request.alignment),
+        stack_(graph, config, true),
+        output_(stack_.outputLayer().restrictedTo(request.shortlist)),
+        memory_(stack_.memoryOf(encodeWithT5(graph, config, source))),
+        caches_(config.decoderLayers) {}
+
+  Expr alignment() override { return alignment_ ? alignment_ : Decoder::alignment(); }
+
+ private:
+  Expr step(const std::vector<IndexType>& /*parents*/, const std::vector<Word>& words) override {
+    const AttentionLayout source = sourceLayout();
+    const auto remember = [&](int layer, const KeysAndValues& own) {
+      return caches_[layer].append(own);
+    };
+    const auto watch = [&](const Expr& queries) {
+      if (aligns_)
+        alignment_ = firstHeadWeights(queries, memory_.back().keys, config_.headWidth, 1);
+    };
+    return output_.logits(
+        stack_.run(position == 0 ? std::vector(words.size(), config_.startWord) : words,
+                   {selfLayout(), stack_.distanceBias(1, static_cast<int>(position) + 1), remember,
+                    &source, memory_, watch}));
+  }
+
+  T5Config config_;
+  bool aligns_;
+  T5Stack stack_;
+  OutputLayer output_;
+  std::vector<KeysAndValues> memory_;
+  std::vector<AttentionCache> caches_;
+  Expr alignment_;
+};
+
+class T5 : public Model {
+ public:
+  explicit T5(T5Config config) : config_(std::move(config)) {}
+
+  Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const override {
+    requirePairs(batch);
+    if (!graph->isInference()) throwError("weft does not train T5 models");
+    const std::vector<IndexType> lengths = batch.target.lengths();
+    const std::vector<IndexType> positions = positionsOf(lengths);
+    std::vector<Word> previous = previousWords(batch.target);
+    for (size_t i = 0; i < previous.size(); ++i) {
+      if (positions[i] == 0) previous[i] = config_.startWord;
+    }
+    const int longest = static_cast<int>(std::ranges::max(lengths));
+    const T5Stack decoder(graph, config_, true);
+    const AttentionLayout source(graph, lengths, batch.source.lengths());
+    return decoder.outputLayer().logits(decoder.run(
+        previous,
+        {AttentionLayout(graph, lengths, lengths), decoder.distanceBias(longest, longest), nullptr,
+         &source, decoder.memoryOf(encodeWithT5(graph, config_, batch.source))}));
+  }
+
+  UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph, const Sentences& source,
+                              const DecodingRequest& request) const override {
+    return std::make_unique<T5Decoder>(graph, config_, source, request);
+  }
+
+ private:
+  T5Config config_;
+};
+
+}  // namespace
+
+Ptr<Model> createT5(const T5Config& config) { return New<T5>(config); }
+
+}  // namespace weft::nmt

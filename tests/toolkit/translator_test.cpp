@@ -1,0 +1,183 @@
+// What lies between a line of text and the search.
+#include <algorithm>
+
+#include "fixture.h"
+
+namespace weft::test {
+namespace {
+
+class Translating : public Toy {
+ protected:
+  static std::vector<nmt::Translation> translate(const Lines& lines, const Lines& flags = {}) {
+    return nmt::Translator(translating(flags)).translate(lines);
+  }
+  /// Makes `</s>` the best word by far.
+  static void silenceTheModel() {
+    std::vector<io::Item> items = io::loadItems("model.npz");
+    io::Item& bias = *std::ranges::find(items, "decoder_ff_logit_out_b", &io::Item::name);
+    reinterpret_cast<float*>(bias.bytes.data())[0] = 100;
+    io::saveItems("model.npz", items);
+  }
+};
+
+TEST_F(Translating, AParagraphIsItsSentences) {
+  train();
+  const std::vector<Lines> paragraphs = {
+      {"Dr. Oak left at 5 p.m.", "It rained.", "We stayed in."},
+      {"Mr. and Mrs. J. Smith live on Elm St. in the U.S. capital."},
+      {"It costs 3.50, e.g. here!", "\"Really?\"", "Yes."}};
+  for (const Lines& sentences : paragraphs) {
+    std::string paragraph;
+    std::string expected;
+    for (const std::string& sentence : sentences) paragraph += sentence + "  ";
+    std::vector<float> wordScores;
+    for (const nmt::Translation& part : translate(sentences)) {
+      expected += (expected.empty() ? "" : " ") + part.text;
+      wordScores.insert(wordScores.end(), part.wordScores.begin(), part.wordScores.end());
+    }
+    const nmt::Translation whole = translate({paragraph}, {"--split-sentences"}).at(0);
+    EXPECT_EQ(whole.text, expected);
+    EXPECT_EQ(whole.wordScores, wordScores) << paragraph;
+  }
+  EXPECT_ERROR(translate({"a"}, {"--split-sentences", "--n-best"}), "cannot go with n-best");
+}
+
+TEST_F(Translating, AnEndlessSentenceIsCutAtSpacesAndNothingIsDropped) {
+  train();
+  std::string endless;
+  for (int i = 0; i < 1200; ++i) endless += "a ";
+  const Outcome outcome = shell("weft translate -m model.npz --split-sentences < " +
+                                write("in", "a b\n" + endless + "\nc\n"));
+  EXPECT_EQ(linesOf(outcome.out).size(), 3U);
+  EXPECT_FALSE(mentions(outcome.err, {"cropped"}));
+}
+
+TEST_F(Translating, WordsNeverGiveAnEmptyLine) {
+  train();
+  silenceTheModel();
+  for (const char* beam : {"1", "3"}) {
+    const auto found = translate({"a b", " ", "c"}, {"-b", beam});
+    EXPECT_NE(found.at(0).text, "");
+    EXPECT_EQ(found.at(1).text, "");
+    EXPECT_NE(found.at(2).text, "");
+  }
+  EXPECT_EQ(nmt::Translator(translating()).translateNBest({"a b"}).at(0).at(0).text, "");
+}
+
+TEST_F(Translating, PrefixesComeBeforeTheSourceOrTheOutput) {
+  train();
+  const auto prefixed = translate({"b c", ""}, {"--source-prefix", "h g"});
+  EXPECT_EQ(prefixed.at(0).wordScores, translate({"h g b c"}).at(0).wordScores);
+  EXPECT_EQ(prefixed.at(1).text, "");
+  const Lines forced = printed(
+      R"(weft translate -m model.npz -b 3 --force-decode -i <(printf 'a b\nc\n') <(printf 'H G H\n\n'))");
+  EXPECT_TRUE(forced.at(0).starts_with("H G H")) << forced[0];
+  EXPECT_EQ(forced.at(1), translate({"c"}).at(0).text);
+}
+
+TEST_F(Translating, AnEnsembleWeighsItsModelsScores) {
+  train({"-m", "rnn.npz", "--type", "s2s", "--dim-rnn", "8"});
+  train();
+  const auto found = translate({"a b c"}, {"-m", "model.npz", "rnn.npz", "--weights", "0.25", "2",
+                                           "--max-length-factor", "20"})
+                         .at(0);
+  const auto scoreBy = [&](const char* model) {
+    return nmt::Scorer(scoring({"-m", model})).score({"a b c"}, {found.text})[0].logProbability;
+  };
+  EXPECT_NEAR(found.modelScores.at(0), scoreBy("model.npz"), 1e-4);
+  EXPECT_NEAR(found.modelScores.at(1), scoreBy("rnn.npz"), 1e-4);
+  EXPECT_NEAR(found.logProbability, 0.25 * found.modelScores[0] + 2 * found.modelScores[1], 1e-4);
+}
+
+TEST_F(Translating, AnNBestListIsRescoredInPlace) {
+  train();
+  write("in", "a b\nc d e\n");
+  const Lines list = printed(
+      "weft translate -c model.npz.decoder.yml --max-length-factor 20 --n-best < in | tee list");
+  Lines expected;
+  for (std::string entry : list) {
+    const size_t own = entry.find("F0= ") + 4;
+    const size_t end = entry.rfind(" ||| ");
+    expected.push_back(entry.insert(end, " R= " + entry.substr(own, end - own)));
+  }
+  EXPECT_TRUE(areAlike(printed("weft score -m model.npz -t in list --n-best --n-best-feature R"),
+                       expected, 1e-4));
+  EXPECT_TRUE(mentions(shell("weft score -m model.npz -t in in --n-best").err, {"in:1: expected"}));
+}
+
+TEST_F(Translating, TheSearchsAlignmentIsTheScorers) {
+  train();
+  const nmt::Translation found =
+      translate({"a", "a b c d"}, {"--alignment", "soft", "--max-length-factor", "20"}).at(0);
+  const nmt::Score scored =
+      nmt::Scorer(scoring({"--alignment", "soft"})).score({"a"}, {found.text}).at(0);
+  ASSERT_EQ(found.alignment.size(), found.words.size());
+  for (size_t i = 0; i < found.words.size(); ++i) {
+    ASSERT_EQ(found.alignment[i].size(), 2U);
+    EXPECT_NEAR(found.alignment[i][0] + found.alignment[i][1], 1, 1e-5);
+    EXPECT_NEAR(found.alignment[i][0], scored.alignment.at(i).at(0), 1e-5);
+  }
+}
+
+TEST_F(Translating, AShortlistKeepsASentenceToItsOwnWords) {
+  train();
+  const nmt::Vocabulary source("src.yml");
+  const nmt::Vocabulary target("trg.yml");
+  // A list is filled up to eight with the lowest ids, so only two words can be left out.
+  write("lex", target.token(9) + " a 0.5\n");
+  const nmt::Shortlist list("lex", source, target, {.first = 1});
+  EXPECT_EQ(list.wordsFor(source.encode("a b")), (nmt::Sentence{0, 1, 2, 3, 4, 5, 6, 9}));
+  EXPECT_EQ(list.wordsFor(source.encode("b")), (nmt::Sentence{0, 1, 2, 3, 4, 5, 6, 7}));
+  const Lines lines = sources(60, 5);
+  const auto strays = [&](const Lines& flags) {
+    const auto found = translate(lines, flags);
+    size_t count = 0;
+    for (size_t i = 0; i < lines.size(); ++i) {
+      const nmt::Sentence allowed = list.wordsFor(source.encode(lines[i]));
+      for (const nmt::Word word : found[i].words)
+        count += std::ranges::binary_search(allowed, word) ? 0 : 1;
+    }
+    return count;
+  };
+  EXPECT_GT(strays({}), 0U);
+  EXPECT_EQ(strays({"--shortlist", "lex", "1", "5"}), 0U);
+  EXPECT_ERROR(translate({"a"}, {"--shortlist", write("bad", "B a 0.5\nB a\n")}), "bad:2");
+}
+
+TEST_F(Translating, NoOptionMakesASentenceDependOnItsBatch) {
+  train();
+  std::string table;
+  for (const char c : std::string("abcdefgh"))
+    table += formatMessage("{} {} 0.5\n", static_cast<char>(c - 'a' + 'A'), c);
+  write("lex", table);
+  const Lines lines = sources(60, 5);
+  for (const Lines& options : {Lines{"--shortlist", "lex", "3", "5"},
+                               {"--output-sampling", "topk", "3", "--seed", "4"},
+                               {"--repetition-penalty", "1.3", "--no-repeat-ngram-size", "2"},
+                               {"--alignment", "soft"},
+                               {"-m", "model.npz", "model.npz", "--shortlist", "lex", "2", "5"}}) {
+    Lines alone = {"--mini-batch", "1", "--maxi-batch", "1", "--cpu-threads", "1"};
+    alone.insert(alone.end(), options.begin(), options.end());
+    const auto expected = translate(lines, alone);
+    const auto actual = translate(lines, options);
+    for (size_t i = 0; i < lines.size(); ++i) {
+      ASSERT_EQ(actual[i].wordScores, expected[i].wordScores) << options[0];
+      ASSERT_EQ(actual[i].alignment, expected[i].alignment) << options[0];
+    }
+  }
+}
+
+TEST_F(Translating, AnOpusVocabularyKeepsTagsAndPiecesWhole) {
+  nmt::createVocabulary("source.spm", {"train.src"}, {.size = 19});
+  write("vocab.yml",
+        "</s>: 0\n<unk>: 1\n\">>deu<<\": 2\n▁a: 3\n▁b: 4\nno: 5\nnull: 6\n~: 7\n007: 8\n\"\\x01\": "
+        "9\n");
+  const nmt::Vocabulary words("vocab.yml", {.segmenter = "source.spm"});
+  EXPECT_EQ(words.encode(">>deu<< a b"), (nmt::Sentence{2, 3, 4, 0}));
+  EXPECT_EQ(words.encode(">>deu<< ▁a no null ~ 007 \x01"), (nmt::Sentence{2, 3, 5, 6, 7, 8, 9, 0}));
+  EXPECT_EQ(words.decode(nmt::Sentence{3, 5, 4, 0}), "ano b");
+  EXPECT_EQ(words.decode(nmt::Sentence{3, 5, 4, 0}, true), "▁a no ▁b");
+}
+
+}  // namespace
+}  // namespace weft::test
