@@ -25,7 +25,7 @@ class Recycled {
   }
 
  private:
-  static constexpr size_t kMaxKept = 1 << 16;
+  static constexpr size_t kMaxKept = 1 << 21;
 
   struct Link {
     Link* next;

@@ -60,6 +60,14 @@ class HuggingFaceFolder {
     return static_cast<int>(number);
   }
 
+  std::string choice(const char* key, const std::string& fallback,
+                     std::initializer_list<std::string_view> known) const {
+    auto chosen = value<std::string>(key, fallback);
+    if (std::ranges::find(known, chosen) != known.end()) return chosen;
+    throwError("{}: '{}' is '{}'; weft has {}", (folder_ / "config.json").string(), key, chosen,
+               fmt::to_string(fmt::join(known, ", ")));
+  }
+
   /// The first of these that there is.
   const io::Item& tensor(std::initializer_list<std::string> names) const {
     for (const std::string& name : names) {
@@ -155,23 +163,24 @@ void readMarianMt(const HuggingFaceFolder& folder, StoredModel& model) {
 
   const int heads = folder.count("encoder_attention_heads");
   folder.count("decoder_attention_heads", heads, heads, heads);
-  const auto activation = folder.value<std::string>("activation_function", "gelu");
+  const auto activation =
+      folder.choice("activation_function", "gelu", {"gelu", "relu", "swish", "silu", "sigmoid"});
   model.yaml = fmt::format(
       "type: transformer\ndim-emb: {}\nenc-depth: {}\ndec-depth: {}\ntransformer-heads: {}\n"
       "transformer-dim-ffn: {}\ntransformer-decoder-dim-ffn: {}\ntransformer-ffn-activation: {}\n"
       "tied-embeddings-src: {}\ntied-embeddings: {}\ntied-embeddings-all: {}\noutput-omit-bias: "
       "{}\n",
       width, layers[0], layers[1], heads, folder.count("encoder_ffn_dim"),
-      folder.count("decoder_ffn_dim"), Json(activation == "silu" ? "swish" : activation).dump(),
-      tiesSides, tiesOutput, tiesSides && tiesOutput, !hasBias);
+      folder.count("decoder_ffn_dim"), activation == "silu" ? "swish" : activation, tiesSides,
+      tiesOutput, tiesSides && tiesOutput, !hasBias);
 }
 
 void readT5(HuggingFaceFolder& folder, StoredModel& model) {
-  auto activation = folder.value<std::string>("feed_forward_proj", "relu");
+  auto activation = folder.choice("feed_forward_proj", "relu",
+                                  {"relu", "gelu", "gelu_new", "silu", "swish", "gated-relu",
+                                   "gated-gelu", "gated-gelu_new", "gated-silu", "gated-swish"});
   const bool isGated = activation.starts_with("gated-");
   if (isGated) activation = activation == "gated-gelu" ? "gelu_new" : activation.substr(6);
-  if (!std::set<std::string>{"relu", "gelu", "gelu_new", "silu", "swish"}.contains(activation))
-    throwError("weft does not support T5 with the activation '{}'", activation);
 
   const io::Item& table = folder.tensor(
       {"shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"});
