@@ -1,6 +1,7 @@
 # The everyday commands. Each installs the Debian or Ubuntu packages that it needs.
 BUILD ?= build
 CORPUS ?= $(wildcard ../shared/data/multi30k)
+MARIAN_MODEL ?= $(wildcard ../shared/marian/ende)
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
@@ -29,7 +30,7 @@ test: packages
 bench: packages
 	@scripts/install-packages python3-venv
 	$(call compile,$(BUILD),,benchmarks)
-	bench/run.sh $(BUILD) $(CORPUS) $(OPTIONS)
+	bench/run.sh $(BUILD) $(CORPUS) $(MARIAN_MODEL:%=--marian-model %) $(OPTIONS)
 
 sanitize: packages
 	$(call compile,$(BUILD)/asan,-DWEFT_TOOLKIT=OFF '-DWEFT_SANITIZE=address$(comma)undefined',test_io test_operators test_graph test_internals)

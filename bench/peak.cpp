@@ -1,7 +1,12 @@
 #include "peak.h"
 
+#include <sys/mman.h>
+
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -50,14 +55,48 @@ double widestLoop() {
   return multiplyAdds<Floats4>();
 }
 
+// One word of each cache line, from several places at once, which is the fastest way to read.
+double readLines(const char* first, size_t bytes) {
+  constexpr size_t kStreams = 4;
+  const size_t part = bytes / kStreams;
+  char total = 0;
+  for (size_t at = 0; at < part; at += 64) {
+#pragma GCC unroll 4
+    for (size_t stream = 0; stream < kStreams; ++stream)
+      total = static_cast<char>(total ^ first[stream * part + at]);
+  }
+  sink = total;
+  return static_cast<double>(bytes);
+}
+
+/// What `work(thread)` returns, summed over the threads, per nanosecond.
+template <class Work>
+double rateOf(size_t threads, const Work& work) {
+  std::atomic<double> done = 0;
+  const auto start = std::chrono::steady_clock::now();
+  std::vector<std::thread> workers;
+  for (size_t i = 1; i < threads; ++i) workers.emplace_back([&, i] { done += work(i); });
+  done += work(0);
+  for (std::thread& worker : workers) worker.join();
+  const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
+  return done / taken.count();
+}
+
 }  // namespace
 
 double measurePeak(size_t threads) {
-  std::atomic<double> operations = 0;
-  const auto start = std::chrono::steady_clock::now();
-  std::vector<std::thread> workers(threads);
-  for (std::thread& worker : workers) worker = std::thread([&] { operations += widestLoop(); });
-  for (std::thread& worker : workers) worker.join();
-  const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
-  return operations / taken.count();
+  return rateOf(threads, [](size_t) { return widestLoop(); });
+}
+
+double measureBandwidth(size_t threads, size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const std::unique_ptr<char, decltype(&std::free)> memory(
+      static_cast<char*>(std::aligned_alloc(kHugePage, bytes)), std::free);
+  madvise(memory.get(), bytes, MADV_HUGEPAGE);
+  std::memset(memory.get(), 1, bytes);
+  const auto read = [&](size_t i) {
+    return readLines(memory.get() + i * (bytes / threads), bytes / threads);
+  };
+  rateOf(threads, read);  // writes back what filling it left in the caches
+  return rateOf(threads, read);
 }

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import gemm, graphs, published, report, train
+from . import gemm, graphs, published, report, train, translation
 from .harness import Row, Settings
 
 Workloads = dict[str, Callable[[Settings], list[Row]]]
@@ -16,6 +16,7 @@ AGAINST_PEERS: Workloads = {"train": train.measure} | {
     name: partial(graphs.measure, name) for name in graphs.MODELS
 }
 AGAINST_PEERS |= {name: partial(published.measure, name) for name in published.WORKLOADS}
+AGAINST_PEERS |= {name: partial(translation.measure, name) for name in translation.MODELS}
 WORKLOADS: Workloads = AGAINST_PEERS | {
     "gemm": gemm.measure,
     "checkpointing": graphs.measure_checkpointing,
@@ -35,6 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run.sh", description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("corpus", type=Path, nargs="?", help="a folder with train.en and train.de")
+    parser.add_argument("--marian-model", type=Path, help="a folder with model.npz and vocab.spm")
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=3, help="the best one counts (default 3)")
     parser.add_argument("--threads", type=int, default=min(2, len(os.sched_getaffinity(0))))
@@ -43,7 +45,7 @@ def main() -> None:
     if arguments.rounds < 1 or arguments.threads < 1:
         parser.error("--rounds and --threads must be at least 1")
 
-    settings = Settings(arguments.build, arguments.corpus, arguments.threads, arguments.rounds)
+    settings = Settings(arguments.build, arguments.corpus, arguments.threads, arguments.rounds, arguments.marian_model)
     rows: list[Row] = []
     headlines: list[Row] = []
     peak = 0.0

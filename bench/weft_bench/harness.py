@@ -18,6 +18,7 @@ class Settings:
     corpus: Path | None
     threads: int
     rounds: int
+    marian_model: Path | None
 
     def program(self, name: str) -> Path:
         return self.build / "bin" / name

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from .graphs import alternate, start
 from .harness import Row, Settings, torch_name
@@ -27,17 +28,22 @@ WORKLOADS = {
 }
 
 
-def measure(name: str, settings: Settings) -> list[Row]:
+def download(model: str, *more_files: str) -> Path | None:
     # Imported late, because a child process's peak memory starts from this one's.
     from huggingface_hub import snapshot_download
 
-    workload = WORKLOADS[name]
     try:
-        folder = snapshot_download(
-            workload.model, allow_patterns=["config.json", "model.safetensors"]
-        )
+        files = ["config.json", "model.safetensors", *more_files]
+        return Path(snapshot_download(model, allow_patterns=files))
     except Exception as error:  # its kind depends on the network and the client's release
-        print(f"{name}: skipped, as {workload.model} could not be downloaded: {error}")
+        print(f"Skipped, as {model} could not be downloaded: {error}")
+        return None
+
+
+def measure(name: str, settings: Settings) -> list[Row]:
+    workload = WORKLOADS[name]
+    folder = download(workload.model)
+    if not folder:
         return []
     sides = {
         "weft": start(settings, [settings.program("bench_published")], name, folder, workload.size)

@@ -75,5 +75,7 @@ Expr rotaryEmbedding(Expr x, const RotaryOptions& options = {});
 /// needs `a`, its memory is reused, so `cache = overwrite(cache, 0, used, rows)` on an inference
 /// graph appends to a cache without copying it.
 Expr overwrite(Expr a, int axis, size_t begin, Expr source);
+/// The same with row `i` of the matrix `source` written over row `indices[i]` of the matrix `a`.
+Expr overwriteRows(Expr a, Expr indices, Expr source);
 
 }  // namespace weft

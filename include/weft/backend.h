@@ -16,7 +16,14 @@ struct Config {
   static size_t seed;
 };
 
-enum GemmType { Auto = 0, Float32 = 1, FbFp16Packed = 10, FbInt8Packed = 11, BFloat16 = 20 };
+enum GemmType {
+  Auto = 0,
+  Float32 = 1,
+  FbFp16Packed = 10,
+  FbInt8Packed = 11,
+  BFloat16 = 20,
+  Int16Packed = 21
+};
 
 /// A graph's random stream. Its numbers do not depend on the thread count.
 class RandomGenerator {
@@ -58,11 +65,14 @@ class Backend {
   virtual void setProfile(Ptr<Profile> profile) = 0;
 
   /// `float32` and `auto` mean full precision. With `bfloat16`, products round their operands to
-  /// that type and sum in float32.
+  /// that type and sum in float32. With `packed16` (float16), `packed8` (int8) or `int16`, a `dot`
+  /// that is built from now on, and an `affine` if `isOptimized()`, converts a memoized right
+  /// operand to that type, once.
   virtual void setGemmType(std::string name) = 0;
   virtual GemmType getGemmType() const = 0;
   void setOptimized(bool optimized) { optimized_ = optimized; }
   bool isOptimized() const { return optimized_; }
+  /// If not 0, integer weights span that many standard deviations around each column's mean.
   void setQuantizeRange(float range) { quantizeRange_ = range; }
   float getQuantizeRange() const { return quantizeRange_; }
 
@@ -75,7 +85,8 @@ class Backend {
 size_t availableThreads();
 
 /// The kernels that this machine can run, slowest first: `reference` (plain loops in double
-/// precision), `portable`, and `avx2`, `avx512` and `avx512bf16` where the CPU has them.
+/// precision), `portable`, and `avx2`, `avx512`, `avx512vnni` and `avx512bf16` where the CPU has
+/// them.
 std::vector<std::string> availableInstructionSets();
 
 }  // namespace weft

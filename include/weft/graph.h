@@ -12,6 +12,8 @@
 
 namespace weft {
 
+class SharedWeights;
+
 namespace detail {
 struct GraphState;
 }
@@ -126,6 +128,8 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
   void load(Ptr<io::ModelWeights> weights, bool markReloaded = true);
   /// As `load`, but the parameters point into a .bin image that the caller keeps alive.
   void mmap(const void* image, bool markReloaded = true);
+  /// Makes each of the weights a parameter, which must not be written to. For an inference graph.
+  void attach(const Ptr<const SharedWeights>& weights, bool markReloaded = true);
   void save(std::vector<io::Item>& items, Type as = Type::float32);
   void getItems(std::vector<io::Item>& items, Type as = Type::float32) { save(items, as); }
   /// `meta`, unless empty, is stored as `special:model.yml`.

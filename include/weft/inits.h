@@ -20,8 +20,12 @@ class NodeInitializer {
   virtual void check(const Shape& /*shape*/) const {}
   /// True promises that `apply` touches no other tensor, so earlier nodes need not have run.
   virtual bool isSelfContained() const { return false; }
+  /// True asks for a constant outside the workspace, in pages that cost nothing until written.
+  virtual bool wantsFreshPages() const { return false; }
 };
 
+/// Room that may stay mostly unused: its values are unspecified, and cost memory once written.
+Ptr<NodeInitializer> reserved();
 Ptr<NodeInitializer> zeros();
 Ptr<NodeInitializer> ones();
 Ptr<NodeInitializer> fromValue(float value);

@@ -22,14 +22,25 @@ struct Item {
   /// If true the data is at `ptr`, in memory that someone else keeps alive.
   bool mapped = false;
   const char* ptr = nullptr;
+  /// That someone, if it is weft.
+  Ptr<const void> owner;
 
   const char* data() const { return mapped ? ptr : bytes.data(); }
   /// The bytes that shape and type need; `bytes` may be longer.
   size_t size() const { return requiredBytes(shape, type); }
-  /// Converts between float types.
+  /// Converts between float types, or a matrix between those and the intgemm types.
   void convert(Type to);
   /// Joins two flat, unmapped items of one type.
   void append(const Item& other);
+};
+
+/// An item whose data is fetched when it is needed. Any thread may call `read`, any number of
+/// times.
+struct LazyItem {
+  std::string name;
+  Shape shape;
+  Type type = Type::float32;
+  std::function<Item()> read;
 };
 
 bool isNpz(const std::string& name);
@@ -38,6 +49,9 @@ bool isBin(const std::string& name);
 /// The suffix picks the format.
 std::vector<Item> loadItems(const std::string& file);
 inline std::vector<Item> loadItems(const char* file) { return loadItems(std::string(file)); }
+/// The file stays open. An item is mapped where the format allows, and its pages are let go with
+/// it.
+std::vector<LazyItem> openItems(const std::string& file);
 /// From a .bin image in memory: copies, or items that point into it.
 std::vector<Item> loadItems(const void* image);
 std::vector<Item> mmapItems(const void* image);
@@ -80,7 +94,6 @@ class ModelWeights {
 
  private:
   MmapMode mode_;
-  Ptr<const void> mapping_;
   std::vector<Item> items_;
 };
 

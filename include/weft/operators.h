@@ -128,6 +128,10 @@ Expr weighted_average(Expr in, Expr weights, int ax = 0);
 Expr2 topk(Expr a, int k, int axis, bool descending = true);
 Expr topkValues(Expr a, int k, int axis, bool descending = true);
 Expr topkIndices(Expr a, int k, int axis, bool descending = true);
+/// For a search: `topk(logsoftmax(logits), k, -1)`, in which the columns that are not 0 in the row
+/// `excluded`, unless that is null, get minus infinity after the softmax. It has no gradient. Right
+/// after a product with constant weights it takes the logits as they come, and never stores them.
+Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded = nullptr);
 Expr2 argmax(Expr a, int axis);
 Expr2 argmin(Expr a, int axis);
 Expr2 sort(Expr a, int axis, bool descending = true);
@@ -172,6 +176,10 @@ Expr affineDefault(Expr a, Expr b, Expr bias, bool transA = false, bool transB =
                    float scale = 1);
 Expr affineWithRelu(Expr a, Expr b, Expr bias, bool transA = false, bool transB = false,
                     float scale = 1);
+/// `rows(b, indices)` in the precision that `dot(a, b, false, true)` gives `b`. It reads that
+/// product's packed form, so that a table of embeddings that is also an output layer is kept only
+/// once.
+Expr packedRows(Expr b, Expr indices);
 /// One product per index of the leading axes, which broadcast.
 Expr bdot(Expr a, Expr b, bool transA = false, bool transB = false, float scale = 1);
 /// Product `i` takes matrix `i` of `a` and matrix `i` modulo their number of `b`.

@@ -26,3 +26,4 @@
 #include "weft/node.h"
 #include "weft/operators.h"
 #include "weft/profile.h"
+#include "weft/shared_weights.h"

@@ -58,11 +58,34 @@ Cost costOf(const TopK& topk) {
 Cost costOf(const Random& random) { return perElement("random", random.count, 1, 1); }
 
 Cost costOf(const Gemm& g) {
+  if (g.weights) {
+    constexpr Cost kPerWeight[kWeightFormats] = {{"product, float32 weights", 2, 4},
+                                                 {"product, float16 weights", 2, 2},
+                                                 {"product, bfloat16 weights", 2, 2},
+                                                 {"product, int8", 2, 1},
+                                                 {"product, int16", 2, 2}};
+    const Cost& each = kPerWeight[static_cast<int>(g.format)];
+    return {each.name, each.flops * g.m * g.n * g.k,
+            each.bytes * g.k * g.n + (g.m * g.k + g.m * g.n) * kFloat};
+  }
   return {"gemm", 2 * g.batch * g.m * g.n * g.k,
           g.batch * (g.m * g.k + g.k * g.n + g.m * g.n) * kFloat};
 }
 
 Cost costOf(const Pack& pack) { return perElement("pack", pack.k * pack.n, 0, 2); }
+
+Cost costOf(const PackWeights& pack) { return perElement("pack", pack.k * pack.n, 0, 2); }
+
+Cost costOf(const UnpackColumns& unpack) {
+  return perElement("gather", unpack.count * unpack.k, 0, 2);
+}
+
+Cost costOf(const Likeliest& kernel) {
+  const Cost alone = perElement("top-k of softmax", kernel.rows * kernel.columns, 5, 1);
+  if (!kernel.product) return alone;
+  const Cost product = costOf(*kernel.product);
+  return {"product + top-k of softmax", product.flops, product.bytes - alone.bytes};
+}
 
 Cost costOf(const Softmax& softmax) {
   return perElement("softmax", softmax.rows * softmax.columns, 5, 2);

@@ -9,6 +9,7 @@
 
 #include "backend/layout.h"
 #include "backend/matrix.h"
+#include "backend/weight_format.h"
 #include "core/pointwise.h"
 #include "core/windows.h"
 #include "weft/type.h"
@@ -146,6 +147,52 @@ struct Gemm {
   bool rounds = false;
   /// What Pack made of `b`, or null.
   const float* packedB = nullptr;
+  /// Or what PackWeights made of it, in that format. There is then one product, the rows of `a` lie
+  /// along memory, and a function of one operand may be applied to the result.
+  const float* weights = nullptr;
+  WeightFormat format = WeightFormat::Float32;
+  Fn activation = Fn::Identity;
+};
+
+/// Lays out a constant right operand in `packedFloats(pack)` floats. Float16 clamps it to its
+/// range, and the integer formats quantize each column over its own. A product may then quantize
+/// each row of its left operand as well.
+struct PackWeights {
+  float integerAt(int64_t row, int64_t column) const {
+    const int64_t at = row * b.rowStride + column * b.columnStride;
+    if (format == WeightFormat::Int8) return reinterpret_cast<const int8_t*>(b.data)[at];
+    return reinterpret_cast<const int16_t*>(b.data)[at];
+  }
+
+  int64_t k, n;
+  Matrix b;
+  WeightFormat format;
+  /// If not 0, a column's range is that many standard deviations around its mean.
+  float range = 0;
+  /// If not 0, `b` holds the format's integers already: the weights times this.
+  float multiplier = 0;
+  float* out = nullptr;
+};
+
+/// Reads some columns of what PackWeights made, each into a row of `out`.
+struct UnpackColumns {
+  int64_t k, n, count;
+  const float* weights;
+  WeightFormat format;
+  const uint32_t* columns;
+  float* out;
+};
+
+/// The `k` largest of each row's log-softmax, in order, and their columns; ties by column.
+struct Likeliest {
+  int64_t rows, columns, k;
+  const float* logits;
+  /// In place of those, a product with `weights` that gives them.
+  const Gemm* product;
+  /// Null, or for each column whether it gets minus infinity after the softmax.
+  const float* excluded;
+  float* values;
+  float* positions;
 };
 
 /// Lays out the right operand of a Gemm in `packedFloats(pack)` floats.
@@ -289,7 +336,7 @@ struct MaxPoolGrad {
   X(Map) X(Reduce) X(Scan) X(Copy) X(Cast) X(Compare) X(Gather) X(Scatter) X(TopK) X(Random)    \
   X(Gemm) X(Pack) X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm)         \
   X(NormGrad) X(Attention) X(AttentionGrad) X(Convolution) X(PackFilters) X(FilterGrad)         \
-  X(MaxPool) X(MaxPoolGrad)
+  X(MaxPool) X(MaxPoolGrad) X(PackWeights) X(UnpackColumns) X(Likeliest)
 // clang-format on
 
 class Pipeliner;
@@ -304,6 +351,9 @@ class Kernels {
 #undef X
 
   virtual int64_t packedFloats(const Pack& pack) const = 0;
+  virtual int64_t packedFloats(const PackWeights& pack) const = 0;
+  /// The format in which these weights take the least room, and keep every bit.
+  virtual WeightFormat losslessFormat(const float* weights, int64_t count) const = 0;
   /// 0 if the back end reads these filters as they are.
   virtual int64_t packedFloats(const PackFilters& pack) const = 0;
   /// Null if the back end gains nothing from pipelines.

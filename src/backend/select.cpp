@@ -12,6 +12,8 @@ std::vector<std::string> availableInstructionSets() {
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
     names.emplace_back("avx512");
+    if (!__builtin_cpu_supports("avx512vnni")) return names;
+    names.emplace_back("avx512vnni");
     if (__builtin_cpu_supports("avx512bf16")) names.emplace_back("avx512bf16");
   }
   return names;
@@ -30,6 +32,8 @@ std::unique_ptr<kernel::Kernels> kernel::makeKernels(const std::string& instruct
     throwError("a graph in {} runs only on the instruction set 'reference'", real);
   if (instructionSet == "avx512bf16")
     return std::make_unique<CpuKernels>(avx512bf16::kRoutines, pool);
+  if (instructionSet == "avx512vnni")
+    return std::make_unique<CpuKernels>(avx512vnni::kRoutines, pool);
   if (instructionSet == "avx512") return std::make_unique<CpuKernels>(avx512::kRoutines, pool);
   if (instructionSet == "avx2") return std::make_unique<CpuKernels>(avx2::kRoutines, pool);
   return std::make_unique<CpuKernels>(portable::kRoutines, pool);

@@ -10,6 +10,8 @@ namespace weft {
 
 void PageDeleter::operator()(uint8_t* pages) const { munmap(pages, bytes); }
 
+void avoidHugePages(uint8_t* pages, size_t bytes) { madvise(pages, bytes, MADV_NOHUGEPAGE); }
+
 Pages allocatePages(size_t bytes) {
   constexpr size_t kPage = 4096;
   constexpr size_t kHugePage = size_t{2} << 20;

@@ -84,11 +84,15 @@ void Context::setInstructionSet(const std::string& name) {
 
 void Context::setGemmType(std::string name) {
   static const std::map<std::string, GemmType> kTypes{
-      {"float32", GemmType::Float32}, {"auto", GemmType::Auto}, {"bfloat16", GemmType::BFloat16}};
-  const auto type = kTypes.find(name);
+      {"float32", GemmType::Float32},      {"auto", GemmType::Auto},
+      {"bfloat16", GemmType::BFloat16},    {"packed16", GemmType::FbFp16Packed},
+      {"packed8", GemmType::FbInt8Packed}, {"int16", GemmType::Int16Packed}};
+  const auto type = kTypes.find(name.starts_with("packed8") ? "packed8" : name);
   if (type == kTypes.end())
-    throwError("setGemmType: '{}' is not available; the types are float32, auto and bfloat16",
-               name);
+    throwError(
+        "setGemmType: '{}' is not available; the types are float32, auto, bfloat16, packed16, "
+        "packed8 and int16",
+        name);
   gemmType_ = type->second;
   ++settingsVersion_;
 }

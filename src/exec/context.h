@@ -36,6 +36,10 @@ class Context final : public Backend,
   bool roundsProducts() const { return gemmType_ == GemmType::BFloat16; }
   /// Changes with every setting that makes packed weights stale.
   uint64_t settingsVersion() const { return settingsVersion_; }
+  /// The same for contexts that pack weights alike.
+  std::string packingName() const {
+    return instructionSet_ + (roundsProducts() ? ", rounding" : "");
+  }
   /// The next key of the random stream.
   uint64_t drawKey();
 

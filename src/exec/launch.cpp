@@ -2,7 +2,6 @@
 #include "exec/launch.h"
 
 #include "core/shapes.h"
-#include "exec/packing.h"
 #include "ir/tape.h"
 
 namespace weft::exec {
@@ -15,43 +14,6 @@ int64_t rowsOf(const Node& node) { return extentProduct(node.shape, 0, rankOf(no
 
 void allocateOver(const Resources& resources, Node& node, const Node& input) {
   if (!takeOver(node, input)) resources.allocate(node);
-}
-
-kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool transposed) {
-  const int64_t batchStride = node.count == rows * columns ? 0 : rows * columns;
-  if (node.isUntransposed) transposed = !transposed;
-  return {node.values(), transposed ? 1 : columns, transposed ? rows : 1, batchStride};
-}
-
-void launchGemm(const Resources& resources, Node& node) {
-  const auto args = node.args.as<ir::GemmArgs>();
-  Node& b = node.input(1);
-  prepareOutput(resources, node);
-  kernel::Gemm gemm{.m = args.m,
-                    .n = args.n,
-                    .k = args.k,
-                    .a = matrixOf(node.input(0), args.m, args.k, args.transA),
-                    .b = matrixOf(b, args.k, args.n, args.transB),
-                    .c = node.values(),
-                    .cRowStride = args.n,
-                    .alpha = args.scale,
-                    .accumulate = node.hasAddend,
-                    .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
-                    .batch = args.batch,
-                    .rounds = resources.context.roundsProducts()};
-  if (gemm.b.batchStride != 0) return resources.launch(gemm);
-
-  // Packing costs as much as multiplying a few rows, so only short products need to share it.
-  constexpr int kShort = 256;
-  const bool isConstant = isConstantFor(b, node);
-  const bool isShared = (b.productReaders > 1 || b.packed) && args.m <= kShort && b.count > 1024;
-  if (isConstant || isShared || resources.recording) {
-    const ir::GemmArgs layout{.n = args.n, .k = args.k, .transB = args.transB};
-    gemm.packedB = packedOnce(resources, b, {layout, 0},
-                              kernel::Pack{gemm.k, gemm.n, gemm.b, gemm.rounds}, isConstant);
-  }
-  resources.launch(gemm);
-  if (--b.productReaders == 0 && b.packed && b.packed->opaqueRuns != 0) b.packed.reset();
 }
 
 void launchScan(const Resources& resources, Node& node) {
@@ -146,20 +108,6 @@ kernel::Reduce reduceKernel(const Node& node, const kernel::Map& source) {
           node.values()};
 }
 
-void announce(const Node& node) {
-  if (node.op != Op::Gemm) return;
-  const auto args = node.args.as<ir::GemmArgs>();
-  if (matrixOf(node.input(1), args.k, args.n, args.transB).batchStride == 0)
-    ++node.input(1).productReaders;
-  const auto offerFolding = [](Node& operand, int rows, int columns) {
-    const bool fits = !operand.done && operand.transposesMatrices() && operand.shape[-2] == rows &&
-                      operand.shape[-1] == columns;
-    if (fits) ++operand.matrixReaders;
-  };
-  offerFolding(node.input(0), args.transA ? args.k : args.m, args.transA ? args.m : args.k);
-  offerFolding(node.input(1), args.transB ? args.n : args.k, args.transB ? args.k : args.n);
-}
-
 void launch(const Resources& resources, Node& node) {
   const auto in = [&](size_t i) -> Node& { return node.input(i); };
   switch (node.op) {
@@ -197,6 +145,8 @@ void launch(const Resources& resources, Node& node) {
       return launchScan(resources, node);
     case Op::Gemm:
       return launchGemm(resources, node);
+    case Op::PackedRows:
+      return launchPackedRows(resources, node);
     case Op::Attention:
       return launchAttention(resources, node);
     case Op::Compare:
@@ -212,6 +162,8 @@ void launch(const Resources& resources, Node& node) {
       return resources.launch(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(),
                                            node.args.as<ir::TopKArgs>().descending, in(0).type,
                                            in(0).data, node.values<uint32_t>()});
+    case Op::Likeliest:
+      return launchLikeliest(resources, node);
     case Op::Reduce: {
       prepareOutput(resources, node);
       const kernel::Operand source{in(0).values()};

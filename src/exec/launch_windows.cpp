@@ -40,8 +40,9 @@ void launchConvolution(const Resources& resources, Node& node) {
   const kernel::PackFilters pack{kernel};
   const bool isConstant = isConstantFor(filters, node);
   if (resources.context.kernels().packedFloats(pack) > 0)
-    kernel.packedFilters =
-        packedOnce(resources, filters, {node.args, kernel.groups}, pack, isConstant);
+    kernel.packedFilters = packedOnce(resources, filters, {node.args, kernel.groups}, isConstant,
+                                      [&](const float*, Type) { return pack; })
+                               .data;
   resources.launch(kernel);
   if (!isConstant) filters.packed.reset();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/resources.h"
+#include "exec/shared_weight.h"
 
 namespace weft::exec {
 
@@ -10,10 +11,12 @@ inline bool isConstantFor(const ir::Node& weights, const ir::Node& user) {
   return weights.memoized && weights.tape->inference && !user.memoized;
 }
 
-/// The form of `weights` that `key` names. If there is none yet, the kernel `pack` makes it.
-template <class PackKernel>
-const float* packedOnce(const Resources& resources, ir::Node& weights,
-                        const ir::PackedForm::Key& key, PackKernel pack, bool isConstant) {
+/// The form of `weights` that `key` names. If there is none yet, it is made by the kernel that
+/// `packOf(data, type)` gives. That type is the node's own, or `preferred`.
+template <class PackOf>
+const ir::PackedForm& packedOnce(const Resources& resources, ir::Node& weights,
+                                 const ir::PackedForm::Key& key, bool isConstant,
+                                 const PackOf& packOf, Type preferred = Type::float32) {
   Context& context = resources.context;
   std::unique_ptr<ir::PackedForm>& forms = weights.packed;
   const uint64_t opaqueRuns = isConstant ? 0 : weights.tape->opaqueRuns;
@@ -22,17 +25,35 @@ const float* packedOnce(const Resources& resources, ir::Node& weights,
   ir::PackedForm* form = forms.get();
   while (form && form->key != key) form = form->next.get();
   if (!form) {
-    const MemoryPiece::PtrType memory =
-        (isConstant ? resources.memoPool : resources.workspace)
-            .allocate(context.kernels().packedFloats(pack) * sizeOf(context.real()));
-    pack.out = memory->data<float>();
-    context.launch(pack);
-    form = new ir::PackedForm{{},     context.settingsVersion(), opaqueRuns, key,
-                              memory, std::move(forms)};
+    const auto pack = [&](const void* data, Type type,
+                          const auto& allocate) -> SharedWeight::Packed {
+      auto kernel = packOf(static_cast<const float*>(data), type);
+      kernel.out = allocate(context.kernels().packedFloats(kernel) * sizeOf(context.real()));
+      context.launch(kernel);
+      if constexpr (requires { kernel.format; })
+        return {kernel.out, static_cast<uint8_t>(kernel.format)};
+      return {kernel.out};
+    };
+    MemoryPiece::PtrType memory;
+    SharedWeight::Packed made{};
+    if (SharedWeight* shared = SharedWeight::of(weights)) {
+      made = shared->packed(key, context.packingName(), preferred,
+                            [&](const auto& source, const auto& allocate) {
+                              return pack(source.data.get(), source.type, allocate);
+                            });
+    } else {
+      made = pack(weights.data, weights.type, [&](size_t bytes) {
+        memory = (isConstant ? resources.memoPool : resources.workspace).allocate(bytes);
+        return memory->data<float>();
+      });
+    }
+    form = new ir::PackedForm{
+        {},     context.settingsVersion(), opaqueRuns, key, made.data, made.format,
+        memory, std::move(forms)};
     forms.reset(form);
   }
   if (resources.recording) resources.recording->keep(form->memory);
-  return form->memory->data<float>();
+  return *form;
 }
 
 }  // namespace weft::exec

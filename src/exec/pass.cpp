@@ -34,13 +34,25 @@ void finish(const Resources& resources, Node& node) {
   release(resources, node, node);
 }
 
+template <class Launch>
+void namingErrors(const Node& node, const Launch& launch) {
+  try {
+    launch();
+  } catch (const AllocationException&) {
+    throw;
+  } catch (const Error& error) {
+    if (node.hook) throw;
+    throwError("{}: {}", describe(node), error.what());
+  }
+}
+
 }  // namespace
 
 void Pass::schedule(std::vector<Ref>& nodes) {
   for (Ref& node : nodes) {
     if (!node->done) {
-      for (Node* input : node->inputs()) {
-        if (isGone(*input)) scheduleAgain(*input);
+      for (size_t i = 0; i < node->inputs().size(); ++i) {
+        if (isGone(node->input(i)) && needsValue(*node, i)) scheduleAgain(node->input(i));
       }
       announce(*node);
     }
@@ -68,7 +80,7 @@ void Pass::scheduleAgain(Node& gone) {
     }
     Node& input = node->input(nextInput++);
     ++input.readers;
-    if (isGone(input)) visit(input);
+    if (isGone(input) && needsValue(*node, nextInput - 1)) visit(input);
   }
 }
 
@@ -84,15 +96,17 @@ void Pass::runAlone(const Resources& resources, const Ref& node) {
     group_.add(node);
     return runGroup(resources);
   }
-  try {
-    launch(resources, *node);
-  } catch (const AllocationException&) {
-    throw;
-  } catch (const Error& error) {
-    if (node->hook) throw;
-    throwError("{}: {}", describe(*node), error.what());
-  }
+  namingErrors(*node, [&] { launch(resources, *node); });
   finish(resources, *node);
+}
+
+bool Pass::runsWithEpilogue(const Resources& resources, Node& product, Node& reader) {
+  if (!isEpilogue(resources.context, product, reader)) return false;
+  runWaiting(resources);
+  namingErrors(product, [&] { launchWithEpilogue(resources, product, reader); });
+  finish(resources, product);
+  finish(resources, reader);
+  return true;
 }
 
 void Pass::runOrGroup(const Resources& resources, const Ref& node) {
@@ -157,7 +171,12 @@ void Pass::run(const Resources& resources, Observer* observer) {
       continue;
     }
     const kernel::Pipeliner* pipeliner = resources.context.kernels().pipeliner();
-    if (!pipeliner || !joinsBand(resources, node, *pipeliner)) runOrGroup(resources, node);
+    // An activation is as well off in a band, but logits are better never stored.
+    Node* next = node->op == Op::Gemm && &slot != &order_.back() ? (&slot)[1].get() : nullptr;
+    const bool prefersEpilogue = next && next->op == Op::Likeliest;
+    if (prefersEpilogue && runsWithEpilogue(resources, *node, *next)) continue;
+    if (pipeliner && joinsBand(resources, node, *pipeliner)) continue;
+    if (!next || !runsWithEpilogue(resources, *node, *next)) runOrGroup(resources, node);
   }
   runWaiting(resources);
   order_.clear();

@@ -36,6 +36,7 @@ class Pass {
  private:
   void runGroup(const Resources& resources, ir::Node* reduction = nullptr);
   void runAlone(const Resources& resources, const ir::Ref& node);
+  bool runsWithEpilogue(const Resources& resources, ir::Node& product, ir::Node& reader);
   void runOrGroup(const Resources& resources, const ir::Ref& node);
   void runObserved(const Resources& resources, const ir::Ref& node, Observer& observer);
   bool joinsBand(const Resources& resources, const ir::Ref& node,

@@ -104,6 +104,13 @@ Expr ExpressionGraph::constant(const Shape& shape, const Ptr<inits::NodeInitiali
     throwError("constant: only a parameter can be of type {}", type);
   const ir::Ref node = new ir::Node(tape, ir::Op::Constant, type, shape);
   node->hook = detail::initializerHook("constant", init, shape);
+  // For less, asking the system takes longer than the memory is worth.
+  constexpr size_t kLeastFresh = size_t{1} << 20;
+  if (init->wantsFreshPages() && node->bytes() >= kLeastFresh) {
+    const MemoryPiece::PtrType pages = INew<Pool>()->allocate(node->bytes());
+    avoidHugePages(pages->data(), pages->size());
+    node->bind(pages, pages->data());
+  }
   node->exposed = true;
   return exprOf(*tape.append(node, false));
 }

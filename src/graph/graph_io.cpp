@@ -117,6 +117,7 @@ const ir::Node& valueOf(const char* call, const Expr& parameter) {
   if (!node.done)
     throwError("{}: parameter '{}' has no value yet; call forward() first", call,
                parameter->name());
+  parameter->val();  // a shared weight is read only now
   return node;
 }
 

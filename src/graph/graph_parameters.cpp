@@ -88,31 +88,36 @@ Expr GraphState::createParameter(const std::string& name, const Shape& shape, Ty
   return parameter;
 }
 
+Expr GraphState::parameter(const std::string& name, const Shape& shape,
+                           const Ptr<inits::NodeInitializer>& init, std::optional<Type> type,
+                           bool fixed) {
+  Expr found = nameSpace.empty() ? findParameter(name) : findParameter(fullName(name));
+  if (!found) {
+    const std::string call = "param '" + fullName(name) + "'";
+    if (reloaded) throwError("{}: the loaded model has no such parameter", call);
+    detail::checkNodeShape(call, shape, type.value_or(defaultType));
+    std::unique_ptr<ir::Hook> hook = detail::initializerHook(call, init, shape);
+    found = createParameter(fullName(name), shape, type.value_or(defaultType));
+    coreOf(found).hook = std::move(hook);
+  }
+  ir::Node& node = coreOf(found);
+  if (node.shape != shape || node.type != type.value_or(node.type)) {
+    throwError("param '{}': it is {} {}, but {} {} was asked for", fullName(name), node.type,
+               bracketed(node.shape), type.value_or(node.type), bracketed(shape));
+  }
+  node.trainable = !fixed;
+  tape.enlist(node);
+  return found;
+}
+
 Expr ExpressionGraph::param(const std::string& name, const Shape& shape,
                             const Ptr<inits::NodeInitializer>& init, bool fixed) {
-  const Expr existing = state_->findParameter(state_->fullName(name));
-  return param(name, shape, init, existing ? existing->value_type() : state_->defaultType, fixed);
+  return state_->ready("param").parameter(name, shape, init, std::nullopt, fixed);
 }
 
 Expr ExpressionGraph::param(const std::string& name, const Shape& shape,
                             const Ptr<inits::NodeInitializer>& init, Type type, bool fixed) {
-  GraphState& state = state_->ready("param");
-  const std::string fullName = state.fullName(name);
-  Expr parameter = state.findParameter(fullName);
-  if (!parameter) {
-    const std::string call = "param '" + fullName + "'";
-    if (state.reloaded) throwError("{}: the loaded model has no such parameter", call);
-    detail::checkNodeShape(call, shape, type);
-    std::unique_ptr<ir::Hook> hook = detail::initializerHook(call, init, shape);
-    parameter = state.createParameter(fullName, shape, type);
-    coreOf(parameter).hook = std::move(hook);
-  } else if (parameter->shape() != shape || parameter->value_type() != type) {
-    throwError("param '{}': it is {} {}, but {} {} was asked for", fullName,
-               parameter->value_type(), bracketed(parameter->shape()), type, bracketed(shape));
-  }
-  parameter->setTrainable(!fixed);
-  state.tape.enlist(coreOf(parameter));
-  return parameter;
+  return state_->ready("param").parameter(name, shape, init, type, fixed);
 }
 
 Expr ExpressionGraph::get(std::string name) {

@@ -59,6 +59,19 @@ Ptr<NodeInitializer> inFloat(Fill fill, Check check = nullptr) {
   return make(through(Type::float32, std::move(fill)), std::move(check));
 }
 
+void writeSinusoids(int start, size_t rows, size_t width, float* table) {
+  const size_t half = width / 2;
+  for (size_t i = 0; i < half; ++i) {
+    const double frequency =
+        std::pow(10000.0, -static_cast<double>(i) / static_cast<double>(half - 1));
+    for (size_t row = 0; row < rows; ++row) {
+      const double angle = (static_cast<double>(row) + start) * frequency;
+      table[row * width + i] = static_cast<float>(std::sin(angle));
+      table[row * width + half + i] = static_cast<float>(std::cos(angle));
+    }
+  }
+}
+
 Check needsShape(const char* name, const Shape& needed) {
   return [name, needed](const Shape& shape) {
     if (shape != needed)
@@ -95,10 +108,24 @@ Ptr<NodeInitializer> glorot(const char* name, bool fanIn, bool fanOut, float sca
 
 }  // namespace
 
-Ptr<NodeInitializer> zeros() { return fromValue(0); }
-Ptr<NodeInitializer> ones() { return fromValue(1); }
+Ptr<NodeInitializer> zeros() {
+  static thread_local const Ptr<NodeInitializer> shared = fromValue(0);
+  return shared;
+}
+Ptr<NodeInitializer> ones() {
+  static thread_local const Ptr<NodeInitializer> shared = fromValue(1);
+  return shared;
+}
 Ptr<NodeInitializer> fromValue(float value) {
   return make([value](const Tensor& tensor) { tensor->set(value); });
+}
+Ptr<NodeInitializer> reserved() {
+  struct Reserved final : NodeInitializer {
+    void apply(Tensor /*tensor*/) override {}
+    bool isSelfContained() const override { return true; }
+    bool wantsFreshPages() const override { return true; }
+  };
+  return New<Reserved>();
 }
 Ptr<NodeInitializer> dummy() {
   return make([](const Tensor&) {});
@@ -176,17 +203,21 @@ Ptr<NodeInitializer> sinusoidalPositionEmbeddings(int start) {
   return inFloat(
       [start](const Tensor& tensor) {
         const size_t width = tensor->shape().back();
-        const size_t half = width / 2;
-        float* table = tensor->data();
-        for (size_t i = 0; i < half; ++i) {
-          const double frequency =
-              std::pow(10000.0, -static_cast<double>(i) / static_cast<double>(half - 1));
-          for (size_t row = 0; row < tensor->size() / width; ++row) {
-            const double angle = (static_cast<double>(row) + start) * frequency;
-            table[row * width + i] = static_cast<float>(std::sin(angle));
-            table[row * width + half + i] = static_cast<float>(std::cos(angle));
-          }
+        const size_t rows = tensor->size() / width;
+        // A decoder asks for the same early positions at every step.
+        constexpr size_t kMostKept = 1 << 18;
+        static thread_local std::vector<float> kept;
+        static thread_local size_t keptWidth = 0;
+        if (start < 0 || (start + rows) * width > kMostKept)
+          return writeSinusoids(start, rows, width, tensor->data());
+        if (std::exchange(keptWidth, width) != width) kept.clear();
+        if (const size_t known = kept.size() / width; known < start + rows) {
+          kept.resize((start + rows) * width);
+          writeSinusoids(static_cast<int>(known), start + rows - known, width,
+                         &kept[known * width]);
         }
+        std::copy_n(kept.begin() + static_cast<std::ptrdiff_t>(start * width), rows * width,
+                    tensor->data());
       },
       [](const Shape& shape) {
         if (shape.back() < 4 || shape.back() % 2 != 0) {

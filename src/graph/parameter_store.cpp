@@ -38,7 +38,7 @@ void demote(const Expr& parameter) {
 }  // namespace
 
 void ParameterStore::add(const Expr& parameter) {
-  byName[parameter->name()] = parameter;
+  byName[parameter->name()] = index[parameter->name()] = parameter;
   list.push_back(parameter);
   values_.isCurrent = gradients_.isCurrent = false;
 }
@@ -47,6 +47,7 @@ void ParameterStore::erase(const std::string& name) {
   const Expr parameter = byName.at(name);
   demote(parameter);
   std::erase(list, parameter);
+  index.erase(name);
   byName.erase(name);
   values_.isCurrent = gradients_.isCurrent = false;
 }
@@ -58,6 +59,7 @@ void ParameterStore::clear() {
     demote(parameter);
   }
   list.clear();
+  index.clear();
   byName.clear();
   mapped_.clear();
   values_ = gradients_ = {};
@@ -70,7 +72,7 @@ void ParameterStore::layOut(Slab& slab, bool forGradients) {
   for (const auto& [name, parameter] : byName) {
     if (!coreOf(parameter).tape) throwError("the graph of parameter '{}' is gone", name);
     list.push_back(parameter);
-    units += unitsOf(coreOf(parameter));
+    if (forGradients || !mapped_.contains(name)) units += unitsOf(coreOf(parameter));
   }
   const Shape slabShape{toExtent(static_cast<int64_t>(units)), Pool::kAlignment};
   slab = {exec::scratchTensor(slabShape, Type::uint8, backend_)->memory(), true};
@@ -78,11 +80,10 @@ void ParameterStore::layOut(Slab& slab, bool forGradients) {
   uint8_t* place = slab.memory->data();
   for (const auto& [name, parameter] : byName) {
     ir::Node& node = forGradients ? gradientOf(coreOf(parameter)) : coreOf(parameter);
-    if (forGradients || !mapped_.contains(name)) {
-      if (node.data) std::memcpy(place, node.data, bytesOf(node));
-      node.bind(slab.memory, place);
-      forGradients ? parameter->grad() : parameter->val();  // moves the tensors that programs hold
-    }
+    if (!forGradients && mapped_.contains(name)) continue;
+    if (node.data) std::memcpy(place, node.data, bytesOf(node));
+    node.bind(slab.memory, place);
+    forGradients ? parameter->grad() : parameter->val();  // moves the tensors that programs hold
     place += unitsOf(node) * Pool::kAlignment;
   }
 }
@@ -98,10 +99,14 @@ void ParameterStore::zeroGradients(bool evenReached) {
   }
 }
 
+void ParameterStore::keepOutside(const ir::Node& parameter) {
+  mapped_.insert(parameter.face->name());
+}
+
 void ParameterStore::mapValue(ir::Node& parameter, const Tensor& memory) {
   const std::string& name = parameter.face->name();
   if (memory) {
-    mapped_.insert(name);
+    keepOutside(parameter);
     adopt(parameter, memory);
     parameter.face->val();
   } else if (mapped_.erase(name) > 0) {
@@ -135,8 +140,8 @@ std::vector<Expr>::const_iterator Parameters::end() const { return store_->list.
 size_t Parameters::size() const { return store_->list.size(); }
 
 Expr Parameters::get(const std::string& name) const {
-  const auto found = store_->byName.find(name);
-  return found == store_->byName.end() ? nullptr : found->second;
+  const auto found = store_->index.find(name);
+  return found == store_->index.end() ? nullptr : found->second;
 }
 
 std::map<std::string, Expr>& Parameters::getMap() { return store_->byName; }

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/node.h"
@@ -23,6 +24,8 @@ class ParameterStore {
   void allocateGradients();
   /// Zeroes the gradients of the parameters that have no `adjoint`, or of all.
   void zeroGradients(bool evenReached);
+  /// Gives a new parameter no place in the slab.
+  void keepOutside(const ir::Node& parameter);
   /// Makes a parameter's value the given memory, or a part of the slab again if that is null.
   void mapValue(ir::Node& parameter, const Tensor& memory);
 
@@ -31,6 +34,8 @@ class ParameterStore {
 
   std::vector<Expr> list;
   std::map<std::string, Expr> byName;
+  /// The same, for the lookups of every step.
+  std::unordered_map<std::string, Expr> index;
 
  private:
   struct Slab {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct GraphState {
   // graph_parameters.cpp
   std::string fullName(const std::string& name) const;
   Expr findParameter(const std::string& name) const;
+  /// `ExpressionGraph::param`.
+  Expr parameter(const std::string& name, const Shape& shape,
+                 const Ptr<inits::NodeInitializer>& init, std::optional<Type> type, bool fixed);
   /// Without an initializer yet.
   Expr createParameter(const std::string& name, const Shape& shape, Type type);
   ParameterStore& storeOf(Type type);

@@ -130,7 +130,7 @@ Shape readShape(Cursor& cursor, size_t rank) {
 }
 
 /// Firefox quantizes embeddings without transposing them, a layout that no Type stands for.
-void dequantize(Item& item, const char* data) {
+void dequantizeTable(Item& item, const char* data) {
   const auto count = item.shape.elements<size_t>();
   float multiplier = 0;
   std::memcpy(&multiplier, data + count * sizeOf(item.type), sizeof multiplier);
@@ -171,7 +171,7 @@ void readData(Cursor& cursor, const ItemHeader& header, bool map, Item& item) {
   const char* data = cursor.take(header.dataBytes, "item '" + item.name + "'");
   const bool firefox = header.typeId == kFirefoxIntgemm8 || header.typeId == kFirefoxIntgemm16;
   if (firefox && item.name.find("Wemb") != std::string::npos) {
-    dequantize(item, data);
+    dequantizeTable(item, data);
   } else if (const size_t registerBytes = registerBytesOf(header.typeId)) {
     copyToGenericLayout(item, data, registerBytes);
   } else if (map && reinterpret_cast<uintptr_t>(data) % sizeOf(item.type) == 0) {

@@ -103,6 +103,10 @@ MappedFile::MappedFile(const std::string& path) {
   if (data_ == MAP_FAILED) throw Error(lastSystemError());
 }
 
+void MappedFile::letGo() const {
+  if (size_ > 0) ::madvise(data_, size_, MADV_DONTNEED);
+}
+
 MappedFile::~MappedFile() { ::munmap(data_, size_); }
 
 void writePieces(const std::string& path, const std::vector<std::string_view>& pieces) {

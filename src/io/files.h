@@ -16,6 +16,8 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view contents() const { return {static_cast<const char*>(data_), size_}; }
+  /// Gives back the pages that have been read. They return by themselves.
+  void letGo() const;
 
  private:
   void* data_ = nullptr;

@@ -21,7 +21,7 @@ size_t checkedSize(const Item& item);
 /// The item's data, or an Error if it holds less than its shape needs.
 std::string_view checkedData(const Item& item);
 
-std::vector<Item> readNpz(std::string_view archive);
+std::vector<LazyItem> openNpz(const std::string& path, size_t fileBytes);
 void writeNpz(const std::string& path, const std::vector<const Item*>& items);
 
 /// The item points into `file`.

@@ -1,12 +1,66 @@
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <cstdint>
+#include <limits>
+#include <span>
 #include <utility>
 
 #include "core/convert.h"
 #include "io/formats.h"
 
 namespace weft::io {
+namespace {
+
+/// Calls `body(place in the matrix, place in its transpose)`, in an order that suits the caches.
+template <class Body>
+void forEachTransposed(const Shape& shape, const Body& body) {
+  constexpr size_t kBand = 64;
+  const size_t rows = shape[0];
+  const size_t columns = shape[1];
+  for (size_t top = 0; top < rows; top += kBand) {
+    for (size_t j = 0; j < columns; ++j) {
+      for (size_t i = top; i < std::min(top + kBand, rows); ++i)
+        body(i * columns + j, j * rows + i);
+    }
+  }
+}
+
+// Marian's multiplier for 16 bits is 1024, and clips what is above 32. That takes a smaller one
+// here.
+template <class Integer>
+void quantize(const Item& item, char* out) {
+  const std::span values(reinterpret_cast<const float*>(item.data()),
+                         item.shape.elements<size_t>());
+  float largest = 0;
+  for (const float value : values) {
+    if (!std::isfinite(value))
+      throwError("convert: item '{}' holds {}, which no integer stands for", item.name, value);
+    largest = std::max(largest, std::abs(value));
+  }
+  constexpr float kMost = std::numeric_limits<Integer>::max();
+  const float fitting = largest > 1e-30f ? kMost / largest : 1024;
+  const float multiplier = sizeof(Integer) == 1 ? fitting : std::min(fitting, 1024.f);
+  forEachTransposed(item.shape, [&](size_t plain, size_t turned) {
+    reinterpret_cast<Integer*>(out)[turned] =
+        static_cast<Integer>(std::rint(values[plain] * multiplier));
+  });
+  std::memcpy(out + values.size() * sizeof(Integer), &multiplier, sizeof multiplier);
+}
+
+template <class Integer>
+void dequantize(const Item& item, char* out) {
+  float multiplier = 0;
+  std::memcpy(&multiplier, item.data() + item.size() - sizeof multiplier, sizeof multiplier);
+  if (!(multiplier > 0))
+    throwError("item '{}' has the quantization multiplier {}", item.name, multiplier);
+  forEachTransposed(item.shape, [&](size_t plain, size_t turned) {
+    reinterpret_cast<float*>(out)[plain] =
+        static_cast<float>(reinterpret_cast<const Integer*>(item.data())[turned]) / multiplier;
+  });
+}
+
+}  // namespace
 
 size_t checkedSize(const Item& item) {
   auto bytes = static_cast<int64_t>(sizeOf(item.type));
@@ -32,19 +86,31 @@ std::string_view checkedData(const Item& item) {
 
 void Item::convert(Type to) {
   if (to == type) return;
-  if (!isFloat(type) || !isFloat(to)) {
-    throwError("convert: item '{}' cannot go from {} to {}; both must be float types", name, type,
-               to);
+  const auto isGeneric = [&](Type t) {
+    return (t == Type::intgemm8 || t == Type::intgemm16) && shape.size() == 2;
+  };
+  if (!(isFloat(type) || isGeneric(type)) || !(isFloat(to) || isGeneric(to))) {
+    throwError(
+        "convert: item '{}' cannot go from {} to {}; both must be float types, or for a matrix "
+        "intgemm8 or intgemm16",
+        name, type, to);
   }
+  if ((isIntgemm(type) || isIntgemm(to)) && type != Type::float32 && to != Type::float32)
+    convert(Type::float32);
   const std::string_view from = checkedData(*this);
   std::vector<char> converted(requiredBytes(shape, to));
-  if (!from.empty()) {
+  if (isIntgemm(to)) {
+    (to == Type::intgemm8 ? quantize<int8_t> : quantize<int16_t>)(*this, converted.data());
+  } else if (isIntgemm(type)) {
+    (type == Type::intgemm8 ? dequantize<int8_t> : dequantize<int16_t>)(*this, converted.data());
+  } else if (!from.empty()) {
     convertElements(converted.data(), to, from.data(), type, shape.elements<size_t>());
   }
   bytes = std::move(converted);
   type = to;
   mapped = false;
   ptr = nullptr;
+  owner = nullptr;
 }
 
 void Item::append(const Item& other) {

@@ -22,29 +22,61 @@ auto namingFile(std::string_view verb, const std::string& file, const Action& ac
   }
 }
 
+using Mapping = Ptr<const MappedFile>;
+
+void copyIn(Item& item) {
+  if (!item.mapped) return;
+  item.bytes.assign(item.ptr, item.ptr + item.size());
+  item.mapped = false;
+  item.ptr = nullptr;
+  item.owner = nullptr;
+}
+
+/// Each read of these points to the same memory.
+std::vector<LazyItem> lent(std::vector<Item> items, const Mapping& mapping) {
+  std::vector<LazyItem> lazy;
+  for (Item& each : items) {
+    const auto stored = New<const Item>(std::move(each));
+    lazy.push_back(
+        {stored->name, stored->shape, stored->type, [stored, mapping] {
+           if (!stored->mapped && stored->name.starts_with("special:")) return *stored;
+           Item item{stored->name, stored->shape, stored->type, {}, true, stored->data()};
+           item.owner =
+               Ptr<const void>(item.ptr, [stored, mapping](const void*) { mapping->letGo(); });
+           if (reinterpret_cast<uintptr_t>(item.ptr) % sizeOf(item.type) != 0) copyIn(item);
+           return item;
+         }});
+  }
+  return lazy;
+}
+
 struct Format {
   std::string_view suffix;
-  /// The items may point into the contents.
-  std::vector<Item> (*read)(std::string_view contents, const std::string& file);
+  std::vector<LazyItem> (*open)(const Mapping& mapping, const std::string& file);
   void (*write)(const std::string& path, const std::vector<const Item*>& items);
   bool hasBfloat16 = false;
 };
 
 constexpr Format kFormats[] = {
-    {".npz", [](std::string_view contents, const std::string&) { return readNpz(contents); },
+    {".npz",
+     [](const Mapping& mapping, const std::string& file) {
+       return openNpz(file, mapping->contents().size());
+     },
      writeNpz},
     {".bin",
-     [](std::string_view contents, const std::string&) {
-       return readBin(contents.data(), contents.size(), true);
+     [](const Mapping& mapping, const std::string&) {
+       return lent(readBin(mapping->contents().data(), mapping->contents().size(), true), mapping);
      },
      writeBin},
     {".npy",
-     [](std::string_view contents, const std::string& file) {
-       return std::vector{readNpy(contents, std::filesystem::path(file).stem())};
+     [](const Mapping& mapping, const std::string& file) {
+       return lent({readNpy(mapping->contents(), std::filesystem::path(file).stem())}, mapping);
      },
      writeNpy},
     {".safetensors",
-     [](std::string_view contents, const std::string&) { return readSafetensors(contents); },
+     [](const Mapping& mapping, const std::string&) {
+       return lent(readSafetensors(mapping->contents()), mapping);
+     },
      writeSafetensors, true}};
 
 const Format& formatOf(const std::string& file) {
@@ -54,31 +86,21 @@ const Format& formatOf(const std::string& file) {
   throwError("the name must end in .npy, .safetensors, .npz or .bin");
 }
 
-void requireDistinctNames(const std::vector<Item>& items) {
+template <class Items>
+void requireDistinctNames(const Items& items) {
   std::unordered_set<std::string_view> seen;
-  for (const Item& item : items) {
+  for (const auto& item : items) {
     if (!seen.insert(item.name).second) throwError("two items are named '{}'", item.name);
   }
 }
 
-/// With `mapping`, the items point into the file where they can, and `*mapping` keeps it mapped.
-std::vector<Item> readFile(const std::string& file, Ptr<const void>* mapping) {
-  return namingFile("load", file, [&] {
-    const Format& format = formatOf(file);
-    const auto mapped = New<MappedFile>(file);
-    std::vector<Item> items = format.read(mapped->contents(), file);
-    for (Item& item : items) {
-      if (!item.mapped ||
-          (mapping && reinterpret_cast<uintptr_t>(item.ptr) % sizeOf(item.type) == 0))
-        continue;
-      item.bytes.assign(item.ptr, item.ptr + item.size());
-      item.mapped = false;
-      item.ptr = nullptr;
-    }
-    requireDistinctNames(items);
-    if (mapping) *mapping = mapped;
-    return items;
-  });
+std::vector<Item> readFile(const std::string& file, bool maps) {
+  std::vector<Item> items;
+  for (const LazyItem& lazy : openItems(file)) {
+    items.push_back(lazy.read());
+    if (!maps) copyIn(items.back());
+  }
+  return items;
 }
 
 std::vector<Item> readImage(const void* image, bool map) {
@@ -113,7 +135,18 @@ std::vector<const Item*> storableItems(const Format& format, const std::vector<I
 bool isNpz(const std::string& name) { return name.ends_with(".npz"); }
 bool isBin(const std::string& name) { return name.ends_with(".bin"); }
 
-std::vector<Item> loadItems(const std::string& file) { return readFile(file, nullptr); }
+std::vector<LazyItem> openItems(const std::string& file) {
+  return namingFile("load", file, [&] {
+    const Format& format = formatOf(file);
+    std::vector<LazyItem> items = format.open(New<const MappedFile>(file), file);
+    requireDistinctNames(items);
+    for (LazyItem& item : items)
+      item.read = [file, read = std::move(item.read)] { return namingFile("load", file, read); };
+    return items;
+  });
+}
+
+std::vector<Item> loadItems(const std::string& file) { return readFile(file, false); }
 std::vector<Item> loadItems(const void* image) { return readImage(image, false); }
 std::vector<Item> mmapItems(const void* image) { return readImage(image, true); }
 
@@ -131,7 +164,7 @@ ModelWeights::ModelWeights(const std::string& file, MmapMode mode) : mode_(mode)
   if (mode == MmapMode::RequiredMmap && isNpz(file)) {
     throwError("cannot map {}: only a .bin or .safetensors file can be memory-mapped", file);
   }
-  items_ = readFile(file, mode != MmapMode::DontMmap && !isNpz(file) ? &mapping_ : nullptr);
+  items_ = readFile(file, mode != MmapMode::DontMmap);
 }
 
 ModelWeights::ModelWeights(const void* image, MmapMode mode)

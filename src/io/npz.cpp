@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 #include "io/files.h"
 #include "io/formats.h"
@@ -51,15 +52,18 @@ class MemberReader {
     if (member.comp_method != ZIP_CM_STORE && member.comp_method != ZIP_CM_DEFLATE) {
       throwError("item '{}' is compressed by a method other than deflate", item_.name);
     }
-  }
-
-  Item read() && {
     readNpyPreamble([&](void* to, size_t bytes) { take(to, bytes); }, item_);
-    const size_t needed = checkedSize(item_);
-    if (needed != left_) {
+    if (const size_t needed = checkedSize(item_); needed != left_) {
       throwError("item '{}' ({}, {}) needs {} bytes, but its member holds {}", item_.name,
                  item_.shape, item_.type, needed, left_);
     }
+  }
+
+  /// All but its data.
+  const Item& header() const { return item_; }
+
+  Item read() && {
+    const size_t needed = left_;
     // A claimed size is believed only as far as the data has borne it out.
     for (size_t done = 0; done < needed; done = item_.bytes.size()) {
       const size_t next = std::min(needed, std::max({2 * done, storedBytes_, size_t{1}}));
@@ -115,15 +119,16 @@ void addMember(zip_t* archive, const Item& item, std::string& preamble) {
 
 }  // namespace
 
-std::vector<Item> readNpz(std::string_view archive) {
+std::vector<LazyItem> openNpz(const std::string& path, size_t fileBytes) {
   ZipError error;
-  zip_source_t* source = zip_source_buffer_create(archive.data(), archive.size(), 0, error.get());
+  zip_source_t* source = zip_source_file_create(path.c_str(), 0, -1, error.get());
   // No checksum covers the names, but CHECKCONS compares the two copies of each.
-  const Archive zip = openArchive(source, ZIP_RDONLY | ZIP_CHECKCONS, error);
+  const Ptr<zip_t> zip = openArchive(source, ZIP_RDONLY | ZIP_CHECKCONS, error);
   if (!zip) throwError("it is truncated, damaged or not an .npz file ({})", error.text());
 
-  std::vector<Item> items;
-  size_t unclaimed = archive.size();
+  const auto mutex = New<std::mutex>();
+  std::vector<LazyItem> items;
+  size_t unclaimed = fileBytes;
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(zip.get(), 0));
   for (zip_uint64_t i = 0; i < count; ++i) {
     zip_stat_t member;
@@ -135,7 +140,11 @@ std::vector<Item> readNpz(std::string_view archive) {
       throwError("member '{}' claims more bytes than the file has", member.name);
     }
     unclaimed -= member.comp_size;
-    items.push_back(MemberReader(zip.get(), member).read());
+    const Item header = MemberReader(zip.get(), member).header();
+    items.push_back({header.name, header.shape, header.type, [zip, mutex, member] {
+                       const std::lock_guard lock(*mutex);
+                       return MemberReader(zip.get(), member).read();
+                     }});
   }
   return items;
 }

@@ -61,6 +61,8 @@ Ref select(const Ref& a, int axis, const Ref& indices);
 /// The sums of `a`'s elements at their indices along an axis of that extent.
 Ref scatterAdd(const Ref& a, int axis, const Ref& indices, int extent);
 Ref scatter(const Ref& a, int axis, const Ref& indices, const Ref& source);
+/// `[2, ..., k]`: the best of the last axis after a log-softmax, and their positions as floats.
+Ref likeliest(const Ref& logits, int k, const Ref& excluded);
 Ref topKIndices(const Ref& a, int axis, int k, bool descending);
 
 // ops/reduce.cpp
@@ -75,6 +77,8 @@ Ref scan(const Ref& a, const ScanArgs& args);
 // ops/gemm.cpp
 
 /// `bias` may be null.
+/// Some rows of the constant `b`, from the form that a product with these arguments packs.
+Ref packedRows(const Ref& indices, const Ref& b, const GemmArgs& args);
 Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, const Shape& shape);
 
 // ops/rows.cpp: along the last axis

@@ -62,12 +62,16 @@ class Args {
 
 /// Weights in the layout of the back end's kernels, and the node's other such forms.
 struct PackedForm final : Recycled<PackedForm> {
-  /// The arguments of the kernel that reads it, and the groups if that is a convolution.
+  /// The arguments of the kernel that reads it, and a convolution's groups or the kind of product.
   using Key = std::pair<Args, int64_t>;
 
   /// The back end's settings when it was made, and the tape's `opaqueRuns`; 0 if it never changes.
   uint64_t settings, opaqueRuns;
   Key key;
+  const float* data;
+  /// The back end's name for how it is stored.
+  uint8_t format;
+  /// Null if it belongs to a shared weight.
   MemoryPiece::PtrType memory;
   std::unique_ptr<PackedForm> next;
 };

@@ -30,9 +30,9 @@ struct OpRow {
   X(Param) X(Constant) X(Host) X(User)                                     /* ops/host.cpp */      \
   X(Pointwise) X(Compare) X(Cast)                                          /* ops/pointwise.cpp */ \
   X(View) X(Detach) X(Expand) X(Transpose) X(Slice) X(Pad) X(Paste) X(Concat) /* ops/shape.cpp */  \
-  X(Gather) X(ScatterAdd) X(Scatter) X(TopK)                               /* ops/selection.cpp */ \
+  X(Gather) X(ScatterAdd) X(Scatter) X(TopK) X(Likeliest)                  /* ops/selection.cpp */ \
   X(Reduce) X(Scan)                                                        /* ops/reduce.cpp */    \
-  X(Gemm)                                                                  /* ops/gemm.cpp */      \
+  X(Gemm) X(PackedRows)                                                    /* ops/gemm.cpp */      \
   X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm) X(NormGrad) /* ops/rows.cpp */ \
   X(Attention) X(AttentionGrad)                                            /* ops/attention.cpp */ \
   X(Convolution) X(FilterGrad) X(MaxPool) X(MaxPoolGrad)                   /* ops/windows.cpp */
@@ -97,11 +97,15 @@ struct ScanArgs {
   Fold fold;
   bool reverse, exclusive;
 };
+/// Of a constant right operand. With any but the first, there is one product and no `transA`.
+enum class Precision : uint8_t { Full, Float16, Int8, Int16 };
 /// An operand with only one matrix serves the whole batch. A third input is the bias.
 struct GemmArgs {
   int batch, m, n, k;
   float scale;
   bool transA, transB;
+  Precision precision;
+  float quantizeRange;
 };
 struct SoftmaxArgs {
   bool logarithm;

@@ -3,8 +3,8 @@
 namespace weft::nn {
 namespace {
 
-Expr rowParameter(const Expr& x, const std::string& name, float initial) {
-  return x->graph()->param(name, {1, x->shape()[-1]}, inits::fromValue(initial));
+Expr rowParameter(const Expr& x, const std::string& name, const Ptr<inits::NodeInitializer>& init) {
+  return x->graph()->param(name, {1, x->shape()[-1]}, init);
 }
 
 }  // namespace
@@ -18,11 +18,12 @@ Expr dense(const Expr& x, const std::string& weight, const std::string& bias, in
 }
 
 Expr learnedLayerNorm(const Expr& x, const std::string& scale, const std::string& bias, float eps) {
-  return layerNorm(x, rowParameter(x, scale, 1), rowParameter(x, bias, 0), eps);
+  return layerNorm(x, rowParameter(x, scale, inits::ones()), rowParameter(x, bias, inits::zeros()),
+                   eps);
 }
 
 Expr learnedRmsNorm(const Expr& x, const std::string& scale, float eps) {
-  return rmsNorm(x, rowParameter(x, scale, 1), nullptr, eps);
+  return rmsNorm(x, rowParameter(x, scale, inits::ones()), nullptr, eps);
 }
 
 ActivationFunction* activationByName(const std::string& name) {

@@ -274,6 +274,8 @@ std::vector<Case> selections() {
       CASE(slice(a, -1, Slice(-1, Slice::END, -1)), "BRC"),
       CASE(slice(a, 0, Slice(1, Slice::END)) * slice(a, 0, Slice(0, -1)), "RC"),
       CASE(tanh(narrow(flatten(a), 0, 1, a->shape().elements() - 2)), "BRC"),
+      CASE(overwriteRows(a, a->graph()->indices({2, 0}), b), "RC", "2C"),
+      CASE(packedRows(a, a->graph()->indices({2, 0, 2})), "RC"),
       CASE(overwrite(a, 0, 1, b), "RC", "2C"),
       CASE(overwrite(exp(a), -1, 2, b), "BRC", "BR3"),
   };
@@ -400,6 +402,7 @@ std::vector<Case> control() {
 
 std::vector<Case> alteredGradients() {
   return {
+      CASE(get<0>(topkLogSoftmax(a, 2)) * b, "BRC", "BR2"),
       CASE(stopGradient(tanh(a)) * a, "BRC"),
       CASE(clipGradient(a, 0.5f) + square(a), "BRC"),
       CASE(cast(cast(a, Type::float16), a->value_type()), "BRC"),

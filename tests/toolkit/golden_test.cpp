@@ -1,4 +1,5 @@
 // Against what Marian itself computed.
+#include <algorithm>
 #include <numeric>
 #include <regex>
 
@@ -90,6 +91,19 @@ TEST_F(Golden, BinaryModels) {
   }
 }
 
+TEST_F(Golden, ConvertQuantizesAsMarianDoes) {
+  output("weft convert -f marian/variants/ssru-student/model.npz -t q.bin -g intgemm8");
+  const std::vector<io::Item> own = io::loadItems("q.bin");
+  for (const io::Item& expected :
+       io::loadItems("marian/variants/ssru-student/model.intgemm8.bin")) {
+    const auto item = std::ranges::find(own, expected.name, &io::Item::name);
+    ASSERT_NE(item, own.end());
+    EXPECT_TRUE(item->name.starts_with("special:") ||
+                (item->type == expected.type && item->bytes == expected.bytes))
+        << item->name;
+  }
+}
+
 TEST_F(Golden, AnOpusReleaseTakesRawText) {
   enter("marian/variants/opus-swish");
   Lines expected = linesOf(contentsOf("marian/variants/opus-swish/beam4.txt"));
@@ -115,6 +129,11 @@ TEST_F(Golden, AFirefoxFolderNeedsNoFlags) {
                 "head -100 data/test2016.en | weft translate -m marian/firefox --gemm-type float32",
                 "marian/firefox/greedy-float32.txt"),
             98U);
+  // By default it runs in int8, and keeps more of those lines than the 73 that Firefox's engine
+  // does.
+  const std::string plain = "head -100 data/test2016.en | weft translate -m marian/firefox";
+  EXPECT_EQ(output(plain), output(plain + " -g int8"));
+  EXPECT_GT(equalLines(plain, "marian/firefox/greedy-float32.txt"), 73U);
 }
 
 }  // namespace

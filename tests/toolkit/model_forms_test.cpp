@@ -106,6 +106,29 @@ TEST_F(Forms, ConversionsKeepTheScores) {
   EXPECT_FALSE(std::filesystem::exists("pre"));
 }
 
+TEST_F(Forms, QuantizedFilesAndArithmeticStayCloseToFloats) {
+  train();
+  const Lines exact = scoresOf("model.npz");
+  for (const auto& [type, tolerance] :
+       {std::pair("int8", 0.1), {"int16", 0.005}, {"float16", 0.005}}) {
+    const Lines scores = scoresOf(std::string("model.npz -g ") + type);
+    EXPECT_NE(scores, exact);
+    EXPECT_TRUE(areAlike(scores, exact, tolerance)) << type;
+  }
+  for (const Type type : {Type::intgemm8, Type::intgemm16}) {
+    printed("weft convert -f model.npz -t q.bin -g " + typeName(type));
+    for (const io::Item& item : io::loadItems("q.bin")) {
+      const bool isLayerMatrix =
+          item.name.find("_l") < 8 && item.shape.size() == 2 && item.shape[0] > 1;
+      EXPECT_EQ(item.type == type, isLayerMatrix) << item.name;
+    }
+    EXPECT_TRUE(
+        areAlike(scoresOf("q.bin -v src.yml trg.yml"), exact, type == Type::intgemm8 ? 0.1 : 0.02));
+  }
+  EXPECT_TRUE(
+      mentions(shell("weft convert -f model.npz -t q.npz -g intgemm8").err, {"only a .bin"}));
+}
+
 TEST_F(Forms, InspectSaysWhatDoesNotFit) {
   train();
   EXPECT_TRUE(mentions(shell("weft inspect -m model.npz").out,

@@ -21,13 +21,14 @@ constexpr float kNext[] = {0.05f, 0.40f, 0.30f, 0.25f,  //
 
 class Bigrams : public nmt::Model {
   struct Steps : nmt::Decoder {
-    Expr first() override { return next({}, Sentence(sentences)); }
-    Expr next(const std::vector<IndexType>& /*parents*/, const Sentence& words) override {
+    Expr step(const std::vector<IndexType>& /*parents*/, const Sentence& last,
+              const nmt::Arrivals& arrivals) override {
+      Sentence words = last;
+      words.resize(last.size() + arrivals.sources.size());
       const std::vector<float> table(std::begin(kNext), std::end(kNext));
       return log(rows(graph->constant({4, 4}, inits::fromVector(table)), words)) + 7.f;
     }
     Ptr<ExpressionGraph> graph;
-    size_t sentences = 0;
   };
 
  public:
@@ -35,11 +36,10 @@ class Bigrams : public nmt::Model {
               const nmt::SentencePairs& /*batch*/) const override {
     throwError("the search has no use for this");
   }
-  UPtr<nmt::Decoder> startDecoding(const Ptr<ExpressionGraph>& graph, const nmt::Sentences& source,
+  UPtr<nmt::Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
                                    const nmt::DecodingRequest& /*request*/) const override {
     auto steps = std::make_unique<Steps>();
     steps->graph = graph;
-    steps->sentences = source.size();
     return steps;
   }
 };
@@ -50,11 +50,18 @@ class Search : public Scratch {
       const std::vector<size_t>& lengths, const nmt::SearchOptions& options,
       std::vector<nmt::Guidance> guidance = {}) {
     const auto graph = makeGraph({.inference = true});
-    nmt::Sentences sources;
-    for (const size_t length : lengths) sources.add(Sentence(length));
-    return nmt::beamSearch({{New<Bigrams>()}}, graph, sources,
-                           nmt::Vocabulary(write("v.txt", "</s>\n<unk>\na\nb\n")), options,
-                           std::move(guidance));
+    guidance.resize(lengths.size());
+    std::vector<std::vector<nmt::Hypothesis>> found(lengths.size());
+    size_t next = 0;
+    nmt::BeamSearch search({{New<Bigrams>()}}, graph,
+                           nmt::Vocabulary(write("v.txt", "</s>\n<unk>\na\nb\n")), options);
+    search.run([&]() -> std::optional<nmt::SearchTask> {
+      if (next == lengths.size()) return std::nullopt;
+      const size_t i = next++;
+      return nmt::SearchTask{Sentence(lengths[i]), guidance[i],
+                             [&, i](auto beam) { found[i] = std::move(beam); }};
+    });
+    return found;
   }
 };
 

@@ -78,16 +78,20 @@ TEST_P(Architecture, ResultsDoNotDependOnBatchesOrThreads) {
   train(flags());
   Lines lines = sources(90, 3);
   lines[5] = "";
-  const Lines alone = {"--mini-batch", "1", "--maxi-batch", "1", "--cpu-threads", "1"};
-  const Lines together = {"--mini-batch", "80", "--cpu-threads", "3"};
-  const auto expected = nmt::Translator(translating(alone)).translate(lines);
-  const auto actual = nmt::Translator(translating(together)).translate(lines);
-  const auto expectedScores = nmt::Scorer(scoring(alone)).score(lines, capitals(lines));
-  const auto actualScores = nmt::Scorer(scoring(together)).score(lines, capitals(lines));
-  for (size_t i = 0; i < lines.size(); ++i) {
-    EXPECT_EQ(actual[i].text, expected[i].text);
-    EXPECT_EQ(actual[i].wordScores, expected[i].wordScores);
-    EXPECT_EQ(actualScores[i].wordScores, expectedScores[i].wordScores);
+  for (const char* type : {"float32", "int8"}) {
+    const Lines alone = {"--mini-batch",  "1", "--maxi-batch", "1",
+                         "--cpu-threads", "1", "-g",           type};
+    // Few enough that places are refilled.
+    const Lines together = {"--mini-batch", "13", "--cpu-threads", "3", "-g", type};
+    const auto expected = nmt::Translator(translating(alone)).translate(lines);
+    const auto actual = nmt::Translator(translating(together)).translate(lines);
+    const auto expectedScores = nmt::Scorer(scoring(alone)).score(lines, capitals(lines));
+    const auto actualScores = nmt::Scorer(scoring(together)).score(lines, capitals(lines));
+    for (size_t i = 0; i < lines.size(); ++i) {
+      EXPECT_EQ(actual[i].text, expected[i].text);
+      EXPECT_EQ(actual[i].wordScores, expected[i].wordScores);
+      EXPECT_EQ(actualScores[i].wordScores, expectedScores[i].wordScores);
+    }
   }
 }
 

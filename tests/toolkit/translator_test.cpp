@@ -155,6 +155,7 @@ TEST_F(Translating, NoOptionMakesASentenceDependOnItsBatch) {
                                {"--output-sampling", "topk", "3", "--seed", "4"},
                                {"--repetition-penalty", "1.3", "--no-repeat-ngram-size", "2"},
                                {"--alignment", "soft"},
+                               {"--shortlist", "lex", "3", "5", "-g", "int8"},
                                {"-m", "model.npz", "model.npz", "--shortlist", "lex", "2", "5"}}) {
     Lines alone = {"--mini-batch", "1", "--maxi-batch", "1", "--cpu-threads", "1"};
     alone.insert(alone.end(), options.begin(), options.end());
@@ -165,6 +166,36 @@ TEST_F(Translating, NoOptionMakesASentenceDependOnItsBatch) {
       ASSERT_EQ(actual[i].alignment, expected[i].alignment) << options[0];
     }
   }
+}
+
+TEST_F(Translating, APrefixChangesNoBitOfItsNeighbours) {
+  train();
+  nmt::Translator translator(translating());
+  EXPECT_EQ(translator.translate({"a b c", "d"}, {"", "H G"}).at(0).wordScores,
+            translator.translate({"a b c"}).at(0).wordScores);
+}
+
+TEST_F(Translating, TheCachesAreNeverCopied) {
+  train();
+  const Outcome outcome =
+      shell("WEFT_PROFILE=1 weft translate -m model.npz --mini-batch 8 < train.src");
+  EXPECT_TRUE(mentions(outcome.err, {" scatter\n", " product + top-k of softmax\n"}));
+  EXPECT_FALSE(mentions(outcome.err, {" copy\n"}));
+}
+
+TEST_F(Translating, ASentenceThatOutgrowsTheCachesIsNoWorse) {
+  train();
+  const auto graph = makeGraph({.inference = true});
+  nmt::Options options = translating();
+  const auto model = loadModel("model.npz", graph, options);
+  nmt::Sentences all;
+  for (size_t i = 0; i < 40; ++i) all.add(nmt::Sentence(i == 35 ? 700 : 2 + i % 2, 2 + i % 8));
+  nmt::Sentences longest;
+  longest.add(all[35]);
+  const nmt::SearchOptions search{.beamSize = 2, .maxLengthFactor = 1};
+  const nmt::Vocabulary words("trg.yml");
+  EXPECT_EQ(beamSearch(*model, graph, all, words, search)[35][0].wordScores,
+            beamSearch(*model, graph, longest, words, search)[0][0].wordScores);
 }
 
 TEST_F(Translating, AnOpusVocabularyKeepsTagsAndPiecesWhole) {

@@ -9,24 +9,34 @@
 
 namespace weft::nmt {
 
-/// The state of translating one batch a word at a time. Each call builds `{hypotheses, words}`
-/// logits, and the caller runs `forward()` before the next. It lasts until the graph's `clear()`.
+/// Sentences that join those in a Decoder.
+struct Arrivals {
+  Sentences sources;
+  /// Empty, or for each source the words that its logits are restricted to, if any.
+  std::vector<std::vector<Word>> shortlists;
+};
+
+/// The state of translating some sentences a word at a time. It lasts until the graph's `clear()`.
 class Decoder {
  public:
   virtual ~Decoder() = default;
-  /// For one empty hypothesis per sentence.
-  virtual Expr first() = 0;
-  /// Hypothesis `i` is now hypothesis `parents[i]` of the step before, followed by `words[i]`.
-  virtual Expr next(const std::vector<IndexType>& parents, const std::vector<Word>& words) = 0;
+  /// Hypothesis `i` is now hypothesis `parents[i]` of the step before, followed by `words[i]`;
+  /// after those comes an empty one for each arrival. Builds their `{hypotheses, words}` logits,
+  /// where minus infinity fills up the shorter shortlists. The caller runs `forward()` before the
+  /// next.
+  virtual Expr step(const std::vector<IndexType>& parents, const std::vector<Word>& words,
+                    const Arrivals& arrivals) = 0;
   /// The last step's attention, `{hypotheses, at least the words of their longest source}`.
   virtual Expr alignment() { throwError("this model has no alignment with a source"); }
 };
 
 struct DecodingRequest {
-  /// Unless it is empty, the logits are those of these words.
-  std::vector<Word> shortlist;
   /// Whether `Decoder::alignment` will be called.
   bool alignment = false;
+  /// The most words that the sources, and the hypotheses, will have between them at any step. A
+  /// decoder that gets more has to move its caches.
+  size_t sourceWords = 0;
+  size_t targetWords = 0;
 };
 
 /// An architecture. Its parameters live in the graph, which creates those that it lacks.
@@ -36,7 +46,7 @@ class Model {
   virtual ~Model() = default;
   /// One row per target word of the batch.
   virtual Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const = 0;
-  virtual UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph, const Sentences& source,
+  virtual UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
                                       const DecodingRequest& request) const = 0;
 
   /// The cross-entropy of each target word.

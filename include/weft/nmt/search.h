@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,8 +35,6 @@ struct SearchOptions {
   bool allowSpecial = false;
   /// Scores are logits instead of log-probabilities, which is enough for a beam of 1.
   bool skipSoftmax = false;
-  /// Whether the first word may be one that gives no text, such as `</s>`.
-  bool allowBlankStart = true;
   /// Whether hypotheses get their `alignment`.
   bool alignment = false;
   /// The score of a word that a hypothesis already has is made worse by this factor.
@@ -52,6 +52,8 @@ struct Guidance {
   std::vector<Word> shortlist;
   /// For sampling.
   uint64_t seed = 0;
+  /// Whether the first word may be one that gives no text, such as `</s>`.
+  bool allowBlankStart = true;
 };
 
 /// One model of an ensemble, with its parameters in that namespace of the graph.
@@ -77,14 +79,41 @@ struct Hypothesis {
   Alignment alignment;
 };
 
-/// For each source up to `beamSize` hypotheses, best first, whatever else is in the batch. Those of
-/// an empty source are empty. `graph` is an inference graph, which the search clears. `guidance` is
-/// empty, or has an entry for each source.
-std::vector<std::vector<Hypothesis>> beamSearch(const std::vector<Member>& ensemble,
-                                                const Ptr<ExpressionGraph>& graph,
-                                                const Sentences& sources, const Vocabulary& target,
-                                                const SearchOptions& options = {},
-                                                std::vector<Guidance> guidance = {});
+struct SearchTask {
+  Sentence source;
+  Guidance guidance;
+  /// Gets up to `beamSize` hypotheses, best first. Those of an empty source are empty.
+  std::function<void(std::vector<Hypothesis>)> finish;
+};
+
+/// A search takes no more sentences once it has this many, or this many of their words.
+struct SearchRoom {
+  size_t sentences = 32;
+  size_t sourceWords = 512;
+};
+
+/// Translates many sentences at a time, and gives the place of one that has ended to the next. A
+/// sentence's result does not depend on the others.
+class BeamSearch {
+ public:
+  using Feed = std::function<std::optional<SearchTask>()>;
+
+  /// `graph` is an inference graph, which the search clears.
+  BeamSearch(std::vector<Member> ensemble, Ptr<ExpressionGraph> graph, const Vocabulary& target,
+             const SearchOptions& options = {});
+  BeamSearch(BeamSearch&&) noexcept;
+  BeamSearch& operator=(BeamSearch&&) noexcept;
+  ~BeamSearch();
+
+  /// Returns when all tasks are finished and `feed` has no other.
+  void run(const Feed& feed, const SearchRoom& room = {});
+
+ private:
+  struct State;
+  UPtr<State> state_;
+};
+
+/// The hypotheses of each source, by one model.
 std::vector<std::vector<Hypothesis>> beamSearch(const Model& model,
                                                 const Ptr<ExpressionGraph>& graph,
                                                 const Sentences& sources, const Vocabulary& target,

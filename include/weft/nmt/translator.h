@@ -12,7 +12,8 @@ struct Translation : Hypothesis {
   std::string text;
 };
 
-/// A loaded model with the options of `weft translate`. One thread uses it at a time.
+/// A loaded model with the options of `weft translate`. One thread uses it at a time, and it runs
+/// on up to `cpu-threads`.
 class Translator {
  public:
   explicit Translator(const Options& options);

@@ -3,20 +3,26 @@
 #include <cmath>
 
 #include "backend/cpu/cpu_kernels.h"
+#include "backend/cpu/partition.h"
 #include "backend/cpu/scratch.h"
 #include "backend/indexing.h"
 
 namespace weft::kernel {
 namespace {
 
-/// Heads that share their keys come one after the other, on one thread.
+/// Calls `body(first head, count)` on runs of one sequence's heads that all have keys of their own,
+/// or all the same. Those that share their keys are on one thread.
 template <class Body>
-void forEachHead(ThreadPool& pool, const Attention& a, const Body& body) {
+void forEachRunOfHeads(ThreadPool& pool, const Attention& a, const Body& body) {
   if (a.sequences == 0) return;
   const int64_t sharing = a.heads / a.keyHeads;
-  const int64_t cycles = 200 + a.starts[a.sequences].pair / a.sequences * (a.headWidth / 4 + 4);
+  const int64_t cycles = 60 + a.starts[a.sequences].pair / a.sequences * (a.headWidth / 4 + 4);
   pool.runRanges(a.sequences * a.keyHeads, sharing * cycles, [&](int64_t begin, int64_t end) {
-    for (int64_t number = begin * sharing; number < end * sharing; ++number) body(Head(a, number));
+    while (begin < end) {
+      const int64_t count = sharing > 1 ? 1 : std::min(end - begin, a.heads - begin % a.heads);
+      body(begin * sharing, count * sharing);
+      begin += count;
+    }
   });
 }
 
@@ -50,28 +56,20 @@ void attend(const Routines& simd, const Attention& a, const Head& head, int64_t 
   const float* q = a.q + head.queryOffset(top);
   float* out = a.out + head.queryOffset(top);
 
-  // Packing the keys pays only for several queries, and needs the keys in order.
-  const bool packs = !head.keyRows && head.queries > 4;
-  const int64_t origin = head.keyRows ? head.keyColumn : head.keyOffset(0);
-  const auto rowsOf = [&](const float* matrix, int64_t query) {
-    return RowList{matrix + origin, head.keyStride, head.keyRows, head.keysSeenBy(top + query),
-                   a.headWidth};
-  };
+  const int64_t origin = head.keyOffset(0);
+  const int64_t keys = head.keysSeenBy(top + queries - 1);
 
-  if (packs) {
-    multiplyHere(simd, {queries,
-                        head.keysSeenBy(top + queries - 1),
-                        a.headWidth,
-                        {q, head.rowStride, 1},
-                        {a.k + origin, 1, head.keyStride},
-                        weights,
-                        head.keys,
-                        a.scale});
-  }
+  multiplyHere(simd, {queries,
+                      keys,
+                      a.headWidth,
+                      {q, head.rowStride, 1},
+                      {a.k + origin, 1, head.keyStride},
+                      weights,
+                      head.keys,
+                      a.scale});
   for (int64_t i = 0; i < queries; ++i) {
     float* row = weights + i * head.keys;
     int64_t seen = head.keysSeenBy(top + i);
-    if (!packs) simd.dotRows(rowsOf(a.k, i), q + i * head.rowStride, a.scale, row);
     if (a.mask &&
         !applyMask(simd, a.mask + head.firstMask + (top + i) * a.maskStrides[2], seen, row))
       seen = 0;
@@ -83,18 +81,27 @@ void attend(const Routines& simd, const Attention& a, const Head& head, int64_t 
     multiplyArrays(simd, dropped, dropped, weights, count);
     weights = dropped;
   }
-  if (packs) {
-    multiplyHere(simd, {queries,
-                        a.headWidth,
-                        head.keysSeenBy(top + queries - 1),
-                        {weights, head.keys, 1},
-                        {a.v + origin, head.keyStride, 1},
-                        out,
-                        head.rowStride});
-  } else {
-    for (int64_t i = 0; i < queries; ++i) {
-      simd.mixRows(rowsOf(a.v, i), weights + i * head.keys, out + i * head.rowStride);
-    }
+  multiplyHere(simd, {queries,
+                      a.headWidth,
+                      keys,
+                      {weights, head.keys, 1},
+                      {a.v + origin, head.keyStride, 1},
+                      out,
+                      head.rowStride});
+}
+
+/// Attends from each query by itself, in `heads` neighbouring heads from that one on.
+void attendOneByOne(const Routines& simd, const Attention& a, const Head& head, int64_t heads) {
+  static thread_local Scratch scratch;
+  const int64_t stride = divideUp(head.keys, 16) * 16;
+  float* scores = scratch.take(heads * (stride + 1));
+  const int64_t origin = head.keyRows ? head.keyColumn : head.keyOffset(0);
+  for (int64_t i = 0; i < head.queries; ++i) {
+    simd.attendFromOne({heads, a.headWidth, head.keysSeenBy(i), a.q + head.queryOffset(i),
+                        a.k + origin, a.v + origin, head.keyRows, head.keyStride,
+                        a.heads == a.keyHeads ? a.headWidth : 0, a.scale,
+                        a.mask ? a.mask + head.firstMask + i * a.maskStrides[2] : nullptr,
+                        a.maskStrides[1], scores, stride, a.out + head.queryOffset(i)});
   }
 }
 
@@ -138,15 +145,24 @@ void differentiate(const Routines& simd, const AttentionGrad& grad, const Head& 
 
 void CpuKernels::run(const Attention& attention) {
   constexpr int64_t kBand = 16 * kTileRows;  // bounds the scratch memory of a long sequence
-  forEachHead(pool_, attention, [&](const Head& head) {
-    for (int64_t top = 0; top < head.queries; top += kBand) {
-      attend(simd_, attention, head, top, std::min(kBand, head.queries - top));
+  forEachRunOfHeads(pool_, attention, [&](int64_t first, int64_t count) {
+    // Packing the keys pays only for several queries, and needs the keys in order.
+    const Head leading(attention, first);
+    if (leading.keyRows || (leading.queries <= 4 && !attention.weights && attention.dropout == 0))
+      return attendOneByOne(simd_, attention, leading, count);
+    for (int64_t number = first; number < first + count; ++number) {
+      const Head head(attention, number);
+      for (int64_t top = 0; top < head.queries; top += kBand)
+        attend(simd_, attention, head, top, std::min(kBand, head.queries - top));
     }
   });
 }
 
 void CpuKernels::run(const AttentionGrad& grad) {
-  forEachHead(pool_, grad.forward, [&](const Head& head) { differentiate(simd_, grad, head); });
+  forEachRunOfHeads(pool_, grad.forward, [&](int64_t first, int64_t count) {
+    for (int64_t number = first; number < first + count; ++number)
+      differentiate(simd_, grad, Head(grad.forward, number));
+  });
 }
 
 }  // namespace weft::kernel

@@ -28,6 +28,9 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
   void run(const Random& random) override;
   void run(const Gemm& gemm) override;
   void run(const Pack& pack) override;
+  void run(const PackWeights& pack) override;
+  void run(const UnpackColumns& unpack) override;
+  void run(const Likeliest& kernel) override;
   void run(const Softmax& softmax) override;
   void run(const SoftmaxGrad& grad) override;
   void run(const CrossEntropy& loss) override;
@@ -43,6 +46,8 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
   void run(const MaxPoolGrad& grad) override;
 
   int64_t packedFloats(const Pack& pack) const override;
+  int64_t packedFloats(const PackWeights& pack) const override;
+  WeightFormat losslessFormat(const float* weights, int64_t count) const override;
   int64_t packedFloats(const PackFilters& pack) const override;
 
   Pipeliner* pipeliner() override { return this; }
@@ -52,6 +57,8 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
  private:
   /// The first stage of a reduction: one result per chunk of the middle axis.
   void foldChunks(Reduce reduce, float* partials);
+  void multiplyWeights(const Gemm& gemm);
+
   const Routines& simd_;
   ThreadPool& pool_;
 };

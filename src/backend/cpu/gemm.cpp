@@ -4,13 +4,12 @@
 #include <algorithm>
 
 #include "backend/cpu/cpu_kernels.h"
-#include "backend/cpu/partition.h"
+#include "backend/cpu/depths.h"
 #include "backend/cpu/scratch.h"
 
 namespace weft::kernel {
 namespace {
 
-constexpr int64_t kMaxDepth = 256;            // a strip of A then takes 6 KB of the L1 cache
 constexpr int64_t kMaxRows = 32 * kTileRows;  // bounds the part of C and A that shares L2 with B
 constexpr int64_t kMaxSharedFloats = int64_t{1} << 21;  // of B packed ahead, for the L3 cache
 constexpr int64_t kMultiplyAddsPerCycle = 16;
@@ -33,28 +32,10 @@ int64_t paddedWidth(const Routines& simd, int64_t n) {
   return divideUp(n, simd.panelWidth) * simd.panelWidth;
 }
 
-/// The blocks along k: as even as possible, and a function of k alone, which keeps the order of
-/// each sum the same for any number of rows, columns and threads. Packed, B is its blocks one after
-/// the other, each a run of panels.
-struct Depths {
-  Depths(int64_t depth, bool rounds)
-      : k(depth),
-        perElement(rounds ? 2 : 1),
-        elements(divideUp(k, perElement)),
-        count(std::max<int64_t>(divideUp(elements, kMaxDepth), 1)),
-        full(divideUp(elements, count)) {}
-
-  /// The block's elements, and the positions along k that they hold.
-  int64_t elementsOf(int64_t block) const { return std::min(full, elements - block * full); }
-  Range rangeOf(int64_t block) const {
-    return {block * full * perElement, std::min(k, (block + 1) * full * perElement)};
-  }
-  int64_t packedOffset(int64_t width, int64_t block, int64_t column) const {
-    return block * full * width + column * elementsOf(block);
-  }
-
-  int64_t k, perElement, elements, count, full;
-};
+/// Packed, B is its blocks one after the other, each a run of panels.
+int64_t packedOffset(const Depths& depths, int64_t width, int64_t block, int64_t column) {
+  return block * depths.full * width + column * depths.elementsOf(block);
+}
 
 /// The `[k, n]` matrix `b` as `[k / 2, n]` pairs of bfloat16, valid until the thread's next call.
 Matrix roundedPairs(const Routines& simd, const Matrix& b, int64_t k, int64_t n) {
@@ -94,7 +75,7 @@ void multiplyPackingStrips(const Routines& simd, void (*multiply)(const GemmBloc
   part.aDepthStride = kTileRows;
   float* strips = scratch.take(kRows / kTileRows * part.aStripStride);
   part.a = strips;
-  for (int64_t top = 0; top < whole.m; top += kRows, part.c += kRows * whole.cRowStride) {
+  for (int64_t top = 0; top < whole.m; top += kRows, part.c += kRows * whole.out.rowStride) {
     part.m = std::min(kRows, whole.m - top);
     simd.packStrips(whole.a + top, whole.aDepthStride, part.m, whole.k, strips, part.aStripStride);
     multiply(part);
@@ -103,12 +84,12 @@ void multiplyPackingStrips(const Routines& simd, void (*multiply)(const GemmBloc
 
 void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns) {
   static thread_local Scratch scratch;
-  const Depths depths(g.k, g.rounds);
+  const Depths depths(g.k, g.rounds ? 2 : 1);
   for (int64_t i = 0; i < depths.count; ++i) {
     const Range depth = depths.rangeOf(i);
     const float* panels = nullptr;
     if (g.packedB) {
-      panels = g.packedB + depths.packedOffset(paddedWidth(simd, g.n), i, columns.begin);
+      panels = g.packedB + packedOffset(depths, paddedWidth(simd, g.n), i, columns.begin);
     } else {
       float* room = scratch.take(depths.full * paddedWidth(simd, columns.size()));
       packBlock(simd, g.b, depth, columns, g.rounds, room);
@@ -117,7 +98,6 @@ void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns
     Matrix a = shifted(g.a, rows.begin, depth.begin);
     if (g.rounds) a = transposed(roundedPairs(simd, transposed(a), depth.size(), rows.size()));
     GemmBlock block{.m = rows.size(),
-                    .n = columns.size(),
                     .k = depths.elementsOf(i),
                     .a = a.data,
                     .aStripStride = kTileRows * a.rowStride,
@@ -125,10 +105,8 @@ void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns
                     .aDepthStride = a.columnStride,
                     .panels = panels,
                     .c = g.c + rows.begin * g.cRowStride + columns.begin,
-                    .cRowStride = g.cRowStride,
-                    .alpha = g.alpha,
-                    .accumulate = g.accumulate || i > 0,
-                    .bias = g.bias && i == 0 ? g.bias + columns.begin : nullptr};
+                    .out = {columns.size(), g.cRowStride, g.alpha, g.accumulate || i > 0,
+                            g.bias && i == 0 ? g.bias + columns.begin : nullptr}};
     const bool fitsL1 = block.k * a.columnStride <= 4096;
     const auto multiply = g.rounds ? simd.multiplyPairs : simd.multiply;
     a.rowStride == 1 && !fitsL1 ? multiplyPackingStrips(simd, multiply, block) : multiply(block);
@@ -191,25 +169,26 @@ void multiplyHere(const Routines& simd, const Gemm& gemm) {
 }
 
 int64_t CpuKernels::packedFloats(const Pack& pack) const {
-  return Depths(pack.k, pack.rounds).elements * paddedWidth(simd_, pack.n);
+  return Depths(pack.k, pack.rounds ? 2 : 1).elements * paddedWidth(simd_, pack.n);
 }
 
 void CpuKernels::run(const Pack& pack) {
   constexpr int64_t kWidth = 128;
-  const Depths depths(pack.k, pack.rounds);
+  const Depths depths(pack.k, pack.rounds ? 2 : 1);
   const int64_t across = divideUp(pack.n, kWidth);
   pool_.runRanges(depths.count * across, depths.full * kWidth / 2, [&](int64_t begin, int64_t end) {
     for (int64_t task = begin; task < end; ++task) {
       const int64_t column = task % across * kWidth;
       packBlock(simd_, pack.b, depths.rangeOf(task / across),
                 {column, std::min(column + kWidth, pack.n)}, pack.rounds,
-                pack.out + depths.packedOffset(paddedWidth(simd_, pack.n), task / across, column));
+                pack.out + packedOffset(depths, paddedWidth(simd_, pack.n), task / across, column));
     }
   });
 }
 
 void CpuKernels::run(const Gemm& gemm) {
   if (gemm.m == 0 || gemm.n == 0) return;
+  if (gemm.weights) return multiplyWeights(gemm);
   const auto threads = static_cast<int64_t>(pool_.threads());
   const bool isOneTask = pool_.piecesFor(cyclesOf(gemm)) == 1 && gemm.m <= 2 * kMaxRows;
   if (gemm.batch >= 4 * threads || isOneTask) {

@@ -6,26 +6,85 @@
 #include <cstdint>
 
 #include "backend/matrix.h"
+#include "backend/weight_format.h"
 #include "core/pointwise.h"
 
 namespace weft::kernel {
 
 /// The rows of a GEMM micro-tile, on every instruction set.
 inline constexpr int64_t kTileRows = 6;
+/// The most 4-byte words in a block along k. A strip of A then takes 6 KB of the L1 cache.
+inline constexpr int64_t kMaxDepth = 256;
+
+/// How the `n` columns of a product are written: `c (+)= alpha * sums + bias`.
+struct ProductOutput {
+  int64_t n, rowStride;
+  float alpha;
+  bool accumulate;
+  const float* bias;
+};
 
 /// A product whose right operand is packed and fits the L2 cache.
 struct GemmBlock {
-  int64_t m, n, k;
+  int64_t m, k;
   /// Element `(i, p)` is at `i / kTileRows * aStripStride + i % kTileRows * aRowStride +
   /// p * aDepthStride`.
   const float* a;
   int64_t aStripStride, aRowStride, aDepthStride;
   const float* panels;
   float* c;
-  int64_t cRowStride;
-  float alpha;
-  bool accumulate;
-  const float* bias;
+  ProductOutput out;
+};
+
+/// A product with some panels of constant weights, that many 4-byte `words` deep.
+struct WeightBlock {
+  int64_t m, words;
+  const float* a;
+  int64_t aRowStride;
+  const float* panels;
+  float* c;
+  ProductOutput out;
+};
+
+/// For each column of a panel: its weights are clamped, and become a middle plus so many steps.
+struct Grids {
+  float *lows, *highs, *middles, *stepSizes;
+};
+
+/// `[k, panelWidth]` floats, and for an integer format each column's grid.
+struct PanelSource {
+  const float* panel;
+  int64_t k;
+  Grids grids;
+  /// Whether the floats are the integers already.
+  bool isInSteps;
+};
+
+/// Both null, or what `findBalance` gave.
+struct Balance {
+  const float *means, *scales;
+};
+
+struct WeightRoutines {
+  /// The positions along k in a word, and of how many words a block is a multiple.
+  int perWord, wordsTogether;
+  /// The room for that many words, and what scales them: of a panel, and of a row of activations.
+  int64_t (*panelFloats)(int64_t words);
+  int64_t (*rowFloats)(int64_t words);
+  void (*unpackColumn)(const float* panel, int64_t k, int64_t column, float* out);
+  /// With a `range`, of that many standard deviations either way.
+  void (*findGrids)(const float* panel, int64_t k, float range, const Grids& grids);
+  /// Returns the largest sum of an integer column's magnitudes.
+  float (*pack)(const PanelSource& source, float* out);
+  /// Coarse enough that no sum with such a column overflows.
+  void (*quantizeRow)(const float* in, int64_t n, const Balance& balance, float largestSum,
+                      float* out);
+  void (*multiply)(const WeightBlock& block);
+};
+
+/// The sum of `exp(x - highest)`.
+struct ShiftedSum {
+  float highest, sum;
 };
 
 struct RowStatistics {
@@ -34,12 +93,21 @@ struct RowStatistics {
   float sum;
 };
 
-/// `count` rows of `width` floats: rows `numbers[j]` of a matrix or, if that is null, its first.
-struct RowList {
-  const float* matrix;
-  int64_t rowStride;
-  const uint32_t* numbers;
-  int64_t count, width;
+/// One query's attention in some heads. Each array starts at the first of those.
+struct OneQuery {
+  int64_t heads, headWidth, keys;
+  const float *q, *k, *v;
+  /// Null if the keys are in order.
+  const uint32_t* keyRows;
+  /// From one key to the next, and from one head's to the next's, which may be the same.
+  int64_t keyStride, keyHeadStride;
+  float scale;
+  const float* mask;
+  int64_t maskStride;
+  /// Room for a row of whole vectors for each head, and then for a number for each.
+  float* scores;
+  int64_t scoreStride;
+  float* out;
 };
 
 struct NormRow {
@@ -82,6 +150,11 @@ struct Routines {
   void (*transpose)(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out,
                     int64_t outStride);
 
+  WeightRoutines weights[kWeightFormats];
+  bool (*fitsBFloat16)(const float* in, int64_t n);
+  bool (*fitsFloat16)(const float* in, int64_t n);
+
+  ShiftedSum (*shiftedSum)(const float* in, int64_t n);
   RowStatistics (*rowStatistics)(const float* in, int64_t n);
   void (*softmax)(const float* in, int64_t n, float* out);
   void (*logSoftmax)(const float* in, int64_t n, float* out);
@@ -92,9 +165,7 @@ struct Routines {
                         float* out);
   void (*norm)(const NormRow& row, const float* beta, float* out);
   void (*normGrad)(const NormRow& row, const float* dy, float* dx);
-  /// The scaled dot product of `vector` with each row, and the weighted sum of the rows.
-  void (*dotRows)(const RowList& rows, const float* vector, float scale, float* out);
-  void (*mixRows)(const RowList& rows, const float* weights, float* out);
+  void (*attendFromOne)(const OneQuery& query);
 
   WinogradTransforms winograd;
   /// Where `x` is not below `highest`, moves what is `unclaimed` into `sums`.
@@ -109,6 +180,9 @@ namespace avx2 {
 extern const Routines kRoutines;
 }
 namespace avx512 {
+extern const Routines kRoutines;
+}
+namespace avx512vnni {
 extern const Routines kRoutines;
 }
 namespace avx512bf16 {

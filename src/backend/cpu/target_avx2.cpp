@@ -10,6 +10,8 @@ constexpr int kLanes = 8;
 // 12 accumulators, 2 vectors of B and a broadcast fill 15 of the 16 registers.
 constexpr int kPanelVectors = 2;
 using Vec = float __attribute__((vector_size(32)));
+using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
+using Halves = uint16_t __attribute__((vector_size(sizeof(Vec) / 2)));
 
 Vec fma(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
 Vec lower(Vec a, Vec b) { return _mm256_min_ps(a, b); }
@@ -34,6 +36,29 @@ void storeFirst(float* to, int count, Vec value) {
     part = _mm_movehl_ps(part, part);
   }
   if ((count & 1) != 0) _mm_store_ss(to + (count & 6), part);
+}
+
+Vec widened(Halves x) { return _mm256_cvtph_ps(__builtin_bit_cast(__m128i, x)); }
+
+using Shorts = int16_t __attribute__((vector_size(sizeof(Vec))));
+
+// GCC would put off integer additions, and spill their operands.
+template <class V>
+V inRegister(V value) {
+  asm volatile("" : "+x"(value));
+  return value;
+}
+
+// Each sum takes two registers, one narrow and one wide.
+constexpr int kIntegerRows = 3;
+
+Ints addShortProducts(Vec a, Vec b, Ints sum) {
+  return inRegister(sum + __builtin_bit_cast(Ints, _mm256_madd_epi16(_mm256_castps_si256(a),
+                                                                     _mm256_castps_si256(b))));
+}
+Shorts bytePairProducts(Vec a, Vec b) {
+  return __builtin_bit_cast(Shorts,
+                            _mm256_maddubs_epi16(_mm256_castps_si256(a), _mm256_castps_si256(b)));
 }
 
 }  // namespace

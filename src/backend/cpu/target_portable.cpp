@@ -8,6 +8,8 @@ namespace {
 constexpr int kLanes = 16;
 constexpr int kPanelVectors = 4;
 using Vec = float __attribute__((vector_size(64)));
+using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
+using Halves = uint16_t __attribute__((vector_size(sizeof(Vec) / 2)));
 
 Vec fma(Vec a, Vec b, Vec c) { return a * b + c; }
 
@@ -42,6 +44,30 @@ Vec loadFirst(const float* from, int count) {
 void storeFirst(float* to, int count, Vec value) {
   __builtin_memcpy(to, &value, count * sizeof(float));
 }
+
+[[gnu::noinline]] Vec widened(Halves x) {
+  const Ints bits = __builtin_convertvector(x, Ints);
+  const Ints size = bits & 0x7fff;
+  const Ints normal = (size << 13) + (size >= 0x7c00 ? 224 << 23 : 112 << 23);
+  const auto tiny = __builtin_bit_cast(Ints, __builtin_convertvector(size, Vec) * 0x1p-24f);
+  return __builtin_bit_cast(Vec, (size < 0x400 ? tiny : normal) | (bits > 0x7fff ? INT32_MIN : 0));
+}
+
+constexpr int kIntegerRows = 6;
+
+template <class A, class B>
+[[gnu::noinline]] Ints addProducts(Vec a, Vec b, Ints sum) {
+  constexpr int kCount = sizeof(Vec) / sizeof(A);
+  A left[kCount];
+  B right[kCount];
+  __builtin_memcpy(left, &a, sizeof a);
+  __builtin_memcpy(right, &b, sizeof b);
+  for (int i = 0; i < kCount; ++i) sum[i / (kCount / kLanes)] += left[i] * right[i];
+  return sum;
+}
+
+Ints addShortProducts(Vec a, Vec b, Ints sum) { return addProducts<int16_t, int16_t>(a, b, sum); }
+Ints addByteProducts(Vec a, Vec b, Ints sum) { return addProducts<uint8_t, int8_t>(a, b, sum); }
 
 }  // namespace
 

@@ -1,3 +1,4 @@
+#include "backend/indexing.h"
 #include "backend/reference/reference_kernels.h"
 
 namespace weft::kernel {
@@ -9,10 +10,22 @@ double elementOf(reference::Reals reals, const Matrix& matrix, int64_t product, 
   return reference::factor(reals.get(matrix.data, at), rounds);
 }
 
+void quantize(reference::Row& column, double range, double steps) {
+  const auto [low, high] = std::ranges::minmax(column);
+  const double middle = range > 0 ? reference::meanOf(column) : (low + high) / 2;
+  for (double& value : column) value -= middle;
+  const double deviation =
+      std::sqrt(reference::dotOf(column, column) / static_cast<double>(column.size()));
+  const double step = (range > 0 ? range * deviation : (high - low) / 2) / steps;
+  for (double& value : column)
+    value =
+        middle + (step == 0 ? 0 : step * std::clamp(std::nearbyint(value / step), -steps, steps));
+}
+
 }  // namespace
 
 void ReferenceKernels::run(const Gemm& g) {
-  const Matrix b = g.packedB ? Matrix{g.packedB, 1, g.k} : g.b;
+  const Matrix b = g.packedB || g.weights ? Matrix{g.packedB ? g.packedB : g.weights, 1, g.k} : g.b;
   for (int64_t product = 0; product < g.batch; ++product) {
     for (int64_t i = 0; i < g.m; ++i) {
       for (int64_t j = 0; j < g.n; ++j) {
@@ -28,6 +41,34 @@ void ReferenceKernels::run(const Gemm& g) {
       }
     }
   }
+  if (g.activation == Fn::Identity) return;
+  const Operand result{g.c};
+  const Instruction activation{g.activation, {}, g.c};
+  run(Map{g.m * g.n, {&result, 1}, {&activation, 1}});
+}
+
+// It keeps the values that the format can hold, and leaves the activations as they are.
+void ReferenceKernels::run(const PackWeights& pack) {
+  reference::Row column(pack.k);
+  for (int64_t j = 0; j < pack.n && pack.k > 0; ++j) {
+    for (int64_t p = 0; p < pack.k; ++p) {
+      column[p] = pack.multiplier != 0 ? pack.integerAt(p, j) / double{pack.multiplier}
+                                       : elementOf(reals_, pack.b, 0, p, j, false);
+      if (pack.format == WeightFormat::Float16)
+        column[p] = static_cast<float>(
+            float16(std::clamp(static_cast<float>(column[p]), -kLargestFloat16, kLargestFloat16)));
+    }
+    if (pack.multiplier == 0 && pack.format >= WeightFormat::Int8)
+      quantize(column, pack.range, pack.format == WeightFormat::Int8 ? kInt8Steps : kInt16Steps);
+    reals_.putRow(pack.out, j * pack.k, column);
+  }
+}
+
+void ReferenceKernels::run(const UnpackColumns& unpack) {
+  checkIndices(unpack.columns, unpack.count, unpack.n);
+  for (int64_t i = 0; i < unpack.count; ++i)
+    reals_.putRow(unpack.out, i * unpack.k,
+                  reals_.getRow(unpack.weights, unpack.columns[i] * unpack.k, unpack.k));
 }
 
 void ReferenceKernels::run(const Pack& pack) {

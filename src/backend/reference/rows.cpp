@@ -31,6 +31,31 @@ void ReferenceKernels::run(const Softmax& s) {
   }
 }
 
+void ReferenceKernels::run(const Likeliest& kernel) {
+  reference::Row logits;  // of doubles, so that it has room in either type
+  if (kernel.product) {
+    logits.resize(kernel.rows * kernel.columns);
+    Gemm product = *kernel.product;
+    product.c = reinterpret_cast<float*>(logits.data());
+    run(product);
+  }
+  for (int64_t i = 0; i < kernel.rows; ++i) {
+    const float* all = kernel.product ? reinterpret_cast<float*>(logits.data()) : kernel.logits;
+    reference::Row row =
+        reference::logSoftmaxOf(reals_.getRow(all, i * kernel.columns, kernel.columns));
+    for (int64_t j = 0; kernel.excluded && j < kernel.columns; ++j) {
+      if (reals_.get(kernel.excluded, j) != 0) row[j] -= INFINITY;
+    }
+    std::vector<int> order(kernel.columns);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater<>(), [&](int j) { return row[j]; });
+    for (int64_t j = 0; j < kernel.k; ++j) {
+      reals_.put(kernel.values, i * kernel.k + j, row[order[j]]);
+      reals_.put(kernel.positions, i * kernel.k + j, order[j]);
+    }
+  }
+}
+
 void ReferenceKernels::run(const SoftmaxGrad& s) {
   for (int64_t row = 0; row < s.rows; ++row) {
     const Row dy = reals_.getRow(s.dy, row * s.columns, s.columns);

@@ -91,6 +91,9 @@ struct AttentionBuilder {
     if (!(options.dropout >= 0 && options.dropout < 1))
       call.fail("the dropout {} is outside [0, 1)", options.dropout);
 
+    if (options.dropout > 0 && layout.keyRows_)
+      call.fail("a layout with key rows is for decoding, and has no dropout");
+
     const ir::Ref mask = options.mask ? maskOf(call, layout, options) : nullptr;
     const ir::AttentionArgs args{
         .dropoutKey = options.dropout > 0 ? detail::GraphState::of(*queries).context->drawKey() : 0,

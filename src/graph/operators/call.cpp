@@ -7,7 +7,7 @@
 
 namespace weft {
 
-ir::Ref Call::operand(const Expr& expr) {
+ir::Ref Call::enlist(const Expr& expr) {
   ir::Node& node = usableCore(name_, expr);
   if (operandCount_ < operands_.size()) operands_[operandCount_++] = &node;
   if (!tape_) {
@@ -15,8 +15,22 @@ ir::Ref Call::operand(const Expr& expr) {
     tapeSize_ = tape_->pending.size();
   }
   if (node.tape != tape_) fail("the operands belong to different graphs");
-  if (!isPlain(node.type)) fail("cannot work on the quantized type {}", node.type);
   return &node;
+}
+
+ir::Ref Call::operand(const Expr& expr) {
+  ir::Ref node = enlist(expr);
+  if (!isPlain(node->type)) fail("cannot work on the quantized type {}", node->type);
+  return node;
+}
+
+ir::Ref Call::weights(const Expr& expr) {
+  if (!expr || (expr->value_type() != Type::intgemm8 && expr->value_type() != Type::intgemm16))
+    return floats(expr);
+  ir::Ref node = enlist(expr);
+  if (!tape_->inference)
+    fail("{} weights have no gradient, so they need an inference graph", node->type);
+  return node;
 }
 
 ir::Ref Call::matching(const Expr& expr) {

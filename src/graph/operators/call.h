@@ -27,6 +27,8 @@ class Call {
   ir::Ref matching(const Expr& expr);
   /// The same, of a type with arithmetic.
   ir::Ref floats(const Expr& expr);
+  /// The same, or quantized weights.
+  ir::Ref weights(const Expr& expr);
   ir::Ref indices(const Expr& expr);
   ir::Ref indices(const std::vector<IndexType>& values) { return indices(graph().indices(values)); }
 
@@ -51,6 +53,7 @@ class Call {
   Expr oneOfSeveral(const ir::Ref& node, const char* label);
 
  private:
+  ir::Ref enlist(const Expr& expr);
   [[noreturn]] void failWith(const std::string& cause) const;
 
   const char* name_;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "graph/operators/call.h"
+#include "graph/state.h"
 #include "weft/operators.h"
 
 namespace weft {
@@ -13,6 +14,8 @@ using ir::Term;
 struct Options {
   bool transA, transB;
   float scale;
+  ir::Precision precision = ir::Precision::Full;
+  float quantizeRange = 0;
 };
 
 int64_t matricesIn(const Shape& shape) {
@@ -37,8 +40,15 @@ Ref multiply(const Call& call, const Ref& a, const Ref& b, const Ref& bias, cons
   if (bias && (bias->count != n || bias->shape.back() != n))
     call.fail("the bias must be one row of {}", n);
 
-  ir::GemmArgs args{
-      toExtent(matricesIn(batchShape)), m, n, k, options.scale, options.transA, options.transB};
+  ir::GemmArgs args{toExtent(matricesIn(batchShape)),
+                    m,
+                    n,
+                    k,
+                    options.scale,
+                    options.transA,
+                    options.transB,
+                    options.precision,
+                    options.quantizeRange};
   if (!options.transA && matricesIn(b->shape) == 1) {
     args.m = toExtent(int64_t{m} * args.batch);
     args.batch = 1;
@@ -46,12 +56,35 @@ Ref multiply(const Call& call, const Ref& a, const Ref& b, const Ref& bias, cons
   return ir::gemm(a, b, bias, args, withMatrix(batchShape, m, n));
 }
 
-Ref dense(Call& call, const Expr& a, const Expr& b, const Expr* bias, const Options& options) {
-  const Ref x = call.floats(a);
-  const Ref y = call.floats(b);
+ir::Precision precisionOf(const Backend& backend, const ir::Node& weights, bool hasBias) {
+  if (isIntgemm(weights.type))
+    return sizeOf(weights.type) == 1 ? ir::Precision::Int8 : ir::Precision::Int16;
+  if (!weights.memoized || (hasBias && !backend.isOptimized())) return ir::Precision::Full;
+  switch (backend.getGemmType()) {
+    case GemmType::FbFp16Packed:
+      return ir::Precision::Float16;
+    case GemmType::FbInt8Packed:
+      return ir::Precision::Int8;
+    case GemmType::Int16Packed:
+      return ir::Precision::Int16;
+    default:
+      return ir::Precision::Full;
+  }
+}
+
+Ref dense(Call& call, const Expr& a, const Expr& b, const Expr* bias, Options options) {
+  Ref x = call.floats(a);
+  const Ref y = call.weights(b);
   const Ref row = bias ? call.floats(*bias) : nullptr;
   if (y->shape.size() < 2 || matricesIn(y->shape) != 1) call.fail("b must be one matrix; see bdot");
   if (x->shape.size() < 2 && options.transA) call.fail("a vector cannot be transposed");
+  const Backend& backend = *detail::GraphState::of(*y).context;
+  options.precision = precisionOf(backend, *y, bias != nullptr);
+  if (options.precision != ir::Precision::Full) {
+    options.quantizeRange = backend.getQuantizeRange();
+    if (std::exchange(options.transA, false))
+      x = ir::swapAxes(x, rankOf(x->shape) - 2, rankOf(x->shape) - 1);
+  }
   return multiply(call, x, y, row, options, x->shape);
 }
 
@@ -142,6 +175,25 @@ Expr affineDefault(Expr a, Expr b, Expr bias, bool transA, bool transB, float sc
 Expr affineWithRelu(Expr a, Expr b, Expr bias, bool transA, bool transB, float scale) {
   Call call("affineWithRelu");
   return call.result(relu(Term(dense(call, a, b, &bias, {transA, transB, scale}))));
+}
+
+Expr packedRows(Expr b, Expr indices) {
+  Call call("packedRows");
+  const Ref table = call.weights(b);
+  const Ref chosen = call.indices(indices);
+  if (table->shape.size() != 2 || chosen->shape.size() != 1)
+    call.fail("needs a matrix and a vector of indices");
+  const Backend& backend = *detail::GraphState::of(*table).context;
+  const bool isPacked = table->memoized && table->tape->inference && table->type == Type::float32 &&
+                        backend.getGemmType() != GemmType::BFloat16;
+  if (!isPacked && !isIntgemm(table->type))
+    return call.result(ir::select(table, 0, chosen), "packedRows");
+  const ir::Precision precision = precisionOf(backend, *table, false);
+  const float range = precision == ir::Precision::Full ? 0 : backend.getQuantizeRange();
+  return call.result(ir::packedRows(chosen, table,
+                                    {1, chosen->shape[0], table->shape[0], table->shape[1], 1,
+                                     false, true, precision, range}),
+                     "packedRows");
 }
 
 Expr bdot(Expr a, Expr b, bool transA, bool transB, float scale) {

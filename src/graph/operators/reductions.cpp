@@ -160,6 +160,23 @@ Expr2 sort(Expr a, int axis, bool descending) {
   return ranked("sort", a, std::nullopt, axis, descending);
 }
 
+Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded) {
+  constexpr int kMostColumns = 1 << 24;  // their positions pass through floats
+  Call call("topkLogSoftmax");
+  const Ref x = call.floats(logits);
+  const Ref row = excluded ? call.floats(excluded) : nullptr;
+  const int columns = x->shape.back();
+  if (columns > kMostColumns) call.fail("there may be at most {} columns", kMostColumns);
+  if (k < 1 || k > columns) call.fail("k is {}, but must lie between 1 and {}", k, columns);
+  if (row && (row->count != columns || row->shape.back() != columns))
+    call.fail("`excluded` must be one row of {}", columns);
+  const Ref both = ir::likeliest(x, k, row);
+  const Shape shape = withExtent(x->shape, -1, k);
+  const Expr values = call.rounded(ir::part(both, 0, shape), "topkLogSoftmax");
+  return {values,
+          call.result(ir::cast(ir::part(both, both->count / 2, shape), Type::uint32), "tupleView")};
+}
+
 Expr topkValues(Expr a, int k, int axis, bool descending) {
   Call call("topkValues");
   return Ranking(call, a, k, axis, descending).values(call);

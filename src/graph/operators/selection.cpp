@@ -80,6 +80,18 @@ Expr overwrite(Expr a, int axis, size_t begin, Expr source) {
   return call.result(ir::paste(x, along, static_cast<int>(begin), values), "overwrite");
 }
 
+Expr overwriteRows(Expr a, Expr indices, Expr source) {
+  Call call("overwriteRows");
+  const Ref x = call.matching(a);
+  const Ref at = call.indices(indices);
+  const Ref values = call.matching(source);
+  if (x->shape.size() != 2 || !agreeOffAxis(x->shape, values->shape, 0) ||
+      at->shape != Shape{values->shape[0]})
+    call.fail("needs two matrices of one width, and an index for each row of the second");
+  return call.result(ir::scatter(x, 0, ir::reshape(at, {values->shape[0], 1}), values),
+                     "overwriteRows");
+}
+
 using Indices = std::vector<IndexType>;
 using IndexList = std::initializer_list<IndexType>;
 

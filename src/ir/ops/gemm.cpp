@@ -43,7 +43,9 @@ bool deferProduct(Node& weight, const Ref& left, const Ref& right, const GemmArg
 }
 
 void differentiateGemm(Gradient& g) {
-  const auto [batch, m, n, k, scale, transA, transB] = g.node.args.as<GemmArgs>();
+  const auto [batch, m, n, k, scale, transA, transB, precision, range] = g.node.args.as<GemmArgs>();
+  if (isIntgemm(g.node.input(1).type))
+    throwError("there is no gradient through {} weights", g.node.input(1).type);
   const Ref a = g.x(0);
   const Ref b = g.x(1);
   if (g.node.operandCount() == 3 && g.wants(2)) g.add(2, sumTo(g.dy, g.x(2)->shape));
@@ -71,6 +73,12 @@ const OpRow kGemmRow{.label = "dot",
                      .saves = savesOfProduct,
                      .accumulates = true};
 
+const OpRow kPackedRowsRow{.label = "packedRows"};
+
+Ref packedRows(const Ref& indices, const Ref& b, const GemmArgs& args) {
+  return b->tape->add(Op::PackedRows, b->tape->real, {args.m, args.k}, {indices, b}, args);
+}
+
 void finishDeferredProducts(Node& node) {
   const std::unique_ptr<DeferredProduct> stack = std::move(node.deferred);
   if (!stack) return;
@@ -80,7 +88,8 @@ void finishDeferredProducts(Node& node) {
 }
 
 Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, const Shape& shape) {
-  const Ref inputs[] = {asFloat(a), asFloat(b), bias ? asFloat(bias) : nullptr};
+  const Ref inputs[] = {asFloat(a), isIntgemm(b->type) ? b : asFloat(b),
+                        bias ? asFloat(bias) : nullptr};
   return cast(a->tape->add(Op::Gemm, a->tape->real, shape, std::span(inputs, bias ? 3 : 2), args),
               a->type);
 }

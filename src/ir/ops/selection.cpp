@@ -22,7 +22,7 @@ Ref kernelIndices(const Ref& indices, const Shape& shape, int axis) {
 
 void differentiateScatter(Gradient& g) {
   const int axis = axisOf(g);
-  const Ref indices = g.x(1);
+  const Ref indices = expand(g.x(1), g.x(2)->shape);
   if (g.wants(2)) {
     // Scattering each element's own position shows which of the repeated indices won.
     const Ref own = expand(positions(indices, axis), indices->shape);
@@ -79,6 +79,15 @@ Ref topKIndices(const Ref& a, int axis, int k, bool descending) {
   const Ref best = a->tape->add(Op::TopK, Type::uint32, withExtent(rows->shape, -1, k), {rows},
                                 TopKArgs{descending});
   return swapAxes(best, axis, lastAxis(a));
+}
+
+const OpRow kLikeliestRow{.label = "topkLogSoftmax"};
+
+Ref likeliest(const Ref& logits, int k, const Ref& excluded) {
+  const Ref inputs[] = {asFloat(logits), excluded ? asFloat(excluded) : nullptr};
+  const Shape shape{2, toExtent(logits->count / logits->shape.back()), k};
+  return logits->tape->add(Op::Likeliest, logits->tape->real, shape,
+                           std::span(inputs, excluded ? 2 : 1));
 }
 
 }  // namespace weft::ir

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "decode/word_rules.h"
@@ -9,159 +8,156 @@
 namespace weft::nmt {
 namespace {
 
-void sortAndMerge(std::vector<Word>& words) {
-  std::ranges::sort(words);
-  words.erase(std::unique(words.begin(), words.end()), words.end());
+// With the very bits that `topkLogSoftmax` gives, as a sentence meets either, by its neighbours.
+Expr logProbabilities(const Expr& logits) {
+  const Expr ofBest = std::get<0>(topkLogSoftmax(logits, 1));
+  return logits - max(logits, -1) + ofBest;
 }
 
-/// Puts each shortlist in order, with its prefix in it, and returns the words of them all.
-std::vector<Word> completeShortlists(std::vector<Guidance>& guidance, size_t words) {
-  std::vector<Word> all;
-  for (auto& [prefix, shortlist, seed] : guidance) {
-    if (shortlist.empty() != guidance[0].shortlist.empty())
-      throwError("beamSearch: some sentences have no shortlist");
-    if (!prefix.empty() && std::ranges::max(prefix) >= words)
-      throwError("beamSearch: a prefix has a word that the vocabulary lacks");
-    if (shortlist.empty()) continue;
-    shortlist.insert(shortlist.end(), prefix.begin(), prefix.end());
-    sortAndMerge(shortlist);
-    all.insert(all.end(), shortlist.begin(), shortlist.end());
+}  // namespace
+
+struct BeamSearch::State {
+  /// What lasts from one `clear()` of the graph to the next.
+  struct Round {
+    std::vector<Beam> beams;
+    size_t sourceWords = 0;
+    Survivors survivors;
+    Arrivals arrivals;
+    std::vector<UPtr<Decoder>> decoders;
+    Expr bans;
+  };
+
+  State(std::vector<Member> members, Ptr<ExpressionGraph> owner, const Vocabulary& target,
+        const SearchOptions& given)
+      : ensemble(std::move(members)),
+        graph(std::move(owner)),
+        options(given),
+        end(target.endOfSentence()),
+        rules(target, options) {}
+
+  void switchTo(size_t model) const {
+    if (ensemble.size() > 1 || !ensemble[0].nameSpace.empty())
+      graph->switchParams(ensemble[model].nameSpace);
   }
-  sortAndMerge(all);
-  return all;
-}
 
-class Search {
- public:
-  Search(const std::vector<Member>& ensemble, Ptr<ExpressionGraph> graph, const Sentences& sources,
-         const Vocabulary& target, const SearchOptions& options, std::vector<Guidance> guidance)
-      : ensemble_(ensemble),
-        graph_(std::move(graph)),
-        options_(options),
-        guidance_(std::move(guidance)),
-        shortlisted_(completeShortlists(guidance_, target.rows())),
-        beams_(sources, guidance_, target.endOfSentence(), options),
-        rules_(target, options, guidance_) {
-    for (const Beams::Live& start : beams_.live()) worded_.add(sources[start.sentence]);
-    for (const Guidance& own : guidance_) {
-      std::vector<IndexType>& columns = columns_.emplace_back();
-      for (const Word word : own.shortlist)
-        columns.push_back(std::ranges::lower_bound(shortlisted_, word) - shortlisted_.begin());
+  /// Takes tasks while there is room, and returns whether there may be more.
+  bool admit(Round& round, const Feed& feed, const SearchRoom& room) const {
+    while (round.beams.size() < room.sentences && round.sourceWords < room.sourceWords) {
+      std::optional<SearchTask> task = feed();
+      if (!task) return false;
+      for (const std::vector<Word>* words : {&task->guidance.prefix, &task->guidance.shortlist}) {
+        if (!words->empty() && std::ranges::max(*words) >= rules.bans().size())
+          throwError("beamSearch: a prefix or shortlist has a word that the vocabulary lacks");
+      }
+      Beam beam(std::move(*task), end, options);
+      if (beam.live() == 0) {
+        beam.finish();
+        continue;
+      }
+      round.arrivals.sources.add(beam.task().source);
+      round.arrivals.shortlists.push_back(beam.task().guidance.shortlist);
+      round.sourceWords += beam.task().source.size();
+      round.beams.push_back(std::move(beam));
+    }
+    return true;
+  }
+
+  void start(Round& round, bool expectsMore) const {
+    DecodingRequest request{.sourceWords = round.sourceWords};
+    for (const Beam& beam : round.beams) request.targetWords += beam.limit() * options.beamSize;
+    // Later sentences may be longer than these, though those of a sorted text are not.
+    constexpr size_t kSpare = 4;
+    if (expectsMore)
+      request = {.sourceWords = kSpare * request.sourceWords,
+                 .targetWords = kSpare * request.targetWords};
+    graph->clear();
+    round.bans = graph->constant({1, static_cast<int>(rules.bans().size())},
+                                 inits::fromVector(rules.bans()));
+    for (size_t model = 0; model < ensemble.size(); ++model) {
+      switchTo(model);
+      request.alignment = options.alignment && model == 0;
+      round.decoders.push_back(ensemble[model].model->startDecoding(graph, request));
     }
   }
 
-  std::vector<std::vector<Hypothesis>> run() && {
-    if (beams_.live().empty()) return std::move(beams_).ranked();
-    graph_->clear();
-    bans_ = graph_->constant({1, static_cast<int>(rules_.bans().size())},
-                             inits::fromVector(rules_.bans()));
-    while (!beams_.live().empty()) beams_.advance(step());
-    graph_->clear();
-    return std::move(beams_).ranked();
-  }
-
- private:
-  Expr logitsOf(size_t model) {
-    if (ensemble_.size() > 1 || !ensemble_[0].nameSpace.empty())
-      graph_->switchParams(ensemble_[model].nameSpace);
-    if (beams_.length() > 0) return decoders_[model]->next(beams_.parents(), beams_.words());
-    decoders_.push_back(ensemble_[model].model->startDecoding(
-        graph_, worded_, {shortlisted_, options_.alignment && model == 0}));
-    return decoders_.back()->first();
-  }
-
-  // Each row gets its own sentence's shortlist first, so that its softmax is the same in any batch.
-  Expr ownColumns(const Expr& logits) const {
-    if (shortlisted_.empty()) return logits;
-    size_t width = 0;
-    for (const Beams::Live& row : beams_.live())
-      width = std::max(width, columns_[row.sentence].size());
-    std::vector<IndexType> columns;
-    std::vector<float> filler;
-    for (const Beams::Live& row : beams_.live()) {
-      columns.insert(columns.end(), columns_[row.sentence].begin(), columns_[row.sentence].end());
-      filler.resize(columns.size());
-      columns.resize(columns.size() + width - columns_[row.sentence].size());
-      filler.resize(columns.size(), -INFINITY);
-    }
-    const Expr own =
-        gather(logits, -1,
-               reshape(graph_->indices(columns), {logits->shape()[0], static_cast<int>(width)}));
-    return own + constant_like(own, std::move(filler));
-  }
-
-  Expr ruled(const Expr& scores) {
-    if (rules_.onlyBans(beams_.length())) return scores + bans_;
+  Expr ruled(Round& round, const Expr& scores) const {
     return lambda({scores}, scores->shape(), Type::float32,
-                  [this](const Expr& out, const std::vector<Expr>& in) {
+                  [this, &round](const Expr& out, const std::vector<Expr>& in) {
                     out->val()->copyFrom(in[0]->val());
                     const size_t width = out->shape()[-1];
-                    for (size_t row = 0; row < beams_.live().size(); ++row)
-                      rules_.apply(beams_, beams_.live()[row],
-                                   {out->val()->data() + row * width, width});
+                    float* row = out->val()->data();
+                    for (Beam& beam : round.beams) {
+                      for (size_t i = 0; i < beam.live(); ++i, row += width)
+                        rules.apply(beam, i, {row, width});
+                    }
                   });
   }
 
   /// The best scores, their columns, and unless those scores are its own, each model's there.
-  std::vector<Expr> buildStep() {
+  std::vector<Expr> buildStep(Round& round) const {
     std::vector<Expr> own;
-    std::vector<Expr> weighted;
-    for (size_t model = 0; model < ensemble_.size(); ++model) {
-      const Expr logits = ownColumns(logitsOf(model));
-      own.push_back(options_.skipSoftmax ? logits : logsoftmax(logits));
-      weighted.push_back(own.back() * ensemble_[model].weight);
+    for (size_t model = 0; model < ensemble.size(); ++model) {
+      switchTo(model);
+      own.push_back(round.decoders[model]->step(round.survivors.parents, round.survivors.words,
+                                                round.arrivals));
     }
-    const Expr scores = ruled(plus(weighted));
-    const auto [best, columns] = topk(
-        scores, static_cast<int>(std::min<size_t>(options_.beamSize, scores->shape()[-1])), -1);
+    const auto k = static_cast<int>(std::min<size_t>(options.beamSize, own[0]->shape()[-1]));
+    const bool arePlain = own.size() == 1 && ensemble[0].weight == 1 &&
+                          options.repetitionPenalty == 1 &&
+                          options.sampling.method == Sampling::Method::none;
+    const bool onlyBans =
+        std::ranges::all_of(round.beams, [&](const Beam& beam) { return rules.onlyBans(beam); });
+    if (arePlain && onlyBans && !options.skipSoftmax) {
+      const auto [best, columns] = topkLogSoftmax(own[0], k, round.bans);
+      return {best, columns};
+    }
+
+    std::vector<Expr> weighted;
+    for (size_t model = 0; model < own.size(); ++model) {
+      if (!options.skipSoftmax) own[model] = logProbabilities(own[model]);
+      weighted.push_back(own[model] * ensemble[model].weight);
+    }
+    const auto [best, columns] =
+        topk(onlyBans ? plus(weighted) + round.bans : ruled(round, plus(weighted)), k, -1);
     std::vector<Expr> results{best, columns};
-    const bool arePlain = own.size() == 1 && ensemble_[0].weight == 1 &&
-                          options_.repetitionPenalty == 1 &&
-                          options_.sampling.method == Sampling::Method::none;
     for (size_t model = 0; !arePlain && model < own.size(); ++model)
       results.push_back(gather(own[model], -1, columns));
     return results;
   }
 
-  StepResult step() {
-    const std::vector<Expr> results = buildStep();
-    const Expr alignment = options_.alignment ? decoders_[0]->alignment() : nullptr;
-    graph_->forward();
-    StepResult step;
+  void step(Round& round) const {
+    const std::vector<Expr> results = buildStep(round);
+    const Expr alignment = options.alignment ? round.decoders[0]->alignment() : nullptr;
+    graph->forward();
+    StepResult step{static_cast<size_t>(results[0]->shape()[0])};
     results[0]->val()->get(step.scores);
-    results[1]->val()->get(step.words);
+    results[1]->val()->get(step.columns);
     for (size_t i = 2; i < results.size(); ++i)
       results[i]->val()->get(step.modelScores.emplace_back());
     if (alignment) alignment->val()->get(step.alignment);
-    const size_t perRow = results[0]->shape()[-1];
-    for (size_t i = 0; !shortlisted_.empty() && i < step.words.size(); ++i) {
-      const std::vector<Word>& shortlist = guidance_[beams_.live()[i / perRow].sentence].shortlist;
-      if (step.words[i] < shortlist.size()) step.words[i] = shortlist[step.words[i]];
+
+    round.arrivals = {};
+    round.survivors.parents.clear();
+    round.survivors.words.clear();
+    size_t row = 0;
+    for (Beam& beam : round.beams) {
+      beam.advance(step, std::exchange(row, row + beam.live()), round.survivors);
+      if (beam.live() > 0) continue;
+      round.sourceWords -= beam.task().source.size();
+      beam.finish();
     }
-    return step;
+    std::erase_if(round.beams, [](const Beam& beam) { return beam.live() == 0; });
   }
 
-  const std::vector<Member>& ensemble_;
-  Ptr<ExpressionGraph> graph_;
-  const SearchOptions& options_;
-  std::vector<Guidance> guidance_;
-  /// The words of all shortlists, and where each sentence's lie among them.
-  std::vector<Word> shortlisted_;
-  std::vector<std::vector<IndexType>> columns_;
-  Beams beams_;
-  WordRules rules_;
-  Sentences worded_;
-  std::vector<UPtr<Decoder>> decoders_;
-  Expr bans_;
+  std::vector<Member> ensemble;
+  Ptr<ExpressionGraph> graph;
+  SearchOptions options;
+  Word end;
+  WordRules rules;
 };
 
-}  // namespace
-
-std::vector<std::vector<Hypothesis>> beamSearch(const std::vector<Member>& ensemble,
-                                                const Ptr<ExpressionGraph>& graph,
-                                                const Sentences& sources, const Vocabulary& target,
-                                                const SearchOptions& options,
-                                                std::vector<Guidance> guidance) {
+BeamSearch::BeamSearch(std::vector<Member> ensemble, Ptr<ExpressionGraph> graph,
+                       const Vocabulary& target, const SearchOptions& options) {
   if (options.beamSize == 0) throwError("beamSearch: the beam size is 0");
   if (!std::isfinite(options.maxLengthFactor)) throwError("beamSearch: the length has no limit");
   if (!(options.repetitionPenalty > 0 && options.sampling.temperature > 0))
@@ -169,47 +165,47 @@ std::vector<std::vector<Hypothesis>> beamSearch(const std::vector<Member>& ensem
   if (!graph || ensemble.empty() ||
       !std::ranges::all_of(ensemble, [](const Member& m) { return m.model != nullptr; }))
     throwError("beamSearch: needs a graph and a model");
-  if (guidance.empty()) guidance.resize(sources.size());
-  if (guidance.size() != sources.size())
-    throwError("beamSearch: {} sources have guidance for {}", sources.size(), guidance.size());
-  return Search(ensemble, graph, sources, target, options, std::move(guidance)).run();
+  state_ = std::make_unique<State>(std::move(ensemble), std::move(graph), target, options);
+}
+
+BeamSearch::BeamSearch(BeamSearch&&) noexcept = default;
+BeamSearch& BeamSearch::operator=(BeamSearch&&) noexcept = default;
+BeamSearch::~BeamSearch() = default;
+
+void BeamSearch::run(const Feed& feed, const SearchRoom& room) {
+  if (room.sentences == 0 || room.sourceWords == 0)
+    throwError("beamSearch: there is no room for a sentence");
+  for (;;) {
+    State::Round round;
+    const bool expectsMore = state_->admit(round, feed, room);
+    if (round.beams.empty()) break;
+    state_->start(round, expectsMore);
+    while (!round.beams.empty()) {
+      state_->step(round);
+      // Places are refilled several at a time, so that the encoder's products have enough rows.
+      const bool hasRoom = round.beams.size() <= room.sentences - (room.sentences + 3) / 4;
+      if (hasRoom && !round.beams.empty()) state_->admit(round, feed, room);
+    }
+  }
+  state_->graph->clear();
 }
 
 std::vector<std::vector<Hypothesis>> beamSearch(const Model& model,
                                                 const Ptr<ExpressionGraph>& graph,
                                                 const Sentences& sources, const Vocabulary& target,
                                                 const SearchOptions& options) {
+  std::vector<std::vector<Hypothesis>> results(sources.size());
+  size_t next = 0;
   const Ptr<const Model> borrowed(Ptr<const Model>(), &model);
-  return beamSearch({Member{borrowed}}, graph, sources, target, options);
-}
-
-std::vector<Alignment> align(const Model& model, const Ptr<ExpressionGraph>& graph,
-                             const SentencePairs& batch) {
-  graph->clear();
-  const UPtr<Decoder> decoder = model.startDecoding(graph, batch.source, {.alignment = true});
-  std::vector<Alignment> alignments(batch.size());
-  std::vector<size_t> going(batch.size());
-  std::iota(going.begin(), going.end(), 0);
-  decoder->first();
-  for (size_t length = 1; !going.empty(); ++length) {
-    const Expr weights = decoder->alignment();
-    graph->forward();
-    std::vector<IndexType> parents;
-    std::vector<Word> words;
-    for (IndexType row = 0; row < going.size(); ++row) {
-      const size_t sentence = going[row];
-      const float* first = weights->val()->data() + row * weights->shape()[-1];
-      alignments[sentence].emplace_back(first, first + batch.source[sentence].size());
-      if (length == batch.target[sentence].size()) continue;
-      going[parents.size()] = sentence;
-      parents.push_back(row);
-      words.push_back(batch.target[sentence][length - 1]);
-    }
-    going.resize(parents.size());
-    if (!going.empty()) decoder->next(parents, words);
-  }
-  graph->clear();
-  return alignments;
+  BeamSearch({Member{borrowed}}, graph, target, options).run([&]() -> std::optional<SearchTask> {
+    if (next == sources.size()) return std::nullopt;
+    const size_t i = next++;
+    return SearchTask{
+        {sources[i].begin(), sources[i].end()}, {}, [&results, i](std::vector<Hypothesis> beam) {
+          results[i] = std::move(beam);
+        }};
+  });
+  return results;
 }
 
 }  // namespace weft::nmt

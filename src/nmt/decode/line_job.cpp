@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cmath>
 
 #include "data/batching.h"
 #include "text/files.h"
@@ -14,12 +15,12 @@ namespace weft::nmt {
 LineJob::LineJob(const Options& options, Command command)
     : system_((requireCommand(options, command), System::open(options))),
       log_(options),
-      batches_(batchOptions(options)),
       maxLength_(options.get<size_t>("max-length")),
       sourcePrefix_(trimmed(system_.options.get<std::string>("source-prefix"))) {}
 
 void LineJob::warnOnce(const std::string& warning) {
   constexpr size_t kMostWarnings = 20;
+  const std::lock_guard lock(logging_);
   if (warned_.size() < kMostWarnings && warned_.insert(warning).second) log_.warn(warning);
 }
 
@@ -34,6 +35,7 @@ Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, co
   bool cropped = false;
   Sentence words = vocabulary.encode(text, maxLength_, &cropped);
   if (cropped && !system_.options.get<bool>("max-length-crop")) {
+    const std::lock_guard lock(logging_);
     log_.warn(fmt::format("{} line {} is cropped to --max-length, {} tokens", side,
                           linesBefore_ + line + 1, maxLength_));
   }
@@ -56,20 +58,12 @@ Sentence LineJob::encodeTarget(std::string_view text, size_t line) {
   return encode(text, system_.target, "target", line);
 }
 
-void LineJob::forEachBatch(const SentencePairs& pairs, size_t lines, const BatchWork& work) {
-  size_t wordsDone = 0;
-  for (const std::vector<size_t>& chosen : planBatches(pairs, batches_)) {
-    const SentencePairs batch = pairs.select(chosen);
-    const size_t targetWords = work(batch, chosen);
-    wordsDone += batch.source.words().size();
-    // The long lines of a block come first, so words tell better than lines how far it is.
-    const double share =
-        static_cast<double>(wordsDone) / static_cast<double>(pairs.source.words().size());
-    const double linesDone = static_cast<double>(linesBefore_) + share * static_cast<double>(lines);
-    std::optional<double> fraction;
-    if (linesInAll_) fraction = linesDone / static_cast<double>(*linesInAll_);
-    if (lines > 0) log_.progress(fmt::format("{:.0f} lines", linesDone), fraction, targetWords);
-  }
+void LineJob::progress(double lines, size_t words) {
+  const std::lock_guard lock(logging_);
+  linesDone_ += lines;
+  std::optional<double> fraction;
+  if (linesInAll_) fraction = linesDone_ / static_cast<double>(*linesInAll_);
+  log_.progress(fmt::format("{} lines", std::lround(linesDone_)), fraction, words);
 }
 
 void LineJob::stream(const std::vector<std::string>& files,
@@ -77,13 +71,14 @@ void LineJob::stream(const std::vector<std::string>& files,
   const auto started = std::chrono::steady_clock::now();
   ParallelReader reader(files);
   linesInAll_ = reader.lines();
+  linesDone_ = 0;
   linesBefore_ = 0;
   writeOutput(system_.options.get<std::string>("output"), [&](const Writer& write) {
     log_.recordOptions(system_.options);
     if (!reader.isTerminal()) log_.startProgress();
     for (bool more = true; more;) {
       Block block;
-      more = reader.next(block, poolSize(batches_));
+      more = reader.next(block, poolSize(batchOptions(system_.options)));
       const std::string text = answer(block);
       log_.hideProgress();
       write(text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,12 +13,11 @@
 
 namespace weft::nmt {
 
-/// What translating and scoring share: a loaded model, and the way from lines to its batches.
+/// What translating and scoring share: a loaded model, and the way from lines to its words.
+/// Several threads may encode and note progress.
 class LineJob {
  public:
   using Block = ParallelReader::Block;
-  /// Deals with a batch, made of these of the pairs, and returns how many target words it had.
-  using BatchWork = std::function<size_t(const SentencePairs&, const std::vector<size_t>& chosen)>;
 
   LineJob(const Options& options, Command command);
 
@@ -30,8 +30,8 @@ class LineJob {
   Sentence encodeSource(std::string_view text, size_t line);
   Sentence encodeTarget(std::string_view text, size_t line);
 
-  /// `pairs` come from a block of that many `lines`.
-  void forEachBatch(const SentencePairs& pairs, size_t lines, const BatchWork& work);
+  /// Notes that so many more lines, with so many target words, are done.
+  void progress(double lines, size_t words);
   /// Writes to `output` what `answer` says to each block of `files`, and to an empty one at the
   /// end.
   void stream(const std::vector<std::string>& files,
@@ -44,10 +44,11 @@ class LineJob {
 
   System system_;
   Log log_;
-  BatchOptions batches_;
   size_t maxLength_;
   std::string sourcePrefix_;
+  std::mutex logging_;
   std::set<std::string> warned_;
+  double linesDone_ = 0;
   size_t linesBefore_ = 0;
   std::optional<size_t> linesInAll_;
 };

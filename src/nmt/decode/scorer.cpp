@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "data/batching.h"
 #include "decode/fields.h"
 #include "decode/line_job.h"
 
@@ -65,26 +66,25 @@ struct Scorer::State {
       pairs.target.add(job.encodeTarget(targets[line], line));
     }
     std::vector<Score> results(pairs.size());
-    job.forEachBatch(pairs, pairs.size(),
-                     [&](const SentencePairs& batch, const std::vector<size_t>& lines) {
-                       std::vector<Alignment> alignments(batch.size());
-                       if (fields.wantsAlignment())
-                         alignments = align(*system.model, system.graph, batch);
-                       system.graph->clear();
-                       const Expr costs = system.model->costs(system.graph, batch);
-                       system.graph->forward();
-                       const float* cost = costs->val()->data();
-                       for (size_t i = 0; i < lines.size(); ++i) {
-                         Score& result = results[lines[i]];
-                         result.alignment = std::move(alignments[i]);
-                         result.wordScores.resize(batch.target[i].size());
-                         for (float& wordScore : result.wordScores) {
-                           wordScore = -*cost++;
-                           result.logProbability += wordScore;
-                         }
-                       }
-                       return batch.target.words().size();
-                     });
+    for (const std::vector<size_t>& lines : planBatches(pairs, batchOptions(system.options))) {
+      const SentencePairs batch = pairs.select(lines);
+      std::vector<Alignment> alignments(batch.size());
+      if (fields.wantsAlignment()) alignments = align(*system.model, system.graph, batch);
+      system.graph->clear();
+      const Expr costs = system.model->costs(system.graph, batch);
+      system.graph->forward();
+      const float* cost = costs->val()->data();
+      for (size_t i = 0; i < lines.size(); ++i) {
+        Score& result = results[lines[i]];
+        result.alignment = std::move(alignments[i]);
+        result.wordScores.resize(batch.target[i].size());
+        for (float& wordScore : result.wordScores) {
+          wordScore = -*cost++;
+          result.logProbability += wordScore;
+        }
+      }
+      job.progress(static_cast<double>(lines.size()), batch.target.words().size());
+    }
     return results;
   }
 

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <random>
 
 #include "decode/fields.h"
 #include "decode/line_job.h"
+#include "decode/search_crew.h"
 #include "options/values.h"
 #include "text/sentences.h"
 #include "text/tokens.h"
@@ -51,33 +53,45 @@ bool splitsSentences(const System& system, bool aligns) {
   return canSplit && system.source.hasSegmenter();
 }
 
-bool hasText(const Translation& translation) { return !isBlank(translation.text); }
+SearchOptions searchOptionsOf(const Options& options, bool aligns) {
+  return {.beamSize = options.get<size_t>("beam-size"),
+          .normalize = options.get<float>("normalize"),
+          .wordPenalty = options.get<float>("word-penalty"),
+          .maxLengthFactor = options.get<float>("max-length-factor"),
+          .allowUnknown = options.get<bool>("allow-unk"),
+          .allowSpecial = options.get<bool>("allow-special"),
+          .skipSoftmax = options.get<bool>("skip-cost"),
+          .alignment = aligns,
+          .repetitionPenalty = options.get<float>("repetition-penalty"),
+          .noRepeatNgram = options.get<size_t>("no-repeat-ngram-size"),
+          .sampling = samplingOf(options)};
+}
+
+Translation joined(std::vector<Translation> sentences) {
+  Translation line = std::move(sentences.at(0));
+  for (const Translation& next : std::span(sentences).subspan(1)) {
+    appendSentence(line.text, next.text);
+    line.words.insert(line.words.end(), next.words.begin(), next.words.end());
+    line.wordScores.insert(line.wordScores.end(), next.wordScores.begin(), next.wordScores.end());
+    line.logProbability += next.logProbability;
+    line.score += next.score;
+    for (size_t model = 0; model < next.modelScores.size(); ++model)
+      line.modelScores[model] += next.modelScores[model];
+  }
+  return line;
+}
 
 }  // namespace
 
 struct Translator::State {
-  /// A sentence of a block.
-  struct Unit {
-    size_t line;
-    bool isCut;
-    Sentence source;
-    Guidance guidance;
-  };
+  using Tasks = std::deque<SearchTask>;
 
   explicit State(const Options& given)
-      : job(given, Command::translate), fields(job.system().options) {
+      : job(given, Command::translate),
+        fields(job.system().options),
+        search(searchOptionsOf(job.system().options, fields.wantsAlignment())),
+        crew(job.system(), search) {
     const Options& options = job.system().options;
-    search = {.beamSize = options.get<size_t>("beam-size"),
-              .normalize = options.get<float>("normalize"),
-              .wordPenalty = options.get<float>("word-penalty"),
-              .maxLengthFactor = options.get<float>("max-length-factor"),
-              .allowUnknown = options.get<bool>("allow-unk"),
-              .allowSpecial = options.get<bool>("allow-special"),
-              .skipSoftmax = options.get<bool>("skip-cost"),
-              .alignment = fields.wantsAlignment(),
-              .repetitionPenalty = options.get<float>("repetition-penalty"),
-              .noRepeatNgram = options.get<size_t>("no-repeat-ngram-size"),
-              .sampling = samplingOf(options)};
     splits = splitsSentences(job.system(), search.alignment);
     if (given.has("split-sentences") && given.get<bool>("split-sentences") && !splits)
       throwError("option 'split-sentences' cannot go with n-best, alignment or force-decode");
@@ -111,91 +125,88 @@ struct Translator::State {
     return sentences;
   }
 
-  std::vector<Unit> unitsOf(const LineJob::Block& block, bool maySplit) {
-    const System& system = job.system();
-    std::vector<Unit> units;
-    for (size_t line = 0; line < block[0].size(); ++line) {
-      const std::string& text = block[0][line];
-      if (!isUtf8(text)) throwError("the text to translate is not UTF-8");
-      const bool isCut = system.source.hasSegmenter() && system.source.isCut(text);
-      const bool isProse = maySplit && splits && !system.source.isCut(text);
-      for (const std::string& sentence : isProse ? sentencesOf(text) : std::vector{text}) {
-        Unit& unit = units.emplace_back(Unit{line, isCut, job.encodeSource(sentence, line)});
-        if (system.shortlist) unit.guidance.shortlist = system.shortlist->wordsFor(unit.source);
-        if (search.sampling.method != Sampling::Method::none) {
-          std::seed_seq sequence{seed, seed >> 32, sentencesSampled++};
-          unit.guidance.seed = std::mt19937_64(sequence)();
-        }
-        if (block.size() == 1) continue;
-        unit.guidance.prefix = job.encodeTarget(block[1][line], line);
-        unit.guidance.prefix.pop_back();
-      }
+  /// Without its `finish`.
+  SearchTask taskOf(const LineJob::Block& block, size_t line, std::string_view sentence,
+                    size_t number) {
+    SearchTask task{job.encodeSource(sentence, line)};
+    if (job.system().shortlist)
+      task.guidance.shortlist = job.system().shortlist->wordsFor(task.source);
+    if (search.sampling.method != Sampling::Method::none) {
+      std::seed_seq sequence{seed, seed >> 32, linesSearched + line, number};
+      task.guidance.seed = std::mt19937_64(sequence)();
     }
-    return units;
+    if (block.size() == 1) return task;
+    task.guidance.prefix = job.encodeTarget(block[1][line], line);
+    task.guidance.prefix.pop_back();
+    return task;
   }
 
-  std::vector<std::vector<Translation>> beamsOf(const std::vector<Unit>& units, size_t lines,
-                                                const SearchOptions& options) {
+  Translation withText(Hypothesis hypothesis, std::string_view source) const {
     const System& system = job.system();
-    SentencePairs pairs;
-    for (const Unit& unit : units) pairs.source.add(unit.source);
-    std::vector<std::vector<Translation>> results(units.size());
-    job.forEachBatch(
-        pairs, lines, [&](const SentencePairs& batch, const std::vector<size_t>& chosen) {
-          std::vector<Guidance> guidance;
-          guidance.reserve(chosen.size());
-          for (const size_t unit : chosen) guidance.push_back(units[unit].guidance);
-          auto beams = beamSearch(system.ensemble, system.graph, batch.source, system.target,
-                                  options, std::move(guidance));
-          size_t words = 0;
-          for (size_t i = 0; i < chosen.size(); ++i) {
-            words += beams[i].front().words.size();
-            for (Hypothesis& hypothesis : beams[i]) {
-              hypothesis.modelScores.resize(system.ensemble.size());
-              std::string text = system.target.decode(hypothesis.words, units[chosen[i]].isCut);
-              std::ranges::replace(text, '\n', ' ');  // a byte piece must not add a line
-              results[chosen[i]].push_back({std::move(hypothesis), std::move(text)});
-            }
-          }
-          return words;
-        });
-    return results;
+    hypothesis.modelScores.resize(system.ensemble.size());
+    std::string text = system.target.decode(
+        hypothesis.words, system.source.hasSegmenter() && system.source.isCut(source));
+    std::ranges::replace(text, '\n', ' ');  // a byte piece must not add a line
+    return {std::move(hypothesis), std::move(text)};
   }
 
-  /// The best hypothesis that has some text. If none has, a second search makes sure of one.
-  Translation bestOf(const Unit& unit, std::vector<Translation>& beam) {
-    if (const auto best = std::ranges::find_if(beam, hasText); best != beam.end())
-      return std::move(*best);
-    if (unit.source.size() == 1) return std::move(beam[0]);
-    SearchOptions insistent = search;
-    insistent.allowBlankStart = false;
-    return std::move(beamsOf({unit}, 0, insistent)[0][0]);
+  /// Asks for the best hypothesis that has some text. If none has, a second search makes sure of
+  /// one.
+  void seekBest(SearchTask task, std::string_view line, double share, Translation& best,
+                Tasks& tasks) {
+    task.finish = [this, again = task, line, share, &best,
+                   &tasks](std::vector<Hypothesis> beam) mutable {
+      for (Hypothesis& hypothesis : beam) {
+        best = withText(std::move(hypothesis), line);
+        if (!isBlank(best.text) || again.source.size() == 1 || !again.guidance.allowBlankStart)
+          return job.progress(share, best.words.size());
+      }
+      again.guidance.allowBlankStart = false;
+      seekBest(std::move(again), line, share, best, tasks);
+    };
+    tasks.push_back(std::move(task));
+  }
+
+  // The longest come first, so that all threads end together. Lines are tokenized as they are
+  // taken.
+  void searchAll(const std::vector<std::string>& lines, const SearchCrew::Prepare& prepare) {
+    if (!std::ranges::all_of(lines, isUtf8)) throwError("the text to translate is not UTF-8");
+    std::vector<size_t> order(lines.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater<>(),
+                             [&](size_t line) { return lines[line].size(); });
+    crew.run(order, prepare);
+    linesSearched += lines.size();
   }
 
   std::vector<Translation> translate(const LineJob::Block& block) {
-    const std::vector<Unit> units = unitsOf(block, block.size() == 1);
-    std::vector<std::vector<Translation>> beams = beamsOf(units, block[0].size(), search);
+    std::vector<std::vector<Translation>> parts(block[0].size());
+    searchAll(block[0], [&](size_t line, Tasks& tasks) {
+      const std::string& text = block[0][line];
+      const bool isProse = splits && block.size() == 1 && !job.system().source.isCut(text);
+      const std::vector<std::string> sentences = isProse ? sentencesOf(text) : std::vector{text};
+      parts[line].resize(sentences.size());
+      for (size_t i = 0; i < sentences.size(); ++i)
+        seekBest(taskOf(block, line, sentences[i], i), text,
+                 1. / static_cast<double>(sentences.size()), parts[line][i], tasks);
+    });
     std::vector<Translation> lines;
-    for (size_t i = 0; i < units.size(); ++i) {
-      Translation best = bestOf(units[i], beams[i]);
-      if (units[i].line == lines.size()) {
-        lines.push_back(std::move(best));
-        continue;
-      }
-      Translation& line = lines.back();
-      appendSentence(line.text, best.text);
-      line.words.insert(line.words.end(), best.words.begin(), best.words.end());
-      line.wordScores.insert(line.wordScores.end(), best.wordScores.begin(), best.wordScores.end());
-      line.logProbability += best.logProbability;
-      line.score += best.score;
-      for (size_t model = 0; model < best.modelScores.size(); ++model)
-        line.modelScores[model] += best.modelScores[model];
-    }
+    lines.reserve(parts.size());
+    for (std::vector<Translation>& sentences : parts) lines.push_back(joined(std::move(sentences)));
     return lines;
   }
 
   std::vector<std::vector<Translation>> translateNBest(const LineJob::Block& block) {
-    return beamsOf(unitsOf(block, false), block[0].size(), search);
+    std::vector<std::vector<Translation>> lists(block[0].size());
+    searchAll(block[0], [&](size_t line, Tasks& tasks) {
+      tasks.emplace_back(taskOf(block, line, block[0][line], 0)).finish =
+          [&, line](std::vector<Hypothesis> beam) {
+            for (Hypothesis& hypothesis : beam)
+              lists[line].push_back(withText(std::move(hypothesis), block[0][line]));
+            job.progress(1, lists[line][0].words.size());
+          };
+    });
+    return lists;
   }
 
   std::string answer(const LineJob::Block& block) {
@@ -229,10 +240,11 @@ struct Translator::State {
   LineJob job;
   ExtraFields fields;
   SearchOptions search;
+  SearchCrew crew;
   bool splits;
   size_t longestSentence;
   uint64_t seed;
-  uint64_t sentencesSampled = 0;
+  uint64_t linesSearched = 0;
 };
 
 Translator::Translator(const Options& options) : state_(std::make_unique<State>(options)) {}

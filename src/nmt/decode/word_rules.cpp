@@ -40,33 +40,32 @@ float cutOff(std::span<const float> scores, const Sampling& sampling) {
 
 }  // namespace
 
-WordRules::WordRules(const Vocabulary& target, const SearchOptions& options,
-                     const std::vector<Guidance>& guidance)
-    : target_(target), options_(options), guidance_(guidance), bans_(target.rows()) {
+WordRules::WordRules(Vocabulary target, const SearchOptions& options)
+    : target_(std::move(target)), options_(options), bans_(target_.rows()) {
   for (Word word = 0; word < bans_.size(); ++word) {
-    const std::string& token = target.token(word);
-    if (token.empty() || token == "<pad>" || (word == target.unknown() && !options.allowUnknown) ||
+    const std::string& token = target_.token(word);
+    if (token.empty() || token == "<pad>" || (word == target_.unknown() && !options.allowUnknown) ||
         (!options.allowSpecial && isControlByte(token))) {
       bans_[word] = -INFINITY;
     }
   }
-  if (options.sampling.method == Sampling::Method::none) return;
-  for (const Guidance& own : guidance) randoms_.emplace_back(own.seed);
 }
 
-bool WordRules::onlyBans(size_t length) const {
-  const auto hasOwnWords = [&](const Guidance& own) {
-    return length < own.prefix.size() || !own.shortlist.empty();
-  };
-  return options_.repetitionPenalty == 1 && options_.noRepeatNgram == 0 && randoms_.empty() &&
-         (options_.allowBlankStart || length > 0) && std::ranges::none_of(guidance_, hasOwnWords);
+bool WordRules::onlyBans(const Beam& beam) const {
+  const Guidance& own = beam.task().guidance;
+  return options_.repetitionPenalty == 1 && options_.noRepeatNgram == 0 &&
+         options_.sampling.method == Sampling::Method::none &&
+         (own.allowBlankStart || beam.length() > 0) && beam.length() >= own.prefix.size() &&
+         own.shortlist.empty();
 }
 
-void WordRules::apply(const Beams& beams, const Beams::Live& hypothesis, std::span<float> scores) {
-  const auto& [prefix, shortlist, seed] = guidance_[hypothesis.sentence];
+void WordRules::apply(Beam& beam, size_t hypothesis, std::span<float> scores) const {
+  const Guidance& own = beam.task().guidance;
+  const std::vector<Word>& prefix = own.prefix;
+  const std::vector<Word>& shortlist = own.shortlist;
   if (!shortlist.empty()) scores = scores.first(shortlist.size());
-  const size_t length = beams.length();
-  const bool startsWithText = !options_.allowBlankStart && length == 0;
+  const size_t length = beam.length();
+  const bool startsWithText = !own.allowBlankStart && length == 0;
   for (size_t i = 0; i < scores.size(); ++i) {
     const Word word = shortlist.empty() ? i : shortlist[i];
     const bool isOut =
@@ -83,18 +82,18 @@ void WordRules::apply(const Beams& beams, const Beams::Live& hypothesis, std::sp
                       : std::ranges::lower_bound(shortlist, word) - shortlist.begin()];
   };
   if (const float penalty = options_.repetitionPenalty; penalty != 1) {
-    const Sentence words = beams.wordsOf(hypothesis);
+    const Sentence words = beam.wordsOf(hypothesis);
     for (const Word word : std::set(words.begin(), words.end()))
       scoreOf(word) *= scoreOf(word) < 0 ? penalty : 1 / penalty;
   }
   if (const size_t n = options_.noRepeatNgram; n > 0) {
-    const Sentence words = beams.wordsOf(hypothesis);
+    const Sentence words = beam.wordsOf(hypothesis);
     for (size_t first = 0; first + n <= length; ++first) {
       if (std::ranges::equal(std::span(words).subspan(first, n - 1), std::span(words).last(n - 1)))
         scoreOf(words[first + n - 1]) = -INFINITY;
     }
   }
-  if (!randoms_.empty()) sample(scores, randoms_[hypothesis.sentence]);
+  if (options_.sampling.method != Sampling::Method::none) sample(scores, beam.random());
 }
 
 // The best word after Gumbel noise is a draw from the distribution.

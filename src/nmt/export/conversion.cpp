@@ -27,7 +27,7 @@ std::vector<io::Item> withoutHuggingFaceParts(const StoredModel& model, Options&
         "Marian has no form for this model: it must scale its embeddings, and start from its last "
         "token");
   std::vector<io::Item> items;
-  for (const io::Item& item : model.parameters) {
+  for (const io::Item& item : floatsOf(model.parameters)) {
     const bool isBias = item.name == "decoder_ff_logit_out_b";
     const bool isTable = item.name.ends_with("Wemb") || item.name.ends_with("_Wt");
     if (item.name == "Wemb" || item.name == "decoder_Wemb") {
@@ -69,6 +69,12 @@ void writeTextFiles(const Options& options, const std::string& model) {
   io::writeFile(model + ".decoder.yml", "relative-paths: true\n" + decoding.toYaml(false));
 }
 
+// Marian's rule, but for the output matrix, which it would quantize and then fail to run.
+bool isLayerMatrix(std::string_view name) {
+  const size_t at = name.find("_W");
+  return at != std::string_view::npos && at + 3 >= name.size() && !name.ends_with("_Wt");
+}
+
 void convertShortlist(Options options) {
   Unpacker unpacker;
   std::vector<std::string> shortlist = options.getList<std::string>("shortlist");
@@ -95,12 +101,9 @@ std::string describeModel(const std::string& file, Options options) {
   }
   text += '\n';
   size_t total = 0;
-  for (const io::Item& item : model.stored().parameters) {
-    const auto stored = model.stored().storedTypes.find(item.name);
-    text += fmt::format(
-        "{:<64} {:>14}  {}\n", item.name, fmt::to_string(fmt::join(item.shape, " x ")),
-        formatMessage("{}", stored != model.stored().storedTypes.end() ? stored->second
-                                                                       : model.stored().usualType));
+  for (const io::LazyItem& item : model.stored().parameters) {
+    text += fmt::format("{:<64} {:>14}  {}\n", item.name,
+                        fmt::to_string(fmt::join(item.shape, " x ")), typeName(item.type));
     total += item.shape.elements<size_t>();
   }
   return text + fmt::format("\n{} parameters in {} tensors\n", fmt::group_digits(total),
@@ -114,6 +117,9 @@ void convertModel(const Options& given) {
   if (given.has("dump-shortlist")) return convertShortlist(given);
   const auto to = given.get<std::string>("to");
   const bool toMarian = io::isNpz(to) || io::isBin(to);
+  const auto precision = given.get<std::string>("gemm-type");
+  if (precision != "float32" && !io::isBin(to))
+    throwError("only a .bin can hold {} weights", precision);
   if (toMarian) requireWritable(to);
   Unpacker unpacker;
   Options options = resolveModels(given, unpacker);
@@ -132,8 +138,12 @@ void convertModel(const Options& given) {
   Log log(options);
   std::vector<io::Item> items = fromHuggingFace
                                     ? withoutHuggingFaceParts(model.stored(), options, log)
-                                    : model.stored().parameters;
+                                    : floatsOf(model.stored().parameters);
   std::ranges::sort(items, {}, &io::Item::name);
+  for (io::Item& item : items) {
+    if (precision != "float32" && isLayerMatrix(item.name))
+      item.convert(precision.ends_with('8') ? Type::intgemm8 : Type::intgemm16);
+  }
   if (fromHuggingFace) writeTextFiles(options, to);
   const std::vector<size_t>& sizes = model.vocabularySizes();
   saveModel(to, std::move(items), options,

@@ -60,13 +60,14 @@ std::vector<io::Item> exportedTensors(const StoredModel& model, const Options& o
   std::vector<io::Item> items;
   for (const auto& [marian, huggingFace, isMatrix] :
        layerNames(options.get<int>("enc-depth"), options.get<int>("dec-depth"))) {
-    const io::Item& item = *model.find(marian);
-    items.push_back(isMatrix ? transposed(item, huggingFace) : item);
+    const io::LazyItem& item = *model.find(marian);
+    items.push_back(floatsOf(isMatrix ? transposed(item, huggingFace) : item));
     items.back().name = huggingFace;
     if (!isMatrix) items.back().shape = {item.shape.elements()};
   }
   const auto addTable = [&](const EmbeddingTable& table, const char* name) {
-    items.emplace_back(withWords(*model.find(table.name), table.words + 1, false)).name = name;
+    items.emplace_back(withWords(floatsOf(*model.find(table.name)), table.words + 1, false)).name =
+        name;
   };
   const bool tiesSides = lexicon.source.name == lexicon.target.name;
   const bool tiesOutput = lexicon.output.name == lexicon.target.name;
@@ -76,8 +77,8 @@ std::vector<io::Item> exportedTensors(const StoredModel& model, const Options& o
     addTable(lexicon.target, "model.decoder.embed_tokens.weight");
     addTable(lexicon.output, "lm_head.weight");
   }
-  const io::Item bias =
-      lexicon.bias.empty() ? io::fromVector(std::vector<float>(), "") : *model.find(lexicon.bias);
+  const io::Item bias = lexicon.bias.empty() ? io::fromVector(std::vector<float>(), "")
+                                             : floatsOf(*model.find(lexicon.bias));
   io::Item& padded = items.emplace_back(withWords(bias, lexicon.target.words + 1, true));
   padded.name = "final_logits_bias";
   // So that `<pad>` takes no share of the softmax.

@@ -20,21 +20,16 @@ using Json = nlohmann::json;
 /// A folder's config.json and tensors.
 class HuggingFaceFolder {
  public:
-  HuggingFaceFolder(const fs::path& folder, StoredModel& model)
+  explicit HuggingFaceFolder(const fs::path& folder)
       : folder_(folder), config_(readJson(folder / "config.json")) {
     if (const auto type = value<std::string>("model_type", "");
         type != "marian" && type != "t5" && type != "mt5")
       throwError("{} is a model of type '{}'; weft translates with marian and t5", folder.string(),
                  type);
     for (const std::string& file : weightFiles()) {
-      const bool maps = file.ends_with(".safetensors");
-      if (maps) model.mappings.push_back(New<io::ModelWeights>(file));
-      std::vector<io::Item> items = maps ? model.mappings.back()->items() : readTorchFile(file);
-      for (io::Item& item : items) {
-        if (!isFloat(item.type)) continue;
-        if (item.type != Type::float32) model.usualType = item.type;
-        item.convert(Type::float32);
-        tensors[std::string(item.name)] = std::move(item);
+      for (const io::LazyItem& item :
+           file.ends_with(".safetensors") ? io::openItems(file) : openTorchFile(file)) {
+        if (isFloat(item.type)) tensors[item.name] = item;
       }
     }
   }
@@ -69,14 +64,14 @@ class HuggingFaceFolder {
   }
 
   /// The first of these that there is.
-  const io::Item& tensor(std::initializer_list<std::string> names) const {
+  const io::LazyItem& tensor(std::initializer_list<std::string> names) const {
     for (const std::string& name : names) {
       if (const auto found = tensors.find(name); found != tensors.end()) return found->second;
     }
     throwError("{}: the weights lack {}", folder_.string(), *names.begin());
   }
 
-  std::map<std::string, io::Item> tensors;
+  std::map<std::string, io::LazyItem> tensors;
 
  private:
   std::set<std::string> weightFiles() const {
@@ -101,17 +96,20 @@ class HuggingFaceFolder {
 
 constexpr int kMaxLayers = 1000;
 
-io::Item renamed(io::Item item, std::string name) {
+io::LazyItem renamed(io::LazyItem item, std::string name) {
   item.name = std::move(name);
   return item;
 }
 
-bool isSameArray(const io::Item& a, const io::Item& b) {
-  return a.shape == b.shape && std::equal(a.data(), a.data() + a.size(), b.data());
+bool isSameArray(const io::LazyItem& a, const io::LazyItem& b) {
+  if (&a == &b) return true;
+  if (a.shape != b.shape || a.type != b.type) return false;
+  const io::Item first = a.read();
+  return std::equal(first.data(), first.data() + first.size(), b.read().data());
 }
 
 // Hugging Face divides by half the width where Marian divides by one less.
-io::Item huggingFacePositions(int rows, int width) {
+io::LazyItem huggingFacePositions(int rows, int width) {
   std::vector<float> values;
   for (int position = 0; position < rows; ++position) {
     for (int i = 0; i < width; ++i) {
@@ -121,23 +119,24 @@ io::Item huggingFacePositions(int rows, int width) {
   }
   io::Item table = io::fromVector(values, "");
   table.shape = {rows, width};
-  return table;
+  return {"", table.shape, table.type, [table] { return table; }};
 }
 
 void readMarianMt(const HuggingFaceFolder& folder, StoredModel& model) {
   const int layers[] = {folder.count("encoder_layers", {}, 1, kMaxLayers),
                         folder.count("decoder_layers", {}, 1, kMaxLayers)};
   for (const auto& [marian, huggingFace, isMatrix] : layerNames(layers[0], layers[1])) {
-    const io::Item& item = folder.tensor({huggingFace});
-    model.parameters.push_back(isMatrix ? transposed(item, marian) : renamed(item, marian));
-    if (!isMatrix) model.parameters.back().shape = {1, item.shape.elements()};
+    const io::LazyItem& item = folder.tensor({huggingFace});
+    model.parameters.push_back(isMatrix
+                                   ? transposed(item, marian)
+                                   : reshaped(renamed(item, marian), {1, item.shape.elements()}));
   }
 
-  const io::Item& source =
+  const io::LazyItem& source =
       folder.tensor({"model.encoder.embed_tokens.weight", "model.shared.weight", "lm_head.weight"});
-  const io::Item& target =
+  const io::LazyItem& target =
       folder.tensor({"model.decoder.embed_tokens.weight", "model.shared.weight", "lm_head.weight"});
-  const io::Item& output =
+  const io::LazyItem& output =
       folder.value<bool>("tie_word_embeddings", true) ? target : folder.tensor({"lm_head.weight"});
   const bool tiesSides = isSameArray(source, target);
   const bool tiesOutput = isSameArray(target, output);
@@ -182,7 +181,7 @@ void readT5(HuggingFaceFolder& folder, StoredModel& model) {
   const bool isGated = activation.starts_with("gated-");
   if (isGated) activation = activation == "gated-gelu" ? "gelu_new" : activation.substr(6);
 
-  const io::Item& table = folder.tensor(
+  const io::LazyItem& table = folder.tensor(
       {"shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"});
   const bool isTied = folder.value<bool>("tie_word_embeddings", true);
   const bool scalesOutput = folder.value<bool>("scale_decoder_outputs", isTied);
@@ -267,7 +266,7 @@ std::vector<NamePair> layerNames(int encoderLayers, int decoderLayers) {
 
 StoredModel readHuggingFaceModel(const fs::path& path) {
   StoredModel model;
-  HuggingFaceFolder folder(path, model);
+  HuggingFaceFolder folder(path);
   folder.value<std::string>("model_type") == "marian" ? readMarianMt(folder, model)
                                                       : readT5(folder, model);
   return model;

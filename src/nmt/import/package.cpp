@@ -108,8 +108,7 @@ Settings settingsOfFolder(const fs::path& folder) {
   }
   if (!settings.contains("vocabs")) settings["vocabs"] = vocabulariesIn(folder);
 
-  const bool isFirefox = !matching(folder, {"model.*.intgemm*.bin"}).empty();
-  if (!isFirefox) return settings;
+  if (std::ranges::none_of(settings["models"], isFirefoxModel)) return settings;
   settings.insert(
       {{"beam-size", {"1"}}, {"max-length-factor", {"2"}}, {"split-sentences", {"true"}}});
   if (const Paths lists = matching(folder, {"lex.*.bin"}); lists.size() == 1)

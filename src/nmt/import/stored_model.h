@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,27 +8,30 @@
 
 namespace weft::nmt {
 
-/// A model of any form, as float32 parameters under the names that its architecture uses.
+/// A model of any form, as parameters under the names that its architecture uses. They are read one
+/// at a time, in whatever float or intgemm type is at hand; `type` is how they were stored.
 struct StoredModel {
-  const io::Item* find(const std::string& name) const;
+  const io::LazyItem* find(const std::string& name) const;
 
-  std::vector<io::Item> parameters;
-  /// How they were stored, where that is known for each, and otherwise.
-  std::map<std::string, Type> storedTypes;
-  Type usualType = Type::float32;
-  /// What the mapped ones point into.
-  std::vector<Ptr<io::ModelWeights>> mappings;
+  std::vector<io::LazyItem> parameters;
   /// Marian's architecture options.
   std::string yaml;
   TransformerTraits traits;
+  /// The `gemm-type` that it is meant for, if it is quantized.
+  std::string arithmetic;
   /// If it is a T5, which has none of those.
   std::optional<T5Config> t5;
 };
 
+/// By its name.
+bool isFirefoxModel(const std::string& file);
 /// From an .npz or a .bin.
 StoredModel readMarianModel(const std::string& file);
 
-io::Item transposed(const io::Item& matrix, std::string name);
+io::Item floatsOf(const io::LazyItem& item);
+std::vector<io::Item> floatsOf(const std::vector<io::LazyItem>& items);
+io::LazyItem reshaped(io::LazyItem item, const Shape& shape);
+io::LazyItem transposed(const io::LazyItem& matrix, std::string name);
 /// A matrix's first rows or, for a single row, its first columns, with zeros for those it lacks.
 io::Item withWords(const io::Item& item, int words, bool isRow);
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstring>
+#include <fstream>
 #include <map>
+#include <mutex>
 
 #include "import/pickle.h"
 #include "import/unpacking.h"
@@ -47,12 +50,21 @@ struct TorchTensor {
     }
   }
 
-  io::Item from(std::string_view bytes) const {
-    io::Item item{name, extents.empty() ? Shape() : Shape(extents), type};
+  Shape shape() const { return extents.empty() ? Shape() : Shape(extents); }
+
+  io::Item from(std::vector<char> bytes) const {
+    io::Item item{name, shape(), type};
     const size_t size = sizeOf(type);
     const size_t count = bytes.size() / size;
     const auto outside = [&] { throwError("its '{}' does not fit its storage", name); };
     if (offset < 0 || item.shape.elements<size_t>() > count) outside();
+    bool isWhole = offset == 0 && bytes.size() == item.size();
+    for (size_t axis = 0; axis < strides.size(); ++axis)
+      isWhole = isWhole && strides[axis] == item.shape.stride(static_cast<int>(axis));
+    if (isWhole) {
+      item.bytes = std::move(bytes);
+      return item;
+    }
     item.bytes.resize(item.size());
     // Whole rows at a time, unless it is transposed.
     const size_t run = !strides.empty() && strides.back() == 1 ? extents.back() : 1;
@@ -62,7 +74,7 @@ struct TorchTensor {
            rest /= extents[axis])
         at += rest % extents[axis] * strides[axis];
       if (at >= count || run > count - at) outside();
-      bytes.copy(&item.bytes[done], run * size, at * size);
+      std::copy_n(&bytes[at * size], run * size, &item.bytes[done]);
     }
     return item;
   }
@@ -85,65 +97,92 @@ std::vector<TorchTensor> tensorsOf(const Pickled& dictionary) {
   return tensors;
 }
 
-template <class StorageOf>
-std::vector<io::Item> itemsOf(const std::vector<TorchTensor>& tensors, const std::string& file,
-                              const StorageOf& storageOf) {
+template <class Action>
+auto namingTorchFile(const std::string& file, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throwError("cannot load {}: {}", file, error.what());
+  }
+}
+
+using StorageReader = std::function<std::vector<char>(const std::string& key)>;
+
+std::vector<io::LazyItem> itemsOf(const std::vector<TorchTensor>& tensors, const std::string& file,
+                                  StorageReader reader) {
+  const auto storageOf = New<const StorageReader>(std::move(reader));
+  const auto mutex = New<std::mutex>();
   // Tied weights share a storage, but no real model has each one ten times.
   size_t room = 10 * std::filesystem::file_size(file);
-  std::vector<io::Item> items;
+  std::vector<io::LazyItem> items;
   for (const TorchTensor& tensor : tensors) {
-    items.push_back(tensor.from(storageOf(tensor.storage)));
-    if (items.back().size() > room) throwError("its tensors are far larger than the file");
-    room -= items.back().size();
+    const size_t bytes = requiredBytes(tensor.shape(), tensor.type);
+    if (bytes > room) throwError("its tensors are far larger than the file");
+    room -= bytes;
+    items.push_back({tensor.name, tensor.shape(), tensor.type, [=] {
+                       const std::lock_guard lock(*mutex);
+                       return namingTorchFile(
+                           file, [&] { return tensor.from((*storageOf)(tensor.storage)); });
+                     }});
   }
   return items;
 }
 
-std::vector<io::Item> readZipped(const std::string& file) {
-  const ZipArchive archive(file);
-  const std::vector<std::string> names = archive.names();
+std::vector<io::LazyItem> openZipped(const std::string& file) {
+  const auto archive = New<const ZipArchive>(file);
+  const std::vector<std::string> names = archive->names();
   const auto index = std::ranges::find_if(
       names, [](const std::string& name) { return name.ends_with("/data.pkl"); });
   if (index == names.end()) throwError("it has no data.pkl");
-  const std::string pickle = archive.read(*index);
-  std::string_view rest = pickle;
+  const std::vector<char> pickle = archive->read(*index);
+  std::string_view rest(pickle.data(), pickle.size());
   const std::string folder = index->substr(0, index->rfind('.')) + '/';
   return itemsOf(tensorsOf(Unpickler().read(rest)), file,
-                 [&](const std::string& key) { return archive.read(folder + key); });
+                 [=](const std::string& key) { return archive->read(folder + key); });
 }
 
 // Three pickles about the writer, the dictionary, the storages' keys, and then each with its
 // length.
-std::vector<io::Item> readUnzipped(const std::string& file) {
-  const std::string contents = readBytes(file);
-  std::string_view rest = contents;
+std::vector<io::LazyItem> openUnzipped(const std::string& file) {
+  constexpr size_t kMostPickled = size_t{16} << 20;
+  const std::string head = readBytes(file, kMostPickled);
+  std::string_view rest = head;
   Unpickler unpickler;
   for (int i = 0; i < 3; ++i) unpickler.read(rest);
   const std::vector<TorchTensor> tensors = tensorsOf(unpickler.read(rest));
   std::map<std::string, size_t> elementSizes;
   for (const TorchTensor& tensor : tensors) elementSizes[tensor.storage] = sizeOf(tensor.type);
-  std::map<std::string, std::string_view> storages;
-  for (const Pickled* key : unpickler.read(rest).entries) {
+  const Pickled& keys = unpickler.read(rest);
+
+  const auto stream = New<std::ifstream>(file, std::ios::binary);
+  const auto bytesAt = [stream](size_t offset, size_t count) {
+    std::vector<char> bytes(count);
+    if (!stream->seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes)))
+      throwError("it is truncated or damaged");
+    return bytes;
+  };
+  std::map<std::string, std::pair<size_t, size_t>> places;
+  size_t offset = head.size() - rest.size();
+  for (const Pickled* key : keys.entries) {
     const size_t size = elementSizes[key->text];
     uint64_t count = 0;
-    const size_t taken = rest.copy(reinterpret_cast<char*>(&count), sizeof count);
-    if (size == 0 || taken < sizeof count || count > (rest.size() - taken) / size)
+    std::memcpy(&count, bytesAt(offset, sizeof count).data(), sizeof count);
+    offset += sizeof count;
+    if (size == 0 || count > (std::filesystem::file_size(file) - offset) / size)
       throwError("it is truncated or damaged");
-    storages[key->text] = rest.substr(taken, count * size);
-    rest.remove_prefix(taken + count * size);
+    places[key->text] = {offset, count * size};
+    offset += count * size;
   }
-  return itemsOf(tensors, file, [&](const std::string& key) { return storages[key]; });
+  return itemsOf(tensors, file, [=](const std::string& key) {
+    return places.contains(key) ? std::apply(bytesAt, places.at(key)) : std::vector<char>();
+  });
 }
 
 }  // namespace
 
-std::vector<io::Item> readTorchFile(const std::string& file) {
+std::vector<io::LazyItem> openTorchFile(const std::string& file) {
   const bool isZipped = readBytes(file, 2) == "PK";
-  try {
-    return isZipped ? readZipped(file) : readUnzipped(file);
-  } catch (const Error& error) {
-    throwError("cannot load {}: {}", file, error.what());
-  }
+  return namingTorchFile(file, [&] { return isZipped ? openZipped(file) : openUnzipped(file); });
 }
 
 }  // namespace weft::nmt

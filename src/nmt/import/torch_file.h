@@ -9,6 +9,6 @@ namespace weft::nmt {
 
 /// The tensors of a dictionary that `torch.save` wrote, in its zip format or the one before.
 /// Nothing in the file is executed.
-std::vector<io::Item> readTorchFile(const std::string& file);
+std::vector<io::LazyItem> openTorchFile(const std::string& file);
 
 }  // namespace weft::nmt

@@ -38,6 +38,7 @@ ZipArchive::ZipArchive(const std::string& file) : file_(file), archive_(nullptr,
   requireReadable(file);
   archive_.reset(zip_open(file.c_str(), ZIP_RDONLY, nullptr));
   if (!archive_) throwError("{} is truncated, damaged or not a zip archive", file);
+  size_ = fs::file_size(file);
 }
 
 std::vector<std::string> ZipArchive::names() const {
@@ -60,11 +61,14 @@ void ZipArchive::read(const std::string& name,
   }
 }
 
-std::string ZipArchive::read(const std::string& name) const {
-  const size_t limit = 10 * fs::file_size(file_);
-  std::string contents;
+std::vector<char> ZipArchive::read(const std::string& name) const {
+  zip_stat_t member{};
+  zip_stat(archive_.get(), name.c_str(), 0, &member);
+  std::vector<char> contents;
+  contents.reserve(std::min<size_t>(member.size, size_));
   read(name, [&](std::string_view bytes) {
-    if ((contents += bytes).size() > limit)
+    contents.insert(contents.end(), bytes.begin(), bytes.end());
+    if (contents.size() > 10 * size_)
       throwError("{}: {} is far larger than its archive", file_, name);
   });
   return contents;

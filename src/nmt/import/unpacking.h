@@ -19,10 +19,11 @@ class ZipArchive {
   std::vector<std::string> names() const;
   /// Hands a member to `take`, piece by piece.
   void read(const std::string& name, const std::function<void(std::string_view)>& take) const;
-  std::string read(const std::string& name) const;
+  std::vector<char> read(const std::string& name) const;
 
  private:
   std::string file_;
+  size_t size_;
   std::unique_ptr<zip, void (*)(zip*)> archive_;
 };
 

@@ -15,8 +15,9 @@ Expr EmbeddingTable::matrix(const Ptr<ExpressionGraph>& graph) const {
 }
 
 OutputLayer OutputLayer::restrictedTo(const std::vector<Word>& shortlist) const {
-  if (shortlist.empty()) return *this;
-  return {rows(matrix, shortlist), bias ? cols(bias, shortlist) : nullptr};
+  const Expr chosen = rows(matrix, shortlist);
+  chosen->setMemoize(true);  // so that it is packed once, in the precision of the other weights
+  return {chosen, bias ? cols(bias, shortlist) : nullptr};
 }
 
 Expr OutputLayer::logits(const Expr& hidden) const {
@@ -39,6 +40,8 @@ Lexicon::Lexicon(const Options& options, const std::string& outputName)
   source = {tieSides ? "Wemb" : "encoder_Wemb", words[0], width};
   output = target = {tieSides ? "Wemb" : "decoder_Wemb", words[1], width};
   if (!tieAll && !options.get<bool>("tied-embeddings")) output.name = outputName + "_Wt";
+  source.isOutputToo = source.name == output.name;
+  target.isOutputToo = target.name == output.name;
   if (options.command() == Command::train) {
     source.dropout = options.get<float>("dropout-src");
     target.dropout = options.get<float>("dropout-trg");
@@ -70,6 +73,14 @@ Expr dropShared(const Expr& x, float rate, const std::vector<IndexType>& positio
   return x * rows(x->graph()->dropoutMask(rate, {longest, width}), positions);
 }
 
+// Reading the output layer's form is slower, which pays where a second copy would count.
+Expr lookUp(const Expr& table, const std::vector<Word>& words, bool isOutputToo) {
+  constexpr int64_t kLarge = 1 << 22;
+  const Expr indices = table->graph()->indices(words);
+  return isOutputToo && table->shape().elements<int64_t>() > kLarge ? packedRows(table, indices)
+                                                                    : rows(table, indices);
+}
+
 Expr embedWords(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
                 const std::vector<Word>& words, const std::vector<IndexType>& positions,
                 float scale, bool startsBlank) {
@@ -80,7 +91,7 @@ Expr embedWords(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
   const Expr column = graph->constant({static_cast<int>(positions.size()), 1},
                                       inits::fromVector(std::move(scales)));
   const Expr factors = dropShared(column, table.dropout, positions, 1);
-  return rows(table.matrix(graph), words) * factors;
+  return lookUp(table.matrix(graph), words, table.isOutputToo) * factors;
 }
 
 }  // namespace weft::nmt

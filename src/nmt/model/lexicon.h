@@ -19,11 +19,12 @@ struct EmbeddingTable {
   int width = 0;
   /// Of whole words.
   float dropout = 0;
+  bool isOutputToo = false;
 };
 
 /// A matrix with a row per word, and a row of biases or null.
 struct OutputLayer {
-  /// Keeps only the words of the shortlist, unless that is empty.
+  /// For an inference graph.
   OutputLayer restrictedTo(const std::vector<Word>& shortlist) const;
   Expr logits(const Expr& hidden) const;
 
@@ -48,6 +49,8 @@ std::vector<IndexType> positionsOf(const std::vector<IndexType>& lengths);
 std::vector<Word> previousWords(const Sentences& sentences);
 /// Dropout with one mask, over positions and `width` features, for all sentences.
 Expr dropShared(const Expr& x, float rate, const std::vector<IndexType>& positions, int width);
+/// The words' rows of an embedding table.
+Expr lookUp(const Expr& table, const std::vector<Word>& words, bool isOutputToo);
 /// `scale` times the words' rows, with word dropout. With `startsBlank`, position 0 gets zeros.
 Expr embedWords(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
                 const std::vector<Word>& words, const std::vector<IndexType>& positions,

@@ -77,9 +77,9 @@ void ModelFile::configure(Options& options) const {
   std::vector<std::string> rows;
   for (const char* own :
        {isLanguageModel(options) ? "decoder_Wemb" : "encoder_Wemb", "decoder_Wemb"}) {
-    const io::Item* table = stored_.find(stored_.t5          ? "shared.weight"
-                                         : stored_.find(own) ? own
-                                                             : "Wemb");
+    const io::LazyItem* table = stored_.find(stored_.t5          ? "shared.weight"
+                                             : stored_.find(own) ? own
+                                                                 : "Wemb");
     if (!table) throwError("{} is not a translation model: it has neither {} nor Wemb", file_, own);
     rows.push_back(std::to_string(table->shape[0]));
   }
@@ -92,15 +92,15 @@ Ptr<Model> ModelFile::createModel(const Options& options) const {
                                          : nmt::createModel(options);
 }
 
-void ModelFile::requireShape(const io::Item& item, const Shape& shape) const {
+void ModelFile::requireShape(const io::LazyItem& item, const Shape& shape) const {
   if (item.shape == shape) return;
   throwError("{} does not fit the architecture options: its {} is {}, but they make it {}", file_,
              item.name, describe(item.shape), describe(shape));
 }
 
-const std::vector<io::Item>& ModelFile::parametersOf(const Model& model) const {
+const std::vector<io::LazyItem>& ModelFile::parametersOf(const Model& model) const {
   std::map<std::string, Shape> unmet = parameterShapes(model);
-  for (const io::Item& item : stored_.parameters) {
+  for (const io::LazyItem& item : stored_.parameters) {
     const auto wanted = unmet.extract(item.name);
     if (!wanted) {
       throwError("{} does not fit the architecture options: they have no use for its {}", file_,
@@ -118,9 +118,9 @@ const std::vector<io::Item>& ModelFile::parametersOf(const Model& model) const {
 std::vector<io::Item> ModelFile::parametersKnownTo(const Model& model) const {
   std::vector<io::Item> known;
   for (const auto& [name, shape] : parameterShapes(model)) {
-    if (const io::Item* item = stored_.find(name)) {
+    if (const io::LazyItem* item = stored_.find(name)) {
       requireShape(*item, shape);
-      known.push_back(*item);
+      known.push_back(floatsOf(*item));
     }
   }
   if (known.empty()) throwError("{} has no parameter that this architecture uses", file_);
@@ -149,7 +149,7 @@ Ptr<Model> loadModel(const std::string& file, const Ptr<ExpressionGraph>& graph,
   const ModelFile stored(file);
   stored.configure(options);
   Ptr<Model> model = stored.createModel(options);
-  graph->load(stored.parametersOf(*model));
+  graph->load(floatsOf(stored.parametersOf(*model)));
   graph->forward();
   return model;
 }

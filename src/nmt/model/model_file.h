@@ -21,7 +21,7 @@ class ModelFile {
   /// From options that `configure` has seen.
   Ptr<Model> createModel(const Options& options) const;
   /// The parameters, after checking that they are exactly those that `model` uses.
-  const std::vector<io::Item>& parametersOf(const Model& model) const;
+  const std::vector<io::LazyItem>& parametersOf(const Model& model) const;
   /// Those that `model` has a use for; their shapes must fit.
   std::vector<io::Item> parametersKnownTo(const Model& model) const;
 
@@ -29,7 +29,7 @@ class ModelFile {
   const std::vector<size_t>& vocabularySizes() const { return vocabularySizes_; }
 
  private:
-  void requireShape(const io::Item& item, const Shape& shape) const;
+  void requireShape(const io::LazyItem& item, const Shape& shape) const;
 
   std::string file_;
   StoredModel stored_;

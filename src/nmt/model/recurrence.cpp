@@ -6,6 +6,14 @@
 #include "weft/operators.h"
 
 namespace weft::nmt {
+namespace {
+
+Expr sideBySide(const Expr& x, std::vector<Expr> matrices) {
+  for (Expr& each : matrices) each = dot(x, each);
+  return matrices.size() == 1 ? matrices[0] : concatenate(matrices, -1);
+}
+
+}  // namespace
 
 std::vector<IndexType> firstRows(size_t count) {
   std::vector<IndexType> all(count);
@@ -19,6 +27,13 @@ RnnState RnnState::select(const std::vector<IndexType>& kept) const {
   return {removeAsRoot(rows(output, indices)), removeAsRoot(rows(cell, indices))};
 }
 
+RnnState RnnState::regrouped(const std::vector<IndexType>& kept, const RnnState& arrived) const {
+  if (kept.empty()) return arrived;
+  RnnState own = select(kept);
+  if (!arrived.output) return own;
+  return {concatenate({own.output, arrived.output}, 0), concatenate({own.cell, arrived.cell}, 0)};
+}
+
 RnnCell::RnnCell(const Ptr<ExpressionGraph>& graph, const CellConfig& config, std::string prefix,
                  int inputWidth, bool isFinal)
     : graph_(graph), config_(config), prefix_(std::move(prefix)), isFinal_(isFinal) {
@@ -27,23 +42,22 @@ RnnCell::RnnCell(const Ptr<ExpressionGraph>& graph, const CellConfig& config, st
     if (inputWidth != width)
       throwError("{}: an SSRU needs an input of its own width {}, not {}", prefix_, width,
                  inputWidth);
-    inputWeights_ = weights("_W", width, 1);
+    inputWeights_ = {weights("_W", width, 1)};
     forgetWeights_ = weights("_Wf", width, 1);
     bias_ = biases("_bf", 1);
   } else if (config.kind == "lstm") {
-    if (inputWidth > 0) inputWeights_ = weights("_W", inputWidth, 4);
-    stateWeights_ = weights("_U", width, 4);
+    if (inputWidth > 0) inputWeights_ = {weights("_W", inputWidth, 4)};
+    stateWeights_ = {weights("_U", width, 4)};
     bias_ = biases("_b", 4);
   } else {
     if (inputWidth > 0)
-      inputWeights_ =
-          concatenate({weights("_W", inputWidth, 2), weights("_Wx", inputWidth, 1)}, -1);
-    stateWeights_ = concatenate({weights("_U", width, 2), weights("_Ux", width, 1)}, -1);
+      inputWeights_ = {weights("_W", inputWidth, 2), weights("_Wx", inputWidth, 1)};
+    stateWeights_ = {weights("_U", width, 2), weights("_Ux", width, 1)};
     bias_ = concatenate({biases("_b", 2), biases("_bx", 1)}, -1);
   }
   if (config.dropout == 0 || !graph->isTraining()) return;
   if (inputWidth > 0) inputMask_ = graph->dropoutMask(config.dropout, {1, inputWidth});
-  if (stateWeights_) stateMask_ = graph->dropoutMask(config.dropout, {1, width});
+  if (!stateWeights_.empty()) stateMask_ = graph->dropoutMask(config.dropout, {1, width});
 }
 
 Expr RnnCell::weights(const char* name, int rows, int gates) const {
@@ -61,8 +75,8 @@ Expr RnnCell::normalized(const Expr& x, const char* gamma, const Expr& bias) con
 
 RnnInputs RnnCell::read(const Expr& x) const {
   const Expr input = dropout(x, inputMask_);
-  if (!forgetWeights_) return {normalized(dot(input, inputWeights_), "_gamma1")};
-  return {normalized(dot(input, inputWeights_), "_gamma"),
+  if (!forgetWeights_) return {normalized(sideBySide(input, inputWeights_), "_gamma1")};
+  return {normalized(sideBySide(input, inputWeights_), "_gamma"),
           normalized(dot(input, forgetWeights_), "_gammaf", bias_)};
 }
 
@@ -72,7 +86,7 @@ RnnState RnnCell::step(const RnnInputs& inputs, const RnnState& state) const {
     return {relu(cell), cell};
   }
   const Expr recurrent =
-      normalized(dot(dropout(state.output, stateMask_), stateWeights_), "_gamma2");
+      normalized(sideBySide(dropout(state.output, stateMask_), stateWeights_), "_gamma2");
   const Expr input = inputs.empty() ? graph_->zeros(recurrent->shape()) : inputs[0];
   if (config_.kind == "gru")
     return {rnn::gruOps({state.output, input, recurrent, bias_}, isFinal_), state.cell};

@@ -12,6 +12,8 @@ namespace weft::nmt {
 struct RnnState {
   /// Those rows of both.
   RnnState select(const std::vector<IndexType>& kept) const;
+  /// Those rows, if any, and after them those of `arrived`, unless that is null.
+  RnnState regrouped(const std::vector<IndexType>& kept, const RnnState& arrived) const;
 
   Expr output;
   Expr cell;
@@ -48,7 +50,9 @@ class RnnCell {
   CellConfig config_;
   std::string prefix_;
   bool isFinal_;
-  Expr inputWeights_, stateWeights_, forgetWeights_, bias_, inputMask_, stateMask_;
+  /// Their products lie side by side. Joining the matrices would give each graph a copy of them.
+  std::vector<Expr> inputWeights_, stateWeights_;
+  Expr forgetWeights_, bias_, inputMask_, stateMask_;
 };
 
 /// Cells that follow each other within a step. Only the first has an input.

@@ -4,9 +4,10 @@
 #include <cmath>
 
 #include "model/architectures.h"
-#include "model/hypotheses.h"
 #include "model/lexicon.h"
+#include "model/padded_rows.h"
 #include "model/recurrence.h"
+#include "model/row_decoder.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
@@ -122,6 +123,14 @@ class Conditional {
     for (Expr* perRow : {&context_, &keys_, &mask_}) *perRow = rows(*perRow, kept);
   }
 
+  void append(const Conditional& more) {
+    for (size_t i = 0; i < states_.size(); ++i)
+      states_[i] = states_[i].regrouped(firstRows(mask_->shape()[0]), more.states_[i]);
+    context_ = stackedWithFiller({context_, more.context_}, 0);
+    keys_ = stackedWithFiller({keys_, more.keys_}, 0);
+    mask_ = stackedWithFiller({mask_, more.mask_}, -INFINITY);
+  }
+
   Output step(const Expr& embeddings) {
     RnnState& state = states_[0];
     state = base_[0].step(base_[0].read(embeddings), state);
@@ -178,25 +187,32 @@ class Conditional {
 class S2sDecoder : public RowDecoder {
  public:
   S2sDecoder(const Ptr<ExpressionGraph>& owner, Ptr<const S2sConfig> config,
-             const Sentences& source, const DecodingRequest& request)
-      : RowDecoder(owner, source),
-        config_(std::move(config)),
-        layers_(graph, *config_, source, sources),
-        output_(config_->lexicon.outputLayer(graph).restrictedTo(request.shortlist)) {}
+             const DecodingRequest& request)
+      : RowDecoder(owner, request, config->lexicon.outputLayer(owner)),
+        config_(std::move(config)) {}
 
-  Expr alignment() override { return layers_.weights(); }
+  Expr alignment() override { return layers_ ? layers_->weights() : Decoder::alignment(); }
 
  private:
-  Expr step(const std::vector<IndexType>& parents, const std::vector<Word>& words) override {
-    if (position > 0) layers_.select(parents);
-    const Expr embeddings = embedWords(graph, config_->lexicon.target, words,
-                                       std::vector<IndexType>(words.size(), position), 1, true);
-    return output_.logits(layers_.hidden(embeddings, layers_.step(embeddings)));
+  Expr hidden(const std::vector<IndexType>& parents, const std::vector<Word>& words,
+              const Sentences& arrivals) override {
+    if (!parents.empty()) layers_->select(parents);
+    if (arrivals.size() > 0) {
+      auto more = std::make_unique<Conditional>(
+          graph, *config_, arrivals,
+          PaddedRows::ofSentences(arrivals.lengths(), firstRows(arrivals.size())));
+      if (parents.empty()) {
+        layers_ = std::move(more);
+      } else {
+        layers_->append(*more);
+      }
+    }
+    const Expr embeddings = embedWords(graph, config_->lexicon.target, words, positions, 1, true);
+    return layers_->hidden(embeddings, layers_->step(embeddings));
   }
 
   Ptr<const S2sConfig> config_;
-  Conditional layers_;
-  OutputLayer output_;
+  UPtr<Conditional> layers_;
 };
 
 class S2s : public Model {
@@ -208,7 +224,7 @@ class S2s : public Model {
     const std::vector<IndexType> lengths = batch.target.lengths();
     const Timeline timeline(lengths);
     Conditional layers(graph, *config_, batch.source,
-                       rowsOfSentences(batch.source.lengths(), timeline.sentences));
+                       PaddedRows::ofSentences(batch.source.lengths(), timeline.sentences));
     const Expr embeddings = embedWords(graph, config_->lexicon.target, previousWords(batch.target),
                                        positionsOf(lengths), 1, true);
     std::vector<Expr> tops;
@@ -225,9 +241,9 @@ class S2s : public Model {
     return config_->lexicon.outputLayer(graph).logits(hidden);
   }
 
-  UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph, const Sentences& source,
+  UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
                               const DecodingRequest& request) const override {
-    return std::make_unique<S2sDecoder>(graph, config_, source, request);
+    return std::make_unique<S2sDecoder>(graph, config_, request);
   }
 
  private:

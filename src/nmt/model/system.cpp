@@ -11,10 +11,7 @@ namespace weft::nmt {
 namespace {
 
 System withVocabularies(const Options& options) {
-  return {options,
-          openVocabulary(options, 0),
-          openVocabulary(options, 1),
-          {},
+  return {options, openVocabulary(options, 0), openVocabulary(options, 1),
           createGraph(options, options.command() != Command::train)};
 }
 
@@ -47,19 +44,35 @@ void requireFit(const Options& given, const ModelFile& stored, const System& sys
 void addMember(System& system, const ModelFile& stored, const Options& own,
                const std::string& nameSpace, float weight) {
   const Ptr<Model> model = stored.createModel(own);
-  const std::vector<io::Item>& parameters = stored.parametersOf(*model);
+  const std::vector<io::LazyItem>& parameters = stored.parametersOf(*model);
   system.graph->switchParams(nameSpace);
   if (system.graph->isInference()) {
-    // Unlike `load`, this uses the mapped ones in place even where others had to be converted.
-    for (const io::Item& item : parameters)
-      system.graph->param(item.name, item.shape, inits::fromItem(item));
-    std::ranges::copy(stored.stored().mappings, std::back_inserter(system.mappings));
+    system.graph->attach(system.weights.emplace_back(New<SharedWeights>(parameters)));
   } else {
-    system.graph->load(parameters);
+    system.graph->load(floatsOf(parameters));
   }
-  system.graph->forward();
   system.ensemble.push_back({model, nameSpace, weight});
   if (!system.model) system.model = model;
+}
+
+/// Has all the weights read and packed now, by all threads.
+void warmUp(const System& system) {
+  for (const Member& member : system.ensemble) {
+    system.graph->switchParams(member.nameSpace);
+    createParameters(*member.model, system.graph);
+  }
+  system.graph->forward();
+  system.graph->clear();
+}
+
+// Unless the user says otherwise, a quantized model runs in integers.
+void chooseArithmetic(Options& options, const StoredModel& model) {
+  if (options.has("gemm-type") ||
+      (options.command() != Command::translate && options.command() != Command::score))
+    return;
+  if (!model.arithmetic.empty()) options.set("gemm-type", model.arithmetic);
+  if (const auto precision = options.get<std::string>("gemm-precision"); !precision.empty())
+    options.set("gemm-type", precision.starts_with("int8") ? "int8" : precision);
 }
 
 std::vector<float> weightsOf(const Options& options, size_t models) {
@@ -77,7 +90,9 @@ System System::open(const Options& options) {
   Unpacker unpacker;
   try {
     const Options resolved = resolveModels(options, unpacker);
-    return load(resolved, resolved.getList<std::string>(modelOption(options.command())));
+    System system = load(resolved, resolved.getList<std::string>(modelOption(options.command())));
+    warmUp(system);
+    return system;
   } catch (const std::runtime_error& error) {
     throw Error(unpacker.withOrigins(error.what()));
   }
@@ -91,6 +106,7 @@ System System::load(const Options& options, const std::vector<std::string>& file
     Options own = options;
     stored.configure(own);
     if (!system) {
+      chooseArithmetic(own, stored.stored());
       system = withVocabularies(own);
       requireFit(options, stored, *system);
     }
@@ -121,6 +137,15 @@ System System::create(const Options& options, uint64_t seed) {
   system.graph->forward();
   system.graph->clear();
   return system;
+}
+
+Ptr<ExpressionGraph> System::newGraph() const {
+  Ptr<ExpressionGraph> other = createGraph(options, true);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    other->switchParams(ensemble[i].nameSpace);
+    other->attach(weights[i]);
+  }
+  return other;
 }
 
 Vocabulary openVocabulary(const Options& options, size_t side) {
@@ -165,7 +190,14 @@ Ptr<ExpressionGraph> createGraph(const Options& options, bool inference) {
   auto graph = New<ExpressionGraph>(inference);
   graph->setDevice(CPU0);
   graph->getBackend()->setThreads(options.get<size_t>("cpu-threads"));
-  graph->getBackend()->setGemmType(options.get<std::string>("gemm-type"));
+  if ((bitOf(options.command()) & kRunning) == 0) return graph;
+  auto type = options.get<std::string>("gemm-type");
+  if (type == "float16") type = "packed16";
+  if (type == "int8" || type == "intgemm8") type = "packed8";
+  graph->getBackend()->setGemmType(type == "intgemm16" ? "int16" : type);
+  graph->getBackend()->setOptimized(true);
+  if (options.command() != Command::train)
+    graph->getBackend()->setQuantizeRange(options.get<float>("quantize-range"));
   return graph;
 }
 

@@ -7,6 +7,7 @@
 #include "model/model_file.h"
 #include "weft/nmt/search.h"
 #include "weft/nmt/shortlist.h"
+#include "weft/shared_weights.h"
 
 namespace weft::nmt {
 
@@ -19,16 +20,19 @@ struct System {
   /// With new parameters, and those of `pretrained-model`.
   static System create(const Options& options, uint64_t seed);
 
+  /// One more graph with those `weights`.
+  Ptr<ExpressionGraph> newGraph() const;
+
   /// With the model's own architecture.
   Options options;
   Vocabulary source;
   Vocabulary target;
-  /// What the graph's mapped parameters point into.
-  std::vector<Ptr<io::ModelWeights>> mappings;
   Ptr<ExpressionGraph> graph;
   /// The first of the ensemble.
   Ptr<Model> model;
   std::vector<Member> ensemble;
+  /// Of each member, unless it is being trained.
+  std::vector<Ptr<const SharedWeights>> weights;
   std::optional<Shortlist> shortlist;
 };
 

@@ -3,8 +3,9 @@
 #include <cmath>
 
 #include "model/architectures.h"
-#include "model/hypotheses.h"
 #include "model/lexicon.h"
+#include "model/recurrence.h"
+#include "model/row_decoder.h"
 #include "weft/nn/modules.h"
 
 namespace weft::nmt {
@@ -29,8 +30,7 @@ class T5Stack {
     Expr distanceBias;
     std::function<KeysAndValues(int layer, const KeysAndValues&)> remember;
     const AttentionLayout* source = nullptr;
-    std::vector<KeysAndValues> memory;
-    std::function<void(const Expr& queries)> watchLastQueries;
+    std::function<KeysAndValues(int layer, const Expr& queries)> memory;
   };
 
   T5Stack(Ptr<ExpressionGraph> graph, const T5Config& config, bool isDecoder)
@@ -40,33 +40,32 @@ class T5Stack {
         name_(isDecoder ? "decoder" : "encoder"),
         layers_(isDecoder ? config.decoderLayers : config.encoderLayers) {}
 
-  /// For the last `queries` of `keys` positions.
-  Expr distanceBias(int queries, int keys) const {
+  /// `{heads, queries, keys}`, for queries at those positions.
+  Expr distanceBias(const std::vector<IndexType>& queries) const {
+    const int keys = static_cast<int>(std::ranges::max(queries)) + 1;
     std::vector<IndexType> buckets;
-    for (int query = keys - queries; query < keys; ++query) {
-      for (int key = 0; key < keys; ++key) {
-        const int each = isDecoder_ ? config_.buckets : config_.buckets / 2;
-        const bool isAhead = key > query && !isDecoder_;
-        buckets.push_back((isAhead ? each : 0) +
-                          bucketOf(std::abs(query - key), each, config_.maxDistance));
-      }
+    const int each = isDecoder_ ? config_.buckets : config_.buckets / 2;
+    std::vector<IndexType> byDistance(keys);
+    for (int distance = 0; distance < keys; ++distance)
+      byDistance[distance] = bucketOf(distance, each, config_.maxDistance);
+    for (const IndexType position : queries) {
+      const auto query = static_cast<int>(position);
+      for (int key = 0; key < keys; ++key)
+        buckets.push_back((key > query && !isDecoder_ ? each : 0) +
+                          byDistance[std::abs(query - key)]);
     }
     const nn::Embedding table{sublayer(0, 0) + ".SelfAttention.relative_attention_bias",
                               config_.buckets, config_.heads};
-    return stopGradient(
-        reshape(transpose(rows(table.table(graph_), buckets)), {config_.heads, queries, keys}));
+    return stopGradient(reshape(transpose(rows(table.table(graph_), buckets)),
+                                {config_.heads, static_cast<int>(queries.size()), keys}));
   }
 
-  std::vector<KeysAndValues> memoryOf(const Expr& encoded) const {
-    std::vector<KeysAndValues> memory;
-    memory.reserve(layers_);
-    for (int layer = 0; layer < layers_; ++layer)
-      memory.push_back(project(sublayer(layer, 1) + ".EncDecAttention", encoded));
-    return memory;
+  KeysAndValues memoryOf(int layer, const Expr& encoded) const {
+    return project(sublayer(layer, 1) + ".EncDecAttention", encoded);
   }
 
   Expr run(const std::vector<Word>& words, const Surroundings& around) const {
-    Expr x = rows(table("shared"), words);
+    Expr x = lookUp(table("shared"), words, !config_.hasOutputMatrix);
     for (int layer = 0; layer < layers_; ++layer) {
       std::string name = sublayer(layer, 0) + ".SelfAttention";
       Expr in = normalized(sublayer(layer, 0), x);
@@ -76,8 +75,8 @@ class T5Stack {
       if (around.source) {
         name = sublayer(layer, 1) + ".EncDecAttention";
         const Expr queries = perHead(name + ".q", normalized(sublayer(layer, 1), x));
-        if (around.watchLastQueries && layer + 1 == layers_) around.watchLastQueries(queries);
-        x = x + attend(name, queries, around.memory[layer], *around.source, nullptr);
+
+        x = x + attend(name, queries, around.memory(layer, queries), *around.source, nullptr);
       }
       name = sublayer(layer, isDecoder_ ? 2 : 1);
       x = x + feedForward(name + ".DenseReluDense", normalized(name, x));
@@ -141,47 +140,56 @@ class T5Stack {
 Expr encodeWithT5(const Ptr<ExpressionGraph>& graph, const T5Config& config,
                   const Sentences& source) {
   const std::vector<IndexType> lengths = source.lengths();
-  const int longest = static_cast<int>(std::ranges::max(lengths));
   const T5Stack encoder(graph, config, false);
   return encoder.run(source.words(), {AttentionLayout(graph, lengths, lengths),
-                                      encoder.distanceBias(longest, longest)});
+                                      encoder.distanceBias(firstRows(std::ranges::max(lengths)))});
 }
 
 class T5Decoder : public RowDecoder {
  public:
-  T5Decoder(const Ptr<ExpressionGraph>& owner, const T5Config& config, const Sentences& source,
+  T5Decoder(const Ptr<ExpressionGraph>& owner, const T5Config& config,
             const DecodingRequest& request)
-      : RowDecoder(owner, source),
+      : RowDecoder(owner, request, T5Stack(owner, config, true).outputLayer()),
         config_(config),
         aligns_(request.alignment),
         stack_(graph, config, true),
-        output_(stack_.outputLayer().restrictedTo(request.shortlist)),
-        memory_(stack_.memoryOf(encodeWithT5(graph, config, source))),
+        memory_(config.decoderLayers),
         caches_(config.decoderLayers) {}
 
   Expr alignment() override { return alignment_ ? alignment_ : Decoder::alignment(); }
 
  private:
-  Expr step(const std::vector<IndexType>& /*parents*/, const std::vector<Word>& words) override {
-    const AttentionLayout source = sourceLayout();
+  Expr hidden(const std::vector<IndexType>& parents, const std::vector<Word>& words,
+              const Sentences& arrivals) override {
+    if (arrivals.size() > 0) {
+      const Expr encoded = encodeWithT5(graph, config_, arrivals);
+      for (int layer = 0; layer < config_.decoderLayers; ++layer)
+        memory_[layer].write(arrivalPlaces, stack_.memoryOf(layer, encoded));
+    }
     const auto remember = [&](int layer, const KeysAndValues& own) {
-      return caches_[layer].append(own);
+      return caches_[layer].write(ownPlaces, own);
     };
-    const auto watch = [&](const Expr& queries) {
-      if (aligns_)
-        alignment_ = firstHeadWeights(queries, memory_.back().keys, config_.headWidth, 1);
+    const auto memory = [&](int layer, const Expr& queries) {
+      if (aligns_ && layer + 1 == config_.decoderLayers)
+        alignment_ =
+            firstHeadWeights(queries, memory_[layer].contents().keys, config_.headWidth, 1);
+      return memory_[layer].contents();
     };
-    return output_.logits(
-        stack_.run(position == 0 ? std::vector(words.size(), config_.startWord) : words,
-                   {selfLayout(), stack_.distanceBias(1, static_cast<int>(position) + 1), remember,
-                    &source, memory_, watch}));
+    std::vector<Word> previous = words;
+    std::fill(previous.begin() + std::ssize(parents), previous.end(), config_.startWord);
+    // Each hypothesis is a sequence with one query.
+    const Expr bias = swapAxes(stack_.distanceBias(positions), 0, 1);
+    const AttentionLayout source = sourceLayout();
+    return stack_.run(
+        previous,
+        {selfLayout(parents), reshape(bias, {bias->shape()[0], config_.heads, 1, bias->shape()[2]}),
+         remember, &source, memory});
   }
 
   T5Config config_;
   bool aligns_;
   T5Stack stack_;
-  OutputLayer output_;
-  std::vector<KeysAndValues> memory_;
+  std::vector<AttentionCache> memory_;
   std::vector<AttentionCache> caches_;
   Expr alignment_;
 };
@@ -199,18 +207,18 @@ class T5 : public Model {
     for (size_t i = 0; i < previous.size(); ++i) {
       if (positions[i] == 0) previous[i] = config_.startWord;
     }
-    const int longest = static_cast<int>(std::ranges::max(lengths));
+    const Expr encoded = encodeWithT5(graph, config_, batch.source);
     const T5Stack decoder(graph, config_, true);
     const AttentionLayout source(graph, lengths, batch.source.lengths());
     return decoder.outputLayer().logits(decoder.run(
-        previous,
-        {AttentionLayout(graph, lengths, lengths), decoder.distanceBias(longest, longest), nullptr,
-         &source, decoder.memoryOf(encodeWithT5(graph, config_, batch.source))}));
+        previous, {AttentionLayout(graph, lengths, lengths),
+                   decoder.distanceBias(firstRows(std::ranges::max(lengths))), nullptr, &source,
+                   [&](int layer, const Expr&) { return decoder.memoryOf(layer, encoded); }}));
   }
 
-  UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph, const Sentences& source,
+  UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
                               const DecodingRequest& request) const override {
-    return std::make_unique<T5Decoder>(graph, config_, source, request);
+    return std::make_unique<T5Decoder>(graph, config_, request);
   }
 
  private:

@@ -17,53 +17,55 @@ Expr encode(const Ptr<ExpressionGraph>& graph, const TransformerConfig& config,
 class TransformerDecoder : public RowDecoder {
  public:
   TransformerDecoder(const Ptr<ExpressionGraph>& owner, Ptr<const TransformerConfig> config,
-                     const Sentences& source, const DecodingRequest& request)
-      : RowDecoder(owner, source),
+                     const DecodingRequest& request)
+      : RowDecoder(owner, request, config->lexicon.outputLayer(owner)),
         config_(std::move(config)),
         aligns_(request.alignment && config_->hasEncoder),
-        output_(config_->lexicon.outputLayer(graph).restrictedTo(request.shortlist)),
-        caches_(config_->decoder.layers.size()),
-        states_(caches_.size()) {
-    if (config_->hasEncoder) memory_ = stack(0).memoryOf(encode(graph, *config_, source));
-  }
+        memory_(config_->decoder.layers.size()),
+        caches_(memory_.size()),
+        states_(memory_.size()) {}
 
   Expr alignment() override { return alignment_ ? alignment_ : Decoder::alignment(); }
 
  private:
-  TransformerStack stack(size_t hypotheses) const {
-    return {graph, *config_, config_->decoder, std::vector<IndexType>(hypotheses, position)};
-  }
-
-  Expr step(const std::vector<IndexType>& parents, const std::vector<Word>& words) override {
+  Expr hidden(const std::vector<IndexType>& parents, const std::vector<Word>& words,
+              const Sentences& arrivals) override {
+    const TransformerStack stack(graph, *config_, config_->decoder, positions);
+    if (config_->hasEncoder && arrivals.size() > 0) {
+      const Expr encoded = encode(graph, *config_, arrivals);
+      for (size_t layer = 0; layer < memory_.size(); ++layer)
+        memory_[layer].write(arrivalPlaces, stack.memoryOf(layer, encoded));
+    }
     std::optional<AttentionLayout> self;
     std::optional<AttentionLayout> source;
-    Attended attended{.memory = memory_};
+    Attended attended;
     if (config_->autoregression == Autoregression::selfAttention)
-      attended.self = &self.emplace(selfLayout());
+      attended.self = &self.emplace(selfLayout(parents));
     if (config_->hasEncoder) attended.source = &source.emplace(sourceLayout());
     attended.remember = [&](size_t layer, const KeysAndValues& own) {
-      return caches_[layer].append(own);
+      return caches_[layer].write(ownPlaces, own);
     };
     attended.recur = [&](size_t layer, const RnnInputs& inputs, const RnnStep& advance) {
-      RnnState& state = states_[layer];
-      if (position == 0)
-        state.output = state.cell = graph->zeros({static_cast<int>(words.size()), config_->width});
-      state = advance(inputs, position == 0 ? state : state.select(parents));
-      return state.output;
+      const Expr zeros = arrivals.size() > 0
+                             ? graph->zeros({static_cast<int>(arrivals.size()), config_->width})
+                             : nullptr;
+      states_[layer] = advance(inputs, states_[layer].regrouped(parents, {zeros, zeros}));
+      return states_[layer].output;
     };
-    attended.watchQueries = [&](size_t layer, const Expr& queries) {
-      if (!aligns_ || layer != config_->alignmentLayer) return;
+    attended.memory = [&](size_t layer, const Expr& queries) {
+      const KeysAndValues& memory = memory_[layer].contents();
       const int headWidth = config_->width / config_->heads;
-      alignment_ = firstHeadWeights(queries, memory_[layer].keys, headWidth,
-                                    1 / std::sqrt(static_cast<float>(headWidth)));
+      if (aligns_ && layer == config_->alignmentLayer)
+        alignment_ = firstHeadWeights(queries, memory.keys, headWidth,
+                                      1 / std::sqrt(static_cast<float>(headWidth)));
+      return memory;
     };
-    return output_.logits(stack(words.size()).run(words, attended));
+    return stack.run(words, attended);
   }
 
   Ptr<const TransformerConfig> config_;
   bool aligns_;
-  OutputLayer output_;
-  std::vector<KeysAndValues> memory_;
+  std::vector<AttentionCache> memory_;
   std::vector<AttentionCache> caches_;
   std::vector<RnnState> states_;
   Expr alignment_;
@@ -83,7 +85,8 @@ class Transformer : public Model {
     Attended attended{.self = &self};
     if (config_->hasEncoder) {
       attended.source = &source;
-      attended.memory = decoder.memoryOf(encode(graph, *config_, batch.source));
+      attended.memory = [&, encoded = encode(graph, *config_, batch.source)](
+                            size_t layer, const Expr&) { return decoder.memoryOf(layer, encoded); };
     }
     attended.recur = [&](size_t, const RnnInputs& inputs, const RnnStep& advance) {
       return Timeline(lengths).scan(inputs, config_->width, advance);
@@ -92,9 +95,9 @@ class Transformer : public Model {
     return config_->lexicon.outputLayer(graph).logits(hidden);
   }
 
-  UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph, const Sentences& source,
+  UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
                               const DecodingRequest& request) const override {
-    return std::make_unique<TransformerDecoder>(graph, config_, source, request);
+    return std::make_unique<TransformerDecoder>(graph, config_, request);
   }
 
  private:

@@ -142,23 +142,15 @@ Expr TransformerStack::run(const std::vector<Word>& words, const Attended& atten
     x = lookBack(layer, x, attended);
     if (attended.source) {
       x = attend(scope + "_context", x, *attended.source, false,
-                 [&](const Expr&, const Expr& queries) {
-                   if (attended.watchQueries) attended.watchQueries(layer, queries);
-                   return attended.memory[layer];
-                 });
+                 [&](const Expr&, const Expr& queries) { return attended.memory(layer, queries); });
     }
     x = feedForward(scope + "_ffn", x);
   }
   return process({side_.name + "_top"}, config_.afterLayers, x, input);
 }
 
-std::vector<KeysAndValues> TransformerStack::memoryOf(const Expr& encoded) const {
-  std::vector<KeysAndValues> memory;
-  memory.reserve(side_.layers.size());
-  for (size_t layer = 0; layer < side_.layers.size(); ++layer) {
-    memory.push_back(project(layerScope(layer) + "_context", encoded));
-  }
-  return memory;
+KeysAndValues TransformerStack::memoryOf(size_t layer, const Expr& encoded) const {
+  return project(layerScope(layer) + "_context", encoded);
 }
 
 }  // namespace weft::nmt

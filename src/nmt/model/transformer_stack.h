@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/hypotheses.h"
+#include "model/row_decoder.h"
 #include "model/transformer_config.h"
 
 namespace weft::nmt {
@@ -16,11 +16,9 @@ struct Attended {
   std::function<KeysAndValues(size_t layer, const KeysAndValues&)> remember;
   /// In place of those two: takes a layer's recurrence along the sentences, and gives its outputs.
   std::function<Expr(size_t layer, const RnnInputs&, const RnnStep&)> recur;
-  /// For a decoder: the source, and its keys and values for each layer.
+  /// For a decoder: the source, and the keys and values of it that a layer's queries attend to.
   const AttentionLayout* source = nullptr;
-  std::vector<KeysAndValues> memory;
-  /// If set, is shown each layer's queries to the source.
-  std::function<void(size_t layer, const Expr&)> watchQueries;
+  std::function<KeysAndValues(size_t layer, const Expr& queries)> memory;
 };
 
 /// Builds the encoder, or the decoder, over some tokens, each a row at a position of its sentence.
@@ -34,7 +32,7 @@ class TransformerStack {
   /// read at position 0.
   Expr run(const std::vector<Word>& words, const Attended& attended) const;
   /// A decoder's `Attended::memory`, from the encoder's output.
-  std::vector<KeysAndValues> memoryOf(const Expr& encoded) const;
+  KeysAndValues memoryOf(size_t layer, const Expr& encoded) const;
 
  private:
   /// The start of some parameters' names, and the scale of their first values.

@@ -73,7 +73,11 @@ void addFiles(Table& table) {
   });
   table.add("General", Role::setting, {
     {"cpu-threads", 0, kAll, integer(0, 1024), "0", "Threads in all; 0 uses every core that is allowed"},
-    {"gemm-type", 'g', kAll, oneOf("float32 auto bfloat16"), "float32", "The arithmetic of matrix products"},
+    {"gemm-type", 'g', kTrain, oneOf("float32 auto bfloat16"), "float32", "The arithmetic of matrix products"},
+    {"gemm-type", 'g', kTranslate | kScore | kInspect, oneOf("float32 auto int8 int16 float16 bfloat16 packed8 packed8avx2 packed8avx512 packed16 intgemm8 intgemm16"), "float32", "The arithmetic of matrix products; a quantized model has its own by default"},
+    {"gemm-type", 'g', kConvert, oneOf("float32 intgemm8 intgemm16 int8 int16"), "float32", "How a .bin stores the layers' matrices"},
+    {"gemm-precision", 0, kTranslate | kScore | kInspect, {}, "", ""},
+    {"quantize-range", 0, kTranslate | kScore | kInspect, number(0), "0", "If not 0, integer weights are clipped at this many standard deviations"},
     {"seed", 0, kAll, kCount, "0", "Seeds every random choice; 0 takes the clock"},
     {"log", 0, kAll, kPath, "", "Also append the log to this file"},
     {"log-level", 0, kAll, oneOf("trace debug info warn err critical off"), "info", "The least that is logged"},
@@ -84,11 +88,12 @@ void addFiles(Table& table) {
 
 void addBatches(Table& table) {
   table.add("Batches", Role::setting, {
-    {"mini-batch", 0, kRunning, kBatch, "64", "Sentences in a batch"},
+    {"mini-batch", 0, kTrain | kScore, kBatch, "64", "Sentences in a batch"},
+    {"mini-batch", 0, kTranslate, kBatch, "64", "Sentences that a thread has in hand; unless this is given, fewer for a wide beam"},
     {"mini-batch-words", 0, kRunning, kCount, "0", "Source words in a batch, instead"},
     {"maxi-batch", 0, kRunning, integer(0, 1e9), "100", "Batches that are read ahead and sorted by length"},
     {"maxi-batch-sort", 0, kTrain | kScore, kSort, "trg", "The side to sort by"},
-    {"maxi-batch-sort", 0, kTranslate, kSort, "src", "The side to sort by"},
+    {"maxi-batch-sort", 0, kTranslate, kSort, "src", ""},
     {"max-length", 0, kTrain, kLength, "50", "Pairs with a side of more tokens are left out"},
     {"max-length", 0, kInference, kLength, "1000", "Lines of more tokens are cropped, with a warning"},
     {"max-length-crop", 0, kTrain, kSwitch, "false", "Crop those pairs instead"},

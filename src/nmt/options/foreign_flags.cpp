@@ -25,7 +25,7 @@ constexpr Family kFamilies[] = {
      "sync-freq gradient-checkpointing mini-batch-fit-step mini-batch-round-up cost-scaling "
      "multi-loss-type overwrite-checkpoint"},
     {kRunning, kIgnored, "devices,d"},
-    {kTranslate, kIgnored, "stat-freq ssplit-mode ssplit-prefix-file gemm-precision"},
+    {kTranslate, kIgnored, "stat-freq ssplit-mode ssplit-prefix-file"},
     // The details of features that are refused below, or of other kinds of model.
     {kAll, kIgnored,
      "transformer-no-bias transformer-no-affine "
@@ -33,13 +33,13 @@ constexpr Family kFamilies[] = {
      "separator-symbol factors-combine bert-class-symbol bert-mask-symbol bert-sep-symbol "
      "bert-masking-fraction bert-train-type-embeddings bert-type-vocab-size ulr-dim-emb "
      "ulr-dropout ulr-keys-vectors ulr-query-vectors ulr-softmax-temperature "
-     "ulr-trainable-transformation optimize quantize-range comet-final-sigmoid comet-stop-grad "
+     "ulr-trainable-transformation optimize comet-final-sigmoid comet-stop-grad "
      "comet-mix comet-mix-norm comet-pool comet-mix-transformation comet-dropout comet-mixup "
      "comet-mixup-reg comet-augment-bad comet-pooler-ffn comet-prepend-zero comet-use-separator"},
     {kTrain, kIgnored,
      "guided-alignment-weight guided-alignment-cost data-weighting-type factor-weight "
      "embedding-normalization quantize-optimization-steps quantize-log-based quantize-biases "
-     "valid-script-args word-scores quiet-validation"},
+     "quantize-range valid-script-args word-scores quiet-validation"},
     {kAll & ~kTrain, kIgnored, "transformer-depth-scaling"},
     {kScore, kIgnored, "no-reload"},
     // What weft lacks.

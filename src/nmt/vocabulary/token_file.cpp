@@ -17,7 +17,7 @@ bool contains(const std::vector<std::string>& tokens, const char* token) {
   return std::ranges::find(tokens, token) != tokens.end();
 }
 
-std::vector<std::string> readMapping(const std::string& file) {
+std::vector<std::string> tokensOfMapping(const std::string& file) {
   constexpr size_t kMaxBytes = size_t{256} << 20;
   std::vector<std::string> tokens = parseTokenMapping(readText(file, kMaxBytes), file);
   if (tokens.empty()) throwError("{}: the vocabulary is empty", file);
@@ -63,7 +63,7 @@ VocabularyFormat formatOf(const std::string& file) {
 
 std::vector<std::string> readTokens(const std::string& file) {
   const bool plain = formatOf(file) == VocabularyFormat::plain;
-  std::vector<std::string> tokens = plain ? readList(file) : readMapping(file);
+  std::vector<std::string> tokens = plain ? readList(file) : tokensOfMapping(file);
   for (const char* needed : {kEndToken, kUnknownToken}) {
     if (!contains(tokens, needed)) throwError("{}: the vocabulary lacks {}", file, needed);
   }

@@ -6,6 +6,8 @@ constexpr int kLanes = 16;
 // 24 accumulators, 4 vectors of B and a broadcast fill 29 of the 32 registers.
 constexpr int kPanelVectors = 4;
 using Vec = float __attribute__((vector_size(64)));
+using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
+using Halves = uint16_t __attribute__((vector_size(sizeof(Vec) / 2)));
 
 __mmask16 firstLanes(int count) { return static_cast<__mmask16>((1U << count) - 1); }
 
@@ -21,5 +23,44 @@ Vec loadFirst(const float* from, int count) {
 void storeFirst(float* to, int count, Vec value) {
   _mm512_mask_storeu_ps(to, firstLanes(count), value);
 }
+
+Vec widened(Halves x) {
+  return _mm512_maskz_cvtph_ps(firstLanes(kLanes), __builtin_bit_cast(__m256i, x));
+}
+
+template <class V>
+__m512i asInteger(V x) {
+  return __builtin_bit_cast(__m512i, x);
+}
+
+#ifdef __AVX512VNNI__
+constexpr int kIntegerRows = 6;
+
+Ints addShortProducts(Vec a, Vec b, Ints sum) {
+  return __builtin_bit_cast(Ints, _mm512_dpwssd_epi32(asInteger(sum), asInteger(a), asInteger(b)));
+}
+Ints addByteProducts(Vec a, Vec b, Ints sum) {
+  return __builtin_bit_cast(Ints, _mm512_dpbusd_epi32(asInteger(sum), asInteger(a), asInteger(b)));
+}
+#else
+using Shorts = int16_t __attribute__((vector_size(sizeof(Vec))));
+
+// GCC would put off integer additions, and spill their operands.
+template <class V>
+V inRegister(V value) {
+  asm volatile("" : "+v"(value));
+  return value;
+}
+
+// Each sum takes two registers, one narrow and one wide.
+constexpr int kIntegerRows = 3;
+
+Ints addShortProducts(Vec a, Vec b, Ints sum) {
+  return inRegister(sum + __builtin_bit_cast(Ints, _mm512_madd_epi16(asInteger(a), asInteger(b))));
+}
+Shorts bytePairProducts(Vec a, Vec b) {
+  return __builtin_bit_cast(Shorts, _mm512_maddubs_epi16(asInteger(a), asInteger(b)));
+}
+#endif
 
 }  // namespace

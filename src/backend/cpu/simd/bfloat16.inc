@@ -14,7 +14,6 @@ WEFT_LOOP void pairRows(const float* first, const float* second, int64_t n, floa
 }
 
 WEFT_LOOP void pairNeighbours(const float* in, int64_t n, float* out) {
-  using Halves = uint16_t __attribute__((vector_size(sizeof(Vec) / 2)));
   forEachStep(n, [=](auto step) {
     const Halves halves = __builtin_convertvector(roundedHigh(step.get(in)) >> 16, Halves);
     if (step.at + kLanes <= n) return store(out + step.at / 2, halves);

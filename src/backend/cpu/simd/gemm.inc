@@ -96,26 +96,46 @@ WEFT_LOOP void packPanels(Matrix b, int64_t k, int64_t n, float* out) {
 }
 
 template <class Step>
-void finishVector(const GemmBlock& block, float* row, Step step, Vec sum) {
-  Vec value = sum * block.alpha;
-  if (block.bias) value += step.get(block.bias);
-  if (block.accumulate) value += step.get(row);
+void finishVector(const ProductOutput& out, float* row, Step step, Vec sum) {
+  Vec value = sum * out.alpha;
+  if (out.bias) value += step.get(out.bias);
+  if (out.accumulate) value += step.get(row);
   step.put(row, value);
 }
 
-[[gnu::noinline]] void finishRaggedTile(const GemmBlock& block, float* c, int rows, int vectors,
+[[gnu::noinline]] void finishRaggedTile(const ProductOutput& out, float* c, int rows, int vectors,
                                         int64_t column, const Vec* sums) {
   for (int r = 0; r < rows; ++r) {
-    for (int64_t v = 0, at = column; v < vectors && at < block.n; ++v, at += kLanes) {
-      float* row = c + r * block.cRowStride;
-      if (at + kLanes <= block.n) {
-        finishVector(block, row, WholeStep{at}, sums[r * vectors + v]);
+    for (int64_t v = 0, at = column; v < vectors && at < out.n; ++v, at += kLanes) {
+      float* row = c + r * out.rowStride;
+      if (at + kLanes <= out.n) {
+        finishVector(out, row, WholeStep{at}, sums[r * vectors + v]);
       } else {
-        finishVector(block, row, TailStep{at, static_cast<int>(block.n - at)},
-                     sums[r * vectors + v]);
+        finishVector(out, row, TailStep{at, static_cast<int>(out.n - at)}, sums[r * vectors + v]);
       }
     }
   }
+}
+
+/// `out` is the tile's own copy of `shared`. Neither it nor `sums` may get an address.
+template <int rows, int vectors>
+void finishTile(const ProductOutput& shared, const ProductOutput& out, float* c, int64_t column,
+                Vec* sums) {
+  if (column + vectors * kLanes > out.n) {
+    Vec spilled[rows * vectors];
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) spilled[i] = sums[i];
+    return finishRaggedTile(shared, c, rows, vectors, column, spilled);
+  }
+  const auto forEachSum = [&](const auto& body) {
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i)
+      body(sums[i], c + i / vectors * out.rowStride, column + i % vectors * kLanes);
+  };
+  if (out.alpha != 1) forEachSum([&](Vec& sum, float*, int64_t) { sum *= out.alpha; });
+  if (out.bias) forEachSum([&](Vec& sum, float*, int64_t at) { sum += load(out.bias + at); });
+  if (out.accumulate) forEachSum([](Vec& sum, float* row, int64_t at) { sum += load(row + at); });
+  forEachSum([](Vec& sum, float* row, int64_t at) { store(row + at, sum); });
 }
 
 using MultiplyAdd = Vec (*)(Vec, Vec, Vec);
@@ -132,7 +152,7 @@ WEFT_LOOP [[gnu::noinline]] void multiplyTile(const GemmBlock& shared, const flo
 #pragma GCC unroll 24
   for (Vec& sum : sums) sum = Vec{};
 #pragma GCC unroll 6
-  for (int r = 0; r < rows; ++r) __builtin_prefetch(c + r * block.cRowStride + column);
+  for (int r = 0; r < rows; ++r) __builtin_prefetch(c + r * block.out.rowStride + column);
 
   const auto accumulate = [&](int64_t rowStride, int64_t depthStride) {
 #pragma GCC unroll 4
@@ -162,17 +182,7 @@ WEFT_LOOP [[gnu::noinline]] void multiplyTile(const GemmBlock& shared, const flo
     accumulate(block.aRowStride, block.aDepthStride);
   }
 
-  if (column + vectors * kLanes > block.n) {
-    Vec spilled[rows * vectors];
-#pragma GCC unroll 24
-    for (int i = 0; i < rows * vectors; ++i) spilled[i] = sums[i];
-    return finishRaggedTile(shared, c, rows, vectors, column, spilled);
-  }
-#pragma GCC unroll 24
-  for (int i = 0; i < rows * vectors; ++i) {
-    finishVector(block, c + i / vectors * block.cRowStride,
-                 WholeStep{column + i % vectors * kLanes}, sums[i]);
-  }
+  finishTile<rows, vectors>(shared.out, block.out, c, column, sums);
 }
 
 // Each tile asks for its share of the next strip of A, which may well be in main memory.
@@ -191,15 +201,15 @@ void multiplyStrip(const GemmBlock& block, const float* a, float* c) {
   // Few rows span several panels: it takes eight sums in flight to hide their latency.
   constexpr int kWide = 8 / rows / kPanelVectors * kPanelVectors;
   if constexpr (kWide > kPanelVectors) {
-    for (; column + kWide * kLanes <= block.n; column += kWide * kLanes) {
+    for (; column + kWide * kLanes <= block.out.n; column += kWide * kLanes) {
       multiplyTile<multiplyAdd, rows, kWide>(block, a, c, column);
     }
   }
-  for (; block.n - column > kPanelWidth / 2; column += kPanelWidth) {
+  for (; block.out.n - column > kPanelWidth / 2; column += kPanelWidth) {
     prefetchNextStrip(block, a, column, kPanelWidth);
     multiplyTile<multiplyAdd, rows, kPanelVectors>(block, a, c, column);
   }
-  for (; column < block.n; column += kLanes)
+  for (; column < block.out.n; column += kLanes)
     multiplyTile<multiplyAdd, rows, 1>(block, a, c, column);
 }
 
@@ -211,6 +221,6 @@ void multiply(const GemmBlock& block) {
       multiplyStrip<f, 4>, multiplyStrip<f, 5>, multiplyStrip<f, 6>};
   for (int64_t row = 0; row < block.m; row += kTileRows) {
     kStrips[smaller(kTileRows, block.m - row) - 1](
-        block, block.a + row / kTileRows * block.aStripStride, block.c + row * block.cRowStride);
+        block, block.a + row / kTileRows * block.aStripStride, block.c + row * block.out.rowStride);
   }
 }

@@ -1,6 +1,8 @@
 // Included inside the namespace of each target, after it has defined Vec, kLanes, kPanelVectors,
 // fma, sqrt, anyAbove, loadFirst (zeros in the other lanes), storeFirst, and lower and higher,
-// which return their second operand if either is NaN.
+// which return their second operand if either is NaN. For weights: Ints, Halves, widened,
+// kIntegerRows, addShortProducts, and addByteProducts or else Shorts, bytePairProducts and
+// inRegister.
 
 namespace {
 // clang-format off
@@ -9,7 +11,11 @@ namespace {
 #include "backend/cpu/simd/elementwise.inc"
 #include "backend/cpu/simd/bfloat16.inc"
 #include "backend/cpu/simd/gemm.inc"
+#include "backend/cpu/simd/weight_formats.inc"
+#include "backend/cpu/simd/weight_packing.inc"
+#include "backend/cpu/simd/weight_product.inc"
 #include "backend/cpu/simd/rows.inc"
+#include "backend/cpu/simd/attention.inc"
 #include "backend/cpu/simd/winograd.inc"
 // clang-format on
 }  // namespace
@@ -32,6 +38,12 @@ const Routines kRoutines = {
     .pairNeighbours = pairNeighbours,
     .pairRows = pairRows,
     .transpose = transpose,
+    .weights = {weightRoutines<Float32Weights>(), weightRoutines<Float16Weights>(),
+                weightRoutines<BFloat16Weights>(), weightRoutines<Int8Weights>(),
+                weightRoutines<Int16Weights>()},
+    .fitsBFloat16 = fitsBFloat16,
+    .fitsFloat16 = fitsFloat16,
+    .shiftedSum = shiftedSum,
     .rowStatistics = rowStatistics,
     .softmax = softmax,
     .logSoftmax = logSoftmax,
@@ -40,8 +52,7 @@ const Routines kRoutines = {
     .scaledSoftmax = scaledSoftmax,
     .norm = norm,
     .normGrad = normGrad,
-    .dotRows = dotRows,
-    .mixRows = mixRows,
+    .attendFromOne = attendFromOne,
     .winograd = {transformSquare<4, 4, transformData>, transformSquare<3, 4, transformFilter>,
                  transformSquare<4, 2, transformResult>, transformSquare<2, 4, transformResultGrad>,
                  transformSquare<4, 3, transformFilterGrad>},

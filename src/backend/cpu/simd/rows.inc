@@ -1,11 +1,40 @@
-// Softmax, norms and single-query attention, one row at a time.
+// Softmax and norms, one row at a time.
 
 // May pass over a NaN, which the exponentials that follow spread all the same.
 float highestOf(const float* in, int64_t n) {
   Vec highest = splat(-kInfinity);
-  forEachStep(n,
-              [&](auto step) { highest = higher(step.padded(step.get(in), -kInfinity), highest); });
-  return combineLanes(highest, [](Quad a, Quad b) { return a > b ? a : b; });
+  int64_t at = 0;
+  for (; at + 4 * kLanes <= n; at += 4 * kLanes) {
+    const auto pair = [=](int i) {
+      return higher(load(in + at + i * kLanes), load(in + at + (i + 1) * kLanes));
+    };
+    highest = higher(higher(pair(0), pair(2)), highest);
+  }
+  forEachStep(n - at, [&](auto step) {
+    highest = higher(step.padded(step.get(in + at), -kInfinity), highest);
+  });
+  return highestLane(highest);
+}
+
+// In a sum whose largest term is 1, the exponential can do with fewer steps than `exp`: it is good
+// to 3e-7 of that 1. The polynomial is a least-squares fit of 2^f within a half of 0.
+WEFT_LOOP ShiftedSum shiftedSum(const float* in, int64_t n) {
+  const float highest = highestOf(in, n);
+  const float shift = highest == -kInfinity ? 0 : highest;
+  Vec total{}, other{};
+  forEachStep(n, [&](auto step) {
+    constexpr float kRounder = kIntegerRounder + 127;  // leaves the biased exponent in the low bits
+    const Vec x =
+        higher(splat(-127), (step.padded(step.get(in), -kInfinity) - shift) * 1.44269504f);
+    const Vec rounded = x + kRounder;
+    const Vec rest = polynomial(x - (rounded - kRounder), 1, 0.693146884f, 0.24022238f,
+                                0.0555089302f, 0.00967170764f, 0.00132186769f);
+    // The two sums take turns, which hides their latency.
+    const Vec next = fma(fromBits(bitsOf(rounded) << 23), rest, other);
+    other = total;
+    total = next;
+  });
+  return {highest, sumOfLanes(total + other)};
 }
 
 WEFT_LOOP RowStatistics rowStatistics(const float* in, int64_t n) {
@@ -98,30 +127,5 @@ WEFT_LOOP void normGrad(const NormRow& shared, const float* dy, float* dx) {
   forEachStep(row.n, [=](auto step) {
     const Vec scaled = step.get(dy) * step.get(row.gamma);
     step.put(dx, (scaled - shift - normalized(step) * stretch) * moments.inverseDeviation);
-  });
-}
-
-const float* rowOf(const RowList& rows, int64_t j) {
-  return rows.matrix + (rows.numbers ? rows.numbers[j] : j) * rows.rowStride;
-}
-
-WEFT_LOOP void dotRows(const RowList& shared, const float* vector, float scale, float* out) {
-  const RowList rows = shared;
-  for (int64_t j = 0; j < rows.count; ++j) {
-    const float* row = rowOf(rows, j);
-    Vec total{};
-    forEachStep(rows.width,
-                [&](auto step) { total = fma(step.get(row), step.get(vector), total); });
-    out[j] = scale * sumOfLanes(total);
-  }
-}
-
-WEFT_LOOP void mixRows(const RowList& shared, const float* weights, float* out) {
-  const RowList rows = shared;
-  forEachStep(rows.width, [=](auto step) {
-    Vec total{};
-    for (int64_t j = 0; j < rows.count; ++j)
-      total = fma(splat(weights[j]), step.get(rowOf(rows, j)), total);
-    step.put(out, total);
   });
 }

@@ -1,6 +1,5 @@
 // Loads, stores and loops over Vec.
 
-using Ints = int32_t __attribute__((vector_size(sizeof(Vec))));
 using Words = uint32_t __attribute__((vector_size(sizeof(Vec))));
 using Quad = float __attribute__((vector_size(16)));
 using Octet = float __attribute__((vector_size(32)));
@@ -15,7 +14,7 @@ constexpr float kInfinity = __builtin_inff();
 #endif
 
 Vec splat(float value) { return value - Vec{}; }
-int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 template <class V = Vec>
 V load(const float* from) {

@@ -1,0 +1,39 @@
+// weft's side of the translation workloads. For each number on the input it translates that many
+// lines of --input into --output, all at once or one after the other, and prints the time as JSON.
+// Usage: bench_translate file|line OPTIONS-OF-WEFT-TRANSLATE
+#include <weft/nmt.h>
+
+#include <chrono>
+#include <fstream>
+#include <iostream>
+
+int main(int argc, char** argv) try {
+  using namespace weft::nmt;
+  using Clock = std::chrono::steady_clock;
+  if (argc < 2) weft::throwError("usage: bench_translate file|line OPTIONS");
+  const bool isByLine = std::string(argv[1]) == "line";
+  const Options options = Options::fromArguments(Command::translate, {argv + 2, argv + argc});
+  Translator translator(options);
+  for (size_t count = 0; std::cin >> count;) {
+    std::vector<std::string> lines(count);
+    std::ifstream input(options.getList<std::string>("input").at(0));
+    for (std::string& line : lines) std::getline(input, line);
+
+    const Clock::time_point start = Clock::now();
+    std::vector<Translation> results;
+    if (isByLine) {
+      for (const std::string& line : lines) results.push_back(translator.translate({line})[0]);
+    } else {
+      results = translator.translate(lines);
+    }
+    const std::chrono::duration<double> taken = Clock::now() - start;
+
+    std::string text;
+    for (const Translation& result : results) text += result.text + '\n';
+    weft::io::writeFile(options.get<std::string>("output"), text);
+    std::cout << R"({"seconds":)" << taken.count() << "}\n" << std::flush;
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

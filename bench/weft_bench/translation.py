@@ -1,0 +1,152 @@
+"""Raw text in, raw text out, against CTranslate2. Loading is not timed; tokenising is."""
+
+import itertools
+import json
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from .graphs import PAUSE
+from .harness import Process, Row, Settings, Side
+from .published import download
+
+PRECISIONS = ("float32", "int8")
+# The BLEU of one side's output against the other's. They round differently, and CTranslate2 has
+# other constants than Marian.
+LEAST_AGREEMENT = 80
+LIBRARIES = {
+    "": [],
+    ", MKL": ["CT2_USE_MKL=1"],
+    ", MKL packed": ["CT2_USE_MKL=1", "CT2_PACKED_GEMM=1"],
+}
+PEER = [sys.executable, "-m", "weft_bench.ct2_translate"]
+
+
+@dataclass(frozen=True)
+class Model:
+    prefix: str
+    normalize: float
+    # For each mode.
+    lines: dict[str, int]
+
+
+MODELS = {
+    "ende": Model("", 0.6, {"file": 1000, "line": 1000}),
+    "t5": Model("translate English to German: ", 1, {"file": 200, "line": 50}),
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    name: str
+    folder: Path
+    text: Path
+    mode: str
+    precision: str
+
+    @property
+    def beam(self) -> int:
+        return 4 if self.mode == "file" else 1
+
+    def output(self, side: str) -> Path:
+        return self.settings.folder(self.name) / f"{side}.txt"
+
+    def weft_flags(self) -> list[object]:
+        model = MODELS[self.name]
+        return [
+            *("-m", self.folder, "-b", self.beam, "-n", model.normalize, "-g", self.precision),
+            *("--source-prefix", model.prefix, "--split-sentences=false", "--quiet"),
+            *("--cpu-threads", self.settings.threads),
+        ]
+
+    def start_weft(self) -> Process:
+        files = "-i", self.text, "-o", self.output("weft")
+        return Process([self.settings.program("bench_translate"), self.mode, *self.weft_flags(), *files])
+
+    def start_peer(self, workers: int, threads: int, batch: int, library: str) -> Process:
+        model = MODELS[self.name]
+        job = {
+            "model": str(self.settings.folder(self.name) / "converted"),
+            "input": str(self.text),
+            "output": str(self.output("peer")),
+            "precision": self.precision,
+            "prefix": model.prefix,
+            "normalize": model.normalize,
+            "beam": self.beam,
+            "workers": workers,
+            "threads": threads,
+            "batch": batch,
+        }
+        return Process(["env", *LIBRARIES[library], *PEER, "serve", json.dumps(job)])
+
+    def best_peer(self, lines: int) -> tuple[int, int, int, str]:
+        """Tries its settings on a part of the text."""
+        threads = self.settings.threads
+        if self.mode == "file":
+            ways = [(*cores, batch) for cores in {(threads, 1), (1, threads)} for batch in (16, 64)]
+        else:
+            ways = [(1, used, 1) for used in {1, threads}]
+
+        def seconds(choice: tuple[int, int, int, str]) -> float:
+            process = self.start_peer(*choice)
+            process.ask(2)
+            taken: float = process.ask(lines)["seconds"]
+            process.finish()
+            return taken
+
+        return min(((*way, library) for way, library in itertools.product(ways, LIBRARIES)), key=seconds)
+
+
+def _bleu(output: Path, references: Path) -> float:
+    # Imported late, because a child process's peak memory starts from this one's.
+    from sacrebleu import corpus_bleu
+
+    lines = output.read_text().splitlines()
+    return float(corpus_bleu(lines, [references.read_text().splitlines()[: len(lines)]]).score)
+
+
+def _jobs(name: str, settings: Settings, modes: list[str]) -> list[Job]:
+    text = settings.corpus / "test2016.en" if settings.corpus else None
+    if not text or not text.exists():
+        print(f"{name}: skipped, as there is no corpus folder with test2016.en")
+        return []
+    folder = settings.marian_model
+    if name == "t5":
+        folder = download("google-t5/t5-small", "spiece.model", "tokenizer*.json")
+    elif not folder:
+        print(f"{name}: skipped, as there is no --marian-model")
+    if not folder:
+        return []
+    subprocess.run([*PEER, "convert", folder, settings.folder(name) / "converted"], check=True)
+    return [Job(settings, name, folder, text, *case) for case in itertools.product(modes, PRECISIONS)]
+
+
+def _race(job: Job) -> Row:
+    lines = MODELS[job.name].lines[job.mode]
+    # Enough lines to give each worker a batch of 64.
+    workers, threads, batch, library = choice = job.best_peer(
+        max(lines // 4, 64 * job.settings.threads) if job.mode == "file" else lines // 5
+    )
+    peer = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{library}"
+    peer += f", batches of {batch}" if batch > 1 else ""
+    sides = {"weft": job.start_weft(), peer: job.start_peer(*choice)}
+    best = dict.fromkeys(sides, float("inf"))
+    for process in sides.values():
+        process.ask(2)
+    for _ in range(job.settings.rounds):
+        for name, process in sides.items():
+            time.sleep(PAUSE)
+            best[name] = min(best[name], 1000 * process.ask(lines)["seconds"])
+    title = f"{job.name} {job.mode} {job.precision}"
+    agreement = _bleu(job.output("weft"), job.output("peer"))
+    if agreement < LEAST_AGREEMENT:
+        raise SystemExit(f"{title}: weft's output has a BLEU of {agreement:.1f} against the peer's")
+    return Row(title, "ms", *(Side(n, best[n], sides[n].finish().peak_megabytes) for n in sides))
+
+
+def measure(name: str, settings: Settings) -> list[Row]:
+    return [_race(job) for job in _jobs(name, settings, ["file", "line"])]

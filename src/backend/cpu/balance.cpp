@@ -1,0 +1,72 @@
+#include "backend/cpu/balance.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/thread_pool.h"
+
+namespace weft::kernel {
+namespace {
+
+/// Of each row of the weights, around its first element.
+struct Spreads {
+  Spreads(const PackWeights& pack, ThreadPool& pool)
+      : firsts(pack.k), sums(pack.k), squares(pack.k), reaches(pack.k) {
+    const Matrix& b = pack.b;
+    for (int64_t p = 0; p < pack.k; ++p) firsts[p] = b.data[p * b.rowStride];
+    // As many rows at a time as lie well in memory.
+    const int64_t band = b.rowStride == 1 ? 128 : 8;
+    pool.runRanges((pack.k + band - 1) / band, band * pack.n, [&](int64_t begin, int64_t end) {
+      for (int64_t top = begin * band; top < end * band; top += band) {
+        const int64_t bottom = std::min(top + band, pack.k);
+        for (int64_t j = 0; j < pack.n; ++j)
+          addColumn(b.data + j * b.columnStride, b.rowStride, top, bottom);
+      }
+    });
+  }
+
+  void addColumn(const float* column, int64_t stride, int64_t top, int64_t bottom) {
+#pragma GCC ivdep
+    for (int64_t p = top; p < bottom; ++p) {
+      const float x = column[p * stride] - firsts[p];
+      sums[p] += x;
+      squares[p] += x * x;
+      reaches[p] = std::max(reaches[p], std::abs(x));
+    }
+  }
+
+  std::vector<float> firsts, sums, squares, reaches;
+};
+
+}  // namespace
+
+// Scales are powers of two and most means are 0, which leaves an even matrix as it is.
+bool findBalance(const PackWeights& pack, ThreadPool& pool, float* means, float* scales) {
+  constexpr int64_t kLeastColumns = 64;  // fewer say little about a row
+  if (pack.n < kLeastColumns || pack.k == 0 || pack.multiplier != 0 || pack.range != 0)
+    return false;
+  const Spreads rows(pack, pool);
+  const auto n = static_cast<float>(pack.n);
+  const auto varianceOf = [&](int64_t p) {
+    return std::max(rows.squares[p] / n - rows.sums[p] / n * rows.sums[p] / n, 0.f);
+  };
+  float usual = 0;
+  for (int64_t p = 0; p < pack.k; ++p) usual += varianceOf(p) / static_cast<float>(pack.k);
+  if (!(usual > 1e-30f && usual < INFINITY)) return false;
+
+  const float widest = std::ranges::max(rows.reaches);
+  bool changes = false;
+  for (int64_t p = 0; p < pack.k; ++p) {
+    const float mean = rows.firsts[p] + rows.sums[p] / n;
+    means[p] = mean * mean > varianceOf(p) / 2 ? mean : 0;
+    // A row with a few large weights must not outgrow all others.
+    const float scale =
+        std::max({std::sqrt(varianceOf(p) / usual), rows.reaches[p] / widest, 0x1p-10f});
+    scales[p] = std::exp2(std::round(std::log2(scale)));
+    changes = changes || means[p] != 0 || scales[p] != 1;
+  }
+  return changes;
+}
+
+}  // namespace weft::kernel

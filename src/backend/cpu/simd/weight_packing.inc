@@ -1,0 +1,230 @@
+// From floats to the formats of weight_formats.inc.
+
+float highestLane(Vec x) {
+  return combineLanes(x, [](Quad a, Quad b) { return a > b ? a : b; });
+}
+
+/// For each column, the largest total of the positive or the negative parts that meet in a narrow
+/// sum.
+template <class Format, class WeightAt>
+Vec largestNarrowSum(int64_t k, const WeightAt& weightAt) {
+  Vec largest{};
+  for (int64_t first = 0; first < k; first += 2 * kLanes) {
+    for (int64_t lane = 0; lane < kLanes; lane += Format::kNarrowSteps) {
+      Vec sum{}, magnitudes{};
+#pragma GCC unroll 8
+      for (int i = 0; i < 2 * Format::kNarrowSteps; ++i) {
+        const int64_t p = first + lane + i / 2 + i % 2 * kLanes;
+        const Vec weight = p < k ? weightAt(p) : Vec{};
+        sum += weight;
+        magnitudes += abs(weight);
+      }
+      largest = higher(0.5f * (magnitudes + abs(sum)), largest);
+    }
+  }
+  return largest;
+}
+
+Vec roundedToInteger(Vec x) { return x + kIntegerRounder - kIntegerRounder; }
+
+// Both ends of a column's range lie on its grid, and its middle is the point nearest to the mean.
+template <class Format>
+WEFT_LOOP void findGrids(const float* panel, int64_t k, float range, const Grids& grids) {
+  for (int at = 0; at < kPanelWidth; at += kLanes) {
+    const auto weightAt = [=](int64_t p) { return load(panel + p * kPanelWidth + at); };
+    Vec low = k > 0 ? weightAt(0) : Vec{}, high = low, sum{};
+    for (int64_t p = 0; p < k; ++p) {
+      low = lower(weightAt(p), low);
+      high = higher(weightAt(p), high);
+      sum += weightAt(p);
+    }
+    const Vec mean =
+        lower(high, higher(low, sum / static_cast<float>(k > 0 ? k : 1)));  // keeps a NaN
+    if (range > 0 && k > 0) {
+      Vec squares{};
+      for (int64_t p = 0; p < k; ++p) squares += (weightAt(p) - mean) * (weightAt(p) - mean);
+      const Vec reach = range * sqrt(squares / static_cast<float>(k));
+      low = mean - reach;
+      high = mean + reach;
+    }
+    // Rounding the middle and a weight moves that weight by up to a step.
+    Vec least = higher(high - mean, mean - low) / (Format::kSteps - 1);
+    if constexpr (Format::kNarrowSteps > 1) {
+      const Vec narrow = largestNarrowSum<Format>(
+          k, [=](int64_t p) { return lower(higher(weightAt(p), low), high) - mean; });
+      least = higher(narrow / (kModestSum - 2 * Format::kNarrowSteps), least);
+    }
+    const auto isFlat = !(least > 0x1p-120f);
+    const Vec size = isFlat ? 0 : (high - low) / roundedToInteger((high - low) / least - 0.5f);
+    store(grids.middles + at, isFlat ? mean : low + roundedToInteger((mean - low) / size) * size);
+    store(grids.stepSizes + at, size);
+    store(grids.lows + at, low);
+    store(grids.highs + at, high);
+  }
+}
+
+template <class Format>
+WEFT_LOOP float packFloats(const PanelSource& source, float* out) {
+  for (int64_t p = 0; p < source.k; ++p) {
+    const float* row = source.panel + p * kPanelWidth;
+    for (int v = 0; v < kPanelVectors; v += 2)
+      Format::put(out + p * Format::kRowFloats, v, load(row + v * kLanes),
+                  load(row + (v + 1) * kLanes));
+  }
+  return 0;
+}
+
+template <class Format>
+WEFT_LOOP float packIntegers(const PanelSource& source, float* out) {
+  const int64_t words = wordsOf<Format>(source.k);
+  float largestSum = 0;
+  bool isModest = true;
+  for (int at = 0; at < kPanelWidth; at += kLanes) {
+    const Vec middle = load(source.grids.middles + at);
+    const Vec size = load(source.grids.stepSizes + at);
+    const Vec inverse = size > 0 ? 1 / size : 0;
+    const auto integerAt = [&](int64_t p) {
+      const Vec weight = load(source.panel + p * kPanelWidth + at);
+      if (source.isInSteps) return weight;
+      return roundedToInteger(
+          (lower(higher(weight, load(source.grids.lows + at)), load(source.grids.highs + at)) -
+           middle) *
+          inverse);
+    };
+    if constexpr (Format::kNarrowSteps > 1)
+      isModest =
+          isModest && highestLane(largestNarrowSum<Format>(source.k, integerAt)) <= kModestSum;
+    float* trailer = out + words * kPanelWidth + at;
+    Vec sum{}, magnitudes{};
+    for (int64_t word = 0; word < words; ++word) {
+      Words packed{};
+#pragma GCC unroll 4
+      for (int place = 0; place < Format::kPerWord; ++place) {
+        const int64_t p = positionOf<Format>(word, place);
+        if (p >= source.k) break;
+        const Vec integer = integerAt(p);
+        packed |= Format::placed(integer + kIntegerRounder, place);
+        sum += integer;
+        magnitudes += abs(integer);
+      }
+      store(out + word * kPanelWidth + at, packed);
+      if ((word + 1) % Format::kRunWords != 0 && word + 1 < words) continue;
+      store(trailer + (kColumnSums + word / Format::kRunWords) * kPanelWidth,
+            __builtin_convertvector(sum, Ints));
+      sum = Vec{};
+    }
+    store(trailer + kColumnSteps * kPanelWidth, size);
+    store(trailer + kColumnMiddles * kPanelWidth, middle);
+    largestSum = __builtin_fmaxf(largestSum, highestLane(magnitudes));
+  }
+  fill(out + (words + kIsModest) * kPanelWidth, isModest ? 1 : 0, kPanelWidth);
+  return largestSum;
+}
+
+template <class Format>
+void unpackColumn(const float* panel, int64_t k, int64_t column, float* out) {
+  const int64_t words = wordsOf<Format>(k);
+  for (int64_t word = 0; word < words; ++word) {
+    const float* row = panel + word * Format::kRowFloats;
+    if constexpr (kIsInteger<Format>) {
+      constexpr int kBits = 32 / Format::kPerWord;
+      const float* trailer = panel + words * kPanelWidth + column;
+      for (int place = 0; place < Format::kPerWord && positionOf<Format>(word, place) < k;
+           ++place) {
+        const int integer =
+            static_cast<int32_t>(load<uint32_t>(row + column) << (32 - kBits * (place + 1))) >>
+            (32 - kBits);
+        out[positionOf<Format>(word, place)] =
+            trailer[kColumnMiddles * kPanelWidth] +
+            static_cast<float>(integer) * trailer[kColumnSteps * kPanelWidth];
+      }
+    } else {
+      out[word] = Format::get(row, static_cast<int>(column / kLanes))[column % kLanes];
+    }
+  }
+}
+
+// Bytes are unsigned, with an integer for zero, and so span the run's own range. Shorts are signed.
+// Returns what adds up to the sum of the rounded values, which is NaN unless they are all finite.
+template <class Format>
+Vec quantizeRun(const float* in, int64_t n, float largestSum, float* out, float* trailer) {
+  Vec low{}, high{};
+  forEachStep(n, [&](auto step) {
+    const Vec x = step.get(in);
+    low = lower(x, low);
+    high = higher(x, high);
+  });
+  constexpr bool isBytes = Format::kPerWord == 4;
+  const float below = highestLane(-low);
+  const float above = highestLane(high);
+  const float span = isBytes ? above + below : above > below ? above : below;
+  const float steps = isBytes              ? Int8Weights::kActivationSteps
+                      : largestSum < 65000 ? 32767
+                                           : static_cast<int>(0x1.fep30f / largestSum);
+  const float inverse = span > 1e-30f ? steps / span : 0;
+  // A little over a half, so that rounding cannot take the lowest value below 0.
+  const int zero = isBytes && span < kInfinity ? static_cast<int>(below * inverse + 0.501f) : 0;
+  const Vec origin = splat(kIntegerRounder + static_cast<float>(zero));
+
+  Vec sum{};
+  for (int64_t first = 0; first < n; first += Format::kPerWord * kLanes, out += kLanes) {
+    Words packed{};
+    Vec integers[Format::kPerWord];
+#pragma GCC unroll 4
+    for (int place = 0; place < Format::kPerWord; ++place) {
+      const int64_t at = first + place * kLanes;
+      const Vec x = at + kLanes <= n ? load(in + at)
+                    : at < n         ? loadFirst(in + at, static_cast<int>(n - at))
+                                     : Vec{};
+      const Vec rounded = fma(x, splat(inverse), origin);
+      packed |= Format::placed(rounded, place);
+      integers[place] = rounded - origin;
+    }
+    sum += isBytes ? (integers[0] + integers[1]) +
+                         (integers[Format::kPerWord - 2] + integers[Format::kPerWord - 1])
+                   : integers[0] + integers[1];
+    store(out, packed);
+  }
+  store(trailer + kRowZero, -zero);
+  trailer[kRowStep] = span * (1 / steps);
+  return sum * trailer[kRowStep];
+}
+
+template <class Format>
+WEFT_LOOP void quantizeRow(const float* in, int64_t n, const Balance& balance, float largestSum,
+                           float* out) {
+  constexpr int64_t kRun = int64_t{Format::kRunWords} * Format::kPerWord;
+  float* trailer = out + wordsOf<Format>(n);
+  trailer[kRowOffset] = 0;
+  float scaled[kMaxDepth * Format::kPerWord];
+  if (balance.means) {
+    trailer[kRowOffset] = sumOver(n, [&](auto step) {
+      step.put(scaled, step.get(in) * step.get(balance.scales));
+      return step.get(in) * step.get(balance.means);
+    });
+    in = scaled;
+  }
+  Vec sum{};
+  for (int64_t run = 0; run * kRun < n; ++run) {
+    const auto quantize = [&](int64_t count) {
+      return quantizeRun<Format>(in + run * kRun, count, largestSum, out + run * Format::kRunWords,
+                                 trailer + 2 * run);
+    };
+    sum += n - run * kRun >= kRun ? quantize(kRun) : quantize(n - run * kRun);
+  }
+  trailer[kRowSum] = sumOfLanes(sum);
+}
+
+WEFT_LOOP bool fitsBFloat16(const float* in, int64_t n) {
+  Words lost{};
+  forEachStep(n, [&](auto step) { lost |= bitsOf(step.get(in)) & 0xffffU; });
+  return !anyAbove(lost == 0 ? Vec{} : 1, Vec{});
+}
+
+WEFT_LOOP bool fitsFloat16(const float* in, int64_t n) {
+  Words lost{};
+  forEachStep(n, [&](auto step) {
+    lost |= bitsOf(widened(narrowed(step.get(in)))) ^ bitsOf(step.get(in));
+  });
+  return !anyAbove(lost == 0 ? Vec{} : 1, Vec{});
+}

@@ -1,0 +1,183 @@
+// Products with constant weights. These come from far away, once, so a panel stays in L1 while the
+// strips of A pass it, and meanwhile the next is fetched. Float sums are those of gemm.inc.
+
+/// Where a tile starts, and which memory it asks for at each step.
+struct WeightTile {
+  const float* a;
+  const float* b;
+  float* c;
+  int64_t column;
+  const char* ahead;
+  int64_t aheadStep;
+};
+
+/// Adds `steps` products at a time in the format's narrow sums, and those in `sums`.
+template <class Format, int rows, int panels, int steps>
+void sumTile(const WeightBlock& block, WeightTile& tile, int64_t first, int64_t last, auto* sums) {
+  constexpr int kVectors = panels * kPanelVectors;
+  constexpr int kLines = panels * Format::kRowFloats / kCacheLine;
+  const int64_t panelStride = panelFloats<Format>(block.words);
+  const float* b = tile.b + first * Format::kRowFloats;
+  const auto addStep = [&](const float* a, const auto& add) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kLines || i == 0; ++i) __builtin_prefetch(tile.ahead + i * 64);
+    tile.ahead += tile.aheadStep;
+    Vec weights[kVectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v)
+      weights[v] = Format::get(b + v / kPanelVectors * panelStride, v % kPanelVectors);
+#pragma GCC unroll 6
+    for (int r = 0; r < rows; ++r) {
+      const Vec factor = splatBits(a + r * block.aRowStride);
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) add(r * kVectors + v, factor, weights[v]);
+    }
+    b += Format::kRowFloats;
+  };
+
+  const float* end = tile.a + last;
+  if constexpr (steps == 1) {
+#pragma GCC unroll 4
+    for (const float* a = tile.a + first; a != end; ++a)
+      addStep(a, [&](int i, Vec x, Vec w) { sums[i] = Format::multiplyAdd(x, w, sums[i]); });
+  } else {
+    for (const float* a = tile.a + first; a != end; a += steps) {
+      typename Format::NarrowSum narrow[rows * kVectors];
+#pragma GCC unroll 4
+      for (int step = 0; step < steps; ++step)
+        addStep(a + step, [&](int i, Vec x, Vec w) {
+          narrow[i] = Format::multiplyAdd(x, w, step == 0 ? nullptr : &narrow[i]);
+        });
+#pragma GCC unroll 24
+      for (int i = 0; i < rows * kVectors; ++i) sums[i] = Format::widenedOnto(narrow[i], sums[i]);
+    }
+  }
+}
+
+template <class Format, int rows, int panels, int steps>
+void multiplyWeightTile(const WeightBlock& shared, const WeightBlock& block, WeightTile& tile) {
+  constexpr int kVectors = panels * kPanelVectors;
+  const auto ofRow = [&](int i, int64_t which) {
+    return splatBits(tile.a + i / kVectors * block.aRowStride + block.words + which);
+  };
+  const auto ofColumn = [&](int i, int64_t which) {
+    return load(tile.b + (block.words + which) * kPanelWidth + i % kVectors * kLanes);
+  };
+  const auto forEachSum = [](const auto& body) {
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * kVectors; ++i) body(i);
+  };
+  Vec values[rows * kVectors];
+  forEachSum([&](int i) { values[i] = Vec{}; });
+  if constexpr (kIsInteger<Format>) {
+    for (int64_t run = 0, first = 0; first < block.words; ++run, first += Format::kRunWords) {
+      Ints sums[rows * kVectors];
+      forEachSum([&](int i) {
+        sums[i] = __builtin_bit_cast(
+            Ints, bitsOf(ofColumn(i, kColumnSums + run)) * bitsOf(ofRow(i, kRowZero + 2 * run)));
+      });
+      sumTile<Format, rows, panels, steps>(block, tile, first,
+                                           smaller(first + Format::kRunWords, block.words), sums);
+      forEachSum([&](int i) {
+        values[i] =
+            fma(__builtin_convertvector(sums[i], Vec), ofRow(i, kRowStep + 2 * run), values[i]);
+      });
+    }
+    forEachSum([&](int i) {
+      values[i] = fma(values[i], ofColumn(i, kColumnSteps),
+                      fma(ofColumn(i, kColumnMiddles), ofRow(i, kRowSum), ofRow(i, kRowOffset)));
+    });
+  } else {
+    sumTile<Format, rows, panels, steps>(block, tile, 0, block.words, values);
+  }
+  finishTile<rows, kVectors>(shared.out, block.out, tile.c, tile.column, values);
+}
+
+/// Moves `place` down by that many strips.
+template <class Format, int rows, int panels, int steps>
+WEFT_LOOP [[gnu::noinline]] void multiplyStrips(const WeightBlock& shared, WeightTile& place,
+                                                int64_t strips) {
+  const WeightBlock block = shared;  // stores to c could otherwise alias their fields
+  WeightTile tile = place;
+  for (; strips > 0;
+       --strips, tile.a += rows * block.aRowStride, tile.c += rows * block.out.rowStride)
+    multiplyWeightTile<Format, rows, panels, steps>(shared, block, tile);
+  place.a = tile.a;
+  place.c = tile.c;
+  place.ahead = tile.ahead;
+}
+
+template <class Format, int steps, int rows = Format::kRows>
+void multiplyStripsOf(int64_t count, const WeightBlock& block, WeightTile& tile, int64_t strips) {
+  if constexpr (rows > 1) {
+    if (count < rows) return multiplyStripsOf<Format, steps, rows - 1>(count, block, tile, strips);
+  }
+  multiplyStrips<Format, rows, 1, steps>(block, tile, strips);
+}
+
+// The strips are even, so that none has too few sums in flight.
+template <class Format, int steps>
+void multiplyPanel(const WeightBlock& block, WeightTile& tile, int64_t strips) {
+  const int64_t rows = (block.m + strips - 1) / strips;
+  const int64_t shorter = strips * rows - block.m;
+  multiplyStripsOf<Format, steps>(rows, block, tile, strips - shorter);
+  if (shorter > 0) multiplyStripsOf<Format, steps>(rows - 1, block, tile, shorter);
+}
+
+// Few rows of floats span several panels: it takes eight sums in flight to hide their latency.
+template <class Format, int rows>
+bool multipliesWide(const WeightBlock& block) {
+  constexpr int kPanels = smaller(8 / rows, 64 / kLanes) / kPanelVectors;
+  if constexpr (kPanels > 1 && !kIsInteger<Format>) {
+    if (block.m != rows) return false;
+    const int64_t stride = kPanels * panelFloats<Format>(block.words);
+    const float* b = block.panels;
+    for (int64_t column = 0; column < block.out.n; column += kPanels * kPanelWidth, b += stride) {
+      WeightTile tile{block.a,
+                      b,
+                      block.c,
+                      column,
+                      reinterpret_cast<const char*>(b + stride),
+                      kPanels * Format::kRowFloats * 4};
+      multiplyStrips<Format, rows, kPanels, 1>(block, tile, 1);
+    }
+    return true;
+  }
+  return false;
+}
+
+template <class Format>
+void multiplyWeights(const WeightBlock& block) {
+  if (multipliesWide<Format, 1>(block) || multipliesWide<Format, 2>(block)) return;
+  const int64_t strips = (block.m + Format::kRows - 1) / Format::kRows;
+  const int64_t panelStride = panelFloats<Format>(block.words);
+  const int64_t aheadStep = (Format::kRowFloats * 4 + strips - 1) / strips;
+  constexpr int64_t kLeastAhead = 1024;
+  const float* b = block.panels;
+  for (int64_t column = 0; column < block.out.n; column += kPanelWidth, b += panelStride) {
+    const float* ahead = b + (panelStride > kLeastAhead ? panelStride : kLeastAhead);
+    WeightTile tile{block.a, b, block.c, column, reinterpret_cast<const char*>(ahead), aheadStep};
+    const bool isModest =
+        Format::kNarrowSteps > 1 && b[(block.words + kIsModest) * kPanelWidth] != 0;
+    isModest ? multiplyPanel<Format, Format::kNarrowSteps>(block, tile, strips)
+             : multiplyPanel<Format, 1>(block, tile, strips);
+  }
+}
+
+template <class Format>
+constexpr WeightRoutines weightRoutines() {
+  WeightRoutines routines{.perWord = Format::kPerWord,
+                          .wordsTogether = kIsInteger<Format> ? kLanes : 1,
+                          .panelFloats = panelFloats<Format>,
+                          .rowFloats = rowFloats<Format>,
+                          .unpackColumn = unpackColumn<Format>,
+                          .multiply = multiplyWeights<Format>};
+  if constexpr (kIsInteger<Format>) {
+    routines.findGrids = findGrids<Format>;
+    routines.pack = packIntegers<Format>;
+    routines.quantizeRow = quantizeRow<Format>;
+  } else {
+    routines.pack = packFloats<Format>;
+  }
+  return routines;
+}

@@ -1,0 +1,11 @@
+#include <immintrin.h>
+
+#include "backend/cpu/routines.h"
+#include "backend/random_bits.h"
+
+namespace weft::kernel::avx512vnni {
+
+#include "backend/cpu/simd/avx512.inc"
+#include "backend/cpu/simd/routines.inc"
+
+}  // namespace weft::kernel::avx512vnni

@@ -1,0 +1,191 @@
+// Turns matrix products into kernels, alone or together with the node that reads them.
+#include <cstring>
+
+#include "exec/launch.h"
+#include "exec/packing.h"
+#include "ir/tape.h"
+
+namespace weft::exec {
+namespace {
+
+using ir::Node;
+using ir::Op;
+using ir::Precision;
+using kernel::WeightFormat;
+
+kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool transposed) {
+  const int64_t batchStride = node.count == rows * columns ? 0 : rows * columns;
+  if (node.isUntransposed) transposed = !transposed;
+  return {node.values(), transposed ? 1 : columns, transposed ? rows : 1, batchStride};
+}
+
+bool hasConstantWeights(const Node& product) {
+  const auto args = product.args.as<ir::GemmArgs>();
+  return args.precision != Precision::Full ||
+         (isConstantFor(product.input(1), product) && args.batch == 1);
+}
+
+/// Whether its kernel is the one that is made for such weights.
+bool streamsWeights(const Context& context, const Node& product) {
+  const auto args = product.args.as<ir::GemmArgs>();
+  return args.precision != Precision::Full ||
+         (hasConstantWeights(product) && !args.transA && !product.input(0).isUntransposed &&
+          !context.roundsProducts());
+}
+
+kernel::PackWeights packWeightsKernel(const Context& context, const ir::GemmArgs& args,
+                                      const float* data, Type type) {
+  // Intgemm stores the transposed matrix.
+  const bool runsAlongK = args.transB != isIntgemm(type);
+  kernel::PackWeights pack{
+      args.k, args.n, {data, runsAlongK ? 1 : args.n, runsAlongK ? args.k : 1}};
+  constexpr WeightFormat kFormats[] = {WeightFormat::Float32, WeightFormat::Float16,
+                                       WeightFormat::Int8, WeightFormat::Int16};
+  pack.format = args.precision == Precision::Full
+                    ? context.kernels().losslessFormat(data, pack.k * pack.n)
+                    : kFormats[static_cast<int>(args.precision)];
+  pack.range = args.quantizeRange;
+  if (!isIntgemm(type)) return pack;
+  std::memcpy(&pack.multiplier,
+              reinterpret_cast<const char*>(data) + pack.k * pack.n * sizeOf(type), sizeof(float));
+  if (!(pack.multiplier > 0))
+    throwError("the weights have the quantization multiplier {}", pack.multiplier);
+  return pack;
+}
+
+ir::GemmArgs layoutOf(const ir::GemmArgs& args) {
+  return {.n = args.n,
+          .k = args.k,
+          .transB = args.transB,
+          .precision = args.precision,
+          .quantizeRange = args.quantizeRange};
+}
+
+const ir::PackedForm& packedWeights(const Resources& resources, Node& b, const ir::GemmArgs& args) {
+  constexpr Type kPreferred[] = {Type::float32, Type::float32, Type::intgemm8, Type::intgemm16};
+  const auto packOf = [&](const float* data, Type type) {
+    return packWeightsKernel(resources.context, args, data, type);
+  };
+  return packedOnce(resources, b, {layoutOf(args), -1}, true, packOf,
+                    kPreferred[static_cast<int>(args.precision)]);
+}
+
+/// With its right operand packed, if that pays, and as yet without an output.
+kernel::Gemm gemmKernel(const Resources& resources, const Node& node) {
+  const auto args = node.args.as<ir::GemmArgs>();
+  Node& b = node.input(1);
+  kernel::Gemm gemm{
+      .m = args.m,
+      .n = args.n,
+      .k = args.k,
+      .a = matrixOf(node.input(0), args.m, args.k, args.transA),
+      .b = matrixOf(b, args.k, args.n, args.transB),
+      .cRowStride = args.n,
+      .alpha = args.scale,
+      .accumulate = node.hasAddend,
+      .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
+      .batch = args.batch,
+      .rounds = resources.context.roundsProducts() && args.precision == Precision::Full};
+  if (gemm.b.batchStride != 0) return gemm;
+
+  if (streamsWeights(resources.context, node)) {
+    const ir::PackedForm& form = packedWeights(resources, b, args);
+    gemm.weights = form.data;
+    gemm.format = static_cast<WeightFormat>(form.format);
+    return gemm;
+  }
+  // Packing costs as much as multiplying a few rows, so only short products need to share it.
+  constexpr int kShort = 256;
+  const bool isConstant = isConstantFor(b, node);
+  const bool isShared = (b.productReaders > 1 || b.packed) && args.m <= kShort && b.count > 1024;
+  if (!isConstant && !isShared && !resources.recording) return gemm;
+  gemm.packedB =
+      packedOnce(resources, b, {layoutOf(args), 0}, isConstant, [&](const float* data, Type) {
+        return kernel::Pack{
+            gemm.k, gemm.n, {data, gemm.b.rowStride, gemm.b.columnStride}, gemm.rounds};
+      }).data;
+  return gemm;
+}
+
+void endRead(Node& b, const kernel::Gemm& gemm) {
+  if (gemm.b.batchStride == 0 && --b.productReaders == 0 && b.packed && b.packed->opaqueRuns != 0)
+    b.packed.reset();
+}
+
+bool isActivation(const Node& node) {
+  return node.op == Op::Pointwise &&
+         kArity[static_cast<int>(node.args.as<ir::PointwiseArgs>().fn)] == 1;
+}
+
+}  // namespace
+
+void announce(const Node& node) {
+  if (node.op != Op::Gemm) return;
+  const auto args = node.args.as<ir::GemmArgs>();
+  if (matrixOf(node.input(1), args.k, args.n, args.transB).batchStride == 0)
+    ++node.input(1).productReaders;
+  if (args.precision != Precision::Full) return;
+  const auto offerFolding = [](Node& operand, int rows, int columns) {
+    const bool fits = !operand.done && operand.transposesMatrices() && operand.shape[-2] == rows &&
+                      operand.shape[-1] == columns;
+    if (fits) ++operand.matrixReaders;
+  };
+  offerFolding(node.input(0), args.transA ? args.k : args.m, args.transA ? args.m : args.k);
+  offerFolding(node.input(1), args.transB ? args.n : args.k, args.transB ? args.k : args.n);
+}
+
+bool needsValue(const Node& node, size_t input) {
+  if (input != 1 || node.input(1).op != Op::Param) return true;
+  return node.op != Op::PackedRows && (node.op != Op::Gemm || !hasConstantWeights(node));
+}
+
+void launchGemm(const Resources& resources, Node& node) {
+  prepareOutput(resources, node);
+  kernel::Gemm gemm = gemmKernel(resources, node);
+  gemm.c = node.values();
+  resources.launch(gemm);
+  endRead(node.input(1), gemm);
+}
+
+void launchPackedRows(const Resources& resources, Node& node) {
+  const auto args = node.args.as<ir::GemmArgs>();
+  const ir::PackedForm& form = packedWeights(resources, node.input(1), args);
+  resources.allocate(node);
+  resources.launch(kernel::UnpackColumns{args.k, args.n, args.m, form.data,
+                                         static_cast<WeightFormat>(form.format),
+                                         node.input(0).values<uint32_t>(), node.values()});
+}
+
+void launchLikeliest(const Resources& resources, Node& node, const kernel::Gemm* product) {
+  resources.allocate(node);
+  const Node& logits = node.input(0);
+  const int64_t k = node.shape.back();
+  resources.launch(kernel::Likeliest{node.count / 2 / k, logits.shape.back(), k, logits.values(),
+                                     product,
+                                     node.operandCount() > 1 ? node.input(1).values() : nullptr,
+                                     node.values(), node.valuesFrom(node.count / 2)});
+}
+
+bool isEpilogue(const Context& context, const Node& product, const Node& reader) {
+  if (product.op != Op::Gemm || (reader.op != Op::Likeliest && !isActivation(reader))) return false;
+  if (product.readers != 1 || product.kept() || product.data || product.hasAddend ||
+      product.observed || reader.observed)
+    return false;
+  return !reader.inputs().empty() && &reader.input(0) == &product &&
+         streamsWeights(context, product);
+}
+
+void launchWithEpilogue(const Resources& resources, Node& product, Node& reader) {
+  kernel::Gemm gemm = gemmKernel(resources, product);
+  if (reader.op == Op::Likeliest) {
+    launchLikeliest(resources, reader, &gemm);
+  } else {
+    resources.allocate(reader);
+    gemm.c = reader.values();
+    gemm.activation = reader.args.as<ir::PointwiseArgs>().fn;
+    resources.launch(gemm);
+  }
+  endRead(product.input(1), gemm);
+}
+
+}  // namespace weft::exec

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <string>
+#include <tuple>
+
+#include "core/pool.h"
+#include "ir/node.h"
+
+namespace weft::exec {
+
+/// A weight that graphs on several threads use.
+class SharedWeight {
+ public:
+  struct Source {
+    Ptr<const void> data;
+    Type type;
+    /// Reading it again costs nothing, and dropping that lets go of its pages.
+    bool isMapped;
+  };
+  /// Gives the weight in the asked type if it is stored so, and otherwise in the parameter's.
+  using Reader = std::function<Source(Type asked)>;
+
+  /// The packed forms of all the weights of a store.
+  struct Room {
+    std::mutex mutex;
+    IPtr<Pool> pool = INew<Pool>();
+    std::vector<MemoryPiece::PtrType> blocks;
+  };
+
+  struct Packed {
+    float* data;
+    uint8_t format;
+  };
+  using Allocate = std::function<float*(size_t bytes)>;
+
+  SharedWeight(Reader read, Ptr<Room> room) : read_(std::move(read)), room_(std::move(room)) {}
+
+  /// Null unless the node is such a weight.
+  static SharedWeight* of(const ir::Node& node);
+  /// Makes the parameter this weight. It has no value until a node, or the program, needs one.
+  static void attach(Ptr<SharedWeight> weight, ir::Node& parameter);
+
+  /// The value, which is kept from now on.
+  const void* value();
+  bool hasValue();
+  /// The form that `pack` makes for that key and back end, at the first call.
+  Packed packed(const ir::PackedForm::Key& key, const std::string& backEnd, Type preferred,
+                const std::function<Packed(const Source&, const Allocate&)>& pack);
+
+ private:
+  Reader read_;
+  Ptr<Room> room_;
+  std::mutex mutex_;
+  Source kept_{};
+  std::map<std::tuple<decltype(ir::Args::words), int64_t, std::string>, Packed> forms_;
+};
+
+}  // namespace weft::exec
