@@ -19,6 +19,9 @@ AGAINST_PEERS |= {name: partial(published.measure, name) for name in published.W
 AGAINST_PEERS |= {name: partial(translation.measure, name) for name in translation.MODELS}
 WORKLOADS: Workloads = AGAINST_PEERS | {
     "gemm": gemm.measure,
+    "weights": gemm.measure_weights,
+    "int8-quality": translation.measure_quality,
+    "start": translation.measure_start,
     "checkpointing": graphs.measure_checkpointing,
     "growth": graphs.measure_growth,
     "variants": train.measure_variants,
@@ -45,7 +48,13 @@ def main() -> None:
     if arguments.rounds < 1 or arguments.threads < 1:
         parser.error("--rounds and --threads must be at least 1")
 
-    settings = Settings(arguments.build, arguments.corpus, arguments.threads, arguments.rounds, arguments.marian_model)
+    settings = Settings(
+        arguments.build,
+        arguments.corpus,
+        arguments.threads,
+        arguments.rounds,
+        arguments.marian_model,
+    )
     rows: list[Row] = []
     headlines: list[Row] = []
     peak = 0.0
@@ -54,7 +63,9 @@ def main() -> None:
         peak = max(peak, gemm.peak(settings))
         print("\n".join(f"{row.workload}: {row.speedup:.2f}x" for row in measured), flush=True)
         rows += measured
-        if name in AGAINST_PEERS:
+        if name in translation.MODELS:
+            headlines += measured
+        elif name in AGAINST_PEERS:
             headlines += [row for row in measured if row.workload == measured[0].workload]
 
     machine = f"{processor()}, {settings.threads} threads"

@@ -1,4 +1,4 @@
-"""Large float32 products against the machine's peak."""
+"""Large products against the machine's peak, and short ones against its memory bandwidth."""
 
 from .harness import Record, Row, Settings, Side, run
 
@@ -23,4 +23,28 @@ def measure(settings: Settings) -> list[Row]:
     return [
         Row(f"gemm {size}", "GFLOP/s", Side("weft", result["weft"]), loop, result["weft"])
         for size, result in results.items()
+    ]
+
+
+def _streamed(settings: Settings, kind: str, *rows: int) -> list[Record]:
+    rounds = REPEATS * settings.rounds
+    return run([settings.program("bench_weights"), kind, settings.threads, rounds, *rows]).records
+
+
+def bandwidth(settings: Settings) -> float:
+    """The GB/s at which all threads read main memory."""
+    return float(_streamed(settings, "float32", 1)[0]["bandwidth"])
+
+
+def measure_weights(settings: Settings) -> list[Row]:
+    counts = (1, 4, 16)
+    return [
+        Row(
+            f"weights {kind} {rows}",
+            "GB/s",
+            Side("weft", result["weft"]),
+            Side("a loop of reads", result["bandwidth"]),
+        )
+        for kind in ("float32", "packed16", "packed8")
+        for rows, result in zip(counts, _streamed(settings, kind, *counts), strict=True)
     ]

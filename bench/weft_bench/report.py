@@ -1,16 +1,23 @@
 """The results as a Markdown table, and as a chart."""
 
+import re
 from pathlib import Path
 
 from .harness import Row
 
-HEADINGS = ("workload", "unit", "weft", "peer", "speed", "of peak", "MB", "peer's MB", "peer is")
+HEADINGS = ("workload", "unit", "weft", "peer", "speed", "of limit", "MB", "peer's MB", "peer is")
 
 
-def _number(value: float | None) -> str:
+def _number(value: float | None, digits: int = 3) -> str:
     if value is None:
         return ""
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.{digits}g}"
+
+
+def _share(row: Row, peak: float) -> str:
+    if row.share_of_bandwidth:
+        return f"{row.share_of_bandwidth:.0%} of bandwidth"
+    return f"{row.gigaflops / peak:.0%} of peak" if row.gigaflops else ""
 
 
 def table(rows: list[Row], peak: float) -> str:
@@ -18,10 +25,10 @@ def table(rows: list[Row], peak: float) -> str:
         (
             row.workload,
             row.unit,
-            _number(row.weft.figure),
-            _number(row.peer.figure),
-            f"{row.speedup:.2f}x",
-            f"{row.gigaflops / peak:.0%}" if row.gigaflops else "",
+            _number(row.weft.figure, 4 if row.unit == "BLEU" else 3),
+            _number(row.peer.figure, 4 if row.unit == "BLEU" else 3),
+            "" if row.unit == "BLEU" else f"{row.speedup:.2f}x",
+            _share(row, peak),
             _number(row.weft.megabytes),
             _number(row.peer.megabytes),
             row.peer.name,
@@ -34,6 +41,10 @@ def table(rows: list[Row], peak: float) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
+def _name(row: Row) -> str:
+    return re.sub(r" [0-9x]+$", "", row.workload)
+
+
 def draw_chart(rows: list[Row], caption: str, file: Path) -> None:
     """One bar per row: how many times as fast as the peer weft is."""
     # Imported late, because a child process's peak memory starts from this one's.
@@ -41,7 +52,7 @@ def draw_chart(rows: list[Row], caption: str, file: Path) -> None:
 
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "weft"})
     figure, axes = pyplot.subplots(figsize=(7, 0.9 + 0.32 * len(rows)), layout="constrained")
-    names = [f"{row.workload.split()[0]}, against {row.peer.name.split()[0]}" for row in rows]
+    names = [f"{_name(row)}, against {row.peer.name.split()[0]}" for row in rows]
     bars = axes.barh(names, [row.speedup for row in rows], color="#2a6f97")
     axes.bar_label(bars, fmt="%.1fx", padding=3)
     axes.axvline(1, color="#999999", linewidth=1)

@@ -2,13 +2,17 @@
 
 import itertools
 import json
+import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from .gemm import bandwidth
 from .graphs import PAUSE
 from .harness import Process, Row, Settings, Side
 from .published import download
@@ -31,11 +35,12 @@ class Model:
     normalize: float
     # For each mode.
     lines: dict[str, int]
+    outgrows_caches: bool
 
 
 MODELS = {
-    "ende": Model("", 0.6, {"file": 1000, "line": 1000}),
-    "t5": Model("translate English to German: ", 1, {"file": 200, "line": 50}),
+    "ende": Model("", 0.6, {"file": 1000, "line": 1000}, False),
+    "t5": Model("translate English to German: ", 1, {"file": 200, "line": 50}, True),
 }
 
 
@@ -63,9 +68,9 @@ class Job:
             *("--cpu-threads", self.settings.threads),
         ]
 
-    def start_weft(self) -> Process:
+    def weft_command(self) -> list[object]:
         files = "-i", self.text, "-o", self.output("weft")
-        return Process([self.settings.program("bench_translate"), self.mode, *self.weft_flags(), *files])
+        return [self.settings.program("bench_translate"), self.mode, *self.weft_flags(), *files]
 
     def start_peer(self, workers: int, threads: int, batch: int, library: str) -> Process:
         model = MODELS[self.name]
@@ -98,7 +103,9 @@ class Job:
             process.finish()
             return taken
 
-        return min(((*way, library) for way, library in itertools.product(ways, LIBRARIES)), key=seconds)
+        return min(
+            ((*way, library) for way, library in itertools.product(ways, LIBRARIES)), key=seconds
+        )
 
 
 def _bleu(output: Path, references: Path) -> float:
@@ -122,7 +129,24 @@ def _jobs(name: str, settings: Settings, modes: list[str]) -> list[Job]:
     if not folder:
         return []
     subprocess.run([*PEER, "convert", folder, settings.folder(name) / "converted"], check=True)
-    return [Job(settings, name, folder, text, *case) for case in itertools.product(modes, PRECISIONS)]
+    return [
+        Job(settings, name, folder, text, *case) for case in itertools.product(modes, PRECISIONS)
+    ]
+
+
+def _work(job: Job, lines: int) -> tuple[float, float]:
+    """The operations and the bytes of weft's products, from its own profile of the job."""
+    command = [str(word) for word in job.weft_command()]
+    environment = os.environ | {"WEFT_PROFILE": "1"}
+    done = subprocess.run(
+        command, input=f"{lines}\n", env=environment, capture_output=True, text=True, check=True
+    )
+    kernels = [
+        [float(field) for field in line.split()[:5]]
+        for line in done.stderr.splitlines()
+        if "product" in line
+    ]
+    return sum(k[1] * k[3] for k in kernels) * 1e6, sum(k[1] * k[4] for k in kernels) * 1e6
 
 
 def _race(job: Job) -> Row:
@@ -133,7 +157,7 @@ def _race(job: Job) -> Row:
     )
     peer = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{library}"
     peer += f", batches of {batch}" if batch > 1 else ""
-    sides = {"weft": job.start_weft(), peer: job.start_peer(*choice)}
+    sides = {"weft": Process(job.weft_command()), peer: job.start_peer(*choice)}
     best = dict.fromkeys(sides, float("inf"))
     for process in sides.values():
         process.ask(2)
@@ -145,8 +169,59 @@ def _race(job: Job) -> Row:
     agreement = _bleu(job.output("weft"), job.output("peer"))
     if agreement < LEAST_AGREEMENT:
         raise SystemExit(f"{title}: weft's output has a BLEU of {agreement:.1f} against the peer's")
-    return Row(title, "ms", *(Side(n, best[n], sides[n].finish().peak_megabytes) for n in sides))
+    weft, other = (Side(name, best[name], sides[name].finish().peak_megabytes) for name in sides)
+    operations, read = (amount / weft.figure / 1e6 for amount in _work(job, lines))
+    if job.mode == "line" and MODELS[job.name].outgrows_caches:
+        return Row(title, "ms", weft, other, share_of_bandwidth=read / bandwidth(job.settings))
+    return Row(title, "ms", weft, other, operations)
 
 
 def measure(name: str, settings: Settings) -> list[Row]:
     return [_race(job) for job in _jobs(name, settings, ["file", "line"])]
+
+
+def measure_quality(settings: Settings) -> list[Row]:
+    """BLEU on the whole test set, in each precision."""
+    rows = []
+    for job in (job for name in MODELS for job in _jobs(name, settings, ["file"])):
+        peer = job.start_peer(settings.threads, 1, 16, "")
+        sides = []
+        for name, process in {"weft": Process(job.weft_command()), "peer": peer}.items():
+            process.ask(len(job.text.read_text().splitlines()))
+            bleu = _bleu(job.output(name), job.text.with_suffix(".de"))
+            sides.append(
+                Side(
+                    "CTranslate2" if process is peer else name,
+                    bleu,
+                    process.finish().peak_megabytes,
+                )
+            )
+        rows.append(Row(f"{job.name} quality {job.precision}", "BLEU", sides[0], sides[1]))
+    return rows
+
+
+def measure_start(settings: Settings) -> list[Row]:
+    """From the start of the process to the first translated line, with the files in memory."""
+
+    def first_line(name: str, start: Callable[[], Process]) -> Side:
+        times = []
+        for _ in range(1 + settings.rounds):
+            began = time.perf_counter()
+            process = start()
+            process.ask(1)
+            times.append(1000 * (time.perf_counter() - began))
+            megabytes = process.finish().peak_megabytes
+        return Side(name, min(times), megabytes)
+
+    return [
+        Row(
+            f"t5 start {job.precision}",
+            "ms",
+            first_line("weft", partial(Process, job.weft_command())),
+            first_line(
+                "CTranslate2, with Python's start",
+                partial(job.start_peer, 1, settings.threads, 1, ""),
+            ),
+        )
+        for job in _jobs("t5", settings, ["line"])
+    ]

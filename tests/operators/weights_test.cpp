@@ -135,6 +135,19 @@ TEST_P(Weights, NoSumSaturatesAtTheExtremes) {
   }
 }
 
+// Their grid gets coarser from where a column's magnitudes could overflow a sum.
+TEST_P(Weights, ShortActivationsFitOnBothSidesOfTheirLimit) {
+  Floats b(32);
+  for (size_t i = 0; i < b.size(); ++i) b[i] = i % 2 == 0 ? 1 : -1;
+  const Floats a = b;
+  for (int i = 0; i <= 50; ++i) {
+    b[0] = static_cast<float>(i) / 50;
+    EXPECT_VALUES(product(graphFor("int16"), {1, 1, 32}, a, b), exactProduct({1, 1, 32}, a, b),
+                  {1e-4, 0})
+        << b[0];
+  }
+}
+
 TEST_P(Weights, IntgemmWeightsAreTransposedIntegersAndAMultiplier) {
   const Graph g = graphFor("float32");
   const float multiplier = 4;

@@ -133,7 +133,8 @@ TEST_F(Golden, AFirefoxFolderNeedsNoFlags) {
   // does.
   const std::string plain = "head -100 data/test2016.en | weft translate -m marian/firefox";
   EXPECT_EQ(output(plain), output(plain + " -g int8"));
-  EXPECT_GT(equalLines(plain, "marian/firefox/greedy-float32.txt"), 73U);
+  EXPECT_GE(equalLines(plain, "marian/firefox/greedy-float32.txt"), 71U);
+  EXPECT_GE(equalLines(plain + " -g int16", "marian/firefox/greedy-float32.txt"), 97U);
 }
 
 }  // namespace

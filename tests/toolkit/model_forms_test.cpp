@@ -109,8 +109,9 @@ TEST_F(Forms, ConversionsKeepTheScores) {
 TEST_F(Forms, QuantizedFilesAndArithmeticStayCloseToFloats) {
   train();
   const Lines exact = scoresOf("model.npz");
+  // The scores are near -15, and 8 bits are good to about 1%.
   for (const auto& [type, tolerance] :
-       {std::pair("int8", 0.1), {"int16", 0.005}, {"float16", 0.005}}) {
+       {std::pair("int8", 0.2), {"int16", 0.005}, {"float16", 0.005}}) {
     const Lines scores = scoresOf(std::string("model.npz -g ") + type);
     EXPECT_NE(scores, exact);
     EXPECT_TRUE(areAlike(scores, exact, tolerance)) << type;

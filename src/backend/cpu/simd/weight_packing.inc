@@ -158,9 +158,10 @@ Vec quantizeRun(const float* in, int64_t n, float largestSum, float* out, float*
   const float below = highestLane(-low);
   const float above = highestLane(high);
   const float span = isBytes ? above + below : above > below ? above : below;
-  const float steps = isBytes              ? Int8Weights::kActivationSteps
-                      : largestSum < 65000 ? 32767
-                                           : static_cast<int>(0x1.fep30f / largestSum);
+  const float safe = largestSum > 1 ? 0x1.fep30f / largestSum : kInfinity;
+  const auto steps = static_cast<float>(isBytes            ? Int8Weights::kActivationSteps
+                                        : safe < INT16_MAX ? static_cast<int>(safe)
+                                                           : INT16_MAX);
   const float inverse = span > 1e-30f ? steps / span : 0;
   // A little over a half, so that rounding cannot take the lowest value below 0.
   const int zero = isBytes && span < kInfinity ? static_cast<int>(below * inverse + 0.501f) : 0;
