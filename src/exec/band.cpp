@@ -117,7 +117,8 @@ Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner)
   bool isLarge = node->count >= kSmallestArray;
   bool readsBand = false;
   for (const Node* input : node->inputs()) {
-    isLarge = isLarge || (input->count >= kSmallestArray && node->op != Op::Gather);
+    isLarge =
+        isLarge || (input->count >= kSmallestArray && node->op != Op::Gather && !input->memoized);
     readsBand = readsBand || input->bandRole != BandRole::None;
   }
   if (!isLarge && !readsBand) return Place::Outside;

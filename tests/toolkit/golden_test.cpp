@@ -129,8 +129,7 @@ TEST_F(Golden, AFirefoxFolderNeedsNoFlags) {
                 "head -100 data/test2016.en | weft translate -m marian/firefox --gemm-type float32",
                 "marian/firefox/greedy-float32.txt"),
             98U);
-  // By default it runs in int8, and keeps more of those lines than the 73 that Firefox's engine
-  // does.
+  // By default it runs in int8. With exact 8-bit products Firefox's engine keeps 71 of those lines.
   const std::string plain = "head -100 data/test2016.en | weft translate -m marian/firefox";
   EXPECT_EQ(output(plain), output(plain + " -g int8"));
   EXPECT_GE(equalLines(plain, "marian/firefox/greedy-float32.txt"), 71U);

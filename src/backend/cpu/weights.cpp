@@ -181,7 +181,10 @@ int64_t WeightProduct::rowParts() const {
 int64_t WeightProduct::columnParts(const ThreadPool& pool, int64_t granule) const {
   const int64_t floats = layout_.chunkFloats * divideUp(gemm_.n, kChunk);
   const int64_t cycles = floats / 2 + gemm_.m * gemm_.n * layout_.rowFloats / 12;
-  const int64_t tasks = std::min(pool.piecesFor(cycles), 4 * static_cast<int64_t>(pool.threads()));
+  constexpr int64_t kLongRun = 200'000;
+  const auto threads = static_cast<int64_t>(pool.threads());
+  const int64_t tasks = std::min(pool.piecesFor(cycles),
+                                 threads * std::clamp<int64_t>(cycles / threads / kLongRun, 1, 4));
   return std::min(divideUp(tasks, rowParts()), divideUp(gemm_.n, granule));
 }
 

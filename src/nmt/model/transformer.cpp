@@ -30,8 +30,8 @@ class TransformerDecoder : public RowDecoder {
  private:
   Expr hidden(const std::vector<IndexType>& parents, const std::vector<Word>& words,
               const Sentences& arrivals) override {
-    const TransformerStack stack(graph, *config_, config_->decoder, positions);
     if (config_->hasEncoder && arrivals.size() > 0) {
+      const TransformerStack stack(graph, *config_, config_->decoder, {});
       const Expr encoded = encode(graph, *config_, arrivals);
       for (size_t layer = 0; layer < memory_.size(); ++layer)
         memory_[layer].write(arrivalPlaces, stack.memoryOf(layer, encoded));
@@ -60,11 +60,13 @@ class TransformerDecoder : public RowDecoder {
                                       1 / std::sqrt(static_cast<float>(headWidth)));
       return memory;
     };
-    return stack.run(words, attended);
+    return TransformerStack(graph, *config_, config_->decoder, positions, &trail_)
+        .run(words, attended);
   }
 
   Ptr<const TransformerConfig> config_;
   bool aligns_;
+  ParameterTrail trail_;
   std::vector<AttentionCache> memory_;
   std::vector<AttentionCache> caches_;
   std::vector<RnnState> states_;

@@ -4,18 +4,35 @@
 #include <cmath>
 #include <utility>
 
-#include "weft/nn/layers.h"
+#include "weft/operators.h"
 
 namespace weft::nmt {
 
 TransformerStack::TransformerStack(Ptr<ExpressionGraph> graph, const TransformerConfig& config,
                                    const TransformerConfig::Side& side,
-                                   std::vector<IndexType> positions)
-    : graph_(std::move(graph)), config_(config), side_(side), positions_(std::move(positions)) {}
+                                   std::vector<IndexType> positions, ParameterTrail* trail)
+    : graph_(std::move(graph)),
+      config_(config),
+      side_(side),
+      positions_(std::move(positions)),
+      trail_(trail) {}
+
+TransformerStack::Scope TransformerStack::Scope::operator+(const char* part) const {
+  Scope longer = *this;
+  *std::ranges::find(longer.parts, nullptr) = part;
+  return longer;
+}
+
+std::string TransformerStack::nameOf(const Scope& scope) const {
+  std::string name = side_.name;
+  if (scope.number > 0) name.append("_l").append(std::to_string(scope.number));
+  for (const char* part : scope.parts) name += part ? part : "";
+  return name;
+}
 
 TransformerStack::Scope TransformerStack::layerScope(size_t layer) const {
   const float scale = config_.depthScaling ? 1 / std::sqrt(static_cast<float>(layer + 1)) : 1;
-  return {side_.name + "_l" + std::to_string(side_.layers[layer]), scale};
+  return {side_.layers[layer], {}, scale};
 }
 
 Expr TransformerStack::positionVectors() const {
@@ -45,19 +62,33 @@ Expr TransformerStack::embed(std::vector<Word> words) const {
 }
 
 Expr TransformerStack::dense(const Scope& scope, const std::string& name, const Expr& x,
-                             int width) {
-  return nn::dense(x, scope.prefix + "_W" + name, scope.prefix + "_b" + name, width,
-                   scope.initScale);
+                             int width) const {
+  const Expr matrix = parameter([&] {
+    return graph_->param(nameOf(scope + "_W").append(name), {x->shape()[-1], width},
+                         inits::glorotUniform(false, false, scope.initScale));
+  });
+  return affine(x, matrix, parameter([&] {
+                  return graph_->param(nameOf(scope + "_b").append(name), {1, width},
+                                       inits::zeros());
+                }));
 }
 
 Expr TransformerStack::process(const Scope& scope, const std::string& steps, Expr y,
                                const Expr& input) const {
   const float epsilon = config_.traits.normEpsilon;
-  const auto named = [&](const char* name) { return scope.prefix + name + (input ? "" : "_pre"); };
+  const auto row = [&](const char* name, Ptr<inits::NodeInitializer> (*init)()) {
+    return parameter([&] {
+      return graph_->param(nameOf(scope).append(name).append(input ? "" : "_pre"),
+                           {1, y->shape()[-1]}, init());
+    });
+  };
   for (const char step : steps) {
     if (step == 'd') y = dropShared(y, config_.dropout, positions_, config_.width);
-    if (step == 'n') y = nn::learnedLayerNorm(y, named("_ln_scale"), named("_ln_bias"), epsilon);
-    if (step == 'r') y = nn::learnedRmsNorm(y, named("_rms_scale"), epsilon);
+    if (step == 'n') {
+      const Expr scale = row("_ln_scale", inits::ones);
+      y = layerNorm(y, scale, row("_ln_bias", inits::zeros), epsilon);
+    }
+    if (step == 'r') y = rmsNorm(y, row("_rms_scale", inits::ones), nullptr, epsilon);
     if (step == 'a') y = y + input;
     if (step == 'h') y = highway(y, input, dense(scope, "h", input, config_.width));
   }
@@ -104,7 +135,7 @@ Expr TransformerStack::average(size_t layer, const Expr& x, const Attended& atte
 
 Expr TransformerStack::recur(size_t layer, const Expr& x, const Attended& attended) const {
   const Scope scope = layerScope(layer) + "_rnn";
-  const RnnCell cell(graph_, config_.cell, scope.prefix, config_.width);
+  const RnnCell cell(graph_, config_.cell, nameOf(scope), config_.width);
   Expr y = attended.recur(
       layer, cell.read(process(scope, config_.beforeSublayer, x)),
       [&](const RnnInputs& inputs, const RnnState& state) { return cell.step(inputs, state); });
@@ -135,8 +166,9 @@ Expr TransformerStack::feedForward(const Scope& scope, const Expr& x) const {
 }
 
 Expr TransformerStack::run(const std::vector<Word>& words, const Attended& attended) const {
+  if (trail_) trail_->rewind();
   const Expr input = embed(words);
-  Expr x = process({side_.name + "_emb"}, config_.afterEmbeddings, input);
+  Expr x = process(Scope() + "_emb", config_.afterEmbeddings, input);
   for (size_t layer = 0; layer < side_.layers.size(); ++layer) {
     const Scope scope = layerScope(layer);
     x = lookBack(layer, x, attended);
@@ -146,7 +178,7 @@ Expr TransformerStack::run(const std::vector<Word>& words, const Attended& atten
     }
     x = feedForward(scope + "_ffn", x);
   }
-  return process({side_.name + "_top"}, config_.afterLayers, x, input);
+  return process(Scope() + "_top", config_.afterLayers, x, input);
 }
 
 KeysAndValues TransformerStack::memoryOf(size_t layer, const Expr& encoded) const {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "model/parameter_trail.h"
 #include "model/row_decoder.h"
 #include "model/transformer_config.h"
 
@@ -22,11 +24,13 @@ struct Attended {
 };
 
 /// Builds the encoder, or the decoder, over some tokens, each a row at a position of its sentence.
-/// Training passes whole sentences and decoding one position at a time.
+/// Training passes whole sentences and decoding one position at a time, and then a `trail` for
+/// `run`.
 class TransformerStack {
  public:
   TransformerStack(Ptr<ExpressionGraph> graph, const TransformerConfig& config,
-                   const TransformerConfig::Side& side, std::vector<IndexType> positions);
+                   const TransformerConfig::Side& side, std::vector<IndexType> positions,
+                   ParameterTrail* trail = nullptr);
 
   /// The last layer's output. In a decoder `words` are those before each position, and are not
   /// read at position 0.
@@ -35,20 +39,28 @@ class TransformerStack {
   KeysAndValues memoryOf(size_t layer, const Expr& encoded) const;
 
  private:
-  /// The start of some parameters' names, and the scale of their first values.
+  /// The start of some parameters' names: the layer's number, if not 0, and what follows it.
   struct Scope {
-    Scope operator+(const std::string& suffix) const { return {prefix + suffix, initScale}; }
-    std::string prefix;
+    Scope operator+(const char* part) const;
+
+    int number = 0;
+    std::array<const char*, 3> parts{};
+    /// Of the parameters' first values.
     float initScale = 1;
   };
 
+  std::string nameOf(const Scope& scope) const;
+  template <class Find>
+  Expr parameter(const Find& find) const {
+    return trail_ ? trail_->next(find) : find();
+  }
   bool isDecoder() const { return &side_ == &config_.decoder; }
   Scope layerScope(size_t layer) const;
   Expr positionVectors() const;
   Expr embed(std::vector<Word> words) const;
   /// Without an `input` to add or mix in, this is the string before a sublayer.
   Expr process(const Scope& scope, const std::string& steps, Expr y, const Expr& input = {}) const;
-  static Expr dense(const Scope& scope, const std::string& name, const Expr& x, int width);
+  Expr dense(const Scope& scope, const std::string& name, const Expr& x, int width) const;
   KeysAndValues project(const Scope& scope, const Expr& x) const;
   Expr attend(
       const Scope& scope, const Expr& x, const AttentionLayout& layout, bool causal,
@@ -62,6 +74,7 @@ class TransformerStack {
   const TransformerConfig& config_;
   const TransformerConfig::Side& side_;
   std::vector<IndexType> positions_;
+  ParameterTrail* trail_;
 };
 
 }  // namespace weft::nmt

@@ -61,7 +61,8 @@ void multiplyWeightTile(const WeightBlock& shared, const WeightBlock& block, Wei
     return splatBits(tile.a + i / kVectors * block.aRowStride + block.words + which);
   };
   const auto ofColumn = [&](int i, int64_t which) {
-    return load(tile.b + (block.words + which) * kPanelWidth + i % kVectors * kLanes);
+    const float* panel = tile.b + i % kVectors / kPanelVectors * panelFloats<Format>(block.words);
+    return load(panel + (block.words + which) * kPanelWidth + i % kPanelVectors * kLanes);
   };
   const auto forEachSum = [](const auto& body) {
 #pragma GCC unroll 24
@@ -94,14 +95,14 @@ void multiplyWeightTile(const WeightBlock& shared, const WeightBlock& block, Wei
 }
 
 /// Moves `place` down by that many strips.
-template <class Format, int rows, int panels, int steps>
+template <class Format, int rows, int steps>
 WEFT_LOOP [[gnu::noinline]] void multiplyStrips(const WeightBlock& shared, WeightTile& place,
                                                 int64_t strips) {
   const WeightBlock block = shared;  // stores to c could otherwise alias their fields
   WeightTile tile = place;
   for (; strips > 0;
        --strips, tile.a += rows * block.aRowStride, tile.c += rows * block.out.rowStride)
-    multiplyWeightTile<Format, rows, panels, steps>(shared, block, tile);
+    multiplyWeightTile<Format, rows, 1, steps>(shared, block, tile);
   place.a = tile.a;
   place.c = tile.c;
   place.ahead = tile.ahead;
@@ -112,7 +113,7 @@ void multiplyStripsOf(int64_t count, const WeightBlock& block, WeightTile& tile,
   if constexpr (rows > 1) {
     if (count < rows) return multiplyStripsOf<Format, steps, rows - 1>(count, block, tile, strips);
   }
-  multiplyStrips<Format, rows, 1, steps>(block, tile, strips);
+  multiplyStrips<Format, rows, steps>(block, tile, strips);
 }
 
 // The strips are even, so that none has too few sums in flight.
@@ -124,31 +125,37 @@ void multiplyPanel(const WeightBlock& block, WeightTile& tile, int64_t strips) {
   if (shorter > 0) multiplyStripsOf<Format, steps>(rows - 1, block, tile, shorter);
 }
 
-// Few rows of floats span several panels: it takes eight sums in flight to hide their latency.
+template <class Format>
+bool isModest(const WeightBlock& block, const float* panel) {
+  return Format::kNarrowSteps > 1 && panel[(block.words + kIsModest) * kPanelWidth] != 0;
+}
+
+// Few rows span several panels: it takes eight float sums in flight to hide their latency, and
+// integers have as many registers for half as many.
 template <class Format, int rows>
-bool multipliesWide(const WeightBlock& block) {
-  constexpr int kPanels = smaller(8 / rows, 64 / kLanes) / kPanelVectors;
-  if constexpr (kPanels > 1 && !kIsInteger<Format>) {
-    if (block.m != rows) return false;
-    const int64_t stride = kPanels * panelFloats<Format>(block.words);
-    const float* b = block.panels;
-    for (int64_t column = 0; column < block.out.n; column += kPanels * kPanelWidth, b += stride) {
-      WeightTile tile{block.a,
-                      b,
-                      block.c,
-                      column,
-                      reinterpret_cast<const char*>(b + stride),
-                      kPanels * Format::kRowFloats * 4};
-      multiplyStrips<Format, rows, kPanels, 1>(block, tile, 1);
+WEFT_LOOP [[gnu::noinline]] bool multipliesWide(const WeightBlock& shared) {
+  constexpr int kPanels = smaller((kIsInteger<Format> ? 4 : 8) / rows, 64 / kLanes) / kPanelVectors;
+  if constexpr (kPanels > 1) {
+    const WeightBlock block = shared;
+    const int64_t stride = panelFloats<Format>(block.words);
+    for (int64_t i = 0; Format::kNarrowSteps > 1 && i < 64 / kPanelWidth; ++i) {
+      if (!isModest<Format>(block, block.panels + i * stride)) return false;
     }
-    return true;
+    WeightTile tile{block.a, block.panels, block.c, 0, nullptr, kPanels * Format::kRowFloats * 4};
+    for (; tile.column < block.out.n;
+         tile.column += kPanels * kPanelWidth, tile.b += kPanels * stride) {
+      tile.ahead = reinterpret_cast<const char*>(tile.b + kPanels * stride);
+      multiplyWeightTile<Format, rows, kPanels, Format::kNarrowSteps>(shared, block, tile);
+    }
   }
-  return false;
+  return kPanels > 1;
 }
 
 template <class Format>
 void multiplyWeights(const WeightBlock& block) {
-  if (multipliesWide<Format, 1>(block) || multipliesWide<Format, 2>(block)) return;
+  if (block.m == 1 ? multipliesWide<Format, 1>(block)
+                   : block.m == 2 && multipliesWide<Format, 2>(block))
+    return;
   const int64_t strips = (block.m + Format::kRows - 1) / Format::kRows;
   const int64_t panelStride = panelFloats<Format>(block.words);
   const int64_t aheadStep = (Format::kRowFloats * 4 + strips - 1) / strips;
@@ -157,10 +164,8 @@ void multiplyWeights(const WeightBlock& block) {
   for (int64_t column = 0; column < block.out.n; column += kPanelWidth, b += panelStride) {
     const float* ahead = b + (panelStride > kLeastAhead ? panelStride : kLeastAhead);
     WeightTile tile{block.a, b, block.c, column, reinterpret_cast<const char*>(ahead), aheadStep};
-    const bool isModest =
-        Format::kNarrowSteps > 1 && b[(block.words + kIsModest) * kPanelWidth] != 0;
-    isModest ? multiplyPanel<Format, Format::kNarrowSteps>(block, tile, strips)
-             : multiplyPanel<Format, 1>(block, tile, strips);
+    isModest<Format>(block, b) ? multiplyPanel<Format, Format::kNarrowSteps>(block, tile, strips)
+                               : multiplyPanel<Format, 1>(block, tile, strips);
   }
 }
 
