@@ -208,6 +208,9 @@ TEST_P(Weights, OnlyMemoizedOperandsOfDotAndOptimizedAffineAreConverted) {
   EXPECT_VALUES(run(affine(one, b, one)), {2050}, kExact);
   EXPECT_VALUES(run(bdot(one, b)), {2049}, kExact);
   EXPECT_VALUES(run(dot(one, b * one)), {2049}, kExact);
+  g->getBackend()->setOptimized(true);
+  EXPECT_VALUES(run(affine(one, b, one)), {2049}, kExact);
+  EXPECT_VALUES(run(affineDefault(one, b, one)), {2050}, kExact);
 }
 
 TEST_P(Weights, WhatIsNotFiniteShows) {

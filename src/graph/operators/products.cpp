@@ -14,6 +14,7 @@ using ir::Term;
 struct Options {
   bool transA, transB;
   float scale;
+  bool keepsPrecision = false;
   ir::Precision precision = ir::Precision::Full;
   float quantizeRange = 0;
 };
@@ -79,7 +80,8 @@ Ref dense(Call& call, const Expr& a, const Expr& b, const Expr* bias, Options op
   if (y->shape.size() < 2 || matricesIn(y->shape) != 1) call.fail("b must be one matrix; see bdot");
   if (x->shape.size() < 2 && options.transA) call.fail("a vector cannot be transposed");
   const Backend& backend = *detail::GraphState::of(*y).context;
-  options.precision = precisionOf(backend, *y, bias != nullptr);
+  if (!options.keepsPrecision || isIntgemm(y->type))
+    options.precision = precisionOf(backend, *y, bias != nullptr);
   if (options.precision != ir::Precision::Full) {
     options.quantizeRange = backend.getQuantizeRange();
     if (std::exchange(options.transA, false))
@@ -169,7 +171,8 @@ Expr affine(Expr a, Expr b, Expr bias, bool transA, bool transB, float scale) {
 }
 
 Expr affineDefault(Expr a, Expr b, Expr bias, bool transA, bool transB, float scale) {
-  return affine(std::move(a), std::move(b), std::move(bias), transA, transB, scale);
+  Call call("affineDefault");
+  return call.result(dense(call, a, b, &bias, {transA, transB, scale, true}), "affine");
 }
 
 Expr affineWithRelu(Expr a, Expr b, Expr bias, bool transA, bool transB, float scale) {
