@@ -3,6 +3,7 @@ project(weft VERSION 0.1.0 LANGUAGES CXX)
 
 option(WEFT_TOOLKIT "Build the translation toolkit and the weft program" ON)
 option(WEFT_TESTS "Build the tests, the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_CUDA "Build the CUDA back end, if its toolkit is found" ON)
 option(WEFT_UNITY "Compile several files at a time" ON)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(WEFT_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH "Golden files and corpus for tests")
@@ -30,7 +31,15 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
+# What `make build` leaves: the library, the program and the CUDA module.
+add_custom_target(weft_all)
 add_subdirectory(src)
+if(WEFT_CUDA)
+  find_package(CUDAToolkit 12.2 QUIET)
+  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+    include(src/cuda.cmake)
+  endif()
+endif()
 include(cmake/install.cmake)
 
 if(WEFT_TESTS)

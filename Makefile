@@ -5,7 +5,7 @@ MARIAN_MODEL ?= $(wildcard ../shared/marian/ende)
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
-  libicu-dev zlib1g-dev \
+  libicu-dev zlib1g-dev libboost-context-dev \
   libspdlog-dev libfmt-dev libcli11-dev libutf8proc-dev libgtest-dev libgmock-dev nlohmann-json3-dev
 CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 
@@ -15,7 +15,7 @@ compile = cmake -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1) 
 .PHONY: build demo test bench sanitize lint format packages clean
 
 build: packages
-	$(call compile,$(BUILD),,weft_cli)
+	$(call compile,$(BUILD),,weft_all)
 
 demo: packages
 	@scripts/install-packages graphviz
@@ -44,7 +44,7 @@ lint: packages
 
 format:
 	@scripts/install-packages clang-format-19
-	git ls-files '*.h' '*.cpp' '*.inc' | xargs clang-format-19 -i
+	git ls-files '*.h' '*.cpp' '*.inc' '*.cu' '*.cuh' | xargs clang-format-19 -i
 
 packages:
 	@scripts/install-packages $(BUILD_PACKAGES)

@@ -51,12 +51,14 @@ int main(int argc, char** argv) try {
   graph->getBackend()->setThreads(std::stoul(argv[2]));
 
   double peak = 0;
+  double int8Peak = 0;
   double best = 0;
   for (int round = std::stoi(argv[3]); round > 0; --round) {
     peak = std::max(peak, measurePeak(graph->getBackend()->getThreads()));
+    int8Peak = std::max(int8Peak, measureInt8Peak(graph->getBackend()->getThreads()));
     best = std::max(best, measureProduct(graph, size));
   }
-  std::cout << R"({"weft":)" << best << R"(,"peak":)" << peak << "}\n";
+  std::cout << R"({"weft":)" << best << R"(,"peak":)" << peak << R"(,"int8":)" << int8Peak << "}\n";
 } catch (const std::exception& error) {
   std::cerr << "Error: " << error.what() << '\n';
   return 1;

@@ -55,6 +55,32 @@ double widestLoop() {
   return multiplyAdds<Floats4>();
 }
 
+#if defined(__x86_64__)
+// In assembly, which no compiler shortens. Without VNNI, sums of 16 bits are the most that can be.
+#define BYTE_LOOP(Vector, instructions)                                     \
+  const Vector a{};                                                         \
+  Vector pairs{};                                                           \
+  Vector chains[kChains] = {};                                              \
+  for (long i = 0; i < kIterations; ++i) {                                  \
+    _Pragma("GCC unroll kChains") for (Vector & x : chains)                 \
+      asm volatile(instructions : "+v"(x), "=&v"(pairs) : "v"(a));          \
+  }                                                                         \
+  return 2.0 * sizeof(Vector) * kChains * kIterations
+
+[[gnu::target("avx512f")]] double bytesWithVnni() { BYTE_LOOP(Floats16, "vpdpbusd %2, %2, %0"); }
+[[gnu::target("avx512f")]] double bytesWithAvx512() { BYTE_LOOP(Floats16, "vpmaddubsw %2, %2, %1; vpaddw %1, %0, %0"); }
+[[gnu::target("avx2")]] double bytesWithAvx2() { BYTE_LOOP(Floats8, "vpmaddubsw %2, %2, %1; vpaddw %1, %0, %0"); }
+#endif
+
+double widestByteLoop() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512vnni")) return bytesWithVnni();
+  if (__builtin_cpu_supports("avx512bw")) return bytesWithAvx512();
+  if (__builtin_cpu_supports("avx2")) return bytesWithAvx2();
+#endif
+  return widestLoop();
+}
+
 // One word of each cache line, from several places at once, which is the fastest way to read.
 double readLines(const char* first, size_t bytes) {
   constexpr size_t kStreams = 4;
@@ -86,6 +112,10 @@ double rateOf(size_t threads, const Work& work) {
 
 double measurePeak(size_t threads) {
   return rateOf(threads, [](size_t) { return widestLoop(); });
+}
+
+double measureInt8Peak(size_t threads) {
+  return rateOf(threads, [](size_t) { return widestByteLoop(); });
 }
 
 double measureBandwidth(size_t threads, size_t bytes) {

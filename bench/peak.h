@@ -5,6 +5,8 @@
 /// The GFLOP/s that a loop of independent multiply-adds, on the widest vectors that the CPU has,
 /// reaches on that many threads at once.
 double measurePeak(size_t threads);
+/// The same for products of bytes.
+double measureInt8Peak(size_t threads);
 
 /// The GB/s at which that many threads read their shares of that many bytes.
 double measureBandwidth(size_t threads, size_t bytes);

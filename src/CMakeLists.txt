@@ -1,5 +1,6 @@
 add_library(weft SHARED)
 add_library(weft::weft ALIAS weft)
+add_dependencies(weft_all weft)
 target_include_directories(weft PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(weft PUBLIC cxx_std_20)
@@ -29,7 +30,7 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)  # its CMake package is broken in Debian 12
 
 weft_layer(core ENGINE LIBRARIES Threads::Threads)
-weft_layer(backend ENGINE)
+weft_layer(backend ENGINE LIBRARIES ${CMAKE_DL_LIBS})
 weft_layer(ir ENGINE)
 weft_layer(exec ENGINE)
 weft_layer(io ENGINE LIBRARIES PkgConfig::ZIP nlohmann_json::nlohmann_json)

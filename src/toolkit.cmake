@@ -21,4 +21,5 @@ set_source_files_properties(nmt/options/command_line.cpp PROPERTIES COMPILE_OPTI
 
 add_executable(weft_cli cli/main.cpp)
 target_link_libraries(weft_cli PRIVATE weft)
+add_dependencies(weft_all weft_cli)
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)

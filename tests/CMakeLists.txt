@@ -15,6 +15,7 @@ function(weft_test name)
 endfunction()
 
 include(engine.cmake)
+include(gpu.cmake)
 include(project.cmake)
 if(WEFT_TOOLKIT)
   include(toolkit.cmake)

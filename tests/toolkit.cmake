@@ -1,5 +1,4 @@
 weft_test(toolkit LIBRARIES engine_test_support)
-target_compile_definitions(test_toolkit PRIVATE WEFT_PROGRAM="$<TARGET_FILE:weft_cli>")
 add_dependencies(test_toolkit weft_cli)
 
 target_compile_definitions(test_toolkit PRIVATE WEFT_PYTORCH_DIR="${CMAKE_CURRENT_SOURCE_DIR}/pytorch")

@@ -17,6 +17,11 @@ def peak(settings: Settings) -> float:
     return float(_product(settings, 64)["peak"])
 
 
+def int8_peak(settings: Settings) -> float:
+    """The same for products of bytes."""
+    return float(_product(settings, 64)["int8"])
+
+
 def measure(settings: Settings) -> list[Row]:
     results = {size: _product(settings, size) for size in SIZES}
     loop = Side("a loop of multiply-adds", max(result["peak"] for result in results.values()))

@@ -48,8 +48,8 @@ class Row:
     peer: Side
     # The arithmetic that weft got through, where the workload is bound by that.
     gigaflops: float | None = None
-    # The same for the weights that it read, where they come from main memory.
-    share_of_bandwidth: float | None = None
+    # Where something else bounds it: how much of that it used, and what it is.
+    share: tuple[float, str] | None = None
 
     @property
     def speedup(self) -> float:

@@ -15,8 +15,8 @@ def _number(value: float | None, digits: int = 3) -> str:
 
 
 def _share(row: Row, peak: float) -> str:
-    if row.share_of_bandwidth:
-        return f"{row.share_of_bandwidth:.0%} of bandwidth"
+    if row.share:
+        return f"{row.share[0]:.0%} of {row.share[1]}"
     return f"{row.gigaflops / peak:.0%} of peak" if row.gigaflops else ""
 
 

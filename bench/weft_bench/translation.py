@@ -12,7 +12,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from .gemm import bandwidth
+from .gemm import bandwidth, int8_peak
 from .graphs import PAUSE
 from .harness import Process, Row, Settings, Side
 from .published import download
@@ -172,7 +172,9 @@ def _race(job: Job) -> Row:
     weft, other = (Side(name, best[name], sides[name].finish().peak_megabytes) for name in sides)
     operations, read = (amount / weft.figure / 1e6 for amount in _work(job, lines))
     if job.mode == "line" and MODELS[job.name].outgrows_caches:
-        return Row(title, "ms", weft, other, share_of_bandwidth=read / bandwidth(job.settings))
+        return Row(title, "ms", weft, other, share=(read / bandwidth(job.settings), "bandwidth"))
+    if job.precision == "int8":
+        return Row(title, "ms", weft, other, share=(operations / int8_peak(job.settings), "int8 peak"))
     return Row(title, "ms", weft, other, operations)
 
 

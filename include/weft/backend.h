@@ -22,7 +22,9 @@ enum GemmType {
   FbFp16Packed = 10,
   FbInt8Packed = 11,
   BFloat16 = 20,
-  Int16Packed = 21
+  Int16Packed = 21,
+  Float16 = 22,
+  TensorFloat32 = 23
 };
 
 /// A graph's random stream. Its numbers do not depend on the thread count.
@@ -43,7 +45,7 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual DeviceId getDeviceId() const = 0;
-  /// Both do nothing on the CPU.
+  /// Make the GPU this thread's current one, and wait for its work. Both do nothing on the CPU.
   virtual void setDevice() {}
   virtual void synchronize() {}
   virtual Ptr<RandomGenerator> getRandomGenerator() = 0;
@@ -53,7 +55,8 @@ class Backend {
   virtual void setThreads(size_t threads) = 0;
   virtual size_t getThreads() const = 0;
 
-  /// One of `availableInstructionSets()`. At first the last of them, or `$WEFT_ISA`.
+  /// One of `availableInstructionSets()`. At first the last of them, or `$WEFT_ISA`. A GPU has
+  /// only `cuda`.
   virtual void setInstructionSet(const std::string& name) = 0;
   virtual std::string getInstructionSet() const = 0;
 
@@ -65,7 +68,7 @@ class Backend {
   virtual void setProfile(Ptr<Profile> profile) = 0;
 
   /// `float32` and `auto` mean full precision. With `bfloat16`, products round their operands to
-  /// that type and sum in float32. With `packed16` (float16), `packed8` (int8) or `int16`, a `dot`
+  /// that type and sum in float32; a GPU has `float16` and `tf32` as well. With `packed16` (float16), `packed8` (int8) or `int16`, a `dot`
   /// that is built from now on, and an `affine` if `isOptimized()`, converts a memoized right
   /// operand to that type, once.
   virtual void setGemmType(std::string name) = 0;
@@ -83,6 +86,9 @@ class Backend {
 
 /// The cores that this process may use, by its affinity mask and its cgroup's quota.
 size_t availableThreads();
+
+/// 0 also without a driver, or without the CUDA back end. `setDevice` tells the reason.
+size_t availableGpus();
 
 /// The kernels that this machine can run, slowest first: `reference` (plain loops in double
 /// precision), `portable`, and `avx2`, `avx512`, `avx512vnni` and `avx512bf16` where the CPU has

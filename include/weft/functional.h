@@ -121,6 +121,11 @@ Formula if_then_else(const Formula& condition, const Formula& a, const Formula& 
 void Element(const std::vector<functional::Assignment>& assignments,
              const std::vector<Tensor>& tensors);
 
+/// The same, unless the one element of `condition` is 0. A GPU decides that by itself, so the
+/// program does not wait for it.
+void ElementIf(const Tensor& condition, const std::vector<functional::Assignment>& assignments,
+               const std::vector<Tensor>& tensors);
+
 /// `Element(_1 = _2 * _3, out, a, b)`.
 template <class... Tensors>
 void Element(const functional::Assignment& assignment, Tensor out, Tensors... in) {

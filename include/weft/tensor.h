@@ -36,7 +36,8 @@ class TensorBase : public Counted {
   MemoryPiece::PtrType memory() const { return memory_; }
   void reset(MemoryPiece::PtrType memory) { memory_ = std::move(memory); }
 
-  /// The elements. An Error if the memory was freed or is too small for the shape.
+  /// The elements. An Error if the memory was freed or is too small for the shape. On a GPU this is
+  /// an address for kernels, and the host uses `get` and `set`.
   template <class T = float>
   T* data() const {
     return static_cast<T*>(checkedData());
@@ -65,7 +66,9 @@ class TensorBase : public Counted {
   template <class T>
   void get(std::vector<T>& values) const {
     matchOrAbort<T>(type_);
-    values.assign(data<T>(), data<T>() + size());
+    checkedData();
+    values.resize(size());
+    getAll(values.data());
   }
   template <class T>
   void set(const std::vector<T>& values) {
@@ -104,6 +107,7 @@ class TensorBase : public Counted {
   void requireScalar() const;
   void getElement(size_t position, void* value, Type as) const;
   void setElement(size_t position, const void* value, Type from);
+  void getAll(void* values) const;
   void setAll(const void* values, size_t count, Type from);
   void fill(const void* value, Type from);
 

@@ -13,21 +13,27 @@ inline void checkIndices(const uint32_t* indices, int64_t count, int64_t extent)
   }
 }
 
-inline void checkIndices(const Indexing& at) {
-  checkIndices(at.indices, (at.perOuter ? at.outer : 1) * at.count * (at.perInner ? at.inner : 1),
-               at.extent);
+inline int64_t indexCount(const Indexing& at) {
+  return (at.perOuter ? at.outer : 1) * at.count * (at.perInner ? at.inner : 1);
 }
 
-/// The table position that list position `(o, j, i)` is linked to.
-inline int64_t tablePosition(const Indexing& at, int64_t o, int64_t j, int64_t i) {
+inline void checkIndices(const Indexing& at) { checkIndices(at.indices, indexCount(at), at.extent); }
+
+/// The index of list position `(o, j, i)`.
+WEFT_HOST_DEVICE inline uint32_t indexAt(const Indexing& at, int64_t o, int64_t j, int64_t i) {
   const int64_t slot = (at.perOuter ? o * at.count : 0) + j;
-  return (o * at.extent + at.indices[at.perInner ? slot * at.inner + i : slot]) * at.inner + i;
+  return at.indices[at.perInner ? slot * at.inner + i : slot];
+}
+
+/// The table position that it is linked to.
+inline int64_t tablePosition(const Indexing& at, int64_t o, int64_t j, int64_t i) {
+  return (o * at.extent + indexAt(at, o, j, i)) * at.inner + i;
 }
 
 /// One head of one sequence of an Attention.
 struct Head {
-  Head(const Attention& a, int64_t number) : Head(a, number / a.heads, number % a.heads) {}
-  Head(const Attention& a, int64_t sequence, int64_t head)
+  WEFT_HOST_DEVICE Head(const Attention& a, int64_t number) : Head(a, number / a.heads, number % a.heads) {}
+  WEFT_HOST_DEVICE Head(const Attention& a, int64_t sequence, int64_t head)
       : start(a.starts[sequence]),
         queries(a.starts[sequence + 1].query - start.query),
         keys(a.starts[sequence + 1].key - start.key),
@@ -41,11 +47,11 @@ struct Head {
         causal(a.causal),
         sharesEarlierKeys(head % (a.heads / a.keyHeads) != 0) {}
 
-  int64_t queryOffset(int64_t i) const { return (start.query + i) * rowStride + column; }
-  int64_t keyOffset(int64_t j) const {
+  WEFT_HOST_DEVICE int64_t queryOffset(int64_t i) const { return (start.query + i) * rowStride + column; }
+  WEFT_HOST_DEVICE int64_t keyOffset(int64_t j) const {
     return (keyRows ? keyRows[j] : start.key + j) * keyStride + keyColumn;
   }
-  int64_t keysSeenBy(int64_t query) const { return causal ? keys - queries + query + 1 : keys; }
+  WEFT_HOST_DEVICE int64_t keysSeenBy(int64_t query) const { return causal ? keys - queries + query + 1 : keys; }
 
   SequenceStart start;
   int64_t queries, keys, rowStride, column, keyStride, keyColumn, firstWeight, firstMask;

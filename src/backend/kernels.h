@@ -10,6 +10,7 @@
 #include "backend/layout.h"
 #include "backend/matrix.h"
 #include "backend/weight_format.h"
+#include "core/host_device.h"
 #include "core/pointwise.h"
 #include "core/windows.h"
 #include "weft/type.h"
@@ -43,6 +44,8 @@ struct Map {
   std::span<const Instruction> program;
   /// Where the inputs' layouts start counting.
   int64_t firstPosition = 0;
+  /// If this points to 0 when its turn comes, a Map of its own does nothing.
+  const float* condition = nullptr;
 };
 
 /// Folds the last value of `source`, seen as `[outer, extent, inner]`, over its middle axis.
@@ -93,7 +96,7 @@ struct Compare {
 };
 
 /// Links position `(o, j, i)` of a list `[outer, count, inner]` to position `(o, index, i)` of a
-/// table `[outer, extent, inner]`. An index outside the table is an Error.
+/// table `[outer, extent, inner]`. An index outside the table is an Error, on a GPU a late one.
 struct Indexing {
   int64_t outer, count, inner, extent;
   const uint32_t* indices;
@@ -132,8 +135,12 @@ struct Random {
   float* out;
 };
 
-/// `c (+)= alpha * a * b + bias` for each of `batch` products. An element of `c` is summed in an
-/// order that depends on `k` alone.
+/// What the operands of a product are rounded to first. The last two are for GPUs, and the very
+/// last is only a permission.
+enum class Rounding : uint8_t { None, BFloat16, Float16, TensorFloat32 };
+
+/// `c (+)= alpha * a * b + bias` for each of `batch` products. On a CPU an element of `c` is summed
+/// in an order that depends on `k` alone.
 struct Gemm {
   int64_t m, n, k;
   Matrix a, b;
@@ -143,8 +150,7 @@ struct Gemm {
   bool accumulate = false;
   const float* bias = nullptr;
   int64_t batch = 1;
-  /// Whether `a` and `b` are rounded to bfloat16 first.
-  bool rounds = false;
+  Rounding rounding = Rounding::None;
   /// What Pack made of `b`, or null.
   const float* packedB = nullptr;
   /// Or what PackWeights made of it, in that format. There is then one product, the rows of `a` lie
@@ -158,7 +164,7 @@ struct Gemm {
 /// range, and the integer formats quantize each column over its own. A product may then quantize
 /// each row of its left operand as well.
 struct PackWeights {
-  float integerAt(int64_t row, int64_t column) const {
+  WEFT_HOST_DEVICE float integerAt(int64_t row, int64_t column) const {
     const int64_t at = row * b.rowStride + column * b.columnStride;
     if (format == WeightFormat::Int8) return reinterpret_cast<const int8_t*>(b.data)[at];
     return reinterpret_cast<const int16_t*>(b.data)[at];
@@ -199,7 +205,7 @@ struct Likeliest {
 struct Pack {
   int64_t k, n;
   Matrix b;
-  bool rounds;
+  Rounding rounding;
   float* out;
 };
 
@@ -262,6 +268,8 @@ struct Attention {
   /// Each of the `keyHeads` serves as many neighbouring `heads`.
   int64_t sequences, heads, keyHeads, headWidth;
   const SequenceStart* starts;
+  /// Those of all sequences, which only the kernel can read in `starts`.
+  int64_t queries, keys, pairs;
   /// The row of `k` and `v` for each key, or null if they are in order.
   const uint32_t* keyRows;
   bool causal;
@@ -297,7 +305,7 @@ struct Convolution {
   const float* x;
   const float* filters;
   float* out;
-  bool rounds = false;
+  Rounding rounding = Rounding::None;
   /// What PackFilters made of the filters, if they need it.
   const float* packedFilters = nullptr;
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/host_device.h"
 #include "weft/shape.h"
 
 namespace weft::kernel {
@@ -17,10 +18,10 @@ struct Layout {
   static Layout broadcast(const Shape& from, const Shape& to);
 
   int64_t count() const;
-  int64_t innerExtent() const { return extents[rank - 1]; }
-  int64_t innerStride() const { return strides[rank - 1]; }
+  WEFT_HOST_DEVICE int64_t innerExtent() const { return extents[rank - 1]; }
+  WEFT_HOST_DEVICE int64_t innerStride() const { return strides[rank - 1]; }
 
-  int64_t offsetOf(int64_t position) const {
+  WEFT_HOST_DEVICE int64_t offsetOf(int64_t position) const {
     int64_t offset = 0;
     for (int axis = rank - 1; axis > 0; --axis) {
       offset += position % extents[axis] * strides[axis];

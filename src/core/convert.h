@@ -44,6 +44,15 @@ decltype(auto) visitPlainType(Type type, const Visitor& visit) {
   }
 }
 
+/// Calls `visit` with an unsigned integer of 1, 2, 4 or 8 bytes.
+template <class Visitor>
+decltype(auto) visitWord(size_t size, const Visitor& visit) {
+  if (size == 1) return visit(uint8_t{});
+  if (size == 2) return visit(uint16_t{});
+  if (size == 4) return visit(uint32_t{});
+  return visit(uint64_t{});
+}
+
 /// Copies `count` elements between plain types; neither side needs alignment. To a float: nearest,
 /// ties to even. To an integer: toward zero, saturating, NaN to 0.
 void convertElements(void* to, Type toType, const void* from, Type fromType, size_t count);

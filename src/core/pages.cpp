@@ -8,8 +8,6 @@
 
 namespace weft {
 
-void PageDeleter::operator()(uint8_t* pages) const { munmap(pages, bytes); }
-
 void avoidHugePages(uint8_t* pages, size_t bytes) { madvise(pages, bytes, MADV_NOHUGEPAGE); }
 
 Pages allocatePages(size_t bytes) {
@@ -29,7 +27,7 @@ Pages allocatePages(size_t bytes) {
   if (head > 0) munmap(mapping, head);
   munmap(pages + kept, mapped - head - kept);
   if (alignment == kHugePage) madvise(pages, kept, MADV_HUGEPAGE);
-  return {pages, PageDeleter{kept}};
+  return {pages, PageDeleter{[](uint8_t* start, size_t size) { munmap(start, size); }, kept}};
 }
 
 }  // namespace weft

@@ -7,8 +7,9 @@
 namespace weft {
 
 struct PageDeleter {
+  void (*release)(uint8_t* pages, size_t bytes) = nullptr;
   size_t bytes = 0;
-  void operator()(uint8_t* pages) const;
+  void operator()(uint8_t* pages) const { release(pages, bytes); }
 };
 
 using Pages = std::unique_ptr<uint8_t, PageDeleter>;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <cstring>
 #include <typeinfo>
 
 #include "core/recycled.h"
@@ -72,8 +71,8 @@ class Pool::Block final : public MemoryPiece, public Recycled<Block> {
   void dispose() noexcept override { pool->giveBack(this); }
 };
 
-Pool::Pool(Ptr<Device> lender)
-    : lender_(std::move(lender)), poison_(std::getenv("WEFT_POISON") != nullptr) {
+Pool::Pool(Ptr<MemorySpace> space, Ptr<Device> lender)
+    : space_(std::move(space)), lender_(std::move(lender)), poison_(std::getenv("WEFT_POISON") != nullptr) {
   if (lender_ && lender_->size() >= 2 * kAlignment) addChunk(lender_->size());
 }
 
@@ -92,15 +91,21 @@ MemoryPiece::PtrType Pool::allocate(size_t bytes) {
   peak_ = std::max(peak_, used_);
   retain();
   if (!lender_) ASAN_UNPOISON_MEMORY_REGION(block->data(), bytes);
-  if (poison_) std::memset(block->data(), 0xff, bytes);
+  poison(*block, bytes);
   return block;
 }
 
 bool Pool::isBlock(const MemoryPiece& piece) { return &typeid(piece) == &typeid(Block); }
 
+void Pool::poison(const Block& block, size_t bytes) const {
+  constexpr uint8_t kOfNaN = 0xff;
+  if (poison_) space_->fill(block.data(), &kOfNaN, 1, bytes);
+}
+
 void Pool::giveBack(Block* block) noexcept {
   ASAN_UNPOISON_MEMORY_REGION(block->data(), block->size());
-  if (poison_) std::memset(block->data(), 0xff, block->size());
+  // On a GPU that would be a launch, which may throw.
+  if (space_->isHost()) poison(*block, block->size());
   if (!lender_) ASAN_POISON_MEMORY_REGION(block->data(), block->size());
   used_ -= block->size();
   if (block->after && block->after->isFree) {
@@ -158,7 +163,11 @@ void Pool::grow(size_t bytes) {
                       size_, used_, bytes));
   }
   if (lender_) return reserve(bytes + kAlignment);
-  addChunk(roundUp(std::max({bytes, size_ / 2, kSmallestChunk})));
+  try {
+    addChunk(roundUp(std::max({bytes, size_ / 2, kSmallestChunk})));
+  } catch (const AllocationException&) {
+    addChunk(bytes);  // a GPU may still have room for what is needed now
+  }
 }
 
 void Pool::reserve(size_t bytes) {
@@ -183,7 +192,7 @@ void Pool::mergeChunks() {
 }
 
 void Pool::addChunk(size_t bytes) {
-  Pages pages = lender_ ? nullptr : allocatePages(bytes);
+  Pages pages = lender_ ? nullptr : space_->allocate(bytes);
   uint8_t* start = lender_ ? lender_->data() : pages.get();
   const size_t misalignment = -reinterpret_cast<uintptr_t>(start) % kAlignment;
   if (bytes < misalignment + kAlignment) return;

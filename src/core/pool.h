@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "core/pages.h"
+#include "core/memory_space.h"
 #include "weft/device.h"
 #include "weft/memory.h"
 
@@ -15,8 +15,8 @@ class Pool final : public Counted {
  public:
   static constexpr size_t kAlignment = 256;
 
-  /// Takes its memory from `lender` if there is one, and otherwise from the system.
-  explicit Pool(Ptr<Device> lender = nullptr);
+  /// Takes its memory from `lender` if there is one, and otherwise from `space`.
+  explicit Pool(Ptr<MemorySpace> space = MemorySpace::host(), Ptr<Device> lender = nullptr);
   ~Pool() override;
 
   MemoryPiece::PtrType allocate(size_t bytes);
@@ -46,10 +46,12 @@ class Pool final : public Counted {
   void grow(size_t bytes);
   void addChunk(size_t bytes);
   void dropChunks();
+  void poison(const Block& block, size_t bytes) const;
   void giveBack(Block* block) noexcept;
   void insertFree(Block* block);
   void removeFree(Block* block);
 
+  Ptr<MemorySpace> space_;
   Ptr<Device> lender_;
   std::vector<Chunk> chunks_;
   /// Free blocks by size, the one freed last in front: it is the likeliest to be in cache.

@@ -1,11 +1,11 @@
 #include "weft/tensor.h"
 
 #include <algorithm>
-#include <cstring>
 #include <string_view>
 
 #include "core/convert.h"
 #include "core/hash.h"
+#include "core/memory_space.h"
 #include "core/shapes.h"
 #include "weft/backend.h"
 #include "weft/io.h"
@@ -25,14 +25,21 @@ void requireLike(const char* call, const TensorBase& tensor, const Tensor& other
   requireLike(call, tensor, other->shape(), other->type());
 }
 
-char* elementAt(const TensorBase& tensor, size_t position) {
+Elements elementAt(const TensorBase& tensor, size_t position) {
   if (position >= tensor.size()) {
     throwError("Tensor: position {} is outside shape {}", position, bracketed(tensor.shape()));
   }
-  return tensor.data<char>() + position * sizeOf(tensor.type());
+  return {MemorySpace::of(tensor), tensor.data<char>() + position * sizeOf(tensor.type()), tensor.type()};
 }
 
 size_t bytesOf(const TensorBase& tensor) { return requiredBytes(tensor.shape(), tensor.type()); }
+
+// A quantized layout has more than its elements.
+size_t unitsOf(const TensorBase& tensor) { return bytesOf(tensor) / sizeOf(tensor.type()); }
+
+HostView viewOf(const TensorBase& tensor) {
+  return {MemorySpace::of(tensor), tensor.data<char>(), bytesOf(tensor)};
+}
 
 }  // namespace
 
@@ -59,24 +66,26 @@ void TensorBase::requireScalar() const {
 }
 
 void TensorBase::getElement(size_t position, void* value, Type as) const {
-  convertElements(value, as, elementAt(*this, position), type_, 1);
+  transfer({value, as}, elementAt(*this, position), 1);
 }
 
 void TensorBase::setElement(size_t position, const void* value, Type from) {
-  convertElements(elementAt(*this, position), type_, value, from, 1);
+  transfer(elementAt(*this, position), {value, from}, 1);
 }
+
+void TensorBase::getAll(void* values) const { transfer({values, type_}, *this, unitsOf(*this)); }
 
 void TensorBase::setAll(const void* values, size_t count, Type from) {
   if (from != type_ || count != size()) {
     throwError("Tensor::set: {} {} values do not fit {} {}", count, from, type_, bracketed(shape_));
   }
-  convertElements(checkedData(), type_, values, from, count);
+  transfer(*this, {values, from}, count);
 }
 
 void TensorBase::fill(const void* value, Type from) {
   visitPlainType(type_, [&]<class T>(T element) {
     convertElements(&element, type_, value, from, 1);
-    std::fill_n(data<T>(), size(), element);
+    MemorySpace::of(*this).fill(checkedData(), &element, sizeof element, size());
   });
 }
 
@@ -90,7 +99,8 @@ void TensorBase::setSparse(const std::vector<size_t>& positions, const std::vect
 }
 
 void TensorBase::get(io::Item& item, const std::string& name) const {
-  item = {name, shape_, type_, {data<char>(), data<char>() + bytesOf(*this)}};
+  HostView view = viewOf(*this);
+  item = {name, shape_, type_, {view.data<char>(), view.data<char>() + bytesOf(*this)}};
 }
 
 void TensorBase::set(const io::Item& item) {
@@ -99,18 +109,22 @@ void TensorBase::set(const io::Item& item) {
     throwError("Tensor::set: item '{}' has {} of its {} bytes", item.name, item.bytes.size(),
                item.size());
   }
-  std::copy_n(item.data(), item.size(), data<char>());
+  transfer(*this, {item.data(), type_}, unitsOf(*this));
 }
 
 void TensorBase::copyFrom(const Tensor& other) {
   requireLike("copyFrom", *this, other);
-  std::copy_n(other->data<char>(), bytesOf(*this), data<char>());
+  transfer(*this, *other, unitsOf(*this));
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): it exchanges contents, and must check them
 void TensorBase::swap(const Tensor& other) {
   requireLike("swap", *this, other);
-  std::swap_ranges(data<char>(), data<char>() + bytesOf(*this), other->data<char>());
+  HostView own = viewOf(*this);
+  HostView others = viewOf(*other);
+  std::swap_ranges(own.data<char>(), own.data<char>() + bytesOf(*this), others.data<char>());
+  own.commit();
+  others.commit();
 }
 
 Tensor TensorBase::subtensor(size_t offset, size_t count) const {
@@ -124,7 +138,7 @@ Tensor TensorBase::subtensor(size_t offset, size_t count) const {
 }
 
 size_t TensorBase::hash(size_t seed) const {
-  return hashStep(seed, std::hash<std::string_view>()({data<char>(), bytesOf(*this)}));
+  return hashStep(seed, std::hash<std::string_view>()({viewOf(*this).data<char>(), bytesOf(*this)}));
 }
 
 }  // namespace weft

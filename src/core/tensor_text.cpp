@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "core/convert.h"
+#include "core/memory_space.h"
 #include "core/shapes.h"
 #include "weft/tensor.h"
 
@@ -46,11 +47,14 @@ std::string TensorBase::debug(int precision, int dispCols) const {
   out << shape_ << " type=" << type_ << " device=" << getDeviceId() << '\n';
   if (!isPlain(type_)) return out.str();
 
+  const size_t bytes = requiredBytes(shape_, type_);
+  HostView view(MemorySpace::of(*this), checkedData(), bytes);
+  const Tensor values = New(MemoryPiece::New(view.data<uint8_t>(), bytes), shape_, type_, nullptr);
   double lowest = INFINITY;
   double highest = -INFINITY;
   double squares = 0;
   for (size_t i = 0; i < size(); ++i) {
-    const auto value = get<double>(i);
+    const auto value = values->get<double>(i);
     lowest = std::min(lowest, value);
     highest = std::max(highest, value);
     squares += value * value;
@@ -60,7 +64,7 @@ std::string TensorBase::debug(int precision, int dispCols) const {
 
   const int decimals = isFloat(type_) ? precision : 0;
   out << std::setprecision(decimals);
-  ValuePrinter{*this, std::max(dispCols, 0), decimals + 4, out}.print(0, 0);
+  ValuePrinter{*values, std::max(dispCols, 0), decimals + 4, out}.print(0, 0);
   out << '\n';
   return out.str();
 }

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "core/host_device.h"
+
 namespace weft {
 
 /// `count` windows of `taps` positions along an axis of that `extent`. Positions outside the axis
@@ -12,10 +14,10 @@ struct WindowAxis {
   /// How far before the axis the first window starts. It may be negative.
   int padding;
 
-  int64_t position(int64_t window, int64_t tap) const {
+  WEFT_HOST_DEVICE int64_t position(int64_t window, int64_t tap) const {
     return window * stride + tap * dilation - padding;
   }
-  bool contains(int64_t position) const { return position >= 0 && position < extent; }
+  WEFT_HOST_DEVICE bool contains(int64_t position) const { return position >= 0 && position < extent; }
 };
 
 /// Windows, taps and pixels are all numbered row by row.
@@ -23,13 +25,13 @@ struct Windows {
   int64_t images;
   WindowAxis down, across;
 
-  int64_t count() const { return images * down.count * across.count; }
-  int64_t pixels() const { return images * down.extent * across.extent; }
-  int64_t taps() const { return int64_t{down.taps} * across.taps; }
+  WEFT_HOST_DEVICE int64_t count() const { return images * down.count * across.count; }
+  WEFT_HOST_DEVICE int64_t pixels() const { return images * down.extent * across.extent; }
+  WEFT_HOST_DEVICE int64_t taps() const { return int64_t{down.taps} * across.taps; }
 
   /// Calls `visit(tap, pixel)` for each of the window's taps that is not padding.
   template <class Visitor>
-  void forEachTap(int64_t window, const Visitor& visit) const {
+  WEFT_HOST_DEVICE void forEachTap(int64_t window, const Visitor& visit) const {
     const int64_t line = window / across.count;
     const int64_t image = line / down.count;
     for (int64_t i = 0; i < down.taps; ++i) {

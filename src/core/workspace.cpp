@@ -26,7 +26,7 @@ void Workspace::clear() {
 }
 
 TensorAllocator::TensorAllocator(Ptr<Backend> backend)
-    : TensorAllocator(std::move(backend), New<Workspace>()) {}
+    : TensorAllocator(backend, New<Workspace>(MemorySpace::of(backend.get()))) {}
 
 TensorAllocator::TensorAllocator(Ptr<Backend> backend, Ptr<Allocator> allocator)
     : backend_(std::move(backend)), allocator_(std::move(allocator)) {

@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "backend/gpu.h"
 #include "core/hash.h"
 #include "exec/scratch_tensor.h"
 #include "weft/functional.h"
@@ -21,10 +22,18 @@ namespace exec {
 
 Context::Context(DeviceId device)
     : device_(device),
-      pool_(availableThreads()),
+      pool_(device.type == DeviceType::cpu ? availableThreads() : 1),
       randomState_(hashStep(scramble(Config::seed), device.no)) {
-  const char* chosen = std::getenv("WEFT_ISA");
-  setInstructionSet(chosen && *chosen != '\0' ? chosen : availableInstructionSets().back());
+  if (device.type == DeviceType::gpu) {
+    kernel::Gpu gpu = kernel::openGpu(device.no);
+    space_ = std::move(gpu.memory);
+    kernels_ = std::move(gpu.kernels);
+    scratchPool_ = INew<Pool>(space_);
+    instructionSet_ = "cuda";
+  } else {
+    const char* chosen = std::getenv("WEFT_ISA");
+    setInstructionSet(chosen && *chosen != '\0' ? chosen : availableInstructionSets().back());
+  }
   if (std::getenv("WEFT_PROFILE")) profile_ = printedProfile_ = New<Profile>();
 }
 
@@ -71,11 +80,17 @@ void Context::setThreads(size_t threads) {
 }
 
 void Context::setReal(Type real) {
+  if (real == Type::float64 && !space_->isHost())
+    throwError("a graph in {} runs only on the CPU", real);
   if (std::exchange(real_, real) != real)
     setInstructionSet(real == Type::float64 ? "reference" : instructionSet_);
 }
 
 void Context::setInstructionSet(const std::string& name) {
+  if (!space_->isHost()) {
+    if (name == instructionSet_) return;
+    throwError("setInstructionSet: a GPU has only '{}', not '{}'", instructionSet_, name);
+  }
   kernels_ = kernel::makeKernels(name, real_, pool_);
   ++settingsVersion_;
   instructionSet_ = name;
@@ -86,15 +101,33 @@ void Context::setGemmType(std::string name) {
   static const std::map<std::string, GemmType> kTypes{
       {"float32", GemmType::Float32},      {"auto", GemmType::Auto},
       {"bfloat16", GemmType::BFloat16},    {"packed16", GemmType::FbFp16Packed},
-      {"packed8", GemmType::FbInt8Packed}, {"int16", GemmType::Int16Packed}};
+      {"packed8", GemmType::FbInt8Packed}, {"int16", GemmType::Int16Packed},
+ {"float16", GemmType::Float16}, {"tf32", GemmType::TensorFloat32}};
   const auto type = kTypes.find(name.starts_with("packed8") ? "packed8" : name);
   if (type == kTypes.end())
     throwError(
         "setGemmType: '{}' is not available; the types are float32, auto, bfloat16, packed16, "
-        "packed8 and int16",
+        "packed8 and int16, and on a GPU float16 and tf32",
         name);
+  if (space_->isHost() && (name == "float16" || name == "tf32"))
+    throwError("setGemmType: '{}' needs a GPU; on a CPU there are bfloat16 and packed16", name);
   gemmType_ = type->second;
   ++settingsVersion_;
+}
+
+kernel::Rounding Context::rounding() const {
+  if (gemmType_ == GemmType::BFloat16) return kernel::Rounding::BFloat16;
+  if (gemmType_ == GemmType::Float16) return kernel::Rounding::Float16;
+  if (gemmType_ == GemmType::TensorFloat32) return kernel::Rounding::TensorFloat32;
+  return kernel::Rounding::None;
+}
+
+std::string Context::packingName() const {
+  return formatMessage("{} {} {}", space_->device, instructionSet_, static_cast<int>(rounding()));
+}
+
+MemoryPiece::PtrType Context::allocateScratch(size_t bytes) {
+  return scratchPool_ ? scratchPool_->allocate(bytes) : allocateAlone(*space_, bytes);
 }
 
 uint64_t Context::drawKey() { return scramble(randomState_ += kGoldenGamma); }

@@ -2,6 +2,7 @@
 
 #include "backend/cost.h"
 #include "backend/pipeline.h"
+#include "core/pool.h"
 #include "core/thread_pool.h"
 #include "weft/backend.h"
 #include "weft/profile.h"
@@ -9,7 +10,7 @@
 namespace weft::exec {
 
 /// The Backend that programs see: kernels, threads, the random stream and their settings.
-class Context final : public Backend,
+class Context final : public PlacedBackend,
                       public RandomGenerator,
                       public std::enable_shared_from_this<Context> {
  public:
@@ -22,8 +23,10 @@ class Context final : public Backend,
   template <class Kernel>
   void launch(const Kernel& kernel) {
     if (!profile_) return kernels_->run(kernel);
+    synchronize();
     const auto start = Profile::Clock::now();
     kernels_->run(kernel);
+    synchronize();
     record(kernel::costOf(kernel), start);
   }
 
@@ -33,17 +36,20 @@ class Context final : public Backend,
   /// What the kernels compute in. Only the reference back end has float64.
   Type real() const { return real_; }
   void setReal(Type real);
-  bool roundsProducts() const { return gemmType_ == GemmType::BFloat16; }
+  kernel::Rounding rounding() const;
   /// Changes with every setting that makes packed weights stale.
   uint64_t settingsVersion() const { return settingsVersion_; }
   /// The same for contexts that pack weights alike.
-  std::string packingName() const {
-    return instructionSet_ + (roundsProducts() ? ", rounding" : "");
-  }
+  std::string packingName() const;
+  /// Short-lived memory outside any workspace.
+  MemoryPiece::PtrType allocateScratch(size_t bytes);
   /// The next key of the random stream.
   uint64_t drawKey();
 
   DeviceId getDeviceId() const override { return device_; }
+  const Ptr<MemorySpace>& space() const override { return space_; }
+  void setDevice() override { space_->makeCurrent(); }
+  void synchronize() override { space_->synchronize(); }
   Ptr<RandomGenerator> getRandomGenerator() override { return shared_from_this(); }
   void setThreads(size_t threads) override;
   size_t getThreads() const override { return pool_.threads(); }
@@ -66,6 +72,9 @@ class Context final : public Backend,
 
   DeviceId device_;
   ThreadPool pool_;
+  Ptr<MemorySpace> space_ = MemorySpace::host();
+  /// A GPU has one, because giving memory back to it means waiting for it.
+  IPtr<Pool> scratchPool_;
   std::unique_ptr<kernel::Kernels> kernels_;
   uint64_t settingsVersion_ = 0;
   std::string instructionSet_;

@@ -53,9 +53,8 @@ void prepareZeroed(const Resources& resources, Node& node) {
   if (node.type == node.tape->real) {
     assign(resources, node, {});
   } else {
-    uint64_t zero = 0;
-    copy(resources, node, {reinterpret_cast<uint8_t*>(&zero), Layout::broadcast({1}, node.shape)},
-         whole(node));
+    constexpr uint8_t kZero = 0;
+    resources.context.space()->fill(node.data, &kZero, 1, node.bytes());
   }
 }
 

@@ -1,6 +1,4 @@
 // Turns matrix products into kernels, alone or together with the node that reads them.
-#include <cstring>
-
 #include "exec/launch.h"
 #include "exec/packing.h"
 #include "ir/tape.h"
@@ -30,7 +28,7 @@ bool streamsWeights(const Context& context, const Node& product) {
   const auto args = product.args.as<ir::GemmArgs>();
   return args.precision != Precision::Full ||
          (hasConstantWeights(product) && !args.transA && !product.input(0).isUntransposed &&
-          !context.roundsProducts());
+          context.rounding() == kernel::Rounding::None);
 }
 
 kernel::PackWeights packWeightsKernel(const Context& context, const ir::GemmArgs& args,
@@ -46,7 +44,7 @@ kernel::PackWeights packWeightsKernel(const Context& context, const ir::GemmArgs
                     : kFormats[static_cast<int>(args.precision)];
   pack.range = args.quantizeRange;
   if (!isIntgemm(type)) return pack;
-  std::memcpy(&pack.multiplier,
+  context.space()->download(&pack.multiplier,
               reinterpret_cast<const char*>(data) + pack.k * pack.n * sizeOf(type), sizeof(float));
   if (!(pack.multiplier > 0))
     throwError("the weights have the quantization multiplier {}", pack.multiplier);
@@ -85,7 +83,7 @@ kernel::Gemm gemmKernel(const Resources& resources, const Node& node) {
       .accumulate = node.hasAddend,
       .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
       .batch = args.batch,
-      .rounds = resources.context.roundsProducts() && args.precision == Precision::Full};
+      .rounding = args.precision == Precision::Full ? resources.context.rounding() : kernel::Rounding::None};
   if (gemm.b.batchStride != 0) return gemm;
 
   if (streamsWeights(resources.context, node)) {
@@ -102,7 +100,7 @@ kernel::Gemm gemmKernel(const Resources& resources, const Node& node) {
   gemm.packedB =
       packedOnce(resources, b, {layoutOf(args), 0}, isConstant, [&](const float* data, Type) {
         return kernel::Pack{
-            gemm.k, gemm.n, {data, gemm.b.rowStride, gemm.b.columnStride}, gemm.rounds};
+            gemm.k, gemm.n, {data, gemm.b.rowStride, gemm.b.columnStride}, gemm.rounding};
       }).data;
   return gemm;
 }

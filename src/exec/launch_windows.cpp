@@ -22,7 +22,7 @@ kernel::Convolution convolutionKernel(const Resources& resources, const Node& no
   kernel::Convolution kernel{
       windowsOf(node, x, y), x.shape[3], y.shape[3], x.shape[3] / filters.shape[2], x.values(),
       filters.values(),      y.values()};
-  kernel.rounds = resources.context.roundsProducts() && !kernel.isDepthwise();
+  if (!kernel.isDepthwise()) kernel.rounding = resources.context.rounding();
   return kernel;
 }
 

@@ -37,10 +37,7 @@ const ir::PackedForm& packedOnce(const Resources& resources, ir::Node& weights,
     MemoryPiece::PtrType memory;
     SharedWeight::Packed made{};
     if (SharedWeight* shared = SharedWeight::of(weights)) {
-      made = shared->packed(key, context.packingName(), preferred,
-                            [&](const auto& source, const auto& allocate) {
-                              return pack(source.data.get(), source.type, allocate);
-                            });
+      made = shared->packed(key, context, preferred, pack);
     } else {
       made = pack(weights.data, weights.type, [&](size_t bytes) {
         memory = (isConstant ? resources.memoPool : resources.workspace).allocate(bytes);

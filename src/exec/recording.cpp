@@ -17,16 +17,7 @@ void Recording::begin(int64_t units) {
 
 void Recording::own(kernel::Map& map) {
   if (mapsInUse_ == maps_.size()) maps_.emplace_back();
-  MapCopy& copy = maps_[mapsInUse_++];
-  copy.inputs.assign(map.inputs.begin(), map.inputs.end());
-  copy.program.assign(map.program.begin(), map.program.end());
-  copy.layouts.clear();
-  copy.layouts.reserve(copy.inputs.size());
-  for (kernel::Operand& input : copy.inputs) {
-    if (input.layout) input.layout = &copy.layouts.emplace_back(*input.layout);
-  }
-  map.inputs = copy.inputs;
-  map.program = copy.program;
+  maps_[mapsInUse_++].take(map);
 }
 
 void Recording::add(kernel::Step step) {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "backend/map_copy.h"
 #include "backend/pipeline.h"
 #include "core/pool.h"
 
@@ -28,17 +29,11 @@ class Recording {
   void clear();
 
  private:
-  struct MapCopy {
-    std::vector<kernel::Operand> inputs;
-    std::vector<kernel::Layout> layouts;
-    std::vector<kernel::Instruction> program;
-  };
-
   void own(kernel::Map& map);
 
   int64_t units_ = 0;
   std::vector<kernel::Step> steps_;
-  std::deque<MapCopy> maps_;
+  std::deque<kernel::MapCopy> maps_;
   size_t mapsInUse_ = 0;
   std::vector<MemoryPiece::PtrType> kept_;
   /// Hands out addresses only: its memory is never touched.

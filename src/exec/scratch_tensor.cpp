@@ -1,27 +1,16 @@
 #include "exec/scratch_tensor.h"
 
-#include "core/pages.h"
+#include "exec/context.h"
 #include "weft/functional.h"
 
 namespace weft::exec {
-namespace {
-
-class OwnedPiece final : public MemoryPiece {
- public:
-  explicit OwnedPiece(size_t bytes) : pages_(allocatePages(bytes)) {
-    data_ = pages_.get();
-    size_ = bytes;
-  }
-
- private:
-  Pages pages_;
-};
-
-}  // namespace
 
 Tensor scratchTensor(const Shape& shape, Type type, Ptr<Backend> backend) {
-  return TensorBase::New(INew<OwnedPiece>(requiredBytes(shape, type)), shape, type,
-                         std::move(backend));
+  const size_t bytes = requiredBytes(shape, type);
+  auto* context = dynamic_cast<Context*>(backend.get());
+  return TensorBase::New(
+      context ? context->allocateScratch(bytes) : allocateAlone(*MemorySpace::host(), bytes), shape,
+      type, std::move(backend));
 }
 
 Tensor convertedTensor(const Tensor& tensor, Type type) {

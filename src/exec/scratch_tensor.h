@@ -4,7 +4,7 @@
 
 namespace weft::exec {
 
-/// A tensor with zeroed memory of its own, outside any workspace.
+/// A tensor with unspecified contents, outside any workspace.
 Tensor scratchTensor(const Shape& shape, Type type, Ptr<Backend> backend);
 
 /// `tensor` itself if it has that type, and otherwise a converted copy.

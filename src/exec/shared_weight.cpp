@@ -1,5 +1,7 @@
 #include "exec/shared_weight.h"
 
+#include "ir/tape.h"
+
 namespace weft::exec {
 namespace {
 
@@ -8,15 +10,15 @@ struct SharedWeightHook final : ir::Hook {
 
   // Keeps the weight alive for as long as anything points into it.
   struct Piece final : MemoryPiece {
-    Piece(Ptr<SharedWeight> owner, size_t bytes)
-        : MemoryPiece(static_cast<uint8_t*>(const_cast<void*>(owner->value())), bytes, nullptr),
+    Piece(Ptr<SharedWeight> owner, const ir::Node& node)
+        : MemoryPiece(static_cast<uint8_t*>(const_cast<void*>(owner->value(*node.tape->space))), node.bytes(), nullptr),
           weight(std::move(owner)) {}
     Ptr<SharedWeight> weight;
   };
 
   bool isOpaque() const override { return false; }
   void run(ir::Node& node) override {
-    const MemoryPiece::PtrType piece = new Piece(weight, node.bytes());
+    const MemoryPiece::PtrType piece = new Piece(weight, node);
     node.bind(piece, piece->data());
   }
 
@@ -35,28 +37,53 @@ void SharedWeight::attach(Ptr<SharedWeight> weight, ir::Node& parameter) {
   parameter.done = true;
 }
 
-const void* SharedWeight::value() {
+void* SharedWeight::Room::allocate(const Ptr<MemorySpace>& space, size_t bytes) {
   const std::lock_guard lock(mutex_);
-  if (!kept_.data) kept_ = read_(Type::float32);
-  return kept_.data.get();
+  IPtr<Pool>& pool = pools_[space->device];
+  if (!pool) pool = INew<Pool>(space);
+  return blocks_.emplace_back(pool->allocate(bytes))->data();
+}
+
+size_t SharedWeight::Room::used() {
+  const std::lock_guard lock(mutex_);
+  size_t bytes = 0;
+  for (const auto& [device, pool] : pools_) bytes += pool->used();
+  return bytes;
+}
+
+const void* SharedWeight::value(MemorySpace& space) {
+  const std::lock_guard lock(mutex_);
+  if (space.isHost()) {
+    if (!kept_.data) kept_ = read_(Type::float32);
+    return kept_.data.get();
+  }
+  if (!keptOnGpus_.contains(space.device.no)) {
+    const Source source = kept_.data ? kept_ : read_(Type::float32);
+    const MemoryPiece::PtrType copy = allocateAlone(space, source.bytes);
+    space.upload(copy->data(), source.data.get(), source.bytes);
+    keptOnGpus_[space.device.no] = copy;
+  }
+  return keptOnGpus_[space.device.no]->data();
 }
 
 bool SharedWeight::hasValue() {
   const std::lock_guard lock(mutex_);
-  return kept_.data != nullptr;
+  return kept_.data || !keptOnGpus_.empty();
 }
 
-SharedWeight::Packed SharedWeight::packed(
-    const ir::PackedForm::Key& key, const std::string& backEnd, Type preferred,
-    const std::function<Packed(const Source&, const Allocate&)>& pack) {
+SharedWeight::Packed SharedWeight::packed(const ir::PackedForm::Key& key, Context& context,
+                                          Type preferred, const Pack& pack) {
   const std::lock_guard lock(mutex_);
-  const std::tuple name{key.first.words, key.second, backEnd};
+  const std::tuple name{key.first.words, key.second, context.packingName()};
   if (const auto found = forms_.find(name); found != forms_.end()) return found->second;
   const auto allocate = [&](size_t bytes) {
-    const std::lock_guard roomLock(room_->mutex);
-    return room_->blocks.emplace_back(room_->pool->allocate(bytes))->data<float>();
+    return static_cast<float*>(room_->allocate(context.space(), bytes));
   };
-  return forms_[name] = pack(kept_.data && !kept_.isMapped ? kept_ : read_(preferred), allocate);
+  const Source source = kept_.data && !kept_.isMapped ? kept_ : read_(preferred);
+  if (context.space()->isHost()) return forms_[name] = pack(source.data.get(), source.type, allocate);
+  const MemoryPiece::PtrType copy = context.allocateScratch(source.bytes);
+  context.space()->upload(copy->data(), source.data.get(), source.bytes);
+  return forms_[name] = pack(copy->data(), source.type, allocate);
 }
 
 }  // namespace weft::exec

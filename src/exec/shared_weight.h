@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-#include "core/pool.h"
+#include "exec/context.h"
 #include "ir/node.h"
 
 namespace weft::exec {
@@ -17,17 +17,23 @@ class SharedWeight {
   struct Source {
     Ptr<const void> data;
     Type type;
+    size_t bytes;
     /// Reading it again costs nothing, and dropping that lets go of its pages.
     bool isMapped;
   };
   /// Gives the weight in the asked type if it is stored so, and otherwise in the parameter's.
   using Reader = std::function<Source(Type asked)>;
 
-  /// The packed forms of all the weights of a store.
-  struct Room {
-    std::mutex mutex;
-    IPtr<Pool> pool = INew<Pool>();
-    std::vector<MemoryPiece::PtrType> blocks;
+  /// The packed forms of all the weights of a store, on each device.
+  class Room {
+   public:
+    void* allocate(const Ptr<MemorySpace>& space, size_t bytes);
+    size_t used();
+
+   private:
+    std::mutex mutex_;
+    std::map<std::string, IPtr<Pool>> pools_;
+    std::vector<MemoryPiece::PtrType> blocks_;
   };
 
   struct Packed {
@@ -35,6 +41,7 @@ class SharedWeight {
     uint8_t format;
   };
   using Allocate = std::function<float*(size_t bytes)>;
+  using Pack = std::function<Packed(const void* source, Type type, const Allocate& allocate)>;
 
   SharedWeight(Reader read, Ptr<Room> room) : read_(std::move(read)), room_(std::move(room)) {}
 
@@ -43,18 +50,18 @@ class SharedWeight {
   /// Makes the parameter this weight. It has no value until a node, or the program, needs one.
   static void attach(Ptr<SharedWeight> weight, ir::Node& parameter);
 
-  /// The value, which is kept from now on.
-  const void* value();
+  /// The value in that memory, which is kept from now on.
+  const void* value(MemorySpace& space);
   bool hasValue();
   /// The form that `pack` makes for that key and back end, at the first call.
-  Packed packed(const ir::PackedForm::Key& key, const std::string& backEnd, Type preferred,
-                const std::function<Packed(const Source&, const Allocate&)>& pack);
+  Packed packed(const ir::PackedForm::Key& key, Context& context, Type preferred, const Pack& pack);
 
  private:
   Reader read_;
   Ptr<Room> room_;
   std::mutex mutex_;
   Source kept_{};
+  std::map<size_t, MemoryPiece::PtrType> keptOnGpus_;
   std::map<std::tuple<decltype(ir::Args::words), int64_t, std::string>, Packed> forms_;
 };
 

@@ -22,6 +22,12 @@ Tensor asFloat(const char* call, const Tensor& tensor) {
   return exec::convertedTensor(tensor, Context::of(tensor).real());
 }
 
+void requireOneDevice(const char* call, const Tensor& a, const Tensor& b) {
+  const DeviceId first = MemorySpace::of(*a).device;
+  const DeviceId second = MemorySpace::of(*b).device;
+  if (first != second) throwError("{}: the tensors are on {} and on {}", call, first, second);
+}
+
 void storeBack(const Tensor& out, const Tensor& computed) {
   if (out != computed) CopyCast(out, computed);
 }
@@ -38,6 +44,7 @@ class Compiler {
   Compiler(const char* call, const std::vector<Tensor>& tensors, const Shape& shape) : call_(call) {
     program_.reset(shape.elements<int64_t>());
     for (const Tensor& tensor : tensors) {
+      requireOneDevice(call, tensors[0], tensor);
       if (jointShape(call, tensor->shape(), shape).elements<int64_t>() !=
           shape.elements<int64_t>()) {
         throwError("{}: shape {} does not broadcast to {}", call, bracketed(tensor->shape()),
@@ -88,6 +95,7 @@ struct Reduction {
       : result(asFloat(call, out)), shape(out->shape()) {
     for (const Tensor& tensor : in) {
       inputs.push_back(asFloat(call, tensor));
+      requireOneDevice(call, out, tensor);
       shape = jointShape(call, shape, tensor->shape());
     }
     kept = withRank(out->shape(), rankOf(shape));
@@ -98,10 +106,8 @@ struct Reduction {
   Shape shape, kept;
 };
 
-}  // namespace
-
-void Element(const std::vector<functional::Assignment>& assignments,
-             const std::vector<Tensor>& tensors) {
+void assignAll(const std::vector<functional::Assignment>& assignments,
+             const std::vector<Tensor>& tensors, const Tensor& condition) {
   if (assignments.empty()) return;
   std::vector<Tensor> floats;
   floats.reserve(tensors.size());
@@ -122,10 +128,29 @@ void Element(const std::vector<functional::Assignment>& assignments,
   }
   {
     const FlushDenormals flush;
-    Context::of(out).launch(compiler.finish());
+    kernel::Map map = compiler.finish();
+    if (condition) {
+      requireOneDevice("ElementIf", out, condition);
+      map.condition = condition->data();
+    }
+    Context::of(out).launch(map);
   }
   for (const auto& [target, value] : assignments)
     storeBack(tensors[target - 1], floats[target - 1]);
+}
+
+}  // namespace
+
+void Element(const std::vector<functional::Assignment>& assignments,
+             const std::vector<Tensor>& tensors) {
+  assignAll(assignments, tensors, nullptr);
+}
+
+void ElementIf(const Tensor& condition, const std::vector<functional::Assignment>& assignments,
+               const std::vector<Tensor>& tensors) {
+  const Tensor real = asFloat("ElementIf", condition);
+  if (real->size() != 1) throwError("ElementIf: the condition is {}", bracketed(real->shape()));
+  assignAll(assignments, tensors, real);
 }
 
 // Each stage sums one run of adjacent axes; the first also evaluates the formula.
@@ -195,6 +220,7 @@ void CopyCast(Tensor out, Tensor in) {
     throwError("CopyCast: needs two tensors of one size, not {} and {}",
                out ? bracketed(out->shape()) : "null", in ? bracketed(in->shape()) : "null");
   }
+  if (MemorySpace::of(*out).device != MemorySpace::of(*in).device) return transfer(*out, *in, out->size());
   Context::of(out).launch(kernel::Cast{static_cast<int64_t>(out->size()), in->data<char>(),
                                        in->type(), out->data<char>(), out->type()});
 }
@@ -225,6 +251,7 @@ void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, float beta, fl
   const Operand a(A, transA);
   const Operand b(B, transB);
   const Operand c(C, false);
+  for (const Tensor& operand : {A, B}) requireOneDevice("Prod", C, operand);
   if (a.columns != b.rows || c.rows * c.columns != a.rows * b.columns) {
     throwError("Prod: shapes do not fit: C is {}, A is {}, B is {}", bracketed(C->shape()),
                bracketed(A->shape()), bracketed(B->shape()));
@@ -233,7 +260,7 @@ void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, float beta, fl
   const FlushDenormals flush;
   Context::of(C).launch(kernel::Gemm{a.rows, b.columns, a.columns, a.matrix, b.matrix,
                                      c.floats->data(), b.columns, scale, beta != 0, nullptr, 1,
-                                     Context::of(C).roundsProducts()});
+                                     Context::of(C).rounding()});
   storeBack(C, c.floats);
 }
 

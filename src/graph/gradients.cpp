@@ -42,16 +42,23 @@ class Differences {
   };
 
   template <class Real>
-  Slope slope(Real& element, double step) const {
-    struct Restore {
-      Real& element;
-      Real value;
-      ~Restore() { element = value; }
-    } const original{element, element};
-    const double high = element = static_cast<Real>(original.value + step);
-    const std::vector<double> above = evaluate();
-    const double low = element = static_cast<Real>(original.value - step);
-    const std::vector<double> below = evaluate();
+  Slope slope(const Tensor& parameter, size_t position, double step) const {
+    const auto original = parameter->get<Real>(position);
+    const auto evaluateAt = [&](Real value) {
+      parameter->set(position, value);
+      try {
+        std::vector<double> values = evaluate();
+        parameter->set(position, original);
+        return values;
+      } catch (...) {
+        parameter->set(position, original);
+        throw;
+      }
+    };
+    const double high = static_cast<Real>(original + step);
+    const double low = static_cast<Real>(original - step);
+    const std::vector<double> above = evaluateAt(static_cast<Real>(high));
+    const std::vector<double> below = evaluateAt(static_cast<Real>(low));
     Slope slope;
     for (size_t i = 0; i < above.size(); ++i) {
       if (above[i] == below.at(i)) continue;
@@ -76,17 +83,17 @@ struct Comparison {
 // A step across a kink gives a wrong slope, so a failure is tried again with shorter ones. These
 // get no more allowance for rounding than the first, or they would pass anything.
 template <class Real>
-Comparison compare(const Differences& differences, Real& element, double analytic,
+Comparison compare(const Differences& differences, const Tensor& parameter, size_t position, double analytic,
                    const GradientCheckOptions& options) {
   constexpr bool isStrict = std::is_same_v<Real, double>;
   const double step =
-      options.step.value_or(isStrict ? 1e-6 : 1e-2) * std::max<double>(1, std::abs(element));
+      options.step.value_or(isStrict ? 1e-6 : 1e-2) * std::max<double>(1, std::abs(parameter->get<Real>(position)));
   const double rtol = options.rtol.value_or(isStrict ? 1e-6 : 1e-2);
   const double atol = options.atol.value_or(isStrict ? 1e-7 : 1e-3);
   Comparison best{NAN, INFINITY};
   std::optional<double> noise;
   for (const double fraction : {1.0, 1.0 / 4, 1.0 / 16}) {
-    const auto slope = differences.slope(element, fraction * step);
+    const auto slope = differences.slope<Real>(parameter, position, fraction * step);
     noise = noise.value_or(slope.noise);
     const double excess =
         std::abs(analytic - slope.value) / (atol + rtol * std::abs(slope.value) + *noise);
@@ -148,8 +155,8 @@ GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph,
       const double analytic = parameter->grad()->get<double>(position);
       const auto [numeric, excess] =
           real == Type::float64
-              ? compare(differences, parameter->val()->data<double>()[position], analytic, options)
-              : compare(differences, parameter->val()->data()[position], analytic, options);
+              ? compare<double>(differences, parameter->val(), position, analytic, options)
+              : compare<float>(differences, parameter->val(), position, analytic, options);
       if (excess <= worst) continue;
       worst = excess;
       result = {excess <= 1, result.checked, parameter->name(), position, analytic, numeric};

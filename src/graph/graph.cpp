@@ -69,11 +69,14 @@ ExpressionGraph::~ExpressionGraph() = default;
 
 void ExpressionGraph::setDevice(DeviceId id, Ptr<Device> memory) {
   if (state_->context) return;
-  if (id.type != DeviceType::cpu)
-    throwError("setDevice: {} was asked for, but this build has no GPU back end", id);
-  state_->context = New<exec::Context>(id);
-  state_->context->setReal(state_->tape.real);
-  state_->useWorkspace(New<Workspace>(std::move(memory)), New<std::vector<GraphState*>>());
+  if (memory && id.type == DeviceType::gpu && memory->getDeviceId() != id)
+    throwError("setDevice: {} cannot work in the memory of {}", id, memory->getDeviceId());
+  const auto context = New<exec::Context>(id);
+  context->setReal(state_->tape.real);
+  state_->context = context;
+  state_->tape.space = context->space().get();
+  state_->memoPool = INew<Pool>(context->space());
+  state_->useWorkspace(New<Workspace>(context->space(), std::move(memory)), New<std::vector<GraphState*>>());
   state_->storeOf(state_->defaultType);
   detail::inform(formatMessage("[graph] {} with {} kernels on {} threads", id,
                                state_->context->getInstructionSet(),
@@ -106,7 +109,7 @@ Expr ExpressionGraph::constant(const Shape& shape, const Ptr<inits::NodeInitiali
   node->hook = detail::initializerHook("constant", init, shape);
   // For less, asking the system takes longer than the memory is worth.
   constexpr size_t kLeastFresh = size_t{1} << 20;
-  if (init->wantsFreshPages() && node->bytes() >= kLeastFresh) {
+  if (init->wantsFreshPages() && node->bytes() >= kLeastFresh && tape.space->isHost()) {
     const MemoryPiece::PtrType pages = INew<Pool>()->allocate(node->bytes());
     avoidHugePages(pages->data(), pages->size());
     node->bind(pages, pages->data());
@@ -155,7 +158,9 @@ void ExpressionGraph::reserveWorkspaceMB(size_t megabytes) {
 void ExpressionGraph::reuseWorkspace(Ptr<ExpressionGraph> other) {
   if (!other) throwError("reuseWorkspace: the other graph is null");
   const GraphState& owner = other->state_->ready("reuseWorkspace");
-  state_->ready("reuseWorkspace").useWorkspace(owner.workspace, owner.workspaceUsers);
+  if (state_->ready("reuseWorkspace").tape.space->device != owner.tape.space->device)
+    throwError("reuseWorkspace: the graphs are on {} and on {}", getDeviceId(), other->getDeviceId());
+  state_->useWorkspace(owner.workspace, owner.workspaceUsers);
 }
 
 void ExpressionGraph::setCheckpointing(bool checkpointing) {
@@ -197,7 +202,7 @@ void ExpressionGraph::free(const Tensor& tensor) {
 void ExpressionGraph::checkNaN(Tensor tensor, bool& isNaN, bool& isInf) {
   if (!tensor) throwError("checkNaN: the tensor is null");
   const detail::NonFinite found =
-      detail::findNonFinite(tensor->data<char>(), tensor->type(), tensor->size());
+      detail::findNonFinite(*tensor, tensor->size());
   isNaN = found.hasNaN;
   isInf = found.hasInfinity;
 }

@@ -20,6 +20,7 @@ struct Source {
   Type type;
   const char* data;
   Type parameterType;
+  MemorySpace* space = MemorySpace::host().get();
 };
 
 std::vector<Source> sourcesOf(const GraphState& state, const std::vector<io::Item>& items) {
@@ -42,6 +43,7 @@ std::vector<Source> sourcesOf(const GraphState& state, const std::vector<io::Ite
 /// Why the sources cannot be used in place, or nothing.
 std::string obstacleToMapping(const GraphState& state, const std::vector<Source>& sources) {
   if (!state.tape.inference) return "only an inference graph can map a model";
+  if (!state.tape.space->isHost()) return "a GPU cannot use a model where the host has it";
   for (const Source& source : sources) {
     if (source.type != source.parameterType) {
       return formatMessage("'{}' would have to be converted from {} to {}", source.name,
@@ -100,7 +102,7 @@ void assign(GraphState& state, const char* call, const std::vector<Source>& sour
     state.storeOf(node.type).allocateValues();
     if (!inPlace) {
       const size_t count = requiredBytes(node.shape, node.type) / sizeOf(node.type);
-      convertElements(node.data, node.type, sources[i].data, sources[i].type, count);
+      transfer({*state.tape.space, node.data, node.type}, {*sources[i].space, sources[i].data, sources[i].type}, count);
     }
     node.done = true;
   }
@@ -170,7 +172,7 @@ void ExpressionGraph::copyParams(Ptr<ExpressionGraph> from) {
   std::vector<Source> sources;
   for (const Expr& parameter : *from->params()) {
     const ir::Node& node = valueOf("copyParams", parameter);
-    sources.push_back({parameter->name(), node.shape, node.type, node.values<char>(), node.type});
+    sources.push_back({parameter->name(), node.shape, node.type, node.values<char>(), node.type, node.tape->space});
   }
   if (from.get() != this) assign(state_->ready("copyParams"), "copyParams", sources, false);
   forward();

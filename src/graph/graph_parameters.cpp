@@ -144,8 +144,8 @@ void ExpressionGraph::setDefaultElementType(Type type) {
   if (real != state.tape.real && !(state.tape.pending.empty() && state.tape.history.empty()))
     throwError("setDefaultElementType: cannot change {} to {} once a node exists; call clear()",
                state.defaultType, type);
-  state.tape.real = real;
   if (state.context) state.context->setReal(real);
+  state.tape.real = real;
   state.defaultType = type;
   state.parameterSets.clear();
   if (state.context) state.storeOf(type);

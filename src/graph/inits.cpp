@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/convert.h"
+#include "core/memory_space.h"
 #include "core/shapes.h"
 #include "exec/scratch_tensor.h"
 #include "weft/backend.h"
@@ -158,7 +158,7 @@ Ptr<NodeInitializer> eye(float value) {
 Ptr<NodeInitializer> fromElements(Ptr<const void> elements, size_t count, Type type) {
   return make(
       [=](const Tensor& tensor) {
-        convertElements(tensor->data<char>(), tensor->type(), elements.get(), type, count);
+        transfer(*tensor, {elements.get(), type}, count);
       },
       [count](const Shape& shape) {
         if (shape.elements<size_t>() != count)
@@ -208,16 +208,18 @@ Ptr<NodeInitializer> sinusoidalPositionEmbeddings(int start) {
         constexpr size_t kMostKept = 1 << 18;
         static thread_local std::vector<float> kept;
         static thread_local size_t keptWidth = 0;
-        if (start < 0 || (start + rows) * width > kMostKept)
-          return writeSinusoids(start, rows, width, tensor->data());
+        if (start < 0 || (start + rows) * width > kMostKept) {
+          std::vector<float> table(rows * width);
+          writeSinusoids(start, rows, width, table.data());
+          return tensor->set(table);
+        }
         if (std::exchange(keptWidth, width) != width) kept.clear();
         if (const size_t known = kept.size() / width; known < start + rows) {
           kept.resize((start + rows) * width);
           writeSinusoids(static_cast<int>(known), start + rows - known, width,
                          &kept[known * width]);
         }
-        std::copy_n(kept.begin() + static_cast<std::ptrdiff_t>(start * width), rows * width,
-                    tensor->data());
+        tensor->set(kept.data() + start * width, kept.data() + (start + rows) * width);
       },
       [](const Shape& shape) {
         if (shape.back() < 4 || shape.back() % 2 != 0) {
@@ -248,11 +250,11 @@ Ptr<NodeInitializer> fromItem(const io::Item& item) {
   return make(
       [item](const Tensor& tensor) {
         const bool isAligned = reinterpret_cast<uintptr_t>(item.data()) % sizeOf(item.type) == 0;
-        if (item.mapped && isAligned && item.type == tensor->type()) {
+        if (item.mapped && isAligned && item.type == tensor->type() && MemorySpace::of(*tensor).isHost()) {
           tensor->reset(MemoryPiece::New(reinterpret_cast<uint8_t*>(const_cast<char*>(item.ptr)),
                                          item.size()));
         } else {
-          convertElements(tensor->data<char>(), tensor->type(), item.data(), item.type,
+          transfer(*tensor, {item.data(), item.type},
                           item.size() / sizeOf(item.type));
         }
       },

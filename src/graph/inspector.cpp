@@ -11,7 +11,7 @@ namespace weft::detail {
 namespace {
 
 NonFinite findNonFiniteIn(const ir::Node& node) {
-  return findNonFinite(node.data, node.type, node.count);
+  return findNonFinite({*node.tape->space, node.data, node.type}, node.count);
 }
 
 std::string describeWithInputs(const ir::Node& node) {
@@ -27,6 +27,13 @@ void print(const char* heading, const ir::Node& node, const ir::Node& value) {
             << tensorOf(value)->debug();
 }
 
+/// A clock shows a GPU's work only once that is done.
+template <class Recorder>
+Recorder& whenIdle(const ir::Node& node, Recorder& recorder) {
+  node.tape->space->synchronize();
+  return recorder;
+}
+
 /// Appends a step of the backward pass that has an effect but no value.
 void addStep(const ir::Node& near, std::span<const ir::Ref> inputs,
              std::function<void(ir::Node&)> effect) {
@@ -35,12 +42,13 @@ void addStep(const ir::Node& near, std::span<const ir::Ref> inputs,
 
 }  // namespace
 
-NonFinite findNonFinite(const void* elements, Type type, size_t count) {
+NonFinite findNonFinite(const Elements& elements, size_t count) {
   NonFinite found;
-  if (!isFloat(type)) return found;
-  visitPlainType(type, [&]<class T>(T) {
+  if (!isFloat(elements.type)) return found;
+  HostView view(elements.space, elements.data, count * sizeOf(elements.type));
+  visitPlainType(elements.type, [&]<class T>(T) {
     for (size_t i = 0; i < count; ++i) {
-      const auto value = static_cast<double>(static_cast<const T*>(elements)[i]);
+      const auto value = static_cast<double>(view.data<T>()[i]);
       found.hasNaN |= std::isnan(value);
       found.hasInfinity |= std::isinf(value);
     }
@@ -50,12 +58,12 @@ NonFinite findNonFinite(const void* elements, Type type, size_t count) {
 
 void Inspector::before(ir::Node& node) {
   const auto* notes = NodeAccess::notes(node);
-  if (notes && notes->recorder) notes->recorder->start(notes->recorderHash);
+  if (notes && notes->recorder) whenIdle(node, *notes->recorder).start(notes->recorderHash);
 }
 
 void Inspector::after(ir::Node& node) {
   const auto* notes = NodeAccess::notes(node);
-  if (notes && notes->recorder) notes->recorder->stop(notes->recorderHash, notes->recorderStops);
+  if (notes && notes->recorder) whenIdle(node, *notes->recorder).stop(notes->recorderHash, notes->recorderStops);
   if (!node.data) return;
   if (notes && notes->debugged) print("Debug: ", node, node);
   if (!throwsOnNaN || !node.trainable || !node.exposed) return;
@@ -75,14 +83,14 @@ void Inspector::beforeGradient(ir::Node& node) {
             [&node](ir::Node& step) { print("Debug Grad: ", node, step.input(0)); });
   }
   if (notes && notes->recorder) {
-    addStep(node, {}, [notes](ir::Node&) { notes->recorder->start(notes->recorderHash); });
+    addStep(node, {}, [notes](ir::Node& step) { whenIdle(step, *notes->recorder).start(notes->recorderHash); });
   }
 }
 
 void Inspector::afterGradient(ir::Node& node) {
   const auto* notes = NodeAccess::notes(node);
   if (notes && notes->recorder && notes->recorderStops) {
-    addStep(node, {}, [notes](ir::Node&) { notes->recorder->stop(notes->recorderHash, true); });
+    addStep(node, {}, [notes](ir::Node& step) { whenIdle(step, *notes->recorder).stop(notes->recorderHash, true); });
   }
   if (!throwsOnNaN) return;
   for (ir::Node* input : node.inputs()) {

@@ -25,6 +25,6 @@ struct NonFinite {
   bool hasInfinity = false;
 };
 
-NonFinite findNonFinite(const void* elements, Type type, size_t count);
+NonFinite findNonFinite(const Elements& elements, size_t count);
 
 }  // namespace weft::detail

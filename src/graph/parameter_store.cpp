@@ -1,10 +1,7 @@
 #include "graph/parameter_store.h"
 
-#include <cstring>
-
 #include "core/pool.h"
 #include "core/shapes.h"
-#include "exec/scratch_tensor.h"
 #include "graph/faces.h"
 #include "ir/tape.h"
 #include "weft/parameters.h"
@@ -74,14 +71,14 @@ void ParameterStore::layOut(Slab& slab, bool forGradients) {
     list.push_back(parameter);
     if (forGradients || !mapped_.contains(name)) units += unitsOf(coreOf(parameter));
   }
-  const Shape slabShape{toExtent(static_cast<int64_t>(units)), Pool::kAlignment};
-  slab = {exec::scratchTensor(slabShape, Type::uint8, backend_)->memory(), true};
+  MemorySpace& space = *MemorySpace::of(backend_.get());
+  slab = {allocateAlone(space, units * Pool::kAlignment), true};
 
   uint8_t* place = slab.memory->data();
   for (const auto& [name, parameter] : byName) {
     ir::Node& node = forGradients ? gradientOf(coreOf(parameter)) : coreOf(parameter);
     if (!forGradients && mapped_.contains(name)) continue;
-    if (node.data) std::memcpy(place, node.data, bytesOf(node));
+    if (node.data) space.copy(place, node.data, bytesOf(node));
     node.bind(slab.memory, place);
     forGradients ? parameter->grad() : parameter->val();  // moves the tensors that programs hold
     place += unitsOf(node) * Pool::kAlignment;
@@ -92,10 +89,11 @@ void ParameterStore::allocateValues() { layOut(values_, false); }
 void ParameterStore::allocateGradients() { layOut(gradients_, true); }
 
 void ParameterStore::zeroGradients(bool evenReached) {
+  constexpr uint8_t kZero = 0;
   allocateGradients();
   for (const Expr& parameter : list) {
     const ir::Node& node = coreOf(parameter);
-    if (node.grad && (evenReached || !node.adjoint)) std::memset(node.grad->data, 0, bytesOf(node));
+    if (node.grad && (evenReached || !node.adjoint)) node.tape->space->fill(node.grad->data, &kZero, 1, bytesOf(node));
   }
 }
 

@@ -37,8 +37,7 @@ SharedWeights::SharedWeights(std::vector<io::LazyItem> items) {
       constexpr size_t kSmall = 1 << 16;
       if (item->mapped && item->size() <= kSmall)
         *item = {item->name, item->shape, item->type, {item->data(), item->data() + item->size()}};
-      return exec::SharedWeight::Source{Ptr<const void>(item, item->data()), item->type,
-                                        item->mapped};
+      return exec::SharedWeight::Source{Ptr<const void>(item, item->data()), item->type, item->size(), item->mapped};
     };
     entry.weight = New<exec::SharedWeight>(std::move(read), room);
   }
@@ -47,9 +46,7 @@ SharedWeights::SharedWeights(std::vector<io::LazyItem> items) {
 SharedWeights::~SharedWeights() = default;
 
 size_t SharedWeights::packedBytes() const {
-  if (entries_.empty()) return 0;
-  const std::lock_guard lock(entries_[0].room->mutex);
-  return entries_[0].room->pool->used();
+  return entries_.empty() ? 0 : entries_[0].room->used();
 }
 
 size_t SharedWeights::plainBytes() const {

@@ -56,7 +56,7 @@ struct GraphState {
   /// The graphs that share the workspace, this one included.
   Ptr<std::vector<GraphState*>> workspaceUsers;
   Ptr<TensorAllocator> tensorAllocator;
-  IPtr<Pool> memoPool = INew<Pool>();
+  IPtr<Pool> memoPool;
   /// Mapped models that parameters point into.
   std::vector<Ptr<io::ModelWeights>> mappedWeights;
 

@@ -79,13 +79,15 @@ Ptr<NodeInitializer> fromWord2vec(const std::string& file, int dimVoc, int dimEm
     }
     normal(0, std::sqrt(2 / (static_cast<float>(dimVoc) + static_cast<float>(dimEmb))))
         ->apply(tensor);
-    float* table = tensor->data();
-    readRows(file, dimVoc, dimEmb, table);
-    if (!normalize) return;
+    std::vector<float> table;
+    tensor->get(table);
+    readRows(file, dimVoc, dimEmb, table.data());
     double squares = 0;
-    for (size_t i = 0; i < tensor->size(); ++i) squares += double{table[i]} * table[i];
-    for (size_t i = 0; squares > 0 && i < tensor->size(); ++i)
-      table[i] = static_cast<float>(table[i] / std::sqrt(squares));
+    for (const float value : table) squares += double{value} * value;
+    if (normalize && squares > 0) {
+      for (float& value : table) value = static_cast<float>(value / std::sqrt(squares));
+    }
+    tensor->set(table);
   };
   return fromLambda(fill, Type::float32);
 }

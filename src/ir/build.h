@@ -14,9 +14,20 @@ namespace weft::ir {
 
 // ops/host.cpp
 
-/// A node that `compute` fills, or that only has an effect. It has no gradient.
+/// A node that runs `compute` in its turn. It has no gradient.
 Ref host(Tape& tape, Type type, const Shape& shape, std::span<const Ref> inputs,
          std::function<void(Node&)> compute);
+/// A node without a gradient, whose elements the host computes.
+template <class T, class Compute>
+Ref computed(Tape& tape, const Shape& shape, std::span<const Ref> inputs, Compute compute) {
+  return host(tape, typeId<T>(), shape, inputs, [compute](Node& node) {
+    HostView view(*node.tape->space, node.data, node.bytes(), HostView::kOverwrites);
+    compute(std::span(view.data<T>(), node.count), node);
+    view.commit();
+  });
+}
+/// On a GPU this waits for it.
+inline HostView valueOnHost(const Node& node) { return {*node.tape->space, node.data, node.bytes()}; }
 /// A node like `a` whose hook gives it its value and passes its gradient on.
 Ref passThrough(const Ref& a, std::unique_ptr<Hook> hook);
 /// `a`, the first derivative of operator `name`, in a form that throws when it is differentiated.

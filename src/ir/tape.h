@@ -3,6 +3,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "core/memory_space.h"
 #include "ir/node.h"
 #include "ir/node_table.h"
 
@@ -49,6 +50,8 @@ class Tape {
   std::vector<Ref> history;
   /// What arithmetic is done in: float32, or float64 on the reference back end.
   Type real = Type::float32;
+  /// Where the values lie.
+  MemorySpace* space = nullptr;
   bool inference = false;
   /// While true, new nodes are steps of `backward()`: not trainable, recorded or merged.
   bool buildingBackward = false;

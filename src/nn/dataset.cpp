@@ -39,7 +39,7 @@ Expr Batch::indices(const Ptr<ExpressionGraph>& graph, const std::string& name) 
   const io::Item& array = arrayNamed(arrays_, name, graph);
   auto* bytes = reinterpret_cast<uint8_t*>(const_cast<char*>(array.data()));
   const Tensor numbers = TensorBase::New(MemoryPiece::New(bytes, array.size()), array.shape,
-                                         array.type, graph->getBackend());
+                                         array.type, nullptr);
   std::vector<IndexType> values(numbers->size());
   for (size_t i = 0; i < values.size(); ++i) {
     const auto value = numbers->get<double>(i);

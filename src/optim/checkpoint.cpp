@@ -1,6 +1,5 @@
 // One file with all that training needs to go on: Marian's optimizer file, and items of weft's own.
 #include <algorithm>
-#include <cstring>
 #include <map>
 
 #include "state.h"
@@ -77,18 +76,19 @@ void Optimizer::save(const std::string& file, const std::string& notes) {
   State& s = *state_;
   const Tensor values = s.values();
   std::vector<io::Item> items;
-  const auto addInPlace = [&](const std::string& name, const Tensor& tensor) {
+  const auto add = [&](const std::string& name, const Tensor& tensor) {
+    if (tensor->getDeviceId().type != DeviceType::cpu) return tensor->get(items.emplace_back(), name);
     items.push_back({.name = name,
                      .shape = tensor->shape(),
                      .type = tensor->type(),
                      .mapped = true,
                      .ptr = tensor->data<char>()});
   };
-  for (const State::Slab& slab : s.slabs) addInPlace(slab.name, slab.tensor);
+  for (const State::Slab& slab : s.slabs) add(slab.name, slab.tensor);
   if (s.options.algorithm == Algorithm::adam)
     items.push_back(
         io::fromVector(std::vector(s.denominators.begin(), s.denominators.end()), kDenominators));
-  addInPlace(kFlatParameters, values);
+  add(kFlatParameters, values);
 
   for (const Type type : s.graph->parameterTypes()) {
     for (const Expr& parameter : *s.graph->params(type)) {
@@ -100,7 +100,7 @@ void Optimizer::save(const std::string& file, const std::string& notes) {
         items.push_back(io::fromVector(std::vector(shape.begin(), shape.end()),
                                        std::string(kShapeOf) + parameter->name()));
       } else {
-        addInPlace(std::string(kValueOf) + parameter->name(), parameter->val());
+        add(std::string(kValueOf) + parameter->name(), parameter->val());
       }
     }
   }
@@ -138,7 +138,8 @@ std::string Optimizer::resume(const std::string& file) {
   reset();
   for (const State::Slab& slab : s.slabs) {
     if (items.contains(slab.name)) {
-      std::memcpy(slab.tensor->data<char>(), items[slab.name].data(), items[slab.name].size());
+      items[slab.name].shape = slab.tensor->shape();
+      slab.tensor->set(items[slab.name]);
     } else if (slab.name == kAverage) {
       CopyCast(slab.tensor, values);
     }

@@ -60,7 +60,7 @@ void Optimizer::State::assignGroups() {
 void Optimizer::State::allocate(const Tensor& flat) {
   assignGroups();
   memory = New<TensorAllocator>(graph->getBackend());
-  memory->allocate(squaredNorm, {1, 1});
+  for (Tensor* number : {&norm, &isFinite, &gradientFactor}) memory->allocate(*number, {1, 1});
   elements = flat->size();
   const auto add = [&](const char* name) {
     slabs.push_back({name, nullptr});
@@ -92,7 +92,7 @@ std::vector<Optimizer::State::Run> Optimizer::State::runs() const {
 
 Placeholder Optimizer::State::placeholder(const char* name) const {
   const auto slab = std::ranges::find(slabs, name, &Slab::name);
-  return Placeholder(3 + static_cast<int>(slab - slabs.begin()));
+  return Placeholder(4 + static_cast<int>(slab - slabs.begin()));
 }
 
 std::vector<Assignment> Optimizer::State::descend(Formula g, float rate, float decay) const {
@@ -109,7 +109,7 @@ std::vector<Assignment> Optimizer::State::descend(Formula g, float rate, float d
     const Placeholder squares = placeholder(kSquares);
     return {squares += sqr(g), _1 -= rate * g / (sqrt(squares) + o.epsilon)};
   }
-  const auto [d1, d2] = denominators;
+  const auto [d1, d2] = nextDenominators();
   const Placeholder m = placeholder(kFirstMoment);
   const Placeholder v = placeholder(kSecondMoment);
   Formula step = (rate / d1) * m / (sqrt(v * (1 / d2)) + o.epsilon);
@@ -124,6 +124,23 @@ Assignment Optimizer::State::smooth() const {
       std::max<double>(options.smoothing, 9 / (static_cast<double>(steps - skipped) + 10));
   const Placeholder average = placeholder(kAverage);
   return average += share * (functional::_1 - average);
+}
+
+void Optimizer::State::measure(const Tensor& gradient, const std::vector<Run>& runs, float scale) const {
+  using namespace functional;
+  norm->set(0.f);
+  for (const auto& [first, count, group] : runs) {
+    if (group) Add(sqr(_1), norm, gradient->subtensor(first, count));
+  }
+  const Formula scaled = _1 * std::abs(scale);
+  const float limit = options.clipNorm > 0 ? options.clipNorm : INFINITY;
+  Element({_1 = sqrt(_1), _2 = _1 < INFINITY, _3 = if_then_else(scaled > limit, scale * (limit / scaled), scale)},
+          {norm, isFinite, gradientFactor});
+}
+
+std::array<double, 2> Optimizer::State::nextDenominators() const {
+  return {options.beta1 * denominators[0] + (1.0 - options.beta1),
+          options.beta2 * denominators[1] + (1.0 - options.beta2)};
 }
 
 Optimizer::Optimizer(Ptr<ExpressionGraph> graph, const OptimizerOptions& options)
@@ -141,37 +158,31 @@ Optimizer::~Optimizer() = default;
 float Optimizer::update(float rate, float gradientScale) {
   State& s = *state_;
   const OptimizerOptions& o = s.options;
-  std::vector<Tensor> flat = {s.values(), s.parameters().grads()};
-  for (const State::Slab& slab : s.slabs) flat.push_back(slab.tensor);
+  const Tensor values = s.values();
+  const Tensor gradients = s.parameters().grads();
   const std::vector<State::Run> runs = s.runs();
+  s.measure(gradients, runs, gradientScale);
 
-  s.squaredNorm->set(0.f);
-  for (const auto& [first, count, group] : runs) {
-    if (group) Add(sqr(functional::_1), s.squaredNorm, flat[1]->subtensor(first, count));
-  }
-  const float norm = std::sqrt(s.squaredNorm->scalar());
-  if (!std::isfinite(norm)) {
-    ++s.steps;
-    ++s.skipped;
-    return norm;
-  }
-
-  const float scaledNorm = norm * std::abs(gradientScale);
-  if (o.clipNorm > 0 && scaledNorm > o.clipNorm) gradientScale *= o.clipNorm / scaledNorm;
-  const Formula gradient = gradientScale == 1 ? functional::_2 : gradientScale * functional::_2;
-  s.denominators = {o.beta1 * s.denominators[0] + (1.0 - o.beta1),
-                    o.beta2 * s.denominators[1] + (1.0 - o.beta2)};
-  std::vector<Tensor> parts(flat.size());
+  const bool isScaled = gradientScale != 1 || o.clipNorm > 0;
+  const Formula gradient = isScaled ? functional::_3 * functional::_2 : functional::_2;
   for (const auto& [first, count, group] : runs) {
     std::vector<Assignment> assignments;
     if (group)
       assignments =
           s.descend(gradient, rate * group->rateFactor, group->weightDecay.value_or(o.weightDecay));
     if (o.smoothing > 0) assignments.push_back(s.smooth());
-    for (size_t i = 0; i < flat.size(); ++i) parts[i] = flat[i]->subtensor(first, count);
-    Element(assignments, parts);
+    std::vector<Tensor> parts = {values->subtensor(first, count), gradients->subtensor(first, count), s.gradientFactor};
+    for (const State::Slab& slab : s.slabs) parts.push_back(slab.tensor->subtensor(first, count));
+    ElementIf(s.isFinite, assignments, parts);
   }
+
+  const float norm = s.norm->scalar();
   ++s.steps;
+  if (std::isfinite(norm)) {
+    s.denominators = s.nextDenominators();
+  } else {
+    ++s.skipped;
+  }
   return norm;
 }
 
@@ -199,11 +210,12 @@ std::vector<io::Item> Optimizer::smoothedParameters() {
   if (s.options.smoothing == 0) return items;
   // The items of one type come in the order of the flat tensor.
   auto item = std::ranges::find(items, type, &io::Item::type);
-  const char* average = s.slabs.front().tensor->data<char>();
+  size_t first = 0;
   for (const Expr& parameter : s.parameters()) {
-    std::copy_n(average, item->size(), item->bytes.data());
-    average += paddedSize(parameter->shape(), parameter->value_type()) * sizeOf(type);
-    ++item;
+    io::Item average;
+    s.slabs.front().tensor->subtensor(first, parameter->val()->size())->get(average, {});
+    (item++)->bytes = std::move(average.bytes);
+    first += paddedSize(parameter->shape(), parameter->value_type());
   }
   return items;
 }

@@ -46,10 +46,12 @@ struct Optimizer::State {
   void assignGroups();
   std::vector<Run> runs() const;
 
-  /// In an update `_1` is the parameters, `_2` the gradient, and the slabs follow.
+  /// In an update `_1` is the parameters, `_2` the gradient, `_3` its factor, and the slabs follow.
   functional::Placeholder placeholder(const char* name) const;
   std::vector<functional::Assignment> descend(functional::Formula g, float rate, float decay) const;
   functional::Assignment smooth() const;
+  void measure(const Tensor& gradient, const std::vector<Run>& runs, float scale) const;
+  std::array<double, 2> nextDenominators() const;
 
   Ptr<ExpressionGraph> graph;
   OptimizerOptions options;
@@ -58,7 +60,8 @@ struct Optimizer::State {
   std::vector<const ParameterGroup*> groups;
   Ptr<TensorAllocator> memory;
   std::vector<Slab> slabs;
-  Tensor squaredNorm;
+  /// Of the gradient. They stay on the device, so that a GPU need not be waited for.
+  Tensor norm, isFinite, gradientFactor;
   size_t elements = 0;
   /// Adam's corrections for moments that start at zero.
   std::array<double, 2> denominators{};

@@ -1,6 +1,9 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <iostream>
+
+#include "support/graphs.h"
 
 namespace weft::test {
 namespace {
@@ -12,6 +15,21 @@ class PoisonFreedMemory : public testing::Environment {
 
 const testing::Environment* const kPoison =
     testing::AddGlobalTestEnvironment(new PoisonFreedMemory);
+
+/// Without the GPU that it is to test, a program reports that it skipped.
+class RequireTheGpu : public testing::Environment {
+  void SetUp() override {
+    try {
+      makeGraph();
+    } catch (const Error& error) {
+      if (!testsGpu()) throw;
+      std::cerr << "Skipped: " << error.what() << '\n';
+      std::exit(77);
+    }
+  }
+};
+
+const testing::Environment* const kGpu = testing::AddGlobalTestEnvironment(new RequireTheGpu);
 
 }  // namespace
 }  // namespace weft::test

@@ -1,6 +1,7 @@
 #include "support/graphs.h"
 
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 #include <random>
 
@@ -8,20 +9,36 @@
 
 namespace weft::test {
 
+bool testsGpu() { return std::getenv("WEFT_TEST_GPU") != nullptr; }
+
+DeviceId testedDevice() {
+  return testsGpu() ? DeviceId(std::stoul(std::getenv("WEFT_TEST_GPU")), DeviceType::gpu) : CPU0;
+}
+
 Graph makeGraph(const Settings& settings) {
   Config::seed = settings.seed;
   auto graph = New<ExpressionGraph>(settings.inference);
-  graph->setDevice(CPU0);
+  const std::string& name = settings.instructionSet;
+  const DeviceId device = name.empty() || name == "cuda" ? testedDevice() : CPU0;
+  graph->setDevice(device);
   graph->setCheckpointing(settings.checkpointing);
   const Ptr<Backend> backend = graph->getBackend();
   if (!settings.instructionSet.empty()) backend->setInstructionSet(settings.instructionSet);
   if (!settings.fusion) backend->setFusion(false);
   backend->setThreads(settings.threads);
+  if (device.no != 0) {
+    const Graph first = makeGraph({.instructionSet = "reference", .seed = settings.seed});
+    backend->getRandomGenerator()->setState(first->getBackend()->getRandomGenerator()->getState());
+  }
   return graph;
 }
 
+std::vector<std::string> testedInstructionSets() {
+  return testsGpu() ? std::vector<std::string>{"cuda"} : availableInstructionSets();
+}
+
 std::vector<std::string> tunedInstructionSets() {
-  std::vector<std::string> names = availableInstructionSets();
+  std::vector<std::string> names = testedInstructionSets();
   std::erase(names, "reference");
   return names;
 }

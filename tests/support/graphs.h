@@ -16,7 +16,7 @@ using Graph = Ptr<ExpressionGraph>;
 using Indices = std::vector<IndexType>;
 
 struct Settings {
-  /// Empty means the machine's best.
+  /// Empty means the one under test: the machine's best, or a GPU's.
   std::string instructionSet;
   bool inference = false;
   /// False switches it off; true leaves it as the instruction set has it.
@@ -27,7 +27,12 @@ struct Settings {
   size_t seed = 1;
 };
 
+/// With WEFT_TEST_GPU set to the number of one, the tests are of that GPU.
+bool testsGpu();
+DeviceId testedDevice();
+
 Graph makeGraph(const Settings& settings = {});
+std::vector<std::string> testedInstructionSets();
 /// All but `reference`.
 std::vector<std::string> tunedInstructionSets();
 
@@ -85,6 +90,9 @@ class InstructionSetTest : public GraphTest, public testing::WithParamInterface<
 
 }  // namespace weft::test
 
+#define ONLY_ON_THE_CPU(reason) \
+  if (::weft::test::testsGpu()) GTEST_SKIP() << reason
+
 #define ON_EACH_INSTRUCTION_SET(Suite)                                                     \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::weft::availableInstructionSets()), \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::weft::test::testedInstructionSets()), \
                            [](const auto& test) { return test.param; })

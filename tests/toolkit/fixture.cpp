@@ -16,6 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 nmt::Options parse(nmt::Command command, Lines first, const Lines& flags) {
+  if (testsGpu()) first.insert(first.end(), {"--devices", std::to_string(testedDevice().no)});
   first.insert(first.end(), flags.begin(), flags.end());
   return nmt::Options::fromArguments(command, first);
 }
@@ -76,8 +77,14 @@ std::string Scratch::write(const std::string& file, const std::string& contents)
 }
 
 Outcome Scratch::shell(const std::string& command) {
-  write("command.sh",
-        "PATH=\"" + fs::path(WEFT_PROGRAM).parent_path().string() + ":$PATH\"\n" + command);
+  const std::string onGpu = R"(weft() {
+    case $1 in train | translate | score) set -- "$@" --devices "$WEFT_TEST_GPU" ;; esac
+    command weft "$@"
+  }
+  )";
+  // The tests may have been moved to another machine, and the program with them.
+  const fs::path folder = fs::canonical("/proc/self/exe").parent_path();
+  write("command.sh", "PATH=\"" + folder.string() + ":$PATH\"\n" + (testsGpu() ? onGpu : "") + command);
   const int status =
       std::system("timeout 300 bash command.sh < /dev/null > command.out 2> command.err");
   return {WEXITSTATUS(status), contentsOf("command.out"), contentsOf("command.err")};

@@ -14,6 +14,7 @@ struct Update {
   SentencePairs batch;
   /// Summed over the batch's target words.
   double cost = 0;
+  /// If it is not finite, the parameters stay as they were.
   float gradientNorm = 0;
   float rate = 0;
 };

@@ -79,6 +79,7 @@ class ChunkedFold {
 }  // namespace
 
 void CpuKernels::run(const Map& map) {
+  if (map.condition && *map.condition == 0) return;
   const int64_t cycles = std::min(kTile, map.count) * TileInterpreter::cyclesPerPosition(map);
   pool_.runRanges(divideUp(map.count, kTile), cycles, [&](int64_t begin, int64_t end) {
     TileInterpreter interpreter(simd_, map);

@@ -10,6 +10,10 @@
 namespace weft::kernel {
 namespace {
 
+/// Whether its operands are pairs of bfloat16.
+template <class Product>
+bool inPairs(const Product& product) { return product.rounding == Rounding::BFloat16; }
+
 constexpr int64_t kMaxRows = 32 * kTileRows;  // bounds the part of C and A that shares L2 with B
 constexpr int64_t kMaxSharedFloats = int64_t{1} << 21;  // of B packed ahead, for the L3 cache
 constexpr int64_t kMultiplyAddsPerCycle = 16;
@@ -84,7 +88,7 @@ void multiplyPackingStrips(const Routines& simd, void (*multiply)(const GemmBloc
 
 void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns) {
   static thread_local Scratch scratch;
-  const Depths depths(g.k, g.rounds ? 2 : 1);
+  const Depths depths(g.k, inPairs(g) ? 2 : 1);
   for (int64_t i = 0; i < depths.count; ++i) {
     const Range depth = depths.rangeOf(i);
     const float* panels = nullptr;
@@ -92,11 +96,11 @@ void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns
       panels = g.packedB + packedOffset(depths, paddedWidth(simd, g.n), i, columns.begin);
     } else {
       float* room = scratch.take(depths.full * paddedWidth(simd, columns.size()));
-      packBlock(simd, g.b, depth, columns, g.rounds, room);
+      packBlock(simd, g.b, depth, columns, inPairs(g), room);
       panels = room;
     }
     Matrix a = shifted(g.a, rows.begin, depth.begin);
-    if (g.rounds) a = transposed(roundedPairs(simd, transposed(a), depth.size(), rows.size()));
+    if (inPairs(g)) a = transposed(roundedPairs(simd, transposed(a), depth.size(), rows.size()));
     GemmBlock block{.m = rows.size(),
                     .k = depths.elementsOf(i),
                     .a = a.data,
@@ -108,7 +112,7 @@ void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns
                     .out = {columns.size(), g.cRowStride, g.alpha, g.accumulate || i > 0,
                             g.bias && i == 0 ? g.bias + columns.begin : nullptr}};
     const bool fitsL1 = block.k * a.columnStride <= 4096;
-    const auto multiply = g.rounds ? simd.multiplyPairs : simd.multiply;
+    const auto multiply = inPairs(g) ? simd.multiplyPairs : simd.multiply;
     a.rowStride == 1 && !fitsL1 ? multiplyPackingStrips(simd, multiply, block) : multiply(block);
   }
 }
@@ -169,18 +173,18 @@ void multiplyHere(const Routines& simd, const Gemm& gemm) {
 }
 
 int64_t CpuKernels::packedFloats(const Pack& pack) const {
-  return Depths(pack.k, pack.rounds ? 2 : 1).elements * paddedWidth(simd_, pack.n);
+  return Depths(pack.k, inPairs(pack) ? 2 : 1).elements * paddedWidth(simd_, pack.n);
 }
 
 void CpuKernels::run(const Pack& pack) {
   constexpr int64_t kWidth = 128;
-  const Depths depths(pack.k, pack.rounds ? 2 : 1);
+  const Depths depths(pack.k, inPairs(pack) ? 2 : 1);
   const int64_t across = divideUp(pack.n, kWidth);
   pool_.runRanges(depths.count * across, depths.full * kWidth / 2, [&](int64_t begin, int64_t end) {
     for (int64_t task = begin; task < end; ++task) {
       const int64_t column = task % across * kWidth;
       packBlock(simd_, pack.b, depths.rangeOf(task / across),
-                {column, std::min(column + kWidth, pack.n)}, pack.rounds,
+                {column, std::min(column + kWidth, pack.n)}, inPairs(pack),
                 pack.out + packedOffset(depths, paddedWidth(simd_, pack.n), task / across, column));
     }
   });
@@ -215,7 +219,7 @@ void CpuKernels::run(const Gemm& gemm) {
     }
     for (int64_t slab = 0; slab < slabs; ++slab) {
       Gemm part = columnsOf(productOf(gemm, i), evenPart(gemm.n, blockWidth(), slabs, slab));
-      Pack pack{part.k, part.n, part.b, part.rounds};
+      Pack pack{part.k, part.n, part.b, part.rounding};
       part.packedB = pack.out = scratch.take(packedFloats(pack));
       run(pack);
       multiplyShared(part);

@@ -36,9 +36,8 @@ struct ReferenceHead : Head {
   }
 
   double dropoutFactor(int64_t query, int64_t key) const {
-    const int64_t position = firstWeight + query * keys + key;
-    const uint32_t bits = randomBits(a.dropoutKey, static_cast<uint32_t>(position), position >> 32);
-    return static_cast<float>(bits) * kRandomBitsToUnit < a.dropout ? 0 : 1 / (1.0 - a.dropout);
+    const float draw = randomUnit(a.dropoutKey, firstWeight + query * keys + key);
+    return draw < a.dropout ? 0 : 1 / (1.0 - a.dropout);
   }
 
   Reals reals;

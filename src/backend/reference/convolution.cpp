@@ -31,7 +31,7 @@ void ReferenceKernels::run(const Convolution& c) {
   reference::Row sums(c.windows.count() * c.outputs);
   forEachTerm(c, [&](int64_t x, int64_t filter, int64_t y) {
     sums[y] +=
-        factor(reals_.get(c.x, x), c.rounds) * factor(reals_.get(c.filters, filter), c.rounds);
+        factor(reals_.get(c.x, x), c.rounding) * factor(reals_.get(c.filters, filter), c.rounding);
   });
   reals_.putRow(c.out, 0, sums);
 }
@@ -42,7 +42,7 @@ void ReferenceKernels::run(const FilterGrad& grad) {
   const Convolution& c = grad.forward;
   reference::Row sums(c.windows.taps() * c.inputs / c.groups * c.outputs);
   forEachTerm(c, [&](int64_t x, int64_t filter, int64_t y) {
-    sums[filter] += factor(reals_.get(c.x, x), c.rounds) * factor(reals_.get(grad.dy, y), c.rounds);
+    sums[filter] += factor(reals_.get(c.x, x), c.rounding) * factor(reals_.get(grad.dy, y), c.rounding);
   });
   reals_.putRow(grad.out, 0, sums);
 }

@@ -44,6 +44,7 @@ class Interpreter {
 }  // namespace
 
 void ReferenceKernels::run(const Map& map) {
+  if (map.condition && reals_.get(map.condition, 0) == 0) return;
   Interpreter interpreter(reals_, map);
   for (int64_t i = 0; i < map.count; ++i) interpreter.at(i);
 }
@@ -91,10 +92,7 @@ void ReferenceKernels::run(const Compare& compare) {
 }
 
 void ReferenceKernels::run(const Random& random) {
-  for (int64_t i = 0; i < random.count; ++i) {
-    const uint32_t bits = randomBits(random.key, static_cast<uint32_t>(i), i >> 32);
-    random.out[i] = static_cast<float>(bits) * kRandomBitsToUnit;
-  }
+  for (int64_t i = 0; i < random.count; ++i) random.out[i] = randomUnit(random.key, i);
 }
 
 }  // namespace weft::kernel

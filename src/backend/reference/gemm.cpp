@@ -5,9 +5,9 @@ namespace weft::kernel {
 namespace {
 
 double elementOf(reference::Reals reals, const Matrix& matrix, int64_t product, int64_t i,
-                 int64_t j, bool rounds) {
+                 int64_t j, Rounding rounding) {
   const int64_t at = product * matrix.batchStride + i * matrix.rowStride + j * matrix.columnStride;
-  return reference::factor(reals.get(matrix.data, at), rounds);
+  return reference::factor(reals.get(matrix.data, at), rounding);
 }
 
 void quantize(reference::Row& column, double range, double steps) {
@@ -31,8 +31,8 @@ void ReferenceKernels::run(const Gemm& g) {
       for (int64_t j = 0; j < g.n; ++j) {
         double sum = 0;
         for (int64_t p = 0; p < g.k; ++p) {
-          sum += elementOf(reals_, g.a, product, i, p, g.rounds) *
-                 elementOf(reals_, b, product, p, j, g.rounds);
+          sum += elementOf(reals_, g.a, product, i, p, g.rounding) *
+                 elementOf(reals_, b, product, p, j, g.rounding);
         }
         const int64_t at = (product * g.m + i) * g.cRowStride + j;
         reals_.put(g.c, at,
@@ -53,7 +53,7 @@ void ReferenceKernels::run(const PackWeights& pack) {
   for (int64_t j = 0; j < pack.n && pack.k > 0; ++j) {
     for (int64_t p = 0; p < pack.k; ++p) {
       column[p] = pack.multiplier != 0 ? pack.integerAt(p, j) / double{pack.multiplier}
-                                       : elementOf(reals_, pack.b, 0, p, j, false);
+                                       : elementOf(reals_, pack.b, 0, p, j, Rounding::None);
       if (pack.format == WeightFormat::Float16)
         column[p] = static_cast<float>(
             float16(std::clamp(static_cast<float>(column[p]), -kLargestFloat16, kLargestFloat16)));
@@ -74,7 +74,7 @@ void ReferenceKernels::run(const UnpackColumns& unpack) {
 void ReferenceKernels::run(const Pack& pack) {
   for (int64_t j = 0; j < pack.n; ++j) {
     for (int64_t p = 0; p < pack.k; ++p) {
-      reals_.put(pack.out, j * pack.k + p, elementOf(reals_, pack.b, 0, p, j, pack.rounds));
+      reals_.put(pack.out, j * pack.k + p, elementOf(reals_, pack.b, 0, p, j, pack.rounding));
     }
   }
 }

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <vector>
 
-#include "weft/type.h"
+#include "backend/kernels.h"
 
 namespace weft::kernel::reference {
 
@@ -43,9 +43,11 @@ class Reals {
   bool isWide_;
 };
 
-/// An operand of a product, which may first be rounded to bfloat16.
-inline double factor(double value, bool rounds) {
-  return rounds ? static_cast<float>(bfloat16(static_cast<float>(value))) : value;
+/// An operand of a product.
+inline double factor(double value, Rounding rounding) {
+  if (rounding == Rounding::Float16) return static_cast<float>(float16(static_cast<float>(value)));
+  if (rounding == Rounding::BFloat16) return static_cast<float>(bfloat16(static_cast<float>(value)));
+  return value;
 }
 
 inline double sumOf(const Row& row) { return std::accumulate(row.begin(), row.end(), 0.0); }

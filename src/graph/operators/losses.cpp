@@ -111,14 +111,15 @@ Expr cross_entropy(Expr logits, Expr indices, const CrossEntropyOptions& options
   // An ignored row is computed with label 0, and then dropped.
   const auto ignored = static_cast<IndexType>(*options.ignoredLabel);
   const Shape column = withExtent(x->shape, -1, 1);
-  const auto mapped = [&](auto function) {
-    return ir::host(*x->tape, Type::uint32, column, {&labels, 1}, [function](ir::Node& node) {
-      const IndexType* from = node.input(0).values<IndexType>();
-      std::transform(from, from + node.count, node.values<IndexType>(), function);
-    });
+  const auto filled = [&](IndexType value) {
+    return ir::computed<IndexType>(*x->tape, column, {},
+                                   [value](auto out, ir::Node&) { std::ranges::fill(out, value); });
   };
-  const Ref valid = mapped([=](IndexType label) { return label == ignored ? 0 : label; });
-  const Term counts = ir::asFloat(mapped([=](IndexType label) { return label != ignored; }));
+  const Ref choices[] = {filled(0), ir::reshape(labels, column)};
+  const Ref isValid = ir::compare(Fn::Ne, choices[1], filled(ignored));
+  const int axis = ir::lastAxis(x);
+  const Ref valid = ir::gather(ir::concat(choices, axis), axis, isValid);
+  const Term counts = ir::asFloat(isValid);
   return call.result(where(counts, ir::crossEntropy(x, valid, options.smoothing), 0), "x-ent");
 }
 

@@ -75,9 +75,8 @@ Expr pooling_with_masking(Expr x, Expr mask, int width, bool isEven) {
   const int size = std::min(width, length);
   const int runs = (length - 1) / size + 1;
   const Ref columns =
-      ir::host(*input->tape, Type::uint32, {runs, size}, {}, [length](ir::Node& node) {
-        for (int64_t i = 0; i < node.count; ++i)
-          node.values<IndexType>()[i] = std::min<int64_t>(i, length - 1);
+      ir::computed<IndexType>(*input->tape, {runs, size}, {}, [length](auto out, ir::Node&) {
+        for (size_t i = 0; i < out.size(); ++i) out[i] = std::min<size_t>(i, length - 1);
       });
   const Term masked =
       Term(ir::slice(input, 2, 0, length)) * ir::slice(ir::detach(kept), 2, 0, length);

@@ -57,9 +57,8 @@ Ref underived(const Ref& a, const char* name) {
 }
 
 Ref positions(const Ref& like, int axis) {
-  return host(*like->tape, Type::uint32, like->shape.fromAxes({axis}), {}, [](Node& node) {
-    std::iota(node.values<IndexType>(), node.values<IndexType>() + node.count, 0);
-  });
+  return computed<IndexType>(*like->tape, like->shape.fromAxes({axis}), {},
+                             [](auto out, Node&) { std::iota(out.begin(), out.end(), 0); });
 }
 
 }  // namespace weft::ir

@@ -16,11 +16,13 @@ std::vector<Alignment> align(const Model& model, const Ptr<ExpressionGraph>& gra
   for (size_t length = 1; !going.empty(); ++length) {
     const Expr weights = decoder->alignment();
     graph->forward();
+    std::vector<float> values;
+    weights->val()->get(values);
     std::vector<IndexType> parents;
     std::vector<Word> words;
     for (IndexType row = 0; row < going.size(); ++row) {
       const size_t sentence = going[row];
-      const float* first = weights->val()->data() + row * weights->shape()[-1];
+      const float* first = values.data() + row * weights->shape()[-1];
       alignments[sentence].emplace_back(first, first + batch.source[sentence].size());
       if (length == batch.target[sentence].size()) continue;
       going[parents.size()] = sentence;

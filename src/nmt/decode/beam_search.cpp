@@ -83,13 +83,15 @@ struct BeamSearch::State {
   Expr ruled(Round& round, const Expr& scores) const {
     return lambda({scores}, scores->shape(), Type::float32,
                   [this, &round](const Expr& out, const std::vector<Expr>& in) {
-                    out->val()->copyFrom(in[0]->val());
+                    std::vector<float> values;
+                    in[0]->val()->get(values);
                     const size_t width = out->shape()[-1];
-                    float* row = out->val()->data();
+                    float* row = values.data();
                     for (Beam& beam : round.beams) {
                       for (size_t i = 0; i < beam.live(); ++i, row += width)
                         rules.apply(beam, i, {row, width});
                     }
+                    out->val()->set(values);
                   });
   }
 

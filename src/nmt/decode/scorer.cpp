@@ -73,7 +73,9 @@ struct Scorer::State {
       system.graph->clear();
       const Expr costs = system.model->costs(system.graph, batch);
       system.graph->forward();
-      const float* cost = costs->val()->data();
+      std::vector<float> values;
+      costs->val()->get(values);
+      const float* cost = values.data();
       for (size_t i = 0; i < lines.size(); ++i) {
         Score& result = results[lines[i]];
         result.alignment = std::move(alignments[i]);

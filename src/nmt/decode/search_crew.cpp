@@ -9,9 +9,9 @@ namespace {
 
 SearchRoom roomOf(const System& system, size_t beamSize) {
   // More hypotheses make products no faster, and each shortlist has a matrix of its own.
-  constexpr size_t kHypotheses = 128;
-  const size_t enough = std::clamp<size_t>(kHypotheses / beamSize, 1, system.shortlist ? 16 : 64);
   const Options& options = system.options;
+  const size_t hypotheses = gpusOf(options).empty() ? 128 : 1024;
+  const size_t enough = std::clamp<size_t>(hypotheses / beamSize, 1, system.shortlist ? 16 : hypotheses / 2);
   SearchRoom room{options.has("mini-batch") ? options.get<size_t>("mini-batch") : enough};
   if (const auto words = options.get<size_t>("mini-batch-words"); words > 0)
     room.sourceWords = std::min(words, room.sourceWords);
@@ -23,7 +23,8 @@ SearchRoom roomOf(const System& system, size_t beamSize) {
 SearchCrew::SearchCrew(const System& system, const SearchOptions& options)
     : system_(system),
       options_(options),
-      threads_(system.graph->getBackend()->getThreads()),
+      gpus_(gpusOf(system.options).size()),
+      threads_(gpus_ > 0 ? gpus_ : system.graph->getBackend()->getThreads()),
       room_(roomOf(system, options.beamSize)) {
   workers_.push_back({system.graph, {system.ensemble, system.graph, system.target, options}});
 }
@@ -34,7 +35,7 @@ void SearchCrew::run(const std::vector<size_t>& lines, const Prepare& prepare) {
   const size_t count = std::max<size_t>(
       std::min({threads_, lines.size(), lines.size() * options_.beamSize / kLeastHypotheses}), 1);
   while (workers_.size() < count) {
-    const Ptr<ExpressionGraph> graph = system_.newGraph();
+    const Ptr<ExpressionGraph> graph = system_.newGraph(workers_.size());
     workers_.push_back({graph, {system_.ensemble, graph, system_.target, options_}});
   }
   SearchRoom room = room_;
@@ -43,7 +44,7 @@ void SearchCrew::run(const std::vector<size_t>& lines, const Prepare& prepare) {
   std::atomic<size_t> next = 0;
   const auto work = [&](size_t number) {
     Backend& backend = *workers_[number].graph->getBackend();
-    if (const size_t threads = (threads_ + number) / count; backend.getThreads() != threads)
+    if (const size_t threads = (threads_ + number) / count; gpus_ == 0 && backend.getThreads() != threads)
       backend.setThreads(threads);
     std::deque<SearchTask> tasks;
     const auto feed = [&]() -> std::optional<SearchTask> {

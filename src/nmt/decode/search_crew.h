@@ -9,7 +9,7 @@
 namespace weft::nmt {
 
 /// Searches on all the threads that the options allow. Given enough lines, each thread has a graph
-/// and a batch of its own; otherwise threads share the work of each step.
+/// and a batch of its own; otherwise threads share the work of each step. Each GPU has a thread.
 class SearchCrew {
  public:
   /// Appends the tasks of a line. They may append more when they finish.
@@ -28,6 +28,7 @@ class SearchCrew {
 
   const System& system_;
   SearchOptions options_;
+  size_t gpus_;
   size_t threads_;
   SearchRoom room_;
   std::vector<Worker> workers_;

@@ -67,7 +67,7 @@ void warmUp(const System& system) {
 
 // Unless the user says otherwise, a quantized model runs in integers.
 void chooseArithmetic(Options& options, const StoredModel& model) {
-  if (options.has("gemm-type") ||
+  if (options.has("gemm-type") || productType(options) != "float32" ||
       (options.command() != Command::translate && options.command() != Command::score))
     return;
   if (!model.arithmetic.empty()) options.set("gemm-type", model.arithmetic);
@@ -139,8 +139,8 @@ System System::create(const Options& options, uint64_t seed) {
   return system;
 }
 
-Ptr<ExpressionGraph> System::newGraph() const {
-  Ptr<ExpressionGraph> other = createGraph(options, true);
+Ptr<ExpressionGraph> System::newGraph(size_t worker) const {
+  Ptr<ExpressionGraph> other = createGraph(options, true, worker);
   for (size_t i = 0; i < weights.size(); ++i) {
     other->switchParams(ensemble[i].nameSpace);
     other->attach(weights[i]);
@@ -184,21 +184,6 @@ std::optional<Shortlist> openShortlist(const Options& options, const Vocabulary&
     own.threshold = static_cast<float>(number(3, own.threshold));
   }
   return Shortlist(words[0], source, target, own);
-}
-
-Ptr<ExpressionGraph> createGraph(const Options& options, bool inference) {
-  auto graph = New<ExpressionGraph>(inference);
-  graph->setDevice(CPU0);
-  graph->getBackend()->setThreads(options.get<size_t>("cpu-threads"));
-  if ((bitOf(options.command()) & kRunning) == 0) return graph;
-  auto type = options.get<std::string>("gemm-type");
-  if (type == "float16") type = "packed16";
-  if (type == "int8" || type == "intgemm8") type = "packed8";
-  graph->getBackend()->setGemmType(type == "intgemm16" ? "int16" : type);
-  graph->getBackend()->setOptimized(true);
-  if (options.command() != Command::train)
-    graph->getBackend()->setQuantizeRange(options.get<float>("quantize-range"));
-  return graph;
 }
 
 std::vector<std::string> filePair(const Options& options, const std::string& name) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/devices.h"
 #include "model/model_file.h"
 #include "weft/nmt/search.h"
 #include "weft/nmt/shortlist.h"
@@ -21,7 +22,7 @@ struct System {
   static System create(const Options& options, uint64_t seed);
 
   /// One more graph with those `weights`.
-  Ptr<ExpressionGraph> newGraph() const;
+  Ptr<ExpressionGraph> newGraph(size_t worker) const;
 
   /// With the model's own architecture.
   Options options;
@@ -41,9 +42,6 @@ Vocabulary openVocabulary(const Options& options, size_t side);
 /// What the option `shortlist` names, if anything.
 std::optional<Shortlist> openShortlist(const Options& options, const Vocabulary& source,
                                        const Vocabulary& target);
-
-/// A graph on the device, and with the threads, that the options ask for.
-Ptr<ExpressionGraph> createGraph(const Options& options, bool inference);
 
 /// The source's and the target's entry of a list of files, or an Error. A language model's one file
 /// serves as both.

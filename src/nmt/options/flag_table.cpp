@@ -73,8 +73,12 @@ void addFiles(Table& table) {
   });
   table.add("General", Role::setting, {
     {"cpu-threads", 0, kAll, integer(0, 1024), "0", "Threads in all; 0 uses every core that is allowed"},
-    {"gemm-type", 'g', kTrain, oneOf("float32 auto bfloat16"), "float32", "The arithmetic of matrix products"},
-    {"gemm-type", 'g', kTranslate | kScore | kInspect, oneOf("float32 auto int8 int16 float16 bfloat16 packed8 packed8avx2 packed8avx512 packed16 intgemm8 intgemm16"), "float32", "The arithmetic of matrix products; a quantized model has its own by default"},
+    {"devices", 'd', kRunning, listOf(kText), "", "Run on the GPUs of these numbers, or on all, unless --cpu-threads is above 0"},
+    {"precision", 0, kAll, listOf(oneOf("float32 float16 bfloat16")), "float32", "The type of the operands of matrix products; all else is float32"},
+    {"fp16", 0, kAll, kSwitch, "false", "The same as --precision float16"},
+    {"cost-scaling", 0, kTrain, listOf(number(1e-30)), "256 2000 2 0.00390625", "For float16: the loss's factor, the updates until it grows, by how much it changes, and its least"},
+    {"gemm-type", 'g', kTrain, oneOf("float32 auto bfloat16 float16 tf32"), "float32", "The arithmetic of matrix products"},
+    {"gemm-type", 'g', kTranslate | kScore | kInspect, oneOf("float32 auto int8 int16 float16 bfloat16 tf32 packed8 packed8avx2 packed8avx512 packed16 intgemm8 intgemm16"), "float32", "The arithmetic of matrix products; a quantized model has its own by default"},
     {"gemm-type", 'g', kConvert, oneOf("float32 intgemm8 intgemm16 int8 int16"), "float32", "How a .bin stores the layers' matrices"},
     {"gemm-precision", 0, kTranslate | kScore | kInspect, {}, "", ""},
     {"quantize-range", 0, kTranslate | kScore | kInspect, number(0), "0", "If not 0, integer weights are clipped at this many standard deviations"},

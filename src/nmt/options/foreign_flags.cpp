@@ -22,9 +22,8 @@ constexpr Family kFamilies[] = {
      "check-nan sigterm tsv-fields"},
     {kTrain, kIgnored,
      "shuffle-in-ram tempdir,T sqlite sqlite-drop sync-sgd optimizer-delay no-nccl sharding "
-     "sync-freq gradient-checkpointing mini-batch-fit-step mini-batch-round-up cost-scaling "
+     "sync-freq gradient-checkpointing mini-batch-fit-step mini-batch-round-up "
      "multi-loss-type overwrite-checkpoint"},
-    {kRunning, kIgnored, "devices,d"},
     {kTranslate, kIgnored, "stat-freq ssplit-mode ssplit-prefix-file"},
     // The details of features that are refused below, or of other kinds of model.
     {kAll, kIgnored,
@@ -44,10 +43,9 @@ constexpr Family kFamilies[] = {
     {kScore, kIgnored, "no-reload"},
     // What weft lacks.
     {kAll, kOff,
-     "tsv fp16 best-deep interpolate-env-vars input-join-fields input-reorder transformer-pool ulr "
+     "tsv best-deep interpolate-env-vars input-join-fields input-reorder transformer-pool ulr "
      "factors-dim-emb lemma-dim-emb lemma-dependency alibi authors cite build-info"},
     {kAll, "sequence", "input-types"},
-    {kAll, "float32", "precision"},
     {kTrain, kOff,
      "task mini-batch-fit mini-batch-words-ref mini-batch-warmup mini-batch-track-lr "
      "guided-alignment data-weighting embedding-vectors embedding-fix-src embedding-fix-trg "

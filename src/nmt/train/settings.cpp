@@ -48,6 +48,18 @@ optim::OptimizerOptions optimizerOptions(const Options& options) {
   return result;
 }
 
+optim::LossScale lossScaleOf(const Options& options) {
+  const auto values = options.getList<float>("cost-scaling");
+  if (values.size() > 4 || (values.size() > 2 && values[2] < 1))
+    throwError("option 'cost-scaling' takes FACTOR [UPDATES [STEP [LEAST]]], with a STEP of at least 1");
+  optim::LossScale scale;
+  if (!values.empty()) scale.factor = values[0];
+  if (values.size() > 1) scale.growEvery = static_cast<uint64_t>(std::min(values[1], 1e18f));
+  if (values.size() > 2) scale.step = values[2];
+  if (values.size() > 3) scale.least = values[3];
+  return scale;
+}
+
 optim::Schedule scheduleOf(const Options& options) {
   using Strategy = optim::Schedule::Strategy;
   const std::map<std::string, Strategy> strategies = {{"epoch", Strategy::epoch},

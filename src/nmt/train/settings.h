@@ -19,6 +19,7 @@ class Frequency {
 };
 
 optim::OptimizerOptions optimizerOptions(const Options& options);
+optim::LossScale lossScaleOf(const Options& options);
 optim::Schedule scheduleOf(const Options& options);
 /// Training stops at the first of these.
 std::vector<optim::Period> limitsOf(const Options& options);

@@ -13,6 +13,7 @@
 #include "train/display.h"
 #include "train/preparation.h"
 #include "train/validator.h"
+#include "weft/operators.h"
 
 namespace weft::nmt {
 namespace {
@@ -26,7 +27,7 @@ uint64_t seedOf(uint64_t seed, uint64_t stream) {
 }
 
 TrainingState initialState(const Options& options) {
-  TrainingState state{.schedule = scheduleOf(options), .seed = options.get<size_t>("seed")};
+  TrainingState state{.schedule = scheduleOf(options), .lossScale = lossScaleOf(options), .seed = options.get<size_t>("seed")};
   if (state.seed == 0) state.seed = std::chrono::system_clock::now().time_since_epoch().count();
   return state;
 }
@@ -115,6 +116,22 @@ struct Trainer::State {
     planEpoch();
   }
 
+  void observeGradient(bool isFinite, bool scalesLoss) {
+    constexpr uint64_t kMostSkipped = 10;
+    const bool isExpected = scalesLoss ? state.lossScale.observe(isFinite) : isFinite;
+    state.divergent = isExpected ? 0 : state.divergent + 1;
+    if (isFinite) return;
+    const uint64_t number = state.progress.updates + 1;
+    if (state.divergent >= kMostSkipped) {
+      throwError(
+          "training diverged: the gradients of updates {} to {} are not finite; try a lower "
+          "--learn-rate or a longer --lr-warmup",
+          number - kMostSkipped + 1, number);
+    }
+    log.info(fmt::format("Skipping update {}, whose gradient is not finite{}", number,
+                         scalesLoss ? fmt::format("; the loss is now scaled by {:g}", state.lossScale.factor) : ""));
+  }
+
   Update train() {
     const Options& options = system.options;
     const Ptr<ExpressionGraph>& graph = system.graph;
@@ -123,23 +140,21 @@ struct Trainer::State {
     graph->clear();
     const Expr costs =
         system.model->costs(graph, update.batch, options.get<float>("label-smoothing"));
-    graph->forward();
+    const bool scalesLoss = productType(options) == "float16";
+    const float factor = scalesLoss ? state.lossScale.factor : 1;
+    graph->backward(scalesLoss ? costs * factor : costs);
+
+    const size_t labels = update.batch.target.words().size();
+    const auto divisor = static_cast<float>(options.get<bool>("normalize-gradient") ? labels : 1);
+    update.gradientNorm = optimizer.update(update.rate, 1 / (divisor * factor)) / factor;
+    // Only now, so that a GPU gets the whole step before it is waited for.
     std::vector<float> values;
     costs->val()->get(values);
     update.cost = std::accumulate(values.begin(), values.end(), 0.0);
-    graph->backward(costs);
-
-    const size_t divisor = options.get<bool>("normalize-gradient") ? values.size() : 1;
-    update.gradientNorm = optimizer.update(update.rate, 1 / static_cast<float>(divisor));
-    if (!std::isfinite(update.gradientNorm)) {
-      throwError(
-          "training diverged: the gradient of update {} is not finite; try a lower "
-          "--learn-rate or a longer --lr-warmup",
-          state.progress.updates + 1);
-    }
+    observeGradient(std::isfinite(update.gradientNorm), scalesLoss);
     state.previous = state.progress;
     ++state.progress.updates;
-    state.progress.labels += values.size();
+    state.progress.labels += labels;
     ++state.batchesInEpoch;
     state.sentencesInEpoch += update.batch.size();
     validated = false;
@@ -190,9 +205,9 @@ std::optional<Update> Trainer::step() {
 
   Update update = s.train();
   s.observe(Event::updateDone);
-  s.display.add(update, state, s.log);
+  if (std::isfinite(update.gradientNorm)) s.display.add(update, state, s.log);
   if (s.validating.dueBetween(state.previous, state.progress)) s.validate();
-  if (s.saving.dueBetween(state.previous, state.progress)) {
+  if (s.saving.dueBetween(state.previous, state.progress) && state.divergent == 0) {
     s.save(!s.system.options.get<bool>("overwrite"));
   }
   s.log.progress(fmt::format("Ep. {} : Up. {}", state.progress.epoch, state.progress.updates),

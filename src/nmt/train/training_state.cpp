@@ -30,6 +30,8 @@ void forEachNumber(State& s, Visit visit) {
   visit("gradient-norm-var", s.gradientNorm.variance);
   visit("log-gradient-norm-avg", s.logGradientNorm.mean);
   visit("log-gradient-norm-var", s.logGradientNorm.variance);
+  visit("weft-loss-scale", s.lossScale.factor);
+  visit("weft-loss-scale-age", s.lossScale.sinceChange);
   visit("weft-seed", s.seed);
   visit("weft-random-state", s.randomState);
 }

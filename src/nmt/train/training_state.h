@@ -5,6 +5,7 @@
 #include <string>
 
 #include "weft/nmt/model.h"
+#include "weft/optim/loss_scale.h"
 #include "weft/optim/schedule.h"
 
 namespace weft::nmt {
@@ -29,6 +30,10 @@ struct TrainingState {
   std::string toYaml() const;
 
   optim::Schedule schedule;
+  /// Only for float16.
+  optim::LossScale lossScale;
+  /// The updates in a row that were skipped although the loss could not be scaled down.
+  uint64_t divergent = 0;
   optim::Progress progress;
   /// Before the last update.
   optim::Progress previous;

@@ -1,0 +1,92 @@
+// The element types in a kernel.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "backend/cuda/launch.h"
+#include "weft/type.h"
+
+namespace weft::kernel::cuda {
+
+/// Calls `visit` with a value of the C++ type that a plain `type` stands for.
+template <class Visitor>
+__device__ auto visitElementType(Type type, const Visitor& visit) {
+  // clang-format off
+  switch (type) {
+    case Type::int8: return visit(int8_t{});
+    case Type::int16: return visit(int16_t{});
+    case Type::int32: return visit(int32_t{});
+    case Type::int64: return visit(int64_t{});
+    case Type::uint8: return visit(uint8_t{});
+    case Type::uint16: return visit(uint16_t{});
+    case Type::uint32: return visit(uint32_t{});
+    case Type::uint64: return visit(uint64_t{});
+    case Type::float16: return visit(float16{});
+    case Type::bfloat16: return visit(bfloat16{});
+    case Type::float64: return visit(double{});
+    default: return visit(float{});
+  }
+  // clang-format on
+}
+
+/// The same number in a type that has arithmetic.
+template <class T>
+__device__ auto widened(T value) {
+  if constexpr (std::is_same_v<T, float16>) {
+    return __half2float(__ushort_as_half(value.bits));
+  } else if constexpr (std::is_same_v<T, bfloat16>) {
+    return __bfloat162float(__ushort_as_bfloat16(value.bits));
+  } else {
+    return value;
+  }
+}
+
+template <class From>
+__device__ uint16_t float16Bits(From value) {
+  if constexpr (std::is_same_v<From, float>) return __half_as_ushort(__float2half_rn(value));
+  return __half_as_ushort(__double2half(static_cast<double>(value)));
+}
+
+template <class From>
+__device__ uint16_t bfloat16Bits(From value) {
+  if constexpr (std::is_same_v<From, float>) {
+    return __bfloat16_as_ushort(__float2bfloat16_rn(value));
+  } else if constexpr (std::is_same_v<From, double>) {
+    return __bfloat16_as_ushort(__double2bfloat16(value));
+  } else if constexpr (std::is_signed_v<From>) {
+    return __bfloat16_as_ushort(__ll2bfloat16_rn(value));
+  } else {
+    return __bfloat16_as_ushort(__ull2bfloat16_rn(value));
+  }
+}
+
+/// By the rules of `convertElements`, from a type that has arithmetic.
+template <class To, class From>
+__device__ To converted(From value) {
+  if constexpr (std::is_class_v<To>) {
+    To result;
+    result.bits = std::is_same_v<To, float16> ? float16Bits(value) : bfloat16Bits(value);
+    return result;
+  } else if constexpr (std::is_floating_point_v<To>) {
+    return static_cast<To>(value);
+  } else {
+    constexpr To kLowest = std::numeric_limits<To>::lowest();
+    constexpr To kHighest = std::numeric_limits<To>::max();
+    if constexpr (std::is_integral_v<From>) {
+      if (std::cmp_less(value, kLowest)) return kLowest;
+      if (std::cmp_greater(value, kHighest)) return kHighest;
+    } else {
+      if (value != value) return 0;
+      if (value <= static_cast<From>(kLowest)) return kLowest;
+      if (value >= static_cast<From>(kHighest)) return kHighest;
+    }
+    return static_cast<To>(value);
+  }
+}
+
+}  // namespace weft::kernel::cuda

@@ -1,0 +1,165 @@
+// Copies, gathers and scatters.
+#include <bit>
+
+#include "backend/cuda/stream.h"
+#include "backend/indexing.h"
+#include "core/convert.h"
+
+namespace weft::kernel::cuda {
+namespace {
+
+/// Calls `visit` with a Quad if that divides all of `bytes`, and otherwise with a word of `size`.
+template <class Visitor>
+void visitWidest(size_t size, uintptr_t bytes, const Visitor& visit) {
+  bytes % sizeof(Quad) == 0 ? visit(Quad{}) : visitWord(size, visit);
+}
+
+uintptr_t bitsOf(const void* address) { return reinterpret_cast<uintptr_t>(address); }
+
+template <class Word>
+void copyWords(const Copy& copy) {
+  forEach(copy.toLayout.count(), [=] __device__(int64_t i) {
+    static_cast<Word*>(copy.to)[copy.toLayout.offsetOf(i)] =
+        static_cast<const Word*>(copy.from)[copy.fromLayout.offsetOf(i)];
+  });
+}
+
+void addFloats(const Copy& copy) {
+  forEach(copy.toLayout.count(), [=] __device__(int64_t i) {
+    static_cast<float*>(copy.to)[copy.toLayout.offsetOf(i)] +=
+        static_cast<const float*>(copy.from)[copy.fromLayout.offsetOf(i)];
+  });
+}
+
+template <class Word>
+void gatherWords(const Gather& gather, IndexCheck indices) {
+  forEach(gather.at.outer * gather.at.count * gather.at.inner, [=] __device__(int64_t position) {
+    const Indexing& at = gather.at;
+    const int64_t i = position % at.inner;
+    const int64_t o = position / at.inner / at.count;
+    const uint32_t index = indexAt(at, o, position / at.inner % at.count, i);
+    static_cast<Word*>(gather.list)[position] =
+        indices.passes(index, at.extent)
+            ? static_cast<const Word*>(gather.table)[(o * at.extent + index) * at.inner + i]
+            : Word{};
+  });
+}
+
+/// For a few whole rows: each is written unless a later one has the same index.
+template <class Word>
+void overwriteRows(const Scatter& s, IndexCheck indices) {
+  forEachRow(s.at.outer * s.at.count, s.at.inner, [=] __device__(int64_t row) {
+    const Indexing& at = s.at;
+    const int64_t o = row / at.count;
+    const int64_t j = row % at.count;
+    const uint32_t index = indexAt(at, o, j, 0);
+    int repeats = 0;
+    for (const int64_t later : Share(at.count - j - 1))
+      repeats += indexAt(at, o, j + 1 + later, 0) == index ? 1 : 0;
+    if (teamSum(repeats) > 0 || !indices.passes(index, at.extent)) return;
+    for (const int64_t i : Share(at.inner))
+      static_cast<Word*>(s.table)[(o * at.extent + index) * at.inner + i] =
+          static_cast<const Word*>(s.list)[row * at.inner + i];
+  });
+}
+
+/// The indices, sorted by their targets. Each has a run of elements for every axis along which the
+/// indices do not vary.
+struct Links {
+  uint64_t* targets;
+  uint32_t* entries;
+  int64_t count;
+  /// The target of a bad index, beyond all others.
+  uint64_t nowhere;
+};
+
+Links sortedLinks(Stream& stream, const Indexing& at) {
+  const int64_t count = indexCount(at);
+  const int64_t inner = at.perInner ? at.inner : 1;
+  Links links{stream.scratch<uint64_t>(count), stream.scratch<uint32_t>(count), count,
+              static_cast<uint64_t>((at.perOuter ? at.outer : 1) * at.extent * inner)};
+  const IndexCheck indices = stream.memory->indexCheck();
+  forEach(count, [=] __device__(int64_t entry) {
+    const uint32_t index = at.indices[entry];
+    const int64_t target = (entry / inner / at.count * at.extent + index) * inner + entry % inner;
+    links.targets[entry] = indices.passes(index, at.extent) ? target : links.nowhere;
+    links.entries[entry] = static_cast<uint32_t>(entry);
+  });
+  sortPairs(stream, links.targets, links.entries, count, std::bit_width(links.nowhere | 1));
+  return links;
+}
+
+/// The first link to a target does the work of all, in their order, so that sums repeat.
+template <class Word, class Merge>
+void scatterSorted(const Scatter& s, const Links& links, Merge merge) {
+  const int64_t outer = s.at.perOuter ? 1 : s.at.outer;
+  const int64_t inner = s.at.perInner ? 1 : s.at.inner;
+  forEach(outer * links.count * inner, [=] __device__(int64_t task) {
+    const int64_t i = task % inner;
+    const int64_t o = task / inner / links.count;
+    int64_t link = task / inner % links.count;
+    const uint64_t target = links.targets[link];
+    if (target == links.nowhere || (link > 0 && links.targets[link - 1] == target)) return;
+    Word& place = static_cast<Word*>(s.table)[(o * links.nowhere + target) * inner + i];
+    Word value = place;
+    for (; link < links.count && links.targets[link] == target; ++link) {
+      const int64_t from = (o * links.count + links.entries[link]) * inner + i;
+      value = merge(value, static_cast<const Word*>(s.list)[from]);
+    }
+    place = value;
+  });
+}
+
+struct Adding {
+  __device__ float operator()(float sum, float next) const { return sum + next; }
+};
+struct Replacing {
+  template <class Word>
+  __device__ Word operator()(Word /*earlier*/, Word next) const { return next; }
+};
+
+}  // namespace
+
+void run(Stream& /*stream*/, const Copy& given) {
+  Copy copy = given;
+  mergeAxes(copy.fromLayout, copy.toLayout);
+  if (copy.accumulate) return addFloats(copy);
+  const int last = copy.toLayout.rank - 1;
+  uintptr_t bytes = bitsOf(copy.from) | bitsOf(copy.to);
+  for (const Layout* layout : {&copy.fromLayout, &copy.toLayout}) {
+    bytes |= layout->innerStride() == 1 ? layout->innerExtent() * copy.elementSize : 1;
+    for (int axis = 0; axis < last; ++axis) bytes |= layout->strides[axis] * copy.elementSize;
+  }
+  visitWidest(copy.elementSize, bytes, [&]<class Word>(Word) {
+    const auto each = static_cast<int64_t>(sizeof(Word) / copy.elementSize);
+    for (Layout* layout : {&copy.fromLayout, &copy.toLayout}) {
+      layout->extents[last] /= each;
+      for (int axis = 0; axis < last; ++axis) layout->strides[axis] /= each;
+    }
+    copyWords<Word>(copy);
+  });
+}
+
+void run(Stream& stream, const Gather& given) {
+  Gather gather = given;
+  const size_t size = gather.at.elementSize;
+  const uintptr_t row = gather.at.perInner ? 1 : gather.at.inner * size;
+  visitWidest(size, bitsOf(gather.table) | bitsOf(gather.list) | row, [&]<class Word>(Word) {
+    gather.at.inner /= static_cast<int64_t>(sizeof(Word) / size);
+    gatherWords<Word>(gather, stream.memory->indexCheck());
+  });
+}
+
+void run(Stream& stream, const Scatter& s) {
+  // Beyond this, looking for repeats costs more than sorting.
+  constexpr int64_t kFewRows = 2048;
+  if (s.at.outer * s.at.count * s.at.inner == 0) return;
+  if (s.accumulate) return scatterSorted<float>(s, sortedLinks(stream, s.at), Adding{});
+  visitWord(s.at.elementSize, [&]<class Word>(Word) {
+    if (!s.at.perInner && s.at.count <= kFewRows)
+      return overwriteRows<Word>(s, stream.memory->indexCheck());
+    scatterSorted<Word>(s, sortedLinks(stream, s.at), Replacing{});
+  });
+}
+
+}  // namespace weft::kernel::cuda

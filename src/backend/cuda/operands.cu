@@ -1,0 +1,165 @@
+#include "backend/cuda/elements.h"
+#include "backend/cuda/operands.h"
+
+namespace weft::kernel::cuda {
+namespace {
+
+// Tensor cores want each line to start at a multiple of 16 bytes.
+int64_t paddedLength(int64_t length) { return 8 * divideUp(length, 8); }
+
+Lines roundedLayout(const Stream& stream, Lines lines, Rounding rounding) {
+  if (rounding == Rounding::Float16) lines.type = CUDA_R_16F;
+  if (rounding == Rounding::BFloat16 && stream.isAmpereOrLater) lines.type = CUDA_R_16BF;
+  lines.lead = paddedLength(lines.length);
+  if (lines.batchStride != 0) lines.batchStride = lines.count * lines.lead;
+  return lines;
+}
+
+struct alignas(8) NarrowQuad {
+  uint16_t lanes[4];
+};
+
+void roundInto(const Lines& to, const Lines& from, int64_t matrices, Rounding rounding) {
+  const int64_t quads = divideUp(from.length, 4);
+  forEach(matrices * from.count * quads, [=] __device__(int64_t task) {
+    const int64_t line = task / quads;
+    const int64_t first = task % quads * 4;
+    const int64_t source = line / from.count * from.batchStride + line % from.count * from.lead;
+    Quad quad = loadQuad(static_cast<const float*>(from.data) + source + first, from.length - first);
+    NarrowQuad narrow;
+    for (int i = 0; i < 4; ++i) {
+      float& value = quad.lanes[i];
+      narrow.lanes[i] = rounding == Rounding::Float16 ? float16Bits(value) : bfloat16Bits(value);
+      if (rounding == Rounding::BFloat16) value = __bfloat162float(__ushort_as_bfloat16(narrow.lanes[i]));
+    }
+    void* out = const_cast<void*>(to.data);
+    if (to.type == CUDA_R_32F) {
+      static_cast<Quad*>(out)[(line * to.lead + first) / 4] = quad;
+    } else {
+      static_cast<NarrowQuad*>(out)[(line * to.lead + first) / 4] = narrow;
+    }
+  });
+}
+
+/// Column by column. The integer formats keep their values, as floats.
+Lines weightLayout(const float* weights, int64_t k, int64_t n, WeightFormat format) {
+  const cudaDataType type = format == WeightFormat::Float16 ? CUDA_R_16F : CUDA_R_32F;
+  return {weights, type, false, n, k, paddedLength(k), 0};
+}
+
+__device__ double weightAt(const PackWeights& pack, int64_t row, int64_t column) {
+  if (pack.multiplier != 0) return pack.integerAt(row, column) / double{pack.multiplier};
+  return pack.b.data[row * pack.b.rowStride + column * pack.b.columnStride];
+}
+
+/// The values that a quantized column can hold.
+struct Grid {
+  __device__ Grid(const PackWeights& pack, int64_t column)
+      : steps(pack.format == WeightFormat::Int8 ? kInt8Steps : kInt16Steps) {
+    double low = INFINITY;
+    double negatedHigh = INFINITY;
+    double sum = 0;
+    for (const int64_t row : Share(pack.k)) {
+      const double value = weightAt(pack, row, column);
+      low = fmin(low, value);
+      negatedHigh = fmin(negatedHigh, -value);
+      sum += value;
+    }
+    low = teamMin(low);
+    const double high = -teamMin(negatedHigh);
+    const auto count = static_cast<double>(pack.k);
+    middle = pack.range > 0 ? teamSum(sum) / count : (low + high) / 2;
+    double squares = 0;
+    for (const int64_t row : Share(pack.k)) {
+      const double offset = weightAt(pack, row, column) - middle;
+      squares += offset * offset;
+    }
+    step = (pack.range > 0 ? pack.range * sqrt(teamSum(squares) / count) : (high - low) / 2) / steps;
+  }
+
+  __device__ double nearest(double value) const {
+    if (step == 0) return middle;
+    return middle + step * fmax(-steps, fmin(steps, nearbyint((value - middle) / step)));
+  }
+
+  double steps, middle, step;
+};
+
+}  // namespace
+
+// An axis of extent 1 may have any stride, but cuBLASLt checks it all the same.
+Lines linesOf(const Matrix& m, int64_t rows, int64_t columns) {
+  const bool areRows = (m.columnStride == 1 || columns == 1) && (m.rowStride >= columns || rows == 1);
+  if (!areRows) return {m.data, CUDA_R_32F, false, columns, rows, m.columnStride, m.batchStride};
+  return {m.data, CUDA_R_32F, true, rows, columns, rows == 1 ? columns : m.rowStride, m.batchStride};
+}
+
+Lines packedLines(const Stream& stream, const Gemm& g) {
+  if (g.weights) return weightLayout(g.weights, g.k, g.n, g.format);
+  Lines lines = roundedLayout(stream, linesOf(g.b, g.k, g.n), g.rounding);
+  lines.data = g.packedB;
+  return lines;
+}
+
+Lines rounded(Stream& stream, const Lines& floats, int64_t batch, Rounding rounding) {
+  if (rounding != Rounding::Float16 && rounding != Rounding::BFloat16) return floats;
+  const int64_t matrices = floats.batchStride == 0 ? 1 : batch;
+  Lines lines = roundedLayout(stream, floats, rounding);
+  lines.data = stream.scratch(matrices * lines.floats());
+  roundInto(lines, floats, matrices, rounding);
+  return lines;
+}
+
+int64_t packedFloats(const Stream& stream, const Pack& pack) {
+  return roundedLayout(stream, linesOf(pack.b, pack.k, pack.n), pack.rounding).floats();
+}
+
+void run(Stream& stream, const Pack& pack) {
+  const Lines floats = linesOf(pack.b, pack.k, pack.n);
+  Lines lines = roundedLayout(stream, floats, pack.rounding);
+  lines.data = pack.out;
+  roundInto(lines, floats, 1, pack.rounding);
+}
+
+int64_t packedFloats(const PackWeights& pack) {
+  return weightLayout(nullptr, pack.k, pack.n, pack.format).floats();
+}
+
+void run(Stream& /*stream*/, const PackWeights& pack) {
+  const int64_t lead = paddedLength(pack.k);
+  if (pack.multiplier == 0 && pack.format >= WeightFormat::Int8) {
+    return forEachRow(pack.n, pack.k, [=] __device__(int64_t column) {
+      const Grid grid(pack, column);
+      for (const int64_t row : Share(pack.k))
+        pack.out[column * lead + row] = static_cast<float>(grid.nearest(weightAt(pack, row, column)));
+    });
+  }
+  forEach(pack.n * pack.k, [=] __device__(int64_t i) {
+    const int64_t at = i / pack.k * lead + i % pack.k;
+    const auto value = static_cast<float>(weightAt(pack, i % pack.k, i / pack.k));
+    if (pack.format != WeightFormat::Float16) {
+      pack.out[at] = value;
+      return;
+    }
+    const bool fits = !(fabsf(value) > kLargestFloat16);
+    reinterpret_cast<uint16_t*>(pack.out)[at] = float16Bits(fits ? value : copysignf(kLargestFloat16, value));
+  });
+}
+
+void run(Stream& stream, const UnpackColumns& unpack) {
+  const int64_t lead = paddedLength(unpack.k);
+  const IndexCheck indices = stream.memory->indexCheck();
+  forEach(unpack.count * unpack.k, [=] __device__(int64_t i) {
+    const uint32_t column = unpack.columns[i / unpack.k];
+    const int64_t at = column * lead + i % unpack.k;
+    if (!indices.passes(column, unpack.n)) {
+      unpack.out[i] = 0;
+    } else if (unpack.format == WeightFormat::Float16) {
+      unpack.out[i] = widened(reinterpret_cast<const float16*>(unpack.weights)[at]);
+    } else {
+      unpack.out[i] = unpack.weights[at];
+    }
+  });
+}
+
+}  // namespace weft::kernel::cuda

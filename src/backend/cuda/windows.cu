@@ -1,0 +1,158 @@
+// Convolutions and pooling. A convolution of one group is a product with its unfolded windows.
+#include "backend/cuda/elements.h"
+#include "backend/cuda/stream.h"
+
+namespace weft::kernel::cuda {
+namespace {
+
+/// The pixel under a window's tap, or -1 in the padding.
+__device__ int64_t pixelAt(const Windows& w, int64_t window, int64_t tap) {
+  const int64_t line = window / w.across.count;
+  const int64_t row = w.down.position(line % w.down.count, tap / w.across.taps);
+  const int64_t column = w.across.position(window % w.across.count, tap % w.across.taps);
+  if (!w.down.contains(row) || !w.across.contains(column)) return -1;
+  return (line / w.down.count * w.down.extent + row) * w.across.extent + column;
+}
+
+/// The window of an axis that has this tap at that position, or -1.
+__device__ int64_t windowAt(const WindowAxis& axis, int64_t position, int64_t tap) {
+  const int64_t start = position - axis.position(0, tap);
+  const bool exists = start >= 0 && start % axis.stride == 0 && start / axis.stride < axis.count;
+  return exists ? start / axis.stride : -1;
+}
+
+__device__ float factor(float value, Rounding rounding) {
+  if (rounding == Rounding::Float16) return widened(converted<float16>(value));
+  return rounding == Rounding::BFloat16 ? widened(converted<bfloat16>(value)) : value;
+}
+
+void unfold(const Convolution& c, int64_t first, int64_t count, float* out) {
+  forEach(count * c.windows.taps() * c.inputs, [=] __device__(int64_t i) {
+    const int64_t slot = i / c.inputs;
+    const int64_t pixel = pixelAt(c.windows, first + slot / c.windows.taps(), slot % c.windows.taps());
+    out[i] = pixel < 0 ? 0 : c.x[pixel * c.inputs + i % c.inputs];
+  });
+}
+
+/// Calls `use(first window, windows, their matrix)` for bands of them, and at least once.
+template <class Use>
+void forEachBand(Stream& stream, const Convolution& c, const Use& use) {
+  constexpr int64_t kMostFloats = int64_t{1} << 25;
+  const int64_t depth = c.windows.taps() * c.inputs;
+  const int64_t band = divideUp(kMostFloats, std::max<int64_t>(depth, 1));
+  const size_t mark = stream.scratchMark();
+  int64_t first = 0;
+  do {
+    const int64_t count = std::min(band, c.windows.count() - first);
+    auto* unfolded = stream.scratch(count * depth);
+    unfold(c, first, count, unfolded);
+    use(first, count, unfolded);
+    stream.endScratch(mark);
+    first += band;
+  } while (first < c.windows.count());
+}
+
+void convolveGroups(const Convolution& c) {
+  forEach(c.windows.count() * c.outputs, [=] __device__(int64_t at) {
+    const int64_t inputs = c.inputs / c.groups;
+    const int64_t output = at % c.outputs;
+    const float* x = c.x + output / (c.outputs / c.groups) * inputs;
+    float sum = 0;
+    c.windows.forEachTap(at / c.outputs, [&](int64_t tap, int64_t pixel) {
+      for (int64_t i = 0; i < inputs; ++i)
+        sum += factor(x[pixel * c.inputs + i], c.rounding) *
+               factor(c.filters[(tap * inputs + i) * c.outputs + output], c.rounding);
+    });
+    c.out[at] = sum;
+  });
+}
+
+void differentiateGroups(Stream& stream, const FilterGrad& grad) {
+  const Convolution c = grad.forward;
+  const int64_t inputs = c.inputs / c.groups;
+  const int64_t size = c.windows.taps() * inputs * c.outputs;
+  const int64_t parts = std::min<int64_t>(divideUp(c.windows.count(), 64), divideUp(1 << 20, size + 1));
+  auto* partials = stream.scratch(parts * size);
+  forEach(parts * size, [=] __device__(int64_t task) {
+    const int64_t output = task % c.outputs;
+    const int64_t row = task % size / c.outputs;
+    const float* x = c.x + output / (c.outputs / c.groups) * inputs + row % inputs;
+    float sum = 0;
+    for (int64_t window = task / size; window < c.windows.count(); window += parts) {
+      const int64_t pixel = pixelAt(c.windows, window, row / inputs);
+      if (pixel < 0) continue;
+      sum += factor(x[pixel * c.inputs], c.rounding) * factor(grad.dy[window * c.outputs + output], c.rounding);
+    }
+    partials[task] = sum;
+  });
+  const Operand input{partials};
+  run(stream, Reduce{{parts * size, {&input, 1}, {}}, Fold::Sum, 1, parts, size, 1, false, grad.out});
+}
+
+/// The first pixel of a window that is not below its maximum.
+__device__ int64_t winnerOf(const MaxPool& pool, int64_t window, int64_t channel) {
+  const float highest = pool.out[window * pool.channels + channel];
+  int64_t winner = -1;
+  pool.windows.forEachTap(window, [&](int64_t, int64_t pixel) {
+    if (winner < 0 && !(pool.x[pixel * pool.channels + channel] < highest)) winner = pixel;
+  });
+  return winner;
+}
+
+}  // namespace
+
+void run(Stream& stream, const Convolution& c) {
+  if (c.groups != 1) return convolveGroups(c);
+  const int64_t depth = c.windows.taps() * c.inputs;
+  forEachBand(stream, c, [&](int64_t first, int64_t count, const float* unfolded) {
+    run(stream, Gemm{.m = count, .n = c.outputs, .k = depth, .a = {unfolded, depth, 1}, .b = {c.filters, c.outputs, 1},
+                     .c = c.out + first * c.outputs, .cRowStride = c.outputs, .rounding = c.rounding});
+  });
+}
+
+void run(Stream& /*stream*/, const PackFilters& /*pack*/) {
+  throwError("a GPU reads filters as they are");
+}
+
+void run(Stream& stream, const FilterGrad& grad) {
+  const Convolution& c = grad.forward;
+  if (c.groups != 1) return differentiateGroups(stream, grad);
+  const int64_t depth = c.windows.taps() * c.inputs;
+  forEachBand(stream, c, [&](int64_t first, int64_t count, const float* unfolded) {
+    run(stream, Gemm{.m = depth, .n = c.outputs, .k = count, .a = {unfolded, 1, depth}, .b = {grad.dy + first * c.outputs, c.outputs, 1},
+                     .c = grad.out, .cRowStride = c.outputs, .accumulate = first > 0, .rounding = c.rounding});
+  });
+}
+
+void run(Stream& /*stream*/, const MaxPool& pool) {
+  forEach(pool.windows.count() * pool.channels, [=] __device__(int64_t at) {
+    float highest = -INFINITY;
+    pool.windows.forEachTap(at / pool.channels, [&](int64_t, int64_t pixel) {
+      const float value = pool.x[pixel * pool.channels + at % pool.channels];
+      if (value > highest || value != value) highest = value;
+    });
+    pool.out[at] = highest;
+  });
+}
+
+// Each pixel collects its own shares, so that no two threads add to one.
+void run(Stream& /*stream*/, const MaxPoolGrad& grad) {
+  forEach(grad.forward.windows.pixels() * grad.forward.channels, [=] __device__(int64_t at) {
+    const MaxPool& pool = grad.forward;
+    const Windows& w = pool.windows;
+    const int64_t pixel = at / pool.channels;
+    const int64_t line = pixel / w.across.extent;
+    float sum = 0;
+    for (int64_t tap = 0; tap < w.taps(); ++tap) {
+      const int64_t row = windowAt(w.down, line % w.down.extent, tap / w.across.taps);
+      const int64_t column = windowAt(w.across, pixel % w.across.extent, tap % w.across.taps);
+      if (row < 0 || column < 0) continue;
+      const int64_t window = (line / w.down.extent * w.down.count + row) * w.across.count + column;
+      if (winnerOf(pool, window, at % pool.channels) == pixel)
+        sum += grad.dy[window * pool.channels + at % pool.channels];
+    }
+    grad.out[at] = sum;
+  });
+}
+
+}  // namespace weft::kernel::cuda

@@ -1,0 +1,88 @@
+// Where arrays lie, and the only ways in which the host may touch those on a GPU.
+#pragma once
+
+#include <vector>
+
+#include "core/pages.h"
+#include "weft/backend.h"
+
+namespace weft {
+
+/// The host's memory, or a GPU's. All work on one GPU happens in the order of the calls, whichever
+/// object they go through, so memory may be reused as soon as its last kernel has been launched.
+class MemorySpace {
+ public:
+  explicit MemorySpace(DeviceId place) : device(place) {}
+  virtual ~MemorySpace() = default;
+
+  static const Ptr<MemorySpace>& host();
+  /// The host's, if there is no back end.
+  static const Ptr<MemorySpace>& of(const Backend* backend);
+  static MemorySpace& of(const TensorBase& tensor) { return *of(tensor.getBackend().get()); }
+
+  bool isHost() const { return device.type == DeviceType::cpu; }
+
+  /// Zeroed; an AllocationException if there is too little. Any thread may call this and `fill`.
+  virtual Pages allocate(size_t bytes) = 0;
+  /// `element` is the host's, and has 1, 2, 4 or 8 bytes.
+  virtual void fill(void* to, const void* element, size_t size, size_t count) = 0;
+  virtual void copy(void* to, const void* from, size_t bytes) = 0;
+  /// Does not wait, yet `from` may change at once.
+  virtual void upload(void* to, const void* from, size_t bytes) { copy(to, from, bytes); }
+  /// These two wait for all earlier work, and throw what it met.
+  virtual void download(void* to, const void* from, size_t bytes) { copy(to, from, bytes); }
+  virtual void synchronize() {}
+  /// Makes it the GPU on which this thread's own kernels run.
+  virtual void makeCurrent() {}
+
+  /// CPU0 for the host.
+  const DeviceId device;
+};
+
+/// A Backend that knows where its tensors lie.
+class PlacedBackend : public Backend {
+ public:
+  virtual const Ptr<MemorySpace>& space() const = 0;
+};
+
+/// An array as the host sees it: itself if it lies there, and otherwise a copy.
+class HostView {
+ public:
+  enum Use { kReads, kOverwrites };
+
+  HostView(MemorySpace& space, const void* array, size_t bytes, Use use = kReads);
+
+  template <class T = float>
+  T* data() {
+    return static_cast<T*>(space_.isHost() ? array_ : copy_.data());
+  }
+  /// Makes what was written the array's value.
+  void commit();
+
+ private:
+  MemorySpace& space_;
+  void* array_;
+  std::vector<char> copy_;
+};
+
+/// Elements of a type, somewhere.
+struct Elements {
+  Elements(MemorySpace& place, const void* start, Type of)
+      : space(place), data(const_cast<void*>(start)), type(of) {}
+  /// The host's.
+  Elements(const void* start, Type of) : Elements(*MemorySpace::host(), start, of) {}
+  Elements(const TensorBase& tensor)
+      : Elements(MemorySpace::of(tensor), tensor.data<char>(), tensor.type()) {}
+
+  MemorySpace& space;
+  void* data;
+  Type type;
+};
+
+/// `convertElements` from anywhere to anywhere. The host does the converting.
+void transfer(const Elements& to, const Elements& from, size_t count);
+
+/// Zeroed memory outside any pool, which ends with its last handle.
+MemoryPiece::PtrType allocateAlone(MemorySpace& space, size_t bytes);
+
+}  // namespace weft

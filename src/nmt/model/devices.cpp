@@ -1,0 +1,69 @@
+#include "model/devices.h"
+
+#include <algorithm>
+#include <charconv>
+#include <numeric>
+
+#include "options/flags.h"
+
+namespace weft::nmt {
+namespace {
+
+bool runsAModel(const Options& options) { return (bitOf(options.command()) & kRunning) != 0; }
+
+size_t gpuNumber(const std::string& name) {
+  size_t number = 0;
+  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
+  if (error != std::errc() || end != name.data() + name.size())
+    throwError("option 'devices' takes the numbers of GPUs, or 'all', not '{}'", name);
+  return number;
+}
+
+}  // namespace
+
+// Marian's configs name a GPU even where they ask for the CPU.
+std::vector<size_t> gpusOf(const Options& options) {
+  if (!runsAModel(options) || options.get<size_t>("cpu-threads") > 0) return {};
+  const auto names = options.getList<std::string>("devices");
+  std::vector<size_t> gpus;
+  if (names == std::vector<std::string>{"all"}) {
+    gpus.resize(std::max<size_t>(availableGpus(), 1));  // without any, the first tells why
+    std::iota(gpus.begin(), gpus.end(), 0);
+  } else {
+    std::ranges::transform(names, std::back_inserter(gpus), gpuNumber);
+  }
+  if (gpus.size() > 1 && options.command() != Command::translate)
+    throwError("option 'devices' names {} GPUs, but {} uses one", gpus.size(), nameOf(options.command()));
+  return gpus;
+}
+
+std::string productType(const Options& options) {
+  const auto types = options.getList<std::string>("precision");
+  if (types.size() > 1 && types[1] != "float32")
+    throwError("option 'precision': the parameters are kept in float32, not in {}", types[1]);
+  if (auto own = options.get<std::string>("gemm-type"); own != "float32" && own != "auto") return own;
+  if (options.get<bool>("fp16")) return "float16";
+  return types.empty() ? "float32" : types[0];
+}
+
+Ptr<ExpressionGraph> createGraph(const Options& options, bool inference, size_t worker) {
+  auto graph = New<ExpressionGraph>(inference);
+  const std::vector<size_t> gpus = gpusOf(options);
+  graph->setDevice(gpus.empty() ? CPU0 : DeviceId(gpus.at(worker), DeviceType::gpu));
+  const Ptr<Backend> backend = graph->getBackend();
+  if (gpus.empty()) backend->setThreads(options.get<size_t>("cpu-threads"));
+  if (!runsAModel(options)) return graph;
+
+  const bool trains = options.command() == Command::train;
+  std::string type = productType(options);
+  if (gpus.empty() && (type == "tf32" || (type == "float16" && trains)))
+    throwError("to {} in {} needs a GPU; name one with --devices", nameOf(options.command()), type);
+  if (type == "float16" && !trains) type = "packed16";
+  if (type == "int8" || type == "intgemm8") type = "packed8";
+  backend->setGemmType(type == "intgemm16" ? "int16" : type);
+  backend->setOptimized(true);
+  if (!trains) backend->setQuantizeRange(options.get<float>("quantize-range"));
+  return graph;
+}
+
+}  // namespace weft::nmt
