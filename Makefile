@@ -2,17 +2,19 @@
 BUILD ?= build
 CORPUS ?= $(wildcard ../shared/data/multi30k)
 MARIAN_MODEL ?= $(wildcard ../shared/marian/ende)
+GPU_KIT ?= $(BUILD)/gpu-kit.tar.gz
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
   libicu-dev zlib1g-dev libboost-context-dev \
   libspdlog-dev libfmt-dev libcli11-dev libutf8proc-dev libgtest-dev libgmock-dev nlohmann-json3-dev
+ENGINE_ALONE = -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF
 CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
 compile = cmake -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: build demo test bench sanitize lint format packages clean
+.PHONY: build demo test bench gpu-kit gpu-check sanitize lint format packages clean
 
 build: packages
 	$(call compile,$(BUILD),,weft_all)
@@ -32,10 +34,20 @@ bench: packages
 	$(call compile,$(BUILD),,benchmarks)
 	bench/run.sh $(BUILD) $(CORPUS) $(MARIAN_MODEL:%=--marian-model %) $(OPTIONS)
 
+gpu-kit: packages
+	@scripts/install-packages patchelf
+	$(call compile,$(BUILD),,gpu_kit)
+	scripts/gpu-check/pack $(BUILD) $(GPU_KIT)
+
+# With a kit of these sources it needs no packages.
+gpu-check:
+	@scripts/gpu-check/is-current $(GPU_KIT) || $(MAKE) gpu-kit
+	scripts/gpu-check/run $(GPU_KIT) $(OPTIONS)
+
 sanitize: packages
-	$(call compile,$(BUILD)/asan,-DWEFT_TOOLKIT=OFF '-DWEFT_SANITIZE=address$(comma)undefined',test_io test_operators test_graph test_internals)
-	$(CTEST) --test-dir $(BUILD)/asan --label-regex 'io|operators|graph|internals'
-	$(call compile,$(BUILD)/tsan,-DWEFT_TOOLKIT=OFF -DWEFT_SANITIZE=thread,test_threads)
+	$(call compile,$(BUILD)/asan,$(ENGINE_ALONE) '-DWEFT_SANITIZE=address$(comma)undefined',test_io test_operators test_graph test_internals test_gpu emulated_gpu)
+	$(CTEST) --test-dir $(BUILD)/asan --label-regex 'io|operators|graph|internals|emulated|turing'
+	$(call compile,$(BUILD)/tsan,$(ENGINE_ALONE) -DWEFT_SANITIZE=thread,test_threads)
 	$(BUILD)/tsan/bin/test_threads
 
 lint: packages

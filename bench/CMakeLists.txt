@@ -17,3 +17,9 @@ add_executable(bench_translate translate.cpp)
 target_link_libraries(bench_translate PRIVATE weft)
 
 add_custom_target(benchmarks DEPENDS bench_translate bench_weights bench_published bench_train bench_gemm bench_graphs)
+
+# What scripts/gpu-check/pack takes.
+if(WEFT_TOOLKIT)
+  add_custom_target(gpu_kit DEPENDS
+    weft_cli bench_train bench_translate test_gpu test_operators test_graph test_toolkit strict_gpu)
+endif()

@@ -57,19 +57,23 @@ double widestLoop() {
 
 #if defined(__x86_64__)
 // In assembly, which no compiler shortens. Without VNNI, sums of 16 bits are the most that can be.
-#define BYTE_LOOP(Vector, instructions)                                     \
-  const Vector a{};                                                         \
-  Vector pairs{};                                                           \
-  Vector chains[kChains] = {};                                              \
-  for (long i = 0; i < kIterations; ++i) {                                  \
-    _Pragma("GCC unroll kChains") for (Vector & x : chains)                 \
-      asm volatile(instructions : "+v"(x), "=&v"(pairs) : "v"(a));          \
-  }                                                                         \
+#define BYTE_LOOP(Vector, instructions)                                                          \
+  const Vector a{};                                                                              \
+  Vector pairs{};                                                                                \
+  Vector chains[kChains] = {};                                                                   \
+  for (long i = 0; i < kIterations; ++i) {                                                       \
+    _Pragma("GCC unroll kChains") for (Vector & x : chains) asm volatile(instructions : "+v"(x), \
+                                                                         "=&v"(pairs) : "v"(a)); \
+  }                                                                                              \
   return 2.0 * sizeof(Vector) * kChains * kIterations
 
 [[gnu::target("avx512f")]] double bytesWithVnni() { BYTE_LOOP(Floats16, "vpdpbusd %2, %2, %0"); }
-[[gnu::target("avx512f")]] double bytesWithAvx512() { BYTE_LOOP(Floats16, "vpmaddubsw %2, %2, %1; vpaddw %1, %0, %0"); }
-[[gnu::target("avx2")]] double bytesWithAvx2() { BYTE_LOOP(Floats8, "vpmaddubsw %2, %2, %1; vpaddw %1, %0, %0"); }
+[[gnu::target("avx512f")]] double bytesWithAvx512() {
+  BYTE_LOOP(Floats16, "vpmaddubsw %2, %2, %1; vpaddw %1, %0, %0");
+}
+[[gnu::target("avx2")]] double bytesWithAvx2() {
+  BYTE_LOOP(Floats8, "vpmaddubsw %2, %2, %1; vpaddw %1, %0, %0");
+}
 #endif
 
 double widestByteLoop() {

@@ -8,9 +8,9 @@ if(NOT CMAKE_CUDA_COMPILER)
 endif()
 enable_language(CUDA)
 
-file(GLOB cuda_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backend/cuda/*.cu)
+file(GLOB cuda_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/backend/cuda/*.cu)
 add_library(weft_cuda MODULE ${cuda_sources})
-target_include_directories(weft_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(weft_cuda PRIVATE ${CMAKE_CURRENT_LIST_DIR})
 # CMake 3.25.1 does not know that nvcc has C++20.
 if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
@@ -20,7 +20,5 @@ target_compile_options(weft_cuda PRIVATE --extended-lambda --expt-relaxed-conste
   --Werror cross-execution-space-call)
 target_link_libraries(weft_cuda PRIVATE weft CUDA::cublasLt)
 target_link_options(weft_cuda PRIVATE -Wl,--no-undefined)
-set_target_properties(weft_cuda PROPERTIES
+set_target_properties(weft_cuda PROPERTIES CUDA_STANDARD 20
   INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON EXPORT_COMPILE_COMMANDS OFF)
-add_dependencies(weft_all weft_cuda)
-install(TARGETS weft_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)

@@ -16,3 +16,28 @@ target_include_directories(strict_gpu PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(strict_gpu PRIVATE weft)
 
 weft_test(gpu LIBRARIES engine_test_support)
+
+# weft_gpu_test(NAME MODULE GPU SUITE [PATTERNS [PATTERNS TO LEAVE OUT]])
+function(weft_gpu_test name module gpu suite)
+  add_test(NAME Gpu.${name}.${suite}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scripts/on_gpu.sh $<TARGET_FILE:test_${suite}> ${gpu} ${ARGN})
+  set_tests_properties(Gpu.${name}.${suite} PROPERTIES LABELS ${name} COST 100)
+  if(module)
+    set_tests_properties(Gpu.${name}.${suite} PROPERTIES ENVIRONMENT WEFT_GPU_MODULE=$<TARGET_FILE:${module}>)
+  else()
+    set_tests_properties(Gpu.${name}.${suite} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
+endfunction()
+
+# The first runs on the CPU in any case, and the second meets no other kernels than the rest.
+set(slow DifferentiableCases.GradientsMatch*:CaseTable.ThreadsChange*)
+weft_gpu_test(emulated emulated_gpu 0 gpu)
+weft_gpu_test(emulated emulated_gpu 0 operators * ${slow})
+weft_gpu_test(turing emulated_gpu 1 gpu)
+weft_gpu_test(turing emulated_gpu 1 operators Gemm.*:Bfloat16Products.*:Weights.*)
+weft_gpu_test(strict strict_gpu 0 gpu)
+weft_gpu_test(strict strict_gpu 0 operators * ${slow})
+weft_gpu_test(strict strict_gpu 0 graph)
+foreach(suite gpu operators graph)
+  weft_gpu_test(real "" 0 ${suite})
+endforeach()

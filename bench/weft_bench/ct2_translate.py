@@ -7,12 +7,13 @@ Usage: ct2_translate convert MODEL FOLDER
 import json
 import shutil
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
 import ctranslate2
 import sentencepiece
+
+from .lines import serve_lines
 
 
 def convert(model: Path, folder: Path) -> None:
@@ -60,13 +61,10 @@ def serve(job: dict[str, Any]) -> None:
         )
         return [pieces.decode(result.hypotheses[0]) for result in results]
 
-    for count in sys.stdin:
-        lines = Path(job["input"]).read_text().splitlines()[: int(count)]
-        start = time.perf_counter()
-        texts = [translate([line])[0] for line in lines] if job["batch"] == 1 else translate(lines)
-        seconds = time.perf_counter() - start
-        Path(job["output"]).write_text("".join(text + "\n" for text in texts))
-        print(json.dumps({"seconds": seconds}), flush=True)
+    def one_by_one(lines: list[str]) -> list[str]:
+        return [translate([line])[0] for line in lines]
+
+    serve_lines(one_by_one if job["batch"] == 1 else translate, job["input"], job["output"])
 
 
 if __name__ == "__main__":

@@ -18,7 +18,8 @@ class Settings:
     corpus: Path | None
     threads: int
     rounds: int
-    marian_model: Path | None
+    marian_model: Path | None = None
+    torch_device: str = "cpu"
 
     def program(self, name: str) -> Path:
         return self.build / "bin" / name

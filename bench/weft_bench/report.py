@@ -14,13 +14,13 @@ def _number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.{digits}g}"
 
 
-def _share(row: Row, peak: float) -> str:
+def _share(row: Row, peak: float | None) -> str:
     if row.share:
         return f"{row.share[0]:.0%} of {row.share[1]}"
-    return f"{row.gigaflops / peak:.0%} of peak" if row.gigaflops else ""
+    return f"{row.gigaflops / peak:.0%} of peak" if row.gigaflops and peak else ""
 
 
-def table(rows: list[Row], peak: float) -> str:
+def table(rows: list[Row], peak: float | None) -> str:
     lines = [HEADINGS] + [
         (
             row.workload,

@@ -1,6 +1,6 @@
 """PyTorch's side of the train workload.
 
-Usage: python -m weft_bench.torch_train eager|compiled CONFIG BATCHES
+Usage: python -m weft_bench.torch_train eager|compiled CONFIG BATCHES DEVICE
 
 It gets what makes weft fast wherever PyTorch has it: only attention sees padding, queries, keys
 and values come from one product, dropout masks are shared by the batch, and Adam is fused.
@@ -23,15 +23,15 @@ from torch.nn import functional
 class Side:
     """The sources or the targets of a batch, as rows of real tokens."""
 
-    def __init__(self, sentences: list[list[int]]) -> None:
+    def __init__(self, sentences: list[list[int]], device: torch.device) -> None:
         lengths = torch.tensor([len(sentence) for sentence in sentences])
-        self.words = torch.tensor([word for sentence in sentences for word in sentence])
+        self.words = torch.tensor([word for words in sentences for word in words], device=device)
         self.count = len(sentences)
         self.longest = int(lengths.max())
         real = torch.arange(self.longest) < lengths[:, None]
-        self.slots = real.flatten().nonzero().squeeze(1)
+        self.slots = real.flatten().nonzero().squeeze(1).to(device)
         self.positions = self.slots % self.longest
-        self.mask = None if real.all() else real[:, None, None, :]
+        self.mask = None if real.all() else real[:, None, None, :].to(device)
 
     def padded(self, rows: Tensor) -> Tensor:
         if self.mask is not None:
@@ -44,8 +44,9 @@ class Side:
         return rows if self.mask is None else rows.index_select(0, self.slots)
 
 
-def add_and_norm(y: Tensor, mask: Tensor, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
-    return functional.layer_norm(torch.addcmul(x, y, mask), scale.shape, scale, bias, 1e-6)
+def add_and_norm(y: Tensor, mask: Tensor | None, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+    total = x + y if mask is None else torch.addcmul(x, y, mask)
+    return functional.layer_norm(total, scale.shape, scale, bias, 1e-6)
 
 
 def expand(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
@@ -60,15 +61,18 @@ def output_cost(x: Tensor, table: Tensor, bias: Tensor, words: Tensor, smoothing
 class Transformer:
     """Post-norm, with ReLU and all embeddings tied, under Marian's parameter names."""
 
-    def __init__(self, config: dict[str, Any], compiled: bool) -> None:
+    def __init__(self, config: dict[str, Any], device: torch.device, compiled: bool) -> None:
         self.config = config
+        self.device = device
+        # cuDNN builds a plan for each new shape, and nearly every batch has one.
+        torch.backends.cuda.enable_cudnn_sdp(False)
         self.add_and_norm = torch.compile(add_and_norm, dynamic=True, disable=not compiled)
         self.expand = torch.compile(expand, dynamic=True, disable=not compiled)
         self.output_cost = torch.compile(output_cost, dynamic=True, disable=not compiled)
         self.width: int = config["dim-emb"]
         with np.load(config["model"]) as stored:
             names = [name for name in stored if not name.startswith("special:")]
-            self.p = {name: torch.from_numpy(stored[name]).squeeze(0) for name in names}
+            self.p = {name: torch.from_numpy(stored[name]).squeeze(0).to(device) for name in names}
         for prefix in [name.removesuffix("_Wq") for name in names if name.endswith("_Wq")]:
             joined = "qkv" if prefix.endswith("self") else "kv"
             for kind in "Wb":
@@ -80,13 +84,15 @@ class Transformer:
         half = self.width // 2
         rates = 10000 ** (-torch.arange(half, dtype=torch.float64) / (half - 1))
         angles = torch.arange(config["max-length"])[:, None] * rates
-        self.sinusoids = torch.cat([angles.sin(), angles.cos()], dim=1).float()
+        self.sinusoids = torch.cat([angles.sin(), angles.cos()], dim=1).float().to(device)
 
     def dense(self, prefix: str, name: str, x: Tensor) -> Tensor:
         return torch.addmm(self.p[f"{prefix}_b{name}"], x, self.p[f"{prefix}_W{name}"])
 
-    def dropout_mask(self, side: Side) -> Tensor:
-        ones = torch.ones(side.longest, self.width)
+    def dropout_mask(self, side: Side) -> Tensor | None:
+        if self.config["transformer-dropout"] == 0:
+            return None
+        ones = torch.ones(side.longest, self.width, device=self.device)
         mask = functional.dropout(ones, self.config["transformer-dropout"])
         return mask.index_select(0, side.positions)
 
@@ -115,18 +121,22 @@ class Transformer:
 
     def embed(self, words: Tensor, side: Side, scale: Tensor | float) -> Tensor:
         x = functional.embedding(words, self.p["Wemb"]) * scale + self.sinusoids[side.positions]
-        return x * self.dropout_mask(side)
+        mask = self.dropout_mask(side)
+        return x if mask is None else x * mask
 
-    def cost(self, source: Side, target: Side) -> Tensor:
-        scale = math.sqrt(self.width)
-        memory = self.embed(source.words, source, scale)
+    def encode(self, source: Side) -> Tensor:
+        memory = self.embed(source.words, source, math.sqrt(self.width))
         for layer in range(1, self.config["enc-depth"] + 1):
             name = f"encoder_l{layer}"
             qkv = self.heads(self.dense(f"{name}_self", "qkv", memory), source)
             memory = self.attend(f"{name}_self", memory, source, qkv, source)
             memory = self.feed_forward(f"{name}_ffn", memory, source)
+        return memory
 
-        x = self.embed(target.words.roll(1), target, (target.positions > 0)[:, None] * scale)
+    def cost(self, source: Side, target: Side) -> Tensor:
+        memory = self.encode(source)
+        scale = (target.positions > 0)[:, None] * math.sqrt(self.width)
+        x = self.embed(target.words.roll(1), target, scale)
         for layer in range(1, self.config["dec-depth"] + 1):
             name = f"decoder_l{layer}"
             qkv = self.heads(self.dense(f"{name}_self", "qkv", x), target)
@@ -142,20 +152,24 @@ class Transformer:
 
 def main() -> None:
     config, batches = (json.loads(Path(name).read_text()) for name in sys.argv[2:4])
-    torch.set_num_threads(config["cpu-threads"])
+    device = torch.device(sys.argv[4])
+    mixed = config.get("precision") == ["bfloat16"]
+    torch.set_num_threads(config["cpu-threads"] or torch.get_num_threads())
     torch.set_flush_denormal(True)
-    model = Transformer(config, compiled=sys.argv[1] == "compiled")
+    model = Transformer(config, device, compiled=sys.argv[1] == "compiled")
     beta1, beta2, epsilon = config["optimizer-params"]
     optimizer = torch.optim.Adam(
         model.p.values(), config["learn-rate"], (beta1, beta2), epsilon, fused=True
     )
-    for source, target in [(Side(source), Side(target)) for source, target in batches]:
+    for source, target in [[Side(side, device) for side in batch] for batch in batches]:
         start = time.perf_counter()
         optimizer.zero_grad()
-        cost = model.cost(source, target)
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+            cost = model.cost(source, target)
         torch.autograd.backward(cost)
         optimizer.step()
-        print(json.dumps({"seconds": time.perf_counter() - start, "cost": cost.item()}))
+        value = cost.item()  # waits for the whole step, as weft does
+        print(json.dumps({"seconds": time.perf_counter() - start, "cost": value}))
 
 
 if __name__ == "__main__":

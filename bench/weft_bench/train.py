@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import sys
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -41,6 +42,7 @@ WARM_UP = 5
 # Without dropout the two differ only by rounding.
 AGREEMENT: Config = {"transformer-dropout": 0, "after-batches": 4}
 TOLERANCE = 1e-4
+MODES = ("eager", "compiled")
 # Another size, so that weft is not tuned to one.
 NARROW: Config = {
     "dim-emb": 160,
@@ -91,7 +93,8 @@ class Job:
     def run_torch(self, mode: str, weft: Run) -> Run:
         config = self.write("config.json", self.config)
         batches = self.write("batches.json", [[u["source"], u["target"]] for u in weft.records])
-        return run([sys.executable, "-m", "weft_bench.torch_train", mode, config, batches])
+        program = sys.executable, "-m", "weft_bench.torch_train"
+        return run([*program, mode, config, batches, self.settings.torch_device])
 
     def run_marian(self) -> Side:
         """Marian makes batches of its own by the same rules, and only its log has its times."""
@@ -137,22 +140,22 @@ def _fastest(sides: list[Side]) -> Side:
     return max(sides, key=lambda side: side.figure)
 
 
-def _check_agreement(job: Job) -> None:
+def check_agreement(job: Job, modes: Sequence[str] = MODES, tolerance: float = TOLERANCE) -> None:
     weft = job.start_weft().finish()
-    for mode in ("eager", "compiled"):
+    for mode in modes:
         updates = zip(weft.records, job.run_torch(mode, weft).records, strict=True)
         errors = [abs(ours["cost"] / theirs["cost"] - 1) for ours, theirs in updates]
         print(f"train: without dropout, {mode} PyTorch's costs differ by at most {max(errors):.1e}")
-        if not all(error <= TOLERANCE for error in errors):
+        if not all(error <= tolerance for error in errors):
             raise SystemExit("train: weft and PyTorch do not compute the same thing")
 
 
-def _compare(name: str, job: Job, with_marian: bool) -> list[Row]:
+def compare(name: str, job: Job, modes: Sequence[str] = MODES, with_marian: bool = False) -> list[Row]:
     runs, torch, marian = [], [], []
     for _ in range(job.settings.rounds):
         weft = job.start_weft().finish()
         runs.append((_side("weft", weft), job.gigaflops(weft)))
-        for mode in ("eager", "compiled"):
+        for mode in modes:
             torch.append(_side(torch_name(mode), job.run_torch(mode, weft), weft))
         if with_marian:
             marian.append(job.run_marian())
@@ -161,9 +164,9 @@ def _compare(name: str, job: Job, with_marian: bool) -> list[Row]:
 
 
 def measure(settings: Settings) -> list[Row]:
-    _check_agreement(Job.prepare(settings, AGREEMENT))
-    rows = _compare("train", Job.prepare(settings, {}), with_marian=True)
-    return rows + _compare("train, narrow", Job.prepare(settings, NARROW), with_marian=False)
+    check_agreement(Job.prepare(settings, AGREEMENT))
+    rows = compare("train", Job.prepare(settings, {}), with_marian=True)
+    return rows + compare("train, narrow", Job.prepare(settings, NARROW))
 
 
 def measure_variants(settings: Settings) -> list[Row]:

@@ -13,8 +13,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from .gemm import bandwidth, int8_peak
-from .graphs import PAUSE
 from .harness import Process, Row, Settings, Side
+from .lines import race_lines
 from .published import download
 
 PRECISIONS = ("float32", "int8")
@@ -158,18 +158,11 @@ def _race(job: Job) -> Row:
     peer = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{library}"
     peer += f", batches of {batch}" if batch > 1 else ""
     sides = {"weft": Process(job.weft_command()), peer: job.start_peer(*choice)}
-    best = dict.fromkeys(sides, float("inf"))
-    for process in sides.values():
-        process.ask(2)
-    for _ in range(job.settings.rounds):
-        for name, process in sides.items():
-            time.sleep(PAUSE)
-            best[name] = min(best[name], 1000 * process.ask(lines)["seconds"])
+    weft, other = race_lines(sides, 2, lines, job.settings.rounds)
     title = f"{job.name} {job.mode} {job.precision}"
     agreement = _bleu(job.output("weft"), job.output("peer"))
     if agreement < LEAST_AGREEMENT:
         raise SystemExit(f"{title}: weft's output has a BLEU of {agreement:.1f} against the peer's")
-    weft, other = (Side(name, best[name], sides[name].finish().peak_megabytes) for name in sides)
     operations, read = (amount / weft.figure / 1e6 for amount in _work(job, lines))
     if job.mode == "line" and MODELS[job.name].outgrows_caches:
         return Row(title, "ms", weft, other, share=(read / bandwidth(job.settings), "bandwidth"))

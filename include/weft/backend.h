@@ -68,9 +68,9 @@ class Backend {
   virtual void setProfile(Ptr<Profile> profile) = 0;
 
   /// `float32` and `auto` mean full precision. With `bfloat16`, products round their operands to
-  /// that type and sum in float32; a GPU has `float16` and `tf32` as well. With `packed16` (float16), `packed8` (int8) or `int16`, a `dot`
-  /// that is built from now on, and an `affine` if `isOptimized()`, converts a memoized right
-  /// operand to that type, once.
+  /// that type and sum in float32; a GPU has `float16` and `tf32` as well. With `packed16`
+  /// (float16), `packed8` (int8) or `int16`, a `dot` that is built from now on, and an `affine` if
+  /// `isOptimized()`, converts a memoized right operand to that type, once.
   virtual void setGemmType(std::string name) = 0;
   virtual GemmType getGemmType() const = 0;
   void setOptimized(bool optimized) { optimized_ = optimized; }

@@ -110,9 +110,9 @@ Cost costOf(const NormGrad& grad) {
 }
 
 Cost costOf(const Attention& attention) {
-  const SequenceStart& end = attention.starts[attention.sequences];
   const int64_t width = attention.heads * attention.headWidth;
-  return {"attention", 4 * width * end.pair, 2 * width * (int64_t{end.query} + end.key) * kFloat};
+  return {"attention", 4 * width * attention.pairs,
+          2 * width * (attention.queries + attention.keys) * kFloat};
 }
 
 Cost costOf(const AttentionGrad& grad) {

@@ -17,7 +17,9 @@ inline int64_t indexCount(const Indexing& at) {
   return (at.perOuter ? at.outer : 1) * at.count * (at.perInner ? at.inner : 1);
 }
 
-inline void checkIndices(const Indexing& at) { checkIndices(at.indices, indexCount(at), at.extent); }
+inline void checkIndices(const Indexing& at) {
+  checkIndices(at.indices, indexCount(at), at.extent);
+}
 
 /// The index of list position `(o, j, i)`.
 WEFT_HOST_DEVICE inline uint32_t indexAt(const Indexing& at, int64_t o, int64_t j, int64_t i) {
@@ -32,7 +34,8 @@ inline int64_t tablePosition(const Indexing& at, int64_t o, int64_t j, int64_t i
 
 /// One head of one sequence of an Attention.
 struct Head {
-  WEFT_HOST_DEVICE Head(const Attention& a, int64_t number) : Head(a, number / a.heads, number % a.heads) {}
+  WEFT_HOST_DEVICE Head(const Attention& a, int64_t number)
+      : Head(a, number / a.heads, number % a.heads) {}
   WEFT_HOST_DEVICE Head(const Attention& a, int64_t sequence, int64_t head)
       : start(a.starts[sequence]),
         queries(a.starts[sequence + 1].query - start.query),
@@ -47,11 +50,15 @@ struct Head {
         causal(a.causal),
         sharesEarlierKeys(head % (a.heads / a.keyHeads) != 0) {}
 
-  WEFT_HOST_DEVICE int64_t queryOffset(int64_t i) const { return (start.query + i) * rowStride + column; }
+  WEFT_HOST_DEVICE int64_t queryOffset(int64_t i) const {
+    return (start.query + i) * rowStride + column;
+  }
   WEFT_HOST_DEVICE int64_t keyOffset(int64_t j) const {
     return (keyRows ? keyRows[j] : start.key + j) * keyStride + keyColumn;
   }
-  WEFT_HOST_DEVICE int64_t keysSeenBy(int64_t query) const { return causal ? keys - queries + query + 1 : keys; }
+  WEFT_HOST_DEVICE int64_t keysSeenBy(int64_t query) const {
+    return causal ? keys - queries + query + 1 : keys;
+  }
 
   SequenceStart start;
   int64_t queries, keys, rowStride, column, keyStride, keyColumn, firstWeight, firstMask;

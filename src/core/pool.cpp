@@ -72,7 +72,9 @@ class Pool::Block final : public MemoryPiece, public Recycled<Block> {
 };
 
 Pool::Pool(Ptr<MemorySpace> space, Ptr<Device> lender)
-    : space_(std::move(space)), lender_(std::move(lender)), poison_(std::getenv("WEFT_POISON") != nullptr) {
+    : space_(std::move(space)),
+      lender_(std::move(lender)),
+      poison_(std::getenv("WEFT_POISON") != nullptr) {
   if (lender_ && lender_->size() >= 2 * kAlignment) addChunk(lender_->size());
 }
 

@@ -29,7 +29,8 @@ Elements elementAt(const TensorBase& tensor, size_t position) {
   if (position >= tensor.size()) {
     throwError("Tensor: position {} is outside shape {}", position, bracketed(tensor.shape()));
   }
-  return {MemorySpace::of(tensor), tensor.data<char>() + position * sizeOf(tensor.type()), tensor.type()};
+  return {MemorySpace::of(tensor), tensor.data<char>() + position * sizeOf(tensor.type()),
+          tensor.type()};
 }
 
 size_t bytesOf(const TensorBase& tensor) { return requiredBytes(tensor.shape(), tensor.type()); }
@@ -138,7 +139,8 @@ Tensor TensorBase::subtensor(size_t offset, size_t count) const {
 }
 
 size_t TensorBase::hash(size_t seed) const {
-  return hashStep(seed, std::hash<std::string_view>()({viewOf(*this).data<char>(), bytesOf(*this)}));
+  return hashStep(seed,
+                  std::hash<std::string_view>()({viewOf(*this).data<char>(), bytesOf(*this)}));
 }
 
 }  // namespace weft

@@ -17,7 +17,9 @@ struct WindowAxis {
   WEFT_HOST_DEVICE int64_t position(int64_t window, int64_t tap) const {
     return window * stride + tap * dilation - padding;
   }
-  WEFT_HOST_DEVICE bool contains(int64_t position) const { return position >= 0 && position < extent; }
+  WEFT_HOST_DEVICE bool contains(int64_t position) const {
+    return position >= 0 && position < extent;
+  }
 };
 
 /// Windows, taps and pixels are all numbered row by row.

@@ -9,7 +9,8 @@ namespace weft {
 /// A Pool as programs see it: what they allocate stays until they free it, handle or no handle.
 class Workspace final : public Allocator {
  public:
-  explicit Workspace(Ptr<MemorySpace> space, Ptr<Device> lender = nullptr) : pool_(INew<Pool>(std::move(space), std::move(lender))) {}
+  explicit Workspace(Ptr<MemorySpace> space, Ptr<Device> lender = nullptr)
+      : pool_(INew<Pool>(std::move(space), std::move(lender))) {}
 
   MemoryPiece::PtrType alloc(size_t bytes) override;
   bool free(const MemoryPiece::PtrType& piece) override;

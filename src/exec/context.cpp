@@ -102,7 +102,7 @@ void Context::setGemmType(std::string name) {
       {"float32", GemmType::Float32},      {"auto", GemmType::Auto},
       {"bfloat16", GemmType::BFloat16},    {"packed16", GemmType::FbFp16Packed},
       {"packed8", GemmType::FbInt8Packed}, {"int16", GemmType::Int16Packed},
- {"float16", GemmType::Float16}, {"tf32", GemmType::TensorFloat32}};
+      {"float16", GemmType::Float16},      {"tf32", GemmType::TensorFloat32}};
   const auto type = kTypes.find(name.starts_with("packed8") ? "packed8" : name);
   if (type == kTypes.end())
     throwError(

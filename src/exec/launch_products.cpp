@@ -45,7 +45,8 @@ kernel::PackWeights packWeightsKernel(const Context& context, const ir::GemmArgs
   pack.range = args.quantizeRange;
   if (!isIntgemm(type)) return pack;
   context.space()->download(&pack.multiplier,
-              reinterpret_cast<const char*>(data) + pack.k * pack.n * sizeOf(type), sizeof(float));
+                            reinterpret_cast<const char*>(data) + pack.k * pack.n * sizeOf(type),
+                            sizeof(float));
   if (!(pack.multiplier > 0))
     throwError("the weights have the quantization multiplier {}", pack.multiplier);
   return pack;
@@ -72,18 +73,18 @@ const ir::PackedForm& packedWeights(const Resources& resources, Node& b, const i
 kernel::Gemm gemmKernel(const Resources& resources, const Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
   Node& b = node.input(1);
-  kernel::Gemm gemm{
-      .m = args.m,
-      .n = args.n,
-      .k = args.k,
-      .a = matrixOf(node.input(0), args.m, args.k, args.transA),
-      .b = matrixOf(b, args.k, args.n, args.transB),
-      .cRowStride = args.n,
-      .alpha = args.scale,
-      .accumulate = node.hasAddend,
-      .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
-      .batch = args.batch,
-      .rounding = args.precision == Precision::Full ? resources.context.rounding() : kernel::Rounding::None};
+  kernel::Gemm gemm{.m = args.m,
+                    .n = args.n,
+                    .k = args.k,
+                    .a = matrixOf(node.input(0), args.m, args.k, args.transA),
+                    .b = matrixOf(b, args.k, args.n, args.transB),
+                    .cRowStride = args.n,
+                    .alpha = args.scale,
+                    .accumulate = node.hasAddend,
+                    .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
+                    .batch = args.batch,
+                    .rounding = args.precision == Precision::Full ? resources.context.rounding()
+                                                                  : kernel::Rounding::None};
   if (gemm.b.batchStride != 0) return gemm;
 
   if (streamsWeights(resources.context, node)) {

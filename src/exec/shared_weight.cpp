@@ -11,7 +11,8 @@ struct SharedWeightHook final : ir::Hook {
   // Keeps the weight alive for as long as anything points into it.
   struct Piece final : MemoryPiece {
     Piece(Ptr<SharedWeight> owner, const ir::Node& node)
-        : MemoryPiece(static_cast<uint8_t*>(const_cast<void*>(owner->value(*node.tape->space))), node.bytes(), nullptr),
+        : MemoryPiece(static_cast<uint8_t*>(const_cast<void*>(owner->value(*node.tape->space))),
+                      node.bytes(), nullptr),
           weight(std::move(owner)) {}
     Ptr<SharedWeight> weight;
   };
@@ -80,7 +81,8 @@ SharedWeight::Packed SharedWeight::packed(const ir::PackedForm::Key& key, Contex
     return static_cast<float*>(room_->allocate(context.space(), bytes));
   };
   const Source source = kept_.data && !kept_.isMapped ? kept_ : read_(preferred);
-  if (context.space()->isHost()) return forms_[name] = pack(source.data.get(), source.type, allocate);
+  if (context.space()->isHost())
+    return forms_[name] = pack(source.data.get(), source.type, allocate);
   const MemoryPiece::PtrType copy = context.allocateScratch(source.bytes);
   context.space()->upload(copy->data(), source.data.get(), source.bytes);
   return forms_[name] = pack(copy->data(), source.type, allocate);

@@ -107,7 +107,7 @@ struct Reduction {
 };
 
 void assignAll(const std::vector<functional::Assignment>& assignments,
-             const std::vector<Tensor>& tensors, const Tensor& condition) {
+               const std::vector<Tensor>& tensors, const Tensor& condition) {
   if (assignments.empty()) return;
   std::vector<Tensor> floats;
   floats.reserve(tensors.size());
@@ -220,7 +220,8 @@ void CopyCast(Tensor out, Tensor in) {
     throwError("CopyCast: needs two tensors of one size, not {} and {}",
                out ? bracketed(out->shape()) : "null", in ? bracketed(in->shape()) : "null");
   }
-  if (MemorySpace::of(*out).device != MemorySpace::of(*in).device) return transfer(*out, *in, out->size());
+  if (MemorySpace::of(*out).device != MemorySpace::of(*in).device)
+    return transfer(*out, *in, out->size());
   Context::of(out).launch(kernel::Cast{static_cast<int64_t>(out->size()), in->data<char>(),
                                        in->type(), out->data<char>(), out->type()});
 }

@@ -83,11 +83,11 @@ struct Comparison {
 // A step across a kink gives a wrong slope, so a failure is tried again with shorter ones. These
 // get no more allowance for rounding than the first, or they would pass anything.
 template <class Real>
-Comparison compare(const Differences& differences, const Tensor& parameter, size_t position, double analytic,
-                   const GradientCheckOptions& options) {
+Comparison compare(const Differences& differences, const Tensor& parameter, size_t position,
+                   double analytic, const GradientCheckOptions& options) {
   constexpr bool isStrict = std::is_same_v<Real, double>;
-  const double step =
-      options.step.value_or(isStrict ? 1e-6 : 1e-2) * std::max<double>(1, std::abs(parameter->get<Real>(position)));
+  const double step = options.step.value_or(isStrict ? 1e-6 : 1e-2) *
+                      std::max<double>(1, std::abs(parameter->get<Real>(position)));
   const double rtol = options.rtol.value_or(isStrict ? 1e-6 : 1e-2);
   const double atol = options.atol.value_or(isStrict ? 1e-7 : 1e-3);
   Comparison best{NAN, INFINITY};

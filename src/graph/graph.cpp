@@ -76,7 +76,8 @@ void ExpressionGraph::setDevice(DeviceId id, Ptr<Device> memory) {
   state_->context = context;
   state_->tape.space = context->space().get();
   state_->memoPool = INew<Pool>(context->space());
-  state_->useWorkspace(New<Workspace>(context->space(), std::move(memory)), New<std::vector<GraphState*>>());
+  state_->useWorkspace(New<Workspace>(context->space(), std::move(memory)),
+                       New<std::vector<GraphState*>>());
   state_->storeOf(state_->defaultType);
   detail::inform(formatMessage("[graph] {} with {} kernels on {} threads", id,
                                state_->context->getInstructionSet(),
@@ -159,7 +160,8 @@ void ExpressionGraph::reuseWorkspace(Ptr<ExpressionGraph> other) {
   if (!other) throwError("reuseWorkspace: the other graph is null");
   const GraphState& owner = other->state_->ready("reuseWorkspace");
   if (state_->ready("reuseWorkspace").tape.space->device != owner.tape.space->device)
-    throwError("reuseWorkspace: the graphs are on {} and on {}", getDeviceId(), other->getDeviceId());
+    throwError("reuseWorkspace: the graphs are on {} and on {}", getDeviceId(),
+               other->getDeviceId());
   state_->useWorkspace(owner.workspace, owner.workspaceUsers);
 }
 
@@ -201,8 +203,7 @@ void ExpressionGraph::free(const Tensor& tensor) {
 
 void ExpressionGraph::checkNaN(Tensor tensor, bool& isNaN, bool& isInf) {
   if (!tensor) throwError("checkNaN: the tensor is null");
-  const detail::NonFinite found =
-      detail::findNonFinite(*tensor, tensor->size());
+  const detail::NonFinite found = detail::findNonFinite(*tensor, tensor->size());
   isNaN = found.hasNaN;
   isInf = found.hasInfinity;
 }

@@ -102,7 +102,8 @@ void assign(GraphState& state, const char* call, const std::vector<Source>& sour
     state.storeOf(node.type).allocateValues();
     if (!inPlace) {
       const size_t count = requiredBytes(node.shape, node.type) / sizeOf(node.type);
-      transfer({*state.tape.space, node.data, node.type}, {*sources[i].space, sources[i].data, sources[i].type}, count);
+      transfer({*state.tape.space, node.data, node.type},
+               {*sources[i].space, sources[i].data, sources[i].type}, count);
     }
     node.done = true;
   }
@@ -172,7 +173,8 @@ void ExpressionGraph::copyParams(Ptr<ExpressionGraph> from) {
   std::vector<Source> sources;
   for (const Expr& parameter : *from->params()) {
     const ir::Node& node = valueOf("copyParams", parameter);
-    sources.push_back({parameter->name(), node.shape, node.type, node.values<char>(), node.type, node.tape->space});
+    sources.push_back({parameter->name(), node.shape, node.type, node.values<char>(), node.type,
+                       node.tape->space});
   }
   if (from.get() != this) assign(state_->ready("copyParams"), "copyParams", sources, false);
   forward();

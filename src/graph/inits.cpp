@@ -156,14 +156,11 @@ Ptr<NodeInitializer> eye(float value) {
 }
 
 Ptr<NodeInitializer> fromElements(Ptr<const void> elements, size_t count, Type type) {
-  return make(
-      [=](const Tensor& tensor) {
-        transfer(*tensor, {elements.get(), type}, count);
-      },
-      [count](const Shape& shape) {
-        if (shape.elements<size_t>() != count)
-          throwError("{} values cannot fill shape {}", count, bracketed(shape));
-      });
+  return make([=](const Tensor& tensor) { transfer(*tensor, {elements.get(), type}, count); },
+              [count](const Shape& shape) {
+                if (shape.elements<size_t>() != count)
+                  throwError("{} values cannot fill shape {}", count, bracketed(shape));
+              });
 }
 
 Ptr<NodeInitializer> uniform(float a, float b) {
@@ -250,12 +247,12 @@ Ptr<NodeInitializer> fromItem(const io::Item& item) {
   return make(
       [item](const Tensor& tensor) {
         const bool isAligned = reinterpret_cast<uintptr_t>(item.data()) % sizeOf(item.type) == 0;
-        if (item.mapped && isAligned && item.type == tensor->type() && MemorySpace::of(*tensor).isHost()) {
+        if (item.mapped && isAligned && item.type == tensor->type() &&
+            MemorySpace::of(*tensor).isHost()) {
           tensor->reset(MemoryPiece::New(reinterpret_cast<uint8_t*>(const_cast<char*>(item.ptr)),
                                          item.size()));
         } else {
-          transfer(*tensor, {item.data(), item.type},
-                          item.size() / sizeOf(item.type));
+          transfer(*tensor, {item.data(), item.type}, item.size() / sizeOf(item.type));
         }
       },
       needsShape("fromItem", item.shape));

@@ -63,7 +63,8 @@ void Inspector::before(ir::Node& node) {
 
 void Inspector::after(ir::Node& node) {
   const auto* notes = NodeAccess::notes(node);
-  if (notes && notes->recorder) whenIdle(node, *notes->recorder).stop(notes->recorderHash, notes->recorderStops);
+  if (notes && notes->recorder)
+    whenIdle(node, *notes->recorder).stop(notes->recorderHash, notes->recorderStops);
   if (!node.data) return;
   if (notes && notes->debugged) print("Debug: ", node, node);
   if (!throwsOnNaN || !node.trainable || !node.exposed) return;
@@ -83,14 +84,18 @@ void Inspector::beforeGradient(ir::Node& node) {
             [&node](ir::Node& step) { print("Debug Grad: ", node, step.input(0)); });
   }
   if (notes && notes->recorder) {
-    addStep(node, {}, [notes](ir::Node& step) { whenIdle(step, *notes->recorder).start(notes->recorderHash); });
+    addStep(node, {}, [notes](ir::Node& step) {
+      whenIdle(step, *notes->recorder).start(notes->recorderHash);
+    });
   }
 }
 
 void Inspector::afterGradient(ir::Node& node) {
   const auto* notes = NodeAccess::notes(node);
   if (notes && notes->recorder && notes->recorderStops) {
-    addStep(node, {}, [notes](ir::Node& step) { whenIdle(step, *notes->recorder).stop(notes->recorderHash, true); });
+    addStep(node, {}, [notes](ir::Node& step) {
+      whenIdle(step, *notes->recorder).stop(notes->recorderHash, true);
+    });
   }
   if (!throwsOnNaN) return;
   for (ir::Node* input : node.inputs()) {

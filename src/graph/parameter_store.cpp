@@ -93,7 +93,8 @@ void ParameterStore::zeroGradients(bool evenReached) {
   allocateGradients();
   for (const Expr& parameter : list) {
     const ir::Node& node = coreOf(parameter);
-    if (node.grad && (evenReached || !node.adjoint)) node.tape->space->fill(node.grad->data, &kZero, 1, bytesOf(node));
+    if (node.grad && (evenReached || !node.adjoint))
+      node.tape->space->fill(node.grad->data, &kZero, 1, bytesOf(node));
   }
 }
 

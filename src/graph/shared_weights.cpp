@@ -37,7 +37,8 @@ SharedWeights::SharedWeights(std::vector<io::LazyItem> items) {
       constexpr size_t kSmall = 1 << 16;
       if (item->mapped && item->size() <= kSmall)
         *item = {item->name, item->shape, item->type, {item->data(), item->data() + item->size()}};
-      return exec::SharedWeight::Source{Ptr<const void>(item, item->data()), item->type, item->size(), item->mapped};
+      return exec::SharedWeight::Source{Ptr<const void>(item, item->data()), item->type,
+                                        item->size(), item->mapped};
     };
     entry.weight = New<exec::SharedWeight>(std::move(read), room);
   }

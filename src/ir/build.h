@@ -27,7 +27,9 @@ Ref computed(Tape& tape, const Shape& shape, std::span<const Ref> inputs, Comput
   });
 }
 /// On a GPU this waits for it.
-inline HostView valueOnHost(const Node& node) { return {*node.tape->space, node.data, node.bytes()}; }
+inline HostView valueOnHost(const Node& node) {
+  return {*node.tape->space, node.data, node.bytes()};
+}
 /// A node like `a` whose hook gives it its value and passes its gradient on.
 Ref passThrough(const Ref& a, std::unique_ptr<Hook> hook);
 /// `a`, the first derivative of operator `name`, in a form that throws when it is differentiated.

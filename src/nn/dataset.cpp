@@ -38,8 +38,8 @@ Expr Batch::floats(const Ptr<ExpressionGraph>& graph, const std::string& name) c
 Expr Batch::indices(const Ptr<ExpressionGraph>& graph, const std::string& name) const {
   const io::Item& array = arrayNamed(arrays_, name, graph);
   auto* bytes = reinterpret_cast<uint8_t*>(const_cast<char*>(array.data()));
-  const Tensor numbers = TensorBase::New(MemoryPiece::New(bytes, array.size()), array.shape,
-                                         array.type, nullptr);
+  const Tensor numbers =
+      TensorBase::New(MemoryPiece::New(bytes, array.size()), array.shape, array.type, nullptr);
   std::vector<IndexType> values(numbers->size());
   for (size_t i = 0; i < values.size(); ++i) {
     const auto value = numbers->get<double>(i);

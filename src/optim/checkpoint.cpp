@@ -77,7 +77,8 @@ void Optimizer::save(const std::string& file, const std::string& notes) {
   const Tensor values = s.values();
   std::vector<io::Item> items;
   const auto add = [&](const std::string& name, const Tensor& tensor) {
-    if (tensor->getDeviceId().type != DeviceType::cpu) return tensor->get(items.emplace_back(), name);
+    if (tensor->getDeviceId().type != DeviceType::cpu)
+      return tensor->get(items.emplace_back(), name);
     items.push_back({.name = name,
                      .shape = tensor->shape(),
                      .type = tensor->type(),

@@ -126,7 +126,8 @@ Assignment Optimizer::State::smooth() const {
   return average += share * (functional::_1 - average);
 }
 
-void Optimizer::State::measure(const Tensor& gradient, const std::vector<Run>& runs, float scale) const {
+void Optimizer::State::measure(const Tensor& gradient, const std::vector<Run>& runs,
+                               float scale) const {
   using namespace functional;
   norm->set(0.f);
   for (const auto& [first, count, group] : runs) {
@@ -134,7 +135,8 @@ void Optimizer::State::measure(const Tensor& gradient, const std::vector<Run>& r
   }
   const Formula scaled = _1 * std::abs(scale);
   const float limit = options.clipNorm > 0 ? options.clipNorm : INFINITY;
-  Element({_1 = sqrt(_1), _2 = _1 < INFINITY, _3 = if_then_else(scaled > limit, scale * (limit / scaled), scale)},
+  Element({_1 = sqrt(_1), _2 = _1 < INFINITY,
+           _3 = if_then_else(scaled > limit, scale * (limit / scaled), scale)},
           {norm, isFinite, gradientFactor});
 }
 
@@ -171,7 +173,8 @@ float Optimizer::update(float rate, float gradientScale) {
       assignments =
           s.descend(gradient, rate * group->rateFactor, group->weightDecay.value_or(o.weightDecay));
     if (o.smoothing > 0) assignments.push_back(s.smooth());
-    std::vector<Tensor> parts = {values->subtensor(first, count), gradients->subtensor(first, count), s.gradientFactor};
+    std::vector<Tensor> parts = {values->subtensor(first, count),
+                                 gradients->subtensor(first, count), s.gradientFactor};
     for (const State::Slab& slab : s.slabs) parts.push_back(slab.tensor->subtensor(first, count));
     ElementIf(s.isFinite, assignments, parts);
   }

@@ -10,7 +10,8 @@ namespace {
 TEST(NoSuchGpu, IsAnErrorThatLeavesTheGraphUsable) {
   const auto graph = New<ExpressionGraph>();
   const size_t beyond = availableGpus();
-  EXPECT_ERROR(graph->setDevice({beyond, DeviceType::gpu}), "cannot use GPU " + std::to_string(beyond));
+  EXPECT_ERROR(graph->setDevice({beyond, DeviceType::gpu}),
+               "cannot use GPU " + std::to_string(beyond));
   graph->setDevice(CPU0);
   EXPECT_VALUES(run(graph->ones({2}) * 3), {3, 3});
   EXPECT_ERROR(graph->getBackend()->setGemmType("tf32"), "needs a GPU");
@@ -33,7 +34,8 @@ TEST_F(Gpu, RefusesWhatOnlyTheCpuHas) {
   EXPECT_VALUES(run(here), {1, 2});
   cpu->forward();
   EXPECT_ERROR(Element(functional::_1 = functional::_2, here->val(), there->val()), "gpu", "cpu0");
-  EXPECT_ERROR(New<ExpressionGraph>()->setDevice(testedDevice(), New<cpu::WrappedDevice>(CPU0)), "cpu0");
+  EXPECT_ERROR(New<ExpressionGraph>()->setDevice(testedDevice(), New<cpu::WrappedDevice>(CPU0)),
+               "cpu0");
 }
 
 TEST_F(Gpu, ValuesTravelBothWays) {

@@ -13,7 +13,8 @@ Expr randomLeaf(const Graph& g, const Shape& shape) {
 }
 
 /// The value, and each parameter's gradient.
-std::vector<Floats> resultsOf(const Model& model, const Settings& settings, const std::string& gemmType = "float32") {
+std::vector<Floats> resultsOf(const Model& model, const Settings& settings,
+                              const std::string& gemmType = "float32") {
   const Graph g = makeGraph(settings);
   g->getBackend()->setGemmType(gemmType);
   const Expr y = model(g);
@@ -47,13 +48,16 @@ TEST_F(GpuKernels, LongRowsTakeABlock) {
       const Expr x = randomLeaf(on, {3, columns});
       const Expr normed = layerNorm(x, randomLeaf(on, {1, columns}), randomLeaf(on, {1, columns}));
       const Expr best = std::get<0>(topk(x, 5, -1));
-      return concatenate({softmax(normed), logsoftmax(x), best, cross_entropy(x, on->indices({0, 1000, 7}), 0.1f)}, -1);
+      return concatenate(
+          {softmax(normed), logsoftmax(x), best, cross_entropy(x, on->indices({0, 1000, 7}), 0.1f)},
+          -1);
     });
   }
 }
 
 TEST_F(GpuKernels, LongReductionsAreCutIntoParts) {
-  for (const Shape& shape : {Shape{1, 20011, 1}, Shape{3, 2050, 1}, Shape{2, 301, 130}, Shape{1, 5000, 3}}) {
+  for (const Shape& shape :
+       {Shape{1, 20011, 1}, Shape{3, 2050, 1}, Shape{2, 301, 130}, Shape{1, 5000, 3}}) {
     SCOPED_TRACE(shape);
     expectAsOnTheCpu([&](const Graph& on) {
       const Expr x = randomLeaf(on, shape);
@@ -67,7 +71,9 @@ TEST_F(GpuKernels, ManyBestAreSorted) {
     // Rounding makes ties, which go by position.
     const Expr x = randomLeaf(on, {5, 300});
     const Expr coarse = cast(cast(x * 8, Type::int32), Type::float32);
-    return concatenate({gather(x, -1, std::get<1>(topk(coarse, 100, -1))), gather(x, -1, std::get<1>(topk(coarse, 32, -1, false)))}, -1);
+    return concatenate({gather(x, -1, std::get<1>(topk(coarse, 100, -1))),
+                        gather(x, -1, std::get<1>(topk(coarse, 32, -1, false)))},
+                       -1);
   });
 }
 
@@ -76,7 +82,8 @@ TEST_F(GpuKernels, RepeatedIndicesKeepTheirOrder) {
     expectAsOnTheCpu([&](const Graph& on) {
       const Expr at = on->indices(randomIndices(count, 1, 50));
       const Expr table = randomLeaf(on, {60, 3});
-      const Expr written = overwriteRows(on->zeros({60, 3}), at, stopGradient(randomLeaf(on, {count, 3})));
+      const Expr written =
+          overwriteRows(on->zeros({60, 3}), at, stopGradient(randomLeaf(on, {count, 3})));
       return concatenate({rows(table, at), written});
     });
   }
@@ -90,7 +97,8 @@ TEST_F(GpuKernels, AttentionOverUnequalLengths) {
         const Expr q = randomLeaf(on, {count, 4 * 35});
         const Expr k = randomLeaf(on, {140, 2 * 35});
         const Expr v = randomLeaf(on, {140, 2 * 35});
-        return packedAttention(q, k, v, AttentionLayout(on, queries, {2, 101, 3, 34}), {.heads = 4, .causal = causal, .dropout = 0.2f, .keyHeads = 2});
+        return packedAttention(q, k, v, AttentionLayout(on, queries, {2, 101, 3, 34}),
+                               {.heads = 4, .causal = causal, .dropout = 0.2f, .keyHeads = 2});
       });
     }
   }
@@ -114,7 +122,9 @@ TEST_F(GpuKernels, NarrowProductsRoundTheirOperands) {
       };
     };
     const auto got = resultsOf(model([](Expr x) { return x; }), {}, typeName(type));
-    const auto want = resultsOf(model([&](const Expr& x) { return cast(cast(x, type), Type::float32); }), {.instructionSet = "reference"});
+    const auto want =
+        resultsOf(model([&](const Expr& x) { return cast(cast(x, type), Type::float32); }),
+                  {.instructionSet = "reference"});
     expectClose(got, {want[0]}, 1e-5);
     expectClose(got, want, type == Type::float16 ? 0x1p-9 : 0x1p-6);
   }
@@ -125,21 +135,20 @@ TEST_F(GpuKernels, Tf32KeepsTenBits) {
     const Expr a = randomLeaf(on, {64, 64});
     return dot(a, randomLeaf(on, {64, 64}));
   };
-  expectClose(resultsOf(model, {}, "tf32"), resultsOf(model, {.instructionSet = "reference"}), 0x1p-9);
+  expectClose(resultsOf(model, {}, "tf32"), resultsOf(model, {.instructionSet = "reference"}),
+              0x1p-9);
 }
 
-TEST_F(GpuKernels, LongFormulasRunAndVeryDeepOnesMayBeRefused) {
+TEST_F(GpuKernels, FormulasOutgrowTheArgumentAndTheSlots) {
   using namespace functional;
   const Expr x = constant({1, 2, 3, 4, 5});
   run(x);
   Formula chain = _1;
   Formula nested = _1;
   for (int i = 0; i < 300; ++i) chain = chain + 1;
-  for (int i = 0; i < 32; ++i) nested = _1 * 2 + -nested;
+  for (int i = 0; i < 40; ++i) nested = _1 * 2 + -nested;
   Element({_1 = nested, _1 = chain}, {x->val()});
   EXPECT_VALUES(x, {301, 302, 303, 304, 305});
-  if (waitsOf([] {})) return;  // the strict device has no such limit
-  EXPECT_ERROR(Element(_1 = _1 * 2 + -nested, x->val()), "32 partial results");
 }
 
 }  // namespace

@@ -273,9 +273,9 @@ std::set<std::string> firstGroups(const std::string& text, const std::regex& pat
 }
 
 TEST(CaseTableCoverage, EveryDeclaredOperatorHasACase) {
-  const std::string headers = contentsOf(WEFT_INCLUDE_DIR "/weft/operators.h") +
-                              contentsOf(WEFT_INCLUDE_DIR "/weft/attention.h") +
-                              contentsOf(WEFT_INCLUDE_DIR "/weft/convolution.h");
+  const std::string headers = contentsOf(projectFile("include/weft/operators.h")) +
+                              contentsOf(projectFile("include/weft/attention.h")) +
+                              contentsOf(projectFile("include/weft/convolution.h"));
   std::set<std::string> declared =
       firstGroups(headers, std::regex(R"(\n(?:Expr2? |WEFT_BINARY_OPERATOR\()(\w+)[()])"));
   ASSERT_TRUE(declared.contains("tanh") && declared.contains("pow") && declared.contains("topk") &&

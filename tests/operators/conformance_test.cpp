@@ -63,7 +63,7 @@ class Runner {
     const bool checkpointing = call_.has("checkpointing") && call_.flag("checkpointing");
     graph_ = makeGraph({.instructionSet = instructionSet_, .checkpointing = checkpointing});
     if (spec_.value("error", false)) {
-      EXPECT_ERROR((build(), graph_->forward()));
+      EXPECT_ERROR((build(), graph_->forward(), graph_->getBackend()->synchronize()));
       return;
     }
     checkTrainingStep(1);

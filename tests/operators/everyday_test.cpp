@@ -55,7 +55,7 @@ TEST_P(Everyday, MistakesAreErrors) {
   EXPECT_ERROR(rotaryEmbedding(x, {.heads = 2}), "rotaryEmbedding", "even width");
   g->clear();
   cross_entropy(x, g->indices({6, 7}), {.ignoredLabel = 6});
-  EXPECT_ERROR(g->forward(), "index 7");
+  EXPECT_ERROR((g->forward(), g->getBackend()->synchronize()), "index 7");
 }
 
 ON_EACH_INSTRUCTION_SET(Everyday);

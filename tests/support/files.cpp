@@ -42,6 +42,11 @@ std::string contentsOf(const std::string& path) {
   return contents.str();
 }
 
+std::string projectFile(const std::string& name) {
+  const char* moved = std::getenv("WEFT_SOURCE_DIR");
+  return fs::path(moved ? moved : WEFT_SOURCE_DIR) / name;
+}
+
 std::string goldenFile(const std::string& name) {
   const fs::path path = fs::path(WEFT_SHARED_DIR) / name;
   return fs::exists(path) ? path.string() : "";

@@ -25,6 +25,9 @@ class TemporaryFolder {
 
 std::string contentsOf(const std::string& path);
 
+/// The path of a file of the project. A program that has moved finds it by WEFT_SOURCE_DIR.
+std::string projectFile(const std::string& name);
+
 /// The path of a golden file under WEFT_SHARED_DIR, or "" if it is not there.
 std::string goldenFile(const std::string& name);
 

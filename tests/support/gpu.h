@@ -15,7 +15,8 @@ namespace weft::test {
 inline std::optional<size_t> waitsOf(const std::function<void()>& action) {
   const char* file = std::getenv("WEFT_GPU_MODULE");
   void* module = file ? dlopen(file, RTLD_NOW) : nullptr;
-  const auto waits = reinterpret_cast<size_t (*)()>(module ? dlsym(module, "weftStrictWaits") : nullptr);
+  const auto waits =
+      reinterpret_cast<size_t (*)()>(module ? dlsym(module, "weftStrictWaits") : nullptr);
   if (!waits) return std::nullopt;
   const size_t before = waits();
   action();

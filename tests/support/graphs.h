@@ -93,6 +93,6 @@ class InstructionSetTest : public GraphTest, public testing::WithParamInterface<
 #define ONLY_ON_THE_CPU(reason) \
   if (::weft::test::testsGpu()) GTEST_SKIP() << reason
 
-#define ON_EACH_INSTRUCTION_SET(Suite)                                                     \
+#define ON_EACH_INSTRUCTION_SET(Suite)                                                        \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::weft::test::testedInstructionSets()), \
                            [](const auto& test) { return test.param; })

@@ -19,7 +19,9 @@ TEST_F(Devices, WhatCannotRunIsRefusedBeforeAnyWork) {
   EXPECT_ERROR(train({"--fp16"}), "float16 needs a GPU");
   EXPECT_ERROR(train({"--precision", "bfloat16", "bfloat16"}), "kept in float32");
   EXPECT_ERROR(train({"--cost-scaling", "8", "100", "0.5"}), "'cost-scaling'");
-  EXPECT_EQ(nmt::Trainer(training({"--devices", "99", "--cpu-threads", "1"})).graph()->getDeviceId(), CPU0);
+  EXPECT_EQ(
+      nmt::Trainer(training({"--devices", "99", "--cpu-threads", "1"})).graph()->getDeviceId(),
+      CPU0);
 }
 
 TEST(LossScale, FallsAtAnOverflowAndGrowsWithout) {
@@ -66,7 +68,8 @@ TEST_F(ToolkitOnGpu, TheLossScaleFindsItsLevelAndIsResumed) {
   const auto run = [](const char* after) {
     nmt::Trainer trainer(training({"--fp16", "--cost-scaling", "1e6", "3", "4", "--after", after}));
     Floats norms;
-    while (const auto update = trainer.step()) norms.push_back(std::isfinite(update->gradientNorm) ? update->gradientNorm : -1);
+    while (const auto update = trainer.step())
+      norms.push_back(std::isfinite(update->gradientNorm) ? update->gradientNorm : -1);
     trainer.save();
     return norms;
   };
@@ -83,8 +86,11 @@ TEST_F(ToolkitOnGpu, TranslatesAndScoresAsTheCpuDoes) {
   train({"--cpu-threads", "1"});
   write("in", joined(sources(12, 5)));
   const std::string translate = "weft translate -c model.npz.decoder.yml -i in ";
-  for (const std::string flags : {"--n-best", "--alignment soft", "--repetition-penalty 1.2 --word-scores"})
-    EXPECT_TRUE(areAlike(printed(translate + flags), printed(translate + flags + " --cpu-threads 1"), 1e-3)) << flags;
+  for (const std::string flags :
+       {"--n-best", "--alignment soft", "--repetition-penalty 1.2 --word-scores"})
+    EXPECT_TRUE(
+        areAlike(printed(translate + flags), printed(translate + flags + " --cpu-threads 1"), 1e-3))
+        << flags;
   const Lines want = printed(translate + "--cpu-threads 1");
   EXPECT_EQ(printed(translate + "--fp16"), want);
   EXPECT_EQ(printed("command " + translate + "--devices all"), want);
@@ -94,11 +100,12 @@ TEST_F(ToolkitOnGpu, TranslatesAndScoresAsTheCpuDoes) {
 
 TEST_F(ToolkitOnGpu, AStepWaitsOnceAtItsEnd) {
   if (!waitsOf([] {})) GTEST_SKIP() << "only the strict device counts waits";
-  nmt::Trainer trainer(training({"--fp16", "--transformer-dropout", "0.1", "--exponential-smoothing", "0.01"}));
+  nmt::Trainer trainer(
+      training({"--fp16", "--transformer-dropout", "0.1", "--exponential-smoothing", "0.01"}));
   for (int i = 0; i < 3; ++i) trainer.step();
   EXPECT_EQ(waitsOf([&] { trainer.step(); }), 1U);
 
-  train({"--cpu-threads", "1"});
+  train({"--cpu-threads", "1", "--after", "200u"});
   nmt::Translator translator(translating({"-b", "1"}));
   const auto translate = [&] { return translator.translate({"a b c d e"})[0].text; };
   const size_t words = (translate().size() + 1) / 2;

@@ -84,7 +84,8 @@ Outcome Scratch::shell(const std::string& command) {
   )";
   // The tests may have been moved to another machine, and the program with them.
   const fs::path folder = fs::canonical("/proc/self/exe").parent_path();
-  write("command.sh", "PATH=\"" + folder.string() + ":$PATH\"\n" + (testsGpu() ? onGpu : "") + command);
+  write("command.sh",
+        "PATH=\"" + folder.string() + ":$PATH\"\n" + (testsGpu() ? onGpu : "") + command);
   const int status =
       std::system("timeout 300 bash command.sh < /dev/null > command.out 2> command.err");
   return {WEXITSTATUS(status), contentsOf("command.out"), contentsOf("command.err")};

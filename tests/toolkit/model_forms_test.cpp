@@ -6,13 +6,14 @@
 namespace weft::test {
 namespace {
 
+std::string savedFolders() { return "'" + projectFile("tests/pytorch/folders") + "'/"; }
+
 class TransformersFolder : public Scratch, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
     Scratch::SetUp();
-    printed("cp -r '" WEFT_PYTORCH_DIR "'/folders/*.txt . && cp -r '" WEFT_PYTORCH_DIR
-            "'/folders/" +
-            GetParam() + " model");
+    printed("cp -r " + savedFolders() + "*.txt . && cp -r " + savedFolders() + GetParam() +
+            " model");
   }
 };
 
@@ -56,7 +57,7 @@ class Forms : public Toy {
 };
 
 TEST_F(Forms, APickleIsNeverExecuted) {
-  printed("cp -r '" WEFT_PYTORCH_DIR "'/folders/marian-zipped model");
+  printed("cp -r " + savedFolders() + "marian-zipped model");
   write("model/pytorch_model.bin", "cos\nsystem\n(S'touch ran'\ntR.");
   const Outcome outcome = shell("weft inspect -m model");
   EXPECT_EQ(outcome.status, 1);

@@ -107,7 +107,7 @@ TEST_F(Flags, WhatWeftLacksIsRefusedUnlessItIsOff) {
   EXPECT_TRUE(refused({"--valid-metrics", "perplexity", "bleu"}, "'bleu' is not supported"));
   EXPECT_TRUE(refused({"--mini-batch-fit"}, "does not support Marian's option 'mini-batch-fit'"));
   EXPECT_TRUE(refused({"--guided-alignment", "a.txt"}, "'guided-alignment'"));
-  EXPECT_TRUE(refused({"--precision", "float16", "float32"}, "'precision'"));
+  EXPECT_TRUE(refused({"--input-types", "class"}, "'input-types'"));
   EXPECT_NO_THROW(
       train({"--mini-batch-fit=false", "--sentencepiece-alphas", "0", "0.0", "--sync-sgd"}));
 }

@@ -101,7 +101,8 @@ class AgainstPyTorch : public InstructionSetTest {
     EXPECT_VALUES(got, want, relativeToLargest(want, 1e-5)) << item.name;
   }
 
-  const std::vector<io::Item> stored = io::loadItems(WEFT_PYTORCH_DIR "/cases.safetensors");
+  const std::vector<io::Item> stored =
+      io::loadItems(projectFile("tests/pytorch/cases.safetensors"));
 };
 
 TEST_P(AgainstPyTorch, ValuesGradientsAndRunningMoments) {
@@ -142,7 +143,7 @@ TEST_P(AgainstPyTorch, Optimizers) {
 }
 
 TEST_P(AgainstPyTorch, ItsHalfPrecisionArraysLoad) {
-  g->load(WEFT_PYTORCH_DIR "/cases.safetensors");
+  g->load(projectFile("tests/pytorch/cases.safetensors"));
   EXPECT_VALUES(g->get("float16"), {1.5f, -0.25f}, kExact);
   EXPECT_VALUES(g->get("bfloat16"), {bfloat16(3e38f), -0.25f}, kExact);
   EXPECT_STREQ(under("special:format").at(0).data(), "pt");

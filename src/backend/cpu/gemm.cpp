@@ -12,7 +12,9 @@ namespace {
 
 /// Whether its operands are pairs of bfloat16.
 template <class Product>
-bool inPairs(const Product& product) { return product.rounding == Rounding::BFloat16; }
+bool inPairs(const Product& product) {
+  return product.rounding == Rounding::BFloat16;
+}
 
 constexpr int64_t kMaxRows = 32 * kTileRows;  // bounds the part of C and A that shares L2 with B
 constexpr int64_t kMaxSharedFloats = int64_t{1} << 21;  // of B packed ahead, for the L3 cache

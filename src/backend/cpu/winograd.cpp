@@ -59,8 +59,8 @@ bool Winograd::suits(const Convolution& c) {
   const auto fits = [](const WindowAxis& axis) {
     return axis.taps == 3 && axis.stride == 1 && std::abs(axis.dilation) == 1;
   };
-  return fits(c.windows.down) && fits(c.windows.across) && c.groups == 1 && c.rounding == Rounding::None &&
-         std::min(c.inputs, c.outputs) >= kFewestChannels;
+  return fits(c.windows.down) && fits(c.windows.across) && c.groups == 1 &&
+         c.rounding == Rounding::None && std::min(c.inputs, c.outputs) >= kFewestChannels;
 }
 
 Winograd::Winograd(CpuKernels& kernels, const Routines& simd, ThreadPool& pool,
@@ -98,8 +98,11 @@ void Winograd::packFilters(float* out) const {
   });
   const int64_t floats = packedFloats(kernels_, c_) / kPoints;
   for (int point = 0; point < kPoints; ++point) {
-    kernels_.run(Pack{
-        c_.inputs, c_.outputs, {filters.plane(point), c_.outputs, 1}, Rounding::None, out + point * floats});
+    kernels_.run(Pack{c_.inputs,
+                      c_.outputs,
+                      {filters.plane(point), c_.outputs, 1},
+                      Rounding::None,
+                      out + point * floats});
   }
 }
 

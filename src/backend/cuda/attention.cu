@@ -36,7 +36,8 @@ __device__ void multiplyTile(Tiles& tiles, int64_t rows, int64_t columns, int64_
         tiles.left[p][i] = i < rows && start + p < depth ? left(i, start + p) : 0;
         const int j = kRight == Along::Depth ? line : lane;
         const int q = kRight == Along::Depth ? lane : line;
-        tiles.right[q][j] = first + j < columns && start + q < depth ? right(start + q, first + j) : 0;
+        tiles.right[q][j] =
+            first + j < columns && start + q < depth ? right(start + q, first + j) : 0;
       }
       __syncthreads();
       for (int p = 0; p < kTile; ++p) {
@@ -67,7 +68,8 @@ __device__ void weigh(const Attention& a, const Head& head, int64_t query) {
   const int64_t seen = head.keysSeenBy(query);
   float highest = -INFINITY;
   for (const int64_t j : Share(seen)) {
-    row[j] = a.scale * row[j] + (a.mask ? a.mask[head.firstMask + query * a.maskStrides[2] + j] : 0);
+    row[j] =
+        a.scale * row[j] + (a.mask ? a.mask[head.firstMask + query * a.maskStrides[2] + j] : 0);
     highest = fmaxf(highest, row[j]);
   }
   highest = teamMax(highest);
@@ -128,7 +130,8 @@ void attendSingly(const Attention& a, int64_t slots) {
       __syncwarp();
       for (const int64_t p : Share(a.headWidth)) {
         float sum = 0;
-        for (int64_t j = 0; j < seen; ++j) sum += keptWeight(a, pairs + j) * a.v[head.keyOffset(j) + p];
+        for (int64_t j = 0; j < seen; ++j)
+          sum += keptWeight(a, pairs + j) * a.v[head.keyOffset(j) + p];
         a.out[head.queryOffset(query) + p] = sum;
       }
     }
@@ -164,7 +167,9 @@ __global__ void differentiateQueries(AttentionGrad grad, int64_t slots) {
         tiles, rows, a.headWidth, head.keys,
         [&](int64_t i, int64_t j) { return grad.dscores[pairs + i * head.keys + j]; },
         [&](int64_t j, int64_t p) { return a.k[head.keyOffset(j) + p]; },
-        [&](int64_t i, int64_t p, float sum) { grad.dq[head.queryOffset(first + i) + p] = a.scale * sum; });
+        [&](int64_t i, int64_t p, float sum) {
+          grad.dq[head.queryOffset(first + i) + p] = a.scale * sum;
+        });
   }
 }
 
@@ -185,7 +190,9 @@ __global__ void differentiateKeys(AttentionGrad grad, int64_t slots) {
         tiles, rows, a.headWidth, sharers * head.queries,
         [&](int64_t j, int64_t i) { return grad.dscores[pairs + i * head.keys + j]; },
         [&](int64_t i, int64_t p) { return a.q[rowOffset(i) + p]; },
-        [&](int64_t j, int64_t p, float sum) { grad.dk[head.keyOffset(first + j) + p] = a.scale * sum; });
+        [&](int64_t j, int64_t p, float sum) {
+          grad.dk[head.keyOffset(first + j) + p] = a.scale * sum;
+        });
     multiplyTile<Along::Edge, Along::Edge>(
         tiles, rows, a.headWidth, sharers * head.queries,
         [&](int64_t j, int64_t i) { return keptWeight(a, pairs + i * head.keys + j); },

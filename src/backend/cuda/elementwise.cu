@@ -10,17 +10,17 @@ using std::log1p, std::pow, std::round, std::sin, std::sqrt, std::tan, std::tanh
 
 __device__ float sigmoid(float x) { return 1 / (1 + exp(-x)); }
 
-#define FN(Id, name, arity, label, value, ...)                                           \
+#define FN(Id, name, arity, label, value, ...)                                              \
   __device__ float apply##Id(float a, [[maybe_unused]] float b, [[maybe_unused]] float c) { \
-    return value;                                                                        \
+    return value;                                                                           \
   }
 #include "core/pointwise.def"
 
 __device__ Quad apply(Fn fn, const Quad& a, const Quad& b, const Quad& c) {
   Quad y{};
   switch (fn) {
-#define FN(Id, ...)                                                                      \
-  case Fn::Id:                                                                           \
+#define FN(Id, ...)                                                                         \
+  case Fn::Id:                                                                              \
     for (int i = 0; i < 4; ++i) y.lanes[i] = apply##Id(a.lanes[i], b.lanes[i], c.lanes[i]); \
     break;
 #include "core/pointwise.def"
@@ -55,8 +55,8 @@ __device__ __noinline__ Quad interpret(const Program& program, int64_t position,
       case Source::Dense:
         return loadQuad(argument.data + position, count);
       case Source::Strided:
-        return loadStrided(argument.data, layouts[argument.place],
-                           program.firstPosition + position, count);
+        return loadStrided(argument.data, layouts[argument.place], program.firstPosition + position,
+                           count);
       default:
         return {{argument.number, argument.number, argument.number, argument.number}};
     }
@@ -139,7 +139,8 @@ __global__ void foldColumns(const __grid_constant__ Program program, Folding f) 
   const float identity = f.combine.identity;
   Quad totals{{identity, identity, identity, identity}};
   for (int64_t row = first + threadIdx.y; count > 0 && row < end; row += kWarpsPerBlock) {
-    const Quad values = interpret(program, (task / f.parts * f.extent + row) * f.inner + column, count);
+    const Quad values =
+        interpret(program, (task / f.parts * f.extent + row) * f.inner + column, count);
     for (int i = 0; i < 4; ++i) totals.lanes[i] = f.combine(totals.lanes[i], values.lanes[i]);
   }
   ofWarps[threadIdx.y][threadIdx.x] = totals;
@@ -164,19 +165,22 @@ void run(Stream& stream, const Map& map) {
          map.condition);
 }
 
-// Long lines are cut into enough parts to fill a GPU. That depends on the shape alone, and there are
-// no atomic sums, so results repeat.
+// Long lines are cut into enough parts to fill a GPU. That depends on the shape alone, and there
+// are no atomic sums, so results repeat.
 void run(Stream& stream, const Reduce& r) {
   if (r.outer * r.inner == 0) return;
-  Folding whole{Folder(r.fold), r.outer, r.extent, r.inner, 1, r.extent, r.scale, r.accumulate, r.out};
-  const int64_t wanted = r.inner == 1 ? 8192 / r.outer : 1024 / (r.outer * divideUp(r.inner, kQuadsWidth));
+  Folding whole{Folder(r.fold), r.outer, r.extent,     r.inner, 1,
+                r.extent,       r.scale, r.accumulate, r.out};
+  const int64_t wanted =
+      r.inner == 1 ? 8192 / r.outer : 1024 / (r.outer * divideUp(r.inner, kQuadsWidth));
   const int64_t step = r.inner == 1 ? 1024 : 64;
   const int64_t partLength = step * divideUp(r.extent, step * std::max<int64_t>(wanted, 1));
   if (partLength >= r.extent) return fold(stream, r.source, whole);
 
   const int64_t parts = divideUp(r.extent, partLength);
   auto* partials = stream.scratch(r.outer * parts * r.inner);
-  fold(stream, r.source, {whole.combine, r.outer, r.extent, r.inner, parts, partLength, 1, false, partials});
+  fold(stream, r.source,
+       {whole.combine, r.outer, r.extent, r.inner, parts, partLength, 1, false, partials});
   const Operand input{partials};
   whole.extent = whole.partLength = parts;
   fold(stream, {r.outer * parts * r.inner, {&input, 1}, {}}, whole);

@@ -39,9 +39,9 @@ Pages GpuMemory::allocate(size_t bytes) {
     size_t available = 0;
     size_t total = 0;
     cudaMemGetInfo(&available, &total);
-    throw AllocationException(
-        formatMessage("out of memory on GPU {}: {} MB more are needed, and {} of its {} MB are free",
-                      device.no, divideUp(bytes, 1 << 20), available >> 20, total >> 20));
+    throw AllocationException(formatMessage(
+        "out of memory on GPU {}: {} MB more are needed, and {} of its {} MB are free", device.no,
+        divideUp(bytes, 1 << 20), available >> 20, total >> 20));
   }
   check(status);
   Pages pages(static_cast<uint8_t*>(start), {[](uint8_t* own, size_t) { cudaFree(own); }});

@@ -115,7 +115,9 @@ struct Adding {
 };
 struct Replacing {
   template <class Word>
-  __device__ Word operator()(Word /*earlier*/, Word next) const { return next; }
+  __device__ Word operator()(Word /*earlier*/, Word next) const {
+    return next;
+  }
 };
 
 }  // namespace

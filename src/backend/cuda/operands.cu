@@ -25,12 +25,14 @@ void roundInto(const Lines& to, const Lines& from, int64_t matrices, Rounding ro
     const int64_t line = task / quads;
     const int64_t first = task % quads * 4;
     const int64_t source = line / from.count * from.batchStride + line % from.count * from.lead;
-    Quad quad = loadQuad(static_cast<const float*>(from.data) + source + first, from.length - first);
+    Quad quad =
+        loadQuad(static_cast<const float*>(from.data) + source + first, from.length - first);
     NarrowQuad narrow;
     for (int i = 0; i < 4; ++i) {
       float& value = quad.lanes[i];
       narrow.lanes[i] = rounding == Rounding::Float16 ? float16Bits(value) : bfloat16Bits(value);
-      if (rounding == Rounding::BFloat16) value = __bfloat162float(__ushort_as_bfloat16(narrow.lanes[i]));
+      if (rounding == Rounding::BFloat16)
+        value = __bfloat162float(__ushort_as_bfloat16(narrow.lanes[i]));
     }
     void* out = const_cast<void*>(to.data);
     if (to.type == CUDA_R_32F) {
@@ -68,13 +70,15 @@ struct Grid {
     low = teamMin(low);
     const double high = -teamMin(negatedHigh);
     const auto count = static_cast<double>(pack.k);
-    middle = pack.range > 0 ? teamSum(sum) / count : (low + high) / 2;
+    const double mean = teamSum(sum) / count;
+    middle = pack.range > 0 || mean != mean ? mean : (low + high) / 2;
     double squares = 0;
     for (const int64_t row : Share(pack.k)) {
       const double offset = weightAt(pack, row, column) - middle;
       squares += offset * offset;
     }
-    step = (pack.range > 0 ? pack.range * sqrt(teamSum(squares) / count) : (high - low) / 2) / steps;
+    step =
+        (pack.range > 0 ? pack.range * sqrt(teamSum(squares) / count) : (high - low) / 2) / steps;
   }
 
   __device__ double nearest(double value) const {
@@ -89,9 +93,11 @@ struct Grid {
 
 // An axis of extent 1 may have any stride, but cuBLASLt checks it all the same.
 Lines linesOf(const Matrix& m, int64_t rows, int64_t columns) {
-  const bool areRows = (m.columnStride == 1 || columns == 1) && (m.rowStride >= columns || rows == 1);
+  const bool areRows =
+      (m.columnStride == 1 || columns == 1) && (m.rowStride >= columns || rows == 1);
   if (!areRows) return {m.data, CUDA_R_32F, false, columns, rows, m.columnStride, m.batchStride};
-  return {m.data, CUDA_R_32F, true, rows, columns, rows == 1 ? columns : m.rowStride, m.batchStride};
+  return {m.data,       CUDA_R_32F, true, rows, columns, rows == 1 ? columns : m.rowStride,
+          m.batchStride};
 }
 
 Lines packedLines(const Stream& stream, const Gemm& g) {
@@ -131,7 +137,8 @@ void run(Stream& /*stream*/, const PackWeights& pack) {
     return forEachRow(pack.n, pack.k, [=] __device__(int64_t column) {
       const Grid grid(pack, column);
       for (const int64_t row : Share(pack.k))
-        pack.out[column * lead + row] = static_cast<float>(grid.nearest(weightAt(pack, row, column)));
+        pack.out[column * lead + row] =
+            static_cast<float>(grid.nearest(weightAt(pack, row, column)));
     });
   }
   forEach(pack.n * pack.k, [=] __device__(int64_t i) {
@@ -142,7 +149,8 @@ void run(Stream& /*stream*/, const PackWeights& pack) {
       return;
     }
     const bool fits = !(fabsf(value) > kLargestFloat16);
-    reinterpret_cast<uint16_t*>(pack.out)[at] = float16Bits(fits ? value : copysignf(kLargestFloat16, value));
+    reinterpret_cast<uint16_t*>(pack.out)[at] =
+        float16Bits(fits ? value : copysignf(kLargestFloat16, value));
   });
 }
 

@@ -26,18 +26,23 @@ Lines fromMatrix(Lines m, int64_t first) {
 /// One call of cuBLASLt.
 class Product {
  public:
-  Product(const Stream& stream, const Lines& a, const Lines& b, const Lines& c, int32_t batch, Rounding rounding)
+  Product(const Stream& stream, const Lines& a, const Lines& b, const Lines& c, int32_t batch,
+          Rounding rounding)
       : blas_(stream.blas), operands_{b, a, c} {
     const bool usesTf32 = rounding == Rounding::TensorFloat32 && stream.isAmpereOrLater;
-    check(cublasLtMatmulDescInit(&operation_, usesTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F));
+    check(cublasLtMatmulDescInit(
+        &operation_, usesTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F));
     set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{b.areRows ? CUBLAS_OP_N : CUBLAS_OP_T});
     set(CUBLASLT_MATMUL_DESC_TRANSB, int32_t{a.areRows ? CUBLAS_OP_N : CUBLAS_OP_T});
     for (int i = 0; i < 3; ++i) {
       const Lines& m = operands_[i];
       check(cublasLtMatrixLayoutInit(&layouts_[i], m.type, m.length, m.count, m.lead));
       if (batch == 1) continue;
-      check(cublasLtMatrixLayoutSetAttribute(&layouts_[i], CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch, sizeof batch));
-      check(cublasLtMatrixLayoutSetAttribute(&layouts_[i], CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &m.batchStride, sizeof m.batchStride));
+      check(cublasLtMatrixLayoutSetAttribute(&layouts_[i], CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                                             &batch, sizeof batch));
+      check(cublasLtMatrixLayoutSetAttribute(&layouts_[i],
+                                             CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                             &m.batchStride, sizeof m.batchStride));
     }
     check(cublasLtMatmulPreferenceInit(&preference_));
     prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
@@ -54,8 +59,9 @@ class Product {
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, static_cast<uint32_t>(bias ? withBias : without));
     set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
     int found = 0;
-    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
-        blas_, &operation_, &layouts_[0], &layouts_[1], &layouts_[2], &layouts_[2], &preference_, 1, &choice_, &found);
+    const cublasStatus_t status =
+        cublasLtMatmulAlgoGetHeuristic(blas_, &operation_, &layouts_[0], &layouts_[1], &layouts_[2],
+                                       &layouts_[2], &preference_, 1, &choice_, &found);
     if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status);
     return status == CUBLAS_STATUS_SUCCESS && found > 0;
   }
@@ -63,13 +69,17 @@ class Product {
   void run(Stream& stream, float alpha, float beta) {
     void* c = const_cast<void*>(operands_[2].data);
     const size_t bytes = choice_.workspaceSize;
-    check(cublasLtMatmul(blas_, &operation_, &alpha, operands_[0].data, &layouts_[0], operands_[1].data, &layouts_[1], &beta, c, &layouts_[2], c, &layouts_[2], &choice_.algo, stream.scratch<uint8_t>(static_cast<int64_t>(bytes)), bytes, nullptr));
+    check(cublasLtMatmul(blas_, &operation_, &alpha, operands_[0].data, &layouts_[0],
+                         operands_[1].data, &layouts_[1], &beta, c, &layouts_[2], c, &layouts_[2],
+                         &choice_.algo, stream.scratch<uint8_t>(static_cast<int64_t>(bytes)), bytes,
+                         nullptr));
   }
 
  private:
   template <class T>
   void set(cublasLtMatmulDescAttributes_t attribute, T value) {
-    check(cublasLtMatmulDescSetAttribute(&operation_, attribute, static_cast<const void*>(&value), sizeof(T)));
+    check(cublasLtMatmulDescSetAttribute(&operation_, attribute, static_cast<const void*>(&value),
+                                         sizeof(T)));
   }
   template <class T>
   void prefer(cublasLtMatmulPreferenceAttributes_t attribute, T value) {
@@ -111,7 +121,9 @@ void run(Stream& stream, const Gemm& g) {
   const bool hasHalfWeights = g.weights && g.format == WeightFormat::Float16;
   const Rounding rounding = hasHalfWeights ? Rounding::Float16 : g.rounding;
   const Lines a = rounded(stream, linesOf(g.a, g.m, g.k), g.batch, rounding);
-  const Lines b = g.weights || g.packedB ? packedLines(stream, g) : rounded(stream, linesOf(g.b, g.k, g.n), g.batch, rounding);
+  const Lines b = g.weights || g.packedB
+                      ? packedLines(stream, g)
+                      : rounded(stream, linesOf(g.b, g.k, g.n), g.batch, rounding);
   const bool isRelu = g.activation == Fn::Relu;
   const bool isBiasAligned = reinterpret_cast<uintptr_t>(g.bias) % sizeof(Quad) == 0;
   for (int64_t first = 0; first < g.batch; first += kLargestBatch) {

@@ -41,24 +41,28 @@ Program encode(Stream& stream, const Map& map) {
   for (size_t i = 0; i < instructions.size(); ++i) {
     const Instruction& instruction = instructions[i];
     const auto arity = static_cast<uint8_t>(kArity[static_cast<int>(instruction.fn)]);
-    ProgramStep& step = steps.emplace_back(ProgramStep{{}, instruction.out, instruction.fn, arity, -1});
+    ProgramStep& step =
+        steps.emplace_back(ProgramStep{{}, instruction.out, instruction.fn, arity, -1});
     for (int j = 0; j < arity; ++j) {
       const size_t number = instruction.arguments[j];
       step.arguments[j] = values[number];
       if (number < inputs) continue;
       if (number == inputs + i - 1) {
         step.arguments[j].source = Source::Previous;
-      } else if (readers[number - inputs] == i) {
+      } else if (readers[number - inputs] == i && values[number].source == Source::Slot) {
         taken &= ~(uint64_t{1} << values[number].place);
       }
     }
-    if (readers[i] > i + 1) {
-      step.slot = static_cast<int8_t>(std::countr_one(taken));
-      if (step.slot == kSlots)
-        throwError("on a GPU a formula can keep {} partial results at a time, no more", kSlots);
-      taken |= uint64_t{1} << step.slot;
+    Argument& result = values.emplace_back();
+    if (readers[i] <= i + 1) continue;
+    if (const int slot = std::countr_one(taken); slot < kSlots) {
+      step.slot = static_cast<int8_t>(slot);
+      taken |= uint64_t{1} << slot;
+      result = {nullptr, 0, static_cast<uint16_t>(slot), Source::Slot};
+    } else {
+      if (!step.out) step.out = stream.scratch(map.count);
+      result = {step.out, 0, 0, Source::Dense};
     }
-    values.push_back({nullptr, 0, static_cast<uint16_t>(step.slot), Source::Slot});
   }
 
   Program program{nullptr, static_cast<int>(steps.size()), map.firstPosition};

@@ -6,7 +6,7 @@
 
 namespace weft::kernel::cuda {
 
-/// The results that a program can keep for later, besides the last.
+/// The results that a thread can keep for later, besides the last. More go to scratch memory.
 inline constexpr int kSlots = 32;
 
 struct Argument {

@@ -57,7 +57,8 @@ void run(Stream& /*stream*/, const SoftmaxGrad& s) {
     for (const int64_t j : Share(s.columns)) total += s.logarithm ? dy[j] : dy[j] * y[j];
     total = teamSum(total);
     for (const int64_t j : Share(s.columns))
-      s.out[row * s.columns + j] = s.logarithm ? dy[j] - expf(y[j]) * total : y[j] * (dy[j] - total);
+      s.out[row * s.columns + j] =
+          s.logarithm ? dy[j] - expf(y[j]) * total : y[j] * (dy[j] - total);
   });
 }
 

@@ -70,7 +70,8 @@ void selectBySorting(Stream& stream, const TopK& topk) {
   forEach(count, [=] __device__(int64_t i) { keys[i] = positions[i] / topk.columns; });
   sortPairs(stream, keys, positions, count, std::bit_width(static_cast<uint64_t>(topk.rows)));
   forEach(topk.rows * topk.k, [=] __device__(int64_t i) {
-    topk.out[i] = static_cast<uint32_t>(positions[i / topk.k * topk.columns + i % topk.k] % topk.columns);
+    topk.out[i] =
+        static_cast<uint32_t>(positions[i / topk.k * topk.columns + i % topk.k] % topk.columns);
   });
 }
 

@@ -29,7 +29,8 @@ __device__ float factor(float value, Rounding rounding) {
 void unfold(const Convolution& c, int64_t first, int64_t count, float* out) {
   forEach(count * c.windows.taps() * c.inputs, [=] __device__(int64_t i) {
     const int64_t slot = i / c.inputs;
-    const int64_t pixel = pixelAt(c.windows, first + slot / c.windows.taps(), slot % c.windows.taps());
+    const int64_t pixel =
+        pixelAt(c.windows, first + slot / c.windows.taps(), slot % c.windows.taps());
     out[i] = pixel < 0 ? 0 : c.x[pixel * c.inputs + i % c.inputs];
   });
 }
@@ -71,7 +72,8 @@ void differentiateGroups(Stream& stream, const FilterGrad& grad) {
   const Convolution c = grad.forward;
   const int64_t inputs = c.inputs / c.groups;
   const int64_t size = c.windows.taps() * inputs * c.outputs;
-  const int64_t parts = std::min<int64_t>(divideUp(c.windows.count(), 64), divideUp(1 << 20, size + 1));
+  const int64_t parts =
+      std::min<int64_t>(divideUp(c.windows.count(), 64), divideUp(1 << 20, size + 1));
   auto* partials = stream.scratch(parts * size);
   forEach(parts * size, [=] __device__(int64_t task) {
     const int64_t output = task % c.outputs;
@@ -81,12 +83,14 @@ void differentiateGroups(Stream& stream, const FilterGrad& grad) {
     for (int64_t window = task / size; window < c.windows.count(); window += parts) {
       const int64_t pixel = pixelAt(c.windows, window, row / inputs);
       if (pixel < 0) continue;
-      sum += factor(x[pixel * c.inputs], c.rounding) * factor(grad.dy[window * c.outputs + output], c.rounding);
+      sum += factor(x[pixel * c.inputs], c.rounding) *
+             factor(grad.dy[window * c.outputs + output], c.rounding);
     }
     partials[task] = sum;
   });
   const Operand input{partials};
-  run(stream, Reduce{{parts * size, {&input, 1}, {}}, Fold::Sum, 1, parts, size, 1, false, grad.out});
+  run(stream,
+      Reduce{{parts * size, {&input, 1}, {}}, Fold::Sum, 1, parts, size, 1, false, grad.out});
 }
 
 /// The first pixel of a window that is not below its maximum.
@@ -105,8 +109,14 @@ void run(Stream& stream, const Convolution& c) {
   if (c.groups != 1) return convolveGroups(c);
   const int64_t depth = c.windows.taps() * c.inputs;
   forEachBand(stream, c, [&](int64_t first, int64_t count, const float* unfolded) {
-    run(stream, Gemm{.m = count, .n = c.outputs, .k = depth, .a = {unfolded, depth, 1}, .b = {c.filters, c.outputs, 1},
-                     .c = c.out + first * c.outputs, .cRowStride = c.outputs, .rounding = c.rounding});
+    run(stream, Gemm{.m = count,
+                     .n = c.outputs,
+                     .k = depth,
+                     .a = {unfolded, depth, 1},
+                     .b = {c.filters, c.outputs, 1},
+                     .c = c.out + first * c.outputs,
+                     .cRowStride = c.outputs,
+                     .rounding = c.rounding});
   });
 }
 
@@ -119,8 +129,15 @@ void run(Stream& stream, const FilterGrad& grad) {
   if (c.groups != 1) return differentiateGroups(stream, grad);
   const int64_t depth = c.windows.taps() * c.inputs;
   forEachBand(stream, c, [&](int64_t first, int64_t count, const float* unfolded) {
-    run(stream, Gemm{.m = depth, .n = c.outputs, .k = count, .a = {unfolded, 1, depth}, .b = {grad.dy + first * c.outputs, c.outputs, 1},
-                     .c = grad.out, .cRowStride = c.outputs, .accumulate = first > 0, .rounding = c.rounding});
+    run(stream, Gemm{.m = depth,
+                     .n = c.outputs,
+                     .k = count,
+                     .a = {unfolded, 1, depth},
+                     .b = {grad.dy + first * c.outputs, c.outputs, 1},
+                     .c = grad.out,
+                     .cRowStride = c.outputs,
+                     .accumulate = first > 0,
+                     .rounding = c.rounding});
   });
 }
 

@@ -42,7 +42,8 @@ void ReferenceKernels::run(const FilterGrad& grad) {
   const Convolution& c = grad.forward;
   reference::Row sums(c.windows.taps() * c.inputs / c.groups * c.outputs);
   forEachTerm(c, [&](int64_t x, int64_t filter, int64_t y) {
-    sums[filter] += factor(reals_.get(c.x, x), c.rounding) * factor(reals_.get(grad.dy, y), c.rounding);
+    sums[filter] +=
+        factor(reals_.get(c.x, x), c.rounding) * factor(reals_.get(grad.dy, y), c.rounding);
   });
   reals_.putRow(grad.out, 0, sums);
 }

@@ -147,16 +147,17 @@ Expr rotaryEmbedding(Expr x, const RotaryOptions& options) {
   const int side = options.interleaved ? 4 : 3;
   const Shape ofTable = withExtent(withNewAxis({1, shape[-2], 1, pairs}, side), side, 2);
   const auto table = [&](bool isSine) -> ir::Term {
-    return ir::asFloat(ir::computed<double>(*input->tape, ofTable, {}, [=](auto out, ir::Node& node) {
-      for (int64_t i = 0; i < node.count; ++i) {
-        const int64_t pair = (options.interleaved ? i / 2 : i) % pairs;
-        const bool isFirst = (options.interleaved ? i : i / pairs) % 2 == 0;
-        const int64_t position = options.firstPosition + i / (2 * pairs);
-        const double angle = static_cast<double>(position) *
-                             std::pow(double{options.base}, static_cast<double>(-pair) / pairs);
-        out[i] = isSine ? std::sin(isFirst ? -angle : angle) : std::cos(angle);
-      }
-    }));
+    return ir::asFloat(
+        ir::computed<double>(*input->tape, ofTable, {}, [=](auto out, ir::Node& node) {
+          for (int64_t i = 0; i < node.count; ++i) {
+            const int64_t pair = (options.interleaved ? i / 2 : i) % pairs;
+            const bool isFirst = (options.interleaved ? i : i / pairs) % 2 == 0;
+            const int64_t position = options.firstPosition + i / (2 * pairs);
+            const double angle = static_cast<double>(position) *
+                                 std::pow(double{options.base}, static_cast<double>(-pair) / pairs);
+            out[i] = isSine ? std::sin(isFirst ? -angle : angle) : std::cos(angle);
+          }
+        }));
   };
   const int outer = toExtent(extentProduct(shape, 0, rankOf(shape) - 2));
   const ir::Term paired =

@@ -110,17 +110,17 @@ Ref matrices(Call& call, const Expr& expr) {
 
 /// The row of each entry of a matrix in compressed sparse rows.
 Ref rowNumbers(const char* name, const Ref& offsets, int entries) {
-  return ir::computed<IndexType>(*offsets->tape, {entries}, {&offsets, 1}, [name](auto rows, ir::Node& node) {
-    HostView view = ir::valueOnHost(node.input(0));
-    const std::span starts(view.data<IndexType>(), node.input(0).count);
-    if (starts.front() != 0 || starts.back() != node.count || !std::ranges::is_sorted(starts)) {
-      throwError("{}: the offsets must rise from 0 to the {} entries", name, node.count);
-    }
-    for (size_t row = 0; row + 1 < starts.size(); ++row) {
-      std::fill(rows.begin() + starts[row], rows.begin() + starts[row + 1],
-                row);
-    }
-  });
+  return ir::computed<IndexType>(
+      *offsets->tape, {entries}, {&offsets, 1}, [name](auto rows, ir::Node& node) {
+        HostView view = ir::valueOnHost(node.input(0));
+        const std::span starts(view.data<IndexType>(), node.input(0).count);
+        if (starts.front() != 0 || starts.back() != node.count || !std::ranges::is_sorted(starts)) {
+          throwError("{}: the offsets must rise from 0 to the {} entries", name, node.count);
+        }
+        for (size_t row = 0; row + 1 < starts.size(); ++row) {
+          std::fill(rows.begin() + starts[row], rows.begin() + starts[row + 1], row);
+        }
+      });
 }
 
 struct Sparse {

@@ -65,9 +65,10 @@ struct BeamSearch::State {
   void start(Round& round, bool expectsMore) const {
     DecodingRequest request{.sourceWords = round.sourceWords};
     for (const Beam& beam : round.beams) request.targetWords += beam.limit() * options.beamSize;
-    // Later sentences may be longer than these, though those of a sorted text are not.
+    // Later sentences may be longer than these, though those of a sorted text are not. Only the
+    // host's memory is free until it is touched.
     constexpr size_t kSpare = 4;
-    if (expectsMore)
+    if (expectsMore && graph->getDeviceId().type == DeviceType::cpu)
       request = {.sourceWords = kSpare * request.sourceWords,
                  .targetWords = kSpare * request.targetWords};
     graph->clear();

@@ -10,9 +10,12 @@ namespace {
 SearchRoom roomOf(const System& system, size_t beamSize) {
   // More hypotheses make products no faster, and each shortlist has a matrix of its own.
   const Options& options = system.options;
-  const size_t hypotheses = gpusOf(options).empty() ? 128 : 1024;
-  const size_t enough = std::clamp<size_t>(hypotheses / beamSize, 1, system.shortlist ? 16 : hypotheses / 2);
+  const bool isOnGpu = !gpusOf(options).empty();
+  const size_t hypotheses = isOnGpu ? 1024 : 128;
+  const size_t enough =
+      std::clamp<size_t>(hypotheses / beamSize, 1, system.shortlist ? 16 : hypotheses / 2);
   SearchRoom room{options.has("mini-batch") ? options.get<size_t>("mini-batch") : enough};
+  if (isOnGpu) room.sourceWords = 8192;
   if (const auto words = options.get<size_t>("mini-batch-words"); words > 0)
     room.sourceWords = std::min(words, room.sourceWords);
   return room;
@@ -44,7 +47,8 @@ void SearchCrew::run(const std::vector<size_t>& lines, const Prepare& prepare) {
   std::atomic<size_t> next = 0;
   const auto work = [&](size_t number) {
     Backend& backend = *workers_[number].graph->getBackend();
-    if (const size_t threads = (threads_ + number) / count; gpus_ == 0 && backend.getThreads() != threads)
+    if (const size_t threads = (threads_ + number) / count;
+        gpus_ == 0 && backend.getThreads() != threads)
       backend.setThreads(threads);
     std::deque<SearchTask> tasks;
     const auto feed = [&]() -> std::optional<SearchTask> {

@@ -33,7 +33,8 @@ std::vector<size_t> gpusOf(const Options& options) {
     std::ranges::transform(names, std::back_inserter(gpus), gpuNumber);
   }
   if (gpus.size() > 1 && options.command() != Command::translate)
-    throwError("option 'devices' names {} GPUs, but {} uses one", gpus.size(), nameOf(options.command()));
+    throwError("option 'devices' names {} GPUs, but {} uses one", gpus.size(),
+               nameOf(options.command()));
   return gpus;
 }
 
@@ -41,7 +42,8 @@ std::string productType(const Options& options) {
   const auto types = options.getList<std::string>("precision");
   if (types.size() > 1 && types[1] != "float32")
     throwError("option 'precision': the parameters are kept in float32, not in {}", types[1]);
-  if (auto own = options.get<std::string>("gemm-type"); own != "float32" && own != "auto") return own;
+  if (auto own = options.get<std::string>("gemm-type"); own != "float32" && own != "auto")
+    return own;
   if (options.get<bool>("fp16")) return "float16";
   return types.empty() ? "float32" : types[0];
 }

@@ -51,7 +51,8 @@ optim::OptimizerOptions optimizerOptions(const Options& options) {
 optim::LossScale lossScaleOf(const Options& options) {
   const auto values = options.getList<float>("cost-scaling");
   if (values.size() > 4 || (values.size() > 2 && values[2] < 1))
-    throwError("option 'cost-scaling' takes FACTOR [UPDATES [STEP [LEAST]]], with a STEP of at least 1");
+    throwError(
+        "option 'cost-scaling' takes FACTOR [UPDATES [STEP [LEAST]]], with a STEP of at least 1");
   optim::LossScale scale;
   if (!values.empty()) scale.factor = values[0];
   if (values.size() > 1) scale.growEvery = static_cast<uint64_t>(std::min(values[1], 1e18f));

@@ -27,7 +27,9 @@ uint64_t seedOf(uint64_t seed, uint64_t stream) {
 }
 
 TrainingState initialState(const Options& options) {
-  TrainingState state{.schedule = scheduleOf(options), .lossScale = lossScaleOf(options), .seed = options.get<size_t>("seed")};
+  TrainingState state{.schedule = scheduleOf(options),
+                      .lossScale = lossScaleOf(options),
+                      .seed = options.get<size_t>("seed")};
   if (state.seed == 0) state.seed = std::chrono::system_clock::now().time_since_epoch().count();
   return state;
 }
@@ -128,8 +130,9 @@ struct Trainer::State {
           "--learn-rate or a longer --lr-warmup",
           number - kMostSkipped + 1, number);
     }
-    log.info(fmt::format("Skipping update {}, whose gradient is not finite{}", number,
-                         scalesLoss ? fmt::format("; the loss is now scaled by {:g}", state.lossScale.factor) : ""));
+    log.info(fmt::format(
+        "Skipping update {}, whose gradient is not finite{}", number,
+        scalesLoss ? fmt::format("; the loss is now scaled by {:g}", state.lossScale.factor) : ""));
   }
 
   Update train() {

@@ -32,15 +32,18 @@ float elementOf(const void* data, const Layout& m, int64_t at, bool isTf32) {
   if (m.type == CUDA_R_16F) return static_cast<const weft::float16*>(data)[at];
   if (m.type == CUDA_R_16BF) return static_cast<const weft::bfloat16*>(data)[at];
   const float value = static_cast<const float*>(data)[at];
-  return isTf32 ? std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x1000) & ~0x1fffU) : value;
+  return isTf32 ? std::bit_cast<float>((std::bit_cast<uint32_t>(value) + 0x1000) & ~0x1fffU)
+                : value;
 }
 
 /// One matrix of a batch, row after row or column after column.
-std::vector<double> linesOf(const void* data, const Layout& m, int64_t matrix, bool byRows, bool isTf32) {
+std::vector<double> linesOf(const void* data, const Layout& m, int64_t matrix, bool byRows,
+                            bool isTf32) {
   std::vector<double> lines(m.rows * m.columns);
   for (int64_t j = 0; j < m.columns; ++j) {
     for (int64_t i = 0; i < m.rows; ++i)
-      lines[byRows ? i * m.columns + j : j * m.rows + i] = elementOf(data, m, matrix * m.batchStride + j * m.lead + i, isTf32);
+      lines[byRows ? i * m.columns + j : j * m.rows + i] =
+          elementOf(data, m, matrix * m.batchStride + j * m.lead + i, isTf32);
   }
   return lines;
 }
@@ -54,23 +57,30 @@ const char* cublasLtGetStatusString(cublasStatus_t status) {
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* /*handle*/) { return CUBLAS_STATUS_SUCCESS; }
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t /*handle*/) { return CUBLAS_STATUS_SUCCESS; }
 
-cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t operation, cublasComputeType_t compute, cudaDataType scale) {
+cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t operation, cublasComputeType_t compute,
+                                      cudaDataType scale) {
   *operation = {compute};
   return scale == CUDA_R_32F ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
-cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, const void* value, size_t bytes) {
+cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
+                                              cublasLtMatmulDescAttributes_t attribute,
+                                              const void* value, size_t bytes) {
   if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE) return assign(operation->epilogue, value, bytes);
   if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER) return assign(operation->bias, value, bytes);
   return assign(operation->transposes[attribute], value, bytes);
 }
 
-cublasStatus_t cublasLtMatrixLayoutInit(cublasLtMatrixLayout_t layout, cudaDataType type, int64_t rows, int64_t columns, int64_t lead) {
+cublasStatus_t cublasLtMatrixLayoutInit(cublasLtMatrixLayout_t layout, cudaDataType type,
+                                        int64_t rows, int64_t columns, int64_t lead) {
   *layout = {type, rows, columns, lead};
-  return rows > 0 && columns > 0 && lead >= rows ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
+  return rows > 0 && columns > 0 && lead >= rows ? CUBLAS_STATUS_SUCCESS
+                                                 : CUBLAS_STATUS_INVALID_VALUE;
 }
 
-cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout, cublasLtMatrixLayoutAttribute_t attribute, const void* value, size_t bytes) {
+cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
+                                                cublasLtMatrixLayoutAttribute_t attribute,
+                                                const void* value, size_t bytes) {
   if (attribute == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT) return assign(layout->batch, value, bytes);
   return assign(layout->batchStride, value, bytes);
 }
@@ -80,32 +90,54 @@ cublasStatus_t cublasLtMatmulPreferenceInit(cublasLtMatmulPreference_t preferenc
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute, const void* value, size_t bytes) {
-  if (attribute == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES) return assign(preference->workspace, value, bytes);
+cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t preference,
+                                                    cublasLtMatmulPreferenceAttributes_t attribute,
+                                                    const void* value, size_t bytes) {
+  if (attribute == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES)
+    return assign(preference->workspace, value, bytes);
   return assign(preference->alignments[attribute], value, bytes);
 }
 
 // No epilogue is promised for any shape. The older GPU here has none, so both ways are tested.
-cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d, cublasLtMatmulPreference_t preference, int /*wanted*/, cublasLtMatmulHeuristicResult_t* results, int* found) {
-  const auto [m, k] = operation->transposes[0] == CUBLAS_OP_N ? std::pair(a->rows, a->columns) : std::pair(a->columns, a->rows);
-  const auto [n, depth] = operation->transposes[1] == CUBLAS_OP_T ? std::pair(b->rows, b->columns) : std::pair(b->columns, b->rows);
-  if (k != depth || d->rows != m || d->columns != n || c != d || a->batch != d->batch || b->batch != d->batch)
+cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/,
+                                              cublasLtMatmulDesc_t operation,
+                                              cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
+                                              cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
+                                              cublasLtMatmulPreference_t preference, int /*wanted*/,
+                                              cublasLtMatmulHeuristicResult_t* results,
+                                              int* found) {
+  const auto [m, k] = operation->transposes[0] == CUBLAS_OP_N ? std::pair(a->rows, a->columns)
+                                                              : std::pair(a->columns, a->rows);
+  const auto [n, depth] = operation->transposes[1] == CUBLAS_OP_T ? std::pair(b->rows, b->columns)
+                                                                  : std::pair(b->columns, b->rows);
+  if (k != depth || d->rows != m || d->columns != n || c != d || a->batch != d->batch ||
+      b->batch != d->batch)
     return CUBLAS_STATUS_INVALID_VALUE;
   const bool isTf32 = operation->compute == CUBLAS_COMPUTE_32F_FAST_TF32;
-  const bool typesFit = a->type == b->type && d->type == CUDA_R_32F && (!isTf32 || a->type == CUDA_R_32F);
-  const bool needsAmpere = isTf32 || a->type == CUDA_R_16BF || operation->epilogue != CUBLASLT_EPILOGUE_DEFAULT;
-  if (!typesFit || d->batch > 65535 || (needsAmpere && emulation::capability() < 80)) return CUBLAS_STATUS_NOT_SUPPORTED;
+  const bool typesFit =
+      a->type == b->type && d->type == CUDA_R_32F && (!isTf32 || a->type == CUDA_R_32F);
+  const bool needsAmpere =
+      isTf32 || a->type == CUDA_R_16BF || operation->epilogue != CUBLASLT_EPILOGUE_DEFAULT;
+  if (!typesFit || d->batch > 65535 || (needsAmpere && emulation::capability() < 80))
+    return CUBLAS_STATUS_NOT_SUPPORTED;
   *results = {*preference, std::min<size_t>(preference->workspace, 4096)};
   *found = 1;
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t operation, const void* alpha, const void* a, cublasLtMatrixLayout_t ofA, const void* b, cublasLtMatrixLayout_t ofB, const void* beta, const void* c, cublasLtMatrixLayout_t ofC, void* d, cublasLtMatrixLayout_t ofD, const cublasLtMatmulAlgo_t* algorithm, void* workspace, size_t workspaceBytes, cudaStream_t /*stream*/) {
+cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t operation,
+                              const void* alpha, const void* a, cublasLtMatrixLayout_t ofA,
+                              const void* b, cublasLtMatrixLayout_t ofB, const void* beta,
+                              const void* c, cublasLtMatrixLayout_t ofC, void* d,
+                              cublasLtMatrixLayout_t ofD, const cublasLtMatmulAlgo_t* algorithm,
+                              void* workspace, size_t workspaceBytes, cudaStream_t /*stream*/) {
   const uint32_t* alignments = algorithm->alignments;
   const bool hasBias = (operation->epilogue & CUBLASLT_EPILOGUE_BIAS) != 0;
-  if (!isUsable(a, *ofA, alignments[0]) || !isUsable(b, *ofB, alignments[1]) || !isUsable(c, *ofC, alignments[2]) || !isUsable(d, *ofD, alignments[3]) ||
+  if (!isUsable(a, *ofA, alignments[0]) || !isUsable(b, *ofB, alignments[1]) ||
+      !isUsable(c, *ofC, alignments[2]) || !isUsable(d, *ofD, alignments[3]) ||
       (hasBias && !isUsable(operation->bias, {CUDA_R_32F, ofD->rows, 1, 0}, 16)) ||
-      reinterpret_cast<uintptr_t>(workspace) % 256 != 0 || !emulation::isOnDevice(workspace, workspaceBytes))
+      reinterpret_cast<uintptr_t>(workspace) % 256 != 0 ||
+      !emulation::isOnDevice(workspace, workspaceBytes))
     return CUBLAS_STATUS_INVALID_VALUE;
   std::memset(workspace, 0xff, workspaceBytes);
 
@@ -119,7 +151,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
       for (int64_t i = 0; i < ofD->rows; ++i) {
         const int64_t at = matrix * ofD->batchStride + j * ofD->lead + i;
         const double* row = left.data() + i * k;
-        double value = *static_cast<const float*>(alpha) * std::transform_reduce(row, row + k, right.data() + j * k, 0.0);
+        double value = *static_cast<const float*>(alpha) *
+                       std::transform_reduce(row, row + k, right.data() + j * k, 0.0);
         if (kept != 0) value += kept * static_cast<const float*>(c)[at];
         if (hasBias) value += operation->bias[i];
         if ((operation->epilogue & CUBLASLT_EPILOGUE_RELU) != 0) value = std::fmax(value, 0);

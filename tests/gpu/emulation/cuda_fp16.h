@@ -22,8 +22,12 @@ Half fromBits(uint16_t bits) {
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's
 inline weft::float16 __float2half_rn(float value) { return value; }
-inline weft::float16 __double2half(double value) { return emulation::rounded<weft::float16>(value); }
+inline weft::float16 __double2half(double value) {
+  return emulation::rounded<weft::float16>(value);
+}
 inline float __half2float(weft::float16 value) { return value; }
 inline uint16_t __half_as_ushort(weft::float16 value) { return value.bits; }
-inline weft::float16 __ushort_as_half(uint16_t bits) { return emulation::fromBits<weft::float16>(bits); }
+inline weft::float16 __ushort_as_half(uint16_t bits) {
+  return emulation::fromBits<weft::float16>(bits);
+}
 // NOLINTEND(bugprone-reserved-identifier)

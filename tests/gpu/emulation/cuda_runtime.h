@@ -109,7 +109,8 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                                const Arguments&... arguments) {
   static_assert((sizeof(Parameters) + ...) <= 4096, "the limit of a kernel's arguments");
   const unsigned threads = config->blockDim.x * config->blockDim.y;
-  if (config->gridDim.x == 0 || threads == 0 || threads > 1024) return cudaErrorInvalidConfiguration;
+  if (config->gridDim.x == 0 || threads == 0 || threads > 1024)
+    return cudaErrorInvalidConfiguration;
   emulation::runGrid(config->gridDim, config->blockDim, [&] { kernel(arguments...); });
   return cudaSuccess;
 }

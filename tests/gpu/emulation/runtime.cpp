@@ -45,7 +45,9 @@ cudaError_t allocateIn(int place, void** start, size_t bytes) {
 
 }  // namespace
 
-bool emulation::isOnDevice(const void* start, size_t bytes) { return liesIn(currentGpu, start, bytes); }
+bool emulation::isOnDevice(const void* start, size_t bytes) {
+  return liesIn(currentGpu, start, bytes);
+}
 int emulation::capability() { return kCapabilities[currentGpu]; }
 
 const char* cudaGetErrorString(cudaError_t status) {
@@ -91,7 +93,8 @@ cudaError_t cudaHostAlloc(void** start, size_t bytes, unsigned /*flags*/) {
 
 cudaError_t cudaFree(void* start) {
   const std::lock_guard lock(memory.mutex);
-  emulation::require(memory.allocations.erase(static_cast<char*>(start)) == 1, "a free needs its allocation");
+  emulation::require(memory.allocations.erase(static_cast<char*>(start)) == 1,
+                     "a free needs its allocation");
   std::free(start);
   return cudaSuccess;
 }
@@ -105,13 +108,15 @@ cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t /*str
 }
 
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-  if (kind != cudaMemcpyDeviceToHost || emulation::isOnDevice(to, 1) || !emulation::isOnDevice(from, bytes))
+  if (kind != cudaMemcpyDeviceToHost || emulation::isOnDevice(to, 1) ||
+      !emulation::isOnDevice(from, bytes))
     return cudaErrorInvalidValue;
   std::memcpy(to, from, bytes);
   return cudaStreamSynchronize(nullptr);
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t /*stream*/) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t /*stream*/) {
   const bool isUpload = kind == cudaMemcpyHostToDevice;
   if (!emulation::isOnDevice(to, bytes) || !liesIn(isUpload ? kPinned : currentGpu, from, bytes))
     return cudaErrorInvalidValue;
@@ -125,7 +130,8 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
   const std::lock_guard lock(memory.mutex);
   for (const auto& [source, contents] : memory.uploads[currentGpu])
-    emulation::require(contents == std::string_view(source, contents.size()), "the source of an upload must stay until the next wait");
+    emulation::require(contents == std::string_view(source, contents.size()),
+                       "the source of an upload must stay until the next wait");
   memory.uploads[currentGpu].clear();
   return cudaSuccess;
 }

@@ -43,7 +43,8 @@ class Queue {
     const std::lock_guard lock(mutex_);
     const auto* first = static_cast<const uint8_t*>(array);
     auto after = blocks_.upper_bound(first);
-    if (first && (after-- == blocks_.begin() || first > after->first + after->second.get_deleter().bytes))
+    if (first &&
+        (after-- == blocks_.begin() || first > after->first + after->second.get_deleter().bytes))
       throwError("strict device: a kernel was given memory of the host");
   }
 
@@ -52,7 +53,8 @@ class Queue {
 
  private:
   void protect(int access) {
-    for (const auto& [start, pages] : blocks_) mprotect(pages.get(), pages.get_deleter().bytes, access);
+    for (const auto& [start, pages] : blocks_)
+      mprotect(pages.get(), pages.get_deleter().bytes, access);
   }
 
   void drain(const std::function<void()>& last) {
@@ -93,7 +95,9 @@ class StrictMemory final : public MemorySpace {
 
   void fill(void* to, const void* element, size_t size, size_t count) override {
     queue.requireOwn(to);
-    queue.add([=, value = std::string(static_cast<const char*>(element), size)] { host()->fill(to, value.data(), size, count); });
+    queue.add([=, value = std::string(static_cast<const char*>(element), size)] {
+      host()->fill(to, value.data(), size, count);
+    });
   }
 
   void copy(void* to, const void* from, size_t bytes) override {
@@ -104,7 +108,9 @@ class StrictMemory final : public MemorySpace {
 
   void upload(void* to, const void* from, size_t bytes) override {
     queue.requireOwn(to);
-    queue.add([=, values = std::string(static_cast<const char*>(from), bytes)] { host()->copy(to, values.data(), bytes); });
+    queue.add([=, values = std::string(static_cast<const char*>(from), bytes)] {
+      host()->copy(to, values.data(), bytes);
+    });
   }
 
   void download(void* to, const void* from, size_t bytes) override {
@@ -112,14 +118,17 @@ class StrictMemory final : public MemorySpace {
     queue.wait([=] { host()->copy(to, from, bytes); });
   }
 
-  void synchronize() override { queue.wait([] {}); }
+  void synchronize() override {
+    queue.wait([] {});
+  }
 };
 
 /// The arrays that a kernel reads, and that a program could have supplied.
 template <class K>
 void requireOwnInputs(const K& kernel) {
-#define CHECK(field) \
-  if constexpr (requires { static_cast<const void*>(kernel.field); }) queue.requireOwn(kernel.field);
+#define CHECK(field)                                                  \
+  if constexpr (requires { static_cast<const void*>(kernel.field); }) \
+    queue.requireOwn(kernel.field);
   // clang-format off
   CHECK(from) CHECK(in) CHECK(a) CHECK(b) CHECK(a.data) CHECK(b.data) CHECK(bias) CHECK(weights)
   CHECK(table) CHECK(list) CHECK(at.indices) CHECK(logits) CHECK(labels) CHECK(x) CHECK(gamma)
@@ -152,8 +161,8 @@ struct Deferred {
 
 class StrictKernels final : public ReferenceKernels {
  public:
-#define X(Kernel)                                                                            \
-  void run(const Kernel& kernel) override {                                                  \
+#define X(Kernel)                                                                              \
+  void run(const Kernel& kernel) override {                                                    \
     queue.add([own = New<Deferred<Kernel>>(kernel)] { ReferenceKernels().run(own->kernel); }); \
   }
   WEFT_KERNELS(X)
@@ -163,7 +172,9 @@ class StrictKernels final : public ReferenceKernels {
 class StrictModule final : public GpuModule {
  public:
   size_t count() override { return 2; }
-  Gpu open(size_t number) override { return {New<StrictMemory>(number), std::make_unique<StrictKernels>()}; }
+  Gpu open(size_t number) override {
+    return {New<StrictMemory>(number), std::make_unique<StrictKernels>()};
+  }
 };
 
 }  // namespace

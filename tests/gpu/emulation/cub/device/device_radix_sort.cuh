@@ -9,15 +9,17 @@
 namespace cub {
 
 struct DeviceRadixSort {
-  static cudaError_t SortPairs(void* room, size_t& bytes, const uint64_t* keys, uint64_t* sortedKeys,
-                               const uint32_t* values, uint32_t* sortedValues, int count, int firstBit, int endBit) {
+  static cudaError_t SortPairs(void* room, size_t& bytes, const uint64_t* keys,
+                               uint64_t* sortedKeys, const uint32_t* values, uint32_t* sortedValues,
+                               int count, int firstBit, int endBit) {
     constexpr size_t kRoom = 1000;
     if (!room) {
       bytes = kRoom;
       return cudaSuccess;
     }
     const bool bitsFit = firstBit == 0 && endBit > 0 && endBit <= 64;
-    if (bytes < kRoom || !emulation::isOnDevice(room, bytes) || !bitsFit) return cudaErrorInvalidValue;
+    if (bytes < kRoom || !emulation::isOnDevice(room, bytes) || !bitsFit)
+      return cudaErrorInvalidValue;
     std::vector<int> order(count);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](int i) { return keys[i] << (64 - endBit); });
