@@ -18,7 +18,8 @@ def generate(folder: Path, pairs: int, distinct: int, median_length: int) -> lis
     files = [folder / name for name in NAMES]
     for file in files:
         words = [
-            "".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 6))) for _ in range(distinct)
+            "".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 6)))
+            for _ in range(distinct)
         ]
         lines = (
             " ".join(rng.choices(words, cum_weights=weights, k=length + rng.randint(-1, 1)))

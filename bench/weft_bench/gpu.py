@@ -46,7 +46,15 @@ LEAST_SAME_LINES = 0.9
 
 def _model_flags(job: train.Job) -> list[object]:
     config = job.config
-    return ["-m", config["model"], "-v", *config["vocabs"], "--devices", *config["devices"], "--quiet"]
+    return [
+        "-m",
+        config["model"],
+        "-v",
+        *config["vocabs"],
+        "--devices",
+        *config["devices"],
+        "--quiet",
+    ]
 
 
 def _translate(job: train.Job, precision: str, batch: int, lines: int) -> tuple[Row, list[Path]]:

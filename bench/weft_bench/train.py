@@ -150,7 +150,9 @@ def check_agreement(job: Job, modes: Sequence[str] = MODES, tolerance: float = T
             raise SystemExit("train: weft and PyTorch do not compute the same thing")
 
 
-def compare(name: str, job: Job, modes: Sequence[str] = MODES, with_marian: bool = False) -> list[Row]:
+def compare(
+    name: str, job: Job, modes: Sequence[str] = MODES, with_marian: bool = False
+) -> list[Row]:
     runs, torch, marian = [], [], []
     for _ in range(job.settings.rounds):
         weft = job.start_weft().finish()

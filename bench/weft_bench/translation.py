@@ -167,7 +167,9 @@ def _race(job: Job) -> Row:
     if job.mode == "line" and MODELS[job.name].outgrows_caches:
         return Row(title, "ms", weft, other, share=(read / bandwidth(job.settings), "bandwidth"))
     if job.precision == "int8":
-        return Row(title, "ms", weft, other, share=(operations / int8_peak(job.settings), "int8 peak"))
+        return Row(
+            title, "ms", weft, other, share=(operations / int8_peak(job.settings), "int8 peak")
+        )
     return Row(title, "ms", weft, other, operations)
 
 

@@ -12,7 +12,8 @@ ldd "$work/moved here/bin/weft" | grep -F "$work/moved here"
 # The CUDA module moves along, and loads: what it then misses is the GPU.
 if [ -f "$1/lib/libweft_cuda.so" ]; then
   echo a > "$work/text"
-  "$work/moved here/bin/weft" train -m "$work/model.npz" -t "$work/text" "$work/text" --devices 99 2>&1 |
+  "$work/moved here/bin/weft" train -m "$work/model.npz" -t "$work/text" "$work/text" \
+    -v "$work/vocab.yml" "$work/vocab.yml" --devices 99 2>&1 |
     grep 'cannot use GPU 99' | grep -v 'cannot be loaded'
 fi
 
