@@ -3,18 +3,19 @@ BUILD ?= build
 CORPUS ?= $(wildcard ../shared/data/multi30k)
 MARIAN_MODEL ?= $(wildcard ../shared/marian/ende)
 GPU_KIT ?= $(BUILD)/gpu-kit.tar.gz
+FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
-  libicu-dev zlib1g-dev libboost-context-dev \
+  libicu-dev zlib1g-dev libzstd-dev libopenmpi-dev libboost-context-dev \
   libspdlog-dev libfmt-dev libcli11-dev libutf8proc-dev libgtest-dev libgmock-dev nlohmann-json3-dev
-ENGINE_ALONE = -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF
+ENGINE_ALONE = -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF -DWEFT_MPI=OFF
 CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
 compile = cmake -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: build demo test bench gpu-kit gpu-check sanitize lint format packages clean
+.PHONY: build demo test bench gpu-kit gpu-check sanitize fuzz lint format packages clean
 
 build: packages
 	$(call compile,$(BUILD),,weft_all)
@@ -25,12 +26,12 @@ demo: packages
 	examples/demo/run.sh $(BUILD)
 
 test: packages
-	@scripts/install-packages qemu-user python3-venv
+	@scripts/install-packages qemu-user python3-venv openmpi-bin zstd
 	$(call compile,$(BUILD),,all)
 	$(CTEST) --test-dir $(BUILD)
 
 bench: packages
-	@scripts/install-packages python3-venv
+	@scripts/install-packages python3-venv openmpi-bin
 	$(call compile,$(BUILD),,benchmarks)
 	bench/run.sh $(BUILD) $(CORPUS) $(MARIAN_MODEL:%=--marian-model %) $(OPTIONS)
 
@@ -49,6 +50,10 @@ sanitize: packages
 	$(CTEST) --test-dir $(BUILD)/asan --label-regex 'io|operators|graph|internals|emulated|turing'
 	$(call compile,$(BUILD)/tsan,$(ENGINE_ALONE) -DWEFT_SANITIZE=thread,test_threads)
 	$(BUILD)/tsan/bin/test_threads
+
+fuzz: build
+	@scripts/install-packages clang-19 libclang-rt-19-dev python3
+	scripts/fuzz $(BUILD) $(JOBS) $(FUZZ_SECONDS)
 
 lint: packages
 	@scripts/install-packages clang-format-19 clang-tidy-19 python3-venv

@@ -19,26 +19,36 @@ void print(const weft::nmt::Sentences& sentences) {
   std::cout << "]]";
 }
 
-}  // namespace
-
-int main(int argc, char** argv) try {
-  using namespace weft::nmt;
+void printUpdates(const weft::nmt::Options& options, const weft::Ptr<weft::Team>& team) {
   using Clock = std::chrono::steady_clock;
-  const Options options = Options::fromArguments(Command::train, {argv + 1, argv + argc});
-  Trainer trainer(options);
+  const bool isNew = !std::filesystem::exists(options.get<std::string>("model"));
+  weft::nmt::Trainer trainer(options, team);
   // The peer starts from the same parameters. Like the peer, a timed run saves nothing.
-  if (!std::filesystem::exists(options.get<std::string>("model"))) trainer.save();
+  if (isNew) trainer.save();
   while (true) {
     const Clock::time_point start = Clock::now();
-    const std::optional<Update> update = trainer.step();
+    const std::optional<weft::nmt::Update> update = trainer.step();
     const std::chrono::duration<double> taken = Clock::now() - start;
-    if (!update) return 0;
+    if (!update) return;
+    if (team && team->rank() > 0) continue;
     std::cout << std::setprecision(10) << R"({"seconds":)" << taken.count() << R"(,"cost":)"
               << update->cost << R"(,"source":)";
     print(update->batch.source);
     std::cout << R"(,"target":)";
     print(update->batch.target);
     std::cout << "}\n";
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  using namespace weft::nmt;
+  const Options options = Options::fromArguments(Command::train, {argv + 1, argv + argc});
+  if (options.getList<std::string>("devices").empty()) {
+    weft::Team::run({weft::CPU0}, [&](const auto& team) { printUpdates(options, team); });
+  } else {
+    printUpdates(options, nullptr);
   }
 } catch (const std::exception& error) {
   std::cerr << "Error: " << error.what() << '\n';

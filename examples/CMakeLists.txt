@@ -11,9 +11,9 @@ foreach(name ${examples})
   add_test(NAME Example.${name} COMMAND example_${name})
 endforeach()
 
-# These take files; tests/toolkit.cmake runs them.
+# These take files, or mpirun; tests/toolkit.cmake runs them.
 if(WEFT_TOOLKIT)
-  foreach(source draw_shapes images published/resnet published/minilm published/gpt2)
+  foreach(source draw_shapes images data_parallel published/resnet published/minilm published/gpt2)
     get_filename_component(name ${source} NAME)
     add_executable(example_${name} ${source}.cpp)
     target_link_libraries(example_${name} PRIVATE weft)

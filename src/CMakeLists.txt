@@ -29,8 +29,9 @@ endfunction()
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)  # its CMake package is broken in Debian 12
 
-weft_layer(core ENGINE LIBRARIES Threads::Threads)
-weft_layer(backend ENGINE LIBRARIES ${CMAKE_DL_LIBS})
+weft_layer(core ENGINE LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
+weft_layer(team ENGINE)
+weft_layer(backend ENGINE)
 weft_layer(ir ENGINE)
 weft_layer(exec ENGINE)
 weft_layer(io ENGINE LIBRARIES PkgConfig::ZIP nlohmann_json::nlohmann_json)

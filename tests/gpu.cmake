@@ -3,7 +3,7 @@
 find_package(Boost REQUIRED COMPONENTS context)
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backend/cuda/*.cu)
-file(GLOB emulation_sources CONFIGURE_DEPENDS gpu/emulation/*.cpp)
+file(GLOB emulation_sources CONFIGURE_DEPENDS gpu/emulation/*.cpp ${PROJECT_SOURCE_DIR}/src/links/nccl.cpp)
 set_source_files_properties(${cuda_sources} PROPERTIES LANGUAGE CXX)
 set_source_files_properties(${emulation_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(emulated_gpu MODULE ${cuda_sources} ${emulation_sources})

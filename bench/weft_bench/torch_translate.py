@@ -58,7 +58,6 @@ class Decoder(Transformer):
         scores[:, UNKNOWN] = -math.inf
         return scores
 
-    @torch.inference_mode()
     def search(self, sentences: list[list[int]]) -> list[list[int]]:
         """An output ends at its source's length, and the best score per word wins."""
         source, beam, device = Side(sentences, self.device), self.beam, self.device
@@ -120,7 +119,8 @@ def main() -> None:
                 texts[i] = " ".join(tokens[word] for word in words)
         return texts
 
-    serve_lines(translate, job["input"], job["output"])
+    with torch.inference_mode():
+        serve_lines(translate, job["input"], job["output"])
 
 
 if __name__ == "__main__":

@@ -38,6 +38,10 @@ CONFIG: Config = {
     "after-batches": 25,
     "seed": 1111,
 }
+TWO_RANKS = [
+    *("mpirun", "-n", "2", "--allow-run-as-root", "--bind-to", "none"),
+    *("--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"),
+]
 WARM_UP = 5
 # Without dropout the two differ only by rounding.
 AGREEMENT: Config = {"transformer-dropout": 0, "after-batches": 4}
@@ -85,10 +89,10 @@ class Job:
         draft.replace(file)
         return file
 
-    def start_weft(self, *flags: object) -> Process:
+    def start_weft(self, *flags: object, launcher: Sequence[str] = ()) -> Process:
         program = self.settings.program("bench_train")
         config = self.write("config.json", self.config)
-        return Process([program, "-c", config, "--no-reload", "--quiet", *flags])
+        return Process([*launcher, program, "-c", config, "--no-reload", "--quiet", *flags])
 
     def run_torch(self, mode: str, weft: Run) -> Run:
         config = self.write("config.json", self.config)
@@ -172,12 +176,14 @@ def measure(settings: Settings) -> list[Row]:
 
 
 def measure_variants(settings: Settings) -> list[Row]:
-    """weft against itself: on one thread, beside a second run, and with bfloat16 products."""
+    """weft against itself: on one thread or two ranks, beside a second run, and in bfloat16."""
     job = Job.prepare(settings, {})
-    plain, single, shared, rounded = [], [], [], []
+    plain, single, ranks, shared, rounded = [], [], [], [], []
     for _ in range(settings.rounds):
         plain.append(_side("weft alone, float32", job.start_weft().finish()))
         single.append(_side("weft on one thread", job.start_weft("--cpu-threads", 1).finish()))
+        pair = job.start_weft("--cpu-threads", 1, launcher=TWO_RANKS).finish()
+        ranks.append(_side("two ranks of one thread", pair))
         with ThreadPoolExecutor() as readers:
             both = [job.start_weft(), job.start_weft()]
             runs = list(readers.map(Process.finish, both))
@@ -185,6 +191,7 @@ def measure_variants(settings: Settings) -> list[Row]:
         rounded.append(_side("bfloat16", job.start_weft("--gemm-type", "bfloat16").finish()))
     return [
         Row("train, all threads", "words/s", _fastest(plain), _fastest(single)),
+        Row("train, two ranks", "words/s", _fastest(ranks), _fastest(single)),
         Row("train, two runs at once", "words/s", _fastest(shared), _fastest(plain)),
         Row("train, bfloat16 products", "words/s", _fastest(rounded), _fastest(plain)),
     ]

@@ -54,8 +54,7 @@ struct AttentionOptions {
 Expr attention(Expr q, Expr k, Expr v, const AttentionOptions& options = {});
 
 /// The same with no padding: `q`, `k` and `v` are `{rows, width}`. A sequence's result does not
-/// depend on the others. A mask has the extents of the longest, and each sequence uses its
-/// start; only with equal lengths can it be trainable.
+/// depend on the others. A mask has the extents of the longest, and each sequence uses its start.
 Expr packedAttention(Expr q, Expr k, Expr v, const AttentionLayout& layout,
                      const AttentionOptions& options = {});
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <string>
 #include <vector>
@@ -17,6 +18,12 @@ class SharedWeights;
 namespace detail {
 struct GraphState;
 }
+
+/// A call in the middle of a backward pass, once these parameters have their whole gradients.
+struct GradientWatch {
+  std::vector<Expr> parameters;
+  std::function<void()> whenComplete;
+};
 
 /// A lazy tape of nodes, with the parameters that outlive it. Make it with `New`.
 /// A graph and its nodes belong to one thread at a time.
@@ -93,6 +100,7 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
   void backward(bool reset = true, float clipValue = 0);
   /// The same with `loss` as the root, whatever else is unused. It first runs the nodes that wait.
   void backward(Expr loss, bool reset = true, float clipValue = 0);
+  void backwardWatching(Expr loss, const std::vector<GradientWatch>& watches, bool reset = true);
   void backprop();
   /// Drops the nodes. Parameters, their gradients and memoized results stay.
   void clear();

@@ -33,6 +33,8 @@ class Parameters {
   /// Give the values, or the gradients, memory.
   void allocateForward();
   void allocateBackward();
+  /// Frees the gradients until they are next needed.
+  void freeBackward();
   /// Zeroes all gradients.
   void set_zero_adjoint();
   /// Forgets every parameter.

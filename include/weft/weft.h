@@ -27,3 +27,4 @@
 #include "weft/operators.h"
 #include "weft/profile.h"
 #include "weft/shared_weights.h"
+#include "weft/team.h"

@@ -1,22 +1,14 @@
 #include "backend/gpu.h"
 
-#include <dlfcn.h>
-
-#include <cstdlib>
+#include "core/modules.h"
 
 namespace weft {
 namespace {
 
-// A module is never unloaded: memory that it handed out calls back into it.
 kernel::GpuModule& loadGpuModule() {
-  const char* chosen = std::getenv("WEFT_GPU_MODULE");
-  void* module = dlopen(chosen && *chosen != '\0' ? chosen : "$ORIGIN/libweft_cuda.so", RTLD_NOW);
-  void* entry = module ? dlsym(module, "weftGpuModule") : nullptr;
-  if (!entry) {
-    throwError("the CUDA back end cannot be loaded; it is built only where nvcc is found ({})",
-               dlerror());
-  }
-  return *reinterpret_cast<decltype(&weftGpuModule)>(entry)();
+  return *reinterpret_cast<decltype(&weftGpuModule)>(
+      moduleEntry(gpuModuleFile("$ORIGIN/libweft_cuda.so"), "weftGpuModule",
+                  "the CUDA back end cannot be loaded; it is built only where nvcc is found"))();
 }
 
 }  // namespace

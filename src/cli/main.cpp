@@ -1,7 +1,10 @@
 // The weft program: picks the command, and turns errors and signals into exit statuses.
+#include <atomic>
 #include <csignal>
+#include <ctime>
 #include <iostream>
 #include <map>
+#include <mutex>
 #include <new>
 
 #include "weft/nmt.h"
@@ -27,26 +30,31 @@ Commands:
 'weft COMMAND --help' lists a command's options, and 'weft --version' prints the version.
 )";
 
-volatile std::sig_atomic_t stopSignal = 0;
+std::atomic<int> stopSignal = 0;
 
-// A second signal ends the program at once.
+// Pressing Ctrl-C again ends the program at once. Tools send a signal twice in a row, unasked.
 void noteSignal(int signal) {
-  stopSignal = signal;
+  static std::atomic<std::time_t> firstTime = 0;
+  if (stopSignal.exchange(signal) == 0) firstTime = std::time(nullptr);
+  if (signal != SIGINT || firstTime == 0 || std::time(nullptr) - firstTime < 2) return;
   std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
-int train(const Options& options) {
+// Until training first asks there is nothing to save, and a signal ends the program.
+bool isAskedToStop() {
+  static std::once_flag listening;
+  std::call_once(listening, [] {
+    std::signal(SIGTERM, noteSignal);
+    std::signal(SIGINT, noteSignal);
+  });
+  return stopSignal != 0;
+}
+
+int runTraining(const Options& options) {
   constexpr int kSignalStatus = 128;
-  weft::nmt::Trainer trainer(options);
-  std::signal(SIGTERM, noteSignal);
-  std::signal(SIGINT, noteSignal);
-  while (trainer.step()) {
-    if (stopSignal == 0) continue;
-    trainer.save();
-    return kSignalStatus + stopSignal;
-  }
-  trainer.run();
-  return 0;
+  if (weft::nmt::train(options, isAskedToStop)) return 0;
+  return kSignalStatus + (stopSignal != 0 ? stopSignal.load() : SIGTERM);  // or another rank's
 }
 
 int print(const std::string& text) {
@@ -67,7 +75,7 @@ int execute(const Options& options) {
   if (const auto dump = options.get<std::string>("dump-config"); dump != "false") {
     return print(options.toYaml(dump == "full"));
   }
-  if (command == Command::train) return train(options);
+  if (command == Command::train) return runTraining(options);
   if (command == Command::translate) weft::nmt::Translator(options).run();
   if (command == Command::score) weft::nmt::Scorer(options).run();
   if (command == Command::convert) convertModel(options);
@@ -100,6 +108,7 @@ int dispatch(const std::vector<std::string>& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files is an error like a full disk
   try {
     return dispatch({argv + 1, argv + argc});
   } catch (const std::bad_alloc&) {

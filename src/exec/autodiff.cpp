@@ -135,6 +135,7 @@ void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, O
       }
     }
     node.marked = false;
+    if (node.op == Op::Param && options.afterParameter) options.afterParameter(node);
   }
   for (auto view = views.rbegin(); view != views.rend(); ++view) {
     keepGradient(**view, viewedGradient(**view));

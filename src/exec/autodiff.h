@@ -1,6 +1,7 @@
 // Builds gradients as ordinary nodes, by walking the tape backwards through each primitive's rule.
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "exec/pass.h"
@@ -15,6 +16,8 @@ struct BackwardOptions {
   bool accumulate;
   float clipValue;
   bool fuses;
+  /// Is told of each parameter in the history, once all steps that write its gradient are built.
+  std::function<void(ir::Node&)> afterParameter;
 };
 
 /// Appends the nodes that compute the gradients of the parameters and of the held nodes. Each

@@ -1,10 +1,12 @@
 // The passes: forward, backward and clear.
 #include <algorithm>
+#include <unordered_map>
 
 #include "exec/autodiff.h"
 #include "exec/saving.h"
 #include "graph/faces.h"
 #include "graph/state.h"
+#include "ir/build.h"
 
 namespace weft {
 
@@ -62,6 +64,38 @@ std::vector<ir::Ref> extractAncestors(std::vector<ir::Ref>& pending,
   return ancestors;
 }
 
+/// Puts each watch's call behind the last step that writes one of its parameters' gradients.
+std::function<void(ir::Node&)> watcherOf(GraphState& state,
+                                         std::span<const GradientWatch> watches) {
+  if (watches.empty()) return {};
+  std::unordered_map<const ir::Node*, size_t> places;
+  for (const ir::Ref& node : state.tape.history) {
+    if (node->op == ir::Op::Param) places.emplace(node.get(), places.size());
+  }
+  const auto addCall = [&tape = state.tape](const GradientWatch& watch) {
+    ir::host(tape, Type::float32, {0}, {}, [&watch](ir::Node&) { watch.whenComplete(); });
+  };
+  // The pass goes backwards, so it reaches the earliest parameter last.
+  std::unordered_multimap<const ir::Node*, const GradientWatch*> waiting;
+  for (const GradientWatch& watch : watches) {
+    const ir::Node* earliest = nullptr;
+    for (const Expr& parameter : watch.parameters) {
+      const auto place = places.find(&state.own("backward", parameter));
+      if (place != places.end() && (!earliest || place->second < places[earliest]))
+        earliest = place->first;
+    }
+    if (earliest) {
+      waiting.emplace(earliest, &watch);
+    } else {
+      addCall(watch);
+    }
+  }
+  return [waiting, addCall](ir::Node& parameter) {
+    for (auto [each, end] = waiting.equal_range(&parameter); each != end; ++each)
+      addCall(*each->second);
+  };
+}
+
 }  // namespace
 
 void GraphState::runForward(std::vector<ir::Ref>& nodes) {
@@ -75,11 +109,17 @@ void GraphState::runForward(std::vector<ir::Ref>& nodes) {
   span.finish();
 }
 
-void GraphState::runBackward(ir::Node* from, bool reset, float clipValue) {
+void GraphState::runBackward(ir::Node* from, bool reset, float clipValue,
+                             std::span<const GradientWatch> watches) {
   Running span(*this, "backward");
   for (const auto& [type, set] : parameterSets) set.store->allocateGradients();
   root = from;
-  if (from) exec::buildBackward(tape, *from, {!reset, clipValue, context->getFusion()}, inspector);
+  if (from) {
+    tape.buildingBackward = true;
+    exec::buildBackward(tape, *from,
+                        {!reset, clipValue, context->getFusion(), watcherOf(*this, watches)},
+                        inspector);
+  }
   for (const auto& [type, set] : parameterSets) {
     if (reset) set.store->zeroGradients(false);
   }
@@ -138,19 +178,27 @@ void ExpressionGraph::backward(bool reset, float clipValue) {
   state.runBackward(exec::findRoot(tape), reset, clipValue);
 }
 
-void ExpressionGraph::backward(Expr loss, bool reset, float clipValue) {
-  ir::Node& root = state_->ready("backward").own("backward", loss);
-  if (!root.trainable || !isFloat(root.type))
-    throwError("backward: {} depends on nothing that is trainable", describe(root));
-  if (root.op == ir::Op::Param && !isInference()) state_->tape.enlist(root);
-  forward();
-  const std::vector<ir::Ref>& history = state_->tape.history;
-  if (std::find(history.rbegin(), history.rend(), ir::Ref(&root)) == history.rend())
+ir::Node& GraphState::prepareRoot(const Expr& loss) {
+  ir::Node& node = own("backward", loss);
+  if (!node.trainable || !isFloat(node.type))
+    throwError("backward: {} depends on nothing that is trainable", describe(node));
+  if (node.op == ir::Op::Param && !tape.inference) tape.enlist(node);
+  tape.graph->forward();
+  if (std::find(tape.history.rbegin(), tape.history.rend(), ir::Ref(&node)) == tape.history.rend())
     throwError(
         "backward: the steps to {} are not on record: it needs a training graph, and each "
         "backward() uses them up",
-        describe(root));
-  state_->runBackward(&root, reset, clipValue);
+        describe(node));
+  return node;
+}
+
+void ExpressionGraph::backward(Expr loss, bool reset, float clipValue) {
+  state_->runBackward(&state_->ready("backward").prepareRoot(loss), reset, clipValue);
+}
+
+void ExpressionGraph::backwardWatching(Expr loss, const std::vector<GradientWatch>& watches,
+                                       bool reset) {
+  state_->runBackward(&state_->ready("backward").prepareRoot(loss), reset, 0, watches);
 }
 
 void ExpressionGraph::backprop() {

@@ -88,6 +88,14 @@ void ParameterStore::layOut(Slab& slab, bool forGradients) {
 void ParameterStore::allocateValues() { layOut(values_, false); }
 void ParameterStore::allocateGradients() { layOut(gradients_, true); }
 
+void ParameterStore::freeGradients() {
+  for (const Expr& parameter : list) {
+    coreOf(parameter).grad.reset();
+    parameter->grad().reset();
+  }
+  gradients_ = {};
+}
+
 void ParameterStore::zeroGradients(bool evenReached) {
   constexpr uint8_t kZero = 0;
   allocateGradients();
@@ -148,6 +156,7 @@ Tensor Parameters::vals() { return store_->values(); }
 Tensor Parameters::grads() { return store_->gradients(); }
 void Parameters::allocateForward() { store_->allocateValues(); }
 void Parameters::allocateBackward() { store_->allocateGradients(); }
+void Parameters::freeBackward() { store_->freeGradients(); }
 void Parameters::set_zero_adjoint() { store_->zeroGradients(true); }
 void Parameters::clear() { store_->clear(); }
 

@@ -22,6 +22,7 @@ class ParameterStore {
   /// Lay a slab out anew if the set has changed, keeping what it held.
   void allocateValues();
   void allocateGradients();
+  void freeGradients();
   /// Zeroes the gradients of the parameters that have no `adjoint`, or of all.
   void zeroGradients(bool evenReached);
   /// Gives a new parameter no place in the slab.

@@ -42,7 +42,10 @@ struct GraphState {
 
   // graph_run.cpp
   void runForward(std::vector<ir::Ref>& nodes);
-  void runBackward(ir::Node* from, bool reset, float clipValue);
+  void runBackward(ir::Node* from, bool reset, float clipValue,
+                   std::span<const GradientWatch> watches = {});
+  /// Runs the nodes that wait, and checks that `loss` can be a root.
+  ir::Node& prepareRoot(const Expr& loss);
   /// Computes a value that is gone from the inputs that are still there.
   void recompute(ir::Node& node);
 

@@ -122,7 +122,7 @@ struct AttentionArgs {
   uint32_t pairs;
   int heads;
   float scale, dropout;
-  bool causal;
+  bool causal, hasEqualLengths;
   /// Whether the last input is a mask, or the rows of the keys; the mask comes last of the two.
   bool hasMask, hasKeyRows;
   /// Of AttentionGrad: the gradient of the scores follows those of q, k and v.

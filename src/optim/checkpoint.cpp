@@ -85,7 +85,13 @@ void Optimizer::save(const std::string& file, const std::string& notes) {
                      .mapped = true,
                      .ptr = tensor->data<char>()});
   };
-  for (const State::Slab& slab : s.slabs) add(slab.name, slab.tensor);
+  const bool writes = s.options.team->rank() == 0;
+  for (const State::Slab& slab : s.slabs) {
+    const Tensor whole = s.whole(slab);
+    if (writes)
+      whole == slab.tensor ? add(slab.name, whole) : whole->get(items.emplace_back(), slab.name);
+  }
+  if (!writes) return;
   if (s.options.algorithm == Algorithm::adam)
     items.push_back(
         io::fromVector(std::vector(s.denominators.begin(), s.denominators.end()), kDenominators));
@@ -139,10 +145,14 @@ std::string Optimizer::resume(const std::string& file) {
   reset();
   for (const State::Slab& slab : s.slabs) {
     if (items.contains(slab.name)) {
-      items[slab.name].shape = slab.tensor->shape();
-      slab.tensor->set(items[slab.name]);
+      const io::Item& whole = items[slab.name];
+      slab.tensor->set(
+          io::Item{.shape = slab.tensor->shape(),
+                   .type = whole.type,
+                   .mapped = true,
+                   .ptr = whole.data() + s.sharding->own().first * sizeOf(whole.type)});
     } else if (slab.name == kAverage) {
-      CopyCast(slab.tensor, values);
+      CopyCast(slab.tensor, s.sharding->ownPart(values));
     }
   }
   std::ranges::copy(denominators, s.denominators.begin());

@@ -62,12 +62,16 @@ void Optimizer::State::allocate(const Tensor& flat) {
   memory = New<TensorAllocator>(graph->getBackend());
   for (Tensor* number : {&norm, &isFinite, &gradientFactor}) memory->allocate(*number, {1, 1});
   elements = flat->size();
+  sharding = std::make_unique<Sharding>(options.team, elements);
+  if (options.team->size() > 1) options.team->startBroadcast(flat, 0);
+  options.team->wait();
+  const Tensor own = sharding->ownPart(flat);
   const auto add = [&](const char* name) {
     slabs.push_back({name, nullptr});
-    memory->allocate(slabs.back().tensor, flat->shape(), memoryType(flat->type()));
+    memory->allocate(slabs.back().tensor, own->shape(), memoryType(flat->type()));
     return slabs.back().tensor;
   };
-  if (options.smoothing > 0) CopyCast(add(kAverage), flat);
+  if (options.smoothing > 0) CopyCast(add(kAverage), own);
   if (options.momentum > 0) add(kVelocity)->set(0.f);
   if (options.algorithm == Algorithm::adagrad) add(kSquares)->set(0.f);
   if (options.algorithm == Algorithm::adam) {
@@ -78,16 +82,28 @@ void Optimizer::State::allocate(const Tensor& flat) {
 
 std::vector<Optimizer::State::Run> Optimizer::State::runs() const {
   std::vector<Run> runs;
+  const size_t first = sharding->own().first;
+  const size_t count = sharding->own().count;
   size_t next = 0;
   auto own = groups.begin();
   for (const Expr& parameter : parameters()) {
     const ParameterGroup* group = parameter->trainable() && !(*own)->frozen ? *own : nullptr;
-    if (runs.empty() || runs.back().group != group) runs.push_back({next, 0, group});
+    const auto place = [&] { return std::clamp(next, first, first + count) - first; };
+    if (runs.empty() || runs.back().group != group) runs.push_back({place(), 0, group});
     next += paddedSize(parameter->shape(), parameter->value_type());
-    runs.back().count = next - runs.back().first;
+    runs.back().count = place() - runs.back().first;
     ++own;
   }
+  std::erase_if(runs, [](const Run& run) { return run.count == 0; });
   return runs;
+}
+
+Tensor Optimizer::State::whole(const Slab& slab) const {
+  if (options.team->size() == 1) return slab.tensor;
+  Tensor room = parameters().grads();
+  sharding->ownPart(room)->copyFrom(slab.tensor);
+  sharding->share(room);
+  return room;
 }
 
 Placeholder Optimizer::State::placeholder(const char* name) const {
@@ -133,6 +149,11 @@ void Optimizer::State::measure(const Tensor& gradient, const std::vector<Run>& r
   for (const auto& [first, count, group] : runs) {
     if (group) Add(sqr(_1), norm, gradient->subtensor(first, count));
   }
+  if (options.team->size() > 1) {
+    std::vector<double> squares{norm->scalar()};
+    options.team->sum(squares);
+    norm->set(squares[0]);
+  }
   const Formula scaled = _1 * std::abs(scale);
   const float limit = options.clipNorm > 0 ? options.clipNorm : INFINITY;
   Element({_1 = sqrt(_1), _2 = _1 < INFINITY,
@@ -151,17 +172,31 @@ Optimizer::Optimizer(Ptr<ExpressionGraph> graph, const OptimizerOptions& options
   check(options);
   state_->graph = std::move(graph);
   state_->options = options;
+  if (!options.team) state_->options.team = New<Team>();
 }
 
 Optimizer::Optimizer(Optimizer&&) noexcept = default;
 Optimizer& Optimizer::operator=(Optimizer&&) noexcept = default;
 Optimizer::~Optimizer() = default;
 
+void Optimizer::backward(const Expr& loss, bool reset) {
+  State& s = *state_;
+  if (s.options.team->size() == 1) return s.graph->backward(loss, reset);
+  if (!s.memory) {
+    std::list<Expr> parameters(s.parameters().begin(), s.parameters().end());
+    s.graph->forward(parameters, false);  // so that rank 0's values are there for the rest
+  }
+  s.values();
+  s.graph->backwardWatching(loss, s.sharding->watches(s.parameters()), reset);
+}
+
 float Optimizer::update(float rate, float gradientScale) {
   State& s = *state_;
   const OptimizerOptions& o = s.options;
-  const Tensor values = s.values();
-  const Tensor gradients = s.parameters().grads();
+  const Tensor allValues = s.values();
+  s.sharding->sum(s.parameters().grads());
+  const Tensor values = s.sharding->ownPart(allValues);
+  const Tensor gradients = s.sharding->ownPart(s.parameters().grads());
   const std::vector<State::Run> runs = s.runs();
   s.measure(gradients, runs, gradientScale);
 
@@ -178,6 +213,7 @@ float Optimizer::update(float rate, float gradientScale) {
     for (const State::Slab& slab : s.slabs) parts.push_back(slab.tensor->subtensor(first, count));
     ElementIf(s.isFinite, assignments, parts);
   }
+  s.sharding->share(allValues);
 
   const float norm = s.norm->scalar();
   ++s.steps;
@@ -213,14 +249,25 @@ std::vector<io::Item> Optimizer::smoothedParameters() {
   if (s.options.smoothing == 0) return items;
   // The items of one type come in the order of the flat tensor.
   auto item = std::ranges::find(items, type, &io::Item::type);
+  const Tensor averages = s.whole(s.slabs.front());
   size_t first = 0;
   for (const Expr& parameter : s.parameters()) {
     io::Item average;
-    s.slabs.front().tensor->subtensor(first, parameter->val()->size())->get(average, {});
+    averages->subtensor(first, parameter->val()->size())->get(average, {});
     (item++)->bytes = std::move(average.bytes);
     first += paddedSize(parameter->shape(), parameter->value_type());
   }
   return items;
+}
+
+void Optimizer::swapSmoothed() {
+  State& s = *state_;
+  const Tensor values = s.values();
+  if (s.options.smoothing == 0) return;
+  if (values->type() != memoryType(values->type()))
+    throwError("swapSmoothed: {} parameters cannot hold their averages", values->type());
+  s.sharding->ownPart(values)->swap(s.slabs.front().tensor);
+  s.sharding->share(values);
 }
 
 }  // namespace weft::optim

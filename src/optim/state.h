@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sharding.h"
 #include "weft/functional.h"
 #include "weft/optim/optimizer.h"
 
@@ -28,7 +29,7 @@ inline Type memoryType(Type parameters) {
 }
 
 struct Optimizer::State {
-  /// One value per element of the graph's flat parameters.
+  /// One value per element of this worker's part of the flat parameters.
   struct Slab {
     std::string name;
     Tensor tensor;
@@ -44,7 +45,10 @@ struct Optimizer::State {
   Tensor values();
   void allocate(const Tensor& flat);
   void assignGroups();
+  /// Within this worker's part.
   std::vector<Run> runs() const;
+  /// With the other workers' parts. In a team that takes the gradients' place.
+  Tensor whole(const Slab& slab) const;
 
   /// In an update `_1` is the parameters, `_2` the gradient, `_3` its factor, and the slabs follow.
   functional::Placeholder placeholder(const char* name) const;
@@ -58,6 +62,7 @@ struct Optimizer::State {
   const ParameterGroup ordinary;
   /// For each parameter.
   std::vector<const ParameterGroup*> groups;
+  UPtr<Sharding> sharding;
   Ptr<TensorAllocator> memory;
   std::vector<Slab> slabs;
   /// Of the gradient. They stay on the device, so that a GPU need not be waited for.

@@ -21,6 +21,22 @@ TEST_F(Grad, GivesExpressionsForAnyNode) {
   EXPECT_VALUES(run(grad(x, {x})[0]), {1, 1});
 }
 
+TEST_F(Grad, AWatchIsCalledAsSoonAsItsGradientsAreWhole) {
+  const Expr unused = g->param("unused", {1}, inits::ones());
+  g->forward();
+  g->clear();
+  const Expr first = param({2});
+  const Expr inner = square(first) + first;
+  const Expr last = param({3});
+  Floats seen;
+  const auto note = [&](const Expr& parameter) {
+    return [&, parameter] { seen.push_back(parameter->grad()->scalar()); };
+  };
+  g->backwardWatching(
+      inner * last, {{{first, last}, note(first)}, {{last}, note(last)}, {{unused}, note(unused)}});
+  EXPECT_EQ(seen, (Floats{0, 6, 15}));
+}
+
 TEST_F(Grad, Nests) {
   const Expr x = param({1, 2});
   Expr y = pow(x, 4);

@@ -9,7 +9,9 @@ check core core
 check backend core
 check ir core
 check io core
+check team core
+check links team
 check exec 'core|backend|ir'
 check graph 'core|ir|exec|io'
-if grep -rnE '#include "(\.\./)+(core|backend|ir|exec|graph|io)/' nn optim nmt cli; then status=1; fi
+if grep -rnE '#include "(\.\./)+(core|backend|ir|exec|graph|io|team)/' nn optim nmt cli; then status=1; fi
 exit $status

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

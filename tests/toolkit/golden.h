@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 

@@ -69,7 +69,7 @@ TEST_F(GoldenTraining, FirstGradientIsMarians) {
 }
 
 TEST_F(GoldenTraining, TenUpdatesAreMarians) {
-  for (const std::string run : {"adam-nonorm", "sgd", "adagrad", "s2s-adam"}) {
+  for (const std::string run : {"adam-nonorm", "sgd", "adagrad", "s2s-adam", "guided"}) {
     const std::string folder = "marian/training/" + run;
     nmt::Trainer(optionsOf(run)).run();
     expectCosts(run, "costs.txt", 3e-7);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

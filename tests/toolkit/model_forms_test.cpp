@@ -1,7 +1,7 @@
 // Models as files, folders and archives, and the conversions between them.
 #include <filesystem>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

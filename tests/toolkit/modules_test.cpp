@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

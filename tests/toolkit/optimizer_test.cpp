@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {
@@ -104,12 +104,28 @@ TEST_F(Flags, MistakesAreNamed) {
 
 TEST_F(Flags, WhatWeftLacksIsRefusedUnlessItIsOff) {
   EXPECT_TRUE(refused({"--type", "multi-s2s"}, "'multi-s2s' is not supported"));
-  EXPECT_TRUE(refused({"--valid-metrics", "perplexity", "bleu"}, "'bleu' is not supported"));
-  EXPECT_TRUE(refused({"--mini-batch-fit"}, "does not support Marian's option 'mini-batch-fit'"));
-  EXPECT_TRUE(refused({"--guided-alignment", "a.txt"}, "'guided-alignment'"));
+  EXPECT_TRUE(
+      refused({"--valid-metrics", "perplexity", "accuracy"}, "'accuracy' is not supported"));
+  EXPECT_TRUE(
+      refused({"--unlikelihood-loss"}, "does not support Marian's option 'unlikelihood-loss'"));
+  EXPECT_TRUE(refused({"--quantize-bits", "8"}, "'quantize-bits'"));
   EXPECT_TRUE(refused({"--input-types", "class"}, "'input-types'"));
-  EXPECT_NO_THROW(
-      train({"--mini-batch-fit=false", "--sentencepiece-alphas", "0", "0.0", "--sync-sgd"}));
+  EXPECT_NO_THROW(train({"--unlikelihood-loss=false", "--quantize-bits", "0.0", "--sync-sgd"}));
+}
+
+TEST_F(Flags, APresetHasTheRankOfItsPlace) {
+  write("a.yml", "task: transformer-big-prenorm\nenc-depth: 2\n");
+  const Options inFile = train({"-c", "a.yml", "--dec-depth", "3"});
+  EXPECT_TRUE(mentions(
+      inFile.toYaml(),
+      {"\nenc-depth: 2\n", "\ndec-depth: 3\n", "\ndim-emb: 1024\n", "\ntransformer-preprocess: n\n",
+       "\noptimizer-params: [0.9, 0.998, 1e-09]\n", "\nmini-batch-fit: true\n"}));
+  const Options asFlag = train({"-c", "a.yml", "--task", "transformer-base", "--dec-depth", "3"});
+  EXPECT_TRUE(
+      mentions(asFlag.toYaml(), {"\nenc-depth: 6\n", "\ndec-depth: 3\n", "\ndim-emb: 512\n"}));
+  EXPECT_TRUE(mentions(train({"--best-deep"}).toYaml(),
+                       {"\ntype: s2s\n", "\nlr-warmup: 0\n", "\nclip-norm: 0\n"}));
+  EXPECT_TRUE(refused({"--task", "transformer-huge"}, "'transformer-huge' is not supported"));
 }
 
 }  // namespace

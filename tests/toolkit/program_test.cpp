@@ -1,5 +1,5 @@
 // The weft program, as a shell sees it.
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <weft/optim.h>
 #include <weft/weft.h>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

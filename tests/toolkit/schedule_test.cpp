@@ -1,6 +1,6 @@
 #include <weft/optim.h>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

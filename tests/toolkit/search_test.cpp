@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {
@@ -46,21 +46,24 @@ class Bigrams : public nmt::Model {
 
 class Search : public Scratch {
  protected:
-  static std::vector<std::vector<nmt::Hypothesis>> search(
-      const std::vector<size_t>& lengths, const nmt::SearchOptions& options,
-      std::vector<nmt::Guidance> guidance = {}) {
+  static std::vector<std::vector<nmt::Hypothesis>> search(const std::vector<size_t>& lengths,
+                                                          const nmt::SearchOptions& options,
+                                                          std::vector<nmt::Guidance> guidance = {},
+                                                          const nmt::SearchRoom& room = {}) {
     const auto graph = makeGraph({.inference = true});
     guidance.resize(lengths.size());
     std::vector<std::vector<nmt::Hypothesis>> found(lengths.size());
     size_t next = 0;
     nmt::BeamSearch search({{New<Bigrams>()}}, graph,
                            nmt::Vocabulary(write("v.txt", "</s>\n<unk>\na\nb\n")), options);
-    search.run([&]() -> std::optional<nmt::SearchTask> {
-      if (next == lengths.size()) return std::nullopt;
-      const size_t i = next++;
-      return nmt::SearchTask{Sentence(lengths[i]), guidance[i],
-                             [&, i](auto beam) { found[i] = std::move(beam); }};
-    });
+    search.run(
+        [&]() -> std::optional<nmt::SearchTask> {
+          if (next == lengths.size()) return std::nullopt;
+          const size_t i = next++;
+          return nmt::SearchTask{Sentence(lengths[i]), guidance[i],
+                                 [&, i](auto beam) { found[i] = std::move(beam); }};
+        },
+        room);
     return found;
   }
 };
@@ -71,6 +74,19 @@ TEST_F(Search, GreedyStopsAtEachSentencesOwnLimit) {
   EXPECT_EQ(found[1].at(0).words, Sentence());
   EXPECT_EQ(found[2].at(0).words, Sentence(8, 2));
   EXPECT_NEAR(found[0][0].score, std::log(0.3 * 0.45 * 0.45), 1e-5);
+}
+
+TEST_F(Search, ABeamThatHoldsTooManyWordsGoesOnFromItsBest) {
+  const nmt::Guidance noEarlyEnd{.allowBlankStart = false};
+  const auto lengths = [&](size_t wordsOfBeam) {
+    std::vector<size_t> all;
+    const auto found = search({3}, {.beamSize = 2}, {noEarlyEnd}, {.wordsOfBeam = wordsOfBeam});
+    for (const nmt::Hypothesis& hypothesis : found[0]) all.push_back(hypothesis.words.size());
+    return all;
+  };
+  EXPECT_EQ(lengths(10), lengths(SIZE_MAX));
+  EXPECT_EQ(lengths(10).size(), 2U);
+  EXPECT_EQ(lengths(1).size(), 1U);
 }
 
 TEST_F(Search, AWiderBeamFindsWhatGreedyMissesAndIsNotRefilled) {

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <regex>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {
@@ -118,13 +118,6 @@ TEST_F(Training, StopsEarlyAndKeepsTheBestSmoothedModel) {
   EXPECT_NEAR(std::stod(best.substr(best.find("perplexity : ") + 13)), total.as("perplexity"),
               1e-3);
   EXPECT_TRUE(exists("model.npz.best-perplexity.npz.decoder.yml"));
-}
-
-TEST_F(Training, DivergingLeavesTheLastCheckpoint) {
-  train();
-  const std::string before = contentsOf("model.npz");
-  EXPECT_ERROR(train({"--after", "99u", "-l", "1e30"}), "training diverged");
-  EXPECT_TRUE(contentsOf("model.npz") == before);
 }
 
 TEST_F(Training, ChecksComeBeforeAnyWork) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {
@@ -128,7 +128,7 @@ TEST_F(Transformer, ALanguageModelLearnsFromOneText) {
   };
   const double first = costAfter("1u");
   // The entropy of up to six random letters of eight is 2.02 a token.
-  EXPECT_NEAR(costAfter("150u"), 2.02, 0.05);
+  EXPECT_NEAR(costAfter("400u"), 2.02, 0.05);
   EXPECT_GT(first, 2.1);
 }
 

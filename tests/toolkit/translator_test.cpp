@@ -1,7 +1,7 @@
 // What lies between a line of text and the search.
 #include <algorithm>
 
-#include "fixture.h"
+#include "support/fixture.h"
 
 namespace weft::test {
 namespace {

@@ -55,11 +55,15 @@ struct BatchOptions {
   size_t sourceWords = 0;
   /// It also closes before either side would pass this many words, unless it is empty.
   size_t maxWords = SIZE_MAX;
+  /// For that, a word counts as `1 + lengthCost * n`, in a batch whose longest sentence has `n`.
+  double lengthCost = 0;
   /// This many times `sentences` pairs are sorted together, longest first; unsorted, last first.
   size_t pool = 100;
   Sort sort = Sort::target;
   /// `batches` shuffles those of each pool; `data` also shuffles the pairs beforehand.
   Shuffle shuffle = Shuffle::none;
+
+  bool operator==(const BatchOptions&) const = default;
 };
 
 /// One epoch: for each batch, the positions to `select`. Every pair occurs once.

@@ -46,6 +46,11 @@ class Model {
   virtual ~Model() = default;
   /// One row per target word of the batch.
   virtual Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const = 0;
+  /// The same, and in `alignment` each target word's attention, `{words, longest source}`.
+  virtual Expr alignedLogits(const Ptr<ExpressionGraph>& /*graph*/, const SentencePairs& /*batch*/,
+                             Expr& /*alignment*/) const {
+    throwError("this model has no alignment with a source");
+  }
   virtual UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
                                       const DecodingRequest& request) const = 0;
 

@@ -29,7 +29,7 @@ class Options {
   Options& loadConfig(const std::string& file);
 
   Command command() const { return command_; }
-  /// Whether the value comes from `set` or a config file.
+  /// Whether the value comes from `set`, a config file or a preset.
   bool has(const std::string& name) const;
   /// `T` is `bool`, `int`, `size_t`, `float` or `std::string`.
   template <class T>

@@ -90,6 +90,9 @@ struct SearchTask {
 struct SearchRoom {
   size_t sentences = 32;
   size_t sourceWords = 512;
+  /// Bounds memory: when a sentence's hypotheses have more words than this, counting those of a
+  /// shared start once, only the best goes on.
+  size_t wordsOfBeam = SIZE_MAX;
 };
 
 /// Translates many sentences at a time, and gives the place of one that has ended to the next. A

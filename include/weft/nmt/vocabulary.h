@@ -58,10 +58,17 @@ class Vocabulary {
   /// A sentence of more than `maxLength` ids is cropped to that many, which `cropped` reports.
   Sentence encode(std::string_view text, size_t maxLength = SIZE_MAX,
                   bool* cropped = nullptr) const;
+  /// Encodes each text with pieces that are drawn at random, the more evenly the smaller `alpha`
+  /// is. At 0 they are those of `encode`.
+  std::vector<Sentence> sample(const std::vector<std::string>& texts, float alpha,
+                               uint64_t seed) const;
   std::string decode(std::span<const Word> words, bool asPieces = false) const;
 
  private:
   struct Tables;
+  Sentence wordsOf(std::string_view text, float alpha) const;
+  Sentence finished(Sentence words) const;
+
   Ptr<const Tables> tables_;
   VocabularyOptions options_;
 };
@@ -72,6 +79,9 @@ struct NewVocabularyOptions {
   /// SentencePiece learns from a sample of this many lines (0: all), with these further flags.
   size_t maxLines = 2000000;
   std::string sentencePieceFlags;
+  /// Unless it is empty, only these of each line's `tsvFields` tab-separated fields are text.
+  std::vector<size_t> textFields;
+  size_t tsvFields = 1;
 };
 
 /// Learns a vocabulary from text files and writes it in the format that `file`'s suffix picks.

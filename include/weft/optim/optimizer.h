@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/graph.h"
+#include "weft/team.h"
 
 namespace weft::optim {
 
@@ -42,6 +43,10 @@ struct OptimizerOptions {
   float smoothing = 0;
   /// A parameter belongs to the first that matches, if any.
   std::vector<ParameterGroup> groups;
+  /// Workers with a copy each of the same float32 parameters, which start as rank 0's. An update
+  /// follows the sum of their gradients, and each keeps a share of the optimizer's memory. They
+  /// must all make the same calls.
+  Ptr<Team> team;
 };
 
 /// Updates the trainable parameters of a graph in one pass over memory. They must all exist by the
@@ -53,6 +58,9 @@ class Optimizer {
   Optimizer& operator=(Optimizer&&) noexcept;
   ~Optimizer();
 
+  /// The graph's `backward(loss, reset)`, during which a team already sums the gradients that are
+  /// complete. Where several passes add up to an update, use it for the last.
+  void backward(const Expr& loss, bool reset = true);
   /// Takes one step against `gradientScale` times the gradient that `backward()` left. Returns the
   /// gradient's norm before scaling and clipping; if that is not finite, the step is skipped.
   float update(float rate, float gradientScale = 1);
@@ -66,9 +74,12 @@ class Optimizer {
 
   /// The running averages, or without smoothing the parameters themselves.
   std::vector<io::Item> smoothedParameters();
+  /// Puts those in the parameters' place, without a copy. A second call undoes that.
+  void swapSmoothed();
 
   /// Writes the parameters, the optimizer's memory, the graph's random state and `notes` of your
   /// own into one file, whole or not at all. Marian can read an .npz as its optimizer's file.
+  /// In a team rank 0 writes it, and a team of any size can resume from it.
   void save(const std::string& file, const std::string& notes = "");
   /// Takes all that back, so that training goes on bit for bit, and returns the notes. It creates
   /// the parameters that the graph lacks. Memory that the file lacks starts afresh.

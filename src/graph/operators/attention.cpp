@@ -54,10 +54,6 @@ struct AttentionBuilder {
     const int sequences = layout.offsets_->shape()[0] - 1;
     const Shape scores{sequences, options.heads, static_cast<int>(layout.mostQueries_),
                        static_cast<int>(layout.mostKeys_)};
-    const bool hasEqualLengths =
-        layout.pairs_ == size_t{layout.mostQueries_} * layout.mostKeys_ * sequences;
-    if (mask->trainable && !hasEqualLengths)
-      call.fail("a trainable mask needs sequences of equal lengths");
     if (tryBroadcast(mask->shape, scores) != scores)
       call.fail("the mask does not broadcast to {}", bracketed(scores));
     const Shape own = withRank(mask->shape, 4);
@@ -101,7 +97,9 @@ struct AttentionBuilder {
         .heads = options.heads,
         .scale = options.scale != 0 ? options.scale : 1 / std::sqrt(static_cast<float>(headWidth)),
         .dropout = options.dropout,
-        .causal = options.causal};
+        .causal = options.causal,
+        .hasEqualLengths = layout.pairs_ == size_t{layout.mostQueries_} * layout.mostKeys_ *
+                                                (layout.offsets_->shape()[0] - 1)};
     const ir::Ref starts = call.indices(layout.offsets_);
     const ir::Ref keyRows = layout.keyRows_ ? call.indices(layout.keyRows_) : nullptr;
     return ir::attention(queries, keys, values, starts, keyRows, mask, args);

@@ -1,9 +1,29 @@
+#include <array>
+#include <numeric>
+
 #include "ir/build.h"
 #include "ir/gradient.h"
 #include "ir/tape.h"
 
 namespace weft::ir {
 namespace {
+
+/// For each score, the element of the mask that was added to it.
+Ref maskPlaces(const Ref& starts, const Shape& mask, int heads, int scores) {
+  return computed<IndexType>(*starts->tape, {scores}, {&starts, 1}, [=](auto out, Node& node) {
+    HostView view = valueOnHost(node.input(0));
+    const auto* start = view.data<std::array<int, 3>>();
+    auto next = out.begin();
+    for (int s = 0; s + 1 < node.input(0).shape[0]; ++s) {
+      const int queries = start[s + 1][0] - start[s][0];
+      const int keys = start[s + 1][1] - start[s][1];
+      for (int row = 0; row < heads * queries; ++row, next += keys) {
+        const int matrix = s % mask[0] * mask[1] + row / queries % mask[1];
+        std::iota(next, next + keys, (matrix * mask[2] + row % queries % mask[2]) * mask[3]);
+      }
+    }
+  });
+}
 
 // The kernel writes the gradients of q, k, v and the scores one after the other.
 void differentiateAttention(Gradient& g) {
@@ -24,7 +44,9 @@ void differentiateAttention(Gradient& g) {
   const int sequences = g.x(3)->shape[0] - 1;
   const Shape& mask = g.x(4)->shape;
   const Shape shape{sequences, args.heads, g.x(0)->shape[0] / std::max(sequences, 1), mask[3]};
-  g.add(4, sumTo(part(all, offset, shape), mask));
+  if (args.hasEqualLengths) return g.add(4, sumTo(part(all, offset, shape), mask));
+  const Ref places = maskPlaces(g.x(3), mask, args.heads, toExtent(scores));
+  g.add(4, reshape(scatterAdd(part(all, offset, places->shape), 0, places, mask.elements()), mask));
 }
 
 }  // namespace

@@ -30,16 +30,23 @@ void sortPool(const SentencePairs& pairs, std::span<size_t> pool, BatchOptions::
   });
 }
 
-void cutPool(const SentencePairs& pairs, std::span<const size_t> pool, const BatchOptions& options,
-             Plan& plan) {
+}  // namespace
+
+void cutIntoBatches(const SentencePairs& pairs, std::span<const size_t> order,
+                    const BatchOptions& options, Plan& plan) {
   bool closed = true;
   Lengths words;
-  for (const size_t i : pool) {
+  size_t longest = 0;
+  for (const size_t i : order) {
     const Lengths next = lengthsOf(pairs, i);
-    if (closed ||
-        std::max(words.source + next.source, words.target + next.target) > options.maxWords) {
+    longest = std::max({longest, next.source, next.target});
+    const auto load =
+        static_cast<double>(std::max(words.source + next.source, words.target + next.target)) *
+        (1 + options.lengthCost * static_cast<double>(longest));
+    if (closed || load > static_cast<double>(options.maxWords)) {
       plan.emplace_back();
       words = {};
+      longest = std::max(next.source, next.target);
     }
     plan.back().push_back(i);
     words = {words.source + next.source, words.target + next.target};
@@ -47,8 +54,6 @@ void cutPool(const SentencePairs& pairs, std::span<const size_t> pool, const Bat
                                      : plan.back().size() == options.sentences;
   }
 }
-
-}  // namespace
 
 size_t poolSize(const BatchOptions& options) {
   if (options.sentences == 0) throwError("a batch must have room for a sentence");
@@ -67,7 +72,7 @@ Plan planBatches(const SentencePairs& pairs, const BatchOptions& options, uint64
     rest = rest.subspan(pool.size());
     const std::ptrdiff_t earlier = std::ssize(plan);
     sortPool(pairs, pool, options.sort);
-    cutPool(pairs, pool, options, plan);
+    cutIntoBatches(pairs, pool, options, plan);
     if (options.shuffle != BatchOptions::Shuffle::none) {
       std::shuffle(plan.begin() + earlier, plan.end(), random);
     }

@@ -11,6 +11,10 @@ constexpr size_t kInferenceWords = 2048;
 /// What `mini-batch`, `maxi-batch`, `shuffle` and their kin ask for.
 BatchOptions batchOptions(const Options& options);
 
+/// Appends the batches of the pairs at those positions.
+void cutIntoBatches(const SentencePairs& pairs, std::span<const size_t> order,
+                    const BatchOptions& options, std::vector<std::vector<size_t>>& plan);
+
 /// The lines that are sorted together.
 size_t poolSize(const BatchOptions& options);
 

@@ -7,8 +7,8 @@
 
 namespace weft::nmt {
 
-Beam::Beam(SearchTask task, Word end, const SearchOptions& options)
-    : task_(std::move(task)), end_(end), options_(&options) {
+Beam::Beam(SearchTask task, Word end, const SearchOptions& options, size_t mostWords)
+    : task_(std::move(task)), end_(end), options_(&options), mostWords_(mostWords) {
   Guidance& guidance = task_.guidance;
   const float limit = std::ceil(options.maxLengthFactor * static_cast<float>(task_.source.size()));
   limit_ = std::max(static_cast<size_t>(std::clamp(limit, 1.f, 1e9f)), guidance.prefix.size() + 1);
@@ -27,6 +27,14 @@ Beam::Beam(SearchTask task, Word end, const SearchOptions& options)
 std::mt19937_64& Beam::random() {
   if (!random_) random_ = std::make_unique<std::mt19937_64>(task_.guidance.seed);
   return *random_;
+}
+
+void Beam::hold(size_t link) {
+  for (; link != kNoLink && links_[link].holders++ == 0; link = links_[link].previous) ++heldWords_;
+}
+
+void Beam::release(size_t link) {
+  for (; link != kNoLink && --links_[link].holders == 0; link = links_[link].previous) --heldWords_;
 }
 
 Sentence Beam::wordsUpTo(size_t link) const {
@@ -51,7 +59,8 @@ void Beam::advance(const StepResult& step, size_t firstRow, Survivors& survivors
     }
   }
   // Each finished hypothesis narrows the beam.
-  const size_t width = std::min(options_->beamSize - finished_.size(), candidates.size());
+  const size_t room = heldWords_ > mostWords_ ? 1 : options_->beamSize - finished_.size();
+  const size_t width = std::min(room, candidates.size());
   std::ranges::partial_sort(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(width),
                             [&](const Candidate& a, const Candidate& b) {
                               return std::tie(b.sum, a.row, step.columns[a.position]) <
@@ -78,10 +87,12 @@ void Beam::advance(const StepResult& step, size_t firstRow, Survivors& survivors
       finished_.push_back(trace(grown));
     } else {
       live_.push_back(grown);
+      hold(grown.link);
       survivors.parents.push_back(row);
       survivors.words.push_back(word);
     }
   }
+  for (const Live& parent : before) release(parent.link);
 }
 
 Hypothesis Beam::trace(const Live& last) const {

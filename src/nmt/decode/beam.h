@@ -28,7 +28,7 @@ struct Survivors {
 /// The hypotheses of one sentence.
 class Beam {
  public:
-  Beam(SearchTask task, Word end, const SearchOptions& options);
+  Beam(SearchTask task, Word end, const SearchOptions& options, size_t mostWords);
 
   const SearchTask& task() const { return task_; }
   size_t live() const { return live_.size(); }
@@ -55,10 +55,14 @@ class Beam {
     size_t previous;
     Word word;
     float wordScore;
+    /// The live hypothesis that ends here, and the held links that follow.
+    size_t holders = 0;
     std::vector<float> modelSums;
     std::vector<float> alignment;
   };
 
+  void hold(size_t link);
+  void release(size_t link);
   Sentence wordsUpTo(size_t link) const;
   Hypothesis trace(const Live& last) const;
 
@@ -66,7 +70,9 @@ class Beam {
   Word end_;
   const SearchOptions* options_;
   size_t limit_;
+  size_t mostWords_;
   size_t length_ = 0;
+  size_t heldWords_ = 0;
   std::vector<Link> links_;
   std::vector<Live> live_;
   std::vector<Hypothesis> finished_;

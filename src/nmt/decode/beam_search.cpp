@@ -49,7 +49,7 @@ struct BeamSearch::State {
         if (!words->empty() && std::ranges::max(*words) >= rules.bans().size())
           throwError("beamSearch: a prefix or shortlist has a word that the vocabulary lacks");
       }
-      Beam beam(std::move(*task), end, options);
+      Beam beam(std::move(*task), end, options, room.wordsOfBeam);
       if (beam.live() == 0) {
         beam.finish();
         continue;

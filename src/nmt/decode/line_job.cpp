@@ -16,7 +16,7 @@ LineJob::LineJob(const Options& options, Command command)
     : system_((requireCommand(options, command), System::open(options))),
       log_(options),
       maxLength_(options.get<size_t>("max-length")),
-      sourcePrefix_(trimmed(system_.options.get<std::string>("source-prefix"))) {}
+      sourcePrefix_(system_.options.get<std::string>("source-prefix")) {}
 
 void LineJob::warnOnce(const std::string& warning) {
   constexpr size_t kMostWarnings = 20;
@@ -43,9 +43,7 @@ Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, co
 }
 
 Sentence LineJob::encodeSource(std::string_view text, size_t line) {
-  const std::string whole = sourcePrefix_.empty() || isBlank(text)
-                                ? std::string(text)
-                                : fmt::format("{} {}", sourcePrefix_, text);
+  const std::string whole = withPrefix(sourcePrefix_, text);
   for (const std::string_view tag :
        splitAt(std::string_view(whole).substr(0, lengthOfTags(whole)), ' ')) {
     if (system_.source.find(tag) == system_.source.unknown())
@@ -66,11 +64,10 @@ void LineJob::progress(double lines, size_t words) {
   log_.progress(fmt::format("{} lines", std::lround(linesDone_)), fraction, words);
 }
 
-void LineJob::stream(const std::vector<std::string>& files,
+void LineJob::stream(ParallelReader reader,
                      const std::function<std::string(const Block&)>& answer) {
   const auto started = std::chrono::steady_clock::now();
-  ParallelReader reader(files);
-  linesInAll_ = reader.lines();
+  linesInAll_ = reader.countLines();
   linesDone_ = 0;
   linesBefore_ = 0;
   writeOutput(system_.options.get<std::string>("output"), [&](const Writer& write) {

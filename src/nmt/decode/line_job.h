@@ -32,10 +32,9 @@ class LineJob {
 
   /// Notes that so many more lines, with so many target words, are done.
   void progress(double lines, size_t words);
-  /// Writes to `output` what `answer` says to each block of `files`, and to an empty one at the
+  /// Writes to `output` what `answer` says to each block, and to an empty one at the
   /// end.
-  void stream(const std::vector<std::string>& files,
-              const std::function<std::string(const Block&)>& answer);
+  void stream(ParallelReader reader, const std::function<std::string(const Block&)>& answer);
 
  private:
   Sentence encode(std::string_view text, const Vocabulary& vocabulary, const char* side,

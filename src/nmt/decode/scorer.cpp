@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "data/batching.h"
+#include "data/columns.h"
 #include "decode/fields.h"
 #include "decode/line_job.h"
 
@@ -120,13 +121,16 @@ void Scorer::run() {
   const bool normalize = options.get<bool>("normalize");
   const auto summary = options.get<std::string>("summary");
   const auto feature = options.get<std::string>("n-best-feature");
-  std::vector<std::string> files = filePair(options, "train-sets");
+  Columns columns(options, "train-sets");
   std::optional<NBestSources> list;
-  if (options.get<bool>("n-best")) list.emplace(files[0], files[1]);
-  if (list || files[0] == files[1]) files.erase(files.begin());
+  if (options.get<bool>("n-best")) {
+    if (columns.fields > 1) throwError("option 'n-best' needs two files, not TSV");
+    list.emplace(columns.files.front(), columns.files.back());
+    columns.files = {columns.files.back()};
+  }
 
   CostTotal total;
-  state_->job.stream(files, [&](const LineJob::Block& block) {
+  state_->job.stream(columns.open(), [&](const LineJob::Block& block) {
     const std::vector<Score> scores =
         list ? state_->scoreEntries(*list, block[0]) : state_->score(block.front(), block.back());
     std::string output;

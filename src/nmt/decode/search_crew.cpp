@@ -23,6 +23,14 @@ SearchRoom roomOf(const System& system, size_t beamSize) {
 
 }  // namespace
 
+SearchOptions searchOptionsOf(const Options& options) {
+  return {.beamSize = options.get<size_t>("beam-size"),
+          .normalize = options.get<float>("normalize"),
+          .wordPenalty = options.get<float>("word-penalty"),
+          .maxLengthFactor = options.get<float>("max-length-factor"),
+          .allowUnknown = options.get<bool>("allow-unk")};
+}
+
 SearchCrew::SearchCrew(const System& system, const SearchOptions& options)
     : system_(system),
       options_(options),

@@ -8,6 +8,9 @@
 
 namespace weft::nmt {
 
+/// What the options that training has too ask for.
+SearchOptions searchOptionsOf(const Options& options);
+
 /// Searches on all the threads that the options allow. Given enough lines, each thread has a graph
 /// and a batch of its own; otherwise threads share the work of each step. Each GPU has a thread.
 class SearchCrew {

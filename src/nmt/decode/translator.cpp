@@ -53,18 +53,15 @@ bool splitsSentences(const System& system, bool aligns) {
   return canSplit && system.source.hasSegmenter();
 }
 
-SearchOptions searchOptionsOf(const Options& options, bool aligns) {
-  return {.beamSize = options.get<size_t>("beam-size"),
-          .normalize = options.get<float>("normalize"),
-          .wordPenalty = options.get<float>("word-penalty"),
-          .maxLengthFactor = options.get<float>("max-length-factor"),
-          .allowUnknown = options.get<bool>("allow-unk"),
-          .allowSpecial = options.get<bool>("allow-special"),
-          .skipSoftmax = options.get<bool>("skip-cost"),
-          .alignment = aligns,
-          .repetitionPenalty = options.get<float>("repetition-penalty"),
-          .noRepeatNgram = options.get<size_t>("no-repeat-ngram-size"),
-          .sampling = samplingOf(options)};
+SearchOptions translatingOptionsOf(const Options& options, bool aligns) {
+  SearchOptions search = searchOptionsOf(options);
+  search.allowSpecial = options.get<bool>("allow-special");
+  search.skipSoftmax = options.get<bool>("skip-cost");
+  search.alignment = aligns;
+  search.repetitionPenalty = options.get<float>("repetition-penalty");
+  search.noRepeatNgram = options.get<size_t>("no-repeat-ngram-size");
+  search.sampling = samplingOf(options);
+  return search;
 }
 
 Translation joined(std::vector<Translation> sentences) {
@@ -89,7 +86,7 @@ struct Translator::State {
   explicit State(const Options& given)
       : job(given, Command::translate),
         fields(job.system().options),
-        search(searchOptionsOf(job.system().options, fields.wantsAlignment())),
+        search(translatingOptionsOf(job.system().options, fields.wantsAlignment())),
         crew(job.system(), search) {
     const Options& options = job.system().options;
     splits = splitsSentences(job.system(), search.alignment);
@@ -269,10 +266,12 @@ void Translator::run() {
   const Options& options = state_->job.system().options;
   const auto files = options.getList<std::string>("input");
   const bool forces = options.get<bool>("force-decode");
-  if (files.size() != (forces ? 2 : 1))
+  const size_t fields = forces && options.get<bool>("tsv") ? 2 : 1;
+  if (files.size() * fields != (forces ? 2 : 1))
     throwError("option 'input' needs {}, but has {}",
                forces ? "two files, the text and its prefixes" : "one file", files.size());
-  state_->job.stream(files, [&](const LineJob::Block& block) { return state_->answer(block); });
+  state_->job.stream(ParallelReader(files, fields),
+                     [&](const LineJob::Block& block) { return state_->answer(block); });
 }
 
 }  // namespace weft::nmt

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "export/hugging_face_writer.h"
+#include "import/hugging_face.h"
 #include "import/package.h"
 #include "log/log.h"
 #include "model/system.h"
@@ -124,12 +125,12 @@ void convertModel(const Options& given) {
   Unpacker unpacker;
   Options options = resolveModels(given, unpacker);
   const ModelFile model(options.get<std::string>("from"));
-  if (model.stored().t5) throwError("a T5 model has no other form than Hugging Face's");
+  if (model.stored().t5 && toMarian) throwError("a T5 model has no other form than Hugging Face's");
   model.configure(options);
   model.parametersOf(*model.createModel(options));
   const bool fromHuggingFace = model.stored().traits.startWord.has_value();
   if (!toMarian) {
-    if (fromHuggingFace)
+    if (isHuggingFaceFolder(options.get<std::string>("from")))
       throwError("{} is in Hugging Face's form already", given.get<std::string>("from"));
     System::load(options, {options.get<std::string>("from")});  // checks that the vocabularies fit
     return writeHuggingFaceModel(model, options, to);

@@ -44,19 +44,20 @@ void requireMarianMtArchitecture(const Options& options, const TransformerTraits
 }
 
 // Transformers would make its own, with other frequencies than the model was trained with.
-io::Item marianPositions(const Options& options, std::string name) {
+io::Item marianPositions(const Options& options) {
   const Ptr<ExpressionGraph> graph = createGraph(options, true);
   const Expr table = graph->constant({kExportedPositions, options.get<int>("dim-emb")},
                                      inits::sinusoidalPositionEmbeddings(0));
   graph->forward();
   io::Item item;
-  table->val()->get(item, name);
+  table->val()->get(item, "");
   return item;
 }
 
-/// Each table gets one more row, of zeros, for `<pad>`.
+/// Each table of a Marian model gets one more row, of zeros, for `<pad>`.
 std::vector<io::Item> exportedTensors(const StoredModel& model, const Options& options,
                                       const Lexicon& lexicon) {
+  const int pads = model.huggingFaceConfig.empty() ? 1 : 0;
   std::vector<io::Item> items;
   for (const auto& [marian, huggingFace, isMatrix] :
        layerNames(options.get<int>("enc-depth"), options.get<int>("dec-depth"))) {
@@ -66,8 +67,8 @@ std::vector<io::Item> exportedTensors(const StoredModel& model, const Options& o
     if (!isMatrix) items.back().shape = {item.shape.elements()};
   }
   const auto addTable = [&](const EmbeddingTable& table, const char* name) {
-    items.emplace_back(withWords(floatsOf(*model.find(table.name)), table.words + 1, false)).name =
-        name;
+    items.emplace_back(withWords(floatsOf(*model.find(table.name)), table.words + pads, false))
+        .name = name;
   };
   const bool tiesSides = lexicon.source.name == lexicon.target.name;
   const bool tiesOutput = lexicon.output.name == lexicon.target.name;
@@ -79,14 +80,43 @@ std::vector<io::Item> exportedTensors(const StoredModel& model, const Options& o
   }
   const io::Item bias = lexicon.bias.empty() ? io::fromVector(std::vector<float>(), "")
                                              : floatsOf(*model.find(lexicon.bias));
-  io::Item& padded = items.emplace_back(withWords(bias, lexicon.target.words + 1, true));
+  io::Item& padded = items.emplace_back(withWords(bias, lexicon.target.words + pads, true));
   padded.name = "final_logits_bias";
   // So that `<pad>` takes no share of the softmax.
-  reinterpret_cast<float*>(padded.bytes.data())[lexicon.target.words] = -1e4f;
-  for (const std::string side : {"encoder", "decoder"})
-    items.push_back(marianPositions(options, "model." + side + ".embed_positions.weight"));
-  io::addMetaToItems("pt", "special:format", items);
+  if (pads > 0) reinterpret_cast<float*>(padded.bytes.data())[lexicon.target.words] = -1e4f;
+  for (const std::string side : {"encoder", "decoder"}) {
+    const io::LazyItem* own = model.find(side + "_Wpos");
+    items.emplace_back(own ? floatsOf(*own) : marianPositions(options)).name =
+        "model." + side + ".embed_positions.weight";
+  }
   return items;
+}
+
+void writeTensors(const fs::path& folder, std::vector<io::Item> items) {
+  io::addMetaToItems("pt", "special:format", items);
+  io::saveItems(folder / "model.safetensors", items);
+}
+
+/// A fine-tuned model goes back into the folder that it came from.
+void refillFolder(const fs::path& folder, const StoredModel& model, const Options& options) {
+  const std::vector<std::string> vocabularies = filePair(options, "vocabs");
+  const auto copy = [&](const std::string& file, const fs::path& name) {
+    if (!file.empty()) io::writeFile(folder / name, readBytes(file));
+  };
+  for (const std::string& file : tokenizerFilesBeside(vocabularies[0]))
+    copy(file, fs::path(file).filename());
+  copy(vocabularies[0], model.t5 ? "spiece.model" : "vocab.json");
+  if (vocabularies[1] != vocabularies[0]) copy(vocabularies[1], "target_vocab.json");
+  copy(segmenterBeside(vocabularies[0], true), "source.spm");
+  copy(segmenterBeside(vocabularies[1], false), "target.spm");
+  Json config = Json::parse(model.huggingFaceConfig);
+  for (const char* key : {"dtype", "torch_dtype"}) {
+    if (config.contains(key)) config[key] = "float32";
+  }
+  io::writeFile(folder / "config.json", config.dump(2) + '\n');
+  writeTensors(folder,
+               model.t5 ? floatsOf(model.parameters)
+                        : exportedTensors(model, options, TransformerConfig(options, {}).lexicon));
 }
 
 Json exportedTokens(const Vocabulary& vocabulary) {
@@ -158,14 +188,15 @@ void fillFolder(const fs::path& folder, const ModelFile& model, const Options& o
     shared[side->name + "_attention_heads"] = config.heads;
   }
   write("config.json", shared);
-  io::saveItems(folder / "model.safetensors", exportedTensors(model.stored(), options, lexicon));
+  writeTensors(folder, exportedTensors(model.stored(), options, lexicon));
 }
 
 }  // namespace
 
 void writeHuggingFaceModel(const ModelFile& model, const Options& options,
                            const std::string& folder) {
-  requireMarianMtArchitecture(options, model.stored().traits);
+  const bool cameFromThere = !model.stored().huggingFaceConfig.empty();
+  if (!cameFromThere) requireMarianMtArchitecture(options, model.stored().traits);
   const fs::path path =
       fs::path(folder).has_filename() ? fs::path(folder) : fs::path(folder).parent_path();
   if (fileExists(path) && !(fs::is_directory(path) && fs::is_empty(path)))
@@ -175,7 +206,8 @@ void writeHuggingFaceModel(const ModelFile& model, const Options& options,
   try {
     // A folder inside the private one gets the usual permissions.
     fs::create_directory(draft + "/model");
-    fillFolder(draft + "/model", model, options);
+    cameFromThere ? refillFolder(draft + "/model", model.stored(), options)
+                  : fillFolder(draft + "/model", model, options);
     fs::rename(draft + "/model", path);
   } catch (const std::exception& error) {
     fs::remove_all(draft);

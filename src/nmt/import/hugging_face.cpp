@@ -20,18 +20,23 @@ using Json = nlohmann::json;
 /// A folder's config.json and tensors.
 class HuggingFaceFolder {
  public:
-  explicit HuggingFaceFolder(const fs::path& folder)
-      : folder_(folder), config_(readJson(folder / "config.json")) {
+  HuggingFaceFolder(fs::path folder, Json config)
+      : folder_(std::move(folder)), config_(std::move(config)) {
     if (const auto type = value<std::string>("model_type", "");
         type != "marian" && type != "t5" && type != "mt5")
-      throwError("{} is a model of type '{}'; weft translates with marian and t5", folder.string(),
+      throwError("{} is a model of type '{}'; weft translates with marian and t5", folder_.string(),
                  type);
-    for (const std::string& file : weightFiles()) {
-      for (const io::LazyItem& item :
-           file.ends_with(".safetensors") ? io::openItems(file) : openTorchFile(file)) {
-        if (isFloat(item.type)) tensors[item.name] = item;
-      }
+  }
+
+  void add(const std::vector<io::LazyItem>& items) {
+    for (const io::LazyItem& item : items) {
+      if (isFloat(item.type)) tensors[item.name] = item;
     }
+  }
+
+  void openWeights() {
+    for (const std::string& file : weightFiles())
+      add(file.ends_with(".safetensors") ? io::openItems(file) : openTorchFile(file));
   }
 
   template <class T>
@@ -109,7 +114,7 @@ bool isSameArray(const io::LazyItem& a, const io::LazyItem& b) {
 }
 
 // Hugging Face divides by half the width where Marian divides by one less.
-io::LazyItem huggingFacePositions(int rows, int width) {
+io::Item huggingFacePositions(int rows, int width) {
   std::vector<float> values;
   for (int position = 0; position < rows; ++position) {
     for (int i = 0; i < width; ++i) {
@@ -119,7 +124,13 @@ io::LazyItem huggingFacePositions(int rows, int width) {
   }
   io::Item table = io::fromVector(values, "");
   table.shape = {rows, width};
-  return {"", table.shape, table.type, [table] { return table; }};
+  return table;
+}
+
+TransformerTraits marianMtTraits(const HuggingFaceFolder& folder, const io::LazyItem& targetTable) {
+  return {1e-5f, folder.value<bool>("scale_embedding", false),
+          folder.count("max_position_embeddings", 1024, 1, 1 << 16), false,
+          folder.count("decoder_start_token_id", {}, 0, targetTable.shape[0] - 1)};
 }
 
 void readMarianMt(const HuggingFaceFolder& folder, StoredModel& model) {
@@ -149,15 +160,14 @@ void readMarianMt(const HuggingFaceFolder& folder, StoredModel& model) {
         renamed(folder.tensor({"final_logits_bias"}), "decoder_ff_logit_out_b"));
 
   const int width = folder.count("d_model", {}, source.shape.back(), source.shape.back());
-  model.traits = {1e-5f, folder.value<bool>("scale_embedding", false),
-                  folder.count("max_position_embeddings", 1024, 1, 1 << 16), false,
-                  folder.count("decoder_start_token_id", {}, 0, target.shape[0] - 1)};
+  model.traits = marianMtTraits(folder, target);
   for (const std::string side : {"encoder", "decoder"}) {
     const auto stored = folder.tensors.find("model." + side + ".embed_positions.weight");
-    model.parameters.push_back(renamed(stored != folder.tensors.end()
-                                           ? stored->second
-                                           : huggingFacePositions(model.traits.positionRows, width),
-                                       side + "_Wpos"));
+    const int rows = model.traits.positionRows;
+    const io::LazyItem computed{
+        "", {rows, width}, Type::float32, [=] { return huggingFacePositions(rows, width); }};
+    model.parameters.push_back(
+        renamed(stored != folder.tensors.end() ? stored->second : computed, side + "_Wpos"));
   }
 
   const int heads = folder.count("encoder_attention_heads");
@@ -216,25 +226,25 @@ void readT5(HuggingFaceFolder& folder, StoredModel& model) {
   }
 }
 
+Json parseJson(const std::string& text, const std::string& origin) {
+  constexpr int kMaxDepth = 32;
+  try {
+    Json json = Json::parse(text, [&](int depth, Json::parse_event_t, const Json&) {
+      if (depth > kMaxDepth) throwError("{}: the JSON is nested too deeply", origin);
+      return true;
+    });
+    if (!json.is_object()) throwError("{}: expected a JSON object", origin);
+    return json;
+  } catch (const Json::exception& error) {
+    throwError("{}: {}", origin, error.what());
+  }
+}
+
 }  // namespace
 
 bool isHuggingFaceFolder(const fs::path& folder) { return fileExists(folder / "config.json"); }
 
-Json readJson(const fs::path& file) {
-  constexpr int kMaxDepth = 32;
-  try {
-    Json json = Json::parse(readText(file, size_t{1} << 20),
-                            [&](int depth, Json::parse_event_t, const Json&) {
-                              if (depth > kMaxDepth)
-                                throwError("{}: the JSON is nested too deeply", file.string());
-                              return true;
-                            });
-    if (!json.is_object()) throwError("{}: expected a JSON object", file.string());
-    return json;
-  } catch (const Json::exception& error) {
-    throwError("{}: {}", file.string(), error.what());
-  }
-}
+Json readJson(const fs::path& file) { return parseJson(readText(file, size_t{1} << 20), file); }
 
 std::vector<NamePair> layerNames(int encoderLayers, int decoderLayers) {
   std::vector<NamePair> names;
@@ -266,10 +276,24 @@ std::vector<NamePair> layerNames(int encoderLayers, int decoderLayers) {
 
 StoredModel readHuggingFaceModel(const fs::path& path) {
   StoredModel model;
-  HuggingFaceFolder folder(path);
+  const Json config = readJson(path / "config.json");
+  model.huggingFaceConfig = config.dump();
+  HuggingFaceFolder folder(path, config);
+  folder.openWeights();
   folder.value<std::string>("model_type") == "marian" ? readMarianMt(folder, model)
                                                       : readT5(folder, model);
   return model;
+}
+
+void applyHuggingFaceConfig(StoredModel& model, const std::string& file) {
+  HuggingFaceFolder folder(file, parseJson(model.huggingFaceConfig, file));
+  folder.add(model.parameters);
+  if (folder.value<std::string>("model_type") == "marian") {
+    model.traits = marianMtTraits(folder, folder.tensor({"decoder_Wemb", "Wemb"}));
+    return;
+  }
+  model.parameters.clear();
+  readT5(folder, model);
 }
 
 }  // namespace weft::nmt

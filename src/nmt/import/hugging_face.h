@@ -12,6 +12,8 @@ namespace weft::nmt {
 
 bool isHuggingFaceFolder(const std::filesystem::path& folder);
 StoredModel readHuggingFaceModel(const std::filesystem::path& folder);
+/// For a fine-tuned model, whose parameters have weft's names already.
+void applyHuggingFaceConfig(StoredModel& model, const std::string& file);
 
 /// One of a layer's parameters, under Marian's name and Hugging Face's.
 struct NamePair {

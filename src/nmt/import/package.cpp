@@ -9,6 +9,7 @@
 
 #include "import/hugging_face.h"
 #include "options/flags.h"
+#include "text/byte_source.h"
 #include "text/files.h"
 #include "text/tokens.h"
 
@@ -20,13 +21,12 @@ using Paths = std::vector<std::string>;
 /// Options of `weft translate`.
 using Settings = std::map<std::string, std::vector<std::string>>;
 
-/// The files that match the first of the patterns that any does, gzipped or not.
+/// The files that match the first of the patterns that any does, compressed or not.
 Paths matching(const fs::path& folder, std::initializer_list<std::string> patterns) {
   for (const std::string& pattern : patterns) {
     Paths found;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      std::string name = entry.path().filename();
-      if (name.ends_with(".gz")) name.resize(name.size() - 3);
+      const std::string name = unpackedName(entry.path().filename());
       const bool isUnpackedBeside = name != entry.path().filename() && fileExists(folder / name);
       if (!isUnpackedBeside && fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0)
         found.push_back(entry.path());
@@ -67,7 +67,7 @@ Settings settingsOfConfig(const fs::path& file) {
     for (size_t i = 0; settings.contains(name) && i < std::min(count, settings[name].size()); ++i) {
       std::string& path = settings[name][i];
       const std::string here = file.parent_path() / fs::path(path).filename();
-      for (const std::string& moved : {here, here + ".gz"}) {
+      for (const std::string& moved : {here, here + ".gz", here + ".zst"}) {
         if (!fileExists(path) && fileExists(moved)) path = moved;
       }
     }
@@ -179,6 +179,15 @@ std::string segmenterBeside(const std::string& vocabulary, bool isSource) {
     if (fileExists(file)) return file;
   }
   return {};
+}
+
+Paths tokenizerFilesBeside(const std::string& vocabulary) {
+  Paths files;
+  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
+                           "added_tokens.json", "generation_config.json"})
+    files.push_back(fs::path(vocabulary).parent_path() / name);
+  std::erase_if(files, [](const std::string& file) { return !fileExists(file); });
+  return files;
 }
 
 }  // namespace weft::nmt

@@ -15,4 +15,7 @@ Options resolveModels(Options options, Unpacker& unpacker);
 /// The SentencePiece model that lies beside a vocabulary to cut that side's text, or nothing.
 std::string segmenterBeside(const std::string& vocabulary, bool isSource);
 
+/// What else Hugging Face's tokenizer and search read in a vocabulary's folder.
+std::vector<std::string> tokenizerFilesBeside(const std::string& vocabulary);
+
 }  // namespace weft::nmt

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "import/hugging_face.h"
 #include "text/files.h"
 
 namespace weft::nmt {
@@ -36,16 +37,20 @@ StoredModel readMarianModel(const std::string& file) {
   requireReadable(file);
   StoredModel model;
   for (const io::LazyItem& item : io::openItems(file)) {
-    if (item.name == "special:model.yml") {
+    if (item.name == "special:model.yml" || item.name == kHuggingFaceConfigItem) {
       const io::Item text = item.read();
-      model.yaml.assign(text.data(), strnlen(text.data(), text.size()));
+      (item.name == kHuggingFaceConfigItem ? model.huggingFaceConfig : model.yaml)
+          .assign(text.data(), strnlen(text.data(), text.size()));
     } else if (!item.name.starts_with("special:") && !item.name.ends_with("_QuantMultA")) {
-      model.parameters.push_back(modernized(item, file));
+      model.parameters.push_back(item);
     }
     // Marian keeps the output layer of its own 8-bit files in float32, which 16 bits come close to.
     if (isIntgemm(item.type))
       model.arithmetic = item.type == Type::intgemm8 && isFirefoxModel(file) ? "int8" : "int16";
   }
+  if (!model.huggingFaceConfig.empty()) applyHuggingFaceConfig(model, file);
+  if (model.t5) return model;
+  for (io::LazyItem& item : model.parameters) item = modernized(item, file);
   if (const io::LazyItem* table = model.find("Wpos"))
     model.traits = {.scalesEmbeddings = false, .positionRows = table->shape[0]};
   return model;

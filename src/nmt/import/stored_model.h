@@ -21,7 +21,11 @@ struct StoredModel {
   std::string arithmetic;
   /// If it is a T5, which has none of those.
   std::optional<T5Config> t5;
+  /// The config.json behind those two. A fine-tuned model keeps it as an item.
+  std::string huggingFaceConfig;
 };
+
+constexpr const char* kHuggingFaceConfigItem = "special:config.json";
 
 /// By its name.
 bool isFirefoxModel(const std::string& file);

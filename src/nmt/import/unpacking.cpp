@@ -1,12 +1,12 @@
 #include "import/unpacking.h"
 
 #include <zip.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
+#include "text/byte_source.h"
 #include "text/files.h"
 #include "text/tokens.h"
 #include "weft/error.h"
@@ -108,29 +108,24 @@ std::string Unpacker::unzipped(const std::string& file) {
   return folder;
 }
 
-std::string Unpacker::gunzipped(const std::string& file) {
-  requireReadable(file);
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzopen(file.c_str(), "rbe"), gzclose);
-  if (!stream) throwSystemError("cannot read", file);
+std::string Unpacker::decompressed(const std::string& file) {
+  ByteSource source(file);
   const fs::path path = newFolder() / fs::path(file).stem();
   size_t written = 0;
   unpackTo(path, file, written, [&](const Writer& write) {
-    std::string chunk(kChunkBytes, '\0');
-    for (int count = 0; (count = gzread(stream.get(), chunk.data(), chunk.size())) > 0;)
-      write({chunk.data(), static_cast<size_t>(count)});
+    for (std::string bytes; source.appendTo(bytes); bytes.clear()) write(bytes);
   });
-  int status = Z_OK;
-  gzerror(stream.get(), &status);
-  if (status != Z_OK) throwError("{} is truncated or damaged", file);
   return path;
 }
 
 std::string Unpacker::plain(const std::string& path) {
   const std::string name = lowerCase(path);
-  if ((!name.ends_with(".zip") && !name.ends_with(".gz")) || fs::is_directory(path)) return path;
+  if ((!name.ends_with(".zip") && unpackedName(path) == path) || fs::is_directory(path))
+    return path;
   const auto known = std::ranges::find(done_, path, &std::pair<std::string, std::string>::first);
   if (known != done_.end()) return known->second;
-  return done_.emplace_back(path, name.ends_with(".zip") ? unzipped(path) : gunzipped(path)).second;
+  return done_.emplace_back(path, name.ends_with(".zip") ? unzipped(path) : decompressed(path))
+      .second;
 }
 
 std::string Unpacker::withOrigins(std::string text) const {

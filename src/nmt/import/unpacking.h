@@ -1,4 +1,4 @@
-// Zip archives and gzipped files.
+// Zip archives and compressed files.
 #pragma once
 
 #include <filesystem>
@@ -35,7 +35,7 @@ class Unpacker {
   Unpacker& operator=(const Unpacker&) = delete;
   ~Unpacker();
 
-  /// `path` itself, or a file with the contents of a .gz, or a folder with those of a .zip.
+  /// `path` itself, or a file with the contents of a .gz or .zst, or a folder with those of a .zip.
   std::string plain(const std::string& path);
   /// `text` with the names of unpacked files replaced by where they came from.
   std::string withOrigins(std::string text) const;
@@ -43,7 +43,7 @@ class Unpacker {
  private:
   std::filesystem::path newFolder();
   std::string unzipped(const std::string& file);
-  std::string gunzipped(const std::string& file);
+  std::string decompressed(const std::string& file);
 
   std::filesystem::path root_;
   /// What was unpacked, and where to.

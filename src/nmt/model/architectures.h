@@ -26,11 +26,28 @@ struct T5Config {
   std::string activation;
   bool isGated, hasOutputMatrix, scalesOutput;
   Word startWord;
+  float dropout = 0, attentionDropout = 0, ffnDropout = 0;
+};
+
+/// One of weft's own, which computes the alignment only if it is given a place for it.
+class AligningModel : public Model {
+ public:
+  Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const final {
+    return build(graph, batch, nullptr);
+  }
+  Expr alignedLogits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+                     Expr& alignment) const final {
+    return build(graph, batch, &alignment);
+  }
+
+ private:
+  virtual Expr build(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+                     Expr* alignment) const = 0;
 };
 
 Ptr<Model> createTransformer(const Options& options, const TransformerTraits& traits = {});
 Ptr<Model> createS2s(const Options& options);
-/// Its parameters have Hugging Face's names. It is for inference.
+/// Its parameters have Hugging Face's names.
 Ptr<Model> createT5(const T5Config& config);
 
 }  // namespace weft::nmt

@@ -32,10 +32,16 @@ std::vector<size_t> gpusOf(const Options& options) {
   } else {
     std::ranges::transform(names, std::back_inserter(gpus), gpuNumber);
   }
-  if (gpus.size() > 1 && options.command() != Command::translate)
+  if (gpus.size() > 1 && options.command() == Command::score)
     throwError("option 'devices' names {} GPUs, but {} uses one", gpus.size(),
                nameOf(options.command()));
   return gpus;
+}
+
+std::vector<DeviceId> devicesOf(const Options& options) {
+  std::vector<DeviceId> devices;
+  for (const size_t gpu : gpusOf(options)) devices.emplace_back(gpu, DeviceType::gpu);
+  return devices.empty() ? std::vector{CPU0} : devices;
 }
 
 std::string productType(const Options& options) {

@@ -11,6 +11,8 @@ namespace weft::nmt {
 
 /// Empty for the CPU.
 std::vector<size_t> gpusOf(const Options& options);
+/// Those, or else the CPU.
+std::vector<DeviceId> devicesOf(const Options& options);
 /// By `gemm-type`, `precision` and `fp16`.
 std::string productType(const Options& options);
 /// With the threads that the options ask for, or on that `worker`'s GPU.

@@ -73,6 +73,8 @@ Expr dropShared(const Expr& x, float rate, const std::vector<IndexType>& positio
   return x * rows(x->graph()->dropoutMask(rate, {longest, width}), positions);
 }
 
+Expr checkpointed(const Expr& x) { return x->graph()->isCheckpointing() ? checkpoint(x) : x; }
+
 // Reading the output layer's form is slower, which pays where a second copy would count.
 Expr lookUp(const Expr& table, const std::vector<Word>& words, bool isOutputToo) {
   constexpr int64_t kLarge = 1 << 22;

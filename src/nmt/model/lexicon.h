@@ -49,6 +49,8 @@ std::vector<IndexType> positionsOf(const std::vector<IndexType>& lengths);
 std::vector<Word> previousWords(const Sentences& sentences);
 /// Dropout with one mask, over positions and `width` features, for all sentences.
 Expr dropShared(const Expr& x, float rate, const std::vector<IndexType>& positions, int width);
+/// Where gradient checkpointing keeps a value.
+Expr checkpointed(const Expr& x);
 /// The words' rows of an embedding table.
 Expr lookUp(const Expr& table, const std::vector<Word>& words, bool isOutputToo);
 /// `scale` times the words' rows, with word dropout. With `startsBlank`, position 0 gets zeros.

@@ -59,12 +59,13 @@ ModelFile::ModelFile(const std::string& file)
 
 void ModelFile::configure(Options& options) const {
   // Flags must not change what config.json leaves unsaid.
+  const bool hasConfig = !stored_.huggingFaceConfig.empty();
   for (const Flag& flag : allFlags()) {
     const std::string name(flag.name);
-    if (flag.role == Role::architecture && isHuggingFaceFolder(file_) && options.has(name))
+    if (flag.role == Role::architecture && hasConfig && options.has(name))
       options.set(name, Options(options.command()).getList<std::string>(name));
   }
-  if (!options.get<bool>("ignore-model-config") || isHuggingFaceFolder(file_)) {
+  if (!options.get<bool>("ignore-model-config") || hasConfig) {
     const std::string origin = file_ + ", " + kYamlItem;
     forEachEntry(parseMapping(stored_.yaml, origin), origin,
                  [&](const std::string& key, const YAML::Node& node) {
@@ -87,7 +88,14 @@ void ModelFile::configure(Options& options) const {
 }
 
 Ptr<Model> ModelFile::createModel(const Options& options) const {
-  if (stored_.t5) return createT5(*stored_.t5);
+  if (std::optional<T5Config> t5 = stored_.t5) {
+    if (options.command() == Command::train) {
+      t5->dropout = options.get<float>("transformer-dropout");
+      t5->attentionDropout = options.get<float>("transformer-dropout-attention");
+      t5->ffnDropout = options.get<float>("transformer-dropout-ffn");
+    }
+    return createT5(*t5);
+  }
   return stored_.traits.positionRows > 0 ? createTransformer(options, stored_.traits)
                                          : nmt::createModel(options);
 }
@@ -134,7 +142,7 @@ void requireModelPath(const std::string& file) {
 }
 
 void saveModel(const std::string& file, std::vector<io::Item> parameters, const Options& options,
-               const std::vector<size_t>& vocabularySizes) {
+               const std::vector<size_t>& vocabularySizes, const std::string& huggingFaceConfig) {
   std::string yaml =
       emitOptions(options, [](const Flag& flag) { return flag.role == Role::architecture; });
   yaml += "version: weft " + version();
@@ -142,6 +150,8 @@ void saveModel(const std::string& file, std::vector<io::Item> parameters, const 
     yaml += fmt::format("\n{}: [{}]", kVocabularySizes, fmt::join(vocabularySizes, ", "));
   }
   io::addMetaToItems(yaml, kYamlItem, parameters);
+  if (!huggingFaceConfig.empty())
+    io::addMetaToItems(huggingFaceConfig, kHuggingFaceConfigItem, parameters);
   io::saveItems(file, parameters);
 }
 

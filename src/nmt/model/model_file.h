@@ -39,7 +39,8 @@ class ModelFile {
 /// The name of an .npz or .bin that can be written, or an Error.
 void requireModelPath(const std::string& file);
 void saveModel(const std::string& file, std::vector<io::Item> parameters, const Options& options,
-               const std::vector<size_t>& vocabularySizes);
+               const std::vector<size_t>& vocabularySizes,
+               const std::string& huggingFaceConfig = "");
 
 /// Builds the model on the smallest batch, so that the graph has all its parameters.
 void createParameters(const Model& model, const Ptr<ExpressionGraph>& graph);

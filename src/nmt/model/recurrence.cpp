@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "model/lexicon.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
@@ -142,7 +143,8 @@ Expr Timeline::scan(const RnnInputs& inputs, int width, const RnnStep& step) con
   for (size_t t = 0; t < counts.size(); ++t) {
     if (t > 0 && counts[t] < counts[t - 1]) state = state.select(firstRows(counts[t]));
     state = step(ofStep[t], state);
-    outputs.push_back(state.output);
+    outputs.push_back(checkpointed(state.output));
+    checkpointed(state.cell);
   }
   return inWordOrder(outputs);
 }

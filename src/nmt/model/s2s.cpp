@@ -143,7 +143,11 @@ class Conditional {
       own = high_[i].step(high_[i].cells[0].read(top), own);
       top = config_.skips ? own.output + top : own.output;
     }
-    return {top, attended};
+    for (const RnnState& own : states_) {
+      checkpointed(own.output);
+      checkpointed(own.cell);
+    }
+    return {top, checkpointed(attended)};
   }
 
   Expr hidden(const Expr& embeddings, const Output& output) const {
@@ -215,11 +219,12 @@ class S2sDecoder : public RowDecoder {
   UPtr<Conditional> layers_;
 };
 
-class S2s : public Model {
+class S2s : public AligningModel {
  public:
   explicit S2s(const Options& options) : config_(New<const S2sConfig>(options)) {}
 
-  Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const override {
+  Expr build(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+             Expr* alignment) const override {
     requirePairs(batch);
     const std::vector<IndexType> lengths = batch.target.lengths();
     const Timeline timeline(lengths);
@@ -229,13 +234,16 @@ class S2s : public Model {
                                        positionsOf(lengths), 1, true);
     std::vector<Expr> tops;
     std::vector<Expr> attended;
+    std::vector<Expr> weights;
     for (const Expr& ofStep : timeline.bySteps(embeddings)) {
       const int going = ofStep->shape()[0];
       if (!tops.empty() && going < tops.back()->shape()[0]) layers.select(firstRows(going));
       const Conditional::Output output = layers.step(ofStep);
       tops.push_back(output.top);
       attended.push_back(output.attended);
+      if (alignment) weights.push_back(layers.weights());
     }
+    if (alignment) *alignment = timeline.inWordOrder(weights);
     const Expr hidden =
         layers.hidden(embeddings, {timeline.inWordOrder(tops), timeline.inWordOrder(attended)});
     return config_->lexicon.outputLayer(graph).logits(hidden);

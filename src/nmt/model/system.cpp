@@ -10,9 +10,9 @@
 namespace weft::nmt {
 namespace {
 
-System withVocabularies(const Options& options) {
+System withVocabularies(const Options& options, size_t worker) {
   return {options, openVocabulary(options, 0), openVocabulary(options, 1),
-          createGraph(options, options.command() != Command::train)};
+          createGraph(options, options.command() != Command::train, worker)};
 }
 
 // A table may rightly have more rows than its vocabulary, or fewer, but the usual cause is the
@@ -41,6 +41,28 @@ void requireFit(const Options& given, const ModelFile& stored, const System& sys
   }
 }
 
+// Without dropout, whose draws would change the first values.
+void initialize(const System& system, const Model& model) {
+  system.graph->setTraining(false);
+  createParameters(model, system.graph);
+  system.graph->forward();
+  system.graph->clear();
+  system.graph->setTraining(true);
+}
+
+Options withArchitectureOf(const ModelFile& pretrained, Options options) {
+  Options stored = options;
+  pretrained.configure(stored);
+  if (!pretrained.stored().huggingFaceConfig.empty()) return stored;
+  if (options.has("type")) return options;
+  for (const Flag& flag : allFlags()) {
+    const std::string name(flag.name);
+    if (flag.role == Role::architecture && !options.has(name))
+      options.set(name, stored.getList<std::string>(name));
+  }
+  return options;
+}
+
 void addMember(System& system, const ModelFile& stored, const Options& own,
                const std::string& nameSpace, float weight) {
   const Ptr<Model> model = stored.createModel(own);
@@ -50,6 +72,7 @@ void addMember(System& system, const ModelFile& stored, const Options& own,
     system.graph->attach(system.weights.emplace_back(New<SharedWeights>(parameters)));
   } else {
     system.graph->load(floatsOf(parameters));
+    initialize(system, *model);
   }
   system.ensemble.push_back({model, nameSpace, weight});
   if (!system.model) system.model = model;
@@ -98,7 +121,7 @@ System System::open(const Options& options) {
   }
 }
 
-System System::load(const Options& options, const std::vector<std::string>& files) {
+System System::load(const Options& options, const std::vector<std::string>& files, size_t worker) {
   const std::vector<float> weights = weightsOf(options, files.size());
   std::optional<System> system;
   for (size_t i = 0; i < files.size(); ++i) {
@@ -107,7 +130,8 @@ System System::load(const Options& options, const std::vector<std::string>& file
     stored.configure(own);
     if (!system) {
       chooseArithmetic(own, stored.stored());
-      system = withVocabularies(own);
+      system = withVocabularies(own, worker);
+      system->huggingFaceConfig = stored.stored().huggingFaceConfig;
       requireFit(options, stored, *system);
     }
     const bool sharesSource =
@@ -124,18 +148,21 @@ System System::load(const Options& options, const std::vector<std::string>& file
   return std::move(*system);
 }
 
-System System::create(const Options& options, uint64_t seed) {
-  System system = withVocabularies(options);
+System System::create(const Options& options, uint64_t seed, size_t worker,
+                      const ModelFile* pretrained) {
+  System system =
+      withVocabularies(pretrained ? withArchitectureOf(*pretrained, options) : options, worker);
+  if (pretrained && tableRows(system.options) != tableRows(options))
+    requireFit(options, *pretrained, system);
   system.options.set("dim-vocabs",
                      {std::to_string(system.source.rows()), std::to_string(system.target.rows())});
-  system.model = createModel(system.options);
+  system.model = pretrained ? pretrained->createModel(system.options) : createModel(system.options);
   system.graph->getBackend()->getRandomGenerator()->setState(seed);
-  if (const auto file = options.get<std::string>("pretrained-model"); !file.empty()) {
-    system.graph->load(ModelFile(file).parametersKnownTo(*system.model), false);
+  if (pretrained) {
+    system.huggingFaceConfig = pretrained->stored().huggingFaceConfig;
+    system.graph->load(pretrained->parametersKnownTo(*system.model), false);
   }
-  createParameters(*system.model, system.graph);
-  system.graph->forward();
-  system.graph->clear();
+  initialize(system, *system.model);
   return system;
 }
 

@@ -17,9 +17,12 @@ struct System {
   /// From whatever the options name as the model, checking that all its parts fit together.
   static System open(const Options& options);
   /// The same from model files and Hugging Face folders.
-  static System load(const Options& options, const std::vector<std::string>& files);
-  /// With new parameters, and those of `pretrained-model`.
-  static System create(const Options& options, uint64_t seed);
+  static System load(const Options& options, const std::vector<std::string>& files,
+                     size_t worker = 0);
+  /// With new parameters, and those of `pretrained`. Unless the options name a `type`, that also
+  /// gives the architecture that they leave unsaid.
+  static System create(const Options& options, uint64_t seed, size_t worker,
+                       const ModelFile* pretrained = nullptr);
 
   /// One more graph with those `weights`.
   Ptr<ExpressionGraph> newGraph(size_t worker) const;
@@ -35,6 +38,8 @@ struct System {
   /// Of each member, unless it is being trained.
   std::vector<Ptr<const SharedWeights>> weights;
   std::optional<Shortlist> shortlist;
+  /// The first model's, if it has one.
+  std::string huggingFaceConfig;
 };
 
 /// The source's (0) or the target's (1) vocabulary.

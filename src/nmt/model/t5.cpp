@@ -4,6 +4,7 @@
 
 #include "model/architectures.h"
 #include "model/lexicon.h"
+#include "model/padded_rows.h"
 #include "model/recurrence.h"
 #include "model/row_decoder.h"
 #include "weft/nn/modules.h"
@@ -31,6 +32,8 @@ class T5Stack {
     std::function<KeysAndValues(int layer, const KeysAndValues&)> remember;
     const AttentionLayout* source = nullptr;
     std::function<KeysAndValues(int layer, const Expr& queries)> memory;
+    /// Of the rows, for dropout.
+    std::vector<IndexType> positions;
   };
 
   T5Stack(Ptr<ExpressionGraph> graph, const T5Config& config, bool isDecoder)
@@ -56,8 +59,8 @@ class T5Stack {
     }
     const nn::Embedding table{sublayer(0, 0) + ".SelfAttention.relative_attention_bias",
                               config_.buckets, config_.heads};
-    return stopGradient(reshape(transpose(rows(table.table(graph_), buckets)),
-                                {config_.heads, static_cast<int>(queries.size()), keys}));
+    return reshape(transpose(rows(table.table(graph_), buckets)),
+                   {config_.heads, static_cast<int>(queries.size()), keys});
   }
 
   KeysAndValues memoryOf(int layer, const Expr& encoded) const {
@@ -65,23 +68,28 @@ class T5Stack {
   }
 
   Expr run(const std::vector<Word>& words, const Surroundings& around) const {
-    Expr x = lookUp(table("shared"), words, !config_.hasOutputMatrix);
+    const auto dropped = [&](const Expr& y) {
+      return dropShared(y, config_.dropout, around.positions, config_.width);
+    };
+    Expr x = dropped(lookUp(table("shared"), words, !config_.hasOutputMatrix));
     for (int layer = 0; layer < layers_; ++layer) {
       std::string name = sublayer(layer, 0) + ".SelfAttention";
       Expr in = normalized(sublayer(layer, 0), x);
       const KeysAndValues own =
           around.remember ? around.remember(layer, project(name, in)) : project(name, in);
-      x = x + attend(name, perHead(name + ".q", in), own, around.self, around.distanceBias);
+      x = x +
+          dropped(attend(name, perHead(name + ".q", in), own, around.self, around.distanceBias));
       if (around.source) {
         name = sublayer(layer, 1) + ".EncDecAttention";
         const Expr queries = perHead(name + ".q", normalized(sublayer(layer, 1), x));
-
-        x = x + attend(name, queries, around.memory(layer, queries), *around.source, nullptr);
+        x = x +
+            dropped(attend(name, queries, around.memory(layer, queries), *around.source, nullptr));
       }
       name = sublayer(layer, isDecoder_ ? 2 : 1);
-      x = x + feedForward(name + ".DenseReluDense", normalized(name, x));
+      x = checkpointed(x + dropped(feedForward(name + ".DenseReluDense", normalized(name, x),
+                                               around.positions)));
     }
-    x = nn::RmsNorm{name_ + ".final_layer_norm", config_.normEpsilon}(x);
+    x = dropped(nn::RmsNorm{name_ + ".final_layer_norm", config_.normEpsilon}(x));
     return isDecoder_ && config_.scalesOutput
                ? x * (1 / std::sqrt(static_cast<float>(config_.width)))
                : x;
@@ -110,13 +118,17 @@ class T5Stack {
 
   Expr attend(const std::string& name, const Expr& queries, const KeysAndValues& memory,
               const AttentionLayout& layout, const Expr& bias) const {
-    const AttentionOptions options{
-        .heads = config_.heads, .causal = isDecoder_ && bias, .scale = 1, .mask = bias};
+    const AttentionOptions options{.heads = config_.heads,
+                                   .causal = isDecoder_ && bias,
+                                   .scale = 1,
+                                   .dropout = graph_->isTraining() ? config_.attentionDropout : 0,
+                                   .mask = bias};
     return nn::Linear{name + ".o", config_.width,
                       false}(packedAttention(queries, memory.keys, memory.values, layout, options));
   }
 
-  Expr feedForward(const std::string& name, const Expr& x) const {
+  Expr feedForward(const std::string& name, const Expr& x,
+                   const std::vector<IndexType>& positions) const {
     const auto widened = [&](const char* part) {
       return nn::Linear{name + part, config_.ffnWidth, false}(x);
     };
@@ -126,8 +138,9 @@ class T5Stack {
         : kind == "gelu"     ? geluErf(y)
         : kind == "gelu_new" ? geluTanh(y)
                              : swish(y);
+    if (config_.isGated) y = y * widened(".wi_1");
     return nn::Linear{name + ".wo", config_.width,
-                      false}(config_.isGated ? y * widened(".wi_1") : y);
+                      false}(dropShared(y, config_.ffnDropout, positions, config_.ffnWidth));
   }
 
   Ptr<ExpressionGraph> graph_;
@@ -141,8 +154,10 @@ Expr encodeWithT5(const Ptr<ExpressionGraph>& graph, const T5Config& config,
                   const Sentences& source) {
   const std::vector<IndexType> lengths = source.lengths();
   const T5Stack encoder(graph, config, false);
-  return encoder.run(source.words(), {AttentionLayout(graph, lengths, lengths),
-                                      encoder.distanceBias(firstRows(std::ranges::max(lengths)))});
+  return encoder.run(source.words(),
+                     {.self = AttentionLayout(graph, lengths, lengths),
+                      .distanceBias = encoder.distanceBias(firstRows(std::ranges::max(lengths))),
+                      .positions = positionsOf(lengths)});
 }
 
 class T5Decoder : public RowDecoder {
@@ -194,13 +209,13 @@ class T5Decoder : public RowDecoder {
   Expr alignment_;
 };
 
-class T5 : public Model {
+class T5 : public AligningModel {
  public:
   explicit T5(T5Config config) : config_(std::move(config)) {}
 
-  Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const override {
+  Expr build(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+             Expr* alignment) const override {
     requirePairs(batch);
-    if (!graph->isInference()) throwError("weft does not train T5 models");
     const std::vector<IndexType> lengths = batch.target.lengths();
     const std::vector<IndexType> positions = positionsOf(lengths);
     std::vector<Word> previous = previousWords(batch.target);
@@ -210,10 +225,16 @@ class T5 : public Model {
     const Expr encoded = encodeWithT5(graph, config_, batch.source);
     const T5Stack decoder(graph, config_, true);
     const AttentionLayout source(graph, lengths, batch.source.lengths());
-    return decoder.outputLayer().logits(decoder.run(
-        previous, {AttentionLayout(graph, lengths, lengths),
-                   decoder.distanceBias(firstRows(std::ranges::max(lengths))), nullptr, &source,
-                   [&](int layer, const Expr&) { return decoder.memoryOf(layer, encoded); }}));
+    const auto memory = [&](int layer, const Expr& queries) {
+      KeysAndValues own = decoder.memoryOf(layer, encoded);
+      if (alignment && layer + 1 == config_.decoderLayers)
+        *alignment = firstHeadAlignment(queries, own.keys, batch, config_.headWidth, 1);
+      return own;
+    };
+    return decoder.outputLayer().logits(
+        decoder.run(previous, {AttentionLayout(graph, lengths, lengths),
+                               decoder.distanceBias(firstRows(std::ranges::max(lengths))), nullptr,
+                               &source, memory, positions}));
   }
 
   UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,

@@ -1,6 +1,6 @@
-#include <cmath>
 #include <utility>
 
+#include "model/padded_rows.h"
 #include "model/transformer_stack.h"
 
 namespace weft::nmt {
@@ -54,10 +54,9 @@ class TransformerDecoder : public RowDecoder {
     };
     attended.memory = [&](size_t layer, const Expr& queries) {
       const KeysAndValues& memory = memory_[layer].contents();
-      const int headWidth = config_->width / config_->heads;
       if (aligns_ && layer == config_->alignmentLayer)
-        alignment_ = firstHeadWeights(queries, memory.keys, headWidth,
-                                      1 / std::sqrt(static_cast<float>(headWidth)));
+        alignment_ =
+            firstHeadWeights(queries, memory.keys, config_->headWidth(), config_->attentionScale());
       return memory;
     };
     return TransformerStack(graph, *config_, config_->decoder, positions, &trail_)
@@ -73,12 +72,13 @@ class TransformerDecoder : public RowDecoder {
   Expr alignment_;
 };
 
-class Transformer : public Model {
+class Transformer : public AligningModel {
  public:
   Transformer(const Options& options, const TransformerTraits& traits)
       : config_(New<const TransformerConfig>(options, traits)) {}
 
-  Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const override {
+  Expr build(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+             Expr* alignment) const override {
     requirePairs(batch);
     const std::vector<IndexType> lengths = batch.target.lengths();
     const TransformerStack decoder(graph, *config_, config_->decoder, positionsOf(lengths));
@@ -87,8 +87,14 @@ class Transformer : public Model {
     Attended attended{.self = &self};
     if (config_->hasEncoder) {
       attended.source = &source;
-      attended.memory = [&, encoded = encode(graph, *config_, batch.source)](
-                            size_t layer, const Expr&) { return decoder.memoryOf(layer, encoded); };
+      attended.memory = [&, encoded = encode(graph, *config_, batch.source)](size_t layer,
+                                                                             const Expr& queries) {
+        KeysAndValues memory = decoder.memoryOf(layer, encoded);
+        if (alignment && layer == config_->alignmentLayer)
+          *alignment = firstHeadAlignment(queries, memory.keys, batch, config_->headWidth(),
+                                          config_->attentionScale());
+        return memory;
+      };
     }
     attended.recur = [&](size_t, const RnnInputs& inputs, const RnnStep& advance) {
       return Timeline(lengths).scan(inputs, config_->width, advance);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,9 @@ struct TransformerConfig {
   };
 
   TransformerConfig(const Options& options, const TransformerTraits& stored);
+
+  int headWidth() const { return width / heads; }
+  float attentionScale() const { return 1 / std::sqrt(static_cast<float>(headWidth())); }
 
   TransformerTraits traits;
   Lexicon lexicon;

@@ -40,7 +40,9 @@ Expr TransformerStack::positionVectors() const {
   if (const int count = config_.traits.positionRows; count > 0) {
     for (IndexType& offset : offsets) offset = std::min<IndexType>(offset, count - 1);
     const std::string name = config_.traits.sharesPositions ? "Wpos" : side_.name + "_Wpos";
-    return rows(graph_->param(name, {count, config_.width}, inits::glorotUniform()), offsets);
+    const bool areSinusoids = !config_.traits.sharesPositions;  // Hugging Face's
+    return rows(graph_->param(name, {count, config_.width}, inits::glorotUniform(), areSinusoids),
+                offsets);
   }
   const auto [first, last] = std::ranges::minmax(positions_);
   for (IndexType& offset : offsets) offset -= first;
@@ -176,7 +178,7 @@ Expr TransformerStack::run(const std::vector<Word>& words, const Attended& atten
       x = attend(scope + "_context", x, *attended.source, false,
                  [&](const Expr&, const Expr& queries) { return attended.memory(layer, queries); });
     }
-    x = feedForward(scope + "_ffn", x);
+    x = checkpointed(feedForward(scope + "_ffn", x));
   }
   return process(Scope() + "_top", config_.afterLayers, x, input);
 }

@@ -17,13 +17,12 @@ constexpr std::string_view kOff = "false none 0 0u";
 
 constexpr Family kFamilies[] = {
     // How Marian spends memory, threads and devices.
-    {kAll, kIgnored,
-     "workspace,w num-devices data-threads model-mmap log-time-zone special-vocab "
-     "check-nan sigterm tsv-fields"},
+    {kAll, kIgnored, "num-devices model-mmap log-time-zone special-vocab check-nan sigterm"},
+    {kAll & ~kTrain, kIgnored, "workspace,w data-threads"},
+    {kAll & ~kRunning, kIgnored, "tsv tsv-fields"},
     {kTrain, kIgnored,
-     "shuffle-in-ram tempdir,T sqlite sqlite-drop sync-sgd optimizer-delay no-nccl sharding "
-     "sync-freq gradient-checkpointing mini-batch-fit-step mini-batch-round-up "
-     "multi-loss-type overwrite-checkpoint"},
+     "sqlite sqlite-drop sync-sgd no-nccl sharding sync-freq mini-batch-fit-step "
+     "mini-batch-round-up overwrite-checkpoint check-gradient-nan"},
     {kTranslate, kIgnored, "stat-freq ssplit-mode ssplit-prefix-file"},
     // The details of features that are refused below, or of other kinds of model.
     {kAll, kIgnored,
@@ -36,22 +35,21 @@ constexpr Family kFamilies[] = {
      "comet-mix comet-mix-norm comet-pool comet-mix-transformation comet-dropout comet-mixup "
      "comet-mixup-reg comet-augment-bad comet-pooler-ffn comet-prepend-zero comet-use-separator"},
     {kTrain, kIgnored,
-     "guided-alignment-weight guided-alignment-cost data-weighting-type factor-weight "
+     "factor-weight "
      "embedding-normalization quantize-optimization-steps quantize-log-based quantize-biases "
-     "quantize-range valid-script-args word-scores quiet-validation"},
+     "quantize-range word-scores quiet-validation"},
     {kAll & ~kTrain, kIgnored, "transformer-depth-scaling"},
     {kScore, kIgnored, "no-reload"},
     // What weft lacks.
     {kAll, kOff,
-     "tsv best-deep interpolate-env-vars input-join-fields input-reorder transformer-pool ulr "
+     "interpolate-env-vars input-join-fields input-reorder transformer-pool ulr "
      "factors-dim-emb lemma-dim-emb lemma-dependency alibi authors cite build-info"},
+    {kAll & ~kTrain, kOff, "best-deep"},
     {kAll, "sequence", "input-types"},
     {kTrain, kOff,
-     "task mini-batch-fit mini-batch-words-ref mini-batch-warmup mini-batch-track-lr "
-     "guided-alignment data-weighting embedding-vectors embedding-fix-src embedding-fix-trg "
-     "sentencepiece-alphas quantize-bits check-gradient-nan dynamic-gradient-scaling "
-     "lr-warmup-cycle lr-warmup-at-reload unlikelihood-loss all-caps-every "
-     "english-title-case-every valid-translation-output valid-script-path valid-reset-all "
+     "mini-batch-words-ref mini-batch-warmup mini-batch-track-lr embedding-vectors quantize-bits "
+     "dynamic-gradient-scaling lr-warmup-cycle lr-warmup-at-reload unlikelihood-loss "
+     "all-caps-every english-title-case-every valid-reset-all "
      "early-stopping-epsilon exponential-smoothing-replace-freq throw-on-divergence "
      "custom-fallbacks fp16-fallback-to-fp32 normalize-gradient-by-ratio train-embedder-rank"},
     {kTrain, "100", "gradient-norm-average-window"},

@@ -8,6 +8,7 @@
 #include <span>
 #include <type_traits>
 
+#include "options/presets.h"
 #include "options/values.h"
 #include "options/yaml.h"
 #include "text/tokens.h"
@@ -37,6 +38,31 @@ T convert(const std::string& name, const std::string& value) {
 std::string resolve(const std::filesystem::path& folder, const std::string& path) {
   if (path.empty() || path == "stdin" || path == "stdout") return path;
   return folder / path;
+}
+
+using Words = std::vector<std::string_view>;
+
+/// What options of one rank say, themselves or through a preset that they name.
+std::optional<Words> valuesIn(const std::map<std::string, std::vector<std::string>>& rank,
+                              const std::string& name) {
+  if (const auto own = rank.find(name); own != rank.end())
+    return Words(own->second.begin(), own->second.end());
+  Words presets;
+  if (const auto task = rank.find("task"); task != rank.end())
+    presets.assign(task->second.rbegin(), task->second.rend());
+  if (const auto deep = rank.find("best-deep"); deep != rank.end() && deep->second[0] == "true")
+    presets.emplace_back("best-deep");
+  for (const std::string_view preset : presets) {
+    if (const auto value = presetValue(preset, name); value && !preset.empty())
+      return splitAt(*value, ' ');
+  }
+  return std::nullopt;
+}
+
+/// An annotation may be a field of TSV.
+bool namesNoFile(const std::string& option, const std::string& value) {
+  return (option == "data-weighting" || option == "guided-alignment") &&
+         (value == "none" || parseNumber(value));
 }
 
 }  // namespace
@@ -86,7 +112,7 @@ Options& Options::loadConfig(const std::string& file) {
       // Numbers follow a shortlist's path.
       for (std::string& path : std::span(values).first(
                name == "shortlist" ? std::min<size_t>(values.size(), 1) : values.size()))
-        path = resolve(folder, path);
+        path = namesNoFile(name, path) ? path : resolve(folder, path);
     }
     configured_[name] = std::move(values);
   }
@@ -95,21 +121,16 @@ Options& Options::loadConfig(const std::string& file) {
 
 bool Options::has(const std::string& name) const {
   requireFlag(command_, name);
-  return set_.contains(name) || configured_.contains(name);
+  return valuesIn(set_, name) || valuesIn(configured_, name);
 }
 
 template <class T>
 std::vector<T> Options::getList(const std::string& name) const {
+  std::optional<Words> words = valuesIn(set_, name);
+  if (!words) words = valuesIn(configured_, name);
+  if (!words) words = splitAt(requireFlag(command_, name).fallback, ' ');
   std::vector<T> values;
-  if (has(name)) {
-    for (const std::string& value : (set_.contains(name) ? set_ : configured_).at(name)) {
-      values.push_back(convert<T>(name, value));
-    }
-  } else {
-    for (const std::string_view value : splitAt(requireFlag(command_, name).fallback, ' ')) {
-      values.push_back(convert<T>(name, std::string(value)));
-    }
-  }
+  for (const std::string_view word : *words) values.push_back(convert<T>(name, std::string(word)));
   return values;
 }
 

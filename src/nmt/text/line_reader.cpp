@@ -1,30 +1,12 @@
 #include "text/line_reader.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <string_view>
-#include <utility>
 
-#include "text/files.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
 namespace weft::nmt {
-
-LineReader::LineReader(const std::string& file) : name_(file) {
-  if (file != "stdin") requireReadable(file);
-  descriptor_ = file == "stdin" ? dup(STDIN_FILENO) : open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor_ < 0) throwSystemError("cannot read", file);
-}
-
-LineReader::~LineReader() { close(descriptor_); }
-
-bool LineReader::isTerminal() const { return isatty(descriptor_) != 0; }
 
 // Leaves `searched_` at the line's end.
 bool LineReader::hasLine() {
@@ -36,25 +18,15 @@ bool LineReader::hasLine() {
 }
 
 void LineReader::fill() {
-  constexpr size_t kChunk = size_t{64} << 10;
   buffer_.erase(0, start_);
   searched_ -= start_;
   start_ = 0;
-  const size_t kept = buffer_.size();
-  buffer_.resize(kept + kChunk);
-  ssize_t count = 0;
-  do {
-    count = read(descriptor_, &buffer_[kept], kChunk);
-  } while (count < 0 && errno == EINTR);
-  if (count < 0) throwSystemError("cannot read", name_);
-  buffer_.resize(kept + static_cast<size_t>(count));
-  ended_ = count == 0;
+  ended_ = !source_.appendTo(buffer_);
 }
 
-bool LineReader::ready() {
-  pollfd request{descriptor_, POLLIN, 0};
+bool LineReader::ready(std::chrono::milliseconds patience) {
   while (!hasLine()) {
-    if (poll(&request, 1, 0) <= 0) return false;
+    if (!source_.ready(patience)) return false;
     fill();
   }
   return true;
@@ -71,7 +43,7 @@ bool LineReader::next(std::string& line) {
   ++linesRead_;
   while (text.ends_with('\r')) text.remove_suffix(1);
   if (!isUtf8(text)) {
-    throwError("{}:{}: this is not UTF-8 text; unpack it, or save it as UTF-8", name_, linesRead_);
+    throwError("{}:{}: this is not UTF-8 text; save it as UTF-8", name_, linesRead_);
   }
   // A lone CR is text, but a file that has them and no LF is hardly meant as one line.
   if (linesRead_ == 1 && searched_ == buffer_.size() && text.find('\r') != std::string_view::npos) {
@@ -82,17 +54,11 @@ bool LineReader::next(std::string& line) {
   return true;
 }
 
-std::optional<size_t> LineReader::countLines() {
-  struct stat status{};
-  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  const off_t origin = lseek(descriptor_, 0, SEEK_CUR);
-  for (std::string line; next(line);) {
-  }
-  if (lseek(descriptor_, origin, SEEK_SET) < 0) throwSystemError("cannot rewind", name_);
+void LineReader::rewind() {
+  source_.rewind();
   buffer_.clear();
-  start_ = searched_ = 0;
+  start_ = searched_ = linesRead_ = 0;
   ended_ = false;
-  return std::exchange(linesRead_, 0);
 }
 
 std::string readText(const std::string& file, size_t maxBytes) {

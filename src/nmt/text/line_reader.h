@@ -1,7 +1,8 @@
 #pragma once
 
-#include <optional>
 #include <string>
+
+#include "text/byte_source.h"
 
 namespace weft::nmt {
 
@@ -12,28 +13,26 @@ class LineReader {
   static constexpr size_t kMaxLineBytes = size_t{16} << 20;
 
   /// `stdin` stands for the standard input.
-  explicit LineReader(const std::string& file);
-  LineReader(const LineReader&) = delete;
-  LineReader& operator=(const LineReader&) = delete;
-  ~LineReader();
+  explicit LineReader(const std::string& file) : name_(file), source_(file) {}
 
   /// False at the end.
   bool next(std::string& line);
-  /// Whether `next` would return without waiting for whoever writes the input.
-  bool ready();
-  /// Reads through a regular file, and then starts again. Empty for a pipe or a terminal.
-  std::optional<size_t> countLines();
+  /// Whether a line, or the end, has come within that time.
+  bool ready(std::chrono::milliseconds patience = {});
+  /// Of a regular file.
+  void rewind();
 
   const std::string& name() const { return name_; }
   size_t linesRead() const { return linesRead_; }
-  bool isTerminal() const;
+  bool isRegularFile() const { return source_.isRegularFile(); }
+  bool isTerminal() const { return source_.isTerminal(); }
 
  private:
   bool hasLine();
   void fill();
 
   std::string name_;
-  int descriptor_;
+  ByteSource source_;
   std::string buffer_;
   /// Where the next line starts, and how far the search for its end has come.
   size_t start_ = 0;

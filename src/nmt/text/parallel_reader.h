@@ -9,27 +9,32 @@
 
 namespace weft::nmt {
 
-/// Reads files in step. Regular files are checked whole, for their encoding and for having equally
-/// many lines, before the first is handed out; pipes as they go.
+/// Reads columns of text in step: a file each, or the tab-separated fields of one.
 class ParallelReader {
  public:
-  /// For each file, the same run of lines.
+  using Row = std::vector<std::string>;
+  /// For each column, the same run of lines.
   using Block = std::vector<std::vector<std::string>>;
 
-  explicit ParallelReader(const std::vector<std::string>& files);
+  /// With more than one of `fields`, there is one file.
+  explicit ParallelReader(const std::vector<std::string>& files, size_t fields = 1);
 
-  /// Waits for one line, and takes up to `maxLines` as long as they are there. False at the end.
+  /// Checks regular files whole, and starts again. Empty if only reading to the end would tell.
+  std::optional<size_t> countLines();
+  /// False at the end.
+  bool next(Row& row);
+  /// Waits for one row, and takes up to `maxLines` as long as they are there. False at the end.
   bool next(Block& block, size_t maxLines);
+  /// Whether a row, or the end, has come within that time.
+  bool ready(std::chrono::milliseconds patience = {});
 
-  /// Empty if only reading to the end would tell.
-  std::optional<size_t> lines() const { return lines_; }
   bool isTerminal() const { return readers_.front().isTerminal(); }
 
  private:
-  bool appendLine(Block& block);
+  [[noreturn]] void refuseUnequal(LineReader& first, LineReader& second);
 
   std::deque<LineReader> readers_;
-  std::optional<size_t> lines_;
+  size_t fields_;
 };
 
 }  // namespace weft::nmt

@@ -89,4 +89,9 @@ size_t lengthOfTags(std::string_view line) {
   }
 }
 
+std::string withPrefix(std::string_view prefix, std::string_view text) {
+  if (isBlank(prefix) || isBlank(text)) return std::string(text);
+  return std::string(trimmed(prefix)).append(" ").append(text);
+}
+
 }  // namespace weft::nmt

@@ -15,4 +15,7 @@ void appendSentence(std::string& paragraph, std::string_view sentence);
 /// spaces.
 size_t lengthOfTags(std::string_view line);
 
+/// `text` after the prefix and a space, unless one of them is blank.
+std::string withPrefix(std::string_view prefix, std::string_view text);
+
 }  // namespace weft::nmt

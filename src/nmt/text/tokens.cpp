@@ -34,10 +34,16 @@ std::vector<std::string_view> splitAt(std::string_view text, char separator) {
 std::string composed(std::string_view text) {
   // No word is this long, and ordering a run of accents takes quadratic time.
   constexpr size_t kLongestWord = 1024;
-  if (isAscii(text) || text.size() > kLongestWord) return std::string(text);
+  if (isAscii(text)) return std::string(text);
+  if (text.size() > kLongestWord) {
+    const size_t space = std::min(text.find(' ', text.size() / 2), text.rfind(' '));
+    if (space == std::string_view::npos) return std::string(text);
+    return composed(text.substr(0, space)) + ' ' + composed(text.substr(space + 1));
+  }
   utf8proc_uint8_t* result = nullptr;
   const utf8proc_ssize_t length =
-      utf8proc_map(bytesOf(text), std::ssize(text), &result, UTF8PROC_COMPOSE);
+      utf8proc_map(bytesOf(text), std::ssize(text), &result,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
   if (length < 0) throwError("cannot compose accents: {}", utf8proc_errmsg(length));
   return {reinterpret_cast<const char*>(result), static_cast<size_t>(length)};

@@ -9,7 +9,7 @@ namespace weft::nmt {
 /// The non-empty parts of `text` between separators.
 std::vector<std::string_view> splitAt(std::string_view text, char separator);
 
-/// A word of valid UTF-8 with its accents composed (Unicode's NFC).
+/// Valid UTF-8 with its accents composed (Unicode's NFC).
 std::string composed(std::string_view text);
 
 /// Without the ASCII white space at its ends.

@@ -1,5 +1,7 @@
 #include "train/checkpoint.h"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 
 #include "options/yaml.h"
@@ -12,6 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kOptimizerSuffix = ".optimizer.npz";
 constexpr const char* kProgressSuffix = ".progress.yml";
+constexpr const char* kCurvesSuffix = ".curves.tsv";
 
 // Relative to `folder` if it lies in there, so that the folder can move; otherwise absolute.
 std::string pathFrom(const fs::path& folder, const std::string& file) {
@@ -30,7 +33,7 @@ std::string decoderConfig(const Options& training, const std::string& model) {
   for (const char* name : {"beam-size", "normalize", "word-penalty"}) {
     decoding.set(name, training.get<std::string>(name));
   }
-  for (const char* name : {"max-length-factor", "allow-unk"}) {
+  for (const char* name : {"max-length-factor", "allow-unk", "source-prefix"}) {
     if (training.has(name)) decoding.set(name, training.get<std::string>(name));
   }
   // Marian's own defaults for these would translate one sentence at a time.
@@ -40,41 +43,57 @@ std::string decoderConfig(const Options& training, const std::string& model) {
   return "relative-paths: true\n" + decoding.toYaml(false);
 }
 
-void saveParameters(const System& system, const std::vector<io::Item>& parameters,
-                    const std::string& file, Log& log) {
-  log.info("Saving model weights and runtime parameters to " + file);
-  saveModel(file, parameters, system.options, {system.source.size(), system.target.size()});
+void writePage(const fs::path& draft, const Options& options, const TrainingState& state) {
+  const std::string name = fs::path(options.get<std::string>("model")).filename();
+  io::writeFile(draft / (name + ".html"), state.curves.page(name));
 }
 
-void saveForDecoding(const System& system, const std::vector<io::Item>& parameters,
-                     const std::string& file, Log& log) {
-  saveParameters(system, parameters, file, log);
-  io::writeFile(file + ".decoder.yml", decoderConfig(system.options, file));
+void writeModels(const fs::path& draft, const System& system,
+                 const std::vector<io::Item>& parameters, uint64_t updates,
+                 const ModelCopies& copies, Log& log) {
+  const fs::path model = system.options.get<std::string>("model");
+  const std::string suffix = model.extension();
+  const auto write = [&](const fs::path& file, bool isForDecoding) {
+    log.info("Saving model weights and runtime parameters to " + file.string());
+    const std::string place = draft / file.filename();
+    saveModel(place, parameters, system.options, {system.source.size(), system.target.size()},
+              system.huggingFaceConfig);
+    if (isForDecoding) io::writeFile(place + ".decoder.yml", decoderConfig(system.options, file));
+  };
+  for (const std::string& metric : copies.bestBy)
+    write(fmt::format("{}.best-{}{}", model.string(), metric, suffix), true);
+  if (copies.isNumbered)
+    write(fs::path(model).replace_extension(fmt::format(".iter{}{}", updates, suffix)), false);
+  write(model, true);
 }
 
 }  // namespace
 
-void saveCheckpoint(const System& system, optim::Optimizer& optimizer, const TrainingState& state,
-                    bool numbered, Log& log) {
-  const auto model = system.options.get<std::string>("model");
-  const std::vector<io::Item> parameters = optimizer.smoothedParameters();
-  if (numbered) {
-    const std::string suffix = fs::path(model).extension();
-    const std::string iteration = ".iter" + std::to_string(state.progress.updates);
-    saveParameters(system, parameters, fs::path(model).replace_extension(iteration + suffix), log);
+void saveCheckpoint(const ModelFolder* folder, const System& system, optim::Optimizer& optimizer,
+                    const TrainingState& state, const ModelCopies& copies, Log& log) {
+  if (!folder) {
+    optimizer.save("");
+    optimizer.smoothedParameters();
+    return;
   }
-  // The largest file goes first: if the disk is full, the last checkpoint is still untouched.
-  optimizer.save(model + kOptimizerSuffix, state.toYaml());
-  saveForDecoding(system, parameters, model, log);
-  io::writeFile(model + ".yml", system.options.toYaml());
-  io::writeFile(model + kProgressSuffix, state.toYaml());
+  folder->replaceFiles([&](const fs::path& draft) {
+    const std::string stem = draft / fs::path(system.options.get<std::string>("model")).filename();
+    optimizer.save(stem + kOptimizerSuffix, state.toYaml());
+    writeModels(draft, system, optimizer.smoothedParameters(), state.progress.updates, copies, log);
+    io::writeFile(stem + ".yml", system.options.toYaml());
+    io::writeFile(stem + kProgressSuffix, state.toYaml());
+    io::writeFile(stem + kCurvesSuffix, state.curves.toText());
+    writePage(draft, system.options, state);
+  });
 }
 
-void saveBest(const System& system, const std::vector<io::Item>& parameters,
-              const std::string& metric, Log& log) {
-  const auto model = system.options.get<std::string>("model");
-  saveForDecoding(system, parameters,
-                  model + ".best-" + metric + fs::path(model).extension().string(), log);
+void refreshCurves(const ModelFolder& folder, const Options& options, const TrainingState& state,
+                   Log& log) {
+  try {
+    folder.replaceFiles([&](const fs::path& draft) { writePage(draft, options, state); });
+  } catch (const Error& error) {
+    log.warn(error.what());
+  }
 }
 
 void resume(const Options& options, optim::Optimizer& optimizer, TrainingState& state) {
@@ -91,8 +110,13 @@ void resume(const Options& options, optim::Optimizer& optimizer, TrainingState& 
   if (const std::string file = model + kProgressSuffix; fileExists(file)) {
     notes.empty() ? state.read(readYamlText(file), file) : state.read(notes, checkpoint);
   }
-  optimizer.setSteps(state.progress.updates);
-  if (options.get<bool>("no-restore-corpus")) state.batchesInEpoch = state.sentencesInEpoch = 0;
+  if (optimizer.steps() != state.progress.updates) optimizer.setSteps(state.progress.updates);
+  if (const std::string file = model + kCurvesSuffix; fileExists(file))
+    state.curves.read(readBytes(file));
+  if (options.get<bool>("no-restore-corpus")) {
+    state.batchesInEpoch = state.sentencesInEpoch = 0;
+    state.position = {};
+  }
   if (options.get<bool>("valid-reset-stalled")) {
     state.progress.stalled = state.progress.mostStalled = 0;
     for (auto& [name, history] : state.metrics) history.stalled = 0;

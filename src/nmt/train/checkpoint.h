@@ -6,18 +6,26 @@
 
 #include "log/log.h"
 #include "model/system.h"
+#include "train/model_folder.h"
 #include "train/training_state.h"
 #include "weft/optim/optimizer.h"
 
 namespace weft::nmt {
 
-/// The model, its configs, the optimizer's memory and the state; with `numbered` also a copy of the
-/// model that later checkpoints leave alone.
-void saveCheckpoint(const System& system, optim::Optimizer& optimizer, const TrainingState& state,
-                    bool numbered, Log& log);
-/// The model that is best so far by `metric`.
-void saveBest(const System& system, const std::vector<io::Item>& parameters,
-              const std::string& metric, Log& log);
+/// Copies of the model that later checkpoints leave alone.
+struct ModelCopies {
+  bool isNumbered = false;
+  /// The metrics by which it is the best so far.
+  std::vector<std::string> bestBy;
+};
+
+/// The model, its configs, the optimizer's memory, the state and the curves, as one set. All of a
+/// team call it, and the one that has the `folder` writes.
+void saveCheckpoint(const ModelFolder* folder, const System& system, optim::Optimizer& optimizer,
+                    const TrainingState& state, const ModelCopies& copies, Log& log);
+/// Brings the page of curves up to date between checkpoints, if it can.
+void refreshCurves(const ModelFolder& folder, const Options& options, const TrainingState& state,
+                   Log& log);
 
 /// Reads the state and the optimizer's memory, as far as they exist and the options allow.
 void resume(const Options& options, optim::Optimizer& optimizer, TrainingState& state);

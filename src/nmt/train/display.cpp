@@ -13,22 +13,21 @@ Display::Display(const Options& options)
       labelCounts_(options.get<bool>("disp-label-counts")),
       rate_(options.get<bool>("lr-report")) {}
 
-std::string Display::cost(const TrainingState& state) const {
-  const CostTotal& shown = state.shown;
-  if (costType_ != "ce-sum") return fmt::format("{:.8f}", shown.as(costType_));
-  if (!labelCounts_)
-    return fmt::format("{:.8f}", shown.cost / static_cast<double>(state.updatesShown));
-  return fmt::format("{:.8f} * {} @ {} after {}", shown.as("ce-mean-words"),
-                     fmt::group_digits(shown.labels),
-                     fmt::group_digits(state.progress.labels - state.previous.labels),
-                     fmt::group_digits(state.progress.labels));
+double Display::cost(const TrainingState& state) const {
+  const double perWord = state.shown.cost / state.countShown;
+  if (costType_ == "perplexity") return std::exp(perWord);
+  if (costType_ == "ce-sum" && !labelCounts_)
+    return state.shown.cost / static_cast<double>(state.updatesShown);
+  return costType_ == "ce-sum" || costType_ == "ce-mean-words" ? perWord
+                                                               : state.shown.as(costType_);
 }
 
-void Display::add(const Update& update, TrainingState& state, Log& log) {
+void Display::add(const Update& update, double count, TrainingState& state, Log& log) {
   const size_t labels = update.batch.target.words().size();
   state.shown.cost += update.cost;
   state.shown.labels += labels;
   state.shown.sentences += update.batch.size();
+  state.countShown += count;
   ++state.updatesShown;
   labelsTimed_ += labels;
   const double norm = update.gradientNorm / static_cast<double>(labels);
@@ -38,14 +37,28 @@ void Display::add(const Update& update, TrainingState& state, Log& log) {
   const optim::Progress& progress = state.progress;
   if (progress.updates > firstUpdates_ && !frequency_.dueBetween(state.previous, progress)) return;
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - since_;
-  std::string line = fmt::format(
-      "Ep. {} : Up. {} : Sen. {} : Cost {} : Time {:.2f}s : {:.2f} words/s : gNorm {:.4f}",
-      progress.epoch, progress.updates, fmt::group_digits(state.sentencesInEpoch), cost(state),
-      taken.count(), static_cast<double>(labelsTimed_) / taken.count(), state.gradientNorm.mean);
-  if (rate_) line += fmt::format(" : L.r. {:.4e}", state.schedule.rateAt(progress));
+  const double speed = static_cast<double>(labelsTimed_) / taken.count();
+  const double rate = state.schedule.rateAt(progress);
+  std::string line =
+      fmt::format("Ep. {} : Up. {} : Sen. {} : Cost {:.8f}", progress.epoch, progress.updates,
+                  fmt::group_digits(state.sentencesInEpoch), cost(state));
+  if (costType_ == "ce-sum" && labelCounts_) {
+    line += fmt::format(" * {} @ {} after {}",
+                        fmt::group_digits(static_cast<uint64_t>(state.countShown)),
+                        fmt::group_digits(labels), fmt::group_digits(progress.labels));
+  }
+  line += fmt::format(" : Time {:.2f}s : {:.2f} words/s : gNorm {:.4f}", taken.count(), speed,
+                      state.gradientNorm.mean);
+  if (rate_) line += fmt::format(" : L.r. {:.4e}", rate);
   log.info(line);
+  for (const auto& [name, value] : {std::pair("Training cost", cost(state)),
+                                    {"Gradient norm", state.gradientNorm.mean},
+                                    {"Learning rate", rate},
+                                    {"Words a second", speed}})
+    state.curves.add(name, progress.updates, value);
 
   state.shown = {};
+  state.countShown = 0;
   state.updatesShown = 0;
   labelsTimed_ = 0;
   startClock();

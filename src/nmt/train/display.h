@@ -16,11 +16,12 @@ class Display {
   explicit Display(const Options& options);
 
   void startClock() { since_ = std::chrono::steady_clock::now(); }
-  /// Adds an update, which `state.progress` already counts, and logs a line if one is due.
-  void add(const Update& update, TrainingState& state, Log& log);
+  /// Adds an update, which `state.progress` already counts, and logs a line if one is due. A
+  /// cost per word is divided by `count`.
+  void add(const Update& update, double count, TrainingState& state, Log& log);
 
  private:
-  std::string cost(const TrainingState& state) const;
+  double cost(const TrainingState& state) const;
 
   Frequency frequency_;
   size_t firstUpdates_;

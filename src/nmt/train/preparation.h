@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/row_stream.h"
 #include "log/log.h"
 #include "model/system.h"
 
@@ -8,10 +9,11 @@ namespace weft::nmt {
 /// Whether training goes on from the file `model`.
 bool resumes(const Options& options);
 
-/// Throws whatever the files and the architecture options would cause later.
-void checkForTraining(const Options& options);
+/// Throws whatever the files and the options would cause later. Empty for a corpus from a pipe.
+std::optional<CorpusSummary> checkForTraining(const Options& options);
 
-/// The model to resume, or a new one with any missing vocabularies learnt from the corpus.
-System prepareSystem(const Options& options, uint64_t seed, Log& log);
+/// The model to resume, or a new one, on that `worker`'s GPU. Whoever `writes` must come first: it
+/// learns missing vocabularies from the corpus, or copies those of `pretrained-model`.
+System prepareSystem(const Options& options, uint64_t seed, size_t worker, bool writes, Log& log);
 
 }  // namespace weft::nmt

@@ -48,6 +48,20 @@ optim::OptimizerOptions optimizerOptions(const Options& options) {
   return result;
 }
 
+optim::OptimizerOptions optimizerOptions(const System& system, Ptr<Team> team) {
+  optim::OptimizerOptions result = optimizerOptions(system.options);
+  result.team = std::move(team);
+  for (const auto& [name, own] :
+       {std::pair("embedding-fix-src", "encoder_Wemb"), {"embedding-fix-trg", "decoder_Wemb"}}) {
+    if (!system.options.get<bool>(name)) continue;
+    const char* table = system.graph->get(own)      ? own
+                        : system.graph->get("Wemb") ? "Wemb"
+                                                    : "shared.weight";
+    result.groups.push_back({.pattern = table, .frozen = true});
+  }
+  return result;
+}
+
 optim::LossScale lossScaleOf(const Options& options) {
   const auto values = options.getList<float>("cost-scaling");
   if (values.size() > 4 || (values.size() > 2 && values[2] < 1))

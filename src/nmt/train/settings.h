@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "weft/nmt/options.h"
+#include "model/system.h"
 #include "weft/optim.h"
 
 namespace weft::nmt {
@@ -19,6 +19,8 @@ class Frequency {
 };
 
 optim::OptimizerOptions optimizerOptions(const Options& options);
+/// Also with the tables that the options fix.
+optim::OptimizerOptions optimizerOptions(const System& system, Ptr<Team> team);
 optim::LossScale lossScaleOf(const Options& options);
 optim::Schedule scheduleOf(const Options& options);
 /// Training stops at the first of these.

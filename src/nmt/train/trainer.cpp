@@ -5,99 +5,125 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <numeric>
-#include <random>
 
-#include "data/batching.h"
+#include "data/packing.h"
 #include "train/checkpoint.h"
 #include "train/display.h"
+#include "train/feed.h"
+#include "train/leader.h"
 #include "train/preparation.h"
+#include "train/update.h"
 #include "train/validator.h"
-#include "weft/operators.h"
 
 namespace weft::nmt {
 namespace {
 
 using Event = optim::Schedule::Event;
+using WallClock = std::chrono::steady_clock;
 
-// Unrelated seeds for the parameters (stream 0) and for each epoch's order.
-uint64_t seedOf(uint64_t seed, uint64_t stream) {
-  std::seed_seq sequence{seed, seed >> 32, stream};
-  return std::mt19937_64(sequence)();
+TrainingState initialState(const Options& options, Team& team) {
+  TrainingState state{.schedule = scheduleOf(options), .lossScale = lossScaleOf(options)};
+  const auto given = options.get<size_t>("seed");
+  state.seed = std::stoull(byLeader(team, [&] {
+    return std::to_string(given != 0 ? given
+                                     : std::chrono::system_clock::now().time_since_epoch().count());
+  }));
+  return state;
 }
 
-TrainingState initialState(const Options& options) {
-  TrainingState state{.schedule = scheduleOf(options),
-                      .lossScale = lossScaleOf(options),
-                      .seed = options.get<size_t>("seed")};
-  if (state.seed == 0) state.seed = std::chrono::system_clock::now().time_since_epoch().count();
-  return state;
+Options loggingOptions(Options options, const Team& team) {
+  if (team.rank() > 0) options.set("quiet", true).set("log", "").set("valid-log", "");
+  return options;
 }
 
 }  // namespace
 
 struct Trainer::State {
   // Members are made in this order, the quick checks before the long work.
+  Ptr<Team> team;
   TrainingState state;
   std::vector<optim::Period> limits;
   Frequency validating;
   Frequency saving;
   Display display;
+  /// Rank 0 alone has these two, and the feed.
+  UPtr<ModelFolder> folder;
+  std::optional<CorpusSummary> corpus;
+  bool isResumed;
   Log log;
   System system;
   optim::Optimizer optimizer;
   Validator validator;
-  SentencePairs corpus;
-  std::vector<std::vector<size_t>> batches;
-  bool validated = true;
+  UPtr<Feed> feed;
 
-  explicit State(const Options& options)
-      : state(initialState(options)),
+  std::function<bool()> stop;
+  bool isStopping = false;
+  bool hasRunDry = false;
+  WallClock::time_point pageWritten = WallClock::now();
+
+  State(const Options& options, Ptr<Team> workers)
+      : team(std::move(workers)),
+        state(initialState(options, *team)),
         limits(limitsOf(options)),
         validating(options, "valid-freq"),
         saving(options, "save-freq"),
         display(options),
-        log(options),
-        system(prepareSystem(options, seedOf(state.seed, 0), log)),
-        optimizer(system.graph, optimizerOptions(options)),
-        validator(system) {
-    if (resumes(options)) {
-      state.randomState = seedOf(state.seed, 0);  // for a checkpoint of Marian's, which has none
-      resume(options, optimizer, state);
-      system.graph->getBackend()->getRandomGenerator()->setState(state.randomState);
-    }
-    readTrainingCorpus();
-    planEpoch();
-    if (resumes(options)) log.info(fmt::format("Resuming after update {}", state.progress.updates));
+        isResumed(claimModel(options)),
+        log(loggingOptions(options, *team)),
+        system(prepare(options)),
+        optimizer(system.graph, optimizerOptions(system, team)),
+        validator(system, *team, [this] { checkStop(); }) {
+    if (isResumed) resume(options, optimizer, state);
+    log.recordOptions(system.options);
+    if (team->size() > 1) log.info(fmt::format("Training on {} workers", team->size()));
+    byLeader(*team, [&] {
+      feed =
+          std::make_unique<Feed>(system, team->size(), corpus, state, log, [this] { checkStop(); });
+      return "";
+    });
+    if (isResumed) log.info(fmt::format("Resuming after update {}", state.progress.updates));
     log.info("Training started");
     display.startClock();
     log.startProgress();
   }
 
-  void readTrainingCorpus() {
-    const Options& options = system.options;
-    const std::vector<std::string> files = filePair(options, "train-sets");
-    const CorpusOptions lengths{options.get<size_t>("max-length"),
-                                options.get<bool>("max-length-crop")};
-    size_t tooLong = 0;
-    corpus = readCorpus(files[0], files[1], system.source, system.target, lengths, &tooLong);
-    if (corpus.size() == 0) {
-      throwError("there is nothing to train on: no pair in {} and {} is within --max-length {}",
-                 files[0], files[1], lengths.maxLength);
-    }
-    log.recordOptions(options);
-    log.info(fmt::format("Training on {} pairs; {} of more than {} tokens were {}",
-                         fmt::group_digits(corpus.size()), fmt::group_digits(tooLong),
-                         lengths.maxLength, lengths.crop ? "cropped" : "left out"));
+  /// Returns whether it is resumed.
+  bool claimModel(const Options& options) {
+    return !byLeader(*team, [&] {
+              requireModelPath(options.get<std::string>("model"));
+              folder = std::make_unique<ModelFolder>(options.get<std::string>("model"));
+              corpus = checkForTraining(options);
+              return resumes(options) ? "resumes" : "";
+            }).empty();
   }
 
-  void planEpoch() {
-    batches =
-        planBatches(corpus, batchOptions(system.options), seedOf(state.seed, state.progress.epoch));
+  System prepare(const Options& options) {
+    if (isResumed && !resumes(options))
+      throwError("rank {} cannot see {}; all need the same files", team->rank(),
+                 options.get<std::string>("model"));
+    const std::vector<size_t> gpus = gpusOf(options);
+    const size_t worker = std::ranges::find(gpus, team->device().no) - gpus.begin();
+    std::optional<System> made;
+    const auto make = [&] {
+      made = prepareSystem(options, state.seedFor(Purpose::parameters), worker, team->rank() == 0,
+                           log);
+      return "";
+    };
+    byLeader(*team, make);
+    if (team->rank() > 0) make();
+    System own = std::move(made.value());  // NOLINT(bugprone-unchecked-optional-access)
+    own.graph->setCheckpointing(options.get<bool>("gradient-checkpointing"));
+    if (gpus.empty() && options.get<size_t>("cpu-threads") == 0)
+      own.graph->getBackend()->setThreads(team->threads());
+    return own;
+  }
+
+  void checkStop() const {
+    if (stop && stop()) throw Interrupted();
   }
 
   bool finished() const {
-    return validator.stopsEarly(state) ||
+    return hasRunDry || validator.stopsEarly(state) ||
            std::ranges::any_of(limits, [&](const optim::Period& limit) {
              return state.progress.done(limit.unit) >= limit.count;
            });
@@ -110,17 +136,32 @@ struct Trainer::State {
   }
 
   void nextEpoch() {
-    log.info(fmt::format("Seen {} samples", fmt::group_digits(state.sentencesInEpoch)));
     ++state.progress.epoch;
     state.batchesInEpoch = state.sentencesInEpoch = 0;
     if (!finished()) log.info(fmt::format("Starting epoch {}", state.progress.epoch));
     observe(Event::epochStarted);
-    planEpoch();
   }
 
-  void observeGradient(bool isFinite, bool scalesLoss) {
+  /// Empty once training has finished.
+  Examples nextBatch() {
+    while (!finished()) {
+      const std::string message = byLeader(*team, [&] {
+        std::string bytes = feed->next().packed();
+        pack(bytes, feed->hasRunDry());
+        return bytes;
+      });
+      hasRunDry = message.back() != 0;
+      if (Examples batch = Examples::unpacked(message); batch.size() > 0) return batch;
+      log.info(fmt::format("Seen {} samples", fmt::group_digits(state.sentencesInEpoch)));
+      if (!hasRunDry) nextEpoch();
+    }
+    return {};
+  }
+
+  void observeGradient(bool isFinite) {
     constexpr uint64_t kMostSkipped = 10;
-    const bool isExpected = scalesLoss ? state.lossScale.observe(isFinite) : isFinite;
+    const bool isScaled = scalesLoss(system.options);
+    const bool isExpected = isScaled ? state.lossScale.observe(isFinite) : isFinite;
     state.divergent = isExpected ? 0 : state.divergent + 1;
     if (isFinite) return;
     const uint64_t number = state.progress.updates + 1;
@@ -132,55 +173,62 @@ struct Trainer::State {
     }
     log.info(fmt::format(
         "Skipping update {}, whose gradient is not finite{}", number,
-        scalesLoss ? fmt::format("; the loss is now scaled by {:g}", state.lossScale.factor) : ""));
+        isScaled ? fmt::format("; the loss is now scaled by {:g}", state.lossScale.factor) : ""));
   }
 
-  Update train() {
-    const Options& options = system.options;
-    const Ptr<ExpressionGraph>& graph = system.graph;
-    Update update{.batch = corpus.select(batches[state.batchesInEpoch]),
-                  .rate = state.schedule.rateAt(state.progress)};
-    graph->clear();
-    const Expr costs =
-        system.model->costs(graph, update.batch, options.get<float>("label-smoothing"));
-    const bool scalesLoss = productType(options) == "float16";
-    const float factor = scalesLoss ? state.lossScale.factor : 1;
-    graph->backward(scalesLoss ? costs * factor : costs);
-
-    const size_t labels = update.batch.target.words().size();
-    const auto divisor = static_cast<float>(options.get<bool>("normalize-gradient") ? labels : 1);
-    update.gradientNorm = optimizer.update(update.rate, 1 / (divisor * factor)) / factor;
-    // Only now, so that a GPU gets the whole step before it is waited for.
-    std::vector<float> values;
-    costs->val()->get(values);
-    update.cost = std::accumulate(values.begin(), values.end(), 0.0);
-    observeGradient(std::isfinite(update.gradientNorm), scalesLoss);
+  Update train(Examples batch) {
+    const UpdateOutcome own = runUpdate(system, *team, optimizer, batch, state);
+    std::vector<double> sums{own.cost, stop && stop() ? 1. : 0.};
+    team->sum(sums);
+    isStopping = sums[1] > 0;
+    Update update{std::move(batch.pairs), sums[0], own.gradientNorm,
+                  state.schedule.rateAt(state.progress)};
+    observeGradient(std::isfinite(update.gradientNorm));
     state.previous = state.progress;
     ++state.progress.updates;
-    state.progress.labels += labels;
+    state.progress.labels += update.batch.target.words().size();
     ++state.batchesInEpoch;
     state.sentencesInEpoch += update.batch.size();
-    validated = false;
+    state.mostWords = std::max(state.mostWords, own.mostWords);
+    observe(Event::updateDone);
+    if (std::isfinite(update.gradientNorm)) display.add(update, own.count, state, log);
     return update;
   }
 
-  void validate() {
-    if (validated || !validator.enabled()) return;
+  /// Returns the metrics whose best model is to be kept.
+  std::vector<std::string> validate() {
+    if (!validator.enabled() || state.validatedAt == state.progress.updates || state.divergent > 0)
+      return {};
     const uint64_t stalled = state.progress.stalled;
-    validator.validate(optimizer.smoothedParameters(), state, log);
-    validated = true;
+    const std::vector<std::string> bestBy = validator.validate(optimizer, state, log);
     if (state.progress.stalled > stalled) observe(Event::validationStalled);
+    return system.options.get<bool>("keep-best") ? bestBy : std::vector<std::string>();
   }
 
-  void save(bool numbered) {
-    state.randomState = system.graph->getBackend()->getRandomGenerator()->getState();
-    saveCheckpoint(system, optimizer, state, numbered, log);
+  // A best model goes with a checkpoint, or a resumed run could take a worse one for better.
+  void validateAndSaveIfDue(bool isUpdateNew) {
+    using namespace std::chrono_literals;
+    const bool saves =
+        isUpdateNew && saving.dueBetween(state.previous, state.progress) && state.divergent == 0;
+    ModelCopies copies{saves && !system.options.get<bool>("overwrite")};
+    if (validating.dueBetween(state.previous, state.progress)) copies.bestBy = validate();
+    if (saves || !copies.bestBy.empty()) save(copies);
+    if (folder && WallClock::now() - pageWritten > 1min) {
+      refreshCurves(*folder, system.options, state, log);
+      pageWritten = WallClock::now();
+    }
+  }
+
+  // One gradient that is not finite may be the batch's fault, but two mean ruined parameters.
+  void save(const ModelCopies& copies = {}) {
+    if (state.divergent > 1)
+      return log.warn("the last gradients are not finite, so the checkpoint stays as it is");
+    saveCheckpoint(folder.get(), system, optimizer, state, copies, log);
   }
 
   // Of the way to the nearest limit, or without one of the epoch.
   double fractionDone() const {
-    const double ofEpoch =
-        static_cast<double>(state.batchesInEpoch) / static_cast<double>(batches.size());
+    const double ofEpoch = feed->fractionOfEpoch();
     double fraction = limits.empty() ? ofEpoch : 0;
     for (const auto& [count, unit] : limits) {
       const double part = unit == optim::Period::Unit::epochs ? ofEpoch : 0;
@@ -191,9 +239,13 @@ struct Trainer::State {
   }
 };
 
-Trainer::Trainer(const Options& options) {
-  checkForTraining(options);
-  state_ = std::make_unique<State>(options);
+Trainer::Trainer(const Options& options, Ptr<Team> team) {
+  requireCommand(options, Command::train);
+  const std::vector<DeviceId> devices = devicesOf(options);
+  if (!team && devices.size() > 1) throwError("a Trainer has one GPU; train() starts one for each");
+  if (team && std::ranges::count(devices, team->device()) == 0)
+    throwError("the team works on {}, which the options do not name", team->device());
+  state_ = std::make_unique<State>(options, team ? std::move(team) : New<Team>(devices[0]));
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -202,33 +254,54 @@ Trainer::~Trainer() = default;
 
 std::optional<Update> Trainer::step() {
   State& s = *state_;
-  TrainingState& state = s.state;
-  if (!s.finished() && state.batchesInEpoch >= s.batches.size()) s.nextEpoch();
-  if (s.finished()) return std::nullopt;
-
-  Update update = s.train();
-  s.observe(Event::updateDone);
-  if (std::isfinite(update.gradientNorm)) s.display.add(update, state, s.log);
-  if (s.validating.dueBetween(state.previous, state.progress)) s.validate();
-  if (s.saving.dueBetween(state.previous, state.progress) && state.divergent == 0) {
-    s.save(!s.system.options.get<bool>("overwrite"));
+  s.validateAndSaveIfDue(false);  // what an interrupted run left undone
+  Examples batch = s.nextBatch();
+  if (batch.size() == 0) return std::nullopt;
+  Update update = s.train(std::move(batch));
+  s.validateAndSaveIfDue(true);
+  if (s.feed) {
+    s.log.progress(fmt::format("Ep. {} : Up. {}", s.state.progress.epoch, s.state.progress.updates),
+                   s.fractionDone(), update.batch.target.words().size());
   }
-  s.log.progress(fmt::format("Ep. {} : Up. {}", state.progress.epoch, state.progress.updates),
-                 s.fractionDone(), update.batch.target.words().size());
   return update;
 }
 
-void Trainer::save() { state_->save(false); }
+void Trainer::save() { state_->save(); }
 
-void Trainer::run() {
-  while (step()) {
+bool Trainer::run(const std::function<bool()>& stop) {
+  State& s = *state_;
+  s.stop = stop;
+  const uint64_t updatesBefore = s.state.progress.updates;
+  try {
+    while (step()) {
+      if (s.isStopping) throw Interrupted();
+    }
+    if (s.state.divergent > 1)
+      throwError("training diverged: it ended on {} updates whose gradients are not finite",
+                 s.state.divergent);
+    if (s.feed) s.feed->reportCounts();
+    s.log.info("Training finished");
+    s.save({.bestBy = s.validate()});
+    return true;
+  } catch (const Interrupted&) {
+    s.log.info(fmt::format("Stopping after update {}", s.state.progress.updates));
+    s.save();
+    return false;
+  } catch (const SharedError&) {
+    if (s.state.progress.updates > updatesBefore) s.save();
+    throw;
   }
-  state_->log.info("Training finished");
-  state_->validate();
-  save();
 }
 
 const optim::Progress& Trainer::progress() const { return state_->state.progress; }
 Ptr<ExpressionGraph> Trainer::graph() const { return state_->system.graph; }
+
+bool train(const Options& options, const std::function<bool()>& stop) {
+  requireCommand(options, Command::train);
+  std::atomic<bool> hasFinished = true;
+  Team::run(devicesOf(options),
+            [&](const Ptr<Team>& team) { hasFinished = Trainer(options, team).run(stop); });
+  return hasFinished;
+}
 
 }  // namespace weft::nmt

@@ -23,6 +23,7 @@ void forEachNumber(State& s, Visit visit) {
   visit("stalled-max", s.progress.mostStalled);
   visit("eta-factor", s.schedule.factor);
   visit("cost-sum", s.shown.cost);
+  visit("cost-count", s.countShown);
   visit("disp-updates", s.updatesShown);
   visit("disp-samples", s.shown.sentences);
   visit("disp-words", s.shown.labels);
@@ -33,7 +34,19 @@ void forEachNumber(State& s, Visit visit) {
   visit("weft-loss-scale", s.lossScale.factor);
   visit("weft-loss-scale-age", s.lossScale.sinceChange);
   visit("weft-seed", s.seed);
-  visit("weft-random-state", s.randomState);
+  visit("weft-divergent", s.divergent);
+  visit("weft-validated-at", s.validatedAt);
+  visit("weft-most-words", s.mostWords);
+  visit("weft-corpus", s.position.fingerprint);
+  visit("weft-lines", s.position.beforePool.lines);
+  visit("weft-lines-too-long", s.position.beforePool.tooLong);
+  visit("weft-lines-empty", s.position.beforePool.empty);
+  visit("weft-pool-done", s.position.pairsOfPool);
+  visit("weft-pool-batches", s.position.pooledBy.pool);
+  visit("weft-pool-sentences", s.position.pooledBy.sentences);
+  visit("weft-pool-source-words", s.position.pooledBy.sourceWords);
+  visit("weft-pool-max-words", s.position.pooledBy.maxWords);
+  visit("weft-pool-length-cost", s.position.pooledBy.lengthCost);
 }
 
 }  // namespace
@@ -57,12 +70,14 @@ void TrainingState::read(const std::string& yaml, const std::string& origin) {
     });
     if (key == "epochs" && progress.epoch == 0) throwError("epochs count from 1");
     if (key == "warmup-start") schedule.warmupOrigin = optim::Period::parse(node.Scalar()).count;
+    if (key == "validator") firstMetric = node.Scalar();
     if (key != "validators") return;
     for (const auto& metric : node) {
       metrics[metric.first.as<std::string>()] = {metric.second["last-best"].as<double>(),
                                                  metric.second["stalled"].as<uint64_t>()};
     }
   });
+  if (!root["weft-pool-done"]) position.pairsOfPool = sentencesInEpoch;
 }
 
 std::string TrainingState::toYaml() const {
@@ -78,7 +93,6 @@ std::string TrainingState::toYaml() const {
   }
   // Marian needs these to resume.
   root["eta"] = schedule.rateAt(progress);
-  root["cost-count"] = shown.labels;
   root["reset"] = false;
   for (const char* key : {"loss-avg-slow", "loss-avg-fast", "loss-var-slow"}) root[key] = 0;
   for (const char* key : {"seed-batch", "seed-corpus"}) root[key] = "";

@@ -1,9 +1,11 @@
 #pragma once
 
-#include <limits>
 #include <map>
 #include <string>
 
+#include "data/epoch.h"
+#include "data/seeds.h"
+#include "train/curves.h"
 #include "weft/nmt/model.h"
 #include "weft/optim/loss_scale.h"
 #include "weft/optim/schedule.h"
@@ -17,17 +19,20 @@ struct RunningMoments {
   double variance = 0;
 };
 
-/// How a validation metric has fared. Lower is better.
+/// How a validation metric has fared.
 struct MetricHistory {
-  double best = std::numeric_limits<float>::max();
+  double best = 0;
   uint64_t stalled = 0;
 };
 
+enum class Purpose { parameters, corpus, dropout };
+
 /// All that a resumed run needs besides parameters and the optimizer's memory.
 struct TrainingState {
-  /// As Marian's `progress.yml`, plus the random state under keys of weft's own.
+  /// As Marian's `progress.yml`, with further keys of weft's own. The curves are not in it.
   void read(const std::string& yaml, const std::string& origin);
   std::string toYaml() const;
+  uint64_t seedFor(Purpose purpose) const { return seedOf(seed, static_cast<uint64_t>(purpose)); }
 
   optim::Schedule schedule;
   /// Only for float16.
@@ -39,9 +44,14 @@ struct TrainingState {
   optim::Progress previous;
   uint64_t batchesInEpoch = 0;
   uint64_t sentencesInEpoch = 0;
+  CorpusPosition position;
+  /// The most target words that one pass has had.
+  size_t mostWords = 0;
 
   /// Since the last line of the log.
   CostTotal shown;
+  /// What its cost is divided by, for one per word.
+  double countShown = 0;
   uint64_t updatesShown = 0;
   RunningMoments gradientNorm;
   RunningMoments logGradientNorm;
@@ -49,11 +59,11 @@ struct TrainingState {
   /// The metric whose stalls `progress` counts.
   std::string firstMetric;
   std::map<std::string, MetricHistory> metrics;
+  /// The updates at the last validation.
+  uint64_t validatedAt = 0;
+  Curves curves;
 
-  /// With the epoch's number it decides the batches.
   uint64_t seed = 0;
-  /// The graph's, which draws the dropout masks.
-  uint64_t randomState = 0;
 };
 
 }  // namespace weft::nmt

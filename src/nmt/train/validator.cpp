@@ -3,54 +3,78 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfloat>
 
-#include "data/batching.h"
-#include "train/checkpoint.h"
+#include "data/packing.h"
+#include "train/batch_size.h"
+#include "train/leader.h"
 
 namespace weft::nmt {
 
-Validator::Validator(const System& system)
+Validator::Validator(const System& system, Team& team, const std::function<void()>& checkStop)
     : system_(system),
+      team_(team),
       stalledOn_(system.options.get<std::string>("early-stopping-on")),
       patience_(system.options.get<size_t>("early-stopping")) {
-  const Options& options = system.options;
-  for (const std::string& metric : options.getList<std::string>("valid-metrics")) {
+  if (system.options.getList<std::string>("valid-sets").empty()) return;
+  for (const std::string& metric : system.options.getList<std::string>("valid-metrics")) {
     if (!metric.empty() && std::ranges::count(metrics_, metric) == 0) metrics_.push_back(metric);
   }
-  if (metrics_.empty() || options.getList<std::string>("valid-sets").empty()) return;
-
-  const std::vector<std::string> files = filePair(options, "valid-sets");
-  corpus_ = readCorpus(files[0], files[1], system.source, system.target,
-                       {.maxLength = options.get<size_t>("valid-max-length"), .crop = true});
-  if (corpus_.size() == 0) throwError("there is nothing to validate on: {} is empty", files[0]);
-  graph_ = createGraph(options, true);
-  graph_->reuseWorkspace(system.graph);
+  if (enabled() && team.rank() == 0) set_ = std::make_unique<ValidationSet>(system, checkStop);
 }
 
-void Validator::validate(const std::vector<io::Item>& parameters, TrainingState& state, Log& log) {
-  const Options& options = system_.options;
-  graph_->clear();
-  graph_->load(parameters);
-  const BatchOptions batches{.sentences = options.get<size_t>("valid-mini-batch"),
-                             .maxWords = kInferenceWords};
-  const CostTotal total = crossEntropy(*system_.model, graph_, corpus_, batches);
+// It works on the training graph, in the memory that the gradients and the workspace give up.
+std::vector<double> Validator::measure(optim::Optimizer& optimizer, const TrainingState& state) {
+  const Ptr<ExpressionGraph>& graph = system_.graph;
+  const auto turn = [&](bool toInference) {
+    renewWorkspace(graph);
+    graph->params()->freeBackward();
+    optimizer.swapSmoothed();
+    graph->setInference(toInference);
+  };
+  turn(true);
+  std::string message;
+  try {
+    message = byLeader(team_, [&] {
+      std::string bytes;
+      pack(bytes, set_->measure(metrics_, state));
+      return bytes;
+    });
+  } catch (...) {
+    turn(false);
+    throw;
+  }
+  turn(false);
+  std::string_view bytes = message;
+  return unpack<std::vector<double>>(bytes);
+}
 
+std::vector<std::string> Validator::validate(optim::Optimizer& optimizer, TrainingState& state,
+                                             Log& log) {
+  const std::vector<double> values = measure(optimizer, state);
   optim::Progress& progress = state.progress;
-  for (const std::string& metric : metrics_) {
-    const double value = total.as(metric);
-    MetricHistory& history = state.metrics[metric];
-    const bool isBest = value < history.best;
-    history = isBest ? MetricHistory{value, 0} : MetricHistory{history.best, history.stalled + 1};
+  std::vector<std::string> bestBy;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const std::string& metric = metrics_[i];
+    const double sign = scoresTranslations(metric) ? -1 : 1;
+    MetricHistory& history =
+        state.metrics.try_emplace(metric, MetricHistory{sign * FLT_MAX}).first->second;
+    const bool isBest = sign * values[i] < sign * history.best;
+    history =
+        isBest ? MetricHistory{values[i], 0} : MetricHistory{history.best, history.stalled + 1};
     const std::string verdict =
         isBest ? "new best"
                : fmt::format("stalled {} times (last best: {:g})", history.stalled, history.best);
     log.validation(fmt::format("Ep. {} : Up. {} : {} : {:g} : {}", progress.epoch, progress.updates,
-                               metric, value, verdict));
-    if (isBest && options.get<bool>("keep-best")) saveBest(system_, parameters, metric, log);
+                               metric, values[i], verdict));
+    state.curves.add("Validation " + metric, progress.updates, values[i]);
+    if (isBest) bestBy.push_back(metric);
   }
+  state.validatedAt = progress.updates;
   state.firstMetric = metrics_.front();
   progress.stalled = stalled(state);
   progress.mostStalled = std::max(progress.mostStalled, progress.stalled);
+  return bestBy;
 }
 
 uint64_t Validator::stalled(const TrainingState& state) const {

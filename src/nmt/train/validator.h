@@ -4,31 +4,35 @@
 #include <vector>
 
 #include "log/log.h"
-#include "model/system.h"
-#include "train/training_state.h"
+#include "train/validation_set.h"
+#include "weft/optim/optimizer.h"
 
 namespace weft::nmt {
 
-/// Measures a model in training on `valid-sets`, and keeps count of how long it has not improved.
+/// Has a model in training measured, and keeps count of how long it has not improved. Each worker
+/// of a team has one.
 class Validator {
  public:
-  explicit Validator(const System& system);
+  Validator(const System& system, Team& team, const std::function<void()>& checkStop);
 
   /// False if the options ask for no validation.
-  bool enabled() const { return corpus_.size() > 0; }
-  /// Logs each metric of `parameters`, updates `state`, and saves them where they are the best.
-  void validate(const std::vector<io::Item>& parameters, TrainingState& state, Log& log);
+  bool enabled() const { return !metrics_.empty(); }
+  /// Logs each metric of the smoothed parameters, updates `state`, and returns those by which they
+  /// are the best so far.
+  std::vector<std::string> validate(optim::Optimizer& optimizer, TrainingState& state, Log& log);
   bool stopsEarly(const TrainingState& state) const;
 
  private:
+  std::vector<double> measure(optim::Optimizer& optimizer, const TrainingState& state);
   uint64_t stalled(const TrainingState& state) const;
 
   const System& system_;
+  Team& team_;
   std::vector<std::string> metrics_;
   std::string stalledOn_;
   size_t patience_;
-  SentencePairs corpus_;
-  Ptr<ExpressionGraph> graph_;
+  /// Rank 0's.
+  UPtr<ValidationSet> set_;
 };
 
 }  // namespace weft::nmt

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "text/files.h"
-#include "text/line_reader.h"
+#include "text/parallel_reader.h"
 #include "text/tokens.h"
 #include "vocabulary/token_file.h"
 #include "weft/io.h"
@@ -14,19 +14,28 @@
 namespace weft::nmt {
 namespace {
 
-void forEachLine(const std::vector<std::string>& files,
+void forEachLine(const std::vector<std::string>& files, const NewVocabularyOptions& options,
                  const std::function<void(const std::string&)>& use) {
+  const std::vector<size_t> fields =
+      options.textFields.empty() ? std::vector<size_t>{0} : options.textFields;
+  if (std::ranges::max(fields) >= options.tsvFields)
+    throwError("there is no field {} among {}", std::ranges::max(fields), options.tsvFields);
+  // Field by field, which gives the sample that a file for each would.
   for (const std::string& file : files) {
-    LineReader reader(file);
-    for (std::string line; reader.next(line);) use(line);
+    for (const size_t field : fields) {
+      ParallelReader reader({file}, options.tsvFields);
+      for (ParallelReader::Row row; reader.next(row);) use(composed(row[field]));
+    }
   }
 }
 
-std::vector<std::string> frequentWords(const std::vector<std::string>& texts, size_t size) {
+std::vector<std::string> frequentWords(const std::vector<std::string>& texts,
+                                       const NewVocabularyOptions& options) {
+  const size_t size = options.size;
   if (size == 1) throwError("a vocabulary needs room for {} and {}", kEndToken, kUnknownToken);
   std::unordered_map<std::string, size_t> counts;
-  forEachLine(texts, [&](const std::string& line) {
-    for (const std::string_view word : splitAt(line, ' ')) ++counts[composed(word)];
+  forEachLine(texts, options, [&](const std::string& line) {
+    for (const std::string_view word : splitAt(line, ' ')) ++counts[std::string(word)];
   });
   std::vector<std::string> tokens = {kEndToken, kUnknownToken};
   for (const std::string& token : tokens) counts.erase(token);
@@ -47,10 +56,11 @@ std::vector<std::string> frequentWords(const std::vector<std::string>& texts, si
 /// An even sample of the non-empty lines, the same on every run.
 class Sample : public sentencepiece::SentenceIterator {
  public:
-  Sample(const std::vector<std::string>& texts, size_t maxLines) {
+  Sample(const std::vector<std::string>& texts, const NewVocabularyOptions& options) {
+    const size_t maxLines = options.maxLines;
     std::mt19937_64 random(maxLines);
     size_t seen = 0;
-    forEachLine(texts, [&](const std::string& line) {
+    forEachLine(texts, options, [&](const std::string& line) {
       if (line.empty()) return;
       ++seen;
       if (maxLines == 0 || lines_.size() < maxLines) {
@@ -88,7 +98,7 @@ std::string learnPieces(const std::string& file, const std::vector<std::string>&
         equals == std::string_view::npos ? "" : flag.substr(equals + 1);
   }
 
-  Sample sample(texts, options.maxLines);
+  Sample sample(texts, options);
   if (sample.done()) throwError("cannot create {}: the text is empty", file);
   std::string model;
   const auto status = sentencepiece::SentencePieceTrainer::Train(flags, &sample, &model);
@@ -104,7 +114,7 @@ void createVocabulary(const std::string& file, const std::vector<std::string>& t
   const VocabularyFormat format = formatOf(file);
   io::writeFile(file, format == VocabularyFormat::sentencePiece
                           ? learnPieces(file, texts, options)
-                          : formatTokens(frequentWords(texts, options.size), format));
+                          : formatTokens(frequentWords(texts, options), format));
 }
 
 void listWords(const Options& options) {
@@ -118,7 +128,7 @@ void listWords(const Options& options) {
   const bool named = output != "stdout";
   const VocabularyFormat format = named ? formatOf(output) : VocabularyFormat::yaml;
   writeOutput(output, [&](const Writer& write) {
-    write(formatTokens(frequentWords(texts, size), format));
+    write(formatTokens(frequentWords(texts, {.size = size}), format));
   });
 }
 

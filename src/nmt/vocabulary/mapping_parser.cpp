@@ -71,7 +71,9 @@ class MappingParser {
     if (!take(":")) fail("expected 'token: id'");
     skipAll(" \t");
     const size_t id = number(10, std::min(rest().find_first_of(" \t\n,}"), rest().size()));
-    if (id >= kMaxTokens) fail(formatMessage("ids must be below {}", kMaxTokens));
+    // Ids may have gaps, but a short file must not ask for a huge table.
+    const size_t limit = std::clamp<size_t>(text_.size(), 1 << 18, kMaxTokens);
+    if (id >= limit) fail(formatMessage("ids must be below {}", limit));
     tokens_.resize(std::max(tokens_.size(), id + 1));
     if (!tokens_[id].empty() && tokens_[id] != token) {
       fail(formatMessage("'{}' and '{}' both have id {}", tokens_[id], token, id));

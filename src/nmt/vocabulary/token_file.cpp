@@ -53,7 +53,7 @@ std::vector<std::string> readList(const std::string& file) {
 }  // namespace
 
 VocabularyFormat formatOf(const std::string& file) {
-  const std::string name = lowerCase(file);
+  const std::string name = lowerCase(unpackedName(file));
   if (name.ends_with(".spm") || name.ends_with(".model")) return VocabularyFormat::sentencePiece;
   if (name.ends_with(".yml") || name.ends_with(".yaml")) return VocabularyFormat::yaml;
   if (name.ends_with(".json")) return VocabularyFormat::json;

@@ -3,8 +3,11 @@
 #include <sentencepiece_processor.h>
 
 #include <algorithm>
+#include <future>
+#include <mutex>
 #include <unordered_map>
 
+#include "import/unpacking.h"
 #include "text/files.h"
 #include "text/sentences.h"
 #include "text/tokens.h"
@@ -15,9 +18,10 @@ namespace weft::nmt {
 namespace {
 
 UPtr<sentencepiece::SentencePieceProcessor> loadSentencePiece(const std::string& file) {
+  Unpacker unpacker;
   requireReadable(file);
   auto pieces = std::make_unique<sentencepiece::SentencePieceProcessor>();
-  if (!pieces->Load(file).ok()) throwError("{} is not a SentencePiece model", file);
+  if (!pieces->Load(unpacker.plain(file)).ok()) throwError("{} is not a SentencePiece model", file);
   return pieces;
 }
 
@@ -116,27 +120,61 @@ bool Vocabulary::isCut(std::string_view text) const {
          (tables_->listsPieces && trimmed(text.substr(lengthOfTags(text))).starts_with(kSpaceMark));
 }
 
-Sentence Vocabulary::encode(std::string_view text, size_t maxLength, bool* cropped) const {
-  if (!isUtf8(text)) throwError("the text to encode is not UTF-8");
-  if (maxLength == 0) throwError("a sentence cannot be cropped to a length of 0");
+Sentence Vocabulary::wordsOf(std::string_view given, float alpha) const {
+  if (!isUtf8(given)) throwError("the text to encode is not UTF-8");
+  const auto cut = [&](const sentencepiece::SentencePieceProcessor& model, std::string_view part,
+                       auto* pieces) {
+    const std::string text = composed(part);  // not every model's normalizer does that
+    requireOk(alpha > 0 ? model.SampleEncode(text, -1, alpha, pieces) : model.Encode(text, pieces));
+  };
   Sentence words;
   if (tables_->pieces && !options_.piecesIn) {
     std::vector<int> ids;
-    requireOk(tables_->pieces->Encode(text, &ids));
-    words.assign(ids.begin(), ids.end());
-  } else {
-    const size_t whole = hasSegmenter() && !isCut(text) ? lengthOfTags(text) : text.size();
-    for (const std::string_view token : splitAt(text.substr(0, whole), ' '))
-      words.push_back(find(token));
-    std::vector<std::string> pieces;
-    if (whole < text.size()) requireOk(tables_->segmenter->Encode(text.substr(whole), &pieces));
-    for (const std::string& piece : pieces) words.push_back(find(piece));
+    cut(*tables_->pieces, given, &ids);
+    return {ids.begin(), ids.end()};
   }
-  if (cropped) *cropped = words.size() >= maxLength;
-  words.resize(std::min(words.size(), maxLength - 1));
+  const size_t whole = hasSegmenter() && !isCut(given) ? lengthOfTags(given) : given.size();
+  for (const std::string_view token : splitAt(given.substr(0, whole), ' '))
+    words.push_back(find(token));
+  std::vector<std::string> pieces;
+  if (whole < given.size()) cut(*tables_->segmenter, given.substr(whole), &pieces);
+  for (const std::string& piece : pieces) words.push_back(find(piece));
+  return words;
+}
+
+Sentence Vocabulary::finished(Sentence words) const {
   if (options_.reversed) std::ranges::reverse(words);
   words.push_back(endOfSentence());
   return words;
+}
+
+Sentence Vocabulary::encode(std::string_view text, size_t maxLength, bool* cropped) const {
+  if (maxLength == 0) throwError("a sentence cannot be cropped to a length of 0");
+  Sentence words = wordsOf(text, 0);
+  if (cropped) *cropped = words.size() >= maxLength;
+  words.resize(std::min(words.size(), maxLength - 1));
+  return finished(std::move(words));
+}
+
+std::vector<Sentence> Vocabulary::sample(const std::vector<std::string>& texts, float alpha,
+                                         uint64_t seed) const {
+  const auto* model = (tables_->pieces ? tables_->pieces : tables_->segmenter).get();
+  if (alpha > 0 && (!model || options_.piecesIn))
+    throwError("subwords can be sampled only where SentencePiece cuts the text");
+  // SentencePiece has one seed, which it reads at each thread's first draw.
+  const auto onNewThread = [&] {
+    if (alpha > 0) {
+      static std::mutex seeding;
+      const std::lock_guard lock(seeding);
+      sentencepiece::SetRandomGeneratorSeed(static_cast<unsigned>(seed >> 33));
+      model->SampleEncodeAsIds("the first draw", -1, alpha);
+    }
+    std::vector<Sentence> sentences;
+    sentences.reserve(texts.size());
+    for (const std::string& text : texts) sentences.push_back(finished(wordsOf(text, alpha)));
+    return sentences;
+  };
+  return std::async(alpha > 0 ? std::launch::async : std::launch::deferred, onNewThread).get();
 }
 
 std::string Vocabulary::decode(std::span<const Word> words, bool asPieces) const {

@@ -76,13 +76,14 @@ enum cudaError_t {
   cudaErrorInvalidValue,
   cudaErrorMemoryAllocation,
   cudaErrorInvalidConfiguration,
-  cudaErrorInsufficientDriver
+  cudaErrorInsufficientDriver,
+  cudaErrorNotReady
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMajor, cudaDevAttrComputeCapabilityMinor };
 inline constexpr unsigned cudaHostAllocMapped = 2;
-/// Only the default stream exists.
-using cudaStream_t = std::nullptr_t;
+/// Kernels and copies have only the default stream.
+using cudaStream_t = struct EmulatedStream*;
 
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;

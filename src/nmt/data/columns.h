@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "text/parallel_reader.h"
+#include "weft/nmt/options.h"
+
+namespace weft::nmt {
+
+/// Which files, or fields of one file, hold the parts of a corpus.
+struct Columns {
+  /// Of `train-sets` or `valid-sets`.
+  Columns(const Options& options, const std::string& name);
+
+  ParallelReader open() const { return ParallelReader(files, fields); }
+  const std::string& fileOf(size_t column) const { return files[fields > 1 ? 0 : column]; }
+  /// False for a pipe or the standard input.
+  bool canBeReadAgain() const;
+
+  std::vector<std::string> files;
+  size_t fields = 1;
+  /// One and the same for a language model.
+  size_t source = 0;
+  size_t target = 0;
+  std::optional<size_t> alignment;
+  std::optional<size_t> weights;
+};
+
+}  // namespace weft::nmt

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "data/examples.h"
+#include "data/row_stream.h"
+#include "model/system.h"
+
+namespace weft::nmt {
+
+/// What has become of some lines of a corpus.
+struct LineCounts {
+  LineCounts operator+(const LineCounts& more) const {
+    return {lines + more.lines, tooLong + more.tooLong, empty + more.empty};
+  }
+
+  uint64_t lines = 0;
+  /// Left out, or cropped.
+  uint64_t tooLong = 0;
+  uint64_t empty = 0;
+};
+
+struct EncodedRows {
+  Examples examples;
+  LineCounts counts;
+};
+
+/// Throws if the options for sampling, alignments and weights do not go together.
+void checkAnnotations(const Options& options, const Columns& columns);
+
+/// Turns rows into examples, as the options of training say. Any thread may call it.
+EncodedRows encodeRows(const System& system, const Columns& columns,
+                       const std::vector<NumberedRow>& rows, uint64_t seed);
+
+}  // namespace weft::nmt

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <optional>
+
+#include "data/columns.h"
+#include "data/external_sort.h"
+
+namespace weft::nmt {
+
+struct NumberedRow {
+  /// From 1.
+  uint64_t line = 0;
+  ParallelReader::Row columns;
+};
+
+struct CorpusSummary {
+  uint64_t lines = 0;
+  /// Of the text, whatever form it is saved in.
+  uint64_t fingerprint = 0;
+};
+
+/// Reads through a corpus for its faults. Empty for a pipe.
+std::optional<CorpusSummary> checkCorpus(const Columns& columns);
+
+/// One pass over a corpus, in its own order or in that of a seed.
+class RowStream {
+ public:
+  /// It ends early once `abandoned` is set.
+  RowStream(const Options& options, const Columns& columns, uint64_t seed,
+            const std::atomic<bool>& abandoned);
+
+  /// For a pipe: a fingerprint of its first lines, which `next` still gives.
+  uint64_t fingerprintOfStart();
+  bool next(NumberedRow& row);
+
+ private:
+  bool read(NumberedRow& row);
+
+  ParallelReader reader_;
+  uint64_t seed_;
+  const std::atomic<bool>& abandoned_;
+  uint64_t lines_ = 0;
+  std::deque<NumberedRow> peeked_;
+  std::optional<ExternalSort> shuffled_;
+};
+
+}  // namespace weft::nmt

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "data/examples.h"
+#include "model/system.h"
+
+namespace weft::nmt {
+
+/// What an update minimizes: the weighted cross-entropy of a batch, and its guided alignment.
+class Objective {
+ public:
+  Objective(const System& system, const Examples& batch);
+
+  /// Builds the terms, one for each target word, that a part of the batch adds.
+  Expr termsOf(const Examples& part) const;
+  /// What the log divides their sum by, for a cost per word.
+  double count() const { return count_; }
+
+ private:
+  const System& system_;
+  float entropyFactor_ = 1;
+  float alignmentFactor_;
+  double count_;
+};
+
+}  // namespace weft::nmt

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "data/examples.h"
+#include "model/system.h"
+#include "train/training_state.h"
+#include "weft/optim/optimizer.h"
+
+namespace weft::nmt {
+
+struct UpdateOutcome {
+  /// Of this worker's share.
+  double cost = 0;
+  /// The most words that it had in one pass.
+  size_t mostWords = 0;
+  /// Of the whole batch.
+  double count = 0;
+  float gradientNorm = 0;
+};
+
+/// Takes this worker's share of the batch forward and backward, in `optimizer-delay` parts, and
+/// has the optimizer step.
+UpdateOutcome runUpdate(const System& system, const Team& team, optim::Optimizer& optimizer,
+                        const Examples& batch, const TrainingState& state);
+
+bool scalesLoss(const Options& options);
+
+}  // namespace weft::nmt

@@ -1,0 +1,166 @@
+#include "train/validation_set.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+
+#include "data/batching.h"
+#include "data/row_stream.h"
+#include "decode/search_crew.h"
+#include "model/lexicon.h"
+#include "text/files.h"
+#include "text/sentences.h"
+#include "text/tokens.h"
+#include "train/script.h"
+#include "weft/nmt/metrics.h"
+
+namespace weft::nmt {
+namespace {
+
+bool needsScript(const std::string& metric) {
+  return metric == "translation" || metric == "valid-script";
+}
+
+std::string translationFile(const Options& options, const TrainingState& state) {
+  auto file = options.get<std::string>("valid-translation-output");
+  for (const auto& [mark, number] : {std::pair("{U}", state.progress.updates),
+                                     {"{E}", state.progress.epoch},
+                                     {"{B}", state.batchesInEpoch},
+                                     {"{T}", state.progress.labels}})
+    file = replaced(std::move(file), mark, std::to_string(number));
+  return file;
+}
+
+}  // namespace
+
+bool scoresTranslations(const std::string& metric) {
+  return metric.starts_with("bleu") || metric == "chrf" || needsScript(metric);
+}
+
+void ValidationSet::check(const Options& options) {
+  if (options.getList<std::string>("valid-sets").empty()) return;
+  checkCorpus(Columns(options, "valid-sets"));
+  const auto metrics = options.getList<std::string>("valid-metrics");
+  if (std::ranges::none_of(metrics, scoresTranslations)) return;
+  if (isLanguageModel(options))
+    throwError("option 'valid-metrics': a language model translates nothing");
+  const std::string output = translationFile(options, {});
+  if (!output.empty() && output != "stdout" && !std::filesystem::is_other(output))
+    requireWritable(output);
+  if (std::ranges::none_of(metrics, needsScript)) return;
+  if (const auto script = options.get<std::string>("valid-script-path"); !script.empty()) {
+    requireRunnable(script);
+  } else if (output.empty() || std::ranges::count(metrics, "valid-script") > 0) {
+    throwError(
+        "option 'valid-metrics' asks for a script's score, but there is no 'valid-script-path'");
+  }
+}
+
+ValidationSet::ValidationSet(const System& system, std::function<void()> checkStop)
+    : system_(system), checkStop_(std::move(checkStop)) {
+  const Options& options = system.options;
+  const auto maxLength = options.get<size_t>("valid-max-length");
+  const auto prefix = options.get<std::string>("source-prefix");
+  const Columns columns(options, "valid-sets");
+  ParallelReader reader = columns.open();
+  for (ParallelReader::Row row; reader.next(row);) {
+    pairs_.source.add(system.source.encode(withPrefix(prefix, row[columns.source]), maxLength));
+    pairs_.target.add(system.target.encode(row[columns.target], maxLength));
+    references_.push_back(composed(row[columns.target]));
+  }
+  if (references_.empty())
+    throwError("there is nothing to validate on: {} is empty", columns.files[0]);
+}
+
+CostTotal ValidationSet::cost(size_t batchWords) const {
+  const BatchOptions batches{.sentences = system_.options.get<size_t>("valid-mini-batch"),
+                             .maxWords = batchWords};
+  CostTotal total{.labels = pairs_.target.words().size(), .sentences = pairs_.size()};
+  for (const std::vector<size_t>& positions : planBatches(pairs_, batches)) {
+    checkStop_();
+    total.cost +=
+        crossEntropy(*system_.model, system_.graph, pairs_.select(positions), batches).cost;
+  }
+  return total;
+}
+
+std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
+  const SearchOptions search = searchOptionsOf(system_.options);
+  std::vector<size_t> waiting(pairs_.size());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  std::ranges::stable_sort(waiting, {}, [&](size_t i) { return pairs_.source[i].size(); });
+  std::vector<Sentence> translations(pairs_.size());
+  const auto feed = [&]() -> std::optional<SearchTask> {
+    checkStop_();
+    if (waiting.empty()) return std::nullopt;
+    const size_t i = waiting.back();
+    waiting.pop_back();
+    return SearchTask{{pairs_.source[i].begin(), pairs_.source[i].end()},
+                      {},
+                      [&translations, i](std::vector<Hypothesis> beam) {
+                        translations[i] = std::move(beam[0].words);
+                      }};
+  };
+  // A source word brings several rows of cache, each far smaller than a word in training.
+  constexpr size_t kWordsPerSourceWord = 4;
+  constexpr size_t kRowsPerWord = 4;
+  constexpr size_t kRowsOfUsualBeam = 4096;
+  const SearchRoom room{std::clamp<size_t>(batchWords / search.beamSize, 1,
+                                           system_.options.get<size_t>("valid-mini-batch")),
+                        std::max<size_t>(batchWords / kWordsPerSourceWord, 1),
+                        std::max(batchWords * kRowsPerWord, kRowsOfUsualBeam)};
+  BeamSearch({Member{system_.model}}, system_.graph, system_.target, search).run(feed, room);
+  return translations;
+}
+
+std::vector<std::string> ValidationSet::textsOf(const std::vector<Sentence>& sentences,
+                                                bool asPieces) const {
+  std::vector<std::string> texts;
+  texts.reserve(sentences.size());
+  for (const Sentence& words : sentences)
+    texts.push_back(composed(replaced(system_.target.decode(words, asPieces), "\n", " ")));
+  return texts;
+}
+
+double ValidationSet::scriptScore(const std::string& file, const std::string& text) const {
+  const Options& options = system_.options;
+  const auto script = options.get<std::string>("valid-script-path");
+  if (script.empty()) return 0;
+  auto arguments = options.getList<std::string>("valid-script-args");
+  arguments.push_back(isRegularFile(file) ? file
+                                          : options.get<std::string>("model") + ".translation");
+  if (arguments.back() != file) io::writeFile(arguments.back(), text);
+  return runScoringScript(script, arguments);
+}
+
+std::vector<double> ValidationSet::measure(const std::vector<std::string>& metrics,
+                                           const TrainingState& state) const {
+  const size_t batchWords = std::clamp<size_t>(state.mostWords, 1, kInferenceWords);
+  const CostTotal total =
+      std::ranges::all_of(metrics, scoresTranslations) ? CostTotal() : cost(batchWords);
+  const bool translates = std::ranges::any_of(metrics, scoresTranslations);
+  const std::vector<Sentence> translations =
+      translates ? translate(batchWords) : std::vector<Sentence>();
+  const std::vector<std::string> lines = textsOf(translations, false);
+  std::string text;
+  for (const std::string& line : lines) text += line + '\n';
+  const std::string file = translationFile(system_.options, state);
+  if (translates && !file.empty()) writeOutput(file, [&](const Writer& write) { write(text); });
+
+  const auto valueOf = [&](const std::string& metric) {
+    if (!scoresTranslations(metric)) return total.as(metric);
+    if (needsScript(metric)) return scriptScore(file, text);
+    if (metric == "chrf") return chrf(lines, references_);
+    if (metric != "bleu-segmented") return bleu(lines, references_);
+    std::vector<Sentence> targets;
+    targets.reserve(pairs_.size());
+    for (size_t i = 0; i < pairs_.size(); ++i)
+      targets.emplace_back(pairs_.target[i].begin(), pairs_.target[i].end());
+    return bleu(textsOf(translations, true), textsOf(targets, true), false);
+  };
+  std::vector<double> values(metrics.size());
+  std::ranges::transform(metrics, values.begin(), valueOf);
+  return values;
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "model/system.h"
+#include "train/training_state.h"
+
+namespace weft::nmt {
+
+/// The text of `valid-sets`, and the metrics of a model on it.
+class ValidationSet {
+ public:
+  /// Throws whatever its options would cause later.
+  static void check(const Options& options);
+
+  /// `checkStop` is called often, and may throw.
+  ValidationSet(const System& system, std::function<void()> checkStop);
+
+  /// Of the parameters in the system's graph, which must be in inference. No batch has more words
+  /// than the largest in training, unless it is one line.
+  std::vector<double> measure(const std::vector<std::string>& metrics,
+                              const TrainingState& state) const;
+
+ private:
+  CostTotal cost(size_t batchWords) const;
+  std::vector<Sentence> translate(size_t batchWords) const;
+  std::vector<std::string> textsOf(const std::vector<Sentence>& sentences, bool asPieces) const;
+  double scriptScore(const std::string& file, const std::string& text) const;
+
+  const System& system_;
+  std::function<void()> checkStop_;
+  SentencePairs pairs_;
+  std::vector<std::string> references_;
+};
+
+/// Whether the metric scores translations, and so is better when higher.
+bool scoresTranslations(const std::string& metric);
+
+}  // namespace weft::nmt

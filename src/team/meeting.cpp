@@ -1,0 +1,34 @@
+#include "team/meeting.h"
+
+#include <utility>
+
+namespace weft::team {
+
+void Meeting::attend(size_t thread, void* brought,
+                     const std::function<void(const std::vector<void*>&)>& settle) {
+  std::unique_lock lock(mutex_);
+  if (error_) std::rethrow_exception(error_);
+  brought_[thread] = brought;
+  if (++present_ == size()) {
+    settle(brought_);
+    present_ = 0;
+    ++round_;
+    return settled_.notify_all();
+  }
+  const size_t round = round_;
+  settled_.wait(lock, [&] { return round_ != round || error_; });
+  if (round_ == round) std::rethrow_exception(error_);
+}
+
+void Meeting::cancel(std::exception_ptr error) {
+  const std::lock_guard lock(mutex_);
+  if (!error_) error_ = std::move(error);
+  settled_.notify_all();
+}
+
+void Meeting::throwIfCancelled() {
+  const std::lock_guard lock(mutex_);
+  if (error_) std::rethrow_exception(error_);
+}
+
+}  // namespace weft::team

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+namespace weft::team {
+
+/// Where the threads of one process wait for each other.
+class Meeting {
+ public:
+  explicit Meeting(size_t threads) : brought_(threads) {}
+
+  size_t size() const { return brought_.size(); }
+  /// Once all have come, one of them calls `settle` with what each has brought.
+  void attend(size_t thread, void* brought,
+              const std::function<void(const std::vector<void*>&)>& settle);
+  /// Makes all that wait, now or later, throw the first `error`.
+  void cancel(std::exception_ptr error);
+  void throwIfCancelled();
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable settled_;
+  std::vector<void*> brought_;
+  size_t present_ = 0;
+  size_t round_ = 0;
+  std::exception_ptr error_;
+};
+
+}  // namespace weft::team

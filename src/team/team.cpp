@@ -1,0 +1,171 @@
+#include "weft/team.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#include "core/modules.h"
+#include "team/link.h"
+#include "team/meeting.h"
+#include "weft/backend.h"
+
+namespace weft {
+namespace {
+
+/// Null unless a launcher started this process.
+team::Processes* joinProcesses() {
+  if (!std::getenv("PMIX_RANK") && !std::getenv("OMPI_COMM_WORLD_SIZE")) return nullptr;
+  return reinterpret_cast<decltype(&weftProcesses)>(
+      moduleEntry("$ORIGIN/libweft_mpi.so", "weftProcesses",
+                  "the MPI module cannot be loaded; it is built only where MPI is found"))();
+}
+
+team::GpuLinks& loadGpuLinks() {
+  return *reinterpret_cast<decltype(&weftGpuLinks)>(
+      moduleEntry(gpuModuleFile("$ORIGIN/libweft_nccl.so"), "weftGpuLinks",
+                  "the NCCL module cannot be loaded; it is built only where NCCL is found"))();
+}
+
+std::span<const DeviceId> ownDevices(std::span<const DeviceId> devices,
+                                     const team::Processes* processes) {
+  const auto isGpu = [](DeviceId device) { return device.type == DeviceType::gpu; };
+  if (devices.empty() || (devices.size() > 1 && !std::ranges::all_of(devices, isGpu)))
+    throwError("a team works on the CPU, or on one or more GPUs");
+  for (const DeviceId device : devices) {
+    if (std::ranges::count(devices, device) > 1) throwError("{} is named twice", device);
+  }
+  if (!processes || devices.size() == 1) return devices;
+  if (devices.size() % processes->localSize != 0) {
+    throwError("the {} processes on this machine cannot share out {} GPUs", processes->localSize,
+               devices.size());
+  }
+  const size_t each = devices.size() / processes->localSize;
+  return devices.subspan(processes->localRank * each, each);
+}
+
+void requireEqualShares(team::Processes& processes, size_t devices) {
+  std::vector<double> counts(processes.size);
+  counts[processes.rank] = static_cast<double>(devices);
+  processes.sum(counts);
+  if (std::ranges::min(counts) != std::ranges::max(counts))
+    throwError("every process needs equally many GPUs, not from {} to {}", std::ranges::min(counts),
+               std::ranges::max(counts));
+}
+
+}  // namespace
+
+struct Team::State {
+  std::span<float> begin(const char* call, Team& team, const Tensor& tensor, size_t root) {
+    if (!tensor || tensor->type() != Type::float32 || tensor->getDeviceId() != device)
+      throwError("{}: the tensor must be float32 and on {}", call, device);
+    if (root >= team.size()) throwError("{}: the last rank is {}", call, team.size() - 1);
+    if (team.size() == 1 || tensor->size() == 0) return {};
+    if (device.type == DeviceType::gpu && !gpuLink) {
+      std::string address = team.rank() == 0 ? loadGpuLinks().newAddress() : "";
+      team.broadcast(address);
+      gpuLink = loadGpuLinks().connect(address, device.no, team.rank(), team.size());
+    }
+    travelling.push_back(tensor);
+    return {tensor->data(), tensor->size()};
+  }
+
+  team::Link& link() const { return gpuLink ? *gpuLink : *processes; }
+
+  DeviceId device;
+  size_t thread = 0;
+  Ptr<team::Meeting> meeting = New<team::Meeting>(1);
+  team::Processes* processes = nullptr;
+  std::vector<Tensor> travelling;
+  /// Last, so that it has stopped by the time that their memory is freed.
+  UPtr<team::Link> gpuLink;
+};
+
+void Team::run(const std::vector<DeviceId>& devices,
+               const std::function<void(const Ptr<Team>&)>& work) {
+  team::Processes* processes = joinProcesses();
+  if (processes) processes->hasFailed = true;
+  const std::span<const DeviceId> own = ownDevices(devices, processes);
+  if (processes) requireEqualShares(*processes, own.size());
+
+  const auto meeting = New<team::Meeting>(own.size());
+  const auto runWorker = [&](size_t thread) {
+    try {
+      const auto team = New<Team>(own[thread]);
+      *team->state_ = {own[thread], thread, meeting, processes};
+      work(team);
+      std::vector<double> nothing(1);
+      team->sum(nothing);  // a process that ended early might take the others with it
+    } catch (...) {
+      meeting->cancel(std::current_exception());
+    }
+  };
+  {
+    std::vector<std::jthread> others;
+    for (size_t thread = 1; thread < own.size(); ++thread) others.emplace_back(runWorker, thread);
+    runWorker(0);
+  }
+  meeting->throwIfCancelled();
+  if (processes) processes->hasFailed = false;
+}
+
+Team::Team(DeviceId device) : state_(std::make_unique<State>()) { state_->device = device; }
+Team::~Team() = default;
+
+size_t Team::rank() const {
+  return (state_->processes ? state_->processes->rank : 0) * state_->meeting->size() +
+         state_->thread;
+}
+
+size_t Team::size() const {
+  return (state_->processes ? state_->processes->size : 1) * state_->meeting->size();
+}
+
+DeviceId Team::device() const { return state_->device; }
+
+// A launcher may or may not have bound the process to its share.
+size_t Team::threads() const {
+  const size_t neighbours = state_->processes ? state_->processes->localSize : 1;
+  return std::clamp<size_t>(std::thread::hardware_concurrency() / neighbours, 1,
+                            availableThreads());
+}
+
+void Team::sum(std::vector<double>& values) {
+  state_->meeting->attend(state_->thread, &values, [&](const std::vector<void*>& all) {
+    std::vector<double> sums(values.size());
+    for (const void* brought : all) {
+      const auto& terms = *static_cast<const std::vector<double>*>(brought);
+      if (terms.size() != sums.size()) throwError("sum: the workers' counts of values differ");
+      std::ranges::transform(sums, terms, sums.begin(), std::plus());
+    }
+    if (state_->processes) state_->processes->sum(sums);
+    for (void* brought : all) *static_cast<std::vector<double>*>(brought) = sums;
+  });
+}
+
+void Team::broadcast(std::string& bytes) {
+  state_->meeting->attend(state_->thread, &bytes, [&](const std::vector<void*>& all) {
+    std::string& first = *static_cast<std::string*>(all[0]);
+    if (state_->processes) state_->processes->broadcast(first);
+    for (void* brought : all) *static_cast<std::string*>(brought) = first;
+  });
+}
+
+void Team::startSum(const Tensor& tensor, size_t to) {
+  const std::span<float> values = state_->begin("startSum", *this, tensor, to);
+  if (!values.empty()) state_->link().startSum(values, to);
+}
+
+void Team::startBroadcast(const Tensor& tensor, size_t from) {
+  const std::span<float> values = state_->begin("startBroadcast", *this, tensor, from);
+  if (!values.empty()) state_->link().startBroadcast(values, from);
+}
+
+void Team::wait() {
+  while (!state_->travelling.empty() && !state_->link().isDone()) {
+    state_->meeting->throwIfCancelled();
+    std::this_thread::yield();
+  }
+  state_->travelling.clear();
+}
+
+}  // namespace weft

@@ -1,0 +1,60 @@
+// Each parser that weft has of its own, as the fuzzer and the test of its findings call it.
+#pragma once
+
+#include <weft/io.h>
+#include <weft/nmt/shortlist.h>
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "data/annotations.h"
+#include "import/torch_file.h"
+#include "text/parallel_reader.h"
+#include "vocabulary/token_file.h"
+
+namespace weft::test {
+
+inline void readItems(const std::vector<io::LazyItem>& items) {
+  for (const io::LazyItem& lazy : items) {
+    io::Item item = lazy.read();
+    item.bytes = {item.data(), item.data() + item.size()};
+    item.mapped = false;
+    if (isFloat(item.type) || isIntgemm(item.type)) item.convert(Type::float32);
+  }
+}
+
+inline void readShortlist(const std::string& file) {
+  static const nmt::Vocabulary vocabulary = [&] {
+    std::ofstream(file + ".txt") << "</s>\n<unk>\na\nb\nc\nd\n";
+    return nmt::Vocabulary(file + ".txt");
+  }();
+  const nmt::Shortlist shortlist(file, vocabulary, vocabulary, {2, 2, 0, false});
+  shortlist.wordsFor(nmt::Sentence{5, 2, 1, 0});
+}
+
+inline void readAnnotatedCorpus(const std::string& file) {
+  nmt::ParallelReader reader({file}, 2);
+  for (nmt::ParallelReader::Row row; reader.next(row);) {
+    nmt::parseAlignment(row[0], 5, 4);
+    nmt::parseWeights(row[1], 4, row[1].size() > 3);
+  }
+}
+
+/// The file's name, without what follows a dash, picks the parser. An Error is a right answer.
+inline void parse(const std::string& file) {
+  const std::string name = std::filesystem::path(file).filename();
+  const std::string kind = name.substr(0, name.find_first_of("-."));
+  try {
+    if (kind == "model") readItems(io::openItems(file));
+    if (kind == "torch") readItems(nmt::openTorchFile(file));
+    if (kind == "vocabulary") nmt::readTokens(file);
+    if (kind == "shortlist") readShortlist(file);
+    if (kind == "corpus") readAnnotatedCorpus(file);
+  } catch (const AllocationException&) {
+    throw;
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+}  // namespace weft::test
