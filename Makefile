@@ -9,13 +9,14 @@ JOBS ?= $(shell nproc)
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
   libicu-dev zlib1g-dev libzstd-dev libopenmpi-dev libboost-context-dev \
   libspdlog-dev libfmt-dev libcli11-dev libutf8proc-dev libgtest-dev libgmock-dev nlohmann-json3-dev
+WITH_PYTHON = -DWEFT_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(BUILD))/venv/bin/python
 ENGINE_ALONE = -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF -DWEFT_MPI=OFF
 CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
 compile = cmake -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: build demo test bench gpu-kit gpu-check sanitize fuzz lint format packages clean
+.PHONY: build demo test test-arm bench package gpu-kit gpu-check sanitize fuzz lint format packages venv clean
 
 build: packages
 	$(call compile,$(BUILD),,weft_all)
@@ -25,14 +26,24 @@ demo: packages
 	$(call compile,$(BUILD),,weft_cli demo_graph)
 	examples/demo/run.sh $(BUILD)
 
-test: packages
-	@scripts/install-packages qemu-user python3-venv openmpi-bin zstd
-	$(call compile,$(BUILD),,all)
+test: venv
+	@scripts/install-packages qemu-user openmpi-bin zstd graphviz clang-19 git dpkg-dev file groff-base
+	$(call compile,$(BUILD),$(WITH_PYTHON),all)
 	$(CTEST) --test-dir $(BUILD)
 
-bench: packages
-	@scripts/install-packages python3-venv openmpi-bin
-	$(call compile,$(BUILD),,benchmarks)
+test-arm: packages
+	@scripts/install-packages g++-aarch64-linux-gnu qemu-user
+	scripts/arm-libraries $(BUILD)/arm/root libzip-dev libgtest-dev nlohmann-json3-dev
+	$(call compile,$(BUILD)/arm,$(ENGINE_ALONE) --toolchain cmake/aarch64.cmake,test_operators)
+	$(CTEST) --test-dir $(BUILD)/arm --label-regex arm
+
+package: build
+	@scripts/install-packages dpkg-dev file
+	scripts/package $(BUILD) $(BUILD)/packages
+
+bench: venv
+	@scripts/install-packages openmpi-bin
+	$(call compile,$(BUILD),$(WITH_PYTHON),benchmarks)
 	bench/run.sh $(BUILD) $(CORPUS) $(MARIAN_MODEL:%=--marian-model %) $(OPTIONS)
 
 gpu-kit: packages
@@ -55,16 +66,22 @@ fuzz: build
 	@scripts/install-packages clang-19 libclang-rt-19-dev python3
 	scripts/fuzz $(BUILD) $(JOBS) $(FUZZ_SECONDS)
 
-lint: packages
-	@scripts/install-packages clang-format-19 clang-tidy-19 python3-venv
+lint: venv
+	@scripts/install-packages clang-format-19 clang-tidy-19
+	$(call compile,$(BUILD),$(WITH_PYTHON),python_package)
 	scripts/lint $(BUILD) $(JOBS)
 
 format:
 	@scripts/install-packages clang-format-19
 	git ls-files '*.h' '*.cpp' '*.inc' '*.cu' '*.cuh' | xargs clang-format-19 -i
+	if [ -x $(BUILD)/venv/bin/ruff ]; then $(BUILD)/venv/bin/ruff format; fi
 
 packages:
 	@scripts/install-packages $(BUILD_PACKAGES)
+
+venv: packages
+	@scripts/install-packages python3-venv python3-dev
+	scripts/venv $(BUILD)/venv -r scripts/requirements.txt
 
 clean:
 	rm -rf $(BUILD)

@@ -17,6 +17,10 @@ add_executable(bench_translate translate.cpp)
 target_link_libraries(bench_translate PRIVATE weft)
 
 add_custom_target(benchmarks DEPENDS bench_translate bench_weights bench_published bench_train bench_gemm bench_graphs)
+add_dependencies(benchmarks weft_all)
+if(WEFT_PYTHON)
+  add_dependencies(benchmarks python_package)
+endif()
 
 # What scripts/gpu-check/pack takes.
 if(WEFT_TOOLKIT)

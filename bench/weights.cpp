@@ -30,6 +30,7 @@ int main(int argc, char** argv) try {
   io::Item matrix;
   random->val()->get(matrix, "");
   std::vector<io::LazyItem> items;
+  items.reserve(matrices);
   for (size_t i = 0; i < matrices; ++i)
     items.push_back({std::to_string(i), matrix.shape, matrix.type, [&] { return matrix; }});
   graph->attach(New<SharedWeights>(items));

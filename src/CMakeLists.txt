@@ -5,14 +5,14 @@ target_include_directories(weft PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_link_options(weft PRIVATE -Wl,-Bsymbolic-functions)
-set_target_properties(weft PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(weft PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # weft_layer(NAME [ENGINE] [LIBRARIES ...]) compiles the folder NAME into the library.
 # Only ENGINE layers see the engine's internal headers; the rest have the public API alone.
 function(weft_layer name)
   cmake_parse_arguments(LAYER ENGINE "" LIBRARIES ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/target_[^/]*$")
   add_library(weft_${name} OBJECT ${sources})
   target_include_directories(weft_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   if(LAYER_ENGINE)
@@ -26,9 +26,6 @@ function(weft_layer name)
   target_link_libraries(weft PRIVATE ${LAYER_LIBRARIES})
 endfunction()
 
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)  # its CMake package is broken in Debian 12
-
 weft_layer(core ENGINE LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 weft_layer(team ENGINE)
 weft_layer(backend ENGINE)
@@ -37,15 +34,22 @@ weft_layer(exec ENGINE)
 weft_layer(io ENGINE LIBRARIES PkgConfig::ZIP nlohmann_json::nlohmann_json)
 weft_layer(graph ENGINE)
 
-# No contraction: a fused multiply-add stands only where a kernel asks for one, so that a value
-# does not depend on which loop computed it.
-set(kernel_options -ffp-contract=off -fno-math-errno -Wno-psabi)
+# The CPU's kernels are compiled once for each instruction set, with these options.
 set(avx2 -mavx2 -mfma -mf16c)
 set(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 set(avx512vnni ${avx512} -mavx512vnni)
 set(avx512bf16 ${avx512vnni} -mavx512bf16)
-foreach(target portable avx2 avx512 avx512vnni avx512bf16)
-  set(options ${kernel_options} ${${target}})
+set(neondot -march=armv8.2-a+dotprod)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(targets portable avx2 avx512 avx512vnni avx512bf16)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(targets portable neon neondot)
+else()
+  message(FATAL_ERROR "weft runs on x86-64 and 64-bit ARM, not on ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+foreach(target ${targets})
+  set(options -fno-math-errno -Wno-psabi ${${target}})
+  target_sources(weft_backend PRIVATE backend/cpu/target_${target}.cpp)
   set_source_files_properties(backend/cpu/target_${target}.cpp PROPERTIES COMPILE_OPTIONS "${options}")
 endforeach()
 

@@ -1,13 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-uc)
-pkg_check_modules(SENTENCEPIECE REQUIRED IMPORTED_TARGET sentencepiece)
-pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
-pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-cpp)  # its CMake target changed name in 0.8
-
 weft_layer(nn)
 weft_layer(optim)
 weft_layer(nmt LIBRARIES
@@ -24,3 +14,7 @@ add_executable(weft_cli cli/main.cpp)
 target_link_libraries(weft_cli PRIVATE weft)
 add_dependencies(weft_all weft_cli)
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET weft_cli POST_BUILD BYPRODUCTS weft.1 weft.bash
+    COMMAND weft_cli --manual > weft.1 COMMAND weft_cli --completion > weft.bash)
+endif()

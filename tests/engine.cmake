@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 # An object library, so that the environment it registers is linked into every program. Unlike
 # the tests it is optimized: its loops make and compare millions of numbers.
 add_library(engine_test_support OBJECT
@@ -15,5 +13,4 @@ foreach(suite io operators graph)
 endforeach()
 
 # The tests of damaged files make their archives with libzip.
-pkg_check_modules(TEST_ZIP REQUIRED IMPORTED_TARGET libzip)
-target_link_libraries(test_io PRIVATE PkgConfig::TEST_ZIP)
+target_link_libraries(test_io PRIVATE PkgConfig::ZIP)

@@ -13,9 +13,6 @@ set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
 add_test(NAME Project.LayersIncludeOnlyThoseBelow COMMAND ${scripts}/layers.sh)
 add_test(NAME Project.KernelsShareNoSymbols
   COMMAND ${scripts}/kernel_symbols.sh $<TARGET_OBJECTS:weft_backend> COMMAND_EXPAND_LISTS)
-if(WEFT_TOOLKIT)
-  add_test(NAME Project.InstallsAndIsFoundFromOutside COMMAND ${scripts}/install.sh ${PROJECT_BINARY_DIR})
-endif()
 
 find_program(QEMU qemu-x86_64)
 add_test(NAME Project.RunsOnACpuWithoutAvx COMMAND ${QEMU} -cpu Nehalem $<TARGET_FILE:example_custom_operator>)

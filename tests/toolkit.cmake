@@ -11,11 +11,9 @@ target_include_directories(test_training PRIVATE ${PROJECT_SOURCE_DIR}/src/nmt)
 add_dependencies(test_training killer emulated_gpu example_data_parallel)
 
 add_test(NAME Example.images COMMAND ${scripts}/images.sh ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-foreach(model resnet minilm gpt2 t5)
-  add_test(NAME Published.${model} COMMAND ${scripts}/published.sh ${PROJECT_BINARY_DIR} ${model})
-  set_tests_properties(Published.${model} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK venv
-    ENVIRONMENT WEFT_SHARED_DIR=${WEFT_SHARED_DIR})
-endforeach()
+if(WEFT_PYTHON)
+  include(python.cmake)
+endif()
 
 set(slow Golden.*:*GoldenVariant*:Training.Learns*:Program.EveryLine*:Forms.Conversions*)
 weft_gpu_test(strict strict_gpu 0 toolkit * ${slow})

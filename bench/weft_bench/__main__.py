@@ -21,6 +21,7 @@ WORKLOADS: Workloads = AGAINST_PEERS | {
     "gemm": gemm.measure,
     "weights": gemm.measure_weights,
     "int8-quality": translation.measure_quality,
+    "python": translation.measure_binding,
     "start": translation.measure_start,
     "checkpointing": graphs.measure_checkpointing,
     "growth": graphs.measure_growth,

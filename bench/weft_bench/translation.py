@@ -177,6 +177,34 @@ def measure(name: str, settings: Settings) -> list[Row]:
     return [_race(job) for job in _jobs(name, settings, ["file", "line"])]
 
 
+def measure_binding(settings: Settings) -> list[Row]:
+    """The Python package against the C++ library, on the model where a line costs least."""
+    rows = []
+    for job in _jobs("ende", settings, ["file", "line"]):
+        options = {
+            "model": str(job.folder),
+            "beam_size": job.beam,
+            "normalize": MODELS[job.name].normalize,
+            "gemm_type": job.precision,
+            "split_sentences": False,
+            "cpu_threads": settings.threads,
+        }
+        path = f"PYTHONPATH={settings.build / 'site'}:{Path(__file__).parents[1]}"
+        program = "env", path, sys.executable, "-m", "weft_bench.weft_translate"
+        sides = {
+            "Python": Process(
+                [*program, job.mode, json.dumps(options), job.text, job.output("py")]
+            ),
+            "weft from C++": Process(job.weft_command()),
+        }
+        # The difference is small, and so needs more rounds.
+        bound, plain = race_lines(sides, 2, MODELS[job.name].lines[job.mode], 4 * settings.rounds)
+        if job.output("py").read_bytes() != job.output("weft").read_bytes():
+            raise SystemExit("the Python package translates otherwise than the library")
+        rows.append(Row(f"Python, {job.name} {job.mode} {job.precision}", "ms", bound, plain))
+    return rows
+
+
 def measure_quality(settings: Settings) -> list[Row]:
     """BLEU on the whole test set, in each precision."""
     rows = []

@@ -91,8 +91,8 @@ size_t availableThreads();
 size_t availableGpus();
 
 /// The kernels that this machine can run, slowest first: `reference` (plain loops in double
-/// precision), `portable`, and `avx2`, `avx512`, `avx512vnni` and `avx512bf16` where the CPU has
-/// them.
+/// precision), `portable`, and those of `avx2`, `avx512`, `avx512vnni` and `avx512bf16`, or of
+/// `neon` and `neondot`, that the CPU has.
 std::vector<std::string> availableInstructionSets();
 
 }  // namespace weft

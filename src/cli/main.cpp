@@ -28,6 +28,7 @@ Commands:
   inspect     Describe a model, and check that its files fit together
 
 'weft COMMAND --help' lists a command's options, and 'weft --version' prints the version.
+'weft --completion' prints a completion script for bash, and 'weft --manual' a man page.
 )";
 
 std::atomic<int> stopSignal = 0;
@@ -96,6 +97,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   const std::string& name = arguments.front();
   if (name == "--help" || name == "-h" || name == "help") return print(kUsage);
   if (name == "--version") return printVersion();
+  if (name == "--completion") return print(Options::completion());
+  if (name == "--manual") return print(Options::manual());
   if (!commands.contains(name)) {
     weft::throwError(
         "weft has no command '{}'; choose train, translate, score, vocab, convert or inspect",

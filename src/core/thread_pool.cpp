@@ -1,10 +1,12 @@
 #include "core/thread_pool.h"
 
+#include <pthread.h>
+
 #include <chrono>
 #include <system_error>
 #include <utility>
 
-#include "core/denormals.h"
+#include "core/processor.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -15,7 +17,22 @@ constexpr uint64_t kOneFromBack = uint64_t{1} << 32;
 uint32_t frontOf(uint64_t tasks) { return static_cast<uint32_t>(tasks); }
 uint32_t backOf(uint64_t tasks) { return static_cast<uint32_t>(tasks >> 32); }
 
+int forksSoFar() {
+  static int forks = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return forks;
+}
+
 }  // namespace
+
+// The child of a fork has none of the workers, so it can neither join nor wake them.
+void ThreadPool::forgetParentsWorkers() {
+  if (std::exchange(forks_, forksSoFar()) == forksSoFar()) return;
+  for (std::thread& worker : workers_) std::construct_at(&worker);
+  workers_.clear();
+  std::construct_at(&mutex_);
+  std::construct_at(&wake_);
+  sleepers_ = 0;
+}
 
 void ThreadPool::resize(size_t threads) {
   stopWorkers();
@@ -23,6 +40,7 @@ void ThreadPool::resize(size_t threads) {
 }
 
 void ThreadPool::stopWorkers() {
+  forgetParentsWorkers();
   stopping_ = true;
   wakeSleepers();
   for (std::thread& worker : workers_) worker.join();
@@ -31,6 +49,7 @@ void ThreadPool::stopWorkers() {
 }
 
 void ThreadPool::share(int64_t count, const void* task, Invoke invoke) {
+  forgetParentsWorkers();
   try {
     while (workers_.size() + 1 < threads_) {
       workers_.emplace_back(&ThreadPool::work, this, workers_.size() % 2 == 0);
@@ -89,7 +108,7 @@ void ThreadPool::waitUntil(const Condition& condition) {
   for (const auto start = Clock::now(); Clock::now() - start < kSpin;) {
     for (int i = 0; i < 16; ++i) {
       if (condition()) return;
-      _mm_pause();
+      pauseInSpin();
     }
   }
   std::unique_lock lock(mutex_);

@@ -63,12 +63,15 @@ class ThreadPool {
   bool hasUnclaimed() const;
   void work(bool fromBack);
   void stopWorkers();
+  void forgetParentsWorkers();
   template <class Condition>
   void waitUntil(const Condition& condition);
   void wakeSleepers();
 
   size_t threads_;
   std::vector<std::thread> workers_;
+  /// How many forks lay behind the process that started them.
+  int forks_ = 0;
 
   // A claimed task keeps these three valid: the job cannot end before it does.
   const void* task_ = nullptr;

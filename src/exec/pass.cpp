@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/denormals.h"
+#include "core/processor.h"
 #include "exec/launch.h"
 
 namespace weft::exec {
@@ -160,8 +160,8 @@ void Pass::run(const Resources& resources, Observer* observer) {
   const FlushDenormals flush;
   const bool observesAll = observer && observer->observesAll();
   const bool fuses = resources.context.getFusion();
-  for (Ref& slot : order_) {
-    const Ref node = std::move(slot);  // so that it can end as soon as its last user has run
+  for (size_t i = 0; i < order_.size(); ++i) {
+    const Ref node = std::move(order_[i]);  // so that it can end as soon as its last user has run
     const bool isObserved = observer && (node->observed || observesAll) && !node->recomputed;
     if (node->done && !isObserved) continue;
     if (isObserved || !fuses || (node->hook && node->hook->isOpaque())) {
@@ -172,7 +172,7 @@ void Pass::run(const Resources& resources, Observer* observer) {
     }
     const kernel::Pipeliner* pipeliner = resources.context.kernels().pipeliner();
     // An activation is as well off in a band, but logits are better never stored.
-    Node* next = node->op == Op::Gemm && &slot != &order_.back() ? (&slot)[1].get() : nullptr;
+    Node* next = node->op == Op::Gemm && i + 1 < order_.size() ? order_[i + 1].get() : nullptr;
     const bool prefersEpilogue = next && next->op == Op::Likeliest;
     if (prefersEpilogue && runsWithEpilogue(resources, *node, *next)) continue;
     if (pipeliner && joinsBand(resources, node, *pipeliner)) continue;

@@ -1,7 +1,7 @@
 // Element, Add, Reduce and their kin: kernels that a program launches on tensors by itself.
 #include <optional>
 
-#include "core/denormals.h"
+#include "core/processor.h"
 #include "core/shapes.h"
 #include "exec/context.h"
 #include "exec/formula.h"

@@ -25,6 +25,8 @@ class Differences {
     Expr root = build_();
     if (!root) throwError("checkGradients: the model's root is null");
     graph_->forward();
+    if (root->graph() != graph_ || !root->val())
+      throwError("checkGradients: the model must build its root anew, on the graph that is given");
     return root;
   }
 
@@ -55,8 +57,8 @@ class Differences {
         throw;
       }
     };
-    const double high = static_cast<Real>(original + step);
-    const double low = static_cast<Real>(original - step);
+    const auto high = static_cast<Real>(original + step);
+    const auto low = static_cast<Real>(original - step);
     const std::vector<double> above = evaluateAt(static_cast<Real>(high));
     const std::vector<double> below = evaluateAt(static_cast<Real>(low));
     Slope slope;
@@ -145,14 +147,16 @@ GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph,
 
   GradientCheckResult result;
   double worst = -1;
-  for (const Expr& parameter : *graph->params(real)) {
+  // A copy, as the model may go on to create more.
+  for (const Expr& parameter :
+       std::vector(graph->params(real)->begin(), graph->params(real)->end())) {
     if (!parameter->trainable()) continue;
     const size_t size = parameter->val()->size();
     const size_t count = std::min(size, options.maxElements);
     for (size_t i = 0; i < count; ++i, ++result.checked) {
       // The second term keeps the samples from all falling into one column.
       const size_t position = i * size / count + i * 7 % (size / count);
-      const double analytic = parameter->grad()->get<double>(position);
+      const auto analytic = parameter->grad()->get<double>(position);
       const auto [numeric, excess] =
           real == Type::float64
               ? compare<double>(differences, parameter->val(), position, analytic, options)

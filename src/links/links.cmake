@@ -6,7 +6,7 @@ function(weft_link name)
   target_link_options(weft_${name} PRIVATE -Wl,--no-undefined)
   set_target_properties(weft_${name} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
   add_dependencies(weft_all weft_${name})
-  install(TARGETS weft_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
+  install(TARGETS weft_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime OPTIONAL)
 endfunction()
 
 if(WEFT_MPI)

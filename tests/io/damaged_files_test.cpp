@@ -116,6 +116,12 @@ TEST_F(DamagedFiles, AZipDirectoryThatBacksUpALie) {
   }
 }
 
+TEST_F(DamagedFiles, AZipThatExpandsBeyondReason) {
+  const std::string zeros(size_t{80} << 20, '\0');
+  writeZip(folder.path("bad.npz"), {{"x.npy", npy(header("'|i1'", "(83886080,)"), zeros)}}, true);
+  EXPECT_ERROR(io::loadItems(folder.path("bad.npz")), "bad.npz", "100 times its size");
+}
+
 TEST_F(DamagedFiles, LyingBinHeaders) {
   constexpr uint64_t kHuge = uint64_t{1} << 60;
   const std::string whole = sound("model.bin");

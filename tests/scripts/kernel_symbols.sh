@@ -8,4 +8,4 @@ for object in "$@"; do
   checked=$((checked + 1))
   if nm --demangle --defined-only --extern-only "$object" | grep -v 'kRoutines' | grep -E ' [TWi] '; then exit 1; fi
 done
-[ "$checked" = 5 ]
+[ "$checked" -ge 3 ]

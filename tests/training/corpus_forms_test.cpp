@@ -133,6 +133,12 @@ TEST_F(CorpusForms, WhatIsLeftOutIsCounted) {
   EXPECT_EQ(logged("Seen 2 samples").size(), 1U);
 }
 
+TEST_F(CorpusForms, ABlankRowIsAnEmptyPair) {
+  train(
+      {"--tsv", "-t", write("c.tsv", "a\tA\n \nb\tB\n\n"), "--after", "1e", "--log", "train.log"});
+  EXPECT_EQ(logged("2 with an empty side").size(), 1U);
+}
+
 TEST_F(CorpusForms, ABadRowIsNamedWithItsLine) {
   const auto tsv = [](const std::string& text) {
     return Lines{"--tsv", "-t", write("c.tsv", text)};

@@ -55,10 +55,10 @@ TEST_F(Faults, KillsAtRandomMomentsChangeNoBit) {
 
 TEST_F(Faults, ASignalSavesFirstEvenIfItComesTwice) {
   for (const auto& [signal, status] : {std::pair("TERM", 143), {"INT", 130}}) {
-    const std::string kill = std::string("kill -") + signal + " $!; ";
+    const std::string kill = formatMessage("kill -{} $!; kill -{} $!; wait $!", signal, signal);
     EXPECT_EQ(shell("rm -f model.* train.log; weft train -c toy.yml --after 0e --disp-freq 5 --log "
                     "train.log &\n" +
-                    untilLogged("Cost") + kill + kill + "wait $!")
+                    untilLogged("Cost") + kill)
                   .status,
               status);
     const std::string stopped = logged("Stopping after update ").at(0);

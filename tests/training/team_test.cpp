@@ -70,7 +70,7 @@ TEST_F(Teams, RankZeroAloneReadsThePipe) {
 
 TEST_F(Teams, ARankThatDiesEndsTheJobAndOneThatIsSignalledSavesIt) {
   const std::string run = ranks(2) +
-                          "sh -c 'echo $$ > pid$OMPI_COMM_WORLD_RANK; exec \"$0\" \"$@\"' " +
+                          R"(sh -c 'echo $$ > pid$OMPI_COMM_WORLD_RANK; exec "$0" "$@"' )" +
                           kTrain + "--overwrite --save-freq 3 --disp-freq 10 ";
   for (const char* fate : {"-KILL $(cat pid1)", "-KILL $(cat pid0)", "-TERM $(cat pid1)"}) {
     const Outcome outcome = shell("rm -f train.log; timeout 60 " + run +

@@ -18,6 +18,9 @@ class Options {
   static Options fromArguments(Command command, const std::vector<std::string>& arguments);
   /// The text of `--help`.
   static std::string help(Command command);
+  /// The program's completion script for bash, and its man page.
+  static std::string completion();
+  static std::string manual();
 
   Options& set(const std::string& name, const std::string& value);
   /// For booleans and integers too.

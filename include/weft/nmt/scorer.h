@@ -15,6 +15,8 @@ struct Score {
   double logProbability = 0;
   /// Empty without the option `alignment`.
   Alignment alignment;
+  /// What the model saw of the two texts.
+  Sentence source, words;
 };
 
 /// A loaded model with the options of `weft score`. One thread uses it at a time.

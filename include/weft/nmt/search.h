@@ -86,6 +86,9 @@ struct SearchTask {
   std::function<void(std::vector<Hypothesis>)> finish;
 };
 
+/// Called often, on the thread that asked for the work. It cancels the work by throwing.
+using Poll = std::function<void()>;
+
 /// A search takes no more sentences once it has this many, or this many of their words.
 struct SearchRoom {
   size_t sentences = 32;
@@ -109,7 +112,7 @@ class BeamSearch {
   ~BeamSearch();
 
   /// Returns when all tasks are finished and `feed` has no other.
-  void run(const Feed& feed, const SearchRoom& room = {});
+  void run(const Feed& feed, const SearchRoom& room = {}, const Poll& poll = {});
 
  private:
   struct State;

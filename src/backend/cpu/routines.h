@@ -188,5 +188,11 @@ extern const Routines kRoutines;
 namespace avx512bf16 {
 extern const Routines kRoutines;
 }
+namespace neon {
+extern const Routines kRoutines;
+}
+namespace neondot {
+extern const Routines kRoutines;
+}
 
 }  // namespace weft::kernel

@@ -67,7 +67,12 @@ template <class A, class B>
 }
 
 Ints addShortProducts(Vec a, Vec b, Ints sum) { return addProducts<int16_t, int16_t>(a, b, sum); }
-Ints addByteProducts(Vec a, Vec b, Ints sum) { return addProducts<uint8_t, int8_t>(a, b, sum); }
+#ifdef __aarch64__
+using Activation = int8_t;
+#else
+using Activation = uint8_t;
+#endif
+Ints addByteProducts(Vec a, Vec b, Ints sum) { return addProducts<Activation, int8_t>(a, b, sum); }
 
 }  // namespace
 

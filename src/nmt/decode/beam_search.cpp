@@ -175,7 +175,7 @@ BeamSearch::BeamSearch(BeamSearch&&) noexcept = default;
 BeamSearch& BeamSearch::operator=(BeamSearch&&) noexcept = default;
 BeamSearch::~BeamSearch() = default;
 
-void BeamSearch::run(const Feed& feed, const SearchRoom& room) {
+void BeamSearch::run(const Feed& feed, const SearchRoom& room, const Poll& poll) {
   if (room.sentences == 0 || room.sourceWords == 0)
     throwError("beamSearch: there is no room for a sentence");
   for (;;) {
@@ -184,6 +184,7 @@ void BeamSearch::run(const Feed& feed, const SearchRoom& room) {
     if (round.beams.empty()) break;
     state_->start(round, expectsMore);
     while (!round.beams.empty()) {
+      if (poll) poll();
       state_->step(round);
       // Places are refilled several at a time, so that the encoder's products have enough rows.
       const bool hasRoom = round.beams.size() <= room.sentences - (room.sentences + 3) / 4;

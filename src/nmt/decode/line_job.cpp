@@ -12,8 +12,8 @@
 
 namespace weft::nmt {
 
-LineJob::LineJob(const Options& options, Command command)
-    : system_((requireCommand(options, command), System::open(options))),
+LineJob::LineJob(System system, const Options& options)
+    : system_(std::move(system)),
       log_(options),
       maxLength_(options.get<size_t>("max-length")),
       sourcePrefix_(system_.options.get<std::string>("source-prefix")) {}

@@ -19,7 +19,8 @@ class LineJob {
  public:
   using Block = ParallelReader::Block;
 
-  LineJob(const Options& options, Command command);
+  /// `options` say where the log goes.
+  LineJob(System system, const Options& options);
 
   const System& system() const { return system_; }
   Log& log() { return log_; }

@@ -4,10 +4,9 @@
 
 #include <charconv>
 
-#include "data/batching.h"
 #include "data/columns.h"
 #include "decode/fields.h"
-#include "decode/line_job.h"
+#include "decode/line_scores.h"
 
 namespace weft::nmt {
 namespace {
@@ -56,39 +55,11 @@ std::string withFeature(std::string entry, const std::string& feature) {
 
 struct Scorer::State {
   explicit State(const Options& options)
-      : job(options, Command::score), fields(job.system().options) {}
+      : job(System::open(options, Command::score), options), fields(job.system().options) {}
 
   std::vector<Score> score(const std::vector<std::string>& sources,
                            const std::vector<std::string>& targets) {
-    const System& system = job.system();
-    SentencePairs pairs;
-    for (size_t line = 0; line < sources.size(); ++line) {
-      pairs.source.add(job.encodeSource(sources[line], line));
-      pairs.target.add(job.encodeTarget(targets[line], line));
-    }
-    std::vector<Score> results(pairs.size());
-    for (const std::vector<size_t>& lines : planBatches(pairs, batchOptions(system.options))) {
-      const SentencePairs batch = pairs.select(lines);
-      std::vector<Alignment> alignments(batch.size());
-      if (fields.wantsAlignment()) alignments = align(*system.model, system.graph, batch);
-      system.graph->clear();
-      const Expr costs = system.model->costs(system.graph, batch);
-      system.graph->forward();
-      std::vector<float> values;
-      costs->val()->get(values);
-      const float* cost = values.data();
-      for (size_t i = 0; i < lines.size(); ++i) {
-        Score& result = results[lines[i]];
-        result.alignment = std::move(alignments[i]);
-        result.wordScores.resize(batch.target[i].size());
-        for (float& wordScore : result.wordScores) {
-          wordScore = -*cost++;
-          result.logProbability += wordScore;
-        }
-      }
-      job.progress(static_cast<double>(lines.size()), batch.target.words().size());
-    }
-    return results;
+    return scoreLines(job, sources, targets, fields.wantsAlignment());
   }
 
   std::vector<Score> scoreEntries(NBestSources& list, const std::vector<std::string>& entries) {
@@ -110,9 +81,6 @@ Scorer::~Scorer() = default;
 
 std::vector<Score> Scorer::score(const std::vector<std::string>& sources,
                                  const std::vector<std::string>& targets) {
-  if (sources.size() != targets.size()) {
-    throwError("cannot score {} targets against {} sources", targets.size(), sources.size());
-  }
   return state_->score(sources, targets);
 }
 
@@ -135,7 +103,7 @@ void Scorer::run() {
         list ? state_->scoreEntries(*list, block[0]) : state_->score(block.front(), block.back());
     std::string output;
     for (size_t i = 0; i < scores.size(); ++i) {
-      const auto& [wordScores, logProbability, alignment] = scores[i];
+      const auto& [wordScores, logProbability, alignment, source, words] = scores[i];
       total = {total.cost - logProbability, total.labels + wordScores.size(), total.sentences + 1};
       const std::string score = fmt::format(
           "{:f}", logProbability / static_cast<double>(normalize ? wordScores.size() : 1));

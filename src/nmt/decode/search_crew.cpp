@@ -23,14 +23,6 @@ SearchRoom roomOf(const System& system, size_t beamSize) {
 
 }  // namespace
 
-SearchOptions searchOptionsOf(const Options& options) {
-  return {.beamSize = options.get<size_t>("beam-size"),
-          .normalize = options.get<float>("normalize"),
-          .wordPenalty = options.get<float>("word-penalty"),
-          .maxLengthFactor = options.get<float>("max-length-factor"),
-          .allowUnknown = options.get<bool>("allow-unk")};
-}
-
 SearchCrew::SearchCrew(const System& system, const SearchOptions& options)
     : system_(system),
       options_(options),
@@ -40,7 +32,7 @@ SearchCrew::SearchCrew(const System& system, const SearchOptions& options)
   workers_.push_back({system.graph, {system.ensemble, system.graph, system.target, options}});
 }
 
-void SearchCrew::run(const std::vector<size_t>& lines, const Prepare& prepare) {
+void SearchCrew::run(const std::vector<size_t>& lines, const Prepare& prepare, const Poll& poll) {
   // With fewer, a worker would spend its time reading the weights.
   constexpr size_t kLeastHypotheses = 16;
   const size_t count = std::max<size_t>(
@@ -53,6 +45,8 @@ void SearchCrew::run(const std::vector<size_t>& lines, const Prepare& prepare) {
   if (count > 1) room.sentences = std::min(room.sentences, (lines.size() + count - 1) / count);
 
   std::atomic<size_t> next = 0;
+  std::atomic<bool> isCancelled = false;
+  struct Cancelled {};
   const auto work = [&](size_t number) {
     Backend& backend = *workers_[number].graph->getBackend();
     if (const size_t threads = (threads_ + number) / count;
@@ -70,17 +64,30 @@ void SearchCrew::run(const std::vector<size_t>& lines, const Prepare& prepare) {
       return task;
     };
     try {
-      workers_[number].search.run(feed, room);
+      workers_[number].search.run(feed, room, [&] {
+        if (isCancelled) throw Cancelled();
+        if (number == 0 && poll) poll();
+      });
+    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): whoever cancelled has the error
     } catch (...) {
-      next = lines.size();
+      isCancelled = true;
       throw;
     }
   };
   std::vector<std::future<void>> others;
-  for (size_t number = 1; number < count; ++number)
-    others.push_back(std::async(std::launch::async, work, number));
-  work(0);
-  for (std::future<void>& other : others) other.get();
+  try {
+    for (size_t number = 1; number < count; ++number)
+      others.push_back(std::async(std::launch::async, work, number));
+    work(0);
+    for (std::future<void>& other : others) {
+      while (poll && other.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready)
+        poll();
+      other.get();
+    }
+  } catch (...) {
+    isCancelled = true;
+    throw;
+  }
 }
 
 }  // namespace weft::nmt

@@ -8,9 +8,6 @@
 
 namespace weft::nmt {
 
-/// What the options that training has too ask for.
-SearchOptions searchOptionsOf(const Options& options);
-
 /// Searches on all the threads that the options allow. Given enough lines, each thread has a graph
 /// and a batch of its own; otherwise threads share the work of each step. Each GPU has a thread.
 class SearchCrew {
@@ -21,7 +18,7 @@ class SearchCrew {
   SearchCrew(const System& system, const SearchOptions& options);
 
   /// Takes the lines in that order. `prepare` and the tasks are called on any thread.
-  void run(const std::vector<size_t>& lines, const Prepare& prepare);
+  void run(const std::vector<size_t>& lines, const Prepare& prepare, const Poll& poll);
 
  private:
   struct Worker {

@@ -3,46 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <random>
 
 #include "decode/fields.h"
-#include "decode/line_job.h"
+#include "decode/line_scores.h"
 #include "decode/search_crew.h"
-#include "options/values.h"
+#include "decode/search_options.h"
+#include "options/flags.h"
 #include "text/sentences.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
-
-Sampling samplingOf(const Options& options) {
-  using Method = Sampling::Method;
-  const std::map<std::string, Sampling> methods{{"full", {Method::full}},
-                                                {"topk", {Method::topk, 10}},
-                                                {"nucleus", {Method::nucleus, 0.9f}},
-                                                {"epsilon", {Method::epsilon, 0.02f}}};
-  const auto words = options.getList<std::string>("output-sampling");
-  if (words.empty() || words[0].empty() || words[0] == "false") return {};
-  const auto refuse = [&] {
-    throwError(
-        "option 'output-sampling' takes 'full [T]', 'topk [K [T]]', 'nucleus [P [T]]' or 'epsilon "
-        "[P [T]]' with positive numbers, not '{}'",
-        fmt::to_string(fmt::join(words, " ")));
-  };
-  const std::string method = words[0] == "true" ? "full" : words[0];
-  if (!methods.contains(method)) refuse();
-  Sampling sampling = methods.at(method);
-  std::vector<float*> slots{&sampling.parameter, &sampling.temperature};
-  if (method == "full") slots.erase(slots.begin());
-  for (size_t i = 1; i < words.size(); ++i) {
-    const double number = parseNumber(words[i]).value_or(0);
-    if (i > slots.size() || number <= 0) refuse();
-    *slots[i - 1] = static_cast<float>(number);
-  }
-  return sampling;
-}
 
 /// N-best lists, alignments and prefixes are about one sentence.
 bool splitsSentences(const System& system, bool aligns) {
@@ -53,21 +26,15 @@ bool splitsSentences(const System& system, bool aligns) {
   return canSplit && system.source.hasSegmenter();
 }
 
-SearchOptions translatingOptionsOf(const Options& options, bool aligns) {
-  SearchOptions search = searchOptionsOf(options);
-  search.allowSpecial = options.get<bool>("allow-special");
-  search.skipSoftmax = options.get<bool>("skip-cost");
-  search.alignment = aligns;
-  search.repetitionPenalty = options.get<float>("repetition-penalty");
-  search.noRepeatNgram = options.get<size_t>("no-repeat-ngram-size");
-  search.sampling = samplingOf(options);
-  return search;
+bool isFixedByLoading(const std::string& option) {
+  return option == "weights" || option == "shortlist" || option == "no-spm-decode";
 }
 
 Translation joined(std::vector<Translation> sentences) {
   Translation line = std::move(sentences.at(0));
   for (const Translation& next : std::span(sentences).subspan(1)) {
     appendSentence(line.text, next.text);
+    line.source.insert(line.source.end(), next.source.begin(), next.source.end());
     line.words.insert(line.words.end(), next.words.begin(), next.words.end());
     line.wordScores.insert(line.wordScores.end(), next.wordScores.begin(), next.wordScores.end());
     line.logProbability += next.logProbability;
@@ -83,8 +50,8 @@ Translation joined(std::vector<Translation> sentences) {
 struct Translator::State {
   using Tasks = std::deque<SearchTask>;
 
-  explicit State(const Options& given)
-      : job(given, Command::translate),
+  State(System system, const Options& given)
+      : job(std::move(system), given),
         fields(job.system().options),
         search(translatingOptionsOf(job.system().options, fields.wantsAlignment())),
         crew(job.system(), search) {
@@ -138,13 +105,13 @@ struct Translator::State {
     return task;
   }
 
-  Translation withText(Hypothesis hypothesis, std::string_view source) const {
+  Translation withText(Hypothesis hypothesis, std::string_view line, const Sentence& source) const {
     const System& system = job.system();
     hypothesis.modelScores.resize(system.ensemble.size());
     std::string text = system.target.decode(
-        hypothesis.words, system.source.hasSegmenter() && system.source.isCut(source));
+        hypothesis.words, system.source.hasSegmenter() && system.source.isCut(line));
     std::ranges::replace(text, '\n', ' ');  // a byte piece must not add a line
-    return {std::move(hypothesis), std::move(text)};
+    return {std::move(hypothesis), std::move(text), source};
   }
 
   /// Asks for the best hypothesis that has some text. If none has, a second search makes sure of
@@ -154,7 +121,7 @@ struct Translator::State {
     task.finish = [this, again = task, line, share, &best,
                    &tasks](std::vector<Hypothesis> beam) mutable {
       for (Hypothesis& hypothesis : beam) {
-        best = withText(std::move(hypothesis), line);
+        best = withText(std::move(hypothesis), line, again.source);
         if (!isBlank(best.text) || again.source.size() == 1 || !again.guidance.allowBlankStart)
           return job.progress(share, best.words.size());
       }
@@ -166,19 +133,20 @@ struct Translator::State {
 
   // The longest come first, so that all threads end together. Lines are tokenized as they are
   // taken.
-  void searchAll(const std::vector<std::string>& lines, const SearchCrew::Prepare& prepare) {
+  void searchAll(const std::vector<std::string>& lines, const Poll& poll,
+                 const SearchCrew::Prepare& prepare) {
     if (!std::ranges::all_of(lines, isUtf8)) throwError("the text to translate is not UTF-8");
     std::vector<size_t> order(lines.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater<>(),
                              [&](size_t line) { return lines[line].size(); });
-    crew.run(order, prepare);
+    crew.run(order, prepare, poll);
     linesSearched += lines.size();
   }
 
-  std::vector<Translation> translate(const LineJob::Block& block) {
+  std::vector<Translation> translate(const LineJob::Block& block, const Poll& poll = {}) {
     std::vector<std::vector<Translation>> parts(block[0].size());
-    searchAll(block[0], [&](size_t line, Tasks& tasks) {
+    searchAll(block[0], poll, [&](size_t line, Tasks& tasks) {
       const std::string& text = block[0][line];
       const bool isProse = splits && block.size() == 1 && !job.system().source.isCut(text);
       const std::vector<std::string> sentences = isProse ? sentencesOf(text) : std::vector{text};
@@ -193,15 +161,16 @@ struct Translator::State {
     return lines;
   }
 
-  std::vector<std::vector<Translation>> translateNBest(const LineJob::Block& block) {
+  std::vector<std::vector<Translation>> translateNBest(const LineJob::Block& block,
+                                                       const Poll& poll = {}) {
     std::vector<std::vector<Translation>> lists(block[0].size());
-    searchAll(block[0], [&](size_t line, Tasks& tasks) {
-      tasks.emplace_back(taskOf(block, line, block[0][line], 0)).finish =
-          [&, line](std::vector<Hypothesis> beam) {
-            for (Hypothesis& hypothesis : beam)
-              lists[line].push_back(withText(std::move(hypothesis), block[0][line]));
-            job.progress(1, lists[line][0].words.size());
-          };
+    searchAll(block[0], poll, [&](size_t line, Tasks& tasks) {
+      SearchTask& task = tasks.emplace_back(taskOf(block, line, block[0][line], 0));
+      task.finish = [&, line, source = task.source](std::vector<Hypothesis> beam) {
+        for (Hypothesis& hypothesis : beam)
+          lists[line].push_back(withText(std::move(hypothesis), block[0][line], source));
+        job.progress(1, lists[line][0].words.size());
+      };
     });
     return lists;
   }
@@ -244,22 +213,50 @@ struct Translator::State {
   uint64_t linesSearched = 0;
 };
 
-Translator::Translator(const Options& options) : state_(std::make_unique<State>(options)) {}
+Translator::Translator(const Options& options)
+    : state_(std::make_unique<State>(System::open(options, Command::translate), options)) {}
+Translator::Translator(UPtr<State> state) : state_(std::move(state)) {}
 Translator::Translator(Translator&&) noexcept = default;
 Translator& Translator::operator=(Translator&&) noexcept = default;
 Translator::~Translator() = default;
 
+Translator Translator::with(const Options& changes) const {
+  requireCommand(changes, Command::translate);
+  System system = state_->job.system();
+  for (const Flag& flag : allFlags()) {
+    const std::string name(flag.name);
+    if ((flag.commands & kTranslate) == 0 || !changes.has(name)) continue;
+    if ((flag.section != "Search" && flag.section != "Output") || isFixedByLoading(name))
+      throwError("option '{}' cannot change once the model is loaded", name);
+    system.options.set(name, changes.getList<std::string>(name));
+  }
+  system.graph = system.newGraph(0);
+  Options given = system.options;
+  // A model's own wish to split sentences gives way, as it does on the command line.
+  if (!changes.has("split-sentences")) given.set("split-sentences", false);
+  return Translator(std::make_unique<State>(std::move(system), given));
+}
+
+const Vocabulary& Translator::sourceVocabulary() const { return state_->job.system().source; }
+const Vocabulary& Translator::targetVocabulary() const { return state_->job.system().target; }
+
 std::vector<Translation> Translator::translate(const std::vector<std::string>& lines,
-                                               const std::vector<std::string>& prefixes) {
-  if (prefixes.empty()) return state_->translate({lines});
+                                               const std::vector<std::string>& prefixes,
+                                               const Poll& poll) {
+  if (prefixes.empty()) return state_->translate({lines}, poll);
   if (prefixes.size() != lines.size())
     throwError("{} lines have {} prefixes", lines.size(), prefixes.size());
-  return state_->translate({lines, prefixes});
+  return state_->translate({lines, prefixes}, poll);
 }
 
 std::vector<std::vector<Translation>> Translator::translateNBest(
-    const std::vector<std::string>& lines) {
-  return state_->translateNBest({lines});
+    const std::vector<std::string>& lines, const Poll& poll) {
+  return state_->translateNBest({lines}, poll);
+}
+
+std::vector<Score> Translator::score(const std::vector<std::string>& sources,
+                                     const std::vector<std::string>& targets, const Poll& poll) {
+  return scoreLines(state_->job, sources, targets, state_->search.alignment, poll);
 }
 
 void Translator::run() {

@@ -22,7 +22,7 @@ constexpr int kExportedPositions = 512;
 
 void requireMarianMtArchitecture(const Options& options, const TransformerTraits& traits) {
   const auto require = [&](const char* name, std::initializer_list<std::string_view> allowed) {
-    std::string value = options.get<std::string>(name);
+    auto value = options.get<std::string>(name);
     if (std::string_view(name).find("process") != std::string_view::npos) std::erase(value, 'd');
     if (std::ranges::find(allowed, value) == allowed.end())
       throwError("Hugging Face's MarianMT has no form for {} '{}'", name,

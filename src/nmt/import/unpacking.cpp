@@ -25,9 +25,10 @@ void unpackTo(const fs::path& path, const std::string& origin, size_t& written,
   const size_t limit = kMostGrowth * fs::file_size(origin) + (size_t{64} << 20);
   std::ofstream out(path, std::ios::binary);
   produce([&](std::string_view bytes) {
-    if ((written += bytes.size()) > limit)
+    written += bytes.size();
+    if (written > limit)
       throwError("{} unpacks to more than {} times its size", origin, kMostGrowth);
-    if (!out.write(bytes.data(), std::ssize(bytes)).flush())
+    if (!(out << bytes).flush())
       throwSystemError("cannot unpack " + origin + " into", path.parent_path());
   });
 }

@@ -1,6 +1,7 @@
 #include "model/system.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "import/package.h"
@@ -109,7 +110,8 @@ std::vector<float> weightsOf(const Options& options, size_t models) {
 
 }  // namespace
 
-System System::open(const Options& options) {
+System System::open(const Options& options, Command command) {
+  requireCommand(options, command);
   Unpacker unpacker;
   try {
     const Options resolved = resolveModels(options, unpacker);
@@ -190,11 +192,11 @@ Vocabulary openVocabulary(const Options& options, size_t side) {
        .segmenter = segmenterBeside(file, side == 0 && !isLanguageModel(options))});
 }
 
-std::optional<Shortlist> openShortlist(const Options& options, const Vocabulary& source,
-                                       const Vocabulary& target) {
+Ptr<const Shortlist> openShortlist(const Options& options, const Vocabulary& source,
+                                   const Vocabulary& target) {
   const auto words = options.getList<std::string>("shortlist");
   if (words.empty() || words[0].empty() || words[0] == "none" || words[0] == "false")
-    return std::nullopt;
+    return nullptr;
   const std::vector<std::string> files = filePair(options, "vocabs");
   ShortlistOptions own{.copiesSource = files[0] == files[1]};
   const auto number = [&](size_t i, double fallback) {
@@ -210,7 +212,7 @@ std::optional<Shortlist> openShortlist(const Options& options, const Vocabulary&
     own.best = static_cast<size_t>(number(2, own.best));
     own.threshold = static_cast<float>(number(3, own.threshold));
   }
-  return Shortlist(words[0], source, target, own);
+  return New<Shortlist>(words[0], source, target, own);
 }
 
 std::vector<std::string> filePair(const Options& options, const std::string& name) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +14,7 @@ namespace weft::nmt {
 /// A model with its vocabularies, and a graph that holds its parameters.
 struct System {
   /// From whatever the options name as the model, checking that all its parts fit together.
-  static System open(const Options& options);
+  static System open(const Options& options, Command command);
   /// The same from model files and Hugging Face folders.
   static System load(const Options& options, const std::vector<std::string>& files,
                      size_t worker = 0);
@@ -37,7 +36,7 @@ struct System {
   std::vector<Member> ensemble;
   /// Of each member, unless it is being trained.
   std::vector<Ptr<const SharedWeights>> weights;
-  std::optional<Shortlist> shortlist;
+  Ptr<const Shortlist> shortlist;
   /// The first model's, if it has one.
   std::string huggingFaceConfig;
 };
@@ -45,8 +44,8 @@ struct System {
 /// The source's (0) or the target's (1) vocabulary.
 Vocabulary openVocabulary(const Options& options, size_t side);
 /// What the option `shortlist` names, if anything.
-std::optional<Shortlist> openShortlist(const Options& options, const Vocabulary& source,
-                                       const Vocabulary& target);
+Ptr<const Shortlist> openShortlist(const Options& options, const Vocabulary& source,
+                                   const Vocabulary& target);
 
 /// The source's and the target's entry of a list of files, or an Error. A language model's one file
 /// serves as both.

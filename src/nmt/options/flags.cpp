@@ -68,8 +68,7 @@ std::string modelOption(Command command) {
 const Flag& requireFlag(Command command, std::string_view name) {
   if (const Flag* flag = findFlag(command, name)) return *flag;
   std::string message = formatMessage("weft {} has no option '{}'", nameOf(command), name);
-  for (const Command other :
-       {Command::train, Command::translate, Command::score, Command::vocab, Command::convert}) {
+  for (const Command other : kCommands) {
     if (findFlag(other, name)) {
       message += formatMessage(" (weft {} has)", nameOf(other));
       break;

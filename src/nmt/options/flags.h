@@ -10,6 +10,9 @@
 
 namespace weft::nmt {
 
+constexpr Command kCommands[] = {Command::train, Command::translate, Command::score,
+                                 Command::vocab, Command::convert,   Command::inspect};
+
 constexpr unsigned bitOf(Command command) { return 1U << static_cast<unsigned>(command); }
 constexpr unsigned kTrain = bitOf(Command::train);
 constexpr unsigned kTranslate = bitOf(Command::translate);

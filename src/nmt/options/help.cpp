@@ -1,35 +1,39 @@
+#include "options/help.h"
+
 #include <fmt/format.h>
 
-#include "options/flags.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
-namespace {
-
-constexpr size_t kIndent = 36;
-constexpr size_t kColumns = 100;
-
-std::string_view introduction(Command command) {
-  constexpr std::string_view kTexts[] = {
-      "Trains a model, or goes on from the model's last checkpoint.\n\n"
-      "Usage: weft train -m model.npz -t text.src text.trg -v vocab.spm vocab.spm [options]\n",
-      "Translates each line of the input into one line of output.\n\n"
-      "Usage: weft translate -m FILE|FOLDER|ZIP [options] < text\n"
-      "       weft translate -c model.npz.decoder.yml [options] < text\n",
-      "Prints the log-probability of each target line, given its source line.\n\n"
-      "Usage: weft score -m model.npz -v vocab.spm vocab.spm -t text.src text.trg [options]\n",
-      "Numbers the words of a text, the most frequent first.\n\n"
-      "Usage: weft vocab [options] < text > vocab.yml\n",
-      "Writes a model in another form.\n\n"
-      "Usage: weft convert -f model.npz -t model.bin\n"
-      "       weft convert -f model.npz -t FOLDER   (for Hugging Face's Transformers)\n",
-      "Prints a model's architecture and tensors, and checks that its vocabularies and shortlist "
-      "fit.\n\n"
-      "Usage: weft inspect -m FILE|FOLDER|ZIP [options]\n"};
-  return kTexts[static_cast<size_t>(command)];
+std::string_view introductionOf(Command command) {
+  switch (command) {
+    case Command::train:
+      return "Trains a model, or goes on from the model's last checkpoint.\n\n"
+             "Usage: weft train -m model.npz -t text.src text.trg -v vocab.spm vocab.spm "
+             "[options]\n";
+    case Command::translate:
+      return "Translates each line of the input into one line of output.\n\n"
+             "Usage: weft translate -m FILE|FOLDER|ZIP [options] < text\n"
+             "       weft translate -c model.npz.decoder.yml [options] < text\n";
+    case Command::score:
+      return "Prints the log-probability of each target line, given its source line.\n\n"
+             "Usage: weft score -m model.npz -v vocab.spm vocab.spm -t text.src text.trg "
+             "[options]\n";
+    case Command::vocab:
+      return "Numbers the words of a text, the most frequent first.\n\n"
+             "Usage: weft vocab [options] < text > vocab.yml\n";
+    case Command::convert:
+      return "Writes a model in another form.\n\n"
+             "Usage: weft convert -f model.npz -t model.bin\n"
+             "       weft convert -f model.npz -t FOLDER   (for Hugging Face's Transformers)\n";
+    default:
+      return "Prints a model's architecture and tensors, and checks that its vocabularies and "
+             "shortlist fit.\n\n"
+             "Usage: weft inspect -m FILE|FOLDER|ZIP [options]\n";
+  }
 }
 
-std::string synopsis(const Flag& flag) {
+std::string synopsisOf(const Flag& flag) {
   constexpr std::string_view kOperands[] = {"", "N", "X", "TEXT", "FILE", "PERIOD"};
   std::string operand(kOperands[static_cast<size_t>(flag.domain.kind)]);
   if (!flag.domain.choices.empty()) operand = "NAME";
@@ -39,8 +43,7 @@ std::string synopsis(const Flag& flag) {
   return fmt::format("  {:3} --{} {}", letter, flag.name, operand);
 }
 
-// In pieces that stay on one line.
-std::vector<std::string> description(const Flag& flag) {
+std::vector<std::string> descriptionOf(const Flag& flag) {
   std::string text(flag.help);
   if (!flag.domain.choices.empty()) {
     text += fmt::format(": {}", fmt::join(splitAt(flag.domain.choices, ' '), ", "));
@@ -54,15 +57,32 @@ std::vector<std::string> description(const Flag& flag) {
   return pieces;
 }
 
+std::vector<const Flag*> listedFlags(Command command) {
+  const bool needsOnlyFiles = command == Command::convert || command == Command::inspect;
+  std::vector<const Flag*> flags;
+  for (const Flag& flag : allFlags()) {
+    if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) continue;
+    if (!needsOnlyFiles || flag.section == "Files" || flag.name == "shortlist" ||
+        flag.name == "config")
+      flags.push_back(&flag);
+  }
+  return flags;
+}
+
+namespace {
+
+constexpr size_t kIndent = 36;
+constexpr size_t kColumns = 100;
+
 std::string entry(const Flag& flag) {
   std::string lines;
-  std::string line = synopsis(flag);
+  std::string line = synopsisOf(flag);
   const auto wrap = [&] {
     lines += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     line.clear();
   };
   if (line.size() >= kIndent) wrap();
-  for (const std::string& word : description(flag)) {
+  for (const std::string& word : descriptionOf(flag)) {
     if (line.size() + 1 + word.size() > kColumns) wrap();
     if (line.size() < kIndent) line.resize(kIndent, ' ');
     line += fmt::format(" {}", word);
@@ -74,18 +94,14 @@ std::string entry(const Flag& flag) {
 }  // namespace
 
 std::string Options::help(Command command) {
-  std::string text(introduction(command));
+  std::string text(introductionOf(command));
   std::string_view section;
-  for (const Flag& flag : allFlags()) {
-    if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) continue;
-    const bool needsOnlyFiles = command == Command::convert || command == Command::inspect;
-    if (needsOnlyFiles && flag.section != "Files" && flag.name != "shortlist" &&
-        flag.name != "config")
-      continue;
-    if (flag.section != section && !(needsOnlyFiles && !section.empty()))
-      text += fmt::format("\n{}:\n", flag.section);
-    section = flag.section;
-    text += entry(flag);
+  const bool isShort = command == Command::convert || command == Command::inspect;
+  for (const Flag* flag : listedFlags(command)) {
+    if (flag->section != section && (section.empty() || !isShort))
+      text += fmt::format("\n{}:\n", flag->section);
+    section = flag->section;
+    text += entry(*flag);
   }
   return text;
 }

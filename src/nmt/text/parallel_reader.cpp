@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "text/tokens.h"
 #include "weft/error.h"
 
 namespace weft::nmt {
@@ -43,7 +44,7 @@ bool ParallelReader::next(Row& row) {
   }
   if (!isRead || fields_ == 1) return isRead;
 
-  const std::string line = std::move(row[0]);
+  const std::string line = isBlank(row[0]) ? std::string(fields_ - 1, '\t') : std::move(row[0]);
   if (const size_t found = std::ranges::count(line, '\t') + 1; found != fields_) {
     throwError("{}:{}: expected {} tab-separated fields, but the line has {}", readers_[0].name(),
                readers_[0].linesRead(), fields_, found);

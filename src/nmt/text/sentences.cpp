@@ -51,7 +51,7 @@ std::vector<std::string_view> splitSentences(std::string_view paragraph) {
   static thread_local const icu::LocalUBreakIteratorPointer breaks(
       ubrk_open(UBRK_SENTENCE, "", nullptr, 0, &status));
   const icu::LocalUTextPointer text(
-      utext_openUTF8(nullptr, paragraph.data(), std::ssize(paragraph), &status));
+      utext_openUTF8(nullptr, paragraph.data(), static_cast<int64_t>(paragraph.size()), &status));
   if (breaks.isValid()) ubrk_setUText(breaks.getAlias(), text.getAlias(), &status);
   if (!breaks.isValid() || U_FAILURE(status) != 0)
     throwError("ICU cannot split sentences: {}", u_errorName(status));

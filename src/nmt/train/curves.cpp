@@ -53,7 +53,8 @@ std::string figureOf(const Curves::Curve& curve) {
       std::ranges::minmax(curve.points, {}, &std::pair<double, double>::second);
   const auto [lastUpdate, lastValue] = curve.points.back();
   const Axis x(0, std::max(lastUpdate, 4.0), 64, 456);
-  const Axis y(least.second, most.second, 230, 10);
+  const double margin = least.second == most.second ? std::abs(most.second) / 2 : 0;
+  const Axis y(least.second - margin, most.second + margin, 230, 10);
   std::string html = fmt::format(
       "<figure><figcaption><b>{}</b>: {:.5g} at update {:.0f} (from {:.5g} to "
       "{:.5g})</figcaption>\n"

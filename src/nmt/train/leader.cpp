@@ -8,7 +8,7 @@ std::string byLeader(Team& team, const std::function<std::string()>& task) {
   try {
     if (team.rank() == 0) (message = task()).push_back(kDone);
   } catch (const Interrupted&) {
-    message = kInterrupted;
+    message.assign(1, kInterrupted);
   } catch (const std::exception& error) {
     (message = error.what()).push_back(kFailed);
   }

@@ -6,7 +6,7 @@
 
 #include "data/batching.h"
 #include "data/row_stream.h"
-#include "decode/search_crew.h"
+#include "decode/search_options.h"
 #include "model/lexicon.h"
 #include "text/files.h"
 #include "text/sentences.h"
@@ -91,7 +91,6 @@ std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
   std::ranges::stable_sort(waiting, {}, [&](size_t i) { return pairs_.source[i].size(); });
   std::vector<Sentence> translations(pairs_.size());
   const auto feed = [&]() -> std::optional<SearchTask> {
-    checkStop_();
     if (waiting.empty()) return std::nullopt;
     const size_t i = waiting.back();
     waiting.pop_back();
@@ -109,7 +108,8 @@ std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
                                            system_.options.get<size_t>("valid-mini-batch")),
                         std::max<size_t>(batchWords / kWordsPerSourceWord, 1),
                         std::max(batchWords * kRowsPerWord, kRowsOfUsualBeam)};
-  BeamSearch({Member{system_.model}}, system_.graph, system_.target, search).run(feed, room);
+  BeamSearch({Member{system_.model}}, system_.graph, system_.target, search)
+      .run(feed, room, checkStop_);
   return translations;
 }
 

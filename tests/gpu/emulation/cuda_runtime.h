@@ -16,7 +16,7 @@
 // Blocks run one at a time.
 #define __shared__ static
 
-#define CUDART_VERSION 13000
+#define CUDART_VERSION 13000  // NOLINT(modernize-macro-to-enum): as CUDA has it
 
 struct dim3 {
   constexpr dim3(unsigned width = 1, unsigned height = 1) : x(width), y(height) {}

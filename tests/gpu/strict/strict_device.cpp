@@ -42,9 +42,9 @@ class Queue {
   void requireOwn(const void* array) {
     const std::lock_guard lock(mutex_);
     const auto* first = static_cast<const uint8_t*>(array);
-    auto after = blocks_.upper_bound(first);
+    const auto block = std::make_reverse_iterator(blocks_.upper_bound(first));
     if (first &&
-        (after-- == blocks_.begin() || first > after->first + after->second.get_deleter().bytes))
+        (block == blocks_.rend() || first > block->first + block->second.get_deleter().bytes))
       throwError("strict device: a kernel was given memory of the host");
   }
 

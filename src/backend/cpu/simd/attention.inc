@@ -1,9 +1,9 @@
 // Attention from one query to keys that lie anywhere, for several heads at a time.
 
 Octet foldedToOctet(Vec x) {
-  Octet parts[kLanes / 8];
+  Octet parts[(kLanes + 7) / 8] = {};
   __builtin_memcpy(parts, &x, sizeof x);
-  return kLanes == 8 ? parts[0] : parts[0] + parts[kLanes / 8 - 1];
+  return kLanes <= 8 ? parts[0] : parts[0] + parts[(kLanes - 1) / 8];
 }
 
 /// Lane `i` is the sum of the lanes of `x[i]`.

@@ -7,7 +7,7 @@ using Octet = float __attribute__((vector_size(32)));
 constexpr float kInfinity = __builtin_inff();
 
 // A portable Vec is four registers, so inlining everything there would only slow the build.
-#ifdef __AVX__
+#if defined(__AVX__) || defined(WEFT_NEON)
 #define WEFT_LOOP [[gnu::flatten]]
 #else
 #define WEFT_LOOP

@@ -106,6 +106,13 @@ struct Int8Weights : IntegerWeights<4> {
 };
 #endif
 
+// x86 multiplies unsigned bytes by signed ones, and ARM signed ones by signed ones.
+#ifdef __aarch64__
+constexpr int kLowestActivation = INT8_MIN;
+#else
+constexpr int kLowestActivation = 0;
+#endif
+
 constexpr int kModestSum = INT16_MAX / 127;
 
 /// The rows after a panel's words, and the floats after a row of activations. The last of each are

@@ -144,7 +144,7 @@ void unpackColumn(const float* panel, int64_t k, int64_t column, float* out) {
   }
 }
 
-// Bytes are unsigned, with an integer for zero, and so span the run's own range. Shorts are signed.
+// Bytes have an integer for zero, and so span the run's own range. Shorts are symmetric.
 // Returns what adds up to the sum of the rounded values, which is NaN unless they are all finite.
 template <class Format>
 Vec quantizeRun(const float* in, int64_t n, float largestSum, float* out, float* trailer) {
@@ -163,8 +163,10 @@ Vec quantizeRun(const float* in, int64_t n, float largestSum, float* out, float*
                                         : safe < INT16_MAX ? static_cast<int>(safe)
                                                            : INT16_MAX);
   const float inverse = span > 1e-30f ? steps / span : 0;
-  // A little over a half, so that rounding cannot take the lowest value below 0.
-  const int zero = isBytes && span < kInfinity ? static_cast<int>(below * inverse + 0.501f) : 0;
+  // A little over a half, so that rounding cannot take the lowest value out of range.
+  const int zero = isBytes && span < kInfinity
+                       ? static_cast<int>(below * inverse + 0.501f) + kLowestActivation
+                       : 0;
   const Vec origin = splat(kIntegerRounder + static_cast<float>(zero));
 
   Vec sum{};

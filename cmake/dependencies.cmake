@@ -1,0 +1,42 @@
+# Finds the libraries, and names all that are missing at once.
+function(weft_report_missing)
+  list(JOIN ARGN " " packages)
+  message(FATAL_ERROR "weft needs packages that are missing. On Debian or Ubuntu:\n"
+    "  sudo apt-get install ${packages}\n")
+endfunction()
+
+macro(weft_need_package name debian)
+  find_package(${name} QUIET)
+  if(NOT ${name}_FOUND)
+    list(APPEND missing ${debian})
+  endif()
+endmacro()
+
+macro(weft_need_module prefix name debian)
+  if(PkgConfig_FOUND)
+    pkg_check_modules(${prefix} QUIET IMPORTED_TARGET ${name})
+    if(NOT ${prefix}_FOUND)
+      list(APPEND missing ${debian})
+    endif()
+  endif()
+endmacro()
+
+set(missing)
+find_package(Threads REQUIRED)
+weft_need_package(PkgConfig pkg-config)
+weft_need_package(nlohmann_json nlohmann-json3-dev)
+weft_need_module(ZIP libzip libzip-dev)  # its CMake package is broken in Debian 12
+if(WEFT_TOOLKIT)
+  weft_need_package(CLI11 libcli11-dev)
+  weft_need_package(fmt libfmt-dev)
+  weft_need_package(spdlog libspdlog-dev)
+  weft_need_package(ZLIB zlib1g-dev)
+  weft_need_module(ICU icu-uc libicu-dev)
+  weft_need_module(SENTENCEPIECE sentencepiece libsentencepiece-dev)
+  weft_need_module(UTF8PROC libutf8proc libutf8proc-dev)
+  weft_need_module(ZSTD libzstd libzstd-dev)
+  weft_need_module(YAML yaml-cpp libyaml-cpp-dev)  # its CMake target changed name in 0.8
+endif()
+if(missing)
+  weft_report_missing(${missing})
+endif()

@@ -1,0 +1,122 @@
+#include "arrays.h"
+
+#include <nanobind/ndarray.h>
+
+namespace weft::python {
+namespace {
+
+constexpr Type kNumpyTypes[] = {Type::float32, Type::float64, Type::float16, Type::uint32,
+                                Type::int32,   Type::int64,   Type::uint64,  Type::int8,
+                                Type::uint8,   Type::int16,   Type::uint16};
+
+bool isNumpys(Type type) { return std::ranges::count(kNumpyTypes, type) > 0; }
+
+nb::object helper(const char* name) { return nb::module_::import_("weft._arrays").attr(name); }
+
+// Dropping an array can run any Python code, which must not happen in the middle of a pass.
+std::vector<PyObject*>& finishedArrays() {
+  static auto& arrays = *new std::vector<PyObject*>;
+  return arrays;
+}
+
+void releaseSoon(PyObject* array) {
+  const auto release = [](void*) { return releaseArrays(), 0; };
+  if (finishedArrays().empty() && Py_IsInitialized()) Py_AddPendingCall(release, nullptr);
+  finishedArrays().push_back(array);
+}
+
+Elements elementsIn(nb::object array, Type type) {
+  const auto view = nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(array, false);
+  std::vector<int> extents;
+  for (size_t axis = 0; axis < view.ndim(); ++axis) {
+    if (view.shape(axis) > INT_MAX)
+      throwError("an axis of {} elements is too long", view.shape(axis));
+    extents.push_back(static_cast<int>(view.shape(axis)));
+  }
+  return {Integers{extents}.shape(),
+          type,
+          {view.data(), [owner = array.release().ptr()](const void*) { releaseSoon(owner); }}};
+}
+
+struct BorrowedPiece final : MemoryPiece {
+  explicit BorrowedPiece(const Elements& elements)
+      : MemoryPiece(static_cast<uint8_t*>(const_cast<void*>(elements.data.get())),
+                    requiredBytes(elements.shape, elements.type), nullptr),
+        lender(elements.data) {}
+  Ptr<const void> lender;
+};
+
+struct Borrower final : inits::NodeInitializer {
+  explicit Borrower(Elements lent) : elements(std::move(lent)) {}
+  void apply(Tensor tensor) override { tensor->reset(new BorrowedPiece(elements)); }
+  bool isSelfContained() const override { return true; }
+  Elements elements;
+};
+
+template <class Owner>
+nb::object viewOf(const void* data, const Shape& shape, Type type, bool isWritable, Owner owner) {
+  using Code = nb::dlpack::dtype_code;
+  const Code code = isFloat(type) ? Code::Float : isSignedInt(type) ? Code::Int : Code::UInt;
+  const nb::dlpack::dtype dtype{static_cast<uint8_t>(code), static_cast<uint8_t>(8 * sizeOf(type)),
+                                1};
+  const std::vector<size_t> extents(shape.begin(), shape.end());
+  const nb::capsule keeper(new Owner(std::move(owner)),
+                           [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
+  const auto view = [&]<class... Access>() {
+    return nb::ndarray<nb::numpy, Access...>(const_cast<void*>(data), extents.size(),
+                                             extents.data(), keeper, nullptr, dtype)
+        .cast(nb::rv_policy::reference);
+  };
+  if (isWritable) return view.operator()();
+  return view.template operator()<nb::ro>();
+}
+
+}  // namespace
+
+void releaseArrays() {
+  for (PyObject* array : std::exchange(finishedArrays(), {})) Py_DECREF(array);
+}
+
+Type typeOf(const DType& dtype) {
+  return typeFromString(nb::cast<std::string>(helper("type_name")(dtype.object)));
+}
+
+Ptr<inits::NodeInitializer> Elements::copier() const {
+  return inits::fromElements(data, shape.elements<size_t>(), type);
+}
+
+Expr Elements::constantOf(ExpressionGraph& graph, Type as) const {
+  const bool borrows =
+      as == type && graph.getDeviceId().type == DeviceType::cpu && shape.elements<size_t>() > 0;
+  return graph.constant(shape, borrows ? New<Borrower>(*this) : copier(), as);
+}
+
+Elements elementsOf(const Operand& values, Type type, std::optional<bool> copy) {
+  if (!isNumpys(type)) type = Type::float32;
+  return elementsIn(helper("as_elements")(values.object, formatMessage("{}", type), copy), type);
+}
+
+Expr exprOf(const Operand& operand, const Expr& like) {
+  if (Expr node; nb::try_cast(operand.object, node)) return node;
+  return elementsOf(operand, like->value_type()).constantOf(*like->graph(), like->value_type());
+}
+
+Expr indicesOf(const Operand& operand, ExpressionGraph& graph) {
+  if (Expr node; nb::try_cast(operand.object, node)) return node;
+  return elementsIn(helper("as_indices")(operand.object), Type::uint32)
+      .constantOf(graph, Type::uint32);
+}
+
+nb::object arrayOf(const Tensor& tensor, bool isWritable) {
+  if (tensor->getDeviceId().type == DeviceType::cpu && isNumpys(tensor->type()) &&
+      tensor->size() > 0)
+    return viewOf(tensor->data(), tensor->shape(), tensor->type(), isWritable,
+                  tensor->memory()->owner());
+  const auto item = New<io::Item>();
+  item->bytes.reserve(1);  // NumPy wants an address even for nothing
+  tensor->get(*item, "");
+  if (!isNumpys(item->type)) item->convert(Type::float32);
+  return viewOf(item->data(), item->shape, item->type, false, item);
+}
+
+}  // namespace weft::python

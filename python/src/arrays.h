@@ -1,0 +1,37 @@
+// Between NumPy's arrays and weft's tensors.
+#pragma once
+
+#include <weft/graph.h>
+
+#include "casters.h"
+
+namespace weft::python {
+
+Type typeOf(const DType& dtype);
+
+/// An array's elements, contiguous, in memory that lives as long as any copy of this.
+struct Elements {
+  Shape shape;
+  Type type;
+  Ptr<const void> data;
+
+  Ptr<inits::NodeInitializer> copier() const;
+  /// Uses them in place where it can.
+  Expr constantOf(ExpressionGraph& graph, Type as) const;
+};
+
+/// `copy` is as in `Graph.constant`.
+Elements elementsOf(const Operand& values, Type type, std::optional<bool> copy = {});
+
+/// The operand itself if it is an Expr, and otherwise a constant of `like`'s graph: of its type, or
+/// of labels.
+Expr exprOf(const Operand& operand, const Expr& like);
+Expr indicesOf(const Operand& operand, ExpressionGraph& graph);
+
+/// A NumPy array that keeps the tensor's memory alive. It is a copy where NumPy cannot read that.
+nb::object arrayOf(const Tensor& tensor, bool isWritable);
+
+/// Lets go of the arrays that weft has finished with.
+void releaseArrays();
+
+}  // namespace weft::python

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "casters.h"
+
+namespace weft::python {
+
+void bindGraph(nb::module_ module);
+void bindExpr(nb::class_<Handle>& expr);
+/// Also gives `expr` Python's operators.
+void bindOperators(nb::module_ module, nb::class_<Handle>& expr);
+void bindNetworkOperators(nb::module_ module);
+void bindInitializers(nb::module_ module);
+void bindLayers(nb::module_ module);
+void bindOptimizers(nb::module_ module);
+void bindToolkit(nb::module_ module);
+
+}  // namespace weft::python

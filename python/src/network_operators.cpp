@@ -1,0 +1,150 @@
+// The operators of neural networks: losses, norms, attention and convolutions.
+#include <weft/attention.h>
+#include <weft/operators.h>
+
+#include "arrays.h"
+#include "bindings.h"
+
+namespace weft::python {
+namespace {
+
+using MaybeOperand = std::optional<Operand>;
+
+void bindLosses(nb::module_& module) {
+  module
+      .def(
+          "softmax",
+          [](const Expr& x, int axis, const MaybeOperand& mask) {
+            return mask ? softmax(x, exprOf(*mask, x), axis) : softmax(x, axis);
+          },
+          "x"_a, "axis"_a = -1, "mask"_a = nb::none(), "Where the mask is 0, so is the result.")
+      .def(
+          "logsoftmax", [](const Expr& x, int axis) { return logsoftmax(x, axis); }, "x"_a,
+          "axis"_a = -1, "log(softmax(x)).")
+      .def("sparsemax", sparsemax, "x"_a, "axis"_a = -1,
+           "The nearest distribution, which may have zeros.")
+      .def(
+          "cross_entropy",
+          [](const Expr& logits, const Operand& labels, float smoothing,
+             std::optional<int64_t> ignored) {
+            return cross_entropy(logits, indicesOf(labels, *logits->graph()),
+                                 CrossEntropyOptions{smoothing, ignored});
+          },
+          "logits"_a, "labels"_a, "smoothing"_a = 0, "ignored_label"_a = nb::none(),
+          "One loss for each row of the last axis.")
+      .def(
+          "unlikelihood",
+          [](const Expr& logits, const Operand& labels) {
+            return unlikelihood(logits, indicesOf(labels, *logits->graph()));
+          },
+          "logits"_a, "labels"_a, "-log(1 - softmax(row)[label]).")
+      .def(
+          "squared_error",
+          [](const Expr& x, const Operand& targets) { return squaredError(x, exprOf(targets, x)); },
+          "predictions"_a, "targets"_a, "One loss for each element.")
+      .def(
+          "binary_cross_entropy",
+          [](const Expr& x, const Operand& targets) {
+            return binaryCrossEntropy(x, exprOf(targets, x));
+          },
+          "logits"_a, "targets"_a, "One loss for each element.");
+}
+
+void bindNorms(nb::module_& module) {
+  for (const auto& [name, norm] : {std::pair("layer_norm", &layerNorm), {"rms_norm", &rmsNorm}}) {
+    module.def(
+        name,
+        [function = norm](const Expr& x, const MaybeExpr& gamma, const MaybeExpr& beta, float eps) {
+          return function(x, orNull(gamma), orNull(beta), eps);
+        },
+        "x"_a, "gamma"_a = nb::none(), "beta"_a = nb::none(), "eps"_a = 1e-9,
+        "Normalizes the last axis, scales by gamma and adds beta.");
+  }
+  module
+      .def(
+          "batch_norm",
+          [](const Expr& x, const MaybeExpr& gamma, const MaybeExpr& beta, float eps,
+             bool channelsLast) {
+            return batchNorm(x, orNull(gamma), orNull(beta),
+                             BatchNormOptions{eps, channelsOf(channelsLast)});
+          },
+          "x"_a, "gamma"_a = nb::none(), "beta"_a = nb::none(), "eps"_a = 1e-5,
+          "channels_last"_a = false, "Normalizes each channel by the moments of x.")
+      .def(
+          "dropout", [](const Expr& x, float p) { return dropout(x, p); }, "x"_a, "p"_a,
+          "Zeroes a share p, and scales up the rest. Unlike nn.Dropout, it always does.")
+      .def(
+          "highway",
+          [](const Expr& a, const Expr& b, const Expr& gate) { return highway(a, b, gate); }, "a"_a,
+          "b"_a, "gate"_a, "sigmoid(gate) * a + (1 - sigmoid(gate)) * b.");
+}
+
+void bindAttention(nb::module_& module) {
+  module
+      .def(
+          "attention",
+          [](const Expr& q, const Expr& k, const Expr& v, int heads, bool causal, float scale,
+             float dropped, int keyHeads, const MaybeOperand& mask) {
+            return attention(
+                q, k, v,
+                {heads, causal, scale, dropped, keyHeads, mask ? exprOf(*mask, q) : nullptr});
+          },
+          "q"_a, "k"_a, "v"_a, nb::kw_only(), "heads"_a = 1, "causal"_a = false, "scale"_a = 0,
+          "dropout"_a = 0, "key_heads"_a = 0, "mask"_a = nb::none(),
+          "softmax(scale * q @ k.T + mask) @ v for each head, on (..., positions, heads * d).\n\n"
+          "A scale of 0 means 1 / sqrt(d).")
+      .def(
+          "rotary_embedding",
+          [](const Expr& x, int heads, int first, float base, bool interleaved) {
+            return rotaryEmbedding(x, {heads, first, base, interleaved});
+          },
+          "x"_a, nb::kw_only(), "heads"_a = 1, "first_position"_a = 0, "base"_a = 10000,
+          "interleaved"_a = false,
+          "Rotary positions for queries or keys of shape (..., positions, heads * d).");
+}
+
+void bindWindows(nb::module_& module) {
+  const auto withGeometry = [&](const char* name, auto function, const char* doc) {
+    module.def(name, function, "x"_a, "weight"_a, "bias"_a = nb::none(), nb::kw_only(),
+               "stride"_a = 1, "padding"_a = 0, "dilation"_a = 1, "groups"_a = 1,
+               "channels_last"_a = false, doc);
+  };
+  withGeometry(
+      "conv1d",
+      [](const Expr& x, const Expr& weight, const MaybeExpr& bias, int stride, int padding,
+         int dilation, int groups, bool last) {
+        return conv1d(x, weight, orNull(bias),
+                      {stride, padding, dilation, groups, channelsOf(last)});
+      },
+      "As in PyTorch: the weight is (outputs, inputs / groups, taps).");
+  withGeometry(
+      "conv2d",
+      [](const Expr& x, const Expr& weight, const MaybeExpr& bias, const Integers& stride,
+         const Integers& padding, const Integers& dilation, int groups, bool last) {
+        return conv2d(x, weight, orNull(bias),
+                      {stride.pair(), padding.pair(), dilation.pair(), groups, channelsOf(last)});
+      },
+      "As in PyTorch: the weight is (outputs, inputs / groups, rows, columns).");
+  for (const auto& [name, pool] :
+       {std::pair("max_pool2d", &maxPool2d), {"avg_pool2d", &avgPool2d}}) {
+    module.def(
+        name,
+        [function = pool](const Expr& x, const Integers& window, const Integers& stride,
+                          const Integers& padding, bool last) {
+          return function(x, window.pair(), {stride.pair(), padding.pair(), channelsOf(last)});
+        },
+        "x"_a, "window"_a, nb::kw_only(), "stride"_a = 0, "padding"_a = 0,
+        "channels_last"_a = false, "Pools each window. A stride of 0 is the window's size.");
+  }
+}
+
+}  // namespace
+
+void bindNetworkOperators(nb::module_ module) {
+  bindLosses(module);
+  bindNorms(module);
+  bindAttention(module);
+  bindWindows(module);
+}
+
+}  // namespace weft::python

@@ -1,0 +1,138 @@
+// What weft/_translator.py and weft/_training.py are built on. Text comes in as bytes.
+#include <nanobind/stl/map.h>
+#include <weft/nmt.h>
+
+#include <mutex>
+
+#include "bindings.h"
+#include "without_gil.h"
+
+namespace weft::python {
+namespace {
+
+using nmt::Command;
+using nmt::Translator;
+using Texts = std::vector<nb::bytes>;
+using Settings = std::map<std::string, Texts>;
+
+std::vector<std::string> stringsOf(const Texts& texts) {
+  std::vector<std::string> strings;
+  strings.reserve(texts.size());
+  for (const nb::bytes& text : texts) strings.emplace_back(text.c_str(), text.size());
+  return strings;
+}
+
+nmt::Options optionsOf(Command command, const Settings& settings) {
+  // These decide which config files the command line would read.
+  std::vector<std::string> arguments;
+  for (const char* name : {"config", "model", "no-reload", "relative-paths"}) {
+    if (!settings.contains(name)) continue;
+    for (const std::string& value : stringsOf(settings.at(name)))
+      arguments.push_back(formatMessage("--{}={}", name, value));
+  }
+  nmt::Options options = nmt::Options::fromArguments(command, arguments);
+  for (const auto& [name, values] : settings) options.set(name, stringsOf(values));
+  return options;
+}
+
+template <class Work>
+auto unlocked(const Work& work) {
+  WithoutGil span;
+  return work([&span] { span.poll(); });
+}
+
+using Tokens = std::vector<std::string>;
+
+Tokens tokensOf(const nmt::Sentence& words, const nmt::Vocabulary& vocabulary) {
+  Tokens tokens;
+  tokens.reserve(words.size());
+  for (const nmt::Word word : words) tokens.push_back(vocabulary.token(word));
+  return tokens;
+}
+
+/// The fields of Python's results, in their order.
+using TranslationFields =
+    std::tuple<std::string, float, float, Tokens, std::vector<float>, Tokens, nmt::Alignment>;
+using ScoreFields = std::tuple<double, Tokens, std::vector<float>, Tokens, nmt::Alignment>;
+
+std::vector<TranslationFields> fieldsOf(const std::vector<nmt::Translation>& all,
+                                        const Translator& by) {
+  std::vector<TranslationFields> fields;
+  fields.reserve(all.size());
+  for (const nmt::Translation& t : all) {
+    fields.emplace_back(t.text, t.score, t.logProbability, tokensOf(t.words, by.targetVocabulary()),
+                        t.wordScores, tokensOf(t.source, by.sourceVocabulary()), t.alignment);
+  }
+  return fields;
+}
+
+std::vector<TranslationFields> translate(Translator& self, const Texts& texts,
+                                         const Texts& starts) {
+  return unlocked(
+      [&, lines = stringsOf(texts), prefixes = stringsOf(starts)](const nmt::Poll& poll) {
+        return fieldsOf(self.translate(lines, prefixes, poll), self);
+      });
+}
+
+std::vector<std::vector<TranslationFields>> translateNBest(Translator& self, const Texts& texts) {
+  return unlocked([&, lines = stringsOf(texts)](const nmt::Poll& poll) {
+    std::vector<std::vector<TranslationFields>> lists;
+    for (const auto& beam : self.translateNBest(lines, poll)) lists.push_back(fieldsOf(beam, self));
+    return lists;
+  });
+}
+
+std::vector<ScoreFields> score(Translator& self, const Texts& left, const Texts& right) {
+  return unlocked([&, sources = stringsOf(left),
+                   targets = stringsOf(right)](const nmt::Poll& poll) {
+    std::vector<ScoreFields> fields;
+    for (const nmt::Score& s : self.score(sources, targets, poll)) {
+      fields.emplace_back(s.logProbability, tokensOf(s.words, self.targetVocabulary()),
+                          s.wordScores, tokensOf(s.source, self.sourceVocabulary()), s.alignment);
+    }
+    return fields;
+  });
+}
+
+/// Returns the model's path. What a signal's handler raises waits until the run has saved.
+nb::bytes train(const Settings& settings) {
+  const nmt::Options options = optionsOf(Command::train, settings);
+  std::exception_ptr interruption;
+  std::mutex mutex;
+  unlocked([&](const nmt::Poll& poll) {
+    return nmt::train(options, [&] {
+      const std::lock_guard lock(mutex);
+      try {
+        if (!interruption) poll();
+      } catch (...) {
+        interruption = std::current_exception();
+      }
+      return interruption != nullptr;
+    });
+  });
+  if (interruption) std::rethrow_exception(interruption);
+  return nb::bytes(options.get<std::string>("model").c_str());
+}
+
+}  // namespace
+
+void bindToolkit(nb::module_ module) {
+  WithoutGil::prepareForExit();
+  nb::class_<Translator>(module, "Worker", "A translator for one thread at a time.")
+      .def("__init__",
+           [](Translator* self, const Settings& settings) {
+             const nmt::Options options = optionsOf(Command::translate, settings);
+             const WithoutGil span;
+             new (self) Translator(options);
+           })
+      .def("sibling",
+           [](const Translator& self, const Settings& changes) {
+             return self.with(optionsOf(Command::translate, changes));
+           })
+      .def("translate", translate)
+      .def("translate_n_best", translateNBest)
+      .def("score", score);
+  module.def("train", train).def("version", nmt::version);
+}
+
+}  // namespace weft::python

@@ -1,0 +1,18 @@
+"""Expression graphs with automatic differentiation, and a translation toolkit built on them."""
+
+from . import inits as inits
+from . import nn as nn
+from . import optim as optim
+from ._native import toolkit as _toolkit
+from ._native.graph import Error as Error
+from ._native.graph import Expr as Expr
+from ._native.graph import Graph as Graph
+from ._native.graph import available_gpus as available_gpus
+from ._native.operators import *  # noqa: F403
+from ._training import train as train
+from ._translator import Score as Score
+from ._translator import Translation as Translation
+from ._translator import Translator as Translator
+
+__version__: str = _toolkit.version()
+Error.__module__ = __name__

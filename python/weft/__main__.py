@@ -1,0 +1,46 @@
+"""The weft command: fetches the models that are named, and becomes the C++ program."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from ._hub import located
+from ._native.graph import Error
+
+MODEL_FLAGS = {
+    "translate": ("-m", "--models"),
+    "decode": ("-m", "--models"),
+    "inspect": ("-m", "--models"),
+    "score": ("-m", "--model"),
+    "convert": ("-f", "--from"),
+    "train": ("--pretrained-model",),
+}
+
+
+def _with_paths(arguments: list[str]) -> Iterator[str]:
+    flags = MODEL_FLAGS.get(arguments[0], ()) if arguments else ()
+    names_models = False
+    for word in arguments:
+        if not word.startswith("-"):
+            yield str(located(word)) if names_models else word
+            continue
+        flag, equals, value = word.partition("=")
+        names_models = flag in flags
+        yield f"{flag}={located(value)}" if names_models and equals else word
+
+
+def main() -> None:
+    try:
+        arguments = list(_with_paths(sys.argv[1:]))
+    except Error as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that is inherited
+    os.execv(Path(__file__).parent / "bin" / "weft", ["weft", *arguments])
+
+
+if __name__ == "__main__":
+    main()

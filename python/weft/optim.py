@@ -1,0 +1,3 @@
+"""Optimizers, and schedules for their rate."""
+
+from ._native.optimizers import *  # noqa: F403

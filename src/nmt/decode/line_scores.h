@@ -1,0 +1,13 @@
+#pragma once
+
+#include "decode/line_job.h"
+#include "weft/nmt/scorer.h"
+
+namespace weft::nmt {
+
+/// An ensemble's word scores are the weighted sums of its models'. `poll` is called for each batch.
+std::vector<Score> scoreLines(LineJob& job, const std::vector<std::string>& sources,
+                              const std::vector<std::string>& targets, bool aligns,
+                              const Poll& poll = {});
+
+}  // namespace weft::nmt

@@ -1,0 +1,157 @@
+"""Runs the manual's samples, in a folder with small files of the names that they use."""
+
+import os
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCKS = {
+    page.stem: re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S) for page in PAGES
+}
+
+TINY = "--after 2u --dim-emb 32 --transformer-dim-ffn 32 --max-length-factor 1"
+SMALLER = {"8000 8000": "120 120", "--after 10e": TINY, "--after 2e": "--after 2u --max-length 200"}
+# CI itself runs the make targets, and tests/packaging installs the packages.
+STAND_INS = {
+    "make": f"exec '{shutil.which('make')}' --dry-run -C '{ROOT}' \"$@\"",
+    "pip": f"test -f '{ROOT}/pyproject.toml'",
+    "weft": f"exec '{sys.executable}' -m weft \"$@\"",
+    "mpirun": f"exec '{shutil.which('mpirun')}' --allow-run-as-root --oversubscribe "
+    '--mca btl self,vader --mca oob_tcp_if_include lo "$@"',
+}
+
+
+def samples(language):
+    return [
+        pytest.param(text, id=f"{page}-{number}")
+        for page, blocks in BLOCKS.items()
+        for number, (kind, text) in enumerate(blocks)
+        if kind == language
+    ]
+
+
+@pytest.fixture
+def run(sh, toy, build, tmp_path, request):
+    shutil.copytree(toy, tmp_path, dirs_exist_ok=True)
+    for name in ["text", "text.en"]:
+        shutil.copy(toy / "test.en", tmp_path / name)
+    folders = ROOT / "tests/pytorch/folders"
+    shutil.copytree(folders / "t5-tied", tmp_path / "t5-small")
+    with zipfile.ZipFile(tmp_path / "opus-2020-02-26.zip", "w") as archive:
+        for name in ["model.npz", "vocab.spm"]:
+            archive.write(toy / name, name)
+    np.save(tmp_path / "images.npy", np.zeros((70, 4), np.float32))
+    np.save(tmp_path / "labels.npy", np.zeros(70, np.int64))
+    (tmp_path / "build").symlink_to(build)
+    (tmp_path / "bin").mkdir()
+    for name, script in STAND_INS.items():
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+    environment = {
+        "PATH": f"{tmp_path}/bin:{build}/bin:{os.environ['PATH']}",
+        "WEFT_GPU_MODULE": build / "lib/libemulated_gpu.so",
+    }
+
+    def run_sample(command, text=""):
+        if "google-t5/t5-small" in command + text:
+            request.getfixturevalue("t5_name")
+        return sh(command.replace("~/", f"'{tmp_path}'/"), tmp_path, environment)
+
+    return run_sample
+
+
+def test_every_block_is_of_a_kind_that_is_run():
+    kinds = {kind for blocks in BLOCKS.values() for kind, _ in blocks}
+    assert kinds == {"sh", "console", "cpp", "python", "cmake", "text"}
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for file, anchor in re.findall(r"\w`?\]\(([^)#:]*)#?([\w-]*)\)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists(), f"{page.name}: {file}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+                anchors = [
+                    re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
+                ]
+                assert anchor in anchors, f"{page.name}: {file}#{anchor}"
+
+
+@pytest.mark.parametrize("text", samples("sh"))
+def test_commands(run, text):
+    for large, small in SMALLER.items():
+        text = text.replace(large, small)
+    if re.match(r"(mpirun.*)?weft train (?!--pretrained)", text):
+        run("rm model.npz*; sed -i 's/^after:.*/after: 2u/' train.yml")
+    run(text)
+
+
+@pytest.mark.parametrize("text", samples("console"))
+def test_transcripts(run, text):
+    printed = run("\n".join(re.findall(r"^\$ (.*)", text, re.M)))
+    shown = re.sub(r"^\$ .*\n", "", text, flags=re.M)
+    assert re.sub(r"\.\d+", "", printed) == re.sub(r"\.\d+", "", shown)
+
+
+@pytest.mark.parametrize(
+    "page", sorted({sample.id.rsplit("-", 1)[0] for sample in samples("python")})
+)
+def test_python(run, tmp_path, page):
+    text = "".join(text for kind, text in BLOCKS[page] if kind == "python")
+    (tmp_path / "sample.py").write_text(text)
+    printed = run(f"'{sys.executable}' sample.py", text)
+    assert all(shown in printed for shown in re.findall(r"print\(.*  # (.*)", text))
+
+
+@pytest.mark.parametrize("text", samples("cmake"))
+def test_cmake(run, tmp_path, text):
+    head = f"project(mine CXX)\nadd_executable(my_program {ROOT}/examples/first_graph.cpp)\n"
+    (tmp_path / "CMakeLists.txt").write_text(head + text)
+    run("cmake --install build --prefix ~/weft && cmake -B mine -DCMAKE_PREFIX_PATH=~/weft")
+    assert "loss" in run("cmake --build mine && mine/my_program")
+
+
+FRAGMENTS = {
+    page: texts
+    for page, blocks in BLOCKS.items()
+    if (texts := [text for kind, text in blocks if kind == "cpp" and "int main" not in text])
+}
+
+
+@pytest.fixture(scope="module")
+def program(sh, build, tmp_path_factory):
+    """Runs the page that it is given. Each sample sees what the earlier ones declare."""
+    source = '#include "context.h"\nusing namespace weft;\nusing namespace weft::manual;\n'
+    source += "int main(int, char** argv) {\n"
+    for page, texts in FRAGMENTS.items():
+        body = "".join("{\n" + re.sub(r"#include.*", "", text) for text in texts) + "}" * len(texts)
+        source += f'if (std::string(argv[1]) == "{page}") {{\n'
+        source += body + "manual::graph->forward();\nreturn 0;\n}\n"
+    folder = tmp_path_factory.mktemp("program")
+    (folder / "samples.cpp").write_text(source + "return 1;\n}\n")
+    headers = f"-I'{ROOT}/include' -I'{ROOT}/tests/docs'"
+    sh(
+        f"g++ -std=c++20 {headers} samples.cpp -L'{build}/lib' -Wl,-rpath,'{build}/lib' -lweft",
+        folder,
+    )
+    return folder / "a.out"
+
+
+@pytest.mark.parametrize("page", FRAGMENTS)
+def test_cpp(run, program, page):
+    run("weft convert -f model.npz -t model.bin && cp t5-small/model.safetensors .")
+    run(f"'{program}' {page}")
+
+
+def test_whole_programs_are_examples_that_other_tests_run():
+    programs = [sample.values[0] for sample in samples("cpp") if "int main" in sample.values[0]]
+    examples = [file.read_text() for file in ROOT.glob("examples/*.cpp")]
+    assert programs and all(program in examples for program in programs)

@@ -1,0 +1,62 @@
+"""Builds from a git URL. They are not optimized, which would take three times as long."""
+
+import os
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+OUTSIDE = Path(__file__).with_name("outside")
+SOURCES = "CMakeLists.txt LICENSE README.md pyproject.toml cmake include python src"
+ALONE = "env -u PYTHONPATH"
+
+
+@pytest.fixture(scope="module")
+def repository(sh, root, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("repository")
+    sh(f"cp -r {SOURCES} .gitignore '{folder}'", root)
+    sh("git init -qb main; git add .; git -c user.name=test -c user.email= commit -qm All", folder)
+    return folder
+
+
+def pip_wheel(source):
+    return f"{ALONE} '{sys.executable}' -m pip wheel --no-build-isolation --no-deps '{source}'"
+
+
+def test_a_wheel_stands_alone(sh, repository, tmp_path, assert_stands_alone, do_a_job):
+    options = "-C cmake.build-type=None -C cmake.define.WEFT_CUDA=OFF"
+    sh(f"CXX=clang++-19 {pip_wheel(f'git+file://{repository}')} {options}", tmp_path)
+    [wheel] = tmp_path.glob("weft_nmt-*.whl")
+    venv.create(tmp_path / "venv")
+    sh(f"{ALONE} '{sys.executable}' -m pip --python venv install -q {wheel.name}", tmp_path)
+    [package] = tmp_path.glob("venv/lib/*/site-packages/weft")
+    assert_stands_alone(package / "bin/weft", package)
+    assert_stands_alone(*package.glob("_native.*.so"), package)
+    assert (package / "py.typed").exists() and (package / "_native/graph.pyi").exists()
+
+    code = "import weft; print(weft.__version__, (weft.Graph().ones(3) * 2).sum().item())"
+    assert sh(f"{ALONE} venv/bin/python -c '{code}'", tmp_path).split() == [
+        wheel.name.split("-")[1],
+        "6.0",
+    ]
+    do_a_job(tmp_path / "venv/bin/weft")
+
+
+def test_a_source_install_names_what_it_lacks(sh, repository, tmp_path):
+    hidden = "-C cmake.define.CMAKE_DISABLE_FIND_PACKAGE_spdlog=ON"
+    errors = sh(
+        f"{pip_wheel(repository)} {hidden}", tmp_path, {"PKG_CONFIG_LIBDIR": os.devnull}, status=1
+    )
+    assert all(
+        word in errors for word in ["apt-get install", "libspdlog-dev", "libsentencepiece-dev"]
+    )
+
+
+def test_a_project_takes_it_in_as_a_subdirectory(sh, repository, tmp_path):
+    options = "-DCMAKE_BUILD_TYPE=None -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF -DWEFT_MPI=OFF"
+    sh(
+        f"cmake -S '{OUTSIDE}' -G Ninja -DWEFT_URL='file://{repository}' {options} && ninja",
+        tmp_path,
+    )
+    assert "loss = 2.25" in sh("./outside", tmp_path)
