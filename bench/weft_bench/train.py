@@ -178,6 +178,7 @@ def measure(settings: Settings) -> list[Row]:
 def measure_variants(settings: Settings) -> list[Row]:
     """weft against itself: on one thread or two ranks, beside a second run, and in bfloat16."""
     job = Job.prepare(settings, {})
+    other = settings.folder("train") / "other.npz"
     plain, single, ranks, shared, rounded = [], [], [], [], []
     for _ in range(settings.rounds):
         plain.append(_side("weft alone, float32", job.start_weft().finish()))
@@ -185,7 +186,7 @@ def measure_variants(settings: Settings) -> list[Row]:
         pair = job.start_weft("--cpu-threads", 1, launcher=TWO_RANKS).finish()
         ranks.append(_side("two ranks of one thread", pair))
         with ThreadPoolExecutor() as readers:
-            both = [job.start_weft(), job.start_weft()]
+            both = [job.start_weft(), job.start_weft("--model", other)]
             runs = list(readers.map(Process.finish, both))
         shared.append(_side("the slower of two", max(runs, key=_seconds)))
         rounded.append(_side("bfloat16", job.start_weft("--gemm-type", "bfloat16").finish()))
