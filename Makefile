@@ -10,18 +10,19 @@ BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev lib
   libicu-dev zlib1g-dev libzstd-dev libopenmpi-dev libboost-context-dev \
   libspdlog-dev libfmt-dev libcli11-dev libutf8proc-dev libgtest-dev libgmock-dev nlohmann-json3-dev
 WITH_PYTHON = -DWEFT_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(BUILD))/venv/bin/python
-ENGINE_ALONE = -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF -DWEFT_MPI=OFF
+FOR_ONE_RUN = -DWEFT_UNITY_FILES=40
+ENGINE_ALONE = $(FOR_ONE_RUN) -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF -DWEFT_MPI=OFF
 CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
 compile = cmake -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: build demo test test-arm bench package gpu-kit gpu-check sanitize fuzz lint format packages venv clean
+.PHONY: build demo test test-arm bench package gpu-kit gpu-check sanitize fuzz lint format libraries dependencies venv clean
 
-build: packages
+build: libraries
 	$(call compile,$(BUILD),,weft_all)
 
-demo: packages
+demo: libraries
 	@scripts/install-packages graphviz
 	$(call compile,$(BUILD),,weft_cli demo_graph)
 	examples/demo/run.sh $(BUILD)
@@ -31,7 +32,7 @@ test: venv
 	$(call compile,$(BUILD),$(WITH_PYTHON),all)
 	$(CTEST) --test-dir $(BUILD)
 
-test-arm: packages
+test-arm: libraries
 	@scripts/install-packages g++-aarch64-linux-gnu qemu-user
 	scripts/arm-libraries $(BUILD)/arm/root libzip-dev libgtest-dev nlohmann-json3-dev
 	$(call compile,$(BUILD)/arm,$(ENGINE_ALONE) --toolchain cmake/aarch64.cmake,test_operators)
@@ -46,7 +47,7 @@ bench: venv
 	$(call compile,$(BUILD),$(WITH_PYTHON),benchmarks)
 	bench/run.sh $(BUILD) $(CORPUS) $(MARIAN_MODEL:%=--marian-model %) $(OPTIONS)
 
-gpu-kit: packages
+gpu-kit: libraries
 	@scripts/install-packages patchelf
 	$(call compile,$(BUILD),,gpu_kit)
 	scripts/gpu-check/pack $(BUILD) $(GPU_KIT)
@@ -56,7 +57,7 @@ gpu-check:
 	@scripts/gpu-check/is-current $(GPU_KIT) || $(MAKE) gpu-kit
 	scripts/gpu-check/run $(GPU_KIT) $(OPTIONS)
 
-sanitize: packages
+sanitize: libraries
 	$(call compile,$(BUILD)/asan,$(ENGINE_ALONE) '-DWEFT_SANITIZE=address$(comma)undefined',test_io test_operators test_graph test_internals test_gpu emulated_gpu)
 	$(CTEST) --test-dir $(BUILD)/asan --label-regex 'io|operators|graph|internals|emulated|turing'
 	$(call compile,$(BUILD)/tsan,$(ENGINE_ALONE) -DWEFT_SANITIZE=thread,test_threads)
@@ -69,6 +70,7 @@ fuzz: build
 lint: venv
 	@scripts/install-packages clang-format-19 clang-tidy-19
 	$(call compile,$(BUILD),$(WITH_PYTHON),python_package)
+	cmake -B $(BUILD)/lint -G Ninja --log-level=WARNING $(WITH_PYTHON) $(FOR_ONE_RUN)
 	scripts/lint $(BUILD) $(JOBS)
 
 format:
@@ -76,11 +78,13 @@ format:
 	git ls-files '*.h' '*.cpp' '*.inc' '*.cu' '*.cuh' | xargs clang-format-19 -i
 	if [ -x $(BUILD)/venv/bin/ruff ]; then $(BUILD)/venv/bin/ruff format; fi
 
-packages:
+libraries:
 	@scripts/install-packages $(BUILD_PACKAGES)
 
-venv: packages
+dependencies: libraries
 	@scripts/install-packages python3-venv python3-dev
+
+venv: dependencies
 	scripts/venv $(BUILD)/venv -r scripts/requirements.txt
 
 clean:

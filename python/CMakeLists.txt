@@ -12,7 +12,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(weft_python NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(weft_python PRIVATE weft)
 set_target_properties(weft_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${built}
-  INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR} UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_BATCH_SIZE 6)
+  INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR} UNITY_BUILD ${WEFT_UNITY})
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_custom_command(OUTPUT ${built}/_native/__init__.pyi DEPENDS weft_python VERBATIM

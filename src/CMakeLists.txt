@@ -20,7 +20,7 @@ function(weft_layer name)
   endif()
   target_compile_options(weft_${name} PRIVATE -fno-semantic-interposition)
   # Most of the time that a short file takes to compile goes to the standard headers.
-  set_target_properties(weft_${name} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_BATCH_SIZE 10)
+  set_target_properties(weft_${name} PROPERTIES UNITY_BUILD ${WEFT_UNITY})
   target_link_libraries(weft_${name} PRIVATE ${LAYER_LIBRARIES})
   target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_${name}>)
   target_link_libraries(weft PRIVATE ${LAYER_LIBRARIES})

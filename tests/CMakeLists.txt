@@ -9,7 +9,7 @@ function(weft_test name)
   target_compile_definitions(test_${name} PRIVATE WEFT_SHARED_DIR="${WEFT_SHARED_DIR}")
   # Tests spend their time in the library, so optimizing them only lengthens the build.
   target_compile_options(test_${name} PRIVATE -O0)
-  set_target_properties(test_${name} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_BATCH_SIZE 8)
+  set_target_properties(test_${name} PROPERTIES UNITY_BUILD ${WEFT_UNITY})
   target_link_libraries(test_${name} PRIVATE weft GTest::gtest_main ${TEST_LIBRARIES})
   if(NOT CMAKE_CROSSCOMPILING)
     gtest_discover_tests(test_${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES LABELS ${name})

@@ -9,7 +9,7 @@ set_source_files_properties(${emulation_sources} PROPERTIES SKIP_UNITY_BUILD_INC
 add_library(emulated_gpu MODULE ${cuda_sources} ${emulation_sources})
 target_include_directories(emulated_gpu BEFORE PRIVATE gpu/emulation ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(emulated_gpu PRIVATE weft Boost::context)
-set_target_properties(emulated_gpu PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_BATCH_SIZE 7)
+set_target_properties(emulated_gpu PROPERTIES UNITY_BUILD ${WEFT_UNITY})
 
 add_library(strict_gpu MODULE gpu/strict/strict_device.cpp)
 target_include_directories(strict_gpu PRIVATE ${PROJECT_SOURCE_DIR}/src)

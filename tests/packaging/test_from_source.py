@@ -26,6 +26,7 @@ def pip_wheel(source):
 
 def test_a_wheel_stands_alone(sh, repository, tmp_path, assert_stands_alone, do_a_job):
     options = "-C cmake.build-type=None -C cmake.define.WEFT_CUDA=OFF"
+    options += " -C cmake.define.WEFT_UNITY_FILES=40"
     sh(f"CXX=clang++-19 {pip_wheel(f'git+file://{repository}')} {options}", tmp_path)
     [wheel] = tmp_path.glob("weft_nmt-*.whl")
     venv.create(tmp_path / "venv")
@@ -55,6 +56,7 @@ def test_a_source_install_names_what_it_lacks(sh, repository, tmp_path):
 
 def test_a_project_takes_it_in_as_a_subdirectory(sh, repository, tmp_path):
     options = "-DCMAKE_BUILD_TYPE=None -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF -DWEFT_MPI=OFF"
+    options += " -DWEFT_UNITY_FILES=40"
     sh(
         f"cmake -S '{OUTSIDE}' -G Ninja -DWEFT_URL='file://{repository}' {options} && ninja",
         tmp_path,
