@@ -33,10 +33,7 @@ void WithoutGil::prepareForExit() {
   }));
 }
 
-WithoutGil::WithoutGil()
-    : state_((++spans, PyEval_SaveThread())), hearsSignals_(gettid() == getpid()) {
-  sleepIfCutOff();
-}
+WithoutGil::WithoutGil() : state_((++spans, PyEval_SaveThread())) { sleepIfCutOff(); }
 
 WithoutGil::~WithoutGil() {
   sleepIfCutOff();
@@ -46,11 +43,12 @@ WithoutGil::~WithoutGil() {
 
 void WithoutGil::poll() {
   if (isCutOff(owner_)) throwError("the interpreter is exiting");
-  if (!hearsSignals_ || std::this_thread::get_id() != owner_) return;
+  if (std::this_thread::get_id() != owner_) return;
   // Another thread may keep the GIL for 5 ms each time.
   if (std::chrono::steady_clock::now() - lastHeard_ < 100ms) return;
-  const nb::gil_scoped_acquire gil;
   lastHeard_ = std::chrono::steady_clock::now();
+  if (gettid() != getpid()) return;  // only the main thread handles signals
+  const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 

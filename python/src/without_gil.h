@@ -25,7 +25,6 @@ class WithoutGil {
  private:
   PyThreadState* state_;
   std::thread::id owner_ = std::this_thread::get_id();
-  bool hearsSignals_;
   std::chrono::steady_clock::time_point lastHeard_ = std::chrono::steady_clock::now();
 };
 

@@ -38,6 +38,6 @@ def located(model: Scalar) -> Scalar:
             raise Error(
                 f"{model} is no file here, and Hugging Face did not give it: {reason}"
             ) from error
-        if any(folder.glob(weights[0])) or any(folder.glob(weights[-1])):
+        if any(file for pattern in weights for file in folder.glob(pattern)):
             return folder
     raise Error(f"{model} on Hugging Face has no weights in a form that weft reads")

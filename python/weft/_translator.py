@@ -1,16 +1,17 @@
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ._hub import located
 from ._native.toolkit import Worker
 from ._options import FilePath, Value, listed, settings_of
 
 REMEMBERED_OPTIONS = 8
+T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Translation:
     """A line's translation.
 
@@ -27,7 +28,7 @@ class Translation:
     alignment: list[list[float]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Score:
     """How probable a given translation is. The fields are those of a Translation."""
 
@@ -68,34 +69,33 @@ class Translator:
         self._idle = functools.lru_cache(REMEMBERED_OPTIONS)(lambda changes: list[Worker]())
         self._idle(repr({})).append(self._first)
 
-    @contextmanager
-    def _worker(self, options: Mapping[str, Value]) -> Iterator[Worker]:
-        changes = settings_of(_with_soft_alignment(options))
+    def _run(
+        self, work: Callable[..., T], options: Mapping[str, Value], *texts: Iterable[str]
+    ) -> T:
+        """Has a worker do it that has these options, and that no other thread is using."""
+        changes = settings_of(_with_soft_alignment(options)) if options else {}
         idle = self._idle(repr(changes))
         try:
             worker = idle.pop()
         except IndexError:
             worker = self._first.sibling(changes)
-        yield worker
+        result = work(worker, *map(_encoded, texts))
         idle.append(worker)
+        return result
 
     def translate(
         self, lines: Iterable[str], *, prefixes: Iterable[str] = (), **options: Value
     ) -> list[Translation]:
         """The best translation of each line, which starts with its prefix if there are any."""
-        with self._worker(options) as worker:
-            return [Translation(*t) for t in worker.translate(_encoded(lines), _encoded(prefixes))]
+        return [Translation(*t) for t in self._run(Worker.translate, options, lines, prefixes)]
 
     def translate_n_best(self, lines: Iterable[str], **options: Value) -> list[list[Translation]]:
         """Each line's whole beam, the best first. Lines are not split into sentences."""
-        with self._worker(options) as worker:
-            return [
-                [Translation(*t) for t in beam] for beam in worker.translate_n_best(_encoded(lines))
-            ]
+        beams = self._run(Worker.translate_n_best, options, lines)
+        return [[Translation(*t) for t in beam] for beam in beams]
 
     def score(
         self, sources: Iterable[str], targets: Iterable[str], **options: Value
     ) -> list[Score]:
         """How probable each target is as the translation of its source."""
-        with self._worker(options) as worker:
-            return [Score(*s) for s in worker.score(_encoded(sources), _encoded(targets))]
+        return [Score(*s) for s in self._run(Worker.score, options, sources, targets)]
