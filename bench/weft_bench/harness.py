@@ -1,8 +1,8 @@
 """What every workload shares: its settings, its result, and running one side of it."""
 
 import json
-import os
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
+METER = [sys.executable, "-IS", str(Path(__file__).with_name("peak_memory.py"))]
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Process:
     def __init__(self, command: Sequence[object]) -> None:
         self.words = [str(word) for word in command]
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(self.words, stdin=pipe, stdout=pipe, text=True)
+        self.process = subprocess.Popen(METER + self.words, stdin=pipe, stdout=pipe, text=True)
 
     def ask(self, line: object) -> Record:
         assert self.process.stdin is not None and self.process.stdout is not None
@@ -80,11 +81,10 @@ class Process:
         assert self.process.stdin is not None and self.process.stdout is not None
         self.process.stdin.close()
         output = self.process.stdout.read()
-        _, status, usage = os.wait4(self.process.pid, 0)
-        self.process.returncode = os.waitstatus_to_exitcode(status)
-        if self.process.returncode != 0:
+        if self.process.wait() != 0:
             self.fail()
-        return Run([json.loads(line) for line in output.splitlines()], usage.ru_maxrss / 1024)
+        *records, megabytes = map(json.loads, output.splitlines())
+        return Run(records, megabytes)
 
     def fail(self) -> str:
         raise SystemExit(f"{' '.join(self.words)} failed with status {self.process.wait()}")

@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from huggingface_hub import snapshot_download
+
 from .graphs import alternate, start
 from .harness import Row, Settings, torch_name
 
@@ -29,9 +31,6 @@ WORKLOADS = {
 
 
 def download(model: str, *more_files: str) -> Path | None:
-    # Imported late, because a child process's peak memory starts from this one's.
-    from huggingface_hub import snapshot_download
-
     try:
         files = ["config.json", "model.safetensors", *more_files]
         return Path(snapshot_download(model, allow_patterns=files))

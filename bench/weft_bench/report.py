@@ -47,7 +47,7 @@ def _name(row: Row) -> str:
 
 def draw_chart(rows: list[Row], caption: str, file: Path) -> None:
     """One bar per row: how many times as fast as the peer weft is."""
-    # Imported late, because a child process's peak memory starts from this one's.
+    # Imported late, as the GPU check runs without it.
     from matplotlib import pyplot
 
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "weft"})

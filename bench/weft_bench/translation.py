@@ -12,6 +12,8 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from sacrebleu import corpus_bleu
+
 from .gemm import bandwidth, int8_peak
 from .harness import Process, Row, Settings, Side
 from .lines import race_lines
@@ -109,9 +111,6 @@ class Job:
 
 
 def _bleu(output: Path, references: Path) -> float:
-    # Imported late, because a child process's peak memory starts from this one's.
-    from sacrebleu import corpus_bleu
-
     lines = output.read_text().splitlines()
     return float(corpus_bleu(lines, [references.read_text().splitlines()[: len(lines)]]).score)
 
@@ -197,8 +196,8 @@ def measure_binding(settings: Settings) -> list[Row]:
             ),
             "weft from C++": Process(job.weft_command()),
         }
-        # The difference is small, and so needs more rounds.
-        bound, plain = race_lines(sides, 2, MODELS[job.name].lines[job.mode], 4 * settings.rounds)
+        # The difference is small, and so needs many short rounds.
+        bound, plain = race_lines(sides, 2, 100, 15 * settings.rounds)
         if job.output("py").read_bytes() != job.output("weft").read_bytes():
             raise SystemExit("the Python package translates otherwise than the library")
         rows.append(Row(f"Python, {job.name} {job.mode} {job.precision}", "ms", bound, plain))
