@@ -100,8 +100,8 @@ TEST_F(ToolkitOnGpu, TranslatesAndScoresAsTheCpuDoes) {
 
 TEST_F(ToolkitOnGpu, AStepWaitsOnceAtItsEnd) {
   if (!waitsOf([] {})) GTEST_SKIP() << "only the strict device counts waits";
-  nmt::Trainer trainer(
-      training({"--fp16", "--transformer-dropout", "0.1", "--exponential-smoothing", "0.01"}));
+  nmt::Trainer trainer(training({"-m", "counted.npz", "--fp16", "--transformer-dropout", "0.1",
+                                 "--exponential-smoothing", "0.01"}));
   for (int i = 0; i < 3; ++i) trainer.step();
   EXPECT_EQ(waitsOf([&] { trainer.step(); }), 1U);
 
