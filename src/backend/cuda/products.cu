@@ -1,4 +1,5 @@
 // Matrix products through cuBLASLt. It reads matrices by columns, so it is given c' = b' * a'.
+#include <array>
 #include <bit>
 
 #include "backend/cuda/operands.h"
@@ -87,7 +88,7 @@ class Product {
   }
 
   cublasLtHandle_t blas_;
-  Lines operands_[3];
+  std::array<Lines, 3> operands_;
   cublasLtMatmulDescOpaque_t operation_{};
   cublasLtMatrixLayoutOpaque_t layouts_[3]{};
   cublasLtMatmulPreferenceOpaque_t preference_{};
