@@ -39,13 +39,14 @@ struct AttentionOptions {
   /// A query sees no key after its own position. Queries are the last positions of their keys.
   bool causal = false;
   /// Multiplies the scores; 0 means one over the square root of a head's width.
-  float scale = 0;
+  double scale = 0;
   /// The share of attention weights to drop, each drawn on its own.
   float dropout = 0;
   /// How many heads `k` and `v` have, each for as many neighbouring heads of `q`; 0 means `heads`.
   int keyHeads = 0;
   /// Null, or added to the scaled scores, to whose shape `{sequences, heads, queries, keys}` it
-  /// broadcasts. A query with all its scores at minus infinity gets zeros.
+  /// broadcasts. A mask of integers, or one that `isBoolean()`, instead drops the keys where it
+  /// is 0. A query that is left no key gets zeros.
   Expr mask;
 };
 
@@ -62,7 +63,7 @@ struct RotaryOptions {
   int heads = 1;
   int firstPosition = 0;
   /// Pair `i` of a head's `d / 2` turns by `position * base^(-2i / d)`.
-  float base = 10000;
+  double base = 10000;
   /// Whether a pair is two neighbours, as in GPT-J, or `d / 2` apart, as in LLaMA.
   bool interleaved = false;
 };

@@ -68,11 +68,12 @@ class Backend {
   virtual void setProfile(Ptr<Profile> profile) = 0;
 
   /// `float32` and `auto` mean full precision. With `bfloat16`, products round their operands to
-  /// that type and sum in float32; a GPU has `float16` and `tf32` as well. With `packed16`
-  /// (float16), `packed8` (int8) or `int16`, a `dot` that is built from now on, and an `affine` if
-  /// `isOptimized()`, converts a memoized right operand to that type, once.
+  /// that type and sum in float32; a GPU does so for `float16` and `tf32` as well. With `int8` (or
+  /// `packed8`), `int16` or `packed16` (on a CPU also `float16`), a `dot` or `affine` that is built
+  /// from now on converts a memoized right operand to that type, once.
   virtual void setGemmType(std::string name) = 0;
   virtual GemmType getGemmType() const = 0;
+  /// Marian's switch for `affine`. It changes nothing: the GEMM type always counts.
   void setOptimized(bool optimized) { optimized_ = optimized; }
   bool isOptimized() const { return optimized_; }
   /// If not 0, integer weights span that many standard deviations around each column's mean.

@@ -52,7 +52,7 @@ Expr maxPool2d(Expr x, Size2 window, const PoolOptions& options = {});
 Expr avgPool2d(Expr x, Size2 window, const PoolOptions& options = {});
 
 struct BatchNormOptions {
-  float eps = 1e-5f;
+  double eps = 1e-5;
   Channels channels = Channels::first;
 };
 

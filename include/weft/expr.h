@@ -40,6 +40,12 @@ class Chainable<Tensor> : public Counted {
   virtual const Shape& shape();
   virtual const Type& value_type();
 
+  /// The same, but for a frozen parameter that was loaded from a narrower float type and has not
+  /// been written to: that type, in which the graph keeps and saves it.
+  Type storedType() const;
+  /// Whether the elements are truth values: those of a comparison, also once they have been cast,
+  /// reshaped or selected from, or combined by `*`, `minimum`, `maximum` and `1 - x`.
+  bool isBoolean() const;
   /// Null before the node has run, and after `clear()` unless it is a parameter or memoized.
   virtual Tensor& val() = 0;
   /// Null before `backward()` has reached the node.
@@ -50,6 +56,8 @@ class Chainable<Tensor> : public Counted {
 
   virtual bool trainable();
   virtual void setTrainable(bool trainable);
+  /// Of a parameter: whether a `backward()` has reached it since the gradients were last zeroed.
+  bool wasReached() const;
   /// Whether the value is kept across `clear()`.
   virtual bool memoize();
   virtual void setMemoize(bool memoize);
@@ -62,7 +70,7 @@ class Chainable<Tensor> : public Counted {
   virtual size_t getId();
   virtual void setId(size_t id);
 
-  /// The inputs; empty once the graph is done with the node.
+  /// The inputs; empty once an inference graph has run the node.
   virtual std::vector<Expr>& children() = 0;
   virtual Expr child(size_t i);
 
@@ -99,6 +107,7 @@ class Chainable<Tensor> : public Counted {
   virtual NodeOps backwardOps() { return {}; }
   virtual void init_dependent() {}
   virtual void set_zero_adjoint() {}
+  virtual void forgetGradient() {}
   virtual void free() = 0;
 
  private:

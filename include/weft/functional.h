@@ -20,14 +20,14 @@ class Formula {
  public:
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  Formula(Number value) : terms_{{kNumber, static_cast<float>(value)}} {}
+  Formula(Number value) : terms_{{kNumber, static_cast<double>(value)}} {}
 
  private:
   friend struct detail::FormulaAccess;
   friend class Placeholder;
   struct Term {
     int code;
-    float value;
+    double value;
   };
   static constexpr int kNumber = -1;
   static constexpr int kPlaceholder = -2;
@@ -48,7 +48,7 @@ class Placeholder {
   Placeholder(const Placeholder&) = default;
   operator Formula() const {
     return Formula(
-        std::vector<Formula::Term>{{Formula::kPlaceholder, static_cast<float>(number_)}});
+        std::vector<Formula::Term>{{Formula::kPlaceholder, static_cast<double>(number_)}});
   }
 
   // NOLINTBEGIN(misc-unconventional-assign-operator): these build a formula
@@ -133,15 +133,15 @@ void Element(const functional::Assignment& assignment, Tensor out, Tensors... in
 }
 
 namespace detail {
-void sumInto(const functional::Formula& f, float scale, bool accumulate, const Tensor& out,
+void sumInto(const functional::Formula& f, double scale, bool accumulate, const Tensor& out,
              const std::vector<Tensor>& in);
-void foldInto(const functional::Formula& f, const functional::Formula& combine, float start,
+void foldInto(const functional::Formula& f, const functional::Formula& combine, double start,
               const Tensor& out, const std::vector<Tensor>& in);
 }  // namespace detail
 
 /// `out += scale * f`, summed over the axes where `out` has extent 1. `_1`... are the inputs.
 template <class... Tensors>
-void Add(const functional::Formula& f, float scale, Tensor out, Tensors... in) {
+void Add(const functional::Formula& f, double scale, Tensor out, Tensors... in) {
   detail::sumInto(f, scale, true, out, {in...});
 }
 template <class... Tensors>
@@ -151,7 +151,7 @@ void Add(const functional::Formula& f, Tensor out, Tensors... in) {
 
 /// As `Add`, but overwrites `out`.
 template <class... Tensors>
-void Reduce(const functional::Formula& f, float scale, Tensor out, Tensors... in) {
+void Reduce(const functional::Formula& f, double scale, Tensor out, Tensors... in) {
   detail::sumInto(f, scale, false, out, {in...});
 }
 template <class... Tensors>
@@ -160,7 +160,7 @@ void Reduce(const functional::Formula& f, Tensor out, Tensors... in) {
 }
 /// Folds with `combine(_1, _2)` from `start` on, instead of summing.
 template <class... Tensors>
-void Reduce(const functional::Formula& f, const functional::Formula& combine, float start,
+void Reduce(const functional::Formula& f, const functional::Formula& combine, double start,
             Tensor out, Tensors... in) {
   detail::foldInto(f, combine, start, out, {in...});
 }
@@ -169,6 +169,6 @@ void Reduce(const functional::Formula& f, const functional::Formula& combine, fl
 void CopyCast(Tensor out, Tensor in);
 void AddCast(Tensor out, Tensor in);
 /// `C = scale * op(A) * op(B) + beta * C`, with leading axes folded into rows.
-void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, float beta, float scale);
+void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, double beta, double scale);
 
 }  // namespace weft

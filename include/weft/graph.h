@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,8 @@ struct GradientWatch {
 /// A graph and its nodes belong to one thread at a time.
 class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
  public:
-  /// An inference graph records nothing for `backward()` and takes its parameters to be constant.
+  /// An inference graph records nothing for `backward()`. It keeps what depends on parameters alone
+  /// until they are written to.
   ExpressionGraph(bool inference = false);
   ExpressionGraph(const ExpressionGraph&) = delete;
   ExpressionGraph& operator=(const ExpressionGraph&) = delete;
@@ -58,6 +60,9 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
              bool fixed = false);
   Expr param(const std::string& name, const Shape& shape, const Ptr<inits::NodeInitializer>& init,
              Type type, bool fixed = false);
+  /// As `param`, but a parameter that is frozen stays so. Layers use this.
+  Expr ensureParam(const std::string& name, const Shape& shape,
+                   const Ptr<inits::NodeInitializer>& init, std::optional<Type> type = {});
   /// The parameter, or null.
   Expr get(std::string name);
   Expr get(std::string name, Type type);
@@ -96,7 +101,7 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
   void forward(std::list<Expr>& tape, bool finalPass);
   /// Gives the parameters, and every trainable node that the program holds, the gradient of the
   /// sum of the root. Without `reset` it adds to the parameters' gradients. A non-zero
-  /// `clipValue` clamps each node's gradient.
+  /// `clipValue` clamps each node's gradient. It may be called again, for the same root or another.
   void backward(bool reset = true, float clipValue = 0);
   /// The same with `loss` as the root, whatever else is unused. It first runs the nodes that wait.
   void backward(Expr loss, bool reset = true, float clipValue = 0);
@@ -128,7 +133,7 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
 
   // Saving and loading
 
-  /// Makes each item a parameter; values are in place after the next `forward()`.
+  /// Makes each item a parameter, or the value of one that exists, which stays frozen if it is.
   void load(const std::vector<io::Item>& items, bool markReloaded = true);
   void load(const std::string& file, bool markReloaded = true);
   void load(const char* file, bool markReloaded = true);
@@ -138,6 +143,10 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
   void mmap(const void* image, bool markReloaded = true);
   /// Makes each of the weights a parameter, which must not be written to. For an inference graph.
   void attach(const Ptr<const SharedWeights>& weights, bool markReloaded = true);
+  /// A parameter in its `storedType()`. The item may point into the graph, and is then valid until
+  /// that is next used.
+  io::Item itemOf(const Expr& parameter);
+  /// Float parameters are converted to `as`, but a frozen one is not widened.
   void save(std::vector<io::Item>& items, Type as = Type::float32);
   void getItems(std::vector<io::Item>& items, Type as = Type::float32) { save(items, as); }
   /// `meta`, unless empty, is stored as `special:model.yml`.

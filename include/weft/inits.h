@@ -28,9 +28,9 @@ class NodeInitializer {
 Ptr<NodeInitializer> reserved();
 Ptr<NodeInitializer> zeros();
 Ptr<NodeInitializer> ones();
-Ptr<NodeInitializer> fromValue(float value);
+Ptr<NodeInitializer> fromValue(double value);
 /// `value` on the diagonal of a square matrix.
-Ptr<NodeInitializer> eye(float value = 1);
+Ptr<NodeInitializer> eye(double value = 1);
 
 /// `count` row-major elements of type `type`; the initializer shares their ownership.
 Ptr<NodeInitializer> fromElements(Ptr<const void> elements, size_t count, Type type);

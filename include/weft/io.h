@@ -49,8 +49,8 @@ bool isBin(const std::string& name);
 /// The suffix picks the format.
 std::vector<Item> loadItems(const std::string& file);
 inline std::vector<Item> loadItems(const char* file) { return loadItems(std::string(file)); }
-/// The file stays open. An item is mapped where the format allows, and its pages are let go with
-/// it.
+/// The file stays open, and reading an item after it has been overwritten is an Error. An item is
+/// mapped where the format allows, and its pages are let go with it.
 std::vector<LazyItem> openItems(const std::string& file);
 /// From a .bin image in memory: copies, or items that point into it.
 std::vector<Item> loadItems(const void* image);
@@ -73,9 +73,37 @@ Item fromVector(const std::vector<T>& values, const std::string& name) {
   return item;
 }
 
+/// A file or folder that is removed with this object, or by `removeTemporaries`.
+class Temporary {
+ public:
+  explicit Temporary(std::string path);
+  /// A new folder that only this user can enter. Its name is `prefix` and six random letters.
+  static UPtr<Temporary> privateFolder(const std::string& prefix);
+  Temporary(const Temporary&) = delete;
+  Temporary& operator=(const Temporary&) = delete;
+  ~Temporary();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+/// For a program that a signal is about to end; not for the handler itself. Any thread that goes
+/// on to make or drop a Temporary waits for good.
+void removeTemporaries();
+
+/// Where writing to `file` leads: the end of its symbolic links, which need not exist yet.
+std::string linkTarget(const std::string& file);
+/// Also for the superuser, if nobody has the permission to write.
+bool isReadOnly(const std::string& file);
+/// Throws now if `file` is read-only, is no regular file, or lies where no file can be made.
+void requireReplaceable(const std::string& file);
+
 /// Has `write` make a temporary file, whose path it is given, and renames that to `file`.
 /// If `write` throws, `file` stays as it was.
 void replaceFile(const std::string& file, const std::function<void(const std::string&)>& write);
+
 /// Replaces `file` with `contents`, whole or not at all.
 void writeFile(const std::string& file, std::string_view contents);
 

@@ -48,6 +48,7 @@ class Node : public Chainable<Tensor> {
   /// If there is no gradient yet, allocate one of ones, or of zeros.
   void init_dependent() override;
   void set_zero_adjoint() override;
+  void forgetGradient() override { adj_.reset(); }
   void free() override;
 
   Ptr<Backend> getBackend();

@@ -29,14 +29,14 @@ Expr sin(Expr a);
 Expr cos(Expr a);
 Expr tan(Expr a);
 /// The square root of `a + eps`.
-Expr sqrt(Expr a, float eps = 0);
+Expr sqrt(Expr a, double eps = 0);
 Expr square(Expr a);
 Expr abs(Expr a);
 Expr sigmoid(Expr a);
 Expr tanh(Expr a);
 Expr relu(Expr a);
 /// `a` if positive, else `alpha * a`; `leakyrelu` has 0.01.
-Expr prelu(Expr a, float alpha = 0.01f);
+Expr prelu(Expr a, double alpha = 0.01);
 Expr leakyrelu(Expr a);
 /// `a * sigmoid(a)`.
 Expr swish(Expr a);
@@ -47,7 +47,7 @@ Expr geluTanh(Expr a);
 /// `log(1 + exp(a))`.
 Expr softplus(Expr a);
 /// `a` clamped to `[-c, c]`; 0 means no clipping.
-Expr clip(Expr a, float c);
+Expr clip(Expr a, double c);
 /// To a float: nearest, ties to even. Float to integer: toward zero, saturating, NaN to 0.
 Expr cast(Expr a, Type type = Type::float32);
 
@@ -57,7 +57,7 @@ Expr plus(const std::vector<Expr>& terms);
 Expr tanh(const std::vector<Expr>& terms);
 Expr sigmoid(const std::vector<Expr>& terms);
 Expr relu(const std::vector<Expr>& terms);
-Expr prelu(const std::vector<Expr>& terms, float alpha = 0.01f);
+Expr prelu(const std::vector<Expr>& terms, double alpha = 0.01);
 Expr leakyrelu(const std::vector<Expr>& terms);
 Expr swish(const std::vector<Expr>& terms);
 Expr gelu(const std::vector<Expr>& terms);
@@ -70,8 +70,8 @@ Expr tanh(Expr a, Expr b, More... more) {
 
 #define WEFT_BINARY_OPERATOR(name) \
   Expr name(Expr a, Expr b);       \
-  Expr name(Expr a, float b);      \
-  Expr name(float a, Expr b)
+  Expr name(Expr a, double b);     \
+  Expr name(double a, Expr b)
 
 WEFT_BINARY_OPERATOR(operator+);
 WEFT_BINARY_OPERATOR(operator-);
@@ -81,7 +81,7 @@ WEFT_BINARY_OPERATOR(pow);
 /// At a tie `b` gets the gradient; against a number, the Expr does.
 WEFT_BINARY_OPERATOR(maximum);
 WEFT_BINARY_OPERATOR(minimum);
-/// 1 or 0 in the operands' type, with no gradient.
+/// 1 or 0 in the operands' type, with no gradient. An integer is compared with a number exactly.
 WEFT_BINARY_OPERATOR(lt);
 WEFT_BINARY_OPERATOR(le);
 WEFT_BINARY_OPERATOR(eq);
@@ -96,8 +96,8 @@ Expr logaddexp(Expr a, Expr b);
 
 /// `a` where the condition, which may have any plain type, is not 0, and `b` elsewhere.
 Expr where(Expr condition, Expr a, Expr b);
-Expr where(Expr condition, Expr a, float b);
-Expr where(Expr condition, float a, Expr b);
+Expr where(Expr condition, Expr a, double b);
+Expr where(Expr condition, double a, Expr b);
 
 // Reductions: the axis stays, with extent 1
 
@@ -132,6 +132,7 @@ Expr topkIndices(Expr a, int k, int axis, bool descending = true);
 /// `excluded`, unless that is null, get minus infinity after the softmax. It has no gradient. Right
 /// after a product with constant weights it takes the logits as they come, and never stores them.
 Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded = nullptr);
+/// A NaN wins in both, as it does in `max` and `min`.
 Expr2 argmax(Expr a, int axis);
 Expr2 argmin(Expr a, int axis);
 Expr2 sort(Expr a, int axis, bool descending = true);
@@ -143,16 +144,17 @@ Expr logcumsumexp(Expr a, int axis, bool reverse = false, bool exclusive = false
 // Softmax, losses and normalization
 
 Expr softmax(Expr a, int axis = -1);
-/// Positions where the mask is 0 give 0.
+/// Positions where the mask is 0 give 0, unless all of a row are, which is then uniform. They get
+/// no gradient.
 Expr softmax(Expr a, Expr zeroOneMask, int axis = -1);
 Expr logsoftmax(Expr a);
 Expr logsoftmax(Expr a, int axis);
 Expr sparsemax(Expr a, int axis = -1);
 /// One loss per row of the last axis; `indices` holds one label per row.
-Expr cross_entropy(Expr logits, Expr indices, float labelSmoothingAlpha = 0,
+Expr cross_entropy(Expr logits, Expr indices, double labelSmoothingAlpha = 0,
                    Type outputType = Type::float32);
 struct CrossEntropyOptions {
-  float smoothing = 0;
+  double smoothing = 0;
   /// Rows with this label get no loss and no gradient. A negative one wraps around, as in a cast.
   std::optional<int64_t> ignoredLabel;
 };
@@ -163,27 +165,27 @@ Expr binaryCrossEntropy(Expr logits, Expr targets);
 /// `-log(1 - softmax(row)[label])`.
 Expr unlikelihood(Expr logits, Expr indices);
 /// Over the last axis. A null `gamma` is 1 and a null `beta` is 0.
-Expr layerNorm(Expr x, Expr gamma = nullptr, Expr beta = nullptr, float eps = 1e-9f);
-Expr rmsNorm(Expr x, Expr gamma = nullptr, Expr beta = nullptr, float eps = 1e-9f);
+Expr layerNorm(Expr x, Expr gamma = nullptr, Expr beta = nullptr, double eps = 1e-9);
+Expr rmsNorm(Expr x, Expr gamma = nullptr, Expr beta = nullptr, double eps = 1e-9);
 
 // Matrix products: `scale * op(a) * op(b)`, where `op` swaps the last two axes if its flag is set
 
 /// `b` is one matrix; `a` may have leading axes.
-Expr dot(Expr a, Expr b, bool transA = false, bool transB = false, float scale = 1);
+Expr dot(Expr a, Expr b, bool transA = false, bool transB = false, double scale = 1);
 /// `dot` plus a row of biases, which `scale` does not touch.
-Expr affine(Expr a, Expr b, Expr bias, bool transA = false, bool transB = false, float scale = 1);
+Expr affine(Expr a, Expr b, Expr bias, bool transA = false, bool transB = false, double scale = 1);
 Expr affineDefault(Expr a, Expr b, Expr bias, bool transA = false, bool transB = false,
-                   float scale = 1);
+                   double scale = 1);
 Expr affineWithRelu(Expr a, Expr b, Expr bias, bool transA = false, bool transB = false,
-                    float scale = 1);
+                    double scale = 1);
 /// `rows(b, indices)` in the precision that `dot(a, b, false, true)` gives `b`. It reads that
 /// product's packed form, so that a table of embeddings that is also an output layer is kept only
 /// once.
 Expr packedRows(Expr b, Expr indices);
 /// One product per index of the leading axes, which broadcast.
-Expr bdot(Expr a, Expr b, bool transA = false, bool transB = false, float scale = 1);
+Expr bdot(Expr a, Expr b, bool transA = false, bool transB = false, double scale = 1);
 /// Product `i` takes matrix `i` of `a` and matrix `i` modulo their number of `b`.
-Expr bdot_legacy(Expr a, Expr b, bool transA = false, bool transB = false, float scale = 1);
+Expr bdot_legacy(Expr a, Expr b, bool transA = false, bool transB = false, double scale = 1);
 /// `op(S) * B` and `A * op(S)`, for a matrix `S` of that shape in compressed sparse rows.
 Expr csr_dot(const Shape& shape, Expr values, Expr indices, Expr offsets, Expr B,
              bool transA = false);
@@ -215,11 +217,11 @@ std::vector<Expr> split(Expr a, int ax, const std::vector<int>& extents);
 std::vector<Expr> split(Expr a, int ax, std::initializer_list<int> extents);
 std::vector<Expr> split(Expr a, int ax, int parts);
 /// `a` with that many positions of `value` at the two ends of an axis.
-Expr pad(Expr a, int ax, int before, int after, float value = 0);
+Expr pad(Expr a, int ax, int before, int after, double value = 0);
 /// That many whole copies, concatenated.
 Expr repeat(Expr a, size_t repeats, int ax = 0);
 /// `y[i] = a[i - offsets]` axis by axis, and `padValue` where that falls outside.
-Expr shift(Expr a, Shape offsets, float padValue = 0);
+Expr shift(Expr a, Shape offsets, double padValue = 0);
 /// A constant with `a`'s graph, shape and type.
 Expr constant_like(Expr a, const Ptr<inits::NodeInitializer>& init);
 template <class T>
@@ -300,7 +302,7 @@ Expr convertFromcudnnFormat(Expr x);
 
 Expr stopGradient(Expr a);
 /// The same value; passes back the gradient clamped to `[-c, c]`.
-Expr clipGradient(Expr a, float c);
+Expr clipGradient(Expr a, double c);
 /// These mark `a` and return it.
 Expr debug(Expr a, const std::string& message = "");
 Expr checkpoint(Expr a);

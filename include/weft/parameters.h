@@ -12,7 +12,7 @@ namespace detail {
 class ParameterStore;
 }
 
-/// A graph's parameters of one element type. Iterates in name order once allocated.
+/// A graph's parameters of one element type. Iterates in name order.
 class Parameters {
  public:
   explicit Parameters(Ptr<detail::ParameterStore> store) : store_(std::move(store)) {}
@@ -26,11 +26,13 @@ class Parameters {
   std::map<std::string, Expr>& getMap();
 
   /// One `{1, N}` tensor over all values, or all gradients: name order, each parameter on a
-  /// 256-byte boundary, padding zero. Creating a parameter invalidates them.
+  /// 256-byte boundary, padding zero. If parameters have been made at several times, the call moves
+  /// them together. Tensors and views follow, but pointers from `data()` do not, and the result of
+  /// an earlier call is an Error to use.
   Tensor vals();
   Tensor grads();
 
-  /// Give the values, or the gradients, memory.
+  /// Give the values, or the trainable parameters' gradients, memory.
   void allocateForward();
   void allocateBackward();
   /// Frees the gradients until they are next needed.

@@ -38,10 +38,18 @@ class TensorBase : public Counted {
 
   /// The elements. An Error if the memory was freed or is too small for the shape. On a GPU this is
   /// an address for kernels, and the host uses `get` and `set`.
+  ///
+  /// A graph cannot see writes through the pointer, so from now on it compares a parameter's
+  /// contents before each pass that reads it. `data<const float>()` spares it that.
   template <class T = float>
   T* data() const {
+    if constexpr (!std::is_const_v<T>) note(MemoryPiece::Access::borrow);
     return static_cast<T*>(checkedData());
   }
+  /// The same for a limited time: the memory may be written to for as long as the result lives.
+  MemoryPiece::PtrType lend() const;
+  /// Announces a write that is about to go through an address that the caller has already.
+  void markWritten() const { note(MemoryPiece::Access::write); }
 
   /// The only element, converted.
   template <class T = float>
@@ -103,6 +111,7 @@ class TensorBase : public Counted {
   size_t hash(size_t seed = 0) const;
 
  private:
+  void note(MemoryPiece::Access access) const;
   void* checkedData() const;
   void requireScalar() const;
   void getElement(size_t position, void* value, Type as) const;

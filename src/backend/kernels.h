@@ -9,6 +9,7 @@
 
 #include "backend/layout.h"
 #include "backend/matrix.h"
+#include "backend/number.h"
 #include "backend/weight_format.h"
 #include "core/host_device.h"
 #include "core/pointwise.h"
@@ -26,7 +27,7 @@ struct Operand {
   const float* data = nullptr;
   /// Where each position of the Map lies in `data`; null if at that same position.
   const Layout* layout = nullptr;
-  float number = 0;
+  Number number;
 };
 
 /// Values are numbered: first the Map's inputs, then the result of each instruction.
@@ -53,7 +54,7 @@ struct Reduce {
   Map source;
   Fold fold;
   int64_t outer, extent, inner;
-  float scale;
+  Number scale;
   bool accumulate;
   float* out;
 };
@@ -146,7 +147,7 @@ struct Gemm {
   Matrix a, b;
   float* c;
   int64_t cRowStride;
-  float alpha = 1;
+  Number alpha = 1;
   bool accumulate = false;
   const float* bias = nullptr;
   int64_t batch = 1;
@@ -217,6 +218,7 @@ struct Softmax {
   float* out;
 };
 
+/// A factor of 0 wins over an infinity or a NaN, so that what is masked or unused sends back 0.
 struct SoftmaxGrad {
   int64_t rows, columns;
   bool logarithm;
@@ -228,13 +230,14 @@ struct SoftmaxGrad {
 /// Also stores each row's maximum and the logarithm of its shifted sum in `statistics`.
 struct CrossEntropy {
   int64_t rows, columns;
-  float smoothing;
+  Number smoothing;
   const float* logits;
   const uint32_t* labels;
   float* statistics;
   float* out;
 };
 
+/// A row whose `dy` is 0 gets zeros, whatever its logits.
 struct CrossEntropyGrad {
   CrossEntropy forward;
   const float* dy;
@@ -245,7 +248,7 @@ struct CrossEntropyGrad {
 struct Norm {
   int64_t rows, columns;
   bool centered;
-  float eps;
+  Number eps;
   const float* x;
   const float* gamma;
   const float* beta;
@@ -273,7 +276,8 @@ struct Attention {
   /// The row of `k` and `v` for each key, or null if they are in order.
   const uint32_t* keyRows;
   bool causal;
-  float scale, dropout;
+  Number scale;
+  float dropout;
   uint64_t dropoutKey;
   const float* q;
   const float* k;

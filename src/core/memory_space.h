@@ -72,12 +72,19 @@ struct Elements {
   /// The host's.
   Elements(const void* start, Type of) : Elements(*MemorySpace::host(), start, of) {}
   Elements(const TensorBase& tensor)
-      : Elements(MemorySpace::of(tensor), tensor.data<char>(), tensor.type()) {}
+      : Elements(MemorySpace::of(tensor), tensor.data<const char>(), tensor.type()) {}
 
   MemorySpace& space;
   void* data;
   Type type;
 };
+
+/// The elements, for a kernel that is about to write to them.
+template <class T = float>
+T* outputOf(const Tensor& tensor) {
+  tensor->markWritten();
+  return const_cast<T*>(tensor->data<const T>());
+}
 
 /// `convertElements` from anywhere to anywhere. The host does the converting.
 void transfer(const Elements& to, const Elements& from, size_t count);

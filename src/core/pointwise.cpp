@@ -30,15 +30,18 @@ const char* labelOf(Fn fn) {
 
 double evaluate(Fn fn, double a, double b, double c) {
   using std::abs;  // the global one may take integers only
+#define CONSTANT(number) number
   switch (fn) {
 #define FN(Id, name, arity, label, value, ...) \
   case Fn::Id:                                 \
     return value;
 #include "core/pointwise.def"
   }
+#undef CONSTANT
   return NAN;
 }
 
+bool isComparison(Fn fn) { return fn >= Fn::Lt && fn <= Fn::Gt; }
 Fn functionOf(Fold fold) { return kFolds[static_cast<int>(fold)].function; }
 float identityOf(Fold fold) { return kFolds[static_cast<int>(fold)].identity; }
 

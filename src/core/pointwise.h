@@ -24,6 +24,7 @@ const char* labelOf(Fn fn);
 /// The function in double precision, through the C library.
 double evaluate(Fn fn, double a, double b = 0, double c = 0);
 
+bool isComparison(Fn fn);
 Fn functionOf(Fold fold);
 float identityOf(Fold fold);
 

@@ -52,6 +52,8 @@ class Pool::Block final : public MemoryPiece, public Recycled<Block> {
     return rest;
   }
 
+  void forgetWrites() { writtenAt_ = 0; }
+
   void absorbNext() {
     const Block* next = after;
     size_ += next->size_;
@@ -89,6 +91,7 @@ MemoryPiece::PtrType Pool::allocate(size_t bytes) {
   }
   removeFree(block);
   if (block->size() > rounded) insertFree(block->split(rounded));
+  block->forgetWrites();
   used_ += rounded;
   peak_ = std::max(peak_, used_);
   retain();

@@ -7,6 +7,7 @@
 #include "core/hash.h"
 #include "core/memory_space.h"
 #include "core/shapes.h"
+#include "core/write_clock.h"
 #include "weft/backend.h"
 #include "weft/io.h"
 
@@ -29,7 +30,7 @@ Elements elementAt(const TensorBase& tensor, size_t position) {
   if (position >= tensor.size()) {
     throwError("Tensor: position {} is outside shape {}", position, bracketed(tensor.shape()));
   }
-  return {MemorySpace::of(tensor), tensor.data<char>() + position * sizeOf(tensor.type()),
+  return {MemorySpace::of(tensor), tensor.data<const char>() + position * sizeOf(tensor.type()),
           tensor.type()};
 }
 
@@ -39,10 +40,31 @@ size_t bytesOf(const TensorBase& tensor) { return requiredBytes(tensor.shape(), 
 size_t unitsOf(const TensorBase& tensor) { return bytesOf(tensor) / sizeOf(tensor.type()); }
 
 HostView viewOf(const TensorBase& tensor) {
-  return {MemorySpace::of(tensor), tensor.data<char>(), bytesOf(tensor)};
+  return {MemorySpace::of(tensor), tensor.data<const char>(), bytesOf(tensor)};
 }
 
+struct Loan final : MemoryPiece {
+  Loan(uint8_t* start, size_t bytes, const PtrType& lender) : MemoryPiece(start, bytes, lender) {
+    lender->note(Access::borrow, start, bytes);
+  }
+  ~Loan() override { owner()->note(Access::giveBack, data(), size()); }
+};
+
 }  // namespace
+
+void MemoryPiece::note(Access access, const uint8_t* /*start*/, size_t /*bytes*/) {
+  if (access == Access::write) writtenAt_ = nextWriteTime();
+}
+
+void TensorBase::note(MemoryPiece::Access access) const {
+  const auto* start = static_cast<const uint8_t*>(checkedData());
+  if (memory_) memory_->owner()->note(access, start, bytesOf(*this));
+}
+
+MemoryPiece::PtrType TensorBase::lend() const {
+  auto* start = static_cast<uint8_t*>(checkedData());
+  return memory_ ? new Loan(start, bytesOf(*this), memory_->owner()) : nullptr;
+}
 
 TensorBase::TensorBase(MemoryPiece::PtrType memory, Shape shape, Type type, Ptr<Backend> backend)
     : memory_(std::move(memory)), shape_(shape), type_(type), backend_(std::move(backend)) {}
@@ -71,7 +93,9 @@ void TensorBase::getElement(size_t position, void* value, Type as) const {
 }
 
 void TensorBase::setElement(size_t position, const void* value, Type from) {
-  transfer(elementAt(*this, position), {value, from}, 1);
+  const Elements element = elementAt(*this, position);
+  markWritten();
+  transfer(element, {value, from}, 1);
 }
 
 void TensorBase::getAll(void* values) const { transfer({values, type_}, *this, unitsOf(*this)); }
@@ -80,10 +104,12 @@ void TensorBase::setAll(const void* values, size_t count, Type from) {
   if (from != type_ || count != size()) {
     throwError("Tensor::set: {} {} values do not fit {} {}", count, from, type_, bracketed(shape_));
   }
+  markWritten();
   transfer(*this, {values, from}, count);
 }
 
 void TensorBase::fill(const void* value, Type from) {
+  markWritten();
   visitPlainType(type_, [&]<class T>(T element) {
     convertElements(&element, type_, value, from, 1);
     MemorySpace::of(*this).fill(checkedData(), &element, sizeof element, size());
@@ -110,17 +136,21 @@ void TensorBase::set(const io::Item& item) {
     throwError("Tensor::set: item '{}' has {} of its {} bytes", item.name, item.bytes.size(),
                item.size());
   }
+  markWritten();
   transfer(*this, {item.data(), type_}, unitsOf(*this));
 }
 
 void TensorBase::copyFrom(const Tensor& other) {
   requireLike("copyFrom", *this, other);
+  markWritten();
   transfer(*this, *other, unitsOf(*this));
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): it exchanges contents, and must check them
 void TensorBase::swap(const Tensor& other) {
   requireLike("swap", *this, other);
+  markWritten();
+  other->markWritten();
   HostView own = viewOf(*this);
   HostView others = viewOf(*other);
   std::swap_ranges(own.data<char>(), own.data<char>() + bytesOf(*this), others.data<char>());
@@ -134,7 +164,8 @@ Tensor TensorBase::subtensor(size_t offset, size_t count) const {
                bracketed(shape_));
   }
   const size_t width = sizeOf(type_);
-  return New(MemoryPiece::New(data<uint8_t>() + offset * width, count * width, memory_),
+  return New(MemoryPiece::New(static_cast<uint8_t*>(checkedData()) + offset * width, count * width,
+                              memory_),
              {1, toExtent(static_cast<int64_t>(count))}, type_, backend_);
 }
 

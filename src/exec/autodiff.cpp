@@ -15,11 +15,13 @@ using ir::RootRole;
 
 void applyRule(Node& node) {
   const auto differentiate = ir::rowOf(node.op).differentiate;
-  if (!differentiate || node.detached) return;
+  if (!differentiate || node.detached || !node.recorded) return;
   const auto isWanted = [](const Node* input) { return input->marked; };
   if (node.op != Op::User && std::ranges::none_of(node.inputs(), isWanted)) return;
   ir::Gradient gradient(node, node.adjoint);
+  node.tape->asOf = node.asOf;
   differentiate(gradient);
+  node.tape->asOf = 0;
 }
 
 void keepGradient(Node& node, Ref gradient) {
@@ -45,27 +47,27 @@ struct Walk {
     for (const Ref& node : nodes) {
       node->marked = false;
       node->adjoint.reset();
+      node->tape->asOf = 0;
     }
   }
 };
 
-}  // namespace
-
-Node* findRoot(const ir::Tape& tape) {
+/// Of `nodes`, those that `counts` picks can be roots and users.
+template <class Predicate>
+Node* rootAmong(const std::vector<Ref>& nodes, const Predicate& counts) {
   std::vector<Node*> candidates;
   std::vector<Node*> lastResorts;
   Node* found = nullptr;  // saves the vectors' allocations in the usual case
-  for (auto each = tape.history.rbegin(); each != tape.history.rend(); ++each) {
+  for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
     Node& node = **each;
+    if (!counts(node)) continue;
     const bool isUsed = std::exchange(node.marked, false);
     const bool usedThroughIndices =
         node.role == RootRole::UnlessIndicesUsed && !node.detached && node.input(1).marked;
     if (isUsed || node.role != RootRole::Transparent) {
-      for (Node* input : node.inputs())
-        input->marked = input->recorded && input->epoch == node.epoch;
+      for (Node* input : node.inputs()) input->marked = counts(*input);
     }
-    if (isUsed || usedThroughIndices || !node.trainable || node.op == Op::Param || node.detached)
-      continue;
+    if (isUsed || usedThroughIndices || !node.trainable || node.detached) continue;
     if (node.role == RootRole::LastResort) {
       lastResorts.push_back(&node);
     } else if (node.role != RootRole::Never && node.role != RootRole::Transparent) {
@@ -90,12 +92,25 @@ Node* findRoot(const ir::Tape& tape) {
       candidates.size() + 1, list, candidates.size() > kMostListed ? ", ..." : "");
 }
 
-void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, Observer& observer) {
+}  // namespace
+
+Node* findRoot(const ir::Tape& tape) {
+  const auto hasRun = [](const Node& node) {
+    return node.recorded && node.done && !node.cleared && node.op != Op::Param;
+  };
+  Node* root = rootAmong(tape.history,
+                         [&](const Node& node) { return hasRun(node) && !tape.isEarlier(node); });
+  return root ? root : rootAmong(tape.aliveNodes(), hasRun);
+}
+
+std::vector<Node*> buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options,
+                                 Observer& observer) {
   tape.buildingBackward = true;
   for (const Ref& node : tape.history) {
     node->marked = node->trainable && isFloat(node->type);
     if (node->op != Op::Param) {
       node->grad.reset();
+      if (node->face) node->face->forgetGradient();
     } else if (options.accumulate) {
       node->adjoint = node->grad;
     }
@@ -104,13 +119,15 @@ void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, O
   const bool observesAll = observer.observesAll();
   tape.mergesProducts = options.fuses && !observesAll;
   std::vector<Node*> views;
+  std::vector<Node*> unreached;
   addToAdjoint(root, ir::fullLike(&root, 1));
   for (auto each = tape.history.rbegin(); each != tape.history.rend(); ++each) {
     Node& node = **each;
     if (node.deferred) finishDeferredProducts(node);
     const bool isViewed = node.op != Op::Param && node.grad;
-    if (node.marked && !node.adjoint && node.held() && node.op != Op::Param) {
-      keepGradient(node, ir::fullLike(&node, 0));
+    if (node.marked && !node.adjoint && node.op != Op::Param) {
+      unreached.push_back(&node);
+      if (node.held()) keepGradient(node, ir::fullLike(&node, 0));
     }
     if (node.marked && node.adjoint) {
       if (options.fuses && node.adjoint->op == Op::Pad) markTiles(*node.adjoint);
@@ -141,24 +158,22 @@ void buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options, O
     keepGradient(**view, viewedGradient(**view));
   }
   tape.buildingBackward = false;
+  return unreached;
 }
 
 std::vector<Ref> buildGradients(Node& y, std::span<const Ref> inputs) {
   ir::Tape& tape = *y.tape;
   const size_t firstNew = tape.pending.size();
+  const std::vector<Ref> ancestors = ir::ancestorsOf(y);
   Walk walk{{inputs.begin(), inputs.end()}};
   for (const Ref& input : inputs) input->marked = true;
-  for (const auto* list : {&tape.history, &tape.pending}) {
-    for (const Ref& node : *list) {
-      const bool passesGradient =
-          ir::rowOf(node->op).differentiate && isFloat(node->type) && !node->detached;
-      if (passesGradient && std::ranges::any_of(node->inputs(), &Node::marked)) {
-        node->marked = true;
-        walk.nodes.push_back(node);
-      }
+  for (const Ref& node : ancestors) {
+    const bool passesGradient = ir::rowOf(node->op).differentiate && isFloat(node->type);
+    if (passesGradient && std::ranges::any_of(node->inputs(), &Node::marked)) {
+      node->marked = true;
+      walk.nodes.push_back(node);
     }
   }
-
   if (y.marked) y.adjoint = ir::fullLike(&y, 1);
   for (size_t i = walk.nodes.size(); i-- > inputs.size();) {
     if (walk.nodes[i]->adjoint) applyRule(*walk.nodes[i]);

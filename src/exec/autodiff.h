@@ -8,7 +8,8 @@
 
 namespace weft::exec {
 
-/// The one trainable node in the history that nothing uses, or null. Several are an Error.
+/// The one trainable node that nothing uses, or null: of this stretch of the tape, or failing that
+/// of the earlier ones. Several are an Error.
 ir::Node* findRoot(const ir::Tape& tape);
 
 struct BackwardOptions {
@@ -21,9 +22,9 @@ struct BackwardOptions {
 };
 
 /// Appends the nodes that compute the gradients of the parameters and of the held nodes. Each
-/// parameter that they write is left with an `adjoint`.
-void buildBackward(ir::Tape& tape, ir::Node& root, const BackwardOptions& options,
-                   Observer& observer);
+/// parameter that they write is left with an `adjoint`. Returns the trainable nodes that get none.
+std::vector<ir::Node*> buildBackward(ir::Tape& tape, ir::Node& root, const BackwardOptions& options,
+                                     Observer& observer);
 
 /// Appends differentiable nodes for the gradients of the sum of `y`.
 std::vector<ir::Ref> buildGradients(ir::Node& y, std::span<const ir::Ref> inputs);

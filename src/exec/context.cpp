@@ -99,18 +99,21 @@ void Context::setInstructionSet(const std::string& name) {
 
 void Context::setGemmType(std::string name) {
   static const std::map<std::string, GemmType> kTypes{
-      {"float32", GemmType::Float32},      {"auto", GemmType::Auto},
-      {"bfloat16", GemmType::BFloat16},    {"packed16", GemmType::FbFp16Packed},
-      {"packed8", GemmType::FbInt8Packed}, {"int16", GemmType::Int16Packed},
-      {"float16", GemmType::Float16},      {"tf32", GemmType::TensorFloat32}};
-  const auto type = kTypes.find(name.starts_with("packed8") ? "packed8" : name);
+      {"float32", GemmType::Float32},   {"auto", GemmType::Auto},
+      {"bfloat16", GemmType::BFloat16}, {"tf32", GemmType::TensorFloat32},
+      {"float16", GemmType::Float16},   {"packed16", GemmType::FbFp16Packed},
+      {"int16", GemmType::Int16Packed}, {"intgemm16", GemmType::Int16Packed},
+      {"int8", GemmType::FbInt8Packed}, {"intgemm8", GemmType::FbInt8Packed}};
+  if (name.starts_with("packed8")) name = "int8";
+  if (name == "float16" && space_->isHost()) name = "packed16";
+  const auto type = kTypes.find(name);
   if (type == kTypes.end())
     throwError(
-        "setGemmType: '{}' is not available; the types are float32, auto, bfloat16, packed16, "
-        "packed8 and int16, and on a GPU float16 and tf32",
+        "setGemmType: '{}' is not available; the types are float32, auto, bfloat16, float16 or "
+        "packed16, int8 or packed8, int16, and on a GPU tf32",
         name);
-  if (space_->isHost() && (name == "float16" || name == "tf32"))
-    throwError("setGemmType: '{}' needs a GPU; on a CPU there are bfloat16 and packed16", name);
+  if (space_->isHost() && name == "tf32")
+    throwError("setGemmType: 'tf32' needs a GPU; on a CPU there are bfloat16 and float16");
   gemmType_ = type->second;
   ++settingsVersion_;
 }
@@ -137,7 +140,7 @@ Tensor Context::drawUnit(const Tensor& like, bool mayOverwrite) {
   Tensor unit = mayOverwrite && like->type() == Type::float32
                     ? like
                     : scratchTensor(like->shape(), Type::float32, shared_from_this());
-  launch(kernel::Random{static_cast<int64_t>(unit->size()), drawKey(), unit->data()});
+  launch(kernel::Random{static_cast<int64_t>(unit->size()), drawKey(), outputOf(unit)});
   return unit;
 }
 

@@ -118,8 +118,10 @@ void launch(const Resources& resources, Node& node) {
     case Op::Host:
       resources.allocate(node);
       [[fallthrough]];
-    case Op::Param:
     case Op::User:
+      return node.hook->run(node);
+    case Op::Param:
+      if (node.isNarrow) resources.allocate(node);
       return node.hook->run(node);
     case Op::Pointwise:
       throwError("a pointwise node was launched outside a group");

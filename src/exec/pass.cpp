@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/processor.h"
+#include "core/write_clock.h"
 #include "exec/launch.h"
 
 namespace weft::exec {
@@ -13,6 +14,19 @@ using ir::Op;
 using ir::Ref;
 
 bool isGone(const Node& node) { return node.done && !node.data; }
+
+// A gradient, and a value that is computed again, need the inputs as they were.
+void requireUnchangedInputs(const Node& node) {
+  if (node.asOf == 0 || node.asOf == lastWriteTime()) return;
+  for (Node* input : node.inputs()) {
+    if (input->writtenAt() <= node.asOf) continue;
+    throwError(
+        "{} has been written to since the forward pass, but its earlier value is needed for a "
+        "gradient or to compute a node again; differentiate before the write, or cut the earlier "
+        "steps off with stopGradient",
+        describe(viewedBy(*input)));
+  }
+}
 
 // Memory that a recorded kernel has yet to touch must not go to another node, unless that node
 // has taken it over and so touches the same rows at the same time.
@@ -26,6 +40,7 @@ void release(const Resources& resources, Node& value, const Node& lastUser) {
 
 void finish(const Resources& resources, Node& node) {
   node.done = true;
+  if (node.asOf == 0) node.asOf = lastWriteTime();
   for (Node* input : node.inputs()) {
     --input->readers;
     release(resources, *input, node);
@@ -51,6 +66,7 @@ void namingErrors(const Node& node, const Launch& launch) {
 void Pass::schedule(std::vector<Ref>& nodes) {
   for (Ref& node : nodes) {
     if (!node->done) {
+      requireUnchangedInputs(*node);
       for (size_t i = 0; i < node->inputs().size(); ++i) {
         if (isGone(node->input(i)) && needsValue(*node, i)) scheduleAgain(node->input(i));
       }
@@ -65,6 +81,7 @@ void Pass::schedule(std::vector<Ref>& nodes) {
 void Pass::scheduleAgain(Node& gone) {
   const auto visit = [&](Node& node) {
     if (node.detached) throwError("the value of {} is gone, and so are its inputs", describe(node));
+    requireUnchangedInputs(node);
     node.done = false;
     node.recomputed = true;
     stack_.emplace_back(&node, 0);

@@ -17,7 +17,7 @@ class Program {
   /// An array of shape `from`, read as one of shape `to`.
   Value array(const float* data, const Shape& from, const Shape& to);
   Value denseArray(const float* data) { return input({data}); }
-  Value number(float value) { return input({.number = value}); }
+  Value number(double value) { return input({.number = value}); }
   Value apply(Fn fn, const std::array<Value, 3>& arguments, float* out = nullptr) {
     kernel::Instruction& instruction = instructions_.emplace_back();
     instruction.fn = fn;

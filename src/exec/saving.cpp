@@ -18,10 +18,27 @@ int stepsOf(const Node& node) {
       return 1;
     case ir::Op::Gather:  // a mask that was spread over many rows
       return node.input(0).count < node.count ? 1 : kMostSteps + 1;
+    case ir::Op::Cast:
+      return node.input(0).op == ir::Op::Param && !node.trainable ? 1 : kMostSteps + 1;
     case ir::Op::Norm:
       return 3;
     default:
       return kMostSteps + 1;
+  }
+}
+
+// Recomputing must be able to start somewhere, and must not run the program's code twice.
+bool isStartingPoint(const Node& node) {
+  return node.hook || node.detached || (node.op == ir::Op::Detach && node.exposed);
+}
+
+void pinSaves(Node& node) {
+  const auto savesOf = ir::rowOf(node.op).saves;
+  if (!savesOf || node.detached) return;
+  const ir::Saves saves = savesOf(node);
+  if ((saves & ir::kOutput) != 0) node.pinned = true;
+  for (size_t i = 0; i < node.operandCount(); ++i) {
+    if ((saves >> std::min<size_t>(i, 30) & 1) != 0) node.input(i).pinned = true;
   }
 }
 
@@ -33,15 +50,17 @@ void pinForBackward(const std::vector<Ref>& nodes, bool checkpointing) {
   for (size_t position = 0; position < nodes.size(); ++position) {
     Node& node = *nodes[position];
     if (!node.recorded) continue;
-    // Recomputing must be able to start somewhere, and must not run the program's code twice.
-    if (node.hook || node.detached || (checkpointing && node.checkpoint)) node.pinned = true;
-    const auto savesOf = ir::rowOf(node.op).saves;
-    if (!node.trainable || !savesOf || node.done || position < firstSaving) continue;
-    const ir::Saves saves = savesOf(node);
-    if ((saves & ir::kOutput) != 0) node.pinned = true;
-    for (size_t i = 0; i < node.operandCount(); ++i) {
-      if ((saves >> std::min<size_t>(i, 30) & 1) != 0) node.input(i).pinned = true;
-    }
+    if (isStartingPoint(node) || node.done || (checkpointing && node.checkpoint))
+      node.pinned = true;
+    if (node.trainable && !node.done && position >= firstSaving) pinSaves(node);
+  }
+}
+
+void unpinAfterBackward(const std::vector<Ref>& history, const std::vector<Node*>& unreached) {
+  for (const Ref& node : history) node->pinned = isStartingPoint(*node);
+  for (Node* node : unreached) {
+    pinSaves(*node);
+    node->pinned = node->pinned || node->checkpoint;
   }
 }
 

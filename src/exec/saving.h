@@ -14,4 +14,9 @@ void pinForBackward(const std::vector<ir::Ref>& nodes, bool checkpointing);
 /// Unpins the values that take less time to compute again than to write and read back.
 void unpinCheapValues(const std::vector<ir::Ref>& nodes);
 
+/// Unpins the values of the `history` that `backward()` is about to differentiate, but for those
+/// that cannot be computed again, and those that the nodes which it leaves `unreached` have saved.
+void unpinAfterBackward(const std::vector<ir::Ref>& history,
+                        const std::vector<ir::Node*>& unreached);
+
 }  // namespace weft::exec

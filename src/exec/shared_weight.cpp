@@ -14,6 +14,10 @@ struct SharedWeightHook final : ir::Hook {
         : MemoryPiece(static_cast<uint8_t*>(const_cast<void*>(owner->value(*node.tape->space))),
                       node.bytes(), nullptr),
           weight(std::move(owner)) {}
+    void note(Access access, const uint8_t* /*start*/, size_t /*bytes*/) override {
+      if (access == Access::write)
+        throwError("a shared weight cannot be written to; load the model instead");
+    }
     Ptr<SharedWeight> weight;
   };
 
@@ -25,6 +29,13 @@ struct SharedWeightHook final : ir::Hook {
 
   Ptr<SharedWeight> weight;
 };
+
+SharedWeight::Source inOwnMemory(const SharedWeight::Source& source) {
+  if (!source.isMapped) return source;
+  const Ptr<uint8_t> copy = allocatePages(source.bytes);
+  MemorySpace::host()->copy(copy.get(), source.data.get(), source.bytes);
+  return {copy, source.type, source.bytes, false};
+}
 
 }  // namespace
 
@@ -55,7 +66,7 @@ size_t SharedWeight::Room::used() {
 const void* SharedWeight::value(MemorySpace& space) {
   const std::lock_guard lock(mutex_);
   if (space.isHost()) {
-    if (!kept_.data) kept_ = read_(Type::float32);
+    if (!kept_.data) kept_ = inOwnMemory(read_(Type::float32));
     return kept_.data.get();
   }
   if (!keptOnGpus_.contains(space.device.no)) {
@@ -80,7 +91,7 @@ SharedWeight::Packed SharedWeight::packed(const ir::PackedForm::Key& key, Contex
   const auto allocate = [&](size_t bytes) {
     return static_cast<float*>(room_->allocate(context.space(), bytes));
   };
-  const Source source = kept_.data && !kept_.isMapped ? kept_ : read_(preferred);
+  const Source source = kept_.data ? kept_ : read_(preferred);
   if (context.space()->isHost())
     return forms_[name] = pack(source.data.get(), source.type, allocate);
   const MemoryPiece::PtrType copy = context.allocateScratch(source.bytes);

@@ -18,7 +18,7 @@ class SharedWeight {
     Ptr<const void> data;
     Type type;
     size_t bytes;
-    /// Reading it again costs nothing, and dropping that lets go of its pages.
+    /// It lies in the file, and so would change with that.
     bool isMapped;
   };
   /// Gives the weight in the asked type if it is stored so, and otherwise in the parameter's.

@@ -50,7 +50,7 @@ class Compiler {
         throwError("{}: shape {} does not broadcast to {}", call, bracketed(tensor->shape()),
                    bracketed(shape));
       }
-      tensors_.push_back(program_.array(tensor->data(), tensor->shape(), shape));
+      tensors_.push_back(program_.array(tensor->data<const float>(), tensor->shape(), shape));
     }
   }
 
@@ -124,14 +124,14 @@ void assignAll(const std::vector<functional::Assignment>& assignments,
       throwError("Element: the targets' shapes {} and {} differ", bracketed(out->shape()),
                  bracketed(stored->shape()));
     }
-    compiler.compile(value, stored->data());
+    compiler.compile(value, outputOf(stored));
   }
   {
     const FlushDenormals flush;
     kernel::Map map = compiler.finish();
     if (condition) {
       requireOneDevice("ElementIf", out, condition);
-      map.condition = condition->data();
+      map.condition = condition->data<const float>();
     }
     Context::of(out).launch(map);
   }
@@ -154,7 +154,7 @@ void ElementIf(const Tensor& condition, const std::vector<functional::Assignment
 }
 
 // Each stage sums one run of adjacent axes; the first also evaluates the formula.
-void detail::sumInto(const Formula& f, float scale, bool accumulate, const Tensor& out,
+void detail::sumInto(const Formula& f, double scale, bool accumulate, const Tensor& out,
                      const std::vector<Tensor>& in) {
   const char* call = accumulate ? "Add" : "Reduce";
   Reduction r(call, out, in);
@@ -177,7 +177,7 @@ void detail::sumInto(const Formula& f, float scale, bool accumulate, const Tenso
     Context::of(out).launch(
         kernel::Reduce{compiler.finish(), Fold::Sum, extentProduct(r.shape, 0, first),
                        extentProduct(r.shape, first, last), extentProduct(r.shape, last, rank),
-                       isLast ? scale : 1, isLast && accumulate, sums->data()});
+                       isLast ? scale : 1, isLast && accumulate, outputOf(sums)});
     r.inputs = {sums};
     r.shape = folded;
     formula = functional::_1;
@@ -186,7 +186,7 @@ void detail::sumInto(const Formula& f, float scale, bool accumulate, const Tenso
 }
 
 // `combine` need not be associative, so the reduced positions are taken one after the other.
-void detail::foldInto(const Formula& f, const Formula& combine, float start, const Tensor& out,
+void detail::foldInto(const Formula& f, const Formula& combine, double start, const Tensor& out,
                       const std::vector<Tensor>& in) {
   const Reduction r("Reduce", out, in);
   Context& context = Context::of(out);
@@ -203,7 +203,7 @@ void detail::foldInto(const Formula& f, const Formula& combine, float start, con
   }
   const Tensor next = exec::scratchTensor(out->shape(), r.result->type(), out->getBackend());
   Compiler step("Reduce", {r.result, next}, out->shape());
-  step.compile(combine, r.result->data());
+  step.compile(combine, outputOf(r.result));
   const kernel::Map fold = step.finish();
   r.result->set(start);
   for (int64_t i = 0; i < reducedAxes.count(); ++i) {
@@ -220,10 +220,12 @@ void CopyCast(Tensor out, Tensor in) {
     throwError("CopyCast: needs two tensors of one size, not {} and {}",
                out ? bracketed(out->shape()) : "null", in ? bracketed(in->shape()) : "null");
   }
-  if (MemorySpace::of(*out).device != MemorySpace::of(*in).device)
+  if (MemorySpace::of(*out).device != MemorySpace::of(*in).device) {
+    out->markWritten();
     return transfer(*out, *in, out->size());
-  Context::of(out).launch(kernel::Cast{static_cast<int64_t>(out->size()), in->data<char>(),
-                                       in->type(), out->data<char>(), out->type()});
+  }
+  Context::of(out).launch(kernel::Cast{static_cast<int64_t>(out->size()), in->data<const char>(),
+                                       in->type(), outputOf<char>(out), out->type()});
 }
 
 void AddCast(Tensor out, Tensor in) {
@@ -234,13 +236,13 @@ void AddCast(Tensor out, Tensor in) {
   storeBack(out, sum);
 }
 
-void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, float beta, float scale) {
+void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, double beta, double scale) {
   struct Operand {
     Operand(const Tensor& tensor, bool transposed) : floats(asFloat("Prod", tensor)) {
       const Shape& shape = tensor->shape();
       rows = extentProduct(shape, 0, rankOf(shape) - 1);
       columns = shape.back();
-      matrix = {floats->data(), columns, 1};
+      matrix = {floats->data<const float>(), columns, 1};
       if (!transposed) return;
       std::swap(rows, columns);
       std::swap(matrix.rowStride, matrix.columnStride);
@@ -260,7 +262,7 @@ void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, float beta, fl
   if (beta != 0 && beta != 1) Element(functional::_1 *= beta, c.floats);
   const FlushDenormals flush;
   Context::of(C).launch(kernel::Gemm{a.rows, b.columns, a.columns, a.matrix, b.matrix,
-                                     c.floats->data(), b.columns, scale, beta != 0, nullptr, 1,
+                                     outputOf(c.floats), b.columns, scale, beta != 0, nullptr, 1,
                                      Context::of(C).rounding()});
   storeBack(C, c.floats);
 }

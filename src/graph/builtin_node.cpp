@@ -2,6 +2,8 @@
 #include "graph/faces.h"
 #include "graph/state.h"
 
+#include <array>
+
 namespace weft {
 
 class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode> {
@@ -10,12 +12,22 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
 
   Tensor& val() override {
     ir::Node& node = core();
+    if (node.isNarrow && node.tape) detail::GraphState::of(node).widen({&node});
+    if (node.memoized && !node.inputs().empty() && !detail::GraphState::of(node).running)
+      detail::GraphState::of(node).catchUpWithWrites(std::array{ir::Ref(&node)});
     const bool canBeRebuilt = node.done && !node.data && !node.detached && node.tape;
     if (canBeRebuilt) detail::GraphState::of(node).recompute(node);
     return synced(value_, &node);
   }
 
-  Tensor& grad() override { return synced(gradient_, core().grad.get()); }
+  Tensor& grad() override {
+    ir::Node& node = core();
+    if (node.op == ir::Op::Param && !node.grad && node.tape)
+      detail::GraphState::of(node).storeOf(node.type).allocateGradientIfDue(node);
+    return synced(gradient_, node.grad.get());
+  }
+
+  void forgetGradient() override { gradient_.reset(); }
 
   const std::string type() override { return core().label; }
 
@@ -43,7 +55,7 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
  private:
   ir::Node& core() const { return detail::NodeAccess::core(*this); }
 
-  // Handles to a parameter's tensor stay valid when its slab is laid out anew.
+  // Handles to the tensor stay valid when the node gets other memory.
   static Tensor& synced(Tensor& cached, const ir::Node* source) {
     if (!source || !source->data || source->isUntransposed) return cached;
     if (!cached) {

@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "graph/faces.h"
+#include "graph/narrow_parameter.h"
 #include "graph/state.h"
 
 namespace weft {
@@ -44,7 +45,7 @@ void adopt(ir::Node& node, const Tensor& tensor) {
   if (!tensor || tensor->type() != node.type || tensor->size() != static_cast<size_t>(node.count)) {
     throwError("forward: {} did not get a value of its size and type", describe(node));
   }
-  node.bind(tensor->memory()->owner(), tensor->data<uint8_t>());
+  node.bind(tensor->memory()->owner(), const_cast<uint8_t*>(tensor->data<const uint8_t>()));
 }
 
 Face::Chainable() = default;
@@ -71,6 +72,19 @@ Face::Notes& Face::notes() {
 
 const Shape& Face::shape() { return core(this).shape; }
 const Type& Face::value_type() { return core(this).type; }
+
+Type Face::storedType() const {
+  const ir::Node& node = core(this);
+  if (node.op != ir::Op::Param || node.trainable || !node.tape) return node.type;
+  if (node.isNarrow) return detail::narrowFormOf(node).type;
+  detail::ParameterMemory* memory = detail::memoryOf(node);
+  if (!memory || !memory->widenedFrom) return node.type;
+  memory->note(MemoryPiece::Access::check, nullptr, 0);
+  return memory->widenedFrom.value_or(node.type);
+}
+
+bool Face::wasReached() const { return core(this).reached; }
+bool Face::isBoolean() const { return core(this).isBoolean; }
 
 float Face::scalar() {
   if (!val()) throwError("scalar: {} has no value; call forward() first", describe(core(this)));

@@ -118,8 +118,8 @@ std::vector<Expr> grad(Expr y, const std::vector<Expr>& inputs) {
     if (!isFloat(node->type) || !isFloat(output->type)) call.fail("only floats have gradients");
   }
   const bool isLeaf = output->op == ir::Op::Param || output->op == ir::Op::Constant;
-  if (output->tape->inference || (output->detached && !isLeaf)) {
-    call.fail("the steps to y are not on record: it needs a training graph, before backward()");
+  if (output->tape->inference || (!output->recorded && !isLeaf)) {
+    call.fail("the steps to y are not on record: it needs a training graph");
   }
   std::vector<Expr> gradients;
   for (const ir::Ref& gradient : exec::buildGradients(*output, targets)) {

@@ -178,7 +178,7 @@ void ExpressionGraph::allocateForward(Expr node) {
   ir::Node& core = state_->ready("allocateForward").own("allocateForward", node);
   if (node->val()) return;
   if (core.op == ir::Op::Param) {
-    state_->storeOf(core.type).allocateValues();
+    state_->storeOf(core.type).allocateNew();
   } else if (core.op == ir::Op::User) {
     node->val() = newTensor(*state_, node, core.memoized);
   } else {

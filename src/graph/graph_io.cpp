@@ -4,7 +4,9 @@
 
 #include "core/convert.h"
 #include "core/shapes.h"
+#include "exec/shared_weight.h"
 #include "graph/faces.h"
+#include "graph/narrow_parameter.h"
 #include "graph/state.h"
 
 namespace weft {
@@ -21,23 +23,38 @@ struct Source {
   const char* data;
   Type parameterType;
   MemorySpace* space = MemorySpace::host().get();
+  /// Has the data, if that is nobody else's.
+  MemoryPiece::PtrType memory;
 };
+
+Source sourceOf(const GraphState& state, const io::Item& item) {
+  const std::string name = state.fullName(item.name);
+  detail::checkNodeShape("load '" + name + "'", item.shape, item.type);
+  if (!item.mapped && item.bytes.size() < item.size())
+    throwError("load '{}': the item has {} of its {} bytes", name, item.bytes.size(), item.size());
+  Type type = isSameTypeClass(item.type, state.defaultType) ? state.defaultType : item.type;
+  if (const Expr existing = state.findParameter(name)) type = existing->value_type();
+  return {name, item.shape, item.type, item.data(), type};
+}
 
 std::vector<Source> sourcesOf(const GraphState& state, const std::vector<io::Item>& items) {
   std::vector<Source> sources;
   for (const io::Item& item : items) {
-    if (item.name.starts_with("special:")) continue;
-    const std::string name = state.fullName(item.name);
-    detail::checkNodeShape("load '" + name + "'", item.shape, item.type);
-    if (!item.mapped && item.bytes.size() < item.size()) {
-      throwError("load '{}': the item has {} of its {} bytes", name, item.bytes.size(),
-                 item.size());
-    }
-    Type type = isSameTypeClass(item.type, state.defaultType) ? state.defaultType : item.type;
-    if (const Expr existing = state.findParameter(name)) type = existing->value_type();
-    sources.push_back({name, item.shape, item.type, item.data(), type});
+    if (!item.name.starts_with("special:")) sources.push_back(sourceOf(state, item));
   }
   return sources;
+}
+
+/// Moves the data to memory of the source's own in that space, unless it is in such.
+void takeData(Source& source, MemorySpace& space) {
+  if (source.memory && source.space == &space) return;
+  const size_t bytes = requiredBytes(source.shape, source.type);
+  const MemoryPiece::PtrType memory = allocateAlone(space, bytes);
+  transfer({space, memory->data(), source.type}, {*source.space, source.data, source.type},
+           bytes / sizeOf(source.type));
+  source.memory = memory;
+  source.data = memory->data<char>();
+  source.space = &space;
 }
 
 /// Why the sources cannot be used in place, or nothing.
@@ -73,38 +90,50 @@ void checkSources(const GraphState& state, const char* call, const std::vector<S
   }
 }
 
-/// Changes nothing unless every source fits.
-void assign(GraphState& state, const char* call, const std::vector<Source>& sources, bool inPlace) {
+/// The parameter for each source. Nothing changes unless all fit.
+std::vector<ir::Node*> parametersFor(GraphState& state, const char* call,
+                                     const std::vector<Source>& sources) {
   checkSources(state, call, sources);
-  state.tape.forgetMemoized();
-  std::vector<Expr> parameters;
+  std::vector<ir::Node*> parameters;
   for (const Source& source : sources) {
     const Expr existing = state.findParameter(source.name);
-    parameters.push_back(
-        existing ? existing
-                 : state.createParameter(source.name, source.shape, source.parameterType));
-    ir::Node& node = coreOf(parameters.back());
-    node.trainable = true;
-    node.hook.reset();
-    Tensor mapping;
-    if (inPlace) {
-      auto* data = reinterpret_cast<uint8_t*>(const_cast<char*>(source.data));
-      mapping = TensorBase::New(MemoryPiece::New(data, requiredBytes(node.shape, node.type)),
-                                node.shape, node.type, state.context);
-      Ptr<Parameters>& facade = state.parameterSets[node.type].facade;
-      if (!std::dynamic_pointer_cast<MappedParameters>(facade))
-        facade = New<MappedParameters>(state.parameterSets[node.type].store);
+    ir::Node& node =
+        coreOf(existing ? existing
+                        : state.createParameter(source.name, source.shape, source.parameterType));
+    if (exec::SharedWeight::of(node)) {
+      state.tape.forgetMemoized();
+      node.dropValue();
     }
-    state.storeOf(node.type).mapValue(node, mapping);
+    if (!node.isNarrow) node.hook.reset();
+    parameters.push_back(&node);
   }
+  return parameters;
+}
+
+void assign(GraphState& state, const char* call, std::vector<Source> sources) {
+  const std::vector<ir::Node*> parameters = parametersFor(state, call, sources);
+  const auto staysNarrow = [&](size_t i) {
+    return !state.tape.inference && !parameters[i]->memoized && !detail::memoryOf(*parameters[i]) &&
+           isFloat(sources[i].type) && sizeOf(sources[i].type) < sizeOf(parameters[i]->type);
+  };
+  std::map<Type, std::vector<ir::Node*>> wide;
   for (size_t i = 0; i < sources.size(); ++i) {
-    ir::Node& node = coreOf(parameters[i]);
-    state.storeOf(node.type).allocateValues();
-    if (!inPlace) {
-      const size_t count = requiredBytes(node.shape, node.type) / sizeOf(node.type);
-      transfer({*state.tape.space, node.data, node.type},
-               {*sources[i].space, sources[i].data, sources[i].type}, count);
+    if (!staysNarrow(i)) wide[parameters[i]->type].push_back(parameters[i]);
+  }
+  for (auto& [type, nodes] : wide) state.storeOf(type).allocateValues(std::move(nodes));
+  for (size_t i = 0; i < sources.size(); ++i) {
+    ir::Node& node = *parameters[i];
+    Source& source = sources[i];
+    if (staysNarrow(i)) {
+      takeData(source, *state.tape.space);
+      detail::keepNarrow(node, {source.memory, source.type});
+      continue;
     }
+    const Tensor value = tensorOf(node);
+    value->markWritten();
+    transfer(*value, {*source.space, source.data, source.type},
+             requiredBytes(node.shape, node.type) / sizeOf(node.type));
+    source.memory.reset();
     node.done = true;
   }
 }
@@ -112,7 +141,17 @@ void assign(GraphState& state, const char* call, const std::vector<Source>& sour
 void mapOrThrow(GraphState& state, const std::vector<Source>& sources) {
   const std::string obstacle = obstacleToMapping(state, sources);
   if (!obstacle.empty()) throwError("mmap: {}", obstacle);
-  assign(state, "mmap", sources, true);
+  const std::vector<ir::Node*> parameters = parametersFor(state, "mmap", sources);
+  state.widen(parameters);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    ir::Node& node = *parameters[i];
+    auto* data = reinterpret_cast<uint8_t*>(const_cast<char*>(sources[i].data));
+    GraphState::ParameterSet& set = state.parameterSets[node.type];
+    set.store->mapValue(node, MemoryPiece::New(data, requiredBytes(node.shape, node.type)));
+    if (!std::dynamic_pointer_cast<MappedParameters>(set.facade))
+      set.facade = New<MappedParameters>(set.store);
+    node.done = true;
+  }
 }
 
 const ir::Node& valueOf(const char* call, const Expr& parameter) {
@@ -120,20 +159,56 @@ const ir::Node& valueOf(const char* call, const Expr& parameter) {
   if (!node.done)
     throwError("{}: parameter '{}' has no value yet; call forward() first", call,
                parameter->name());
-  parameter->val();  // a shared weight is read only now
+  if (!node.isNarrow) parameter->val();  // a shared weight is read only now
   return node;
+}
+
+/// The parameter as it lies in memory.
+Source contentsOf(const char* call, const Expr& parameter) {
+  const ir::Node& node = valueOf(call, parameter);
+  Source source{parameter->name(),   node.shape, node.type,
+                node.values<char>(), node.type,  node.tape->space};
+  if (!node.isNarrow) return source;
+  source.type = detail::narrowFormOf(node).type;
+  source.data = detail::narrowFormOf(node).memory->data<char>();
+  return source;
+}
+
+/// These may point into the graph.
+std::vector<io::Item> itemsToSave(GraphState& state, Type as) {
+  if (!isFloat(as)) throwError("save: cannot convert float parameters to {}", as);
+  const std::string prefix = state.fullName("");
+  std::vector<io::Item> items;
+  for (const auto& [type, set] : state.parameterSets) {
+    for (const auto& [name, parameter] : set.store->byName) {
+      io::Item& item = items.emplace_back(state.tape.graph->itemOf(parameter));
+      if (name.starts_with(prefix)) item.name = name.substr(prefix.size());
+      const bool staysNarrow = !parameter->trainable() && sizeOf(item.type) < sizeOf(as);
+      if (isFloat(type) && !staysNarrow) item.convert(as);
+    }
+  }
+  return items;
 }
 
 }  // namespace
 
 void ExpressionGraph::load(const std::vector<io::Item>& items, bool markReloaded) {
-  assign(state_->ready("load"), "load", sourcesOf(*state_, items), false);
+  assign(state_->ready("load"), "load", sourcesOf(*state_, items));
   setReloaded(markReloaded);
 }
 
 void ExpressionGraph::load(const std::string& file, bool markReloaded) {
   detail::inform("Loading model from " + file);
-  load(io::loadItems(file), markReloaded);
+  GraphState& state = state_->ready("load");
+  // All is read before anything changes, into memory that is given back item by item.
+  std::vector<Source> sources;
+  for (const io::LazyItem& lazy : io::openItems(file)) {
+    const io::Item item = lazy.read();
+    if (!item.name.starts_with("special:"))
+      takeData(sources.emplace_back(sourceOf(state, item)), *MemorySpace::host());
+  }
+  assign(state, "load", std::move(sources));
+  setReloaded(markReloaded);
 }
 
 void ExpressionGraph::load(const char* file, bool markReloaded) {
@@ -163,7 +238,7 @@ void ExpressionGraph::load(Ptr<io::ModelWeights> weights, bool markReloaded) {
     mapOrThrow(state, sources);
     state.mappedWeights.push_back(std::move(weights));
   } else {
-    assign(state, "load", sources, false);
+    assign(state, "load", sources);
   }
   setReloaded(markReloaded);
 }
@@ -171,33 +246,37 @@ void ExpressionGraph::load(Ptr<io::ModelWeights> weights, bool markReloaded) {
 void ExpressionGraph::copyParams(Ptr<ExpressionGraph> from) {
   if (!from) throwError("copyParams: the other graph is null");
   std::vector<Source> sources;
-  for (const Expr& parameter : *from->params()) {
-    const ir::Node& node = valueOf("copyParams", parameter);
-    sources.push_back({parameter->name(), node.shape, node.type, node.values<char>(), node.type,
-                       node.tape->space});
-  }
-  if (from.get() != this) assign(state_->ready("copyParams"), "copyParams", sources, false);
+  for (const Expr& parameter : *from->params())
+    sources.push_back(contentsOf("copyParams", parameter));
+  if (from.get() != this) assign(state_->ready("copyParams"), "copyParams", sources);
   forward();
 }
 
-void ExpressionGraph::save(std::vector<io::Item>& items, Type as) {
-  if (!isFloat(as)) throwError("save: cannot convert float parameters to {}", as);
-  const std::string prefix = state_->fullName("");
-  std::vector<io::Item> saved;
-  for (const auto& [type, set] : state_->parameterSets) {
-    for (const auto& [name, parameter] : set.store->byName) {
-      io::Item& item = saved.emplace_back();
-      tensorOf(valueOf("save", parameter))
-          ->get(item, name.starts_with(prefix) ? name.substr(prefix.size()) : name);
-      if (isFloat(type)) item.convert(as);
-    }
+io::Item ExpressionGraph::itemOf(const Expr& parameter) {
+  if (state_->own("itemOf", parameter).op != ir::Op::Param)
+    throwError("itemOf: {} is no parameter", describe(coreOf(parameter)));
+  const Source source = contentsOf("save", parameter);
+  io::Item item{source.name, source.shape, source.type};
+  if (source.space->isHost()) {
+    item.mapped = true;
+    item.ptr = source.data;
+  } else {
+    item.bytes.resize(item.size());
+    source.space->download(item.bytes.data(), source.data, item.size());
   }
-  std::ranges::move(saved, std::back_inserter(items));
+  item.convert(parameter->storedType());
+  return item;
+}
+
+void ExpressionGraph::save(std::vector<io::Item>& items, Type as) {
+  for (io::Item& item : itemsToSave(*state_, as)) {
+    if (item.mapped) item = {item.name, item.shape, item.type, {item.ptr, item.ptr + item.size()}};
+    items.push_back(std::move(item));
+  }
 }
 
 void ExpressionGraph::save(const std::string& file, const std::string& meta, Type as) {
-  std::vector<io::Item> items;
-  save(items, as);
+  std::vector<io::Item> items = itemsToSave(*state_, as);
   if (items.empty()) {
     return detail::inform("Warning: there are no parameters, so " + file + " was not written");
   }

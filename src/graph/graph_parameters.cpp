@@ -1,5 +1,6 @@
 // Finding, creating and initializing parameters.
 #include <algorithm>
+#include <set>
 
 #include "core/shapes.h"
 #include "graph/faces.h"
@@ -21,6 +22,10 @@ class InitializerHook final : public ir::Hook, public Recycled<InitializerHook> 
     GraphState& state = GraphState::of(node);
     const bool isParameter = node.op == ir::Op::Param;
     const Tensor tensor = tensorOf(node);
+    // Nothing has read a new parameter, so what the initializer does to it need not be watched.
+    if (isParameter)
+      tensor->reset(
+          MemoryPiece::New(node.data, tensor->memory()->size(), detail::memoryOf(node)->holder()));
     try {
       std::exchange(init_, nullptr)->apply(tensor);
     } catch (...) {
@@ -28,13 +33,13 @@ class InitializerHook final : public ir::Hook, public Recycled<InitializerHook> 
       if (isParameter) state.storeOf(node.type).erase(node.face->name());
       throw;
     }
-    if (tensor->data<uint8_t>() == node.data) return;
+    if (tensor->data<const uint8_t>() == node.data) return;
 
     // The initializer offers memory to use in place, which training must not write to.
     if (!isParameter) {
       adopt(node, tensor);
     } else if (state.tape.inference) {
-      state.storeOf(node.type).mapValue(node, tensor);
+      state.storeOf(node.type).mapValue(node, tensor->memory());
     } else {
       tensorOf(node)->copyFrom(tensor);
     }
@@ -72,15 +77,24 @@ Expr GraphState::findParameter(const std::string& name) const {
 detail::ParameterStore& GraphState::storeOf(Type type) {
   ParameterSet& set = parameterSets[type];
   if (!set.store) {
-    set.store = New<ParameterStore>(type, context);
+    set.store = New<ParameterStore>(type, context, writes);
     set.facade = New<Parameters>(set.store);
   }
   return *set.store;
 }
 
+void GraphState::widen(std::vector<ir::Node*> parameters) {
+  std::erase_if(parameters, [](const ir::Node* node) { return !node->isNarrow; });
+  std::map<Type, std::vector<ir::Node*>> byType;
+  for (ir::Node* node : std::set(parameters.begin(), parameters.end()))
+    byType[node->type].push_back(node);
+  for (auto& [type, nodes] : byType) storeOf(type).allocateValues(std::move(nodes));
+}
+
 Expr GraphState::createParameter(const std::string& name, const Shape& shape, Type type) {
   const ir::Ref node = new ir::Node(tape, ir::Op::Param, type, shape);
-  node->exposed = true;
+  tape.number(*node);
+  node->exposed = node->trainable = true;
   node->memoized = tape.inference;
   Expr parameter = exprOf(*node);
   parameter->set_name(name);
@@ -90,7 +104,7 @@ Expr GraphState::createParameter(const std::string& name, const Shape& shape, Ty
 
 Expr GraphState::parameter(const std::string& name, const Shape& shape,
                            const Ptr<inits::NodeInitializer>& init, std::optional<Type> type,
-                           bool fixed) {
+                           std::optional<bool> fixed) {
   Expr found = nameSpace.empty() ? findParameter(name) : findParameter(fullName(name));
   if (!found) {
     const std::string call = "param '" + fullName(name) + "'";
@@ -105,7 +119,7 @@ Expr GraphState::parameter(const std::string& name, const Shape& shape,
     throwError("param '{}': it is {} {}, but {} {} was asked for", fullName(name), node.type,
                bracketed(node.shape), type.value_or(node.type), bracketed(shape));
   }
-  node.trainable = !fixed;
+  if (fixed) node.trainable = !*fixed;
   tape.enlist(node);
   return found;
 }
@@ -118,6 +132,12 @@ Expr ExpressionGraph::param(const std::string& name, const Shape& shape,
 Expr ExpressionGraph::param(const std::string& name, const Shape& shape,
                             const Ptr<inits::NodeInitializer>& init, Type type, bool fixed) {
   return state_->ready("param").parameter(name, shape, init, type, fixed);
+}
+
+Expr ExpressionGraph::ensureParam(const std::string& name, const Shape& shape,
+                                  const Ptr<inits::NodeInitializer>& init,
+                                  std::optional<Type> type) {
+  return state_->ready("param").parameter(name, shape, init, type, std::nullopt);
 }
 
 Expr ExpressionGraph::get(std::string name) {
@@ -154,7 +174,7 @@ void ExpressionGraph::setDefaultElementType(Type type) {
 std::vector<Type> ExpressionGraph::parameterTypes() {
   std::vector<Type> types;
   for (const auto& [type, set] : state_->parameterSets) {
-    if (!set.store->list.empty()) types.push_back(type);
+    if (!set.store->byName.empty()) types.push_back(type);
   }
   return types;
 }

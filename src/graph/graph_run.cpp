@@ -1,5 +1,6 @@
 // The passes: forward, backward and clear.
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "exec/autodiff.h"
@@ -40,11 +41,21 @@ class Running {
 
 void allocateParameters(GraphState& state) {
   for (const auto& [type, set] : state.parameterSets) {
-    set.store->allocateValues();
-    for (const Expr& parameter : set.store->list) {
-      if (!coreOf(parameter).done) state.tape.enlist(coreOf(parameter));
+    for (const Expr& parameter : set.store->allocateNew()) state.tape.enlist(coreOf(parameter));
+  }
+}
+
+/// Those that the pass trains or prints, or of which the program holds a view.
+void widenParametersInUse(GraphState& state, const std::vector<ir::Ref>& nodes) {
+  std::vector<ir::Node*> needed;
+  for (const ir::Ref& node : nodes) {
+    if (node->isAlias() ? node->held() : node->isNarrow && node->observed)
+      needed.push_back(&viewedBy(*node));
+    for (ir::Node* input : node->inputs()) {
+      if (input->isNarrow && input->trainable) needed.push_back(input);
     }
   }
+  state.widen(std::move(needed));
 }
 
 /// Removes `wanted` and what they need from `pending`, and returns those.
@@ -101,6 +112,9 @@ std::function<void(ir::Node&)> watcherOf(GraphState& state,
 void GraphState::runForward(std::vector<ir::Ref>& nodes) {
   Running span(*this, "forward");
   tape.seal();
+  if (narrowParameters > 0) widenParametersInUse(*this, nodes);
+  catchUpWithWrites(nodes);
+  tape.memo.dropUnused();
   exec::pinForBackward(nodes, checkpointing);
   if (context->getFusion()) exec::unpinCheapValues(nodes);
   std::ranges::copy_if(nodes, std::back_inserter(tape.history), &ir::Node::recorded);
@@ -114,11 +128,14 @@ void GraphState::runBackward(ir::Node* from, bool reset, float clipValue,
   Running span(*this, "backward");
   for (const auto& [type, set] : parameterSets) set.store->allocateGradients();
   root = from;
+  std::vector<ir::Node*> unreached;
   if (from) {
+    tape.recallAncestors(*from);
+    catchUpWithWrites(tape.history);
     tape.buildingBackward = true;
-    exec::buildBackward(tape, *from,
-                        {!reset, clipValue, context->getFusion(), watcherOf(*this, watches)},
-                        inspector);
+    unreached = exec::buildBackward(
+        tape, *from, {!reset, clipValue, context->getFusion(), watcherOf(*this, watches)},
+        inspector);
   }
   for (const auto& [type, set] : parameterSets) {
     if (reset) set.store->zeroGradients(false);
@@ -126,13 +143,13 @@ void GraphState::runBackward(ir::Node* from, bool reset, float clipValue,
   pass.schedule(tape.pending);
 
   // From here on, the gradient nodes' own reads keep what they need.
+  exec::unpinAfterBackward(tape.history, unreached);
   for (const ir::Ref& node : tape.history) {
     node->adjoint.reset();
-    node->pinned = false;
     node->dropValueIfUnneeded();
   }
   pass.run(resources(), nullptr);
-  tape.forgetHistory();
+  tape.closeStretch(from);
   span.finish();
 }
 
@@ -140,6 +157,7 @@ void GraphState::recompute(ir::Node& node) {
   // A pass of its own, as the program may ask in the middle of another.
   exec::Pass again;
   try {
+    if (!running) catchUpWithWrites(std::array{ir::Ref(&node)});
     again.scheduleAgain(node);
     again.run(resources(), nullptr);
   } catch (...) {
@@ -184,11 +202,9 @@ ir::Node& GraphState::prepareRoot(const Expr& loss) {
     throwError("backward: {} depends on nothing that is trainable", describe(node));
   if (node.op == ir::Op::Param && !tape.inference) tape.enlist(node);
   tape.graph->forward();
-  if (std::find(tape.history.rbegin(), tape.history.rend(), ir::Ref(&node)) == tape.history.rend())
-    throwError(
-        "backward: the steps to {} are not on record: it needs a training graph, and each "
-        "backward() uses them up",
-        describe(node));
+  if (!node.recorded || (tape.inference && node.op == ir::Op::Param))
+    throwError("backward: the steps to {} are not on record: it needs a training graph",
+               describe(node));
   return node;
 }
 

@@ -59,17 +59,39 @@ Ptr<NodeInitializer> inFloat(Fill fill, Check check = nullptr) {
   return make(through(Type::float32, std::move(fill)), std::move(check));
 }
 
-void writeSinusoids(int start, size_t rows, size_t width, float* table) {
+template <class Real>
+void writeSinusoids(int start, size_t rows, size_t width, Real* table) {
   const size_t half = width / 2;
   for (size_t i = 0; i < half; ++i) {
     const double frequency =
         std::pow(10000.0, -static_cast<double>(i) / static_cast<double>(half - 1));
     for (size_t row = 0; row < rows; ++row) {
       const double angle = (static_cast<double>(row) + start) * frequency;
-      table[row * width + i] = static_cast<float>(std::sin(angle));
-      table[row * width + half + i] = static_cast<float>(std::cos(angle));
+      table[row * width + i] = static_cast<Real>(std::sin(angle));
+      table[row * width + half + i] = static_cast<Real>(std::cos(angle));
     }
   }
+}
+
+template <class Real>
+void setSinusoids(int start, const Tensor& tensor) {
+  const size_t width = tensor->shape().back();
+  const size_t rows = tensor->size() / width;
+  // A decoder asks for the same early positions at every step.
+  constexpr size_t kMostKept = 1 << 18;
+  static thread_local std::vector<Real> kept;
+  static thread_local size_t keptWidth = 0;
+  if (start < 0 || (start + rows) * width > kMostKept) {
+    std::vector<Real> table(rows * width);
+    writeSinusoids(start, rows, width, table.data());
+    return tensor->set(table);
+  }
+  if (std::exchange(keptWidth, width) != width) kept.clear();
+  if (const size_t known = kept.size() / width; known < start + rows) {
+    kept.resize((start + rows) * width);
+    writeSinusoids(static_cast<int>(known), start + rows - known, width, &kept[known * width]);
+  }
+  tensor->set(kept.data() + start * width, kept.data() + (start + rows) * width);
 }
 
 Check needsShape(const char* name, const Shape& needed) {
@@ -116,7 +138,7 @@ Ptr<NodeInitializer> ones() {
   static thread_local const Ptr<NodeInitializer> shared = fromValue(1);
   return shared;
 }
-Ptr<NodeInitializer> fromValue(float value) {
+Ptr<NodeInitializer> fromValue(double value) {
   return make([value](const Tensor& tensor) { tensor->set(value); });
 }
 Ptr<NodeInitializer> reserved() {
@@ -141,7 +163,7 @@ Ptr<NodeInitializer> fromLambda(Fill fill, Type via) {
   return makeOpaque(through(via, std::move(fill)));
 }
 
-Ptr<NodeInitializer> eye(float value) {
+Ptr<NodeInitializer> eye(double value) {
   return make(
       [value](const Tensor& tensor) {
         tensor->set(0);
@@ -156,11 +178,15 @@ Ptr<NodeInitializer> eye(float value) {
 }
 
 Ptr<NodeInitializer> fromElements(Ptr<const void> elements, size_t count, Type type) {
-  return make([=](const Tensor& tensor) { transfer(*tensor, {elements.get(), type}, count); },
-              [count](const Shape& shape) {
-                if (shape.elements<size_t>() != count)
-                  throwError("{} values cannot fill shape {}", count, bracketed(shape));
-              });
+  return make(
+      [=](const Tensor& tensor) {
+        tensor->markWritten();
+        transfer(*tensor, {elements.get(), type}, count);
+      },
+      [count](const Shape& shape) {
+        if (shape.elements<size_t>() != count)
+          throwError("{} values cannot fill shape {}", count, bracketed(shape));
+      });
 }
 
 Ptr<NodeInitializer> uniform(float a, float b) {
@@ -197,26 +223,10 @@ Ptr<NodeInitializer> dropout(float p) {
 Ptr<NodeInitializer> gumbel(float eps) { return ofUniform(-log(-log(_1)), eps, 1 - eps); }
 
 Ptr<NodeInitializer> sinusoidalPositionEmbeddings(int start) {
-  return inFloat(
+  return make(
       [start](const Tensor& tensor) {
-        const size_t width = tensor->shape().back();
-        const size_t rows = tensor->size() / width;
-        // A decoder asks for the same early positions at every step.
-        constexpr size_t kMostKept = 1 << 18;
-        static thread_local std::vector<float> kept;
-        static thread_local size_t keptWidth = 0;
-        if (start < 0 || (start + rows) * width > kMostKept) {
-          std::vector<float> table(rows * width);
-          writeSinusoids(start, rows, width, table.data());
-          return tensor->set(table);
-        }
-        if (std::exchange(keptWidth, width) != width) kept.clear();
-        if (const size_t known = kept.size() / width; known < start + rows) {
-          kept.resize((start + rows) * width);
-          writeSinusoids(static_cast<int>(known), start + rows - known, width,
-                         &kept[known * width]);
-        }
-        tensor->set(kept.data() + start * width, kept.data() + (start + rows) * width);
+        if (tensor->type() == Type::float64) return setSinusoids<double>(start, tensor);
+        through(Type::float32, std::bind_front(setSinusoids<float>, start))(tensor);
       },
       [](const Shape& shape) {
         if (shape.back() < 4 || shape.back() % 2 != 0) {
@@ -252,6 +262,7 @@ Ptr<NodeInitializer> fromItem(const io::Item& item) {
           tensor->reset(MemoryPiece::New(reinterpret_cast<uint8_t*>(const_cast<char*>(item.ptr)),
                                          item.size()));
         } else {
+          tensor->markWritten();
           transfer(*tensor, {item.data(), item.type}, item.size() / sizeOf(item.type));
         }
       },

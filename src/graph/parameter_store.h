@@ -1,58 +1,75 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "graph/parameter_memory.h"
 #include "ir/node.h"
 
 namespace weft::detail {
 
-/// Keeps the parameters of one type in one slab, and their gradients in another of the same layout.
+/// The parameters of one type, with the memory of their values and gradients.
+///
+/// Those that get memory together share a block, in name order, and stay there when more are made.
+/// Only a call for all as one tensor moves them. A frozen one gets no gradient unless it is asked.
 class ParameterStore {
  public:
-  ParameterStore(Type type, Ptr<Backend> backend) : type_(type), backend_(std::move(backend)) {}
+  ParameterStore(Type type, Ptr<Backend> backend, Ptr<ParameterWrites> writes)
+      : type_(type), backend_(std::move(backend)), writes_(std::move(writes)) {}
 
   void add(const Expr& parameter);
   void erase(const std::string& name);
   void clear();
+  /// In name order.
+  const std::vector<Expr>& list();
 
-  /// Lay a slab out anew if the set has changed, keeping what it held.
-  void allocateValues();
+  /// Gives memory to those that wait for their initializer, and returns them.
+  const std::vector<Expr>& allocateNew();
+  /// Gives each of these, if it is new, narrow or mapped, memory of the store's own.
+  void allocateValues(std::vector<ir::Node*> parameters);
+  /// Makes the parameter's value that memory, which is someone else's.
+  void mapValue(ir::Node& parameter, const MemoryPiece::PtrType& memory);
+
+  /// For the trainable ones.
   void allocateGradients();
+  /// For any one that existed at the last such call.
+  void allocateGradientIfDue(ir::Node& parameter);
   void freeGradients();
   /// Zeroes the gradients of the parameters that have no `adjoint`, or of all.
   void zeroGradients(bool evenReached);
-  /// Gives a new parameter no place in the slab.
-  void keepOutside(const ir::Node& parameter);
-  /// Makes a parameter's value the given memory, or a part of the slab again if that is null.
-  void mapValue(ir::Node& parameter, const Tensor& memory);
 
   Tensor values();
   Tensor gradients();
 
-  std::vector<Expr> list;
   std::map<std::string, Expr> byName;
   /// The same, for the lookups of every step.
   std::unordered_map<std::string, Expr> index;
 
  private:
-  struct Slab {
-    MemoryPiece::PtrType memory;
-    bool isCurrent = false;
+  enum Side { kValues, kGradients };
+  struct Flat {
+    IPtr<FlatMemory> memory;
+    /// Whether it still has all the parameters.
+    bool isWhole = false;
   };
 
-  void layOut(Slab& slab, bool forGradients);
-  Tensor wholeOf(const Slab& slab) const;
+  void place(std::vector<ir::Node*> parameters, Side side);
+  Tensor flat(Side side);
 
   Type type_;
   Ptr<Backend> backend_;
-  Slab values_;
-  Slab gradients_;
-  /// The parameters whose value lies outside the slab.
-  std::set<std::string> mapped_;
+  Ptr<ParameterWrites> writes_;
+  std::vector<Expr> list_;
+  bool isListSorted_ = true;
+  std::vector<Expr> uninitialized_;
+  Flat flats_[2];
+  /// The parameters with a lower `serial` have a gradient, in memory or not.
+  uint64_t gradientsBelow_ = 0;
 };
+
+/// Null for a parameter that is new, narrow or shared.
+ParameterMemory* memoryOf(const ir::Node& parameter);
 
 }  // namespace weft::detail

@@ -33,10 +33,6 @@ SharedWeights::SharedWeights(std::vector<io::LazyItem> items) {
       if (item->shape != lazy.shape || (!item->mapped && item->bytes.size() < item->size()))
         throwError("SharedWeights: reading '{}' did not give an array of {}", lazy.name,
                    lazy.shape);
-      // A small item that stayed mapped would keep its neighbours in memory.
-      constexpr size_t kSmall = 1 << 16;
-      if (item->mapped && item->size() <= kSmall)
-        *item = {item->name, item->shape, item->type, {item->data(), item->data() + item->size()}};
       return exec::SharedWeight::Source{Ptr<const void>(item, item->data()), item->type,
                                         item->size(), item->mapped};
     };
@@ -70,7 +66,6 @@ void ExpressionGraph::attach(const Ptr<const SharedWeights>& weights, bool markR
     ir::Node& node =
         coreOf(state.createParameter(state.fullName(entry.name), entry.shape, entry.type));
     exec::SharedWeight::attach(entry.weight, node);
-    state.storeOf(entry.type).keepOutside(node);
   }
   setReloaded(markReloaded);
 }

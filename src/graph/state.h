@@ -33,11 +33,14 @@ struct GraphState {
   // graph_parameters.cpp
   std::string fullName(const std::string& name) const;
   Expr findParameter(const std::string& name) const;
-  /// `ExpressionGraph::param`.
+  /// `ExpressionGraph::param`. Without `fixed`, a parameter that exists stays as it is.
   Expr parameter(const std::string& name, const Shape& shape,
-                 const Ptr<inits::NodeInitializer>& init, std::optional<Type> type, bool fixed);
+                 const Ptr<inits::NodeInitializer>& init, std::optional<Type> type,
+                 std::optional<bool> fixed);
   /// Without an initializer yet.
   Expr createParameter(const std::string& name, const Shape& shape, Type type);
+  /// Gives those that are narrow memory of their own.
+  void widen(std::vector<ir::Node*> parameters);
   ParameterStore& storeOf(Type type);
 
   // graph_run.cpp
@@ -48,6 +51,11 @@ struct GraphState {
   ir::Node& prepareRoot(const Expr& loss);
   /// Computes a value that is gone from the inputs that are still there.
   void recompute(ir::Node& node);
+
+  // graph_writes.cpp
+  /// Finds out about unseen writes to the parameters that `nodes` depend on, and drops the memoized
+  /// values and packed weights that any write has made stale.
+  void catchUpWithWrites(std::span<const ir::Ref> nodes);
 
   struct ParameterSet {
     Ptr<ParameterStore> store;
@@ -62,6 +70,10 @@ struct GraphState {
   IPtr<Pool> memoPool;
   /// Mapped models that parameters point into.
   std::vector<Ptr<io::ModelWeights>> mappedWeights;
+  Ptr<ParameterWrites> writes = New<ParameterWrites>();
+  /// The last of them that the memoized values take account of.
+  uint64_t writeCaughtUpWith = 0;
+  size_t narrowParameters = 0;
 
   ir::Tape tape;
   exec::Pass pass;

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/descriptor.h"
+
 namespace weft::io {
 
 /// A regular file, mapped read-only. Errors give the cause alone: the caller names the file.
@@ -16,10 +18,14 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view contents() const { return {static_cast<const char*>(data_), size_}; }
+  /// The pages of a file that is overwritten in place change, or are gone.
+  void requireUnchanged() const;
   /// Gives back the pages that have been read. They return by themselves.
   void letGo() const;
 
  private:
+  Descriptor file_;
+  timespec modified_{};
   void* data_ = nullptr;
   size_t size_ = 0;
 };

@@ -24,7 +24,7 @@ std::string_view checkedData(const Item& item);
 std::vector<LazyItem> openNpz(const std::string& path, size_t fileBytes);
 void writeNpz(const std::string& path, const std::vector<const Item*>& items);
 
-/// The item points into `file`.
+/// The item points into `file`, unless its elements had to be put in order.
 Item readNpy(std::string_view file, const std::string& name);
 void writeNpy(const std::string& path, const std::vector<const Item*>& items);
 

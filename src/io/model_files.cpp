@@ -138,10 +138,16 @@ bool isBin(const std::string& name) { return name.ends_with(".bin"); }
 std::vector<LazyItem> openItems(const std::string& file) {
   return namingFile("load", file, [&] {
     const Format& format = formatOf(file);
-    std::vector<LazyItem> items = format.open(New<const MappedFile>(file), file);
+    const Mapping mapping = New<const MappedFile>(file);
+    std::vector<LazyItem> items = format.open(mapping, file);
     requireDistinctNames(items);
     for (LazyItem& item : items)
-      item.read = [file, read = std::move(item.read)] { return namingFile("load", file, read); };
+      item.read = [file, mapping, read = std::move(item.read)] {
+        return namingFile("load", file, [&] {
+          mapping->requireUnchanged();
+          return read();
+        });
+      };
     return items;
   });
 }

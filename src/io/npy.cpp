@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 #include <set>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "io/files.h"
@@ -19,7 +21,7 @@ struct Dtype {
   Type type;
 };
 
-constexpr std::array<Dtype, 11> kDtypes{{
+constexpr std::array<Dtype, 12> kDtypes{{
     {"f2", Type::float16},
     {"f4", Type::float32},
     {"f8", Type::float64},
@@ -31,13 +33,14 @@ constexpr std::array<Dtype, 11> kDtypes{{
     {"u2", Type::uint16},
     {"u4", Type::uint32},
     {"u8", Type::uint64},
+    {"b1", Type::uint8},
 }};
 
 class DictionaryParser {
  public:
   DictionaryParser(std::string_view text, Item& item) : rest_(text), item_(item) {}
 
-  void parse() {
+  NpyOrder parse() {
     std::set<std::string_view> keys;
     expect("{");
     while (!accept("}")) {
@@ -49,6 +52,7 @@ class DictionaryParser {
     }
     skipSpace();
     if (keys.size() != 3 || !rest_.empty()) malformed();
+    return order_;
   }
 
  private:
@@ -58,8 +62,8 @@ class DictionaryParser {
     } else if (key == "shape") {
       parseShape();
     } else if (key == "fortran_order") {
-      if (accept("True")) throwError("item '{}' is in Fortran order, not C order", item_.name);
-      expect("False");
+      order_.isFortran = accept("True");
+      if (!order_.isFortran) expect("False");
     } else {
       malformed();
     }
@@ -68,11 +72,12 @@ class DictionaryParser {
   void parseType() {
     if (accept("[")) throwError("item '{}' has a structured dtype", item_.name);
     const std::string_view descr = quoted();
-    const bool littleEndian = descr.starts_with('<') || descr.starts_with('|');
+    order_.isBigEndian = descr.starts_with('>');
+    const bool hasOrder = order_.isBigEndian || descr.starts_with('<') || descr.starts_with('|');
     const auto* found =
-        littleEndian ? std::ranges::find(kDtypes, descr.substr(1), &Dtype::code) : kDtypes.end();
+        hasOrder ? std::ranges::find(kDtypes, descr.substr(1), &Dtype::code) : kDtypes.end();
     if (found == kDtypes.end()) {
-      throwError("item '{}' has dtype '{}'; only little-endian integers and floats are read",
+      throwError("item '{}' has dtype '{}'; only integers, floats and booleans are read",
                  item_.name, descr);
     }
     item_.type = found->type;
@@ -129,6 +134,7 @@ class DictionaryParser {
 
   std::string_view rest_;
   Item& item_;
+  NpyOrder order_;
 };
 
 }  // namespace
@@ -156,7 +162,7 @@ std::string npyPreamble(const Item& item) {
   return std::string(kNpyMagic) + versionAndLength + dictionary;
 }
 
-void readNpyPreamble(const std::function<void(void*, size_t)>& take, Item& item) {
+NpyOrder readNpyPreamble(const std::function<void(void*, size_t)>& take, Item& item) {
   std::array<char, kNpyMagic.size() + 2> start{};
   take(start.data(), start.size());
   if (std::string_view(start.data(), kNpyMagic.size()) != kNpyMagic)
@@ -170,12 +176,38 @@ void readNpyPreamble(const std::function<void(void*, size_t)>& take, Item& item)
     throwError("item '{}' is damaged: its .npy header is too long", item.name);
   std::string dictionary(length, ' ');
   take(dictionary.data(), length);
-  DictionaryParser(dictionary, item).parse();
+  return DictionaryParser(dictionary, item).parse();
+}
+
+void putInOrder(Item& item, NpyOrder order) {
+  if (!order.isFortran && !order.isBigEndian) return;
+  const size_t width = sizeOf(item.type);
+  std::vector<char> ordered(item.size());
+  // The elements are taken as they are stored, where the first axis runs fastest in Fortran's
+  // order.
+  const size_t rank = item.shape.size();
+  std::array<size_t, Shape::kMaxRank> strides{};
+  std::array<int, Shape::kMaxRank> index{};
+  for (size_t axis = rank, stride = width; axis-- > 0; stride *= item.shape[axis])
+    strides[axis] = stride;
+  size_t to = 0;
+  for (size_t from = 0; from < ordered.size(); from += width) {
+    const std::span element(item.data() + from, width);
+    std::ranges::copy(element, &ordered[to]);
+    if (order.isBigEndian) std::ranges::reverse(std::span(&ordered[to], width));
+    for (size_t i = 0; i < rank; ++i) {
+      const size_t axis = order.isFortran ? i : rank - 1 - i;
+      to += strides[axis];
+      if (++index[axis] < item.shape[axis]) break;
+      to -= strides[axis] * std::exchange(index[axis], 0);
+    }
+  }
+  item = {item.name, item.shape, item.type, std::move(ordered)};
 }
 
 Item readNpy(std::string_view file, const std::string& name) {
   Item item{.name = name, .mapped = true};
-  readNpyPreamble(
+  const NpyOrder order = readNpyPreamble(
       [&](void* to, size_t bytes) {
         if (bytes > file.size()) throwError("it ends inside its header");
         file.remove_prefix(file.copy(static_cast<char*>(to), bytes));
@@ -185,6 +217,7 @@ Item readNpy(std::string_view file, const std::string& name) {
     throwError("its array ({}, {}) needs {} bytes, but it holds {}", item.shape, item.type,
                item.size(), file.size());
   item.ptr = file.data();
+  putInOrder(item, order);
   return item;
 }
 

@@ -52,7 +52,7 @@ class MemberReader {
     if (member.comp_method != ZIP_CM_STORE && member.comp_method != ZIP_CM_DEFLATE) {
       throwError("item '{}' is compressed by a method other than deflate", item_.name);
     }
-    readNpyPreamble([&](void* to, size_t bytes) { take(to, bytes); }, item_);
+    order_ = readNpyPreamble([&](void* to, size_t bytes) { take(to, bytes); }, item_);
     if (const size_t needed = checkedSize(item_); needed != left_) {
       throwError("item '{}' ({}, {}) needs {} bytes, but its member holds {}", item_.name,
                  item_.shape, item_.type, needed, left_);
@@ -75,6 +75,7 @@ class MemberReader {
     char surplus = 0;
     const zip_int64_t count = zip_fread(file_.get(), &surplus, 1);
     if (count != 0) damaged(count < 0 ? zip_file_strerror(file_.get()) : "it is too long");
+    putInOrder(item_, order_);
     return std::move(item_);
   }
 
@@ -94,6 +95,7 @@ class MemberReader {
   std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
   size_t left_, storedBytes_;
   Item item_;
+  NpyOrder order_;
 };
 
 void addMember(zip_t* archive, const Item& item, std::string& preamble) {

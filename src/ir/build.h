@@ -39,10 +39,11 @@ Ref positions(const Ref& like, int axis);
 
 // ops/pointwise.cpp
 
-Ref full(Tape& tape, Type type, const Shape& shape, float value);
-Ref fullLike(const Ref& like, float value);
+/// The value is rounded once, to that type.
+Ref full(Tape& tape, Type type, const Shape& shape, double value);
+Ref fullLike(const Ref& like, double value);
 /// `scale * a`, broadcast to `shape`.
-Ref scaledTo(const Ref& a, float scale, const Shape& shape);
+Ref scaledTo(const Ref& a, double scale, const Shape& shape);
 /// Exact in any plain type.
 Ref compare(Fn fn, const Ref& a, const Ref& b);
 Ref cast(const Ref& a, Type type);
@@ -80,7 +81,7 @@ Ref topKIndices(const Ref& a, int axis, int k, bool descending);
 
 // ops/reduce.cpp
 
-Ref reduce(const Ref& a, Fold fold, int axis, float scale = 1);
+Ref reduce(const Ref& a, Fold fold, int axis, double scale = 1);
 inline Ref sum(const Ref& a, int axis) { return reduce(a, Fold::Sum, axis); }
 Ref mean(const Ref& a, int axis);
 /// Sums over the axes along which `shape` broadcasts to `a`.
@@ -98,7 +99,7 @@ Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, cons
 
 Ref softmax(const Ref& a, bool logarithm);
 /// The result has the type that the graph computes in.
-Ref crossEntropy(const Ref& logits, const Ref& labels, float smoothing);
+Ref crossEntropy(const Ref& logits, const Ref& labels, double smoothing);
 /// `gamma` and `beta` have one element per column.
 Ref norm(const Ref& x, const Ref& gamma, const Ref& beta, const NormArgs& args);
 

@@ -31,6 +31,7 @@ void setAdjoint(Node& node, Ref gradient) {
 void Gradient::add(size_t i, Ref share) const { addToAdjoint(node.input(i), std::move(share)); }
 
 void addToAdjoint(Node& target, Ref share) {
+  target.reached = target.reached || target.tape->buildingBackward;
   if (target.adjoint) {
     if (isFresh(share) && rowOf(share->op).accumulates && share->type == share->tape->real) {
       share->setAddend(target.adjoint);
@@ -43,6 +44,7 @@ void addToAdjoint(Node& target, Ref share) {
 
 Ref Gradient::accumulator(size_t i) const {
   Node& target = node.input(i);
+  target.reached = true;
   setAdjoint(target, target.adjoint ? copy(target.adjoint) : fullLike(&target, 0));
   return target.adjoint;
 }

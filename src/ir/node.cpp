@@ -106,6 +106,12 @@ void Node::dropValue() noexcept {
   }
 }
 
+Node& viewedBy(Node& node) {
+  Node* base = &node;
+  while (base->isAlias() && !base->inputs().empty()) base = &base->input(0);
+  return *base;
+}
+
 std::string describe(const Node& node) {
   const bool named = node.face && node.face->name() != "none";
   return formatMessage("{} {}{} (id {})", node.face ? node.face->type() : node.label,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -101,7 +102,11 @@ struct Node final : Recycled<Node> {
   /// Whether the program has a handle, and so can see the value and the gradient.
   bool held() const { return face && face->useCount() > 0; }
   /// Whether the value must stay, whatever other nodes need.
-  bool kept() const { return pinned || memoized || op == Op::Param || held(); }
+  bool kept() const { return op == Op::Param ? !isNarrow : pinned || memoized || held(); }
+  /// When the program last replaced the value, or 0.
+  uint64_t writtenAt() const {
+    return std::max(op == Op::Param ? asOf : 0, storage ? storage->writtenAt() : 0);
+  }
   bool isAlias() const;
   /// Whether it is a Transpose of the last two axes alone.
   bool transposesMatrices() const;
@@ -137,14 +142,22 @@ struct Node final : Recycled<Node> {
   Op op;
   RootRole role = RootRole::Candidate;
   bool trainable = false;
-  /// Built outside inference mode: it keeps its inputs until `backward()`.
+  /// Built outside inference mode: it keeps its inputs, so that it can be differentiated.
   bool recorded = false;
   bool memoized = false;
+  /// A memoized result that has been asked for since unused ones were last dropped.
+  bool wasUsed = false;
+  /// A parameter whose hook keeps it in a narrower type. Its value lasts only until its last read.
+  bool isNarrow = false;
+  /// A parameter to whose gradient a `backward()` has added since that was last zeroed.
+  bool reached = false;
   bool checkpoint = false;
   /// Debugged or timed: it runs alone, between calls to the pass's observer.
   bool observed = false;
   /// The result of a public call, not a step inside one.
   bool exposed = false;
+  /// Its elements are truth values: the result of a comparison, moved about or combined.
+  bool isBoolean = false;
   bool hasAddend = false;
   /// It has run. Its value may be gone since, or never have been stored.
   bool done = false;
@@ -183,6 +196,11 @@ struct Node final : Recycled<Node> {
   Args args;
   const char* label;
   size_t id = 0;
+  /// Its place among all the nodes that the tape has had, and so above those of its inputs.
+  uint64_t serial = 0;
+  /// The time, on the clock of writes, as of which it reads its inputs: that of its first run, or
+  /// for a step of a gradient that of the node that is differentiated. 0 until that is known.
+  uint64_t asOf = 0;
   /// The stretch of the tape that lists it; 0 before any does.
   uint64_t epoch = 0;
   uint64_t hash = 0;
@@ -214,6 +232,9 @@ struct Node final : Recycled<Node> {
   uint32_t inputCount_ = 0;
   Node* inlineInputs_[kInlineInputs];
 };
+
+/// The node whose memory `node` is a view of, or else itself.
+Node& viewedBy(Node& node);
 
 /// `tanh [2, 3] "name" (id 4)`, for messages.
 std::string describe(const Node& node);

@@ -31,8 +31,10 @@ Node* NodeTable::findEqual(const Node& node) const {
 }
 
 void NodeTable::insert(Node& node) {
-  if (size_ >= buckets_.size() / 2) {
-    const std::vector<Node*> old = std::exchange(buckets_, std::vector<Node*>(4 * buckets_.size()));
+  // Erasing leaves a bucket listed as used, so that list can outgrow the nodes.
+  if (const bool isFull = size_ >= buckets_.size() / 2; isFull || used_.size() >= buckets_.size()) {
+    const std::vector<Node*> old =
+        std::exchange(buckets_, std::vector<Node*>((isFull ? 4 : 1) * buckets_.size()));
     used_.clear();
     size_ = 0;
     for (Node* chain : old) {

@@ -65,7 +65,7 @@ Saves savesOfProduct(const Node& node);
 
 /// The operands are the inputs in order, but for the slots that hold a number.
 struct PointwiseArgs {
-  float numbers[3];
+  double numbers[3];
   Fn fn;
   uint8_t numberSlots;
 };
@@ -89,7 +89,7 @@ struct TopKArgs {
 /// Folds the input's axes from `first` up to, but not including, `last`.
 struct ReduceArgs {
   int first, last;
-  float scale;
+  double scale;
   Fold fold;
 };
 struct ScanArgs {
@@ -102,7 +102,7 @@ enum class Precision : uint8_t { Full, Float16, Int8, Int16 };
 /// An operand with only one matrix serves the whole batch. A third input is the bias.
 struct GemmArgs {
   int batch, m, n, k;
-  float scale;
+  double scale;
   bool transA, transB;
   Precision precision;
   float quantizeRange;
@@ -111,22 +111,24 @@ struct SoftmaxArgs {
   bool logarithm;
 };
 struct CrossEntropyArgs {
-  float smoothing;
+  double smoothing;
 };
 struct NormArgs {
-  float eps;
+  double eps;
   bool centered;
 };
 struct AttentionArgs {
   uint64_t dropoutKey;
   uint32_t pairs;
   int heads;
-  float scale, dropout;
-  bool causal, hasEqualLengths;
+  double scale;
+  float dropout;
+  bool causal : 1, hasEqualLengths : 1;
   /// Whether the last input is a mask, or the rows of the keys; the mask comes last of the two.
-  bool hasMask, hasKeyRows;
+  bool hasMask : 1, hasKeyRows : 1;
   /// Of AttentionGrad: the gradient of the scores follows those of q, k and v.
-  bool givesScores;
+  bool givesScores : 1;
+  uint8_t padding : 3;
 };
 /// The fields are a WindowAxis's.
 struct SlideArgs {

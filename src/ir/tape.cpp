@@ -1,9 +1,18 @@
 #include "ir/tape.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace weft::ir {
 namespace {
+
+/// Whether the result only has elements of booleans, given that the first input is one.
+bool movesBooleans(Op op, std::span<const Ref> inputs) {
+  constexpr Op kOfFirst[] = {Op::Cast,      Op::View,  Op::Detach, Op::Expand,
+                             Op::Transpose, Op::Slice, Op::Gather};
+  if (op == Op::Concat) return std::ranges::all_of(inputs, &Node::isBoolean);
+  return std::ranges::count(kOfFirst, op) > 0;
+}
 
 void end(Node& node) {
   node.cleared = true;
@@ -19,6 +28,7 @@ void end(Node& node) {
 }  // namespace
 
 Tape::~Tape() {
+  lastRoot_.reset();
   for (const Ref& node : aliveNodes()) {
     end(*node);
     unlink(*node);
@@ -39,6 +49,7 @@ void Tape::unlink(Node& node) {
 std::vector<Ref> Tape::aliveNodes() const {
   std::vector<Ref> nodes;
   for (Node* node = firstAlive_; node; node = node->nextAlive) nodes.emplace_back(node);
+  std::ranges::sort(nodes, {}, &Node::serial);
   return nodes;
 }
 
@@ -55,16 +66,19 @@ Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs,
       rowOf(op).differentiate && isFloat(type) && std::ranges::any_of(inputs, isTrainable);
   node->memoized = inference && !inputs.empty() &&
                    std::ranges::all_of(inputs, [](const Ref& input) { return input->memoized; });
+  node->isBoolean = !inputs.empty() && inputs[0]->isBoolean && movesBooleans(op, inputs);
   node->hash = structuralHash(*node);
   return append(std::move(node), true);
 }
 
 Ref Tape::append(Ref node, bool merges) {
   if (merges) {
-    NodeTable& table = node->memoized ? memoTable_ : unrun_;
-    if (Node* equal = table.findEqual(*node)) return equal;
-    table.insert(*node);
-    if (node->memoized) memoized_.push_back(node);
+    Node* equal = node->memoized ? &memo.findOrKeep(*node) : unrun_.findEqual(*node);
+    if (equal && equal != node.get()) {
+      if (asOf != 0 && (equal->asOf == 0 || asOf < equal->asOf)) equal->asOf = asOf;
+      return equal;
+    }
+    if (!node->memoized) unrun_.insert(*node);
   }
   for (Node* input : node->inputs()) {
     ++input->readers;
@@ -72,6 +86,8 @@ Ref Tape::append(Ref node, bool merges) {
   }
   node->recorded = !inference && !buildingBackward;
   node->epoch = epoch_;
+  node->asOf = asOf;
+  number(*node);
   if (!buildingBackward) node->id = nextId_++;
   pending.push_back(node);
   return node;
@@ -81,7 +97,11 @@ void Tape::enlist(Node& node) {
   if (node.epoch == epoch_) return;
   node.epoch = epoch_;
   node.id = nextId_++;
-  node.recorded = !inference || node.op == Op::Param;
+  if (node.inputs().empty()) {
+    node.recorded = node.recorded || !inference || node.op == Op::Param;
+  } else {
+    reachesBack_ = reachesBack_ || node.recorded;
+  }
   pending.emplace_back(&node);
 }
 
@@ -91,44 +111,72 @@ void Tape::truncate(size_t size) {
     node.epoch = 0;
     if (node.done || node.op == Op::Param) continue;
     for (Node* input : node.inputs()) --input->readers;
-    (node.memoized ? memoTable_ : unrun_).erase(node);
-    if (!memoized_.empty() && memoized_.back() == &node) memoized_.pop_back();
+    node.memoized ? memo.takeBack(node) : unrun_.erase(node);
     end(node);
   }
 }
 
-void Tape::forgetHistory() {
-  for (const Ref& node : history) {
-    if (!node->memoized) node->dropInputs();
+std::vector<Ref> ancestorsOf(Node& node) {
+  std::vector<Ref> found{&node};
+  node.marked = true;
+  for (size_t i = 0; i < found.size(); ++i) {
+    const Node& user = *found[i];
+    if (!user.recorded || !rowOf(user.op).differentiate) continue;
+    for (Node* input : user.inputs()) {
+      if (!std::exchange(input->marked, true)) found.emplace_back(input);
+    }
   }
+  for (const Ref& each : found) each->marked = false;
+  std::ranges::sort(found, {}, &Node::serial);
+  return found;
+}
+
+void Tape::recallAncestors(Node& root) {
+  if (!reachesBack_ && !isEarlier(root)) return;
+  std::ranges::move(ancestorsOf(root), std::back_inserter(history));
+  std::ranges::sort(history, {}, &Node::serial);
+  history.erase(std::unique(history.begin(), history.end()), history.end());
+}
+
+void Tape::closeStretch(Node* root) {
+  // A state that is carried on through stopGradient must not keep all earlier steps alive.
+  for (const Ref& node : history) {
+    if (node->op == Op::Detach && node->pinned && node->data) node->dropInputs();
+  }
+  if (root) lastRoot_ = root;
   history.clear();
+  firstOfStretch_ = nextSerial;
+  reachesBack_ = false;
   ++epoch_;
 }
 
 void Tape::clear() {
   seal();
-  buildingBackward = false;
+  buildingBackward = reachesBack_ = false;
+  asOf = 0;
   pending.clear();
   history.clear();
+  lastRoot_.reset();
   for (Ref node = firstAlive_; node; node = node->nextAlive) {
     if (std::exchange(node->productReaders, 0) > 0) node->packed.reset();
     node->readers = node->matrixReaders = 0;
     node->marked = node->pinned = node->recomputed = false;
     node->adjoint.reset();
     node->deferred.reset();
+    if (node->isNarrow) {
+      node->dropValue();
+      node->done = true;
+    }
     if (node->op != Op::Param && !(node->memoized && node->done) && !node->cleared) end(*node);
   }
-  std::erase_if(memoized_, [&](const Ref& node) {
-    if (node->cleared) memoTable_.erase(*node);
-    return node->cleared;
-  });
+  memo.dropCleared();
+  firstOfStretch_ = 0;
   nextId_ = 0;
   ++epoch_;
 }
 
 void Tape::forgetMemoized() {
-  memoTable_.clear();
-  for (const Ref& node : std::exchange(memoized_, {})) node->memoized = false;
+  memo.dropAll();
   for (Node* node = firstAlive_; node; node = node->nextAlive) node->packed.reset();
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/memory_space.h"
+#include "ir/memo.h"
 #include "ir/node.h"
 #include "ir/node_table.h"
 
@@ -33,8 +34,17 @@ class Tape {
   void truncate(size_t size);
   /// Ends the merging of equal nodes with those that are pending now.
   void seal() { unrun_.clear(); }
-  /// Turns the nodes that have run into leaves.
-  void forgetHistory();
+  /// Starts a new stretch, after `backward()` from `root`. Of the nodes so far, only those that the
+  /// root or the program's handles lead to live on.
+  void closeStretch(Node* root);
+  /// Whether the node was built before this stretch.
+  bool isEarlier(const Node& node) const { return node.serial < firstOfStretch_; }
+  /// Adds to the history what a gradient of `root` passes through in earlier stretches.
+  void recallAncestors(Node& root);
+  /// The nodes of all stretches that have not ended, in the order they were built.
+  std::vector<Ref> aliveNodes() const;
+  /// Gives a node that is on no list, such as a new parameter, its `serial`.
+  void number(Node& node) { node.serial = nextSerial++; }
   /// Ends every node but the parameters and the memoized results.
   void clear();
   /// Ends the memoized results' reuse, for when the parameters change.
@@ -46,8 +56,12 @@ class Tape {
   ExpressionGraph* const graph;
   /// The nodes that wait to run.
   std::vector<Ref> pending;
-  /// The recorded nodes that have run.
+  /// The recorded nodes of this stretch that have run.
   std::vector<Ref> history;
+  Memo memo;
+  uint64_t nextSerial = 1;
+  /// While a gradient rule builds nodes, the `asOf` that they get.
+  uint64_t asOf = 0;
   /// What arithmetic is done in: float32, or float64 on the reference back end.
   Type real = Type::float32;
   /// Where the values lie.
@@ -61,14 +75,18 @@ class Tape {
   uint64_t opaqueRuns = 1;
 
  private:
-  std::vector<Ref> aliveNodes() const;
-
   NodeTable unrun_;
-  NodeTable memoTable_;
-  std::vector<Ref> memoized_;
+  /// That of the last `backward()`, for another one that names none.
+  Ref lastRoot_;
+  uint64_t firstOfStretch_ = 0;
+  /// Whether a node of this stretch has an input from an earlier one that is no leaf.
+  bool reachesBack_ = false;
   Node* firstAlive_ = nullptr;
   size_t nextId_ = 0;
   uint64_t epoch_ = 1;
 };
+
+/// `node` and all that a gradient of it passes through, in the order they were built.
+std::vector<Ref> ancestorsOf(Node& node);
 
 }  // namespace weft::ir

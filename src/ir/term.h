@@ -35,8 +35,8 @@ struct Algebra {
 /// types than `Tape::real` are computed in that and rounded back.
 struct Term : Algebra<Term> {
   Term(Ref value) : node(std::move(value)) {}
-  Term(float value) : number(value) {}
-  Term(int value) : number(static_cast<float>(value)) {}
+  Term(double value) : number(value) {}
+  Term(int value) : number(value) {}
   operator Ref() const& { return node; }
   operator Ref() && { return std::move(node); }
   Node* operator->() const { return node.get(); }
@@ -44,7 +44,7 @@ struct Term : Algebra<Term> {
   static Term apply(Fn fn, const Term& a, const Term& b, const Term& c);
 
   Ref node;
-  float number = 0;
+  double number = 0;
 };
 
 }  // namespace weft::ir

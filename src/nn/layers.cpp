@@ -4,7 +4,7 @@ namespace weft::nn {
 namespace {
 
 Expr rowParameter(const Expr& x, const std::string& name, const Ptr<inits::NodeInitializer>& init) {
-  return x->graph()->param(name, {1, x->shape()[-1]}, init);
+  return x->graph()->ensureParam(name, {1, x->shape()[-1]}, init);
 }
 
 }  // namespace
@@ -12,17 +12,18 @@ Expr rowParameter(const Expr& x, const std::string& name, const Ptr<inits::NodeI
 Expr dense(const Expr& x, const std::string& weight, const std::string& bias, int width,
            float initScale) {
   const Ptr<ExpressionGraph> graph = x->graph();
-  const Expr matrix =
-      graph->param(weight, {x->shape()[-1], width}, inits::glorotUniform(false, false, initScale));
-  return affine(x, matrix, graph->param(bias, {1, width}, inits::zeros()));
+  const Expr matrix = graph->ensureParam(weight, {x->shape()[-1], width},
+                                         inits::glorotUniform(false, false, initScale));
+  return affine(x, matrix, graph->ensureParam(bias, {1, width}, inits::zeros()));
 }
 
-Expr learnedLayerNorm(const Expr& x, const std::string& scale, const std::string& bias, float eps) {
+Expr learnedLayerNorm(const Expr& x, const std::string& scale, const std::string& bias,
+                      double eps) {
   return layerNorm(x, rowParameter(x, scale, inits::ones()), rowParameter(x, bias, inits::zeros()),
                    eps);
 }
 
-Expr learnedRmsNorm(const Expr& x, const std::string& scale, float eps) {
+Expr learnedRmsNorm(const Expr& x, const std::string& scale, double eps) {
   return rmsNorm(x, rowParameter(x, scale, inits::ones()), nullptr, eps);
 }
 

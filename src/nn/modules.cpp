@@ -37,7 +37,7 @@ int inputsPerGroup(const Conv& layer, const Expr& x) {
   return inputs / layer.options.groups;
 }
 
-void moveToward(const Expr& running, const Expr& moment, float factor, float share) {
+void moveToward(const Expr& running, const Expr& moment, double factor, double share) {
   lambda({running, moment}, {0}, Type::float32, [=](const Expr&, const std::vector<Expr>& in) {
     using functional::_1, functional::_2;
     Element(_1 = if_then_else(abs(_2) < INFINITY, _1 + share * (factor * _2 - _1), _1),
@@ -83,7 +83,8 @@ Expr Linear::operator()(const Expr& x) const {
 
 Expr Embedding::table(const Ptr<ExpressionGraph>& graph) const {
   if (!graph) throwError("layer '{}': the graph is null", name);
-  return graph->param(name + ".weight", {count, width}, inits::normal());
+  return widenedIfFrozen(graph->ensureParam(name + ".weight", {count, width}, inits::normal()),
+                         graph->getDefaultElementType());
 }
 
 Expr Embedding::operator()(const Expr& ids) const {
@@ -124,7 +125,7 @@ Expr BatchNorm::operator()(const Expr& x) const {
   if (!x->graph()->isTraining())
     return batchNorm(x, gamma, beta, runningMean, runningVariance, options);
 
-  const float samples = x->shape().elements<float>() / static_cast<float>(row[0]);
+  const double samples = x->shape().elements<double>() / row[0];
   if (samples == 1) throwError("layer '{}': training needs more than one value per channel", name);
   const auto [mean, variance] = channelMoments(x, options.channels);
   moveToward(runningMean, mean, 1, momentum);

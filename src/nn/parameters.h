@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string>
 
-#include "weft/graph.h"
+#include "weft/operators.h"
 
 namespace weft::nn {
 
@@ -15,11 +15,21 @@ inline Ptr<ExpressionGraph> graphOf(const std::string& layer, const Expr& x) {
   return graph;
 }
 
+inline Expr widenedIfFrozen(const Expr& parameter, Type type) {
+  const Type own = parameter->value_type();
+  const bool widens =
+      !parameter->trainable() && isFloat(own) && isFloat(type) && sizeOf(own) < sizeOf(type);
+  return widens ? cast(parameter, type) : parameter;
+}
+
 /// The parameter `LAYER.ROLE` in the graph of `x`.
 inline Expr parameterOf(const std::string& layer, const std::string& role, const Expr& x,
                         const Shape& shape, const Ptr<inits::NodeInitializer>& init,
                         bool fixed = false) {
-  return graphOf(layer, x)->param(layer + '.' + role, shape, init, fixed);
+  const Ptr<ExpressionGraph> graph = graphOf(layer, x);
+  const std::string name = layer + '.' + role;
+  return fixed ? graph->param(name, shape, init, true)
+               : widenedIfFrozen(graph->ensureParam(name, shape, init), x->value_type());
 }
 
 inline Ptr<inits::NodeInitializer> uniformForFanIn(int64_t inputs) {

@@ -1,4 +1,4 @@
-#include <fnmatch.h>
+
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +14,7 @@ using functional::Formula;
 using functional::Placeholder;
 
 void check(const OptimizerOptions& o) {
-  const auto isShare = [](float x) { return x >= 0 && x <= 1; };
+  const auto isShare = [](double x) { return x >= 0 && x <= 1; };
   if (!isShare(o.beta1) || !isShare(o.beta2) || o.beta1 == 1 || o.beta2 == 1) {
     throwError("optimizer: the betas must be from 0 to below 1, not {} and {}", o.beta1, o.beta2);
   }
@@ -31,89 +31,17 @@ void check(const OptimizerOptions& o) {
 
 }  // namespace
 
-Tensor Optimizer::State::values() {
-  for (const Type type : graph->parameterTypes()) {
-    if (isFloat(type) && type != graph->getDefaultElementType())
-      throwError("optimizer: some parameters are {}, not the graph's default type", type);
-  }
-  Tensor flat = parameters().vals();
-  if (!memory) allocate(flat);
-  if (flat->size() != elements || parameters().size() != groups.size()) {
-    throwError("optimizer: the graph's parameters have changed since its first use");
-  }
-  return flat;
-}
-
-void Optimizer::State::assignGroups() {
-  groups.assign(parameters().size(), &ordinary);
-  for (const ParameterGroup& group : options.groups) {
-    bool matchesAny = false;
-    for (size_t i = 0; i < groups.size(); ++i) {
-      if (fnmatch(group.pattern.c_str(), parameters().begin()[i]->name().c_str(), 0) != 0) continue;
-      matchesAny = true;
-      if (groups[i] == &ordinary) groups[i] = &group;
-    }
-    if (!matchesAny) throwError("optimizer: no parameter's name matches '{}'", group.pattern);
-  }
-}
-
-void Optimizer::State::allocate(const Tensor& flat) {
-  assignGroups();
-  memory = New<TensorAllocator>(graph->getBackend());
-  for (Tensor* number : {&norm, &isFinite, &gradientFactor}) memory->allocate(*number, {1, 1});
-  elements = flat->size();
-  sharding = std::make_unique<Sharding>(options.team, elements);
-  if (options.team->size() > 1) options.team->startBroadcast(flat, 0);
-  options.team->wait();
-  const Tensor own = sharding->ownPart(flat);
-  const auto add = [&](const char* name) {
-    slabs.push_back({name, nullptr});
-    memory->allocate(slabs.back().tensor, own->shape(), memoryType(flat->type()));
-    return slabs.back().tensor;
-  };
-  if (options.smoothing > 0) CopyCast(add(kAverage), own);
-  if (options.momentum > 0) add(kVelocity)->set(0.f);
-  if (options.algorithm == Algorithm::adagrad) add(kSquares)->set(0.f);
-  if (options.algorithm == Algorithm::adam) {
-    add(kFirstMoment)->set(0.f);
-    add(kSecondMoment)->set(0.f);
-  }
-}
-
-std::vector<Optimizer::State::Run> Optimizer::State::runs() const {
-  std::vector<Run> runs;
-  const size_t first = sharding->own().first;
-  const size_t count = sharding->own().count;
-  size_t next = 0;
-  auto own = groups.begin();
-  for (const Expr& parameter : parameters()) {
-    const ParameterGroup* group = parameter->trainable() && !(*own)->frozen ? *own : nullptr;
-    const auto place = [&] { return std::clamp(next, first, first + count) - first; };
-    if (runs.empty() || runs.back().group != group) runs.push_back({place(), 0, group});
-    next += paddedSize(parameter->shape(), parameter->value_type());
-    runs.back().count = place() - runs.back().first;
-    ++own;
-  }
-  std::erase_if(runs, [](const Run& run) { return run.count == 0; });
-  return runs;
-}
-
-Tensor Optimizer::State::whole(const Slab& slab) const {
-  if (options.team->size() == 1) return slab.tensor;
-  Tensor room = parameters().grads();
-  sharding->ownPart(room)->copyFrom(slab.tensor);
-  sharding->share(room);
-  return room;
-}
-
 Placeholder Optimizer::State::placeholder(const char* name) const {
   const auto slab = std::ranges::find(slabs, name, &Slab::name);
   return Placeholder(4 + static_cast<int>(slab - slabs.begin()));
 }
 
-std::vector<Assignment> Optimizer::State::descend(Formula g, float rate, float decay) const {
+std::vector<Assignment> Optimizer::State::descend(Formula g, double rate,
+                                                  const Member& member) const {
   using functional::_1;
   const OptimizerOptions& o = options;
+  rate *= member.group->rateFactor;
+  const double decay = member.group->weightDecay.value_or(o.weightDecay);
   if (decay != 0 && o.algorithm != Algorithm::adam) g = g + decay * _1;
   if (o.algorithm == Algorithm::sgd) {
     if (o.momentum == 0) return {_1 -= rate * g};
@@ -122,10 +50,10 @@ std::vector<Assignment> Optimizer::State::descend(Formula g, float rate, float d
             _1 -= rate * (o.nesterov ? g + o.momentum * velocity : velocity)};
   }
   if (o.algorithm == Algorithm::adagrad) {
-    const Placeholder squares = placeholder(kSquares);
-    return {squares += sqr(g), _1 -= rate * g / (sqrt(squares) + o.epsilon)};
+    const Placeholder sum = placeholder(kSquares);
+    return {sum += sqr(g), _1 -= rate * g / (sqrt(sum) + o.epsilon)};
   }
-  const auto [d1, d2] = nextDenominators();
+  const auto [d1, d2] = nextDenominators(member);
   const Placeholder m = placeholder(kFirstMoment);
   const Placeholder v = placeholder(kSecondMoment);
   Formula step = (rate / d1) * m / (sqrt(v * (1 / d2)) + o.epsilon);
@@ -142,28 +70,51 @@ Assignment Optimizer::State::smooth() const {
   return average += share * (functional::_1 - average);
 }
 
-void Optimizer::State::measure(const Tensor& gradient, const std::vector<Run>& runs,
-                               float scale) const {
+// A gradient that the program has put there itself counts as well.
+void Optimizer::State::findReached() {
   using namespace functional;
-  norm->set(0.f);
-  for (const auto& [first, count, group] : runs) {
-    if (group) Add(sqr(_1), norm, gradient->subtensor(first, count));
+  std::vector<double> evidence(flat.members.size());
+  for (size_t i = 0; i < evidence.size(); ++i) {
+    const Member& member = flat.members[i];
+    if (!member.isUpdated()) continue;
+    evidence[i] = member.parameter->wasReached() ? 1 : 0;
+    const Range own = member.range.value_or(Range()).within(sharding->own());
+    if (evidence[i] > 0 || own.count == 0) continue;
+    Reduce(_1 != 0, norm, FlatParameters::gradientsOf({own, &member}));
+    evidence[i] = norm->scalar();
   }
+  if (options.team->size() > 1) options.team->sum(evidence);
+  for (size_t i = 0; i < evidence.size(); ++i) flat.members[i].steps = evidence[i] > 0;
+}
+
+void Optimizer::State::measure(double scale) const {
+  using namespace functional;
+  // Parameter by parameter, the sum's last bit does not depend on where each lies in memory. On a
+  // GPU, the launches would take longer than the sums.
+  const bool merges = graph->getDeviceId().type == DeviceType::gpu;
+  const auto alike = [&](const Member& a, const Member& b) { return merges && a.steps == b.steps; };
+  squares->set(0.f);
+  for (const auto& run : flat.runs(sharding->own(), true, alike)) {
+    if (run.member->steps)
+      Reduce(sqr(_1), squares->subtensor(run.member - flat.members.data(), 1),
+             FlatParameters::gradientsOf(run));
+  }
+  Reduce(_1, norm, squares);
   if (options.team->size() > 1) {
-    std::vector<double> squares{norm->scalar()};
-    options.team->sum(squares);
-    norm->set(squares[0]);
+    std::vector<double> sum{norm->scalar<double>()};
+    options.team->sum(sum);
+    norm->set(sum[0]);
   }
   const Formula scaled = _1 * std::abs(scale);
-  const float limit = options.clipNorm > 0 ? options.clipNorm : INFINITY;
+  const double limit = options.clipNorm > 0 ? options.clipNorm : INFINITY;
   Element({_1 = sqrt(_1), _2 = _1 < INFINITY,
            _3 = if_then_else(scaled > limit, scale * (limit / scaled), scale)},
           {norm, isFinite, gradientFactor});
 }
 
-std::array<double, 2> Optimizer::State::nextDenominators() const {
-  return {options.beta1 * denominators[0] + (1.0 - options.beta1),
-          options.beta2 * denominators[1] + (1.0 - options.beta2)};
+std::array<double, 2> Optimizer::State::nextDenominators(const Member& member) const {
+  return {options.beta1 * member.denominators[0] + (1.0 - options.beta1),
+          options.beta2 * member.denominators[1] + (1.0 - options.beta2)};
 }
 
 Optimizer::Optimizer(Ptr<ExpressionGraph> graph, const OptimizerOptions& options)
@@ -182,45 +133,46 @@ Optimizer::~Optimizer() = default;
 void Optimizer::backward(const Expr& loss, bool reset) {
   State& s = *state_;
   if (s.options.team->size() == 1) return s.graph->backward(loss, reset);
-  if (!s.memory) {
+  if (!s.sharding) {
     std::list<Expr> parameters(s.parameters().begin(), s.parameters().end());
     s.graph->forward(parameters, false);  // so that rank 0's values are there for the rest
   }
-  s.values();
-  s.graph->backwardWatching(loss, s.sharding->watches(s.parameters()), reset);
+  s.prepare();
+  s.prepareGradients();
+  s.graph->backwardWatching(loss, s.sharding->watches(), reset);
 }
 
-float Optimizer::update(float rate, float gradientScale) {
+float Optimizer::update(double rate, double gradientScale) {
   State& s = *state_;
   const OptimizerOptions& o = s.options;
-  const Tensor allValues = s.values();
-  s.sharding->sum(s.parameters().grads());
-  const Tensor values = s.sharding->ownPart(allValues);
-  const Tensor gradients = s.sharding->ownPart(s.parameters().grads());
-  const std::vector<State::Run> runs = s.runs();
-  s.measure(gradients, runs, gradientScale);
+  s.prepare();
+  s.prepareGradients();
+  s.sharding->sum();
+  s.findReached();
+  s.measure(gradientScale);
 
+  s.markWritten(true);
   const bool isScaled = gradientScale != 1 || o.clipNorm > 0;
   const Formula gradient = isScaled ? functional::_3 * functional::_2 : functional::_2;
-  for (const auto& [first, count, group] : runs) {
+  const auto alike = [](const Member& a, const Member& b) {
+    return a.steps == b.steps && a.group == b.group && a.denominators == b.denominators;
+  };
+  for (const auto& run : s.flat.runs(s.sharding->own(), true, alike)) {
     std::vector<Assignment> assignments;
-    if (group)
-      assignments =
-          s.descend(gradient, rate * group->rateFactor, group->weightDecay.value_or(o.weightDecay));
+    if (run.member->steps) assignments = s.descend(gradient, rate, *run.member);
     if (o.smoothing > 0) assignments.push_back(s.smooth());
-    std::vector<Tensor> parts = {values->subtensor(first, count),
-                                 gradients->subtensor(first, count), s.gradientFactor};
-    for (const State::Slab& slab : s.slabs) parts.push_back(slab.tensor->subtensor(first, count));
+    std::vector<Tensor> parts = {FlatParameters::valuesOf(run), FlatParameters::gradientsOf(run),
+                                 s.gradientFactor};
+    for (const State::Slab& slab : s.slabs) parts.push_back(s.partOf(slab, run.range));
     ElementIf(s.isFinite, assignments, parts);
   }
-  s.sharding->share(allValues);
+  s.sharding->shareValues();
 
   const float norm = s.norm->scalar();
   ++s.steps;
-  if (std::isfinite(norm)) {
-    s.denominators = s.nextDenominators();
-  } else {
-    ++s.skipped;
+  if (!std::isfinite(norm)) ++s.skipped;
+  for (Member& member : s.flat.members) {
+    if (member.steps && std::isfinite(norm)) member.denominators = s.nextDenominators(member);
   }
   return norm;
 }
@@ -237,37 +189,44 @@ void Optimizer::reset() {
   for (const State::Slab& slab : state_->slabs) {
     if (slab.name != kAverage) slab.tensor->set(0.f);
   }
-  state_->denominators = {};
+  for (Member& member : state_->flat.members) member.denominators = {};
 }
 
 std::vector<io::Item> Optimizer::smoothedParameters() {
   State& s = *state_;
-  s.values();
+  s.prepare();
   std::vector<io::Item> items;
-  const Type type = memoryType(s.graph->getDefaultElementType());
+  const Type own = s.graph->getDefaultElementType();
+  const Type type = memoryType(own);
   s.graph->save(items, type);
   if (s.options.smoothing == 0) return items;
-  // The items of one type come in the order of the flat tensor.
-  auto item = std::ranges::find(items, type, &io::Item::type);
-  const Tensor averages = s.whole(s.slabs.front());
-  size_t first = 0;
-  for (const Expr& parameter : s.parameters()) {
-    io::Item average;
-    averages->subtensor(first, parameter->val()->size())->get(average, {});
-    (item++)->bytes = std::move(average.bytes);
-    first += paddedSize(parameter->shape(), parameter->value_type());
+  // The items come type by type, and within each in name order, as the members do.
+  auto item = items.begin();
+  for (const Type other : s.graph->parameterTypes()) {
+    if (other < own) item += static_cast<ptrdiff_t>(s.graph->params(other)->size());
+  }
+  const io::Item averages = s.whole(s.slabs.front());
+  for (const Member& member : s.flat.members) {
+    if (member.range) {
+      const char* first = averages.data() + member.range->first * sizeOf(type);
+      item->type = type;
+      item->bytes.assign(first, first + item->size());
+    }
+    ++item;
   }
   return items;
 }
 
 void Optimizer::swapSmoothed() {
   State& s = *state_;
-  const Tensor values = s.values();
+  s.prepare();
   if (s.options.smoothing == 0) return;
-  if (values->type() != memoryType(values->type()))
-    throwError("swapSmoothed: {} parameters cannot hold their averages", values->type());
-  s.sharding->ownPart(values)->swap(s.slabs.front().tensor);
-  s.sharding->share(values);
+  if (const Type type = s.graph->getDefaultElementType(); type != memoryType(type))
+    throwError("swapSmoothed: {} parameters cannot hold their averages", type);
+  s.markWritten(false);
+  for (const auto& run : s.flat.runs(s.sharding->own(), false, always))
+    FlatParameters::valuesOf(run)->swap(s.partOf(s.slabs.front(), run.range));
+  s.sharding->shareValues();
 }
 
 }  // namespace weft::optim

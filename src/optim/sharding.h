@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "weft/graph.h"
+#include "flat_parameters.h"
 #include "weft/team.h"
 
 namespace weft::optim {
@@ -11,19 +11,16 @@ namespace weft::optim {
 /// gradients, keeps their optimizer's memory, and hands out their new values.
 class Sharding {
  public:
-  struct Range {
-    size_t first, count;
-  };
-
-  Sharding(Ptr<Team> team, size_t elements);
+  Sharding(Ptr<Team> team, const FlatParameters& parameters);
 
   Range own() const { return shardOf(team_->rank()); }
-  Tensor ownPart(const Tensor& whole) const { return whole->subtensor(own().first, own().count); }
+
   /// For the backward pass, to send each bucket off as soon as it is complete.
-  std::vector<GradientWatch> watches(Parameters& parameters);
+  std::vector<GradientWatch> watches();
   /// Sends the rest, and waits.
-  void sum(const Tensor& gradients);
-  /// Gives all workers each owner's part.
+  void sum();
+  /// Gives all workers each owner's part: of the parameters, or of a tensor like the flat ones.
+  void shareValues() const;
   void share(const Tensor& whole) const;
 
  private:
@@ -35,10 +32,12 @@ class Sharding {
 
   Range shardOf(size_t rank) const;
   void complete(size_t bucket);
-  void sendComplete(const Tensor& gradients);
+  void sendComplete();
+  /// The same on every worker.
+  std::vector<FlatParameters::Run> messagesOf(Range range, bool ofGradients) const;
 
   Ptr<Team> team_;
-  size_t elements_;
+  const FlatParameters& parameters_;
   std::vector<Bucket> buckets_;
   /// All must send in one order: that in which rank 0's first pass completed them.
   std::vector<size_t> order_;

@@ -17,12 +17,6 @@ constexpr const char* kSecondMoment = "adam_vt";
 constexpr const char* kSquares = "adagrad_gt";
 constexpr const char* kVelocity = "sgd_velocity";
 
-/// The elements that a parameter takes up in its graph's flat tensor.
-inline size_t paddedSize(const Shape& shape, Type type) {
-  constexpr size_t kAlignment = 256;
-  return (requiredBytes(shape, type) + kAlignment - 1) / kAlignment * kAlignment / sizeOf(type);
-}
-
 /// The slabs of half-precision parameters are float32.
 inline Type memoryType(Type parameters) {
   return parameters == Type::float64 ? parameters : Type::float32;
@@ -34,42 +28,45 @@ struct Optimizer::State {
     std::string name;
     Tensor tensor;
   };
-  /// Neighbouring parameters that are treated alike. Without a group they stay as they are.
-  struct Run {
-    size_t first, count;
-    const ParameterGroup* group;
-  };
-
   Parameters& parameters() const { return *graph->params(graph->getDefaultElementType()); }
-  /// The flat parameters, once there are slabs to match them.
-  Tensor values();
-  void allocate(const Tensor& flat);
-  void assignGroups();
-  /// Within this worker's part.
-  std::vector<Run> runs() const;
-  /// With the other workers' parts. In a team that takes the gradients' place.
-  Tensor whole(const Slab& slab) const;
+  /// Makes sure that each parameter that is updated, or is `wanted`, has its part of the slabs.
+  void prepare(const std::function<bool(const Member&)>& wanted = &Member::isUpdated);
+  void findMembers();
+  void growSlabs(const std::function<bool(const Member&)>& wanted);
+  void allocateSlabs();
+  /// From the values that the parameters have now.
+  void startAverages() const;
+  /// Gives the gradients memory, and in a team the places that all workers have them in.
+  void prepareGradients();
+  /// With the other workers' parts. It may point into the slab.
+  io::Item whole(const Slab& slab) const;
+  /// Fills this worker's share of a member's part of the slab from the member's `elements`.
+  void setPart(const Slab& slab, const Member& member, const char* elements) const;
+  /// Of this worker's slab.
+  Tensor partOf(const Slab& slab, Range range) const;
+  void markWritten(bool onlyStepping) const;
 
   /// In an update `_1` is the parameters, `_2` the gradient, `_3` its factor, and the slabs follow.
   functional::Placeholder placeholder(const char* name) const;
-  std::vector<functional::Assignment> descend(functional::Formula g, float rate, float decay) const;
+  std::vector<functional::Assignment> descend(functional::Formula g, double rate,
+                                              const Member& member) const;
   functional::Assignment smooth() const;
-  void measure(const Tensor& gradient, const std::vector<Run>& runs, float scale) const;
-  std::array<double, 2> nextDenominators() const;
+  /// Decides which members step.
+  void findReached();
+  void measure(double scale) const;
+  std::array<double, 2> nextDenominators(const Member& member) const;
 
   Ptr<ExpressionGraph> graph;
   OptimizerOptions options;
   const ParameterGroup ordinary;
-  /// For each parameter.
-  std::vector<const ParameterGroup*> groups;
+  FlatParameters flat;
   UPtr<Sharding> sharding;
   Ptr<TensorAllocator> memory;
   std::vector<Slab> slabs;
   /// Of the gradient. They stay on the device, so that a GPU need not be waited for.
   Tensor norm, isFinite, gradientFactor;
-  size_t elements = 0;
-  /// Adam's corrections for moments that start at zero.
-  std::array<double, 2> denominators{};
+  /// The sum of squares of each parameter's gradient.
+  Tensor squares;
   uint64_t steps = 0;
   uint64_t skipped = 0;
 };

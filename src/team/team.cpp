@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "core/memory_space.h"
 #include "core/modules.h"
 #include "team/link.h"
 #include "team/meeting.h"
@@ -66,7 +67,7 @@ struct Team::State {
       gpuLink = loadGpuLinks().connect(address, device.no, team.rank(), team.size());
     }
     travelling.push_back(tensor);
-    return {tensor->data(), tensor->size()};
+    return {outputOf(tensor), tensor->size()};
   }
 
   team::Link& link() const { return gpuLink ? *gpuLink : *processes; }

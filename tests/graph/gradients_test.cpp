@@ -150,7 +150,9 @@ TEST_F(NamedRoot, OtherLossesAreOnlyComputed) {
   g->backward(loss);
   EXPECT_VALUES(x->grad(), {2, 4});
   EXPECT_VALUES(logged, {std::exp(1.f) + 1, std::exp(2.f) + 4});
-  EXPECT_ERROR(g->backward(loss), "backward", "not on record");
+  g->backward(logged);
+  EXPECT_VALUES(x->grad(), {std::exp(1.f) + 2, std::exp(2.f) + 4});
+  g->backward(loss);
   g->backward(x, false);
   EXPECT_VALUES(x->grad(), {3, 5});
   EXPECT_ERROR(g->backward(stopGradient(x)), "backward", "nothing that is trainable");

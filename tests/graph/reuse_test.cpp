@@ -133,15 +133,14 @@ TEST_F(Memoization, ANodeClearedBeforeItRanGetsItsValueLater) {
   EXPECT_VALUES(run(doubled(-weight())), {-2, -4});
 }
 
-TEST_F(Memoization, LoadingDropsResultsButDirectWritesDoNot) {
+TEST_F(Memoization, ResultsFollowWritesAndLoads) {
   const auto results = [&] {
     g->clear();
     return run(concatenate({-weight(), dot(g->ones({1, 1}), weight())}, 1));
   };
   EXPECT_VALUES(results(), {-1, -2, 1, 2});
   weight()->val()->set(0);
-  g->clear();
-  EXPECT_VALUES(run(-weight()), {-1, -2});
+  EXPECT_VALUES(results(), {0, 0, 0, 0});
 
   g->load({io::fromVector(Floats{3, 4}, "w")});
   EXPECT_VALUES(results(), {-3, -4, 3, 4});

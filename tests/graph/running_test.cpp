@@ -153,13 +153,13 @@ TEST_F(Backward, ResetsOrAccumulates) {
   EXPECT_VALUES(x->grad(), {0, 0});
 }
 
-TEST_F(Backward, UsesUpTheTape) {
+TEST_F(Backward, CanBeRepeated) {
   const Expr x = param({1, 2});
   backprop(square(x));
   g->backward(false);
-  EXPECT_VALUES(x->grad(), {2, 4});
+  EXPECT_VALUES(x->grad(), {4, 8});
   g->backward();
-  EXPECT_VALUES(x->grad(), {0, 0});
+  EXPECT_VALUES(x->grad(), {2, 4});
 }
 
 TEST_F(Backward, WaitsForForward) {

@@ -77,9 +77,7 @@ TEST_F(DamagedFiles, AFlippedByteOfAnNpzIsCaughtOrHarmless) {
 
 TEST_F(DamagedFiles, UnsupportedArrays) {
   const std::string data(8, '\0');
-  EXPECT_ERROR(loadMember(npy(header("'<f4'", "(1, 2)", "True"), data)), "bad.npz", "Fortran");
-  EXPECT_ERROR(loadMember(npy(header("'>f4'", "(2,)"), data)), "'x'", ">f4");
-  EXPECT_ERROR(loadMember(npy(header("'|b1'", "(8,)"), data)), "'x'", "|b1");
+  EXPECT_ERROR(loadMember(npy(header("'<c8'", "(1,)"), data)), "bad.npz", "<c8");
   EXPECT_ERROR(loadMember(npy(header("'|O'", "(1,)"), data)), "'x'", "|O");
   EXPECT_ERROR(loadMember(npy(header("[('a', '<f4')]", "(2,)"), data)), "'x'", "structured");
   EXPECT_ERROR(loadMember(npy(header("'<f8'", "(1,1,1,1,1,1,1,1,1)"), data)), "'x'", "rank 9");

@@ -198,18 +198,17 @@ TEST_P(Weights, TheQuantizeRangeClamps) {
   EXPECT_VALUES(run(dot(g->constant({4, 4}, inits::eye()), b)), {-1, 1, 1, 5}, {0, 0.02});
 }
 
-TEST_P(Weights, OnlyMemoizedOperandsOfDotAndOptimizedAffineAreConverted) {
+TEST_P(Weights, OnlyMemoizedOperandsOfDotAndAffineAreConverted) {
   const Graph g = graphFor("packed16");
   g->getBackend()->setOptimized(false);
   const Expr one = g->ones({1, 1});
   const Expr b = g->param("b", {1, 1}, inits::fromValue(2049));
   EXPECT_VALUES(run(dot(one, b)), {2048}, kExact);
   EXPECT_VALUES(run(dot(one, b * 2)), {4096}, kExact);
-  EXPECT_VALUES(run(affine(one, b, one)), {2050}, kExact);
+  EXPECT_VALUES(run(affine(one, b, one)), {2049}, kExact);
   EXPECT_VALUES(run(bdot(one, b)), {2049}, kExact);
   EXPECT_VALUES(run(dot(one, b * one)), {2049}, kExact);
-  g->getBackend()->setOptimized(true);
-  EXPECT_VALUES(run(affine(one, b, one)), {2049}, kExact);
+
   EXPECT_VALUES(run(affineDefault(one, b, one)), {2050}, kExact);
 }
 

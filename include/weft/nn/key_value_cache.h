@@ -8,8 +8,8 @@
 namespace weft::nn {
 
 /// One attention layer's keys and values, for decoding step by step. They are appended in place,
-/// in room that doubles when it is full. It lasts until the graph's `clear()`, and the graph must
-/// not be training.
+/// in memory that grows by half when it is full. It lasts until the graph's `clear()`, and the
+/// graph must not be training.
 class KeyValueCache {
  public:
   /// Appends `k` and `v`, and returns the `attention` of `q` to all positions so far. The three are

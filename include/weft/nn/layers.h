@@ -12,8 +12,8 @@ Expr dense(const Expr& x, const std::string& weight, const std::string& bias, in
            float initScale = 1);
 
 /// `layerNorm` and `rmsNorm` with a scale that starts at 1 and a bias that starts at 0.
-Expr learnedLayerNorm(const Expr& x, const std::string& scale, const std::string& bias, float eps);
-Expr learnedRmsNorm(const Expr& x, const std::string& scale, float eps);
+Expr learnedLayerNorm(const Expr& x, const std::string& scale, const std::string& bias, double eps);
+Expr learnedRmsNorm(const Expr& x, const std::string& scale, double eps);
 
 /// `relu`, `swish`, `sigmoid`, or `gelu` in its exact form.
 ActivationFunction* activationByName(const std::string& name);

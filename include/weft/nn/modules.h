@@ -73,14 +73,14 @@ struct Conv2d {
 /// Over the last axis.
 struct LayerNorm {
   std::string name;
-  float eps = 1e-5f;
+  double eps = 1e-5;
 
   Expr operator()(const Expr& x) const;
 };
 
 struct RmsNorm {
   std::string name;
-  float eps = 1e-6f;
+  double eps = 1e-6;
 
   Expr operator()(const Expr& x) const;
 };
@@ -90,7 +90,7 @@ struct RmsNorm {
 struct BatchNorm {
   std::string name;
   BatchNormOptions options = {};
-  float momentum = 0.1f;
+  double momentum = 0.1;
 
   Expr operator()(const Expr& x) const;
 };
@@ -109,7 +109,7 @@ struct Attention {
   AttentionOptions options = {};
   bool bias = true;
   /// If not 0, the base of the rotary embeddings of queries and keys.
-  float rotaryBase = 0;
+  double rotaryBase = 0;
 
   /// The keys and values come from `memory` or, if that is null, from `x`.
   Expr operator()(const Expr& x, const Expr& memory = nullptr) const;

@@ -12,8 +12,8 @@ namespace weft::kernel {
 inline constexpr int64_t kRowsPerPartialSum = 2 * kTileRows;
 
 /// The tuned back end: cuts each kernel into tasks for the pool, and those into calls of one
-/// instruction set's routines. No result depends on the number of threads. Scans, casts and exact
-/// comparisons are the reference's.
+/// instruction set's routines. No result depends on the number of threads. Scans, most casts and
+/// exact comparisons are the reference's.
 class CpuKernels final : public ReferenceKernels, public Pipeliner {
  public:
   CpuKernels(const Routines& routines, ThreadPool& pool) : simd_(routines), pool_(pool) {}
@@ -22,6 +22,7 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
   void run(const Map& map) override;
   void run(const Reduce& reduce) override;
   void run(const Copy& copy) override;
+  void run(const Cast& cast) override;
   void run(const Gather& gather) override;
   void run(const Scatter& scatter) override;
   void run(const TopK& topk) override;

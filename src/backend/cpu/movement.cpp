@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <optional>
+#include <vector>
 
 #include "backend/cpu/cpu_kernels.h"
 #include "backend/cpu/partition.h"
@@ -111,6 +113,30 @@ void selectBest(const Routines& simd, const TopK& topk, const float* row, uint32
   }
 }
 
+// For a large k. Candidates pile up until there are twice as many, and are then halved, which
+// takes time in proportion to the row.
+void selectMany(const Routines& simd, const TopK& topk, const float* row, uint32_t* best) {
+  const float sign = topk.descending ? 1 : -1;
+  const auto comesFirst = [&](uint32_t i, uint32_t j) {
+    const float a = row[topk.descending ? i : j];
+    const float b = row[topk.descending ? j : i];
+    if (std::isnan(a) != std::isnan(b)) return std::isnan(a);
+    return a > b || (!(a < b) && i < j);
+  };
+  std::vector<uint32_t> candidates;
+  std::optional<float> worst;
+  for (int64_t j = 0; j < topk.columns; ++j) {
+    if (worst) j += simd.findAbove(row + j, topk.columns - j, sign, sign * *worst);
+    if (j < topk.columns) candidates.push_back(static_cast<uint32_t>(j));
+    if (std::ssize(candidates) < 2 * topk.k) continue;
+    std::ranges::nth_element(candidates, candidates.begin() + topk.k - 1, comesFirst);
+    candidates.resize(topk.k);
+    worst = row[candidates.back()];
+  }
+  std::ranges::sort(candidates, comesFirst);
+  std::copy_n(candidates.begin(), topk.k, best);
+}
+
 }  // namespace
 
 void CpuKernels::run(const Copy& copy) {
@@ -120,6 +146,17 @@ void CpuKernels::run(const Copy& copy) {
   mergeAxes(merged.fromLayout, merged.toLayout);
   moveSourceRunsInward(merged);
   (isTransposition(merged) ? transposeMatrices : copyRows)(simd_, pool_, merged);
+}
+
+void CpuKernels::run(const Cast& cast) {
+  const bool widens =
+      isFloat(cast.fromType) && sizeOf(cast.fromType) == 2 && cast.toType == Type::float32;
+  if (!widens) return ReferenceKernels::run(cast);
+  const auto widen = cast.fromType == Type::float16 ? simd_.widenHalves : simd_.widenBFloat16;
+  pool_.runRanges(cast.count, 1, [&](int64_t begin, int64_t end) {
+    widen(static_cast<const uint16_t*>(cast.from) + begin, end - begin,
+          static_cast<float*>(cast.to) + begin);
+  });
 }
 
 void CpuKernels::run(const Gather& gather) {
@@ -156,7 +193,7 @@ void CpuKernels::run(const Scatter& scatter) {
 }
 
 void CpuKernels::run(const TopK& topk) {
-  constexpr int64_t kMostInserted = 128;  // beyond this, sorting beats insertion
+  constexpr int64_t kMostInserted = 32;
   const bool inserts = topk.type == Type::float32 && topk.k <= kMostInserted;
   pool_.runRanges(topk.rows, topk.columns * (inserts ? 1 : 100), [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
@@ -164,8 +201,8 @@ void CpuKernels::run(const TopK& topk) {
       one.rows = 1;
       one.in = static_cast<const char*>(topk.in) + row * topk.columns * sizeOf(topk.type);
       one.out = topk.out + row * topk.k;
-      if (inserts) {
-        selectBest(simd_, one, static_cast<const float*>(one.in), one.out);
+      if (topk.type == Type::float32) {
+        (inserts ? selectBest : selectMany)(simd_, one, static_cast<const float*>(one.in), one.out);
       } else {
         ReferenceKernels::run(one);
       }

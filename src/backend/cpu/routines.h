@@ -129,6 +129,9 @@ struct Routines {
   void (*pointwise[kFnCount])(float* out, const float* a, const float* b, const float* c,
                               int64_t n);
   void (*fill)(float* out, float value, int64_t n);
+  /// From float16 and from bfloat16.
+  void (*widenHalves)(const uint16_t* in, int64_t n, float* out);
+  void (*widenBFloat16)(const uint16_t* in, int64_t n, float* out);
   float (*fold)(Fold fold, float identity, const float* in, int64_t n);
   void (*random)(float* out, uint64_t key, int64_t first, int64_t n);
   /// The first position where `sign * in[i] <= bound` does not hold, or `n`.

@@ -50,6 +50,7 @@ void CpuKernels::run(const CrossEntropyGrad& grad) {
   const float floor = loss.smoothing / static_cast<float>(loss.columns);
   forEachRow(pool_, loss.rows, loss.columns, [&](int64_t row, int64_t at) {
     const float dy = grad.dy[row];
+    if (dy == 0) return simd_.fill(grad.out + at, 0, loss.columns);
     const RowStatistics logits{loss.statistics[2 * row], loss.statistics[2 * row + 1]};
     simd_.scaledSoftmax(loss.logits + at, loss.columns, logits, dy, floor, grad.out + at);
     grad.out[at + loss.labels[row]] -= dy * (1 - loss.smoothing);

@@ -10,6 +10,7 @@ using std::log1p, std::pow, std::round, std::sin, std::sqrt, std::tan, std::tanh
 
 __device__ float sigmoid(float x) { return 1 / (1 + exp(-x)); }
 
+#define CONSTANT(number) static_cast<float>(number)
 #define FN(Id, name, arity, label, value, ...)                                              \
   __device__ float apply##Id(float a, [[maybe_unused]] float b, [[maybe_unused]] float c) { \
     return value;                                                                           \

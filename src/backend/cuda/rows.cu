@@ -19,6 +19,8 @@ __device__ Shift shiftOf(const float* x, int64_t columns) {
   return {highest, logf(teamSum(sum))};
 }
 
+__device__ float productOrZero(float a, float b) { return a == 0 || b == 0 ? 0 : a * b; }
+
 struct Moments {
   __device__ float normalized(float x) const { return (x - mean) * inverse; }
   float mean, inverse;
@@ -54,11 +56,12 @@ void run(Stream& /*stream*/, const SoftmaxGrad& s) {
     const float* dy = s.dy + row * s.columns;
     const float* y = s.y + row * s.columns;
     float total = 0;
-    for (const int64_t j : Share(s.columns)) total += s.logarithm ? dy[j] : dy[j] * y[j];
+    for (const int64_t j : Share(s.columns))
+      total += s.logarithm ? dy[j] : productOrZero(dy[j], y[j]);
     total = teamSum(total);
     for (const int64_t j : Share(s.columns))
-      s.out[row * s.columns + j] =
-          s.logarithm ? dy[j] - expf(y[j]) * total : y[j] * (dy[j] - total);
+      s.out[row * s.columns + j] = s.logarithm ? dy[j] - productOrZero(expf(y[j]), total)
+                                               : productOrZero(y[j], dy[j] - total);
   });
 }
 
@@ -91,7 +94,7 @@ void run(Stream& /*stream*/, const CrossEntropyGrad& grad) {
     for (const int64_t j : Share(loss.columns)) {
       const int64_t at = row * loss.columns + j;
       const float target = (j == label ? 1 - loss.smoothing : 0) + each;
-      grad.out[at] = dy * (expf(shift.logProbability(loss.logits[at])) - target);
+      grad.out[at] = dy == 0 ? 0 : dy * (expf(shift.logProbability(loss.logits[at])) - target);
     }
   });
 }

@@ -25,7 +25,7 @@ struct ReferenceHead : Head {
   Row weightsOf(int64_t query) const {
     Row scores(keysSeenBy(query));
     for (int64_t j = 0; j < std::ssize(scores); ++j) {
-      scores[j] = a.scale * dotOf(atQuery(a.q, query), atKey(a.k, j));
+      scores[j] = a.scale.exact * dotOf(atQuery(a.q, query), atKey(a.k, j));
       if (a.mask) scores[j] += reals.get(a.mask, firstMask + query * a.maskStrides[2] + j);
     }
     const auto isHidden = [](double score) { return score == -INFINITY; };
@@ -82,8 +82,8 @@ void ReferenceKernels::run(const AttentionGrad& grad) {
       for (int64_t j = 0; j < head.keys; ++j) {
         const double dscore = weights[j] * (dweights[j] - expected);
         if (grad.dscores) reals_.put(grad.dscores, head.firstWeight + i * head.keys + j, dscore);
-        addScaled(dq, head.atKey(a.k, j), a.scale * dscore);
-        addScaled(dk[j], head.atQuery(a.q, i), a.scale * dscore);
+        addScaled(dq, head.atKey(a.k, j), a.scale.exact * dscore);
+        addScaled(dk[j], head.atQuery(a.q, i), a.scale.exact * dscore);
       }
       reals_.putRow(grad.dq, head.queryOffset(i), dq);
     }

@@ -30,7 +30,7 @@ class Interpreter {
   double value(size_t number, int64_t position) const {
     if (number >= map_.inputs.size()) return results_[number - map_.inputs.size()];
     const Operand& input = map_.inputs[number];
-    if (!input.data) return input.number;
+    if (!input.data) return reals_.rounded(input.number.exact);
     return reals_.get(input.data, input.layout
                                       ? input.layout->offsetOf(map_.firstPosition + position)
                                       : position);
@@ -57,7 +57,7 @@ void ReferenceKernels::run(const Reduce& r) {
     for (int64_t j = 0; j < r.extent; ++j) {
       total = evaluate(functionOf(r.fold), total, source.at(first + j * r.inner));
     }
-    reals_.put(r.out, line, total * r.scale + (r.accumulate ? reals_.get(r.out, line) : 0));
+    reals_.put(r.out, line, total * r.scale.exact + (r.accumulate ? reals_.get(r.out, line) : 0));
   }
 }
 

@@ -36,7 +36,7 @@ void ReferenceKernels::run(const Gemm& g) {
         }
         const int64_t at = (product * g.m + i) * g.cRowStride + j;
         reals_.put(g.c, at,
-                   g.alpha * sum + (g.bias ? reals_.get(g.bias, j) : 0) +
+                   g.alpha.exact * sum + (g.bias ? reals_.get(g.bias, j) : 0) +
                        (g.accumulate ? reals_.get(g.c, at) : 0));
       }
     }

@@ -6,6 +6,8 @@ namespace {
 
 using namespace reference;
 
+double productOrZero(double a, double b) { return a == 0 || b == 0 ? 0 : a * b; }
+
 struct Normalized {
   Row values;
   double divisor;
@@ -15,7 +17,8 @@ Normalized normalize(Reals reals, const Norm& norm, int64_t row) {
   Row x = reals.getRow(norm.x, row * norm.columns, norm.columns);
   const double mean = norm.centered ? meanOf(x) : 0;
   for (double& value : x) value -= mean;
-  const double divisor = std::sqrt(dotOf(x, x) / static_cast<double>(norm.columns) + norm.eps);
+  const double divisor =
+      std::sqrt(dotOf(x, x) / static_cast<double>(norm.columns) + norm.eps.exact);
   for (double& value : x) value /= divisor;
   return {x, divisor};
 }
@@ -60,9 +63,12 @@ void ReferenceKernels::run(const SoftmaxGrad& s) {
   for (int64_t row = 0; row < s.rows; ++row) {
     const Row dy = reals_.getRow(s.dy, row * s.columns, s.columns);
     const Row y = reals_.getRow(s.y, row * s.columns, s.columns);
-    const double total = s.logarithm ? sumOf(dy) : dotOf(dy, y);
+    double total = 0;
+    for (int64_t j = 0; j < s.columns; ++j)
+      total += s.logarithm ? dy[j] : productOrZero(dy[j], y[j]);
     for (int64_t j = 0; j < s.columns; ++j) {
-      const double dx = s.logarithm ? dy[j] - std::exp(y[j]) * total : y[j] * (dy[j] - total);
+      const double dx = s.logarithm ? dy[j] - productOrZero(std::exp(y[j]), total)
+                                    : productOrZero(y[j], dy[j] - total);
       reals_.put(s.out, row * s.columns + j, dx);
     }
   }
@@ -72,8 +78,8 @@ void ReferenceKernels::run(const CrossEntropy& loss) {
   checkIndices(loss.labels, loss.rows, loss.columns);
   for (int64_t row = 0; row < loss.rows; ++row) {
     const Row logs = logSoftmaxOf(reals_.getRow(loss.logits, row * loss.columns, loss.columns));
-    const double spread = loss.smoothing == 0 ? 0 : loss.smoothing * meanOf(logs);
-    reals_.put(loss.out, row, -(1.0 - loss.smoothing) * logs[loss.labels[row]] - spread);
+    const double spread = loss.smoothing.exact == 0 ? 0 : loss.smoothing.exact * meanOf(logs);
+    reals_.put(loss.out, row, -(1.0 - loss.smoothing.exact) * logs[loss.labels[row]] - spread);
     const Row logits = reals_.getRow(loss.logits, row * loss.columns, loss.columns);
     reals_.put(loss.statistics, 2 * row, *std::ranges::max_element(logits));
     reals_.put(loss.statistics, 2 * row + 1, -*std::ranges::max_element(logs));
@@ -86,9 +92,9 @@ void ReferenceKernels::run(const CrossEntropyGrad& grad) {
     const Row logs = logSoftmaxOf(reals_.getRow(loss.logits, row * loss.columns, loss.columns));
     const double dy = reals_.get(grad.dy, row);
     for (int64_t j = 0; j < loss.columns; ++j) {
-      const double target = (j == loss.labels[row] ? 1.0 - loss.smoothing : 0) +
-                            loss.smoothing / static_cast<double>(loss.columns);
-      reals_.put(grad.out, row * loss.columns + j, dy * (std::exp(logs[j]) - target));
+      const double target = (j == loss.labels[row] ? 1.0 - loss.smoothing.exact : 0) +
+                            loss.smoothing.exact / static_cast<double>(loss.columns);
+      reals_.put(grad.out, row * loss.columns + j, dy == 0 ? 0 : dy * (std::exp(logs[j]) - target));
     }
   }
 }

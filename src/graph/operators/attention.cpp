@@ -50,7 +50,10 @@ AttentionLayout::AttentionLayout(const Ptr<ExpressionGraph>& graph,
 struct AttentionBuilder {
   static ir::Ref maskOf(Call& call, const AttentionLayout& layout,
                         const AttentionOptions& options) {
-    const ir::Ref mask = call.floats(options.mask);
+    ir::Ref mask = call.operand(options.mask);
+    mask = mask->isBoolean || isInt(mask->type)
+               ? where(ir::Term(ir::asFloat(mask)), 0, -INFINITY).node
+               : call.floats(options.mask);
     const int sequences = layout.offsets_->shape()[0] - 1;
     const Shape scores{sequences, options.heads, static_cast<int>(layout.mostQueries_),
                        static_cast<int>(layout.mostKeys_)};
@@ -95,7 +98,7 @@ struct AttentionBuilder {
         .dropoutKey = options.dropout > 0 ? detail::GraphState::of(*queries).context->drawKey() : 0,
         .pairs = static_cast<uint32_t>(layout.pairs_),
         .heads = options.heads,
-        .scale = options.scale != 0 ? options.scale : 1 / std::sqrt(static_cast<float>(headWidth)),
+        .scale = options.scale != 0 ? options.scale : 1 / std::sqrt(headWidth),
         .dropout = options.dropout,
         .causal = options.causal,
         .hasEqualLengths = layout.pairs_ == size_t{layout.mostQueries_} * layout.mostKeys_ *
@@ -152,7 +155,7 @@ Expr rotaryEmbedding(Expr x, const RotaryOptions& options) {
             const bool isFirst = (options.interleaved ? i : i / pairs) % 2 == 0;
             const int64_t position = options.firstPosition + i / (2 * pairs);
             const double angle = static_cast<double>(position) *
-                                 std::pow(double{options.base}, static_cast<double>(-pair) / pairs);
+                                 std::pow(options.base, static_cast<double>(-pair) / pairs);
             out[i] = isSine ? std::sin(isFirst ? -angle : angle) : std::cos(angle);
           }
         }));

@@ -56,16 +56,16 @@ Shape channelShape(const Call& call, const Ref& x, Channels channels) {
 
 struct Moments {
   Moments(const Term& x, const Shape& shape)
-      : share(static_cast<float>(shape.elements()) / static_cast<float>(x->count)),
+      : share(shape.elements() / static_cast<double>(x->count)),
         mean(Term(ir::sumTo(x, shape)) * share),
         variance(Term(ir::sumTo(square(x - mean), shape)) * share) {}
 
-  float share;
+  double share;
   Term mean, variance;
 };
 
 Expr normalizedByChannel(Call& call, const Term& x, const Expr& gamma, const Expr& beta,
-                         const Term& mean, const Term& variance, float eps) {
+                         const Term& mean, const Term& variance, double eps) {
   const Term scale =
       (gamma ? perChannel(call, "gamma", gamma, mean->shape) : 1) / sqrtOfSum(variance, eps);
   const Term centered = x - mean;

@@ -73,11 +73,11 @@ Expr highway(std::string prefix, Expr x) {
   Call call("highway");
   const int width = call.floats(x)->shape.back();
   const auto dense = [&](const std::string& name) {
-    const Expr weights = call.graph().param(prefix + name + "_W", {width, width},
-                                            inits::glorotUniform(), x->value_type());
-    return affine(
-        x, weights,
-        call.graph().param(prefix + name + "_b", {1, width}, inits::zeros(), x->value_type()));
+    const Expr weights = call.graph().ensureParam(prefix + name + "_W", {width, width},
+                                                  inits::glorotUniform(), x->value_type());
+    return affine(x, weights,
+                  call.graph().ensureParam(prefix + name + "_b", {1, width}, inits::zeros(),
+                                           x->value_type()));
   };
   const Expr gate = dense("_highway_d1");
   return call.result(&coreOf(highway(relu(dense("_highway_d2")), x, gate)));

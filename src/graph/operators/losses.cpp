@@ -57,11 +57,15 @@ Expr softmax(Expr a, int axis) {
 Expr softmax(Expr a, Expr zeroOneMask, int axis) {
   Call call("softmax");
   const Ref x = call.floats(a);
-  const Ref mask = call.floats(zeroOneMask);
-  const int along = call.axis(call.broadcast(x->shape, mask->shape), axis);
-  const Term penalty =
-      (1 - Term(ir::asFloat(ir::detach(mask)))) * (NumericLimits<float>(x->type).lowest / 2);
-  return call.rounded(softmaxAlong(ir::asFloat(x) + penalty, along), "softmax");
+  const Ref mask = call.operand(zeroOneMask);
+  const Shape shape = call.broadcast(x->shape, mask->shape);
+  const int along = call.axis(shape, axis);
+  if (shape[along] == 0) return call.result(ir::expand(x, shape), "softmax");
+  const Term keeps =
+      ir::reshape(ne(Term(ir::asFloat(mask)), 0), withRank(mask->shape, rankOf(shape)));
+  // A row with nothing to keep stays finite, and so does no harm to what is made from it.
+  const Term dropped = where(Term(ir::reduce(keeps, Fold::Max, along)), -INFINITY, 0);
+  return call.rounded(softmaxAlong(where(keeps, ir::asFloat(x), dropped), along), "softmax");
 }
 
 Expr logsoftmax(Expr a) { return logsoftmax(std::move(a), -1); }
@@ -91,7 +95,7 @@ Expr sparsemax(Expr a, int axis) {
   return call.rounded(where(support, x - threshold, threshold * 0), "sparsemax");
 }
 
-Expr cross_entropy(Expr logits, Expr indices, float labelSmoothingAlpha, Type outputType) {
+Expr cross_entropy(Expr logits, Expr indices, double labelSmoothingAlpha, Type outputType) {
   Call call("cross_entropy");
   const Ref x = call.floats(logits);
   const Ref labels = labelsFor(call, x, indices);
@@ -133,7 +137,12 @@ Expr squaredError(Expr predictions, Expr targets) {
 Expr binaryCrossEntropy(Expr logits, Expr targets) {
   Call call("binaryCrossEntropy");
   const auto [x, t] = ofOneShape(call, logits, targets);
-  return call.rounded(t * softplus(-x) + (1 - t) * softplus(x), "binaryCrossEntropy");
+  // An impossible outcome costs nothing while it has no weight.
+  const auto weighted = [](const Term& weight, const Term& cost) {
+    return weight * where(both(eq(weight, 0), eq(cost, INFINITY)), 0, cost);
+  };
+  return call.rounded(weighted(t, softplus(-x)) + weighted(1 - t, softplus(x)),
+                      "binaryCrossEntropy");
 }
 
 // -log(1 - p) is log(1 + e^(label's logit) / the others' sum), which survives a p that rounds to 1.
@@ -147,11 +156,11 @@ Expr unlikelihood(Expr logits, Expr indices) {
   return call.rounded(logaddexp(chosen - logSumExp(others, last), 0), "unlikelihood");
 }
 
-Expr layerNorm(Expr x, Expr gamma, Expr beta, float eps) {
+Expr layerNorm(Expr x, Expr gamma, Expr beta, double eps) {
   return normalized("layerNorm", "layer_normalization", x, gamma, beta, {eps, true});
 }
 
-Expr rmsNorm(Expr x, Expr gamma, Expr beta, float eps) {
+Expr rmsNorm(Expr x, Expr gamma, Expr beta, double eps) {
   return normalized("rmsNorm", "rms_normalization", x, gamma, beta, {eps, false});
 }
 

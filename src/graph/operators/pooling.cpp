@@ -28,9 +28,8 @@ Expr pooled(const char* name, bool averages, const Expr& x, Size2 window,
   const Ref ones =
       ir::full(*in.images->tape, in.images->type, {window.rows, window.columns, 1, channels}, 1);
   const Term sums = ir::convolution(in.images, ones, in.args, in.rows, in.columns);
-  return call.rounded(
-      in.restored(sums / (static_cast<float>(window.rows) * static_cast<float>(window.columns))),
-      name);
+  return call.rounded(in.restored(sums / (static_cast<double>(window.rows) * window.columns)),
+                      name);
 }
 
 PoolOptions withStride(PoolOptions options, Size2 window) {

@@ -13,7 +13,7 @@ using ir::Term;
 
 struct Options {
   bool transA, transB;
-  float scale;
+  double scale;
   bool keepsPrecision = false;
   ir::Precision precision = ir::Precision::Full;
   float quantizeRange = 0;
@@ -57,10 +57,10 @@ Ref multiply(const Call& call, const Ref& a, const Ref& b, const Ref& bias, cons
   return ir::gemm(a, b, bias, args, withMatrix(batchShape, m, n));
 }
 
-ir::Precision precisionOf(const Backend& backend, const ir::Node& weights, bool hasBias) {
+ir::Precision precisionOf(const Backend& backend, const ir::Node& weights) {
   if (isIntgemm(weights.type))
     return sizeOf(weights.type) == 1 ? ir::Precision::Int8 : ir::Precision::Int16;
-  if (!weights.memoized || (hasBias && !backend.isOptimized())) return ir::Precision::Full;
+  if (!weights.memoized) return ir::Precision::Full;
   switch (backend.getGemmType()) {
     case GemmType::FbFp16Packed:
       return ir::Precision::Float16;
@@ -80,8 +80,7 @@ Ref dense(Call& call, const Expr& a, const Expr& b, const Expr* bias, Options op
   if (y->shape.size() < 2 || matricesIn(y->shape) != 1) call.fail("b must be one matrix; see bdot");
   if (x->shape.size() < 2 && options.transA) call.fail("a vector cannot be transposed");
   const Backend& backend = *detail::GraphState::of(*y).context;
-  if (!options.keepsPrecision || isIntgemm(y->type))
-    options.precision = precisionOf(backend, *y, bias != nullptr);
+  if (!options.keepsPrecision || isIntgemm(y->type)) options.precision = precisionOf(backend, *y);
   if (options.precision != ir::Precision::Full) {
     options.quantizeRange = backend.getQuantizeRange();
     if (std::exchange(options.transA, false))
@@ -161,22 +160,22 @@ Expr sparseProduct(const char* name, const Sparse& sparse, const Expr& denseOper
 
 }  // namespace
 
-Expr dot(Expr a, Expr b, bool transA, bool transB, float scale) {
+Expr dot(Expr a, Expr b, bool transA, bool transB, double scale) {
   Call call("dot");
   return call.result(dense(call, a, b, nullptr, {transA, transB, scale}), "dot");
 }
 
-Expr affine(Expr a, Expr b, Expr bias, bool transA, bool transB, float scale) {
+Expr affine(Expr a, Expr b, Expr bias, bool transA, bool transB, double scale) {
   Call call("affine");
   return call.result(dense(call, a, b, &bias, {transA, transB, scale}), "affine");
 }
 
-Expr affineDefault(Expr a, Expr b, Expr bias, bool transA, bool transB, float scale) {
+Expr affineDefault(Expr a, Expr b, Expr bias, bool transA, bool transB, double scale) {
   Call call("affineDefault");
   return call.result(dense(call, a, b, &bias, {transA, transB, scale, true}), "affine");
 }
 
-Expr affineWithRelu(Expr a, Expr b, Expr bias, bool transA, bool transB, float scale) {
+Expr affineWithRelu(Expr a, Expr b, Expr bias, bool transA, bool transB, double scale) {
   Call call("affineWithRelu");
   return call.result(relu(Term(dense(call, a, b, &bias, {transA, transB, scale}))));
 }
@@ -192,7 +191,7 @@ Expr packedRows(Expr b, Expr indices) {
                         backend.getGemmType() != GemmType::BFloat16;
   if (!isPacked && !isIntgemm(table->type))
     return call.result(ir::select(table, 0, chosen), "packedRows");
-  const ir::Precision precision = precisionOf(backend, *table, false);
+  const ir::Precision precision = precisionOf(backend, *table);
   const float range = precision == ir::Precision::Full ? 0 : backend.getQuantizeRange();
   return call.result(ir::packedRows(chosen, table,
                                     {1, chosen->shape[0], table->shape[0], table->shape[1], 1,
@@ -200,13 +199,13 @@ Expr packedRows(Expr b, Expr indices) {
                      "packedRows");
 }
 
-Expr bdot(Expr a, Expr b, bool transA, bool transB, float scale) {
+Expr bdot(Expr a, Expr b, bool transA, bool transB, double scale) {
   Call call("bdot");
   const Ref x = matrices(call, a);
   return call.result(batched(call, x, matrices(call, b), {transA, transB, scale}), "bdot");
 }
 
-Expr bdot_legacy(Expr a, Expr b, bool transA, bool transB, float scale) {
+Expr bdot_legacy(Expr a, Expr b, bool transA, bool transB, double scale) {
   Call call("bdot_legacy");
   const Ref x = matrices(call, a);
   const Ref y = matrices(call, b);

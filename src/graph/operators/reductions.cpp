@@ -38,7 +38,7 @@ Expr summed(const char* name, const Expr& a, const Shape::Axes* axes, bool avera
   if (kept == x->shape) return call.result(x);
   const Term total = ir::sumTo(ir::asFloat(x), kept);
   const int64_t terms = x->count / std::max<int64_t>(total->count, 1);
-  return call.rounded(averages ? total / static_cast<float>(terms) : total, name);
+  return call.rounded(averages ? total / static_cast<double>(terms) : total, name);
 }
 
 // Measured from the first element, a constant row has a variance of exactly 0.
@@ -95,7 +95,10 @@ Term logSumExp(const Term& a, int axis) {
   if (a->shape[axis] == 1) return a;
   const Term highest = ir::reduce(ir::detach(a), Fold::Max, axis);
   const Term shift = where(lt(abs(highest), INFINITY), highest, 0);
-  return log(Term(ir::sum(exp(a - shift), axis))) + shift;
+  const Term total = ir::sum(exp(a - shift), axis);
+  // Where all terms are impossible, the gradient must not be divided by their sum of 0.
+  const Term isImpossible = eq(total, 0);
+  return where(isImpossible, -INFINITY, log(where(isImpossible, 1, total)) + shift);
 }
 
 Term sqrtFlatAtZero(const Term& a) {
@@ -155,7 +158,20 @@ Expr2 topk(Expr a, int k, int axis, bool descending) {
   return ranked("topk", a, k, axis, descending);
 }
 Expr2 argmax(Expr a, int axis) { return ranked("argmax", a, 1, axis, true); }
-Expr2 argmin(Expr a, int axis) { return ranked("argmin", a, 1, axis, false); }
+
+// A NaN sorts as the largest value, so if there is one it is the first in the other order.
+Expr2 argmin(Expr a, int axis) {
+  Call call("argmin");
+  Ranking ranking(call, a, 1, axis, false);
+  if (isFloat(ranking.input->type)) {
+    const Ref ends[] = {ranking.indices, ir::topKIndices(ranking.input, ranking.axis, 1, true)};
+    const Ref largest = ir::gather(ir::detach(ranking.input), ranking.axis, ends[1]);
+    const Ref hasNaN = ir::cast(ir::compare(Fn::Ne, largest, largest), Type::uint32);
+    ranking.indices = ir::gather(ir::concat(ends, ranking.axis), ranking.axis, hasNaN);
+  }
+  return {ranking.values(call), call.result(ranking.indices, "tupleView")};
+}
+
 Expr2 sort(Expr a, int axis, bool descending) {
   return ranked("sort", a, std::nullopt, axis, descending);
 }

@@ -21,7 +21,7 @@ Expr reshaped(const char* name, const Expr& a, const NewShape& newShape) {
   return call.result(ir::reshape(x, shape), "reshape");
 }
 
-Ref padded(const Ref& x, int axis, int before, int after, float value) {
+Ref padded(const Ref& x, int axis, int before, int after, double value) {
   std::vector<Ref> parts{x};
   const auto filler = [&](int extent) {
     return ir::full(*x->tape, x->type, withExtent(x->shape, axis, extent), value);
@@ -150,7 +150,7 @@ std::vector<Expr> split(Expr a, int ax, int parts) {
   return equal;
 }
 
-Expr pad(Expr a, int ax, int before, int after, float value) {
+Expr pad(Expr a, int ax, int before, int after, double value) {
   Call call("pad");
   const Ref x = call.operand(a);
   const int axis = call.axis(x->shape, ax);
@@ -175,7 +175,7 @@ Expr repeat(Expr a, size_t repeats, int ax) {
       "repeat");
 }
 
-Expr shift(Expr a, Shape offsets, float padValue) {
+Expr shift(Expr a, Shape offsets, double padValue) {
   Call call("shift");
   Ref x = call.operand(a);
   if (offsets.size() > x->shape.size()) call.fail("there are {} offsets", offsets.size());

@@ -24,6 +24,8 @@ bool deferProduct(Node& weight, const Ref& left, const Ref& right, const GemmArg
       args.transB || args.k > kShort || weight.count < kSmallestWeight) {
     return false;
   }
+  // A factor that has been overwritten must be found out, as of its own product's time.
+  if (std::max(viewedBy(*left).writtenAt(), viewedBy(*right).writtenAt()) > tape.asOf) return false;
   if (weight.deferred &&
       (weight.deferred->args.m != args.m || weight.deferred->args.scale != args.scale)) {
     finishDeferredProducts(weight);
@@ -82,9 +84,11 @@ Ref packedRows(const Ref& indices, const Ref& b, const GemmArgs& args) {
 void finishDeferredProducts(Node& node) {
   const std::unique_ptr<DeferredProduct> stack = std::move(node.deferred);
   if (!stack) return;
+  const uint64_t asOf = std::exchange(node.tape->asOf, 0);
   const Ref lefts = concat({stack->lefts, stack->count}, 0);
   const Ref rights = concat({stack->rights, stack->count}, 0);
   addToAdjoint(node, gemm(lefts, rights, nullptr, stack->args, node.shape));
+  node.tape->asOf = asOf;
 }
 
 Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, const Shape& shape) {

@@ -2,6 +2,8 @@
 #include "ir/gradient.h"
 #include "ir/tape.h"
 
+#include <cmath>
+
 namespace weft::ir {
 namespace {
 
@@ -21,7 +23,7 @@ T gradientOf(Fn fn, int slot, const T& dy, const T& a, const T& b, [[maybe_unuse
 /// The algebra whose values are the sets of things that a formula reads.
 struct Reads : Algebra<Reads> {
   static constexpr Saves kIncoming = 1 << 3;
-  Reads(float /*number*/) {}
+  Reads(double /*number*/) {}
   Reads(int /*number*/) {}
   explicit Reads(Saves set) : bits(set) {}
   static Reads apply(Fn /*fn*/, const Reads& a, const Reads& b, const Reads& c) {
@@ -75,11 +77,21 @@ void differentiatePointwise(Gradient& g) {
   });
 }
 
+/// Comparisons are, and the arithmetic that stands for and, or and not.
+bool givesBooleans(const PointwiseArgs& args, std::span<const Ref> inputs) {
+  if (isComparison(args.fn)) return true;
+  const bool isAndOr = args.numberSlots == 0 &&
+                       (args.fn == Fn::Multiply || args.fn == Fn::Min || args.fn == Fn::Max);
+  const bool isNot = args.fn == Fn::Subtract && args.numberSlots == 1 && args.numbers[0] == 1;
+  return (isAndOr || isNot) && std::ranges::all_of(inputs, &Node::isBoolean);
+}
+
 Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs,
                  const PointwiseArgs& args) {
   Ref node = tape.add(Op::Pointwise, tape.real, shape, inputs, args);
   if (node->exposed) return node;  // an equal node, which has its flags and label already
   node->label = labelOf(args.fn);
+  node->isBoolean = givesBooleans(args, inputs);
   if (node->trainable && (readsOf(args.fn, 0) | readsOf(args.fn, 1)) == 0) node->trainable = false;
   return node;
 }
@@ -104,7 +116,7 @@ Term Term::apply(Fn fn, const Term& a, const Term& b, const Term& c) {
       args.numberSlots |= 1 << slot;
     }
   }
-  if (count == 0) return static_cast<float>(evaluate(fn, a.number, b.number, c.number));
+  if (count == 0) return evaluate(fn, a.number, b.number, c.number);
 
   Shape shape = inputs[0]->shape;
   for (size_t i = 1; i < count; ++i) {
@@ -113,15 +125,21 @@ Term Term::apply(Fn fn, const Term& a, const Term& b, const Term& c) {
   return cast(addPointwise(*inputs[0]->tape, shape, {inputs, count}, args), type);
 }
 
-Ref full(Tape& tape, Type type, const Shape& shape, float value) {
+Ref full(Tape& tape, Type type, const Shape& shape, double value) {
+  const bool isRoundedOnTheWay = tape.real == Type::float32 && type != tape.real &&
+                                 std::isfinite(value) && static_cast<float>(value) != value;
+  if (isRoundedOnTheWay) {
+    const Ref exact = computed<double>(tape, {1}, {}, [value](auto out, Node&) { out[0] = value; });
+    return expand(cast(exact, type), shape);
+  }
   return cast(addPointwise(tape, shape, {}, {{value}, Fn::Identity, 1}), type);
 }
 
-Ref fullLike(const Ref& like, float value) {
+Ref fullLike(const Ref& like, double value) {
   return full(*like->tape, like->type, like->shape, value);
 }
 
-Ref scaledTo(const Ref& a, float scale, const Shape& shape) {
+Ref scaledTo(const Ref& a, double scale, const Shape& shape) {
   if (scale == 1 && a->shape == shape) return a;
   return addPointwise(*a->tape, shape, {&a, 1}, {{0, scale}, Fn::Multiply, 2});
 }
@@ -130,8 +148,10 @@ const OpRow kCompareRow{.label = "compare"};
 
 Ref compare(Fn fn, const Ref& a, const Ref& b) {
   const Shape shape = Shape::broadcast({a->shape, b->shape});
-  return a->tape->add(Op::Compare, a->type, shape, {expand(a, shape), expand(b, shape)},
-                      PointwiseArgs{.fn = fn});
+  Ref result = a->tape->add(Op::Compare, a->type, shape, {expand(a, shape), expand(b, shape)},
+                            PointwiseArgs{.fn = fn});
+  result->isBoolean = true;
+  return result;
 }
 
 const OpRow kCastRow{.label = "cast",

@@ -80,14 +80,12 @@ const OpRow kReduceRow{.label = "sum",
                        .saves = savesUnlessSum<ReduceArgs>,
                        .accumulates = true};
 
-Ref reduce(const Ref& a, Fold fold, int axis, float scale) {
+Ref reduce(const Ref& a, Fold fold, int axis, double scale) {
   if (a->shape[axis] == 1 && scale == 1) return a;
   return addReduce(a, {axis, axis + 1, scale, fold}, withExtent(a->shape, axis, 1));
 }
 
-Ref mean(const Ref& a, int axis) {
-  return reduce(a, Fold::Sum, axis, 1 / static_cast<float>(a->shape[axis]));
-}
+Ref mean(const Ref& a, int axis) { return reduce(a, Fold::Sum, axis, 1.0 / a->shape[axis]); }
 
 Ref sumTo(Ref a, const Shape& shape) {
   if (a->shape == shape) return a;

@@ -4,11 +4,21 @@
 #include "ir/gradient.h"
 #include "ir/tape.h"
 
+#include <cmath>
+
 namespace weft::ir {
 namespace {
 
 Ref addGradient(const Gradient& g, Op op, const Shape& shape, std::initializer_list<Ref> inputs) {
   return g.node.tape->add(op, g.node.type, shape, inputs, g.node.args);
+}
+
+// A test of `a` alone would also drop the product's derivative by `a`, wherever that is 0.
+Term productOrZero(const Term& a, const Term& b) {
+  const auto beside = [](const Term& own, const Term& other) {
+    return where(either(ne(other, 0), lt(abs(own), INFINITY)), own, 0);
+  };
+  return beside(a, b) * beside(b, a);
 }
 
 void differentiateSoftmax(Gradient& g) {
@@ -17,7 +27,8 @@ void differentiateSoftmax(Gradient& g) {
   const Term dy = g.dy;
   const Term y = g.y();
   const bool logarithm = g.node.args.as<SoftmaxArgs>().logarithm;
-  g.add(0, logarithm ? dy - exp(y) * sum(dy, lastAxis(y)) : y * (dy - sum(dy * y, lastAxis(y))));
+  g.add(0, logarithm ? dy - productOrZero(exp(y), sum(dy, lastAxis(y)))
+                     : productOrZero(y, dy - sum(productOrZero(dy, y), lastAxis(y))));
 }
 
 void differentiateCrossEntropy(Gradient& g) {
@@ -26,13 +37,12 @@ void differentiateCrossEntropy(Gradient& g) {
     return g.add(
         0, addGradient(g, Op::CrossEntropyGrad, logits->shape, {logits, g.x(1), g.y(), g.dy}));
   }
-  const float smoothing = g.node.args.as<CrossEntropyArgs>().smoothing;
+  const double smoothing = g.node.args.as<CrossEntropyArgs>().smoothing;
   const int classes = logits->shape.back();
   const Term dy = g.dy;
   const Term atLabels =
       scatterAdd(dy * (1 - smoothing), lastAxis(logits), reshape(g.x(1), dy->shape), classes);
-  g.add(0,
-        dy * (Term(softmax(logits, false)) - smoothing / static_cast<float>(classes)) - atLabels);
+  g.add(0, productOrZero(dy, Term(softmax(logits, false)) - smoothing / classes) - atLabels);
 }
 
 Term composeNormGradient(const Gradient& g, const Term& normalized) {
@@ -77,7 +87,7 @@ const OpRow kCrossEntropyRow{.label = "x-ent",
                              .saves = always < kOutput | 0b11 > };
 const OpRow kCrossEntropyGradRow{.label = "x-ent'"};
 
-Ref crossEntropy(const Ref& logits, const Ref& labels, float smoothing) {
+Ref crossEntropy(const Ref& logits, const Ref& labels, double smoothing) {
   return logits->tape->add(Op::CrossEntropy, logits->tape->real, withExtent(logits->shape, -1, 1),
                            {asFloat(logits), labels}, CrossEntropyArgs{smoothing});
 }

@@ -27,6 +27,8 @@ const Routines kRoutines = {
 #include "core/pointwise.def"
         },
     .fill = fill,
+    .widenHalves = widenAll<widened>,
+    .widenBFloat16 = widenAll<widenedBFloat16>,
     .fold = fold,
     .random = random,
     .findAbove = findAbove,

@@ -64,14 +64,20 @@ WEFT_LOOP void logSoftmax(const float* in, int64_t n, float* out) {
               [=](auto step) { step.put(out, step.get(in) - row.highest - row.logOfShiftedSum); });
 }
 
+Vec productOrZero(Vec a, Vec b) { return (a == 0 || b == 0) ? 0 : a * b; }
+
 WEFT_LOOP void softmaxGrad(const float* dy, const float* y, int64_t n, float* out) {
-  const float expected = sumOver(n, [=](auto step) { return step.get(dy) * step.get(y); });
-  forEachStep(n, [=](auto step) { step.put(out, step.get(y) * (step.get(dy) - expected)); });
+  const float expected =
+      sumOver(n, [=](auto step) { return productOrZero(step.get(dy), step.get(y)); });
+  forEachStep(
+      n, [=](auto step) { step.put(out, productOrZero(step.get(y), step.get(dy) - expected)); });
 }
 
 WEFT_LOOP void logSoftmaxGrad(const float* dy, const float* y, int64_t n, float* out) {
   const float total = sumOver(n, [=](auto step) { return step.get(dy); });
-  forEachStep(n, [=](auto step) { step.put(out, step.get(dy) - exp(step.get(y)) * total); });
+  forEachStep(n, [=](auto step) {
+    step.put(out, step.get(dy) - productOrZero(exp(step.get(y)), splat(total)));
+  });
 }
 
 WEFT_LOOP void scaledSoftmax(const float* in, int64_t n, RowStatistics row, float factor,
