@@ -1,5 +1,7 @@
 #include "arrays.h"
 
+#include <weft/operators.h>
+
 #include <nanobind/ndarray.h>
 
 namespace weft::python {
@@ -96,9 +98,31 @@ Elements elementsOf(const Operand& values, Type type, std::optional<bool> copy) 
   return elementsIn(helper("as_elements")(values.object, formatMessage("{}", type), copy), type);
 }
 
+Expr constantOf(ExpressionGraph& graph, const Operand& values, Type type,
+                std::optional<bool> copy) {
+  const Operand array{helper("as_array")(values.object)};
+  const Expr leaf = elementsOf(array, type, copy).constantOf(graph, type);
+  return nb::cast<std::string>(array.object.attr("dtype").attr("kind")) == "b" ? ne(leaf, 0) : leaf;
+}
+
+Type exactTypeOf(const Operand& values, Type preferred) {
+  return typeFromString(
+      nb::cast<std::string>(helper("exact_type")(values.object, typeName(preferred))));
+}
+
+Type comparedTypeOf(const Operand& values, Type own) {
+  return typeFromString(
+      nb::cast<std::string>(helper("compared_type")(values.object, typeName(own))));
+}
+
+Expr attentionMaskOf(const Operand& mask, const Expr& like) {
+  if (Expr node; nb::try_cast(mask.object, node)) return node;
+  return exprOf({helper("as_mask")(mask.object)}, like);
+}
+
 Expr exprOf(const Operand& operand, const Expr& like) {
   if (Expr node; nb::try_cast(operand.object, node)) return node;
-  return elementsOf(operand, like->value_type()).constantOf(*like->graph(), like->value_type());
+  return constantOf(*like->graph(), operand, like->value_type());
 }
 
 Expr indicesOf(const Operand& operand, ExpressionGraph& graph) {
@@ -110,8 +134,8 @@ Expr indicesOf(const Operand& operand, ExpressionGraph& graph) {
 nb::object arrayOf(const Tensor& tensor, bool isWritable) {
   if (tensor->getDeviceId().type == DeviceType::cpu && isNumpys(tensor->type()) &&
       tensor->size() > 0)
-    return viewOf(tensor->data(), tensor->shape(), tensor->type(), isWritable,
-                  tensor->memory()->owner());
+    return viewOf(tensor->data<const char>(), tensor->shape(), tensor->type(), isWritable,
+                  isWritable ? tensor->lend() : tensor->memory()->owner());
   const auto item = New<io::Item>();
   item->bytes.reserve(1);  // NumPy wants an address even for nothing
   tensor->get(*item, "");

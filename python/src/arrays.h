@@ -26,6 +26,14 @@ Elements elementsOf(const Operand& values, Type type, std::optional<bool> copy =
 /// The operand itself if it is an Expr, and otherwise a constant of `like`'s graph: of its type, or
 /// of labels.
 Expr exprOf(const Operand& operand, const Expr& like);
+/// A constant of that type, which `isBoolean()` if the values are booleans.
+Expr constantOf(ExpressionGraph& graph, const Operand& values, Type type,
+                std::optional<bool> copy = {});
+/// `preferred`, unless the values are integers that it would round: then their own type.
+Type exactTypeOf(const Operand& values, Type preferred);
+/// The type in which an Expr of type `own` is compared with the values.
+Type comparedTypeOf(const Operand& values, Type own);
+Expr attentionMaskOf(const Operand& mask, const Expr& like);
 Expr indicesOf(const Operand& operand, ExpressionGraph& graph);
 
 /// A NumPy array that keeps the tensor's memory alive. It is a copy where NumPy cannot read that.

@@ -13,16 +13,18 @@ Tensor valueOf(const Handle& self) {
   return self.node->val();
 }
 
-// An inference graph has packed its parameters, and a pass trusts the indices that it made.
-bool mayBeWritten(const Handle& self) {
-  return self.node->type() == "param" && !self.graph->isInference() &&
-         isFloat(self.node->value_type());
+// A pass trusts the indices that it made.
+bool mayBeAssigned(const Handle& self) {
+  return self.node->type() == "param" && isFloat(self.node->value_type());
 }
+
+// Behind a writable array, each pass has to look for changes, which would slow inference down.
+bool mayBeWritten(const Handle& self) { return mayBeAssigned(self) && !self.graph->isInference(); }
 
 nb::object valueArray(const Handle& self) { return arrayOf(valueOf(self), mayBeWritten(self)); }
 
 void assign(const Handle& self, const Operand& values) {
-  if (!mayBeWritten(self)) throwError("only a float parameter of a training graph can be assigned");
+  if (!mayBeAssigned(self)) throwError("only a float parameter can be assigned");
   const Shape shape = self.node->shape();
   const nb::object spread = nb::module_::import_("weft._arrays").attr("spread");
   const Elements elements =
@@ -48,33 +50,39 @@ Expr subscripted(const Expr& x, int axis, nb::handle subscript, std::vector<int>
   if (nb::isinstance<nb::slice>(subscript)) {
     const auto [start, stop, step, count] = nb::borrow<nb::slice>(subscript).compute(extent);
     extents.push_back(static_cast<int>(count));
-    if (step == 1) return narrow(x, axis, start, count);
+    if (step == 1 && count > 0) return narrow(x, axis, start, count);
     std::vector<IndexType> positions(count);
     for (size_t i = 0; i < count; ++i) positions[i] = start + static_cast<Py_ssize_t>(i) * step;
     return index_select(x, axis, positions);
   }
-  if (int64_t index = 0; !nb::hasattr(subscript, "__len__") && nb::try_cast(subscript, index)) {
-    if (index < -extent || index >= extent)
-      throw nb::index_error(
-          formatMessage("index {} is outside axis {}, of extent {}", index, axis, extent).c_str());
-    return narrow(x, axis, index < 0 ? index + extent : index, 1);
-  }
-  const Expr positions = indicesOf({nb::borrow(subscript)}, *x->graph());
-  extents.insert(extents.end(), positions->shape().begin(), positions->shape().end());
-  return index_select(x, axis, flatten(positions));
+  const auto index = nb::cast<int64_t>(subscript);
+  if (index < -extent || index >= extent)
+    throw nb::index_error(
+        formatMessage("index {} is outside axis {}, of extent {}", index, axis, extent).c_str());
+  return narrow(x, axis, index < 0 ? index + extent : index, 1);
+}
+
+bool isBasic(nb::handle subscript) {
+  int64_t index = 0;
+  return subscript.is_none() || subscript.is(nb::ellipsis()) ||
+         nb::isinstance<nb::slice>(subscript) ||
+         (PyLong_CheckExact(subscript.ptr()) && nb::try_cast(subscript, index));
 }
 
 Expr getItem(Expr x, nb::handle key) {
   const nb::tuple subscripts =
       nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
   int unnamed = static_cast<int>(x->shape().size());
-  int arrays = 0;
+  int ellipses = 0;
   for (const nb::handle subscript : subscripts) {
+    if (!isBasic(subscript))
+      return nb::cast<Expr>(
+          nb::module_::import_("weft._subscripts").attr("with_arrays")(x, subscripts));
     unnamed -= !subscript.is_none() && !subscript.is(nb::ellipsis());
-    arrays += nb::hasattr(subscript, "__len__");
+    ellipses += subscript.is(nb::ellipsis());
   }
   if (unnamed < 0) throw nb::index_error("there are more subscripts than axes");
-  if (arrays > 1) throwError("only one subscript may be an array; see gather()");
+  if (ellipses > 1) throw nb::index_error("a subscript can have only one ellipsis");
   std::vector<int> extents;
   int axis = 0;
   const auto keepUnnamed = [&] {
@@ -142,10 +150,14 @@ void bindExpr(nb::class_<Handle>& expr) {
           "dtype",
           [](const Handle& self) {
             return nb::module_::import_("weft._arrays")
-                .attr("dtype_of")(formatMessage("{}", self.node->value_type()));
+                .attr("dtype_of")(formatMessage("{}", self.node->storedType()));
           },
           nb::sig("def dtype(self, /) -> numpy.dtype[typing.Any] | str"),
-          "NumPy's type, or the name of one that it lacks.")
+          "NumPy's type, or the name of one that it lacks.\n\n"
+          "A frozen parameter keeps its file's type, which operators widen to the graph's.")
+      .def_prop_ro(
+          "is_boolean", [](const Handle& self) { return self.node->isBoolean(); },
+          "Whether its 0s and 1s are truth values, as those of a comparison are.")
       .def_prop_ro(
           "name", [](const Handle& self) { return self.node->name(); }, "A parameter's name.")
       .def_prop_rw(
@@ -154,7 +166,7 @@ void bindExpr(nb::class_<Handle>& expr) {
           "Whether it gets a gradient. Set it on a constant before building on that.")
       .def("__len__", [](const Handle& self) { return self.node->shape()[0]; })
       .def("__getitem__", getItem, "key"_a.none(),
-           "Numbers, slices, None, an ellipsis, and one array of positions, which keeps its place.")
+           "As in NumPy: numbers, slices, None, an ellipsis, and arrays of positions or booleans.")
       .def("__hash__", [](nb::handle self) { return reinterpret_cast<uintptr_t>(self.ptr()) / 16; })
       .def("__repr__", [](const Handle& self) {
         return nb::str("<weft.Expr {} {} {}>")

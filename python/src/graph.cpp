@@ -4,6 +4,8 @@
 #include <nanobind/stl/variant.h>
 #include <weft/gradients.h>
 
+#include <random>
+
 #include "arrays.h"
 #include "bindings.h"
 
@@ -23,9 +25,11 @@ Ptr<Graph> newGraph(bool inference, std::optional<size_t> gpu, size_t threads,
   if (dtype) graph->setDefaultElementType(typeOf(*dtype));
   const Ptr<Backend> backend = graph->getBackend();
   if (!gpu) backend->setThreads(threads);
-  if (seed) backend->getRandomGenerator()->setState(*seed);
+  // Config::seed is drawn once, so forked workers would all have the same.
+  std::random_device entropy;
+  backend->getRandomGenerator()->setState(seed ? *seed : uint64_t{entropy()} << 32 | entropy());
   backend->setGemmType(gemmType);
-  backend->setOptimized(true);
+
   return graph;
 }
 
@@ -70,12 +74,14 @@ void bindLeaves(nb::class_<Graph>& graph) {
           "constant",
           [](Graph& self, const Operand& values, const MaybeType& dtype, std::optional<bool> copy) {
             releaseArrays();
-            const Type type = typeOr(dtype, self);
-            return elementsOf(values, type, copy).constantOf(self, type);
+            const Type type =
+                dtype ? typeOf(*dtype) : exactTypeOf(values, self.getDefaultElementType());
+            return constantOf(self, values, type, copy);
           },
           "values"_a, "dtype"_a = nb::none(), nb::kw_only(), "copy"_a = nb::none(),
           "An array, or anything with DLPack, as a node of the graph's type that lasts until "
           "clear().\n\n"
+          "Integers that this type would round keep their own.\n"
           "A read-only array is used in place, and any other is copied. `copy=False` uses a "
           "writable\n"
           "one in place too, which must then stay as it is until clear().")
@@ -144,9 +150,9 @@ void bindGraph(nb::module_ module) {
            "threads"_a = 0, "seed"_a = nb::none(), "dtype"_a = nb::none(),
            "gemm_type"_a = "float32",
            "An `inference` graph has no gradients, and is faster. 0 `threads` means every core.\n\n"
-           "`gemm_type` is float32 or bfloat16, or for inference packed8, int16 or packed16.")
+           "`gemm_type` is float32 or bfloat16, or for inference int8, int16 or float16.")
       .def_prop_ro("inference", &Graph::isInference,
-                   "Whether it takes its parameters to be constant.")
+                   "Whether it has no gradients, and keeps what depends on parameters alone.")
       .def_prop_rw("training", &Graph::isTraining, &Graph::setTraining,
                    "The switch that dropout and batch norm layers follow.")
       .def_prop_rw(

@@ -70,7 +70,7 @@ void bindAttentionLayer(nb::module_& module) {
       .def(
           "__init__",
           [](nn::Attention* self, Name name, int heads, bool causal, float dropped, int keyHeads,
-             bool bias, float rotaryBase) {
+             bool bias, double rotaryBase) {
             new (self) nn::Attention{name, {heads, causal, 0, dropped, keyHeads}, bias, rotaryBase};
           },
           "name"_a, "heads"_a = 1, nb::kw_only(), "causal"_a = false, "dropout"_a = 0,
@@ -81,13 +81,13 @@ void bindAttentionLayer(nb::module_& module) {
              const std::optional<Operand>& mask, nn::KeyValueCache* cache) {
             if (cache && memory)
               throwError("Attention: a cache is for self-attention, which has no memory");
-            if (mask) self.options.mask = exprOf(*mask, x);
+            if (mask) self.options.mask = attentionMaskOf(*mask, x);
             return cache ? self(x, *cache) : self(x, orNull(memory));
           },
           "x"_a, "memory"_a = nb::none(), nb::kw_only(), "mask"_a = nb::none(),
           "cache"_a = nb::none(),
-          "Attends to the memory, or else to x and what the cache has. The mask is added to the "
-          "scores.");
+          "Attends to the memory, or else to x and what the cache has. The mask is as in "
+          "weft.attention.");
 }
 
 }  // namespace
@@ -99,15 +99,15 @@ void bindLayers(nb::module_ module) {
       .def(nb::init<std::string, int, int>(), "name"_a, "count"_a, "width"_a)
       .def("table", &nn::Embedding::table, "graph"_a, "The matrix, for a tied output layer.");
   layer<nn::LayerNorm>(module, "LayerNorm", "Normalizes the last axis, with a scale and a bias.")
-      .def(nb::init<std::string, float>(), "name"_a, "eps"_a = 1e-5);
+      .def(nb::init<std::string, double>(), "name"_a, "eps"_a = 1e-5);
   layer<nn::RmsNorm>(module, "RmsNorm",
                      "Divides the last axis by its root mean square, with a scale.")
-      .def(nb::init<std::string, float>(), "name"_a, "eps"_a = 1e-6);
+      .def(nb::init<std::string, double>(), "name"_a, "eps"_a = 1e-6);
   layer<nn::BatchNorm>(module, "BatchNorm",
                        "Uses the batch's moments in training, and otherwise their running means.")
       .def(
           "__init__",
-          [](nn::BatchNorm* self, Name name, float eps, float momentum, bool last) {
+          [](nn::BatchNorm* self, Name name, double eps, double momentum, bool last) {
             new (self) nn::BatchNorm{name, {eps, channelsOf(last)}, momentum};
           },
           "name"_a, "eps"_a = 1e-5, "momentum"_a = 0.1, "channels_last"_a = false);

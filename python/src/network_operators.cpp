@@ -25,7 +25,7 @@ void bindLosses(nb::module_& module) {
            "The nearest distribution, which may have zeros.")
       .def(
           "cross_entropy",
-          [](const Expr& logits, const Operand& labels, float smoothing,
+          [](const Expr& logits, const Operand& labels, double smoothing,
              std::optional<int64_t> ignored) {
             return cross_entropy(logits, indicesOf(labels, *logits->graph()),
                                  CrossEntropyOptions{smoothing, ignored});
@@ -54,16 +54,15 @@ void bindNorms(nb::module_& module) {
   for (const auto& [name, norm] : {std::pair("layer_norm", &layerNorm), {"rms_norm", &rmsNorm}}) {
     module.def(
         name,
-        [function = norm](const Expr& x, const MaybeExpr& gamma, const MaybeExpr& beta, float eps) {
-          return function(x, orNull(gamma), orNull(beta), eps);
-        },
+        [function = norm](const Expr& x, const MaybeExpr& gamma, const MaybeExpr& beta,
+                          double eps) { return function(x, orNull(gamma), orNull(beta), eps); },
         "x"_a, "gamma"_a = nb::none(), "beta"_a = nb::none(), "eps"_a = 1e-9,
         "Normalizes the last axis, scales by gamma and adds beta.");
   }
   module
       .def(
           "batch_norm",
-          [](const Expr& x, const MaybeExpr& gamma, const MaybeExpr& beta, float eps,
+          [](const Expr& x, const MaybeExpr& gamma, const MaybeExpr& beta, double eps,
              bool channelsLast) {
             return batchNorm(x, orNull(gamma), orNull(beta),
                              BatchNormOptions{eps, channelsOf(channelsLast)});
@@ -83,19 +82,21 @@ void bindAttention(nb::module_& module) {
   module
       .def(
           "attention",
-          [](const Expr& q, const Expr& k, const Expr& v, int heads, bool causal, float scale,
+          [](const Expr& q, const Expr& k, const Expr& v, int heads, bool causal, double scale,
              float dropped, int keyHeads, const MaybeOperand& mask) {
-            return attention(
-                q, k, v,
-                {heads, causal, scale, dropped, keyHeads, mask ? exprOf(*mask, q) : nullptr});
+            return attention(q, k, v,
+                             {heads, causal, scale, dropped, keyHeads,
+                              mask ? attentionMaskOf(*mask, q) : nullptr});
           },
           "q"_a, "k"_a, "v"_a, nb::kw_only(), "heads"_a = 1, "causal"_a = false, "scale"_a = 0,
           "dropout"_a = 0, "key_heads"_a = 0, "mask"_a = nb::none(),
           "softmax(scale * q @ k.T + mask) @ v for each head, on (..., positions, heads * d).\n\n"
+          "A mask of booleans, or of the integers 0 and 1, instead keeps the keys where it is "
+          "true.\n"
           "A scale of 0 means 1 / sqrt(d).")
       .def(
           "rotary_embedding",
-          [](const Expr& x, int heads, int first, float base, bool interleaved) {
+          [](const Expr& x, int heads, int first, double base, bool interleaved) {
             return rotaryEmbedding(x, {heads, first, base, interleaved});
           },
           "x"_a, nb::kw_only(), "heads"_a = 1, "first_position"_a = 0, "base"_a = 10000,

@@ -40,15 +40,26 @@ const Unary kUnary[] = {
     {"checkpoint", checkpoint, "Marks x to be kept under Graph.checkpointing, and returns it."},
 };
 
+std::optional<double> exactNumber(nb::handle object) {
+  constexpr double kLastOfAllIntegers = 0x1p53;
+  if (!nb::isinstance<nb::float_>(object) && !nb::isinstance<nb::int_>(object)) return {};
+  const auto number = static_cast<double>(nb::float_(object));
+  if (nb::isinstance<nb::int_>(object) && std::abs(number) >= kLastOfAllIntegers &&
+      std::abs(number) < 0x1p64)
+    return {};
+  return number;
+}
+
 struct Binary {
   const char* name;
   /// Python's method for it, and the reflected one, or null.
   const char* method;
   const char* reflected;
   Expr (*ofBoth)(Expr, Expr);
-  Expr (*ofLeft)(Expr, float);
-  Expr (*ofRight)(float, Expr);
+  Expr (*ofLeft)(Expr, double);
+  Expr (*ofRight)(double, Expr);
   const char* doc;
+  bool compares = false;
 
   Expr operator()(const Operand& a, const Operand& b) const {
     Expr left, right;
@@ -57,12 +68,13 @@ struct Binary {
     if (!left && !right) throwError("{}: neither operand is an Expr", name);
     const Operand& other = left ? b : a;
     const Expr& known = left ? left : right;
-    const bool isNumber =
-        nb::isinstance<nb::float_>(other.object) || nb::isinstance<nb::int_>(other.object);
-    if (!isNumber || known->value_type() == Type::float64)
-      return ofBoth(exprOf(a, known), exprOf(b, known));
-    const auto number = static_cast<float>(static_cast<double>(nb::float_(other.object)));
-    return left ? ofLeft(left, number) : ofRight(number, right);
+    if (left && right) return ofBoth(left, right);
+    if (const std::optional<double> number = exactNumber(other.object))
+      return left ? ofLeft(left, *number) : ofRight(*number, right);
+    const Type own = known->value_type();
+    const Expr like = cast(known, compares ? comparedTypeOf(other, own) : own);
+    const Expr values = exprOf(other, like);
+    return cast(left ? ofBoth(like, values) : ofBoth(values, like), own);
   }
 };
 
@@ -75,12 +87,12 @@ const Binary kBinary[] = {
     {"pow", "__pow__", "__rpow__", FORMS(pow), "a ** b."},
     {"maximum", nullptr, nullptr, FORMS(maximum), "The larger of each pair of elements."},
     {"minimum", nullptr, nullptr, FORMS(minimum), "The smaller of each pair of elements."},
-    {"lt", "__lt__", nullptr, FORMS(lt), "1 where a < b, else 0."},
-    {"le", "__le__", nullptr, FORMS(le), "1 where a <= b, else 0."},
-    {"eq", "__eq__", nullptr, FORMS(eq), "1 where a == b, else 0."},
-    {"ne", "__ne__", nullptr, FORMS(ne), "1 where a != b, else 0."},
-    {"ge", "__ge__", nullptr, FORMS(ge), "1 where a >= b, else 0."},
-    {"gt", "__gt__", nullptr, FORMS(gt), "1 where a > b, else 0."},
+    {"lt", "__lt__", nullptr, FORMS(lt), "1 where a < b, else 0.", true},
+    {"le", "__le__", nullptr, FORMS(le), "1 where a <= b, else 0.", true},
+    {"eq", "__eq__", nullptr, FORMS(eq), "1 where a == b, else 0.", true},
+    {"ne", "__ne__", nullptr, FORMS(ne), "1 where a != b, else 0.", true},
+    {"ge", "__ge__", nullptr, FORMS(ge), "1 where a >= b, else 0.", true},
+    {"gt", "__gt__", nullptr, FORMS(gt), "1 where a > b, else 0.", true},
 };
 #undef FORMS
 
@@ -91,7 +103,8 @@ struct Reduction {
 
   // Several axes become one first, which a variance needs.
   Expr operator()(const Expr& x, const std::optional<Integers>& axes, bool keepsAxes) const {
-    if (!axes) return function(flatten(x), 0);
+    if (!axes)
+      return reshape(function(flatten(x), 0), keepsAxes ? x->shape().fromAxes({}) : Shape());
     const Shape shape = x->shape();
     std::vector<int> reduced, order, others, withOnes(shape.begin(), shape.end());
     reduced.reserve(axes->values.size());
@@ -175,10 +188,10 @@ void bindArithmetic(nb::module_& module, nb::class_<Handle>& expr) {
           nb::is_operator());
   module
       .def(
-          "sqrt", [](const Expr& x, float eps) { return sqrt(x, eps); }, "x"_a, "eps"_a = 0,
+          "sqrt", [](const Expr& x, double eps) { return sqrt(x, eps); }, "x"_a, "eps"_a = 0,
           "The root of x + eps.")
       .def(
-          "prelu", [](const Expr& x, float alpha) { return prelu(x, alpha); }, "x"_a,
+          "prelu", [](const Expr& x, double alpha) { return prelu(x, alpha); }, "x"_a,
           "alpha"_a = 0.01, "x where it is positive, else alpha * x.")
       .def("clip", clip, "x"_a, "limit"_a, "x within [-limit, limit]; 0 means no limit.")
       .def("clip_gradient", clipGradient, "x"_a, "limit"_a,
@@ -240,7 +253,7 @@ void bindShapes(nb::module_& module, nb::class_<Handle>& expr) {
            "That many whole copies, concatenated.")
       .def(
           "shift",
-          [](const Expr& x, const Integers& offsets, float value) {
+          [](const Expr& x, const Integers& offsets, double value) {
             return shift(x, offsets.shape(), value);
           },
           "x"_a, "offsets"_a, "value"_a = 0,
@@ -277,8 +290,13 @@ void bindSelection(nb::module_& module) {
           "argmax", [](const Expr& x, int axis) { return topkIndices(x, 1, axis); }, "x"_a,
           "axis"_a = -1, "The position of the largest value. The axis stays.")
       .def(
-          "argmin", [](const Expr& x, int axis) { return topkIndices(x, 1, axis, false); }, "x"_a,
-          "axis"_a = -1, "The position of the smallest value. The axis stays.")
+          "argmin",
+          [](const Expr& x, int axis) {
+            const auto [least, position] = argmin(x, axis);
+            removeAsRoot(least);
+            return position;
+          },
+          "x"_a, "axis"_a = -1, "The position of the smallest value. The axis stays.")
       .def("cumsum", cumsum, "x"_a, "axis"_a, "reverse"_a = false, "exclusive"_a = false,
            "Running sums.")
       .def("logcumsumexp", logcumsumexp, "x"_a, "axis"_a, "reverse"_a = false,

@@ -23,8 +23,8 @@ void bindAlgorithm(nb::module_& module, const char* name, const char* doc,
   nb::class_<Bound, Optimizer>(module, name, doc)
       .def(
           "__init__",
-          [setOwn](Bound* self, const Ptr<ExpressionGraph>& graph, Own... own, float weightDecay,
-                   float clipNorm, float smoothing, const Groups& groups) {
+          [setOwn](Bound* self, const Ptr<ExpressionGraph>& graph, Own... own, double weightDecay,
+                   double clipNorm, double smoothing, const Groups& groups) {
             optim::OptimizerOptions options{.algorithm = algorithm,
                                             .weightDecay = weightDecay,
                                             .clipNorm = clipNorm,
@@ -69,7 +69,7 @@ void bindOptimizers(nb::module_ module) {
   nb::class_<optim::ParameterGroup>(
       module, "ParameterGroup",
       "Parameters, named with the shell's wildcards, that are treated otherwise.")
-      .def(nb::init<std::string, float, std::optional<float>, bool>(), "pattern"_a, nb::kw_only(),
+      .def(nb::init<std::string, double, std::optional<double>, bool>(), "pattern"_a, nb::kw_only(),
            "rate_factor"_a = 1, "weight_decay"_a = nb::none(), "frozen"_a = false);
   nb::class_<Optimizer>(
       module, "Optimizer",
@@ -93,17 +93,17 @@ void bindOptimizers(nb::module_ module) {
           "Takes all that back, so that training goes on bit for bit, and returns the notes.");
   bindAlgorithm<Algorithm::sgd>(
       module, "SGD", "Gradient descent, with momentum if that is not 0.",
-      +[](Options& options, float momentum, bool nesterov) {
+      +[](Options& options, double momentum, bool nesterov) {
         options.momentum = momentum;
         options.nesterov = nesterov;
       },
       "momentum"_a = 0, "nesterov"_a = false);
   bindAlgorithm<Algorithm::adagrad>(
       module, "Adagrad", "Divides by the root of the sum of squared gradients.",
-      +[](Options& options, float epsilon) { options.epsilon = epsilon; }, "epsilon"_a = 1e-8);
+      +[](Options& options, double epsilon) { options.epsilon = epsilon; }, "epsilon"_a = 1e-8);
   bindAlgorithm<Algorithm::adam>(
       module, "Adam", "Adam, or with weight_decay AdamW.",
-      +[](Options& options, float beta1, float beta2, float epsilon) {
+      +[](Options& options, double beta1, double beta2, double epsilon) {
         options.beta1 = beta1;
         options.beta2 = beta2;
         options.epsilon = epsilon;

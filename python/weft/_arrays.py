@@ -21,7 +21,7 @@ def dtype_of(name: str) -> np.dtype[Any] | str:
     )
 
 
-def _array(values: Any) -> Array:
+def as_array(values: Any) -> Array:
     speaks_only_dlpack = hasattr(values, "__dlpack__") and not hasattr(values, "__array__")
     try:
         array: Array = np.from_dlpack(values) if speaks_only_dlpack else np.asarray(values)
@@ -39,19 +39,55 @@ def _is_frozen(array: object) -> bool:
     return not isinstance(array, np.ndarray)
 
 
+def _holds(dtype: str, array: Array) -> bool:
+    """Whether every element keeps its value in that type."""
+    with np.errstate(all="ignore"):
+        if dtype == "bfloat16":
+            lost_bits = array.astype(np.float32).view(np.uint32) & 0xFFFF
+            return _holds("float32", array) and not lost_bits.any()
+        converted = array.astype(dtype)
+        return bool((converted == array).all() and (converted.astype(array.dtype) == array).all())
+
+
+def exact_type(values: Any, preferred: str) -> str:
+    array = as_array(values)
+    keeps_own = array.dtype.kind in "iu" and not _holds(preferred, array)
+    return array.dtype.name if keeps_own else preferred
+
+
+def compared_type(values: Any, own: str) -> str:
+    array = as_array(values)
+    are_floats = array.dtype.kind == "f" and "float" in own
+    return own if are_floats or _holds(own, array) else "float64"
+
+
+def as_mask(values: Any) -> Array:
+    """Tokenizers give the integers 0 and 1 for what to keep."""
+    array = as_array(values)
+    are_truths = (
+        array.dtype.kind in "iu" and array.size > 0 and array.min() >= 0 and array.max() == 1
+    )
+    return array != 0 if are_truths else array
+
+
 def as_elements(values: Any, dtype: str, copy: bool | None) -> Array:
-    array = _array(values)
+    array = as_array(values)
     fits = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
     if copy is False and not fits:
         raise Error(f"copy=False needs a contiguous array of {dtype}")
     if fits and (copy is False or (copy is None and _is_frozen(array))):
         return array.view()  # which keeps its owner from being resized
+    if "int" in dtype and array.size > 0:
+        limits = np.iinfo(dtype)
+        for extreme in (array.min().item(), array.max().item()):
+            if not limits.min - 1 < extreme < limits.max + 1:
+                raise Error(f"{extreme} does not fit {dtype}")
     return np.array(array, dtype=dtype, order="C")
 
 
 def as_indices(values: Any) -> Array:
     """Negative ones wrap around, as an ignored label does."""
-    array = _array(values)
+    array = as_array(values)
     if array.size > 0 and array.dtype.kind not in "iu":
         raise Error(f"indices must be whole numbers, not {array.dtype}")
     if array.size > 0 and not -(2**31) <= int(array.min()) <= int(array.max()) < 2**32:
@@ -60,7 +96,7 @@ def as_indices(values: Any) -> Array:
 
 
 def spread(values: Any, shape: Sequence[int]) -> Array:
-    array = _array(values)
+    array = as_array(values)
     try:
         return np.broadcast_to(array, shape)
     except ValueError:

@@ -1,13 +1,15 @@
 import functools
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ._hub import located
 from ._native.toolkit import Worker
-from ._options import FilePath, Value, listed, settings_of
+from ._options import FilePath, Settings, Value, listed, settings_of
 
 REMEMBERED_OPTIONS = 8
+PATH_OPTIONS = ("models", "vocabs", "config", "shortlist", "log")
 T = TypeVar("T")
 
 
@@ -51,12 +53,24 @@ def _with_soft_alignment(options: Mapping[str, Value]) -> dict[str, Value]:
     return {**options, "alignment": None if wanted is None else "soft" if wanted else ""}
 
 
+def _with_absolute_paths(settings: Settings) -> Settings:
+    """For a pickle, which may be opened in another working directory."""
+    return {
+        name: [
+            os.path.abspath(v) if name in PATH_OPTIONS and os.path.exists(v) else v for v in values
+        ]
+        for name, values in settings.items()
+    }
+
+
 class Translator:
     """A loaded model. Any number of threads may use it at once, over one copy of its weights.
 
     `model` is a file, a folder, a zip or a name on Hugging Face; several form an ensemble. The
     options are those of `weft translate --help`, with underscores. Those of search, such as
     `beam_size`, `source_prefix` and `alignment=True`, may also be given to each call.
+
+    A pickle holds the paths and the options, and loads the model again.
     """
 
     def __init__(
@@ -65,7 +79,20 @@ class Translator:
         defaults: dict[str, Value] = {"log_level": "warn"}
         if model is not None:
             defaults["models"] = [located(member) for member in listed(model)]
-        self._first = Worker(settings_of(defaults | _with_soft_alignment(options)))
+        self._load(settings_of(defaults | _with_soft_alignment(options)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_first", "_idle")
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._load(self._settings)
+
+    def _load(self, settings: Settings) -> None:
+        self._first = Worker(settings)
+        self._settings = _with_absolute_paths(settings)
         self._idle = functools.lru_cache(REMEMBERED_OPTIONS)(lambda changes: list[Worker]())
         self._idle(repr({})).append(self._first)
 

@@ -111,7 +111,6 @@ def test_mistakes_are_errors():
         lambda: x + weft.Graph().ones(1): "graph",
         lambda: x.sum(2): "axis",
         lambda: bool(x): "one element",
-        lambda: x[[0], [1]]: "one subscript",
         lambda: graph.indices([0.5]): "whole numbers",
         lambda: graph.indices([2**32]): "32 bits",
         lambda: graph.constant([[1], [1, 2]]): "no array",
