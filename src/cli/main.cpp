@@ -1,12 +1,10 @@
 // The weft program: picks the command, and turns errors and signals into exit statuses.
-#include <atomic>
 #include <csignal>
-#include <ctime>
 #include <iostream>
 #include <map>
-#include <mutex>
 #include <new>
 
+#include "signals.h"
 #include "weft/nmt.h"
 
 namespace {
@@ -31,31 +29,11 @@ Commands:
 'weft --completion' prints a completion script for bash, and 'weft --manual' a man page.
 )";
 
-std::atomic<int> stopSignal = 0;
-
-// Pressing Ctrl-C again ends the program at once. Tools send a signal twice in a row, unasked.
-void noteSignal(int signal) {
-  static std::atomic<std::time_t> firstTime = 0;
-  if (stopSignal.exchange(signal) == 0) firstTime = std::time(nullptr);
-  if (signal != SIGINT || firstTime == 0 || std::time(nullptr) - firstTime < 2) return;
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-// Until training first asks there is nothing to save, and a signal ends the program.
-bool isAskedToStop() {
-  static std::once_flag listening;
-  std::call_once(listening, [] {
-    std::signal(SIGTERM, noteSignal);
-    std::signal(SIGINT, noteSignal);
-  });
-  return stopSignal != 0;
-}
-
 int runTraining(const Options& options) {
   constexpr int kSignalStatus = 128;
-  if (weft::nmt::train(options, isAskedToStop)) return 0;
-  return kSignalStatus + (stopSignal != 0 ? stopSignal.load() : SIGTERM);  // or another rank's
+  if (weft::nmt::train(options, weft::cli::isAskedToStop)) return 0;
+  const int signal = weft::cli::stopSignal();
+  return kSignalStatus + (signal != 0 ? signal : SIGTERM);  // or another rank's
 }
 
 int print(const std::string& text) {
@@ -111,12 +89,13 @@ int dispatch(const std::vector<std::string>& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files is an error like a full disk
+  weft::cli::handleSignals();
   try {
     return dispatch({argv + 1, argv + argc});
   } catch (const std::bad_alloc&) {
     std::cerr << "Error: out of memory\n";
   } catch (const std::exception& error) {
+    weft::cli::endIfOutputIsClosed();
     std::cerr << "Error: " << error.what() << '\n';
   }
   return 1;

@@ -16,7 +16,7 @@ TEST_F(Devices, WhatCannotRunIsRefusedBeforeAnyWork) {
   EXPECT_ERROR(train({"--devices", "99"}), "cannot use GPU 99");
   EXPECT_ERROR(train({"--devices", "first"}), "'devices'", "'first'");
   EXPECT_ERROR(train({"--devices", "0", "1"}), "a Trainer has one GPU");
-  EXPECT_ERROR(train({"--fp16"}), "float16 needs a GPU");
+
   EXPECT_ERROR(train({"--precision", "bfloat16", "bfloat16"}), "kept in float32");
   EXPECT_ERROR(train({"--cost-scaling", "8", "100", "0.5"}), "'cost-scaling'");
   EXPECT_EQ(

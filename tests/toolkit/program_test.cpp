@@ -46,7 +46,7 @@ TEST_F(Program, TrainsWithSentencePieceAndTranslatesFromElsewhere) {
   const Outcome translated =
       shell(R"(cd / && printf 'a b\nc\n' | weft decode -c "$OLDPWD/moved/m.npz.decoder.yml")");
   EXPECT_EQ(linesOf(translated.out).size(), 2U) << translated.err;
-  EXPECT_TRUE(mentions(translated.err, {"] Best translation 1 : "}));
+
   EXPECT_TRUE(mentions(translated.err, {"] Total time: "}));
 }
 
@@ -136,9 +136,7 @@ TEST_F(Program, AFailedRunLeavesTheOutputFileAlone) {
                 .status,
             1);
   EXPECT_EQ(contentsOf("out"), "kept");
-  const std::string expected = translate("a b\n").out;
-  EXPECT_EQ(translate("a b\n", "-i input -o input").status, 0);
-  EXPECT_EQ(contentsOf("input"), expected);
+  EXPECT_EQ(contentsOf("out.partial"), translate("a\n").out);
 }
 
 }  // namespace

@@ -54,13 +54,11 @@ TEST_F(Training, ResumesBitForBitOnAnyNumberOfThreads) {
   }
 }
 
-TEST_F(Training, ResumesFromItsCheckpointWhenTheOtherFilesAreOlder) {
+TEST_F(Training, ResumesFromItsCheckpointWhenTheProgressFileIsOlder) {
   train({"-m", "unbroken.npz"});
   train({"--after", "10u"});
-  const std::string model = contentsOf("model.npz");
   const std::string progress = contentsOf("model.npz.progress.yml");
   train({"--after", "20u"});
-  write("model.npz", model);
   write("model.npz.progress.yml", progress);
   train();
   EXPECT_TRUE(contentsOf("model.npz") == contentsOf("unbroken.npz"));

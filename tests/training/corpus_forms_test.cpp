@@ -133,10 +133,10 @@ TEST_F(CorpusForms, WhatIsLeftOutIsCounted) {
   EXPECT_EQ(logged("Seen 2 samples").size(), 1U);
 }
 
-TEST_F(CorpusForms, ABlankRowIsAnEmptyPair) {
+TEST_F(CorpusForms, ABlankRowIsAnEmptyPairUnlessItIsLast) {
   train(
       {"--tsv", "-t", write("c.tsv", "a\tA\n \nb\tB\n\n"), "--after", "1e", "--log", "train.log"});
-  EXPECT_EQ(logged("2 with an empty side").size(), 1U);
+  EXPECT_EQ(logged("1 with an empty side").size(), 1U);
 }
 
 TEST_F(CorpusForms, ABadRowIsNamedWithItsLine) {

@@ -31,6 +31,11 @@ class Options {
   /// model also take a config of `translate`, and skip what concerns only that.
   Options& loadConfig(const std::string& file);
 
+  /// Reads the `MODEL.yml` that training left. It may have come with a download, so its scripts and
+  /// output paths do not count, and are `unconfirmed` unless they are given in another way.
+  Options& loadSavedConfig(const std::string& file);
+  std::map<std::string, std::vector<std::string>> unconfirmed() const;
+
   Command command() const { return command_; }
   /// Whether the value comes from `set`, a config file or a preset.
   bool has(const std::string& name) const;
@@ -47,6 +52,7 @@ class Options {
   Command command_;
   std::map<std::string, std::vector<std::string>> set_;
   std::map<std::string, std::vector<std::string>> configured_;
+  std::map<std::string, std::vector<std::string>> withheld_;
 };
 
 /// Such as `0.1.0`.

@@ -37,8 +37,8 @@ class Trainer {
   /// Writes a checkpoint.
   void save();
   /// Steps until a limit is reached, then validates and saves. If `stop`, which is asked often,
-  /// says so first, it saves and returns false. It also saves before it throws over a bad line of
-  /// the corpus or a failed validation.
+  /// says so first, it saves and returns false. It also saves before it throws, unless the error
+  /// has ruined the parameters, or has struck only some workers of a team.
   bool run(const std::function<bool()>& stop = {});
 
   const optim::Progress& progress() const;

@@ -17,6 +17,11 @@ using Word = IndexType;
 /// Word ids in the model's order, ending in that of `</s>`.
 using Sentence = std::vector<Word>;
 
+/// The pieces from `first` up to, but not including, `last`, counted in the order of the text.
+struct PieceRange {
+  uint32_t first, last;
+};
+
 struct VocabularyOptions {
   /// The rows of the model's embedding table; 0 means one per token. Larger ids become `<unk>`.
   size_t rows = 0;
@@ -40,6 +45,8 @@ class Vocabulary {
   /// The largest id in the file, plus 1.
   size_t size() const;
   size_t rows() const;
+  /// Of the tokens that have rows and of their ids, whatever file they are saved in.
+  uint32_t checksum() const;
   Word endOfSentence() const;
   Word unknown() const;
   /// Empty for an id that has no token.
@@ -59,14 +66,16 @@ class Vocabulary {
   Sentence encode(std::string_view text, size_t maxLength = SIZE_MAX,
                   bool* cropped = nullptr) const;
   /// Encodes each text with pieces that are drawn at random, the more evenly the smaller `alpha`
-  /// is. At 0 they are those of `encode`.
-  std::vector<Sentence> sample(const std::vector<std::string>& texts, float alpha,
-                               uint64_t seed) const;
+  /// is. At 0 they are those of `encode`. For each text, `overlaps` gets the drawn pieces that
+  /// share letters with each of `encode`'s, `</s>` included.
+  std::vector<Sentence> sample(const std::vector<std::string>& texts, float alpha, uint64_t seed,
+                               std::vector<std::vector<PieceRange>>* overlaps = nullptr) const;
   std::string decode(std::span<const Word> words, bool asPieces = false) const;
 
  private:
   struct Tables;
-  Sentence wordsOf(std::string_view text, float alpha) const;
+  /// `ends` gets the place in the normalized text where each ends.
+  Sentence wordsOf(std::string_view text, float alpha, std::vector<size_t>* ends = nullptr) const;
   Sentence finished(Sentence words) const;
 
   Ptr<const Tables> tables_;

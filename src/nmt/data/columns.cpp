@@ -14,7 +14,10 @@ Columns::Columns(const Options& options, const std::string& name)
   const bool isTraining = options.command() == Command::train && name == "train-sets";
   const bool readsTsv = options.get<bool>("tsv") || options.getList<std::string>("train-sets") ==
                                                         std::vector<std::string>{"stdin"};
+  if (readsTsv && files.empty() && name == "train-sets") files = {"stdin"};
   const bool isTsv = readsTsv && files.size() == 1;
+  // An empty translation of an empty line gets its score, at the end of two files too.
+  if (options.command() == Command::score && !isTsv) form = ParallelReader::Form::lines;
   const size_t sides = isLanguageModel(options) ? 1 : 2;
   if (isTsv) {
     fields = sides;

@@ -14,13 +14,14 @@ struct Columns {
   /// Of `train-sets` or `valid-sets`.
   Columns(const Options& options, const std::string& name);
 
-  ParallelReader open() const { return ParallelReader(files, fields); }
+  ParallelReader open() const { return ParallelReader(files, fields, form); }
   const std::string& fileOf(size_t column) const { return files[fields > 1 ? 0 : column]; }
   /// False for a pipe or the standard input.
   bool canBeReadAgain() const;
 
   std::vector<std::string> files;
   size_t fields = 1;
+  ParallelReader::Form form = ParallelReader::Form::corpus;
   /// One and the same for a language model.
   size_t source = 0;
   size_t target = 0;

@@ -1,6 +1,7 @@
 #include "data/example_encoder.h"
 
 #include <algorithm>
+#include <set>
 
 #include "data/seeds.h"
 #include "model/lexicon.h"
@@ -43,24 +44,42 @@ struct TokenPlaces {
   bool reversed;
 };
 
+/// For each token that annotations count, the drawn pieces that it has become.
+using Overlaps = std::vector<PieceRange>;
+
+std::vector<uint32_t> placesOf(PieceRange pieces, const TokenPlaces& sentence) {
+  std::vector<uint32_t> places;
+  for (uint32_t piece = pieces.first; piece < pieces.last; ++piece) {
+    if (const std::optional<uint32_t> place = sentence.of(piece)) places.push_back(*place);
+  }
+  return places;
+}
+
 std::vector<AlignmentPoint> placedPoints(std::string_view line, const TokenPlaces& source,
-                                         const TokenPlaces& target) {
-  std::vector<AlignmentPoint> points = parseAlignment(line, source.tokens + 1, target.tokens + 1);
-  points.push_back({static_cast<uint32_t>(source.tokens), static_cast<uint32_t>(target.tokens)});
+                                         const Overlaps& ofSource, const TokenPlaces& target,
+                                         const Overlaps& ofTarget) {
+  std::vector<AlignmentPoint> points = parseAlignment(line, ofSource.size(), ofTarget.size());
+  points.push_back(
+      {static_cast<uint32_t>(ofSource.size() - 1), static_cast<uint32_t>(ofTarget.size() - 1)});
   std::vector<AlignmentPoint> placed;
+  // A drawn piece may span two tokens that have the same partner.
+  std::set<std::pair<uint32_t, uint32_t>> seen;
   for (const AlignmentPoint point : points) {
-    const std::optional<uint32_t> from = source.of(point.source);
-    const std::optional<uint32_t> to = target.of(point.target);
-    if (from && to) placed.push_back({*from, *to});
+    for (const uint32_t from : placesOf(ofSource[point.source], source)) {
+      for (const uint32_t to : placesOf(ofTarget[point.target], target)) {
+        if (seen.emplace(from, to).second) placed.push_back({from, to});
+      }
+    }
   }
   return placed;
 }
 
-std::vector<float> placedWeights(std::string_view line, const TokenPlaces& target, bool byWord) {
-  const std::vector<float> weights = parseWeights(line, target.tokens + 1, byWord);
+std::vector<float> placedWeights(std::string_view line, const TokenPlaces& target,
+                                 const Overlaps& overlaps) {
+  const std::vector<float> weights = parseWeights(line, overlaps.size(), true);
   std::vector<float> placed(target.kept + 1);
   for (size_t token = 0; token < weights.size(); ++token) {
-    if (const std::optional<uint32_t> place = target.of(token)) placed[*place] = weights[token];
+    for (const uint32_t place : placesOf(overlaps[token], target)) placed[place] = weights[token];
   }
   return placed;
 }
@@ -68,11 +87,7 @@ std::vector<float> placedWeights(std::string_view line, const TokenPlaces& targe
 }  // namespace
 
 void checkAnnotations(const Options& options, const Columns& columns) {
-  const std::vector<float> alphas = samplingAlphas(options);
-  if ((columns.alignment && std::ranges::max(alphas) > 0) ||
-      (columns.weights && weighsWords(options) && alphas[1] > 0))
-    throwError(
-        "option 'sentencepiece-alphas' changes the tokens that alignments and weights count");
+  samplingAlphas(options);
   if (columns.alignment && isLanguageModel(options))
     throwError("option 'guided-alignment' needs a model with a source");
 }
@@ -87,15 +102,19 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
     texts[1].push_back(row.columns[columns.target]);
   }
   const std::vector<float> alphas = samplingAlphas(options);
-  const std::vector<Sentence> targets = system.target.sample(texts[1], alphas[1], seedOf(seed, 1));
+  const bool byWord = columns.weights && weighsWords(options);
+  std::vector<Overlaps> ofSources, ofTargets;
+  const std::vector<Sentence> targets = system.target.sample(
+      texts[1], alphas[1], seedOf(seed, 1), columns.alignment || byWord ? &ofTargets : nullptr);
   const std::vector<Sentence> sources =
       isLanguageModel(options) ? targets
-                               : system.source.sample(texts[0], alphas[0], seedOf(seed, 0));
+                               : system.source.sample(texts[0], alphas[0], seedOf(seed, 0),
+                                                      columns.alignment ? &ofSources : nullptr);
 
   const auto maxLength = options.get<size_t>("max-length");
   const bool crops = options.get<bool>("max-length-crop");
   const bool isReversed = options.get<bool>("right-left");
-  const bool byWord = weighsWords(options);
+
   EncodedRows encoded{.counts = {rows.size()}};
   Examples& examples = encoded.examples;
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -113,10 +132,13 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
         throwError("{}:{}: {}", columns.fileOf(column.value_or(0)), rows[i].line, cause.what());
       }
     };
-    annotate(columns.alignment, examples.alignments,
-             [&](std::string_view line) { return placedPoints(line, source, target); });
-    annotate(columns.weights, examples.weights,
-             [&](std::string_view line) { return placedWeights(line, target, byWord); });
+    annotate(columns.alignment, examples.alignments, [&](std::string_view line) {
+      return placedPoints(line, source, ofSources[i], target, ofTargets[i]);
+    });
+    annotate(columns.weights, examples.weights, [&](std::string_view line) {
+      return byWord ? placedWeights(line, target, ofTargets[i])
+                    : parseWeights(line, target.kept + 1, false);
+    });
     examples.pairs.source.add(source.cropped(sources[i]));
     examples.pairs.target.add(target.cropped(targets[i]));
   }

@@ -23,7 +23,7 @@ struct EncodedRows {
   LineCounts counts;
 };
 
-/// Throws if the options for sampling, alignments and weights do not go together.
+/// Throws if the options for sampling and alignments do not fit the model.
 void checkAnnotations(const Options& options, const Columns& columns);
 
 /// Turns rows into examples, as the options of training say. Any thread may call it.

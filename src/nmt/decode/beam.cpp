@@ -43,20 +43,18 @@ Sentence Beam::wordsUpTo(size_t link) const {
   return words;
 }
 
-void Beam::advance(const StepResult& step, size_t firstRow, Survivors& survivors) {
+void Beam::advance(const StepResult& step, size_t firstRow, size_t first, size_t count,
+                   Survivors& survivors) {
   struct Candidate {
     float sum;
     size_t row, position;
   };
   const std::vector<Live> before = std::exchange(live_, {});
-  const size_t perRow = step.scores.size() / step.rows;
   std::vector<Candidate> candidates;
-  candidates.reserve(before.size() * perRow);
-  for (size_t row = firstRow; row < firstRow + before.size(); ++row) {
-    for (size_t i = row * perRow; i < (row + 1) * perRow; ++i) {
-      const float sum = before[row - firstRow].sum + step.scores[i];
-      if (std::isfinite(sum)) candidates.push_back({sum, row, i});
-    }
+  candidates.reserve(count);
+  for (size_t i = first; i < first + count; ++i) {
+    const float sum = before[step.parents[i] - firstRow].sum + step.scores[i];
+    if (std::isfinite(sum)) candidates.push_back({sum, step.parents[i], i});
   }
   // Each finished hypothesis narrows the beam.
   const size_t room = heldWords_ > mostWords_ ? 1 : options_->beamSize - finished_.size();

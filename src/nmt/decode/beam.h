@@ -8,9 +8,11 @@
 
 namespace weft::nmt {
 
-/// The best few words of each live hypothesis, one row of them after another.
+/// The best few continuations of the live hypotheses, one beam's after another's.
 struct StepResult {
   size_t rows = 0;
+  /// For each continuation: the hypothesis that it goes on from, its word and that word's score.
+  std::vector<IndexType> parents;
   std::vector<Word> columns;
   std::vector<float> scores;
   /// The same for each model, unless they are the `scores`.
@@ -36,10 +38,12 @@ class Beam {
   size_t length() const { return length_; }
   size_t limit() const { return limit_; }
   Sentence wordsOf(size_t hypothesis) const { return wordsUpTo(live_[hypothesis].link); }
+  float sumOf(size_t hypothesis) const { return live_[hypothesis].sum; }
   std::mt19937_64& random();
 
-  /// Its hypotheses are the step's rows from `firstRow` on.
-  void advance(const StepResult& step, size_t firstRow, Survivors& survivors);
+  /// Its hypotheses are the step's rows from `firstRow` on, and have `count` of its continuations.
+  void advance(const StepResult& step, size_t firstRow, size_t first, size_t count,
+               Survivors& survivors);
   /// Hands the hypotheses to the task, the best first.
   void finish();
 

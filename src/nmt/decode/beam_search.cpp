@@ -96,8 +96,47 @@ struct BeamSearch::State {
                   });
   }
 
-  /// The best scores, their columns, and unless those scores are its own, each model's there.
-  std::vector<Expr> buildStep(Round& round) const {
+  /// The nodes behind a StepResult.
+  struct Continuations {
+    Expr scores;
+    /// Columns of each row's best; or with a `width`, places in the rows of each beam laid end to
+    /// end.
+    Expr positions;
+    /// Each model's scores, unless they are the `scores`.
+    std::vector<Expr> modelScores;
+    size_t width = 0;
+  };
+
+  // The best of each row would be as many as the square of the beam.
+  Continuations bestOfEachBeam(const Round& round, const Expr& scores,
+                               const std::vector<Expr>& modelScores) const {
+    const int width = scores->shape()[-1];
+    std::vector<float> sums;
+    for (const Beam& beam : round.beams) {
+      for (size_t i = 0; i < beam.live(); ++i) sums.push_back(beam.sumOf(i));
+    }
+    const Expr totals =
+        scores + graph->constant({scores->shape()[0], 1}, inits::fromVector(std::move(sums)));
+    std::vector<Expr> positions;
+    std::vector<std::vector<Expr>> picked(1 + modelScores.size());
+    size_t row = 0;
+    for (const Beam& beam : round.beams) {
+      const auto own = [&](const Expr& all) { return flatten(narrow(all, 0, row, beam.live())); };
+      const auto k = static_cast<int>(std::min(options.beamSize, beam.live() * width));
+      const Expr best = positions.emplace_back(topkIndices(own(totals), k, 0));
+      for (size_t i = 0; i < picked.size(); ++i)
+        picked[i].push_back(gather(own(i == 0 ? scores : modelScores[i - 1]), 0, best));
+      row += beam.live();
+    }
+    Continuations result{
+        concatenate(picked[0]), concatenate(positions), {}, static_cast<size_t>(width)};
+    for (size_t i = 1; i < picked.size(); ++i) result.modelScores.push_back(concatenate(picked[i]));
+    return result;
+  }
+
+  Continuations buildStep(Round& round) const {
+    constexpr size_t kWidestByRows = 32;
+    const bool isWide = options.beamSize > kWidestByRows;
     std::vector<Expr> own;
     for (size_t model = 0; model < ensemble.size(); ++model) {
       switchTo(model);
@@ -110,7 +149,7 @@ struct BeamSearch::State {
                           options.sampling.method == Sampling::Method::none;
     const bool onlyBans =
         std::ranges::all_of(round.beams, [&](const Beam& beam) { return rules.onlyBans(beam); });
-    if (arePlain && onlyBans && !options.skipSoftmax) {
+    if (arePlain && onlyBans && !options.skipSoftmax && !isWide) {
       const auto [best, columns] = topkLogSoftmax(own[0], k, round.bans);
       return {best, columns};
     }
@@ -120,31 +159,42 @@ struct BeamSearch::State {
       if (!options.skipSoftmax) own[model] = logProbabilities(own[model]);
       weighted.push_back(own[model] * ensemble[model].weight);
     }
-    const auto [best, columns] =
-        topk(onlyBans ? plus(weighted) + round.bans : ruled(round, plus(weighted)), k, -1);
-    std::vector<Expr> results{best, columns};
-    for (size_t model = 0; !arePlain && model < own.size(); ++model)
-      results.push_back(gather(own[model], -1, columns));
-    return results;
+    const Expr scores = onlyBans ? plus(weighted) + round.bans : ruled(round, plus(weighted));
+    if (arePlain) own.clear();
+    if (isWide) return bestOfEachBeam(round, scores, own);
+    const auto [best, columns] = topk(scores, k, -1);
+    for (Expr& each : own) each = gather(each, -1, columns);
+    return {best, columns, own};
   }
 
   void step(Round& round) const {
-    const std::vector<Expr> results = buildStep(round);
+    const Continuations best = buildStep(round);
     const Expr alignment = options.alignment ? round.decoders[0]->alignment() : nullptr;
     graph->forward();
-    StepResult step{static_cast<size_t>(results[0]->shape()[0])};
-    results[0]->val()->get(step.scores);
-    results[1]->val()->get(step.columns);
-    for (size_t i = 2; i < results.size(); ++i)
-      results[i]->val()->get(step.modelScores.emplace_back());
+
+    StepResult step;
+    for (const Beam& beam : round.beams) step.rows += beam.live();
+    best.scores->val()->get(step.scores);
+    best.positions->val()->get(step.columns);
+    step.parents.resize(step.columns.size());
+    for (const Expr& scores : best.modelScores) scores->val()->get(step.modelScores.emplace_back());
     if (alignment) alignment->val()->get(step.alignment);
 
     round.arrivals = {};
     round.survivors.parents.clear();
     round.survivors.words.clear();
     size_t row = 0;
+    size_t first = 0;
+    const size_t perRow = step.columns.size() / step.rows;
     for (Beam& beam : round.beams) {
-      beam.advance(step, std::exchange(row, row + beam.live()), round.survivors);
+      const size_t count = best.width > 0 ? std::min(options.beamSize, beam.live() * best.width)
+                                          : beam.live() * perRow;
+      for (size_t i = first; i < first + count; ++i) {
+        step.parents[i] = best.width > 0 ? row + step.columns[i] / best.width : i / perRow;
+        if (best.width > 0) step.columns[i] %= best.width;
+      }
+      beam.advance(step, std::exchange(row, row + beam.live()), std::exchange(first, first + count),
+                   count, round.survivors);
       if (beam.live() > 0) continue;
       round.sourceWords -= beam.task().source.size();
       beam.finish();

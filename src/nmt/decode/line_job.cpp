@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "data/batching.h"
-#include "text/files.h"
+#include "text/output.h"
 #include "text/sentences.h"
 #include "text/tokens.h"
 
@@ -70,8 +70,7 @@ void LineJob::stream(ParallelReader reader,
   linesInAll_ = reader.countLines();
   linesDone_ = 0;
   linesBefore_ = 0;
-  writeOutput(system_.options.get<std::string>("output"), [&](const Writer& write) {
-    log_.recordOptions(system_.options);
+  writeLines(system_.options.get<std::string>("output"), [&](const Writer& write) {
     if (!reader.isTerminal()) log_.startProgress();
     for (bool more = true; more;) {
       Block block;

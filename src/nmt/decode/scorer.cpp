@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "data/columns.h"
 #include "decode/fields.h"
 #include "decode/line_scores.h"
+#include "decode/n_best.h"
 
 namespace weft::nmt {
 namespace {
@@ -19,14 +18,9 @@ class NBestSources {
 
   /// The source and the hypothesis of an entry, which is on that line.
   std::pair<std::string, std::string> pairOf(const std::string& entry, size_t line) {
-    const size_t first = entry.find(kFieldSeparator);
-    const size_t text = first + kFieldSeparator.size();
-    const size_t second = first == std::string::npos ? first : entry.find(kFieldSeparator, text);
-    size_t number = 0;
-    if (second == std::string::npos ||
-        std::from_chars(entry.data(), entry.data() + first, number).ptr != entry.data() + first ||
-        first == 0)
-      throwError("{}:{}: expected 'LINE ||| TEXT ||| FEATURES ||| SCORE'", list_, line);
+    const std::optional<NBestEntry> parsed = NBestEntry::parse(entry);
+    if (!parsed) throwError("{}:{}: expected 'LINE ||| TEXT ||| FEATURES ||| SCORE'", list_, line);
+    const size_t number = parsed->source;
     if (number + 1 < reader_.linesRead())
       throwError("{}:{}: the list must be in the order of its sources", list_, line);
     while (reader_.linesRead() <= number) {
@@ -34,7 +28,7 @@ class NBestSources {
         throwError("{}:{}: {} has no line {}, counting from 0", list_, line, reader_.name(),
                    number);
     }
-    return {source_, entry.substr(text, second - text)};
+    return {source_, std::string(parsed->text)};
   }
 
  private:
@@ -43,12 +37,8 @@ class NBestSources {
   std::string source_;
 };
 
-// The features are the last field but one, or the third of three.
 std::string withFeature(std::string entry, const std::string& feature) {
-  const size_t second =
-      entry.find(kFieldSeparator, entry.find(kFieldSeparator) + kFieldSeparator.size());
-  const size_t last = entry.rfind(kFieldSeparator);
-  return entry.insert(last == second ? entry.size() : last, feature);
+  return entry.insert(NBestEntry::parse(entry).value_or(NBestEntry()).endOfFeatures, feature);
 }
 
 }  // namespace

@@ -23,6 +23,8 @@ bool splitsSentences(const System& system, bool aligns) {
   const bool canSplit =
       !aligns && !options.get<bool>("n-best") && !options.get<bool>("force-decode");
   if (options.has("split-sentences")) return canSplit && options.get<bool>("split-sentences");
+  if (const auto mode = options.get<std::string>("ssplit-mode"); !mode.empty())
+    return canSplit && mode != "sentence";
   return canSplit && system.source.hasSegmenter();
 }
 
@@ -61,7 +63,6 @@ struct Translator::State {
       throwError("option 'split-sentences' cannot go with n-best, alignment or force-decode");
     longestSentence =
         std::min(options.get<size_t>("max-length-break"), options.get<size_t>("max-length"));
-    seed = options.get<size_t>("seed") != 0 ? options.get<size_t>("seed") : std::random_device()();
   }
 
   // What is too long even so is halved at a space, since models drop most of an overlong input.
@@ -136,6 +137,10 @@ struct Translator::State {
   void searchAll(const std::vector<std::string>& lines, const Poll& poll,
                  const SearchCrew::Prepare& prepare) {
     if (!std::ranges::all_of(lines, isUtf8)) throwError("the text to translate is not UTF-8");
+    // Without one given it is drawn for each call, or forked processes would sample alike.
+    seed = job.system().options.get<size_t>("seed");
+    if (seed == 0 && search.sampling.method != Sampling::Method::none)
+      seed = std::random_device()();
     std::vector<size_t> order(lines.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater<>(),
@@ -209,7 +214,7 @@ struct Translator::State {
   SearchCrew crew;
   bool splits;
   size_t longestSentence;
-  uint64_t seed;
+  uint64_t seed = 0;
   uint64_t linesSearched = 0;
 };
 
@@ -267,7 +272,9 @@ void Translator::run() {
   if (files.size() * fields != (forces ? 2 : 1))
     throwError("option 'input' needs {}, but has {}",
                forces ? "two files, the text and its prefixes" : "one file", files.size());
-  state_->job.stream(ParallelReader(files, fields),
+  const bool isWrapped = !forces && options.get<std::string>("ssplit-mode") == "wrapped_text";
+  using Form = ParallelReader::Form;
+  state_->job.stream(ParallelReader(files, fields, isWrapped ? Form::wrapped : Form::lines),
                      [&](const LineJob::Block& block) { return state_->answer(block); });
 }
 

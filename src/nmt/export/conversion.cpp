@@ -3,14 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "export/hugging_face_writer.h"
 #include "import/hugging_face.h"
 #include "import/package.h"
 #include "log/log.h"
 #include "model/system.h"
+#include "options/protected_files.h"
 #include "options/yaml.h"
+#include "text/byte_source.h"
 #include "text/files.h"
+#include "text/output.h"
 #include "vocabulary/token_file.h"
 
 namespace weft::nmt {
@@ -48,26 +52,37 @@ std::vector<io::Item> withoutHuggingFaceParts(const StoredModel& model, Options&
   return items;
 }
 
-/// What a Hugging Face folder has for its text, in Marian's formats beside the model.
-void writeTextFiles(const Options& options, const std::string& model) {
+/// What a Hugging Face folder has for its text, as files in Marian's formats beside the model.
+std::map<std::string, std::string> textFilesOf(const Options& options, const std::string& model) {
   const std::vector<std::string> files = filePair(options, "vocabs");
-  std::vector<std::string> written;
+  std::map<std::string, std::string> contents;
+  std::vector<std::string> vocabularies;
   for (const size_t side : {0, 1}) {
     const std::string stem = model + (side == 0 ? ".source" : ".target");
     std::vector<std::string> tokens = readTokens(files[side]);
     tokens.resize(tableRows(options)[side]);
     const std::string vocabulary = (files[0] == files[1] ? model : stem) + ".vocab.yml";
-    io::writeFile(vocabulary, formatTokens(tokens, VocabularyFormat::yaml));
-    written.push_back(fs::path(vocabulary).filename());
+    contents[vocabulary] = formatTokens(tokens, VocabularyFormat::yaml);
+    vocabularies.push_back(fs::path(vocabulary).filename());
     if (const std::string pieces = segmenterBeside(files[side], side == 0); !pieces.empty())
-      io::writeFile(stem + ".spm", readBytes(pieces));
+      contents[stem + ".spm"] = sentencePieceBytes(pieces);
   }
   Options decoding(Command::translate);
   decoding.set("models", fs::path(model).filename().string())
-      .set("vocabs", written)
+      .set("vocabs", vocabularies)
       .set("beam-size", 4)
       .set("normalize", 1);
-  io::writeFile(model + ".decoder.yml", "relative-paths: true\n" + decoding.toYaml(false));
+  contents[model + ".decoder.yml"] = "relative-paths: true\n" + decoding.toYaml(false);
+  return contents;
+}
+
+/// `save` writes a plain file, which is compressed if `file`'s name says so.
+void writeModel(const std::string& file, const std::function<void(const std::string&)>& save) {
+  if (unpackedName(file) == file) return save(file);
+  const auto folder = io::Temporary::privateFolder(fs::temp_directory_path() / "weft-");
+  const std::string plain = folder->path() / fs::path(unpackedName(file)).filename();
+  save(plain);
+  writeOutput(file, readBytes(plain));
 }
 
 // Marian's rule, but for the output matrix, which it would quantize and then fail to run.
@@ -76,13 +91,14 @@ bool isLayerMatrix(std::string_view name) {
   return at != std::string_view::npos && at + 3 >= name.size() && !name.ends_with("_Wt");
 }
 
-void convertShortlist(Options options) {
+void convertShortlist(Options options, const ProtectedFiles& inputs) {
   Unpacker unpacker;
   std::vector<std::string> shortlist = options.getList<std::string>("shortlist");
   if (shortlist.empty()) throwError("option 'dump-shortlist' needs a 'shortlist'");
   shortlist[0] = unpacker.plain(shortlist[0]);
   const auto loaded = openShortlist(options.set("shortlist", shortlist), openVocabulary(options, 0),
                                     openVocabulary(options, 1));
+  inputs.requireUnread(options.get<std::string>("dump-shortlist"));
   if (loaded) loaded->save(options.get<std::string>("dump-shortlist"));
 }
 
@@ -115,15 +131,26 @@ std::string describeModel(const std::string& file, Options options) {
 
 void convertModel(const Options& given) {
   requireCommand(given, Command::convert);
-  if (given.has("dump-shortlist")) return convertShortlist(given);
+  ProtectedFiles inputs(given);
+  const ReadWatch watch = inputs.watch();
+  if (given.has("dump-shortlist")) return convertShortlist(given, inputs);
   const auto to = given.get<std::string>("to");
-  const bool toMarian = io::isNpz(to) || io::isBin(to);
-  const auto precision = given.get<std::string>("gemm-type");
-  if (precision != "float32" && !io::isBin(to))
-    throwError("only a .bin can hold {} weights", precision);
-  if (toMarian) requireWritable(to);
+  if (to == "stdout") throwError("option 'to' needs the name of a file or a folder");
+  const bool toBin = io::isBin(unpackedName(to));
+  const bool toMarian = toBin || io::isNpz(unpackedName(to));
+  const std::string precision = productType(given);
+  const Type stored = precision.ends_with('8')       ? Type::intgemm8
+                      : precision.starts_with("int") ? Type::intgemm16
+                                                     : typeFromString(precision);
+  if (isIntgemm(stored) && !toBin) throwError("only a .bin can hold {} weights", precision);
+  if (stored != Type::float32 && (!toMarian || stored == Type::bfloat16))
+    throwError("cannot convert to {}: an .npz or a .bin can hold float16, and a folder float32",
+               precision);
+  if (toMarian) io::requireReplaceable(to);
+
   Unpacker unpacker;
   Options options = resolveModels(given, unpacker);
+  inputs.add(options);
   const ModelFile model(options.get<std::string>("from"));
   if (model.stored().t5 && toMarian) throwError("a T5 model has no other form than Hugging Face's");
   model.configure(options);
@@ -136,25 +163,32 @@ void convertModel(const Options& given) {
     return writeHuggingFaceModel(model, options, to);
   }
 
+  inputs.requireOutputs(given);
   Log log(options);
   std::vector<io::Item> items = fromHuggingFace
                                     ? withoutHuggingFaceParts(model.stored(), options, log)
                                     : floatsOf(model.stored().parameters);
   std::ranges::sort(items, {}, &io::Item::name);
   for (io::Item& item : items) {
-    if (precision != "float32" && isLayerMatrix(item.name))
-      item.convert(precision.ends_with('8') ? Type::intgemm8 : Type::intgemm16);
+    if (isLayerMatrix(item.name)) item.convert(stored);
   }
-  if (fromHuggingFace) writeTextFiles(options, to);
-  const std::vector<size_t>& sizes = model.vocabularySizes();
-  saveModel(to, std::move(items), options,
-            sizes.empty() ? options.getList<size_t>("dim-vocabs") : sizes);
+  const auto textFiles =
+      fromHuggingFace ? textFilesOf(options, to) : std::map<std::string, std::string>();
+  for (const auto& [file, contents] : textFiles) inputs.requireSideFile(file);
+  writeModel(to, [&](const std::string& file) {
+    saveModel(file, std::move(items), options, model.vocabularies());
+  });
+  for (const auto& [file, contents] : textFiles) writeSideFile(file, contents);
 }
 
 void inspectModel(const Options& given) {
   requireCommand(given, Command::inspect);
+  ProtectedFiles inputs(given);
+  const ReadWatch watch = inputs.watch();
   Unpacker unpacker;
   const Options options = resolveModels(given, unpacker);
+  inputs.add(options);
+  inputs.requireOutputs(given);
   const auto models = options.getList<std::string>("models");
   writeOutput(options.get<std::string>("output"), [&](const Writer& write) {
     for (const std::string& file : models)
@@ -166,6 +200,7 @@ void inspectModel(const Options& given) {
         model.configure(own);
         model.parametersOf(*model.createModel(own));
       }
+      inputs.requireOutputs(given);
       return write("No vocabularies were found; name them with --vocabs to have them checked.\n");
     }
     try {
@@ -182,6 +217,7 @@ void inspectModel(const Options& given) {
       if (system.shortlist)
         write(unpacker.withOrigins("Shortlist: " + options.getList<std::string>("shortlist")[0] +
                                    '\n'));
+      inputs.requireOutputs(given);
       write("They fit together.\n");
     } catch (const Error& error) {
       throw Error(unpacker.withOrigins(error.what()));

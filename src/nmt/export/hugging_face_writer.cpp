@@ -101,14 +101,16 @@ void writeTensors(const fs::path& folder, std::vector<io::Item> items) {
 void refillFolder(const fs::path& folder, const StoredModel& model, const Options& options) {
   const std::vector<std::string> vocabularies = filePair(options, "vocabs");
   const auto copy = [&](const std::string& file, const fs::path& name) {
-    if (!file.empty()) io::writeFile(folder / name, readBytes(file));
+    io::writeFile(folder / name, readBytes(file));
   };
   for (const std::string& file : tokenizerFilesBeside(vocabularies[0]))
     copy(file, fs::path(file).filename());
   copy(vocabularies[0], model.t5 ? "spiece.model" : "vocab.json");
   if (vocabularies[1] != vocabularies[0]) copy(vocabularies[1], "target_vocab.json");
-  copy(segmenterBeside(vocabularies[0], true), "source.spm");
-  copy(segmenterBeside(vocabularies[1], false), "target.spm");
+  for (const size_t side : {0, 1}) {
+    if (const std::string pieces = segmenterBeside(vocabularies[side], side == 0); !pieces.empty())
+      io::writeFile(folder / (side == 0 ? "source.spm" : "target.spm"), sentencePieceBytes(pieces));
+  }
   Json config = Json::parse(model.huggingFaceConfig);
   for (const char* key : {"dtype", "torch_dtype"}) {
     if (config.contains(key)) config[key] = "float32";
@@ -145,7 +147,7 @@ void fillFolder(const fs::path& folder, const ModelFile& model, const Options& o
           "Hugging Face's tokenizer needs SentencePiece, but {} is a list of words with no "
           "source.spm and target.spm beside it",
           files[side]);
-    io::writeFile(folder / (side == 0 ? "source.spm" : "target.spm"), readBytes(pieces));
+    io::writeFile(folder / (side == 0 ? "source.spm" : "target.spm"), sentencePieceBytes(pieces));
   }
   const Vocabulary target = openVocabulary(options, 1);
   const Json tokens[] = {exportedTokens(openVocabulary(options, 0)), exportedTokens(target)};
@@ -201,19 +203,18 @@ void writeHuggingFaceModel(const ModelFile& model, const Options& options,
       fs::path(folder).has_filename() ? fs::path(folder) : fs::path(folder).parent_path();
   if (fileExists(path) && !(fs::is_directory(path) && fs::is_empty(path)))
     throwError("cannot write {}: it exists; name a new folder", folder);
-  std::string draft = path.string() + ".XXXXXX";
-  if (!mkdtemp(draft.data())) throwSystemError("cannot write", folder);
   try {
     // A folder inside the private one gets the usual permissions.
-    fs::create_directory(draft + "/model");
-    cameFromThere ? refillFolder(draft + "/model", model.stored(), options)
-                  : fillFolder(draft + "/model", model, options);
-    fs::rename(draft + "/model", path);
+    const fs::path target = io::linkTarget(path);
+    const auto hidden = io::Temporary::privateFolder(target.parent_path() / ".weft-");
+    const std::string draft = hidden->path() + "/model";
+    fs::create_directory(draft);
+    cameFromThere ? refillFolder(draft, model.stored(), options)
+                  : fillFolder(draft, model, options);
+    fs::rename(draft, target);
   } catch (const std::exception& error) {
-    fs::remove_all(draft);
     throwError("cannot write {}: {}", folder, error.what());
   }
-  fs::remove(draft);
 }
 
 }  // namespace weft::nmt

@@ -35,8 +35,10 @@ class HuggingFaceFolder {
   }
 
   void openWeights() {
-    for (const std::string& file : weightFiles())
+    for (const std::string& file : weightFiles()) {
+      requireReadable(file);
       add(file.ends_with(".safetensors") ? io::openItems(file) : openTorchFile(file));
+    }
   }
 
   template <class T>

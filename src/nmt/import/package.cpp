@@ -49,8 +49,30 @@ Paths vocabulariesIn(const fs::path& folder) {
   return shared.empty() && std::ranges::all_of(pair, fileExists) ? pair : Paths();
 }
 
+/// The repository in Hugging Face's cache that the folder is a snapshot of, or nothing.
+fs::path hubRepositoryOf(const fs::path& folder) {
+  for (fs::path inner = fs::weakly_canonical(fs::absolute(folder)); inner.has_relative_path();
+       inner = inner.parent_path()) {
+    fs::path repository = inner.parent_path().parent_path();
+    if (inner.parent_path().filename() == "snapshots" &&
+        repository.filename().string().starts_with("models--"))
+      return repository;
+  }
+  return {};
+}
+
+/// Whether the folder is an archive's or the hub's, and so must not lead to anything outside it.
+bool isSealed(const fs::path& folder, const Unpacker& unpacker) {
+  if (hubRepositoryOf(folder).empty()) return unpacker.hasUnpacked(folder);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (!belongsTo(entry.path(), folder))
+      throwError("{} is a link that leads out of the downloaded model", entry.path().string());
+  }
+  return true;
+}
+
 // Batch sizes change no result, and a downloaded file must not choose where output goes.
-Settings settingsOfConfig(const fs::path& file) {
+Settings settingsOfConfig(const fs::path& file, bool isDownload) {
   Options config(Command::translate);
   config.set("relative-paths", true).loadConfig(file);
   Settings settings;
@@ -67,6 +89,9 @@ Settings settingsOfConfig(const fs::path& file) {
     for (size_t i = 0; settings.contains(name) && i < std::min(count, settings[name].size()); ++i) {
       std::string& path = settings[name][i];
       const std::string here = file.parent_path() / fs::path(path).filename();
+      if (isDownload && (path == "stdin" || !belongsTo(path, file.parent_path()))) path = here;
+      if (isDownload && !belongsTo(path, file.parent_path()))
+        throwError("{} names {}, which is outside the downloaded model", file.string(), path);
       for (const std::string& moved : {here, here + ".gz", here + ".zst"}) {
         if (!fileExists(path) && fileExists(moved)) path = moved;
       }
@@ -92,10 +117,10 @@ Settings settingsOfHuggingFace(const fs::path& folder) {
   return settings;
 }
 
-Settings settingsOfFolder(const fs::path& folder) {
+Settings settingsOfFolder(const fs::path& folder, bool isDownload) {
   if (isHuggingFaceFolder(folder)) return settingsOfHuggingFace(folder);
   const Paths configs = matching(folder, {"decoder.yml", "model.npz.decoder.yml", "*decoder.yml"});
-  Settings settings = configs.size() == 1 ? settingsOfConfig(configs[0]) : Settings();
+  Settings settings = configs.size() == 1 ? settingsOfConfig(configs[0], isDownload) : Settings();
   if (!settings.contains("models")) {
     const Paths models = matching(
         folder, {"model.npz", "model.bin", "model.*.alphas.bin", "model*.bin", "*.npz", "*.bin"});
@@ -118,9 +143,10 @@ Settings settingsOfFolder(const fs::path& folder) {
 
 Settings settingsOfModel(const std::string& path, bool needsVocabularies, Unpacker& unpacker) {
   const fs::path plain = unpacker.plain(path);
-  if (fs::is_directory(plain)) return settingsOfFolder(plain);
+  if (fs::is_directory(plain)) return settingsOfFolder(plain, isSealed(plain, unpacker));
   requireReadable(plain);
   const fs::path folder = fs::path(path).has_parent_path() ? fs::path(path).parent_path() : ".";
+  const bool isDownload = isSealed(folder, unpacker);
   const bool isTransformers = plain.extension() == ".safetensors" ||
                               plain.filename() == "pytorch_model.bin" ||
                               plain.filename() == "config.json";
@@ -129,7 +155,7 @@ Settings settingsOfModel(const std::string& path, bool needsVocabularies, Unpack
   if (!needsVocabularies) return settings;
   for (const fs::path& config : {fs::path(path + ".decoder.yml"), folder / "decoder.yml"}) {
     if (!settings.contains("vocabs") && fileExists(config))
-      settings.insert(settingsOfConfig(config).extract("vocabs"));
+      settings.insert(settingsOfConfig(config, isDownload).extract("vocabs"));
   }
   if (!settings.contains("vocabs")) settings["vocabs"] = vocabulariesIn(folder);
   return settings;
@@ -145,6 +171,8 @@ Options resolveModels(Options options, Unpacker& unpacker) {
     Settings settings = settingsOfModel(path, !options.has("vocabs"), unpacker);
     if (options.getList<std::string>(name).size() > 1 && settings["models"].size() == 1)
       settings.erase("weights");
+    if (command == Command::translate && options.has("ssplit-mode"))
+      settings.erase("split-sentences");
     for (const auto& [key, values] : settings) {
       if (models.empty() && key != "models" && !values.empty() &&
           isSharedWithTranslate(command, key) && !options.has(key))
@@ -167,6 +195,12 @@ Options resolveModels(Options options, Unpacker& unpacker) {
   return options;
 }
 
+bool belongsTo(const std::string& file, const std::string& folder) {
+  const fs::path own = folder.empty() ? "." : folder;
+  const fs::path repository = hubRepositoryOf(own);
+  return liesWithin(file, own) || (!repository.empty() && liesWithin(file, repository / "blobs"));
+}
+
 std::string segmenterBeside(const std::string& vocabulary, bool isSource) {
   const std::string name = isSource ? "source.spm" : "target.spm";
   // `weft convert` names them MODEL.source.vocab.yml, MODEL.source.spm and so on.
@@ -186,7 +220,9 @@ Paths tokenizerFilesBeside(const std::string& vocabulary) {
   for (const char* name : {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
                            "added_tokens.json", "generation_config.json"})
     files.push_back(fs::path(vocabulary).parent_path() / name);
-  std::erase_if(files, [](const std::string& file) { return !fileExists(file); });
+  std::erase_if(files, [&](const std::string& file) {
+    return !fileExists(file) || !belongsTo(file, fs::path(vocabulary).parent_path());
+  });
   return files;
 }
 

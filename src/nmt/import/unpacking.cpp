@@ -8,6 +8,7 @@
 
 #include "text/byte_source.h"
 #include "text/files.h"
+#include "text/output.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
@@ -75,18 +76,13 @@ std::vector<char> ZipArchive::read(const std::string& name) const {
   return contents;
 }
 
-Unpacker::~Unpacker() {
-  std::error_code ignored;
-  if (!root_.empty()) fs::remove_all(root_, ignored);
+bool Unpacker::hasUnpacked(const std::string& path) const {
+  return root_ && liesWithin(path, root_->path());
 }
 
 fs::path Unpacker::newFolder() {
-  if (root_.empty()) {
-    std::string name = fs::temp_directory_path() / "weft-XXXXXX";
-    if (!mkdtemp(name.data())) throwSystemError("cannot make", name);
-    root_ = name;
-  }
-  fs::path folder = root_ / (std::to_string(done_.size()) + ".d");
+  if (!root_) root_ = io::Temporary::privateFolder(fs::temp_directory_path() / "weft-");
+  fs::path folder = fs::path(root_->path()) / (std::to_string(done_.size()) + ".d");
   fs::create_directory(folder);
   return folder;
 }

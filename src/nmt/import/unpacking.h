@@ -10,6 +10,8 @@
 
 struct zip;
 
+#include "weft/io.h"
+
 namespace weft::nmt {
 
 class ZipArchive {
@@ -30,13 +32,9 @@ class ZipArchive {
 /// Unpacks into a temporary folder, which goes with this object.
 class Unpacker {
  public:
-  Unpacker() = default;
-  Unpacker(const Unpacker&) = delete;
-  Unpacker& operator=(const Unpacker&) = delete;
-  ~Unpacker();
-
   /// `path` itself, or a file with the contents of a .gz or .zst, or a folder with those of a .zip.
   std::string plain(const std::string& path);
+  bool hasUnpacked(const std::string& path) const;
   /// `text` with the names of unpacked files replaced by where they came from.
   std::string withOrigins(std::string text) const;
 
@@ -45,7 +43,7 @@ class Unpacker {
   std::string unzipped(const std::string& file);
   std::string decompressed(const std::string& file);
 
-  std::filesystem::path root_;
+  UPtr<io::Temporary> root_;
   /// What was unpacked, and where to.
   std::vector<std::pair<std::string, std::string>> done_;
 };

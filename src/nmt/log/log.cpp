@@ -1,26 +1,47 @@
 #include "log/log.h"
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/basic_file_sink.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
 
+#include <filesystem>
+#include <mutex>
 #include <vector>
 
+#include "text/byte_sink.h"
+#include "text/files.h"
 #include "text/tokens.h"
 #include "weft/error.h"
+#include "weft/io.h"
 
 namespace weft::nmt {
 namespace {
 
 using Sinks = std::vector<spdlog::sink_ptr>;
 
-Sinks withFile(Sinks sinks, const std::string& file) {
-  try {
-    if (!file.empty()) sinks.push_back(New<spdlog::sinks::basic_file_sink_mt>(file));
-  } catch (const spdlog::spdlog_ex& error) {
-    throwError("cannot write the log: {}", error.what());
+class FileSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  explicit FileSink(const std::string& file) : bytes_(file, file) {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    bytes_.write({line.data(), line.size()}, true);  // so that a killed run's log is whole
   }
+  void flush_() override {}
+
+  ByteSink bytes_;
+};
+
+Sinks withFile(Sinks sinks, const std::string& file) {
+  if (file.empty()) return sinks;
+  if (isRegularFile(file) && !isStream(file) && io::isReadOnly(file))
+    throwError("cannot write the log {}: it is read-only", file);
+  std::error_code ignored;
+  std::filesystem::create_directories(std::filesystem::path(file).parent_path(), ignored);
+  sinks.push_back(New<FileSink>(file));
   return sinks;
 }
 

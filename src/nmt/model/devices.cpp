@@ -64,12 +64,11 @@ Ptr<ExpressionGraph> createGraph(const Options& options, bool inference, size_t 
 
   const bool trains = options.command() == Command::train;
   std::string type = productType(options);
-  if (gpus.empty() && (type == "tf32" || (type == "float16" && trains)))
+  if (gpus.empty() && type == "tf32")
     throwError("to {} in {} needs a GPU; name one with --devices", nameOf(options.command()), type);
-  if (type == "float16" && !trains) type = "packed16";
-  if (type == "int8" || type == "intgemm8") type = "packed8";
-  backend->setGemmType(type == "intgemm16" ? "int16" : type);
-  backend->setOptimized(true);
+  // A CPU gains nothing from training in float16, and a recipe for GPUs should still run on it.
+  if (type == "float16" && (!trains || gpus.empty())) type = trains ? "float32" : "packed16";
+  backend->setGemmType(type);
   if (!trains) backend->setQuantizeRange(options.get<float>("quantize-range"));
   return graph;
 }

@@ -15,8 +15,9 @@ namespace weft::nmt {
 namespace {
 
 constexpr const char* kYamlItem = "special:model.yml";
-// weft's own key. A table may have more or fewer rows than its vocabulary has tokens.
+// weft's own keys. A table may have more or fewer rows than its vocabulary has tokens.
 constexpr const char* kVocabularySizes = "vocabulary-sizes";
+constexpr const char* kVocabularyChecksums = "vocabulary-checksums";
 
 std::map<std::string, Shape> parameterShapes(const Model& model) {
   const auto scratch = New<ExpressionGraph>(true);
@@ -53,7 +54,9 @@ ModelFile::ModelFile(const std::string& file)
       stored_(isHuggingFaceFolder(file) ? readHuggingFaceModel(file) : readMarianModel(file)) {
   forEachEntry(parseMapping(stored_.yaml, file), file,
                [&](const std::string& key, const YAML::Node& node) {
-                 if (key == kVocabularySizes) vocabularySizes_ = node.as<std::vector<size_t>>();
+                 if (key == kVocabularySizes) vocabularies_.sizes = node.as<std::vector<size_t>>();
+                 if (key == kVocabularyChecksums)
+                   vocabularies_.checksums = node.as<std::vector<uint32_t>>();
                });
 }
 
@@ -138,17 +141,24 @@ std::vector<io::Item> ModelFile::parametersKnownTo(const Model& model) const {
 void requireModelPath(const std::string& file) {
   if (!io::isNpz(file) && !io::isBin(file))
     throwError("{}: a model's name ends in .npz or .bin", file);
-  requireWritable(file);
+  // The link may have come with a download.
+  if (const std::string target = io::linkTarget(file);
+      io::isNpz(file) ? !io::isNpz(target) : !io::isBin(target))
+    throwError("cannot write {}: it is a link to {}, which is no such model", file, target);
+  io::requireReplaceable(file);
 }
 
 void saveModel(const std::string& file, std::vector<io::Item> parameters, const Options& options,
-               const std::vector<size_t>& vocabularySizes, const std::string& huggingFaceConfig) {
+               const VocabularyRecord& vocabularies, const std::string& huggingFaceConfig) {
   std::string yaml =
       emitOptions(options, [](const Flag& flag) { return flag.role == Role::architecture; });
   yaml += "version: weft " + version();
-  if (vocabularySizes != options.getList<size_t>("dim-vocabs")) {
-    yaml += fmt::format("\n{}: [{}]", kVocabularySizes, fmt::join(vocabularySizes, ", "));
+  if (!vocabularies.sizes.empty() && vocabularies.sizes != options.getList<size_t>("dim-vocabs")) {
+    yaml += fmt::format("\n{}: [{}]", kVocabularySizes, fmt::join(vocabularies.sizes, ", "));
   }
+  if (!vocabularies.checksums.empty())
+    yaml +=
+        fmt::format("\n{}: [{}]", kVocabularyChecksums, fmt::join(vocabularies.checksums, ", "));
   io::addMetaToItems(yaml, kYamlItem, parameters);
   if (!huggingFaceConfig.empty())
     io::addMetaToItems(huggingFaceConfig, kHuggingFaceConfigItem, parameters);

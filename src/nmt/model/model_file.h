@@ -8,6 +8,12 @@
 
 namespace weft::nmt {
 
+/// What a model records of the source's and the target's vocabulary. Either list may be empty.
+struct VocabularyRecord {
+  std::vector<size_t> sizes;
+  std::vector<uint32_t> checksums;
+};
+
 class ModelFile {
  public:
   /// An .npz, a .bin or a Hugging Face folder.
@@ -25,22 +31,21 @@ class ModelFile {
   /// Those that `model` has a use for; their shapes must fit.
   std::vector<io::Item> parametersKnownTo(const Model& model) const;
 
-  /// The sizes of the vocabularies that the model was trained with, where the file tells.
-  const std::vector<size_t>& vocabularySizes() const { return vocabularySizes_; }
+  /// Of those that the model was trained with, as far as the file tells.
+  const VocabularyRecord& vocabularies() const { return vocabularies_; }
 
  private:
   void requireShape(const io::LazyItem& item, const Shape& shape) const;
 
   std::string file_;
   StoredModel stored_;
-  std::vector<size_t> vocabularySizes_;
+  VocabularyRecord vocabularies_;
 };
 
 /// The name of an .npz or .bin that can be written, or an Error.
 void requireModelPath(const std::string& file);
 void saveModel(const std::string& file, std::vector<io::Item> parameters, const Options& options,
-               const std::vector<size_t>& vocabularySizes,
-               const std::string& huggingFaceConfig = "");
+               const VocabularyRecord& vocabularies, const std::string& huggingFaceConfig = "");
 
 /// Builds the model on the smallest batch, so that the graph has all its parameters.
 void createParameters(const Model& model, const Ptr<ExpressionGraph>& graph);

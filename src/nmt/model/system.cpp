@@ -6,7 +6,9 @@
 
 #include "import/package.h"
 #include "model/lexicon.h"
+#include "options/protected_files.h"
 #include "options/values.h"
+#include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
@@ -21,7 +23,7 @@ System withVocabularies(const Options& options, size_t worker) {
 void requireFit(const Options& given, const ModelFile& stored, const System& system) {
   if (stored.stored().t5) return;  // its tables always have spare rows
   const std::vector<size_t> rows = tableRows(system.options);
-  const std::vector<size_t>& recorded = stored.vocabularySizes();
+  const std::vector<size_t>& recorded = stored.vocabularies().sizes;
   for (size_t side = 0; side < 2; ++side) {
     const size_t size = (side == 0 ? system.source : system.target).size();
     const std::string file = filePair(system.options, "vocabs")[side];
@@ -39,6 +41,19 @@ void requireFit(const Options& given, const ModelFile& stored, const System& sys
         "model "
         "was trained with this file, say so with --dim-vocabs {} {}",
         file, size, rows[side], rows[0], rows[1]);
+  }
+}
+
+void requireSameTokens(const ModelFile& stored, const Options& own, const System& system) {
+  if (system.options.get<bool>("ignore-model-config")) return;
+  const std::vector<uint32_t>& recorded = stored.vocabularies().checksums;
+  for (size_t side = isLanguageModel(own) ? 1 : 0; side < std::min<size_t>(recorded.size(), 2);
+       ++side) {
+    if ((side == 0 ? system.source : system.target).checksum() == recorded[side]) continue;
+    throwError(
+        "the vocabulary {} does not fit the model: it is not the one that the model was trained "
+        "with, as its tokens or their order differ",
+        filePair(system.options, "vocabs")[side]);
   }
 }
 
@@ -79,14 +94,23 @@ void addMember(System& system, const ModelFile& stored, const Options& own,
   if (!system.model) system.model = model;
 }
 
-/// Has all the weights read and packed now, by all threads.
-void warmUp(const System& system) {
+/// Has the weights read and packed now, by all threads, in each form that scoring and searching
+/// use. From then on the model's file does not matter.
+void warmUp(const System& system, const Ptr<ExpressionGraph>& graph) {
+  Arrivals arrivals;
+  arrivals.sources.add(Sentence{0});
+  if (system.shortlist) arrivals.shortlists = {{0}};
   for (const Member& member : system.ensemble) {
-    system.graph->switchParams(member.nameSpace);
-    createParameters(*member.model, system.graph);
+    graph->switchParams(member.nameSpace);
+    createParameters(*member.model, graph);
+    graph->forward();
+    graph->clear();
+    if (system.options.command() != Command::translate) continue;
+    member.model->startDecoding(graph, {.sourceWords = 1, .targetWords = 1})
+        ->step({}, {}, arrivals);
+    graph->forward();
+    graph->clear();
   }
-  system.graph->forward();
-  system.graph->clear();
 }
 
 // Unless the user says otherwise, a quantized model runs in integers.
@@ -95,8 +119,12 @@ void chooseArithmetic(Options& options, const StoredModel& model) {
       (options.command() != Command::translate && options.command() != Command::score))
     return;
   if (!model.arithmetic.empty()) options.set("gemm-type", model.arithmetic);
-  if (const auto precision = options.get<std::string>("gemm-precision"); !precision.empty())
-    options.set("gemm-type", precision.starts_with("int8") ? "int8" : precision);
+  auto precision = options.get<std::string>("gemm-precision");
+  for (const std::string_view name : splitAt(kPrecisionSwitches, ' ')) {
+    if (precision.empty() && options.get<bool>(std::string(name))) precision = name;
+  }
+  const bool isInt8 = precision.starts_with("int8") || precision == "optimize8";
+  if (!precision.empty()) options.set("gemm-type", isInt8 ? "int8" : precision);
 }
 
 std::vector<float> weightsOf(const Options& options, size_t models) {
@@ -112,11 +140,16 @@ std::vector<float> weightsOf(const Options& options, size_t models) {
 
 System System::open(const Options& options, Command command) {
   requireCommand(options, command);
+  ProtectedFiles inputs(options);
+  const ReadWatch watch = inputs.watch();
   Unpacker unpacker;
   try {
     const Options resolved = resolveModels(options, unpacker);
     System system = load(resolved, resolved.getList<std::string>(modelOption(options.command())));
-    warmUp(system);
+    warmUp(system, system.graph);
+    for (size_t gpu = 1; gpu < gpusOf(system.options).size(); ++gpu)
+      warmUp(system, system.newGraph(gpu));
+    inputs.requireOutputs(options);
     return system;
   } catch (const std::runtime_error& error) {
     throw Error(unpacker.withOrigins(error.what()));
@@ -142,6 +175,7 @@ System System::load(const Options& options, const std::vector<std::string>& file
         own.get<bool>("right-left") != system->options.get<bool>("right-left"))
       throwError("{} and {} cannot form an ensemble: their vocabularies or directions differ",
                  files[0], files[i]);
+    requireSameTokens(stored, own, *system);
     addMember(*system, stored, own, files.size() > 1 ? "F" + std::to_string(i) : "", weights[i]);
   }
   if (!system) throwError("there is no model to load");
@@ -156,6 +190,7 @@ System System::create(const Options& options, uint64_t seed, size_t worker,
       withVocabularies(pretrained ? withArchitectureOf(*pretrained, options) : options, worker);
   if (pretrained && tableRows(system.options) != tableRows(options))
     requireFit(options, *pretrained, system);
+  if (pretrained) requireSameTokens(*pretrained, system.options, system);
   system.options.set("dim-vocabs",
                      {std::to_string(system.source.rows()), std::to_string(system.target.rows())});
   system.model = pretrained ? pretrained->createModel(system.options) : createModel(system.options);

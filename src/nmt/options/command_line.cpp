@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
-#include <filesystem>
 
 #include "options/flags.h"
+#include "text/files.h"
 #include "weft/error.h"
 
 namespace weft::nmt {
@@ -28,15 +28,14 @@ void declare(CLI::App& app, const Flag& flag) {
   throwError("unexpected argument '{}'; see weft {} --help", argument, nameOf(command));
 }
 
-std::vector<std::string> configFiles(const Options& options) {
-  if (options.command() == Command::vocab || options.get<bool>("help")) return {};
-  std::vector<std::string> files = options.getList<std::string>("config");
-  if (files.empty() && options.command() == Command::train && !options.get<bool>("no-reload")) {
-    const std::string saved = options.get<std::string>("model") + ".yml";
-    std::error_code ignored;
-    if (std::filesystem::exists(saved, ignored)) files.push_back(saved);
-  }
-  return files;
+void loadConfigs(Options& options) {
+  if (options.command() == Command::vocab || options.get<bool>("help")) return;
+  const auto files = options.getList<std::string>("config");
+  for (const std::string& file : files) options.loadConfig(file);
+  if (!files.empty() || options.command() != Command::train || options.get<bool>("no-reload"))
+    return;
+  if (const std::string saved = options.get<std::string>("model") + ".yml"; fileExists(saved))
+    options.loadSavedConfig(saved);
 }
 
 }  // namespace
@@ -59,7 +58,7 @@ Options Options::fromArguments(Command command, const std::vector<std::string>& 
   for (const CLI::Option* option : app.get_options()) {
     if (option->count() > 0) options.set(option->get_lnames().front(), option->reduced_results());
   }
-  for (const std::string& file : configFiles(options)) options.loadConfig(file);
+  loadConfigs(options);
   return options;
 }
 

@@ -1,6 +1,7 @@
 #include <initializer_list>
 
 #include "options/flags.h"
+#include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
@@ -15,7 +16,10 @@ constexpr Domain listOf(Domain domain) {
 
 constexpr Domain kSwitch{Kind::boolean};
 constexpr Domain kText{Kind::text};
-constexpr Domain kPath{Kind::path};
+constexpr Domain kPath{.kind = Kind::path, .use = Use::reads};
+constexpr Domain kOutput{.kind = Kind::path, .use = Use::writes};
+constexpr Domain kLog{.kind = Kind::path, .use = Use::appends};
+constexpr Domain kScript{.kind = Kind::path, .use = Use::runs};
 constexpr Domain kPaths = listOf(kPath);
 constexpr Domain kPeriod{Kind::period};
 constexpr Domain kCount = integer(0);
@@ -48,25 +52,25 @@ class Table {
 // clang-format off
 void addFiles(Table& table) {
   table.add("Files", Role::setting, {
-    {"model", 'm', kTrain, kPath, "model.npz", "Where the model is saved, and resumed from"},
+    {"model", 'm', kTrain, kOutput, "model.npz", "Where the model is saved, and resumed from"},
     {"model", 'm', kScore, kPath, "model.npz", "The model: an .npz, a .bin, a folder or a zip"},
     {"models", 'm', kTranslate | kInspect, kPaths, "", "The model: an .npz, a .bin, a folder or a zip. Several form an ensemble"},
     {"from", 'f', kConvert, kPath, "model.npz", "The model: an .npz, a .bin, a folder or a zip"},
-    {"to", 't', kConvert, kPath, "model.bin", "An .npz, a .bin, or any other name for a new Hugging Face folder"},
+    {"to", 't', kConvert, kOutput, "model.bin", "An .npz, a .bin, or any other name for a new Hugging Face folder"},
     {"vocabs", 'V', kConvert, kPaths, "", "Source and target vocabulary, unless they lie beside the model"},
-    {"dump-shortlist", 'd', kConvert, kPath, "", "Instead, write --shortlist to this file in the binary format"},
+    {"dump-shortlist", 'd', kConvert, kOutput, "", "Instead, write --shortlist to this file in the binary format"},
     {"vocabs", 'v', kTrain, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain); missing ones are created"},
     {"vocabs", 'v', kInference | kInspect, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain), unless they lie beside the model"},
     {"train-sets", 't', kTrain | kScore, kPaths, "", "Source and target text, one sentence a line"},
     {"valid-sets", 0, kTrain, kPaths, "", "Source and target text to validate on"},
-    {"tsv", 0, kRunning, kSwitch, "false", "A text is one file of tab-separated fields; -t stdin implies it"},
+    {"tsv", 0, kRunning, kSwitch, "false", "A text is one file of tab-separated fields, by default stdin; -t stdin implies it"},
     {"tsv-fields", 0, kRunning, kCount, "0", ""},
     {"guided-alignment", 0, kTrain, kPath, "none", "Train attention towards this file's alignments; with --tsv a field's number, from 0"},
     {"data-weighting", 0, kTrain, kPath, "", "Weigh the cost by this file's numbers; with --tsv a field's number, from 0"},
     {"tempdir", 'T', kTrain, kText, "", "Where a large corpus is shuffled; otherwise $TMPDIR or /tmp"},
     {"pretrained-model", 0, kTrain, kPath, "", "Fine-tune this model: an .npz, a .bin, a folder or a zip. With --type, take only its parameters of the same names"},
     {"input", 'i', kTranslate | kVocab, kPaths, "stdin", "The text; with --force-decode also the prefixes"},
-    {"output", 'o', kInference | kVocab | kInspect, kPath, "stdout", "Where the results go"},
+    {"output", 'o', kInference | kVocab | kInspect, kOutput, "stdout", "Where the results go"},
     {"max-size", 'm', kVocab, kCount, "0", "The most tokens, </s> and <unk> included; 0 keeps all"},
   });
   table.add("General", Role::action, {
@@ -81,19 +85,20 @@ void addFiles(Table& table) {
   table.add("General", Role::setting, {
     {"cpu-threads", 0, kAll, integer(0, 1024), "0", "Threads in all; 0 uses every core that is allowed"},
     {"devices", 'd', kRunning, listOf(kText), "", "Run on the GPUs of these numbers, or on all, unless --cpu-threads is above 0"},
-    {"precision", 0, kAll, listOf(oneOf("float32 float16 bfloat16")), "float32", "The type of the operands of matrix products; all else is float32"},
+    {"precision", 0, kTrain, listOf(oneOf("float32 float16 bfloat16")), "float32", "The type of the operands of matrix products; all else is float32. A CPU trains float16 in float32"},
+    {"precision", 0, kAll & ~kTrain, listOf(oneOf("float32 float16 bfloat16 int16 int8")), "float32", "The type of the operands of matrix products; all else is float32"},
     {"fp16", 0, kAll, kSwitch, "false", "The same as --precision float16"},
     {"cost-scaling", 0, kTrain, listOf(number(1e-30)), "256 2000 2 0.00390625", "For float16: the loss's factor, the updates until it grows, by how much it changes, and its least"},
     {"gemm-type", 'g', kTrain, oneOf("float32 auto bfloat16 float16 tf32"), "float32", "The arithmetic of matrix products"},
     {"gemm-type", 'g', kTranslate | kScore | kInspect, oneOf("float32 auto int8 int16 float16 bfloat16 tf32 packed8 packed8avx2 packed8avx512 packed16 intgemm8 intgemm16"), "float32", "The arithmetic of matrix products; a quantized model has its own by default"},
-    {"gemm-type", 'g', kConvert, oneOf("float32 intgemm8 intgemm16 int8 int16"), "float32", "How a .bin stores the layers' matrices"},
+    {"gemm-type", 'g', kConvert, oneOf("float32 float16 int16 int8 intgemm16 intgemm8"), "float32", "How the layers' matrices are stored; integers need a .bin"},
     {"gemm-precision", 0, kTranslate | kScore | kInspect, {}, "", ""},
     {"quantize-range", 0, kTranslate | kScore | kInspect, number(0), "0", "If not 0, integer weights are clipped at this many standard deviations"},
     {"seed", 0, kAll, kCount, "0", "Seeds every random choice; 0 takes the clock"},
-    {"log", 0, kAll, kPath, "", "Also append the log to this file"},
+    {"log", 0, kAll, kLog, "", "Also append the log to this file"},
     {"log-level", 0, kAll, oneOf("trace debug info warn err critical off"), "info", "The least that is logged"},
     {"quiet", 0, kAll, kSwitch, "false", "Log nothing to stderr"},
-    {"quiet-translation", 0, kAll, kSwitch, "false", "Log no 'Best translation' lines"},
+    {"quiet-translation", 0, kAll, kSwitch, "true", "With false, each translation is logged too"},
   });
 }
 
@@ -109,7 +114,7 @@ void addBatches(Table& table) {
     {"maxi-batch", 0, kRunning, integer(0, 1e9), "100", "Batches that are read ahead and sorted by length"},
     {"maxi-batch-sort", 0, kTrain | kScore, kSort, "trg", "The side to sort by"},
     {"maxi-batch-sort", 0, kTranslate, kSort, "src", ""},
-    {"max-length", 0, kTrain, kLength, "50", "Pairs with a side of more tokens are left out"},
+    {"max-length", 0, kTrain, kLength, "512", "Pairs with a side of more tokens, </s> included, are left out; a resumed run keeps its own"},
     {"max-length", 0, kInference, kLength, "1000", "Lines of more tokens are cropped, with a warning"},
     {"max-length-crop", 0, kTrain, kSwitch, "false", "Crop those pairs instead"},
     {"max-length-crop", 0, kInference, kSwitch, "false", "Crop them without the warning"},
@@ -169,7 +174,7 @@ void addTraining(Table& table) {
     {"lr-warmup-start-rate", 0, kTrain, number(0), "0", "The rate that the warm-up starts from"},
     {"lr-decay-inv-sqrt", 0, kTrain, listOf(kPeriod), "0", "N [START]: lower the rate as the root of N / progress, from START (N) on"},
     {"lr-decay", 0, kTrain, number(0), "0", "Multiply the rate by this at each decay; 0 is off"},
-    {"lr-decay-strategy", 0, kTrain, oneOf("epoch batches stalled epoch+batches epoch+stalled"), "epoch+stalled", "What brings a decay about"},
+    {"lr-decay-strategy", 0, kTrain, oneOf("epoch batches stalled epoch+batches epoch+stalled"), "epoch+stalled", "When to decay. With --lr-decay-start A B, epoch+stalled does so at the start of every epoch once epoch A is reached or B validations in a row have stalled, and epoch+batches likewise with B updates; stalled does so after each A stalls"},
     {"lr-decay-start", 0, kTrain, listOf(kCount), "10 1", "From when on, one number per part of the strategy"},
     {"lr-decay-freq", 0, kTrain, kCount, "50000", "Updates between decays, for the strategy 'batches'"},
     {"lr-decay-reset-optimizer", 0, kTrain, kSwitch, "false", "Forget past gradients at each decay"},
@@ -183,10 +188,10 @@ void addTraining(Table& table) {
     {"early-stopping", 0, kTrain, kCount, "10", "Stop after this many validations without a new best; 0 is off"},
     {"early-stopping-on", 0, kTrain, oneOf("first all any"), "first", "Which metrics must have stalled"},
     {"keep-best", 0, kTrain, kSwitch, "false", "Save the best model by each metric"},
-    {"valid-translation-output", 0, kTrain, kPath, "", "Write the translations here; {U}, {E}, {B} and {T} become updates, epoch, batch and target words"},
-    {"valid-script-path", 0, kTrain, kPath, "", "For the metric 'translation': gets their file last, and prints a number; higher is better"},
-    {"valid-script-args", 0, kTrain, kPaths, "", "Its first arguments"},
-    {"valid-log", 0, kTrain, kPath, "", "Also append the validation lines to this file"},
+    {"valid-translation-output", 0, kTrain, kOutput, "", "Write the translations here; {U}, {E}, {B} and {T} become updates, epoch, batch and target words"},
+    {"valid-script-path", 0, kTrain, kScript, "", "For the metric 'translation': a program or a shell command, which gets their file last, and prints a number; higher is better"},
+    {"valid-script-args", 0, kTrain, listOf(kScript), "", "Its first arguments"},
+    {"valid-log", 0, kTrain, kLog, "", "Also append the validation lines to this file"},
   });
 }
 
@@ -206,6 +211,7 @@ void addInference(Table& table) {
     {"repetition-penalty", 0, kTranslate, number(0.01, 100), "1", "Multiplies the log-probability of a word that the output has already"},
     {"no-repeat-ngram-size", 0, kTranslate, integer(0, 1000), "0", "No run of this many tokens occurs twice; 0 is off"},
     {"split-sentences", 0, kTranslate, kSwitch, "false", "Translate a line sentence by sentence; on for OPUS-MT, Hugging Face and Firefox models"},
+    {"ssplit-mode", 0, kTranslate, oneOf("sentence paragraph wrapped_text"), "", "Bergamot's form of that: a line is a sentence, a paragraph, or part of a paragraph that ends at a blank line"},
     {"max-length-break", 0, kTranslate, integer(8, 1000000), "256", "Then a sentence of this many tokens is translated in parts"},
     {"source-prefix", 0, kRunning, kText, "", "Goes before each sentence: a task, or a tag such as >>deu<<"},
   });
@@ -282,6 +288,9 @@ const std::vector<Flag>& allFlags() {
     addInference(table);
     addBatches(table);
     addArchitecture(table);
+    for (const std::string_view name : splitAt(kPrecisionSwitches, ' '))
+      table.add("General", Role::action,
+                {{name, 0, kTranslate | kScore | kInspect, kSwitch, "false"}});
     for (const Flag& flag : foreignFlags()) table.flags.push_back(flag);
     return table.flags;
   }();

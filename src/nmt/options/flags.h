@@ -26,6 +26,9 @@ constexpr unsigned kRunning = kTrain | kTranslate | kScore;
 
 enum class Kind { boolean, integer, number, text, path, period };
 
+/// What a command does with the files that a flag names.
+enum class Use { none, reads, writes, appends, runs };
+
 /// What a flag's values may be.
 struct Domain {
   Kind kind = Kind::text;
@@ -34,6 +37,7 @@ struct Domain {
   /// If not empty, the only values, with spaces between them.
   std::string_view choices;
   bool list = false;
+  Use use = Use::none;
 };
 
 enum class Role {
@@ -64,6 +68,10 @@ struct Flag {
   Role role = Role::setting;
   std::string_view section;
 };
+
+/// Bergamot's older spellings of `gemm-precision`.
+constexpr std::string_view kPrecisionSwitches =
+    "int16 int8 int8Alpha int8shift int8shiftAlpha int8shiftAll int8shiftAlphaAll optimize8";
 
 /// Every flag, in the order of --help. A name recurs where commands differ over it.
 const std::vector<Flag>& allFlags();

@@ -23,7 +23,11 @@ constexpr Family kFamilies[] = {
     {kTrain, kIgnored,
      "sqlite sqlite-drop sync-sgd no-nccl sharding sync-freq mini-batch-fit-step "
      "mini-batch-round-up overwrite-checkpoint check-gradient-nan"},
-    {kTranslate, kIgnored, "stat-freq ssplit-mode ssplit-prefix-file"},
+    {kTranslate, kIgnored, "stat-freq"},
+    // How Bergamot's service runs, and which of its integer kernels it takes.
+    {kTranslate, kIgnored,
+     "bergamot-mode ssplit-prefix-file check-bytearray cache-size use-legacy-batching "
+     "intgemm-shifted intgemm-shifted-all use-precomputed-alphas"},
     // The details of features that are refused below, or of other kinds of model.
     {kAll, kIgnored,
      "transformer-no-bias transformer-no-affine "

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <limits>
@@ -11,6 +12,7 @@
 #include "options/presets.h"
 #include "options/values.h"
 #include "options/yaml.h"
+#include "text/files.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
@@ -59,8 +61,11 @@ std::optional<Words> valuesIn(const std::map<std::string, std::vector<std::strin
   return std::nullopt;
 }
 
-/// An annotation may be a field of TSV.
-bool namesNoFile(const std::string& option, const std::string& value) {
+/// An annotation may be a field of TSV, and a script a shell command.
+bool namesNoFile(const std::string& option, const std::string& value,
+                 const std::filesystem::path& folder) {
+  if (option == "valid-script-path")
+    return value.find(' ') != std::string::npos && !fileExists(folder / value);
   return (option == "data-weighting" || option == "guided-alignment") &&
          (value == "none" || parseNumber(value));
 }
@@ -112,11 +117,34 @@ Options& Options::loadConfig(const std::string& file) {
       // Numbers follow a shortlist's path.
       for (std::string& path : std::span(values).first(
                name == "shortlist" ? std::min<size_t>(values.size(), 1) : values.size()))
-        path = namesNoFile(name, path) ? path : resolve(folder, path);
+        path = namesNoFile(name, path, folder) ? path : resolve(folder, path);
     }
     configured_[name] = std::move(values);
   }
   return *this;
+}
+
+Options& Options::loadSavedConfig(const std::string& file) {
+  Options saved = *this;
+  saved.configured_.clear();
+  saved.loadConfig(file).configured_.erase("model");
+  const bool createsVocabularies = !fileExists(get<std::string>("model"));
+  for (auto& [name, values] : saved.configured_) {
+    const Use use = requireFlag(command_, name).domain.use;
+    const bool isWithheld =
+        (use != Use::none && use != Use::reads) || name == "tempdir" ||
+        (name == "vocabs" && createsVocabularies && !std::ranges::all_of(values, fileExists));
+    const bool isEmpty = std::ranges::all_of(values, &std::string::empty);
+    (isWithheld && !isEmpty ? withheld_ : configured_)[name] = std::move(values);
+  }
+
+  return *this;
+}
+
+std::map<std::string, std::vector<std::string>> Options::unconfirmed() const {
+  auto entries = withheld_;
+  std::erase_if(entries, [&](const auto& entry) { return has(entry.first); });
+  return entries;
 }
 
 bool Options::has(const std::string& name) const {

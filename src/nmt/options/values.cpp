@@ -49,6 +49,8 @@ std::string checkedValue(const Flag& flag, const std::string& value) {
       optim::Period::parse(value);
       return value;
     case Kind::path:
+      if (value != "-" || flag.domain.use == Use::runs) return value;
+      return flag.domain.use == Use::reads ? "stdin" : "stdout";
     case Kind::text:
       break;
   }
@@ -69,11 +71,21 @@ std::optional<bool> parseBoolean(std::string text) {
 
 std::optional<double> parseNumber(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.ends_with('f') || text.ends_with('F')) text.remove_suffix(1);  // as in C
   double number = 0;
   const char* first = text.data();
   const auto [end, failure] = std::from_chars(first, first + text.size(), number);
   if (failure != std::errc() || end != first + text.size() || !std::isfinite(number)) return {};
   return number;
+}
+
+std::string asFlag(const std::string& name, const std::vector<std::string>& values) {
+  std::string flag = "--" + name;
+  for (std::string value : values) {
+    std::ranges::replace_if(value, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+    flag += " '" + replaced(value, "'", R"('\'')") + "'";
+  }
+  return flag;
 }
 
 std::vector<std::string> checkedValues(const Flag& flag, std::vector<std::string> values) {

@@ -18,4 +18,7 @@ std::optional<bool> parseBoolean(std::string text);
 /// `values` with booleans and numbers respelt, or an Error that says what the flag takes.
 std::vector<std::string> checkedValues(const Flag& flag, std::vector<std::string> values);
 
+/// `--name value ...`, quoted for the shell, to stand in a message.
+std::string asFlag(const std::string& name, const std::vector<std::string>& values);
+
 }  // namespace weft::nmt

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <memory>
 #include <system_error>
+#include <utility>
 
 #include "weft/io.h"
 
@@ -22,18 +23,7 @@ fs::file_status statusOf(const std::string& file) {
   return fs::status(file, ignored);
 }
 
-void requireNoFolder(std::string_view action, const std::string& file) {
-  if (fs::is_directory(statusOf(file))) throwError("{} {}: it is a folder", action, file);
-}
-
-Writer writerTo(std::FILE* stream, const std::string& name) {
-  return [stream, name](std::string_view text) {
-    if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() ||
-        std::fflush(stream) != 0) {
-      throwSystemError("cannot write", name);
-    }
-  };
-}
+thread_local ReadWatch* innermostWatch = nullptr;
 
 }  // namespace
 
@@ -45,17 +35,15 @@ bool fileExists(const std::string& file) { return fs::exists(statusOf(file)); }
 bool isRegularFile(const std::string& file) { return fs::is_regular_file(statusOf(file)); }
 
 void requireReadable(const std::string& file) {
-  requireNoFolder("cannot read", file);
+  if (fs::is_directory(statusOf(file))) throwError("cannot read {}: it is a folder", file);
   if (access(file.c_str(), R_OK) != 0) throwSystemError("cannot read", file);
+  for (const ReadWatch* watch = innermostWatch; watch; watch = watch->outer_) watch->note_(file);
 }
 
-void requireWritable(const std::string& file) {
-  requireNoFolder("cannot write", file);
-  std::string probe = file + ".XXXXXX";
-  const int descriptor = mkstemp(probe.data());
-  if (descriptor < 0) throwSystemError("cannot write", file);
-  close(descriptor);
-  unlink(probe.c_str());
+bool liesWithin(const std::string& file, const std::string& folder) {
+  const fs::path way = fs::weakly_canonical(fs::absolute(file))
+                           .lexically_relative(fs::weakly_canonical(fs::absolute(folder)));
+  return !way.empty() && *way.begin() != "..";
 }
 
 std::string readBytes(const std::string& file, size_t most) {
@@ -67,23 +55,9 @@ std::string readBytes(const std::string& file, size_t most) {
   return bytes;
 }
 
-void writeOutput(const std::string& file, const std::function<void(const Writer&)>& produce) {
-  const auto writeTo = [&](const std::string& path) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(path.c_str(), "we"),
-                                                                 std::fclose);
-    if (!stream) throwSystemError("cannot write", file);
-    produce(writerTo(stream.get(), file));
-  };
-  std::error_code ignored;
-  const bool isDescriptor = file.starts_with("/dev/") && fs::is_symlink(file, ignored);
-  if (file == "stdout") {
-    produce(writerTo(stdout, file));
-  } else if (isDescriptor || fs::is_other(statusOf(file))) {
-    writeTo(file);  // a pipe or a device cannot be replaced
-  } else {
-    requireWritable(file);
-    io::replaceFile(file, writeTo);
-  }
-}
+ReadWatch::ReadWatch(std::function<void(const std::string&)> note)
+    : note_(std::move(note)), outer_(std::exchange(innermostWatch, this)) {}
+
+ReadWatch::~ReadWatch() { innermostWatch = outer_; }
 
 }  // namespace weft::nmt

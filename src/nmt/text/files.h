@@ -12,18 +12,28 @@ namespace weft::nmt {
 
 bool fileExists(const std::string& file);
 bool isRegularFile(const std::string& file);
-/// These throw now what reading or replacing the file would throw later.
+/// Throws now what reading the file would throw later. Whatever reads a file calls it first.
 void requireReadable(const std::string& file);
-void requireWritable(const std::string& file);
+
+/// Whether the file is in that folder or below it, once all links are followed.
+bool liesWithin(const std::string& file, const std::string& folder);
 
 /// A regular file, or its first `most` bytes.
 std::string readBytes(const std::string& file, size_t most = SIZE_MAX);
 
-/// Hands text on at once, or throws.
-using Writer = std::function<void(std::string_view)>;
+/// While it lives, `note` is told of each file that this thread reads.
+class ReadWatch {
+ public:
+  explicit ReadWatch(std::function<void(const std::string&)> note);
+  ReadWatch(const ReadWatch&) = delete;
+  ReadWatch& operator=(const ReadWatch&) = delete;
+  ~ReadWatch();
 
-/// Lets `produce` write to `file`, or to the standard output for `stdout`. A regular file is
-/// replaced only once `produce` has returned.
-void writeOutput(const std::string& file, const std::function<void(const Writer&)>& produce);
+ private:
+  friend void requireReadable(const std::string& file);
+
+  std::function<void(const std::string&)> note_;
+  ReadWatch* outer_;
+};
 
 }  // namespace weft::nmt

@@ -6,6 +6,7 @@
 
 #include "log/log.h"
 #include "model/system.h"
+#include "options/protected_files.h"
 #include "train/model_folder.h"
 #include "train/training_state.h"
 #include "weft/optim/optimizer.h"
@@ -21,13 +22,15 @@ struct ModelCopies {
 
 /// The model, its configs, the optimizer's memory, the state and the curves, as one set. All of a
 /// team call it, and the one that has the `folder` writes.
-void saveCheckpoint(const ModelFolder* folder, const System& system, optim::Optimizer& optimizer,
-                    const TrainingState& state, const ModelCopies& copies, Log& log);
+void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, const System& system,
+                    optim::Optimizer& optimizer, const TrainingState& state,
+                    const ModelCopies& copies, Log& log);
 /// Brings the page of curves up to date between checkpoints, if it can.
 void refreshCurves(const ModelFolder& folder, const Options& options, const TrainingState& state,
                    Log& log);
 
-/// Reads the state and the optimizer's memory, as far as they exist and the options allow.
-void resume(const Options& options, optim::Optimizer& optimizer, TrainingState& state);
+/// Reads the state and the optimizer's memory, as far as they exist and the options allow. It is an
+/// Error if the system's model is not the one that was saved with them.
+void resume(const System& system, optim::Optimizer& optimizer, TrainingState& state);
 
 }  // namespace weft::nmt

@@ -69,6 +69,11 @@ Examples Feed::next() try {
   throw;
 }
 
+void Feed::takeBack(const Examples& batch) {
+  state_.position.pairsOfPool -= batch.size();
+  closeEpoch();
+}
+
 void Feed::closeEpoch() {
   epoch_.reset();
   hasStarted_ = false;

@@ -15,6 +15,8 @@ class Feed {
 
   /// Empty at the end of an epoch, or of the pipe.
   Examples next();
+  /// For the batch that came last, if it could not be trained on: it comes again.
+  void takeBack(const Examples& batch);
   /// Whether that was the end of the pipe, after which nothing comes.
   bool hasRunDry() const { return hasRunDry_; }
   /// Says what has been left out, unless that has been said.

@@ -1,5 +1,8 @@
 #include "weft/nmt/metrics.h"
 
+#include <unicode/uchar.h>
+#include <unicode/uscript.h>
+#include <unicode/utf8.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -50,6 +53,29 @@ std::string withPairsParted(const std::string& text, bool aroundFirst, const Mat
                             : std::string{text[i], ' ', text[i + 1], ' '};
       ++i;
     }
+  }
+  return parted;
+}
+
+/// Han, kana and Thai, whose texts have no spaces between words.
+bool isUnspaced(UChar32 character) {
+  constexpr UBlockCode kBlocks[] = {UBLOCK_HIRAGANA, UBLOCK_KATAKANA,
+                                    UBLOCK_KATAKANA_PHONETIC_EXTENSIONS,
+                                    UBLOCK_ENCLOSED_CJK_LETTERS_AND_MONTHS, UBLOCK_THAI};
+  UErrorCode status = U_ZERO_ERROR;
+  return uscript_getScript(character, &status) == USCRIPT_HAN ||
+         std::ranges::count(kBlocks, ublock_getCode(character)) > 0;
+}
+
+std::string withUnspacedParted(std::string_view text) {
+  std::string parted;
+  for (int32_t end = 0; end < std::ssize(text);) {
+    const int32_t start = end;
+    UChar32 character = 0;
+    U8_NEXT(reinterpret_cast<const uint8_t*>(text.data()), end, static_cast<int32_t>(text.size()),
+            character);
+    const char* space = isUnspaced(character) ? " " : "";
+    parted.append(space).append(text.substr(start, end - start)).append(space);
   }
   return parted;
 }
@@ -112,8 +138,9 @@ double bleu(const std::vector<std::string>& translations,
   requireAsMany(translations, references);
   std::vector<Overlap> totals(4);
   for (size_t i = 0; i < translations.size(); ++i) {
-    const std::string texts[] = {tokenizes ? tokenized13a(translations[i]) : translations[i],
-                                 tokenizes ? tokenized13a(references[i]) : references[i]};
+    const std::string texts[] = {
+        tokenizes ? withUnspacedParted(tokenized13a(translations[i])) : translations[i],
+        tokenizes ? withUnspacedParted(tokenized13a(references[i])) : references[i]};
     const Units words[] = {unitsOf(texts[0], true), unitsOf(texts[1], true)};
     for (size_t n = 0; n < totals.size(); ++n)
       addTo(totals[n], overlapOf(words[0], words[1], n + 1));

@@ -2,9 +2,25 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
+
+#include "weft/io.h"
 
 namespace weft::nmt {
+
+constexpr const char* kConfigSuffix = ".yml";
+constexpr const char* kDecoderSuffix = ".decoder.yml";
+constexpr const char* kOptimizerSuffix = ".optimizer.npz";
+constexpr const char* kProgressSuffix = ".progress.yml";
+constexpr const char* kCurvesSuffix = ".curves.tsv";
+constexpr const char* kPageSuffix = ".html";
+/// What a validation script reads, unless the user names a file.
+constexpr const char* kTranslationSuffix = ".translation";
+
+/// What every checkpoint writes: the model first, and then the files beside it.
+std::vector<std::string> checkpointFiles(const std::string& model);
 
 /// The right to write a model and the files beside it, which one run has at a time.
 class ModelFolder {
@@ -21,6 +37,8 @@ class ModelFolder {
 
  private:
   void lock();
+  /// Whether training writes a file of that name.
+  bool isOwn(const std::string& name) const;
   void moveIntoPlace() const;
 
   std::string model_;
@@ -29,6 +47,7 @@ class ModelFolder {
   std::filesystem::path draft_, whole_;
   std::string lockFile_;
   int lock_ = -1;
+  std::optional<io::Temporary> lockRemover_;
 };
 
 }  // namespace weft::nmt

@@ -4,13 +4,19 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 
 #include "data/example_encoder.h"
 #include "import/package.h"
 #include "options/flags.h"
+#include "options/values.h"
+#include "options/yaml.h"
 #include "text/files.h"
+#include "text/output.h"
+#include "train/model_folder.h"
 #include "train/settings.h"
 #include "train/validation_set.h"
+#include "vocabulary/token_file.h"
 
 namespace weft::nmt {
 namespace {
@@ -61,21 +67,62 @@ Options publishedOptions(const std::string& model, const Options& training, Unpa
   return published;
 }
 
-/// The new model must not depend on a download's folder, let alone a temporary one.
-Files adoptVocabularies(const Options& published, const fs::path& folder, bool writes) {
+/// The new model must not depend on a download's folder, let alone a temporary one. But what that
+/// folder only points to is not its own to hand out, and stays where it is.
+Files adoptVocabularies(const Options& published, const std::string& origin,
+                        const Unpacker& unpacker, const fs::path& folder, bool writes) {
   Files own = filePair(published, "vocabs");
-  const auto copy = [&](const std::string& file, const fs::path& name) {
-    if (writes) fs::create_directory(folder);
-    if (writes && !file.empty()) io::writeFile(folder / name, readBytes(file));
-    return (folder / name).string();
+  const std::string home =
+      fs::is_directory(origin) ? origin : fs::path(origin).parent_path().string();
+  const auto isPart = [&](const std::string& file) {
+    return unpacker.hasUnpacked(file) || belongsTo(file, home);
   };
-  for (const std::string& file : tokenizerFilesBeside(own[0]))
-    copy(file, fs::path(file).filename());
-  copy(segmenterBeside(own[0], true), "source.spm");
-  copy(segmenterBeside(own[1], false), "target.spm");
+  if (std::ranges::none_of(own, isPart)) return Files{fs::absolute(own[0]), fs::absolute(own[1])};
+
+  if (writes && fs::is_symlink(folder)) fs::remove(folder);
+  if (writes) fs::create_directory(folder);
+  const auto put = [&](const fs::path& name, const std::string& bytes) {
+    const std::string file = folder / name;
+    if (writes && !(isRegularFile(file) && !fs::is_symlink(file) && readBytes(file) == bytes))
+      writeSideFile(file, bytes);
+    return file;
+  };
+  for (const std::string& file : isPart(own[0]) ? tokenizerFilesBeside(own[0]) : Files())
+    put(fs::path(file).filename(), readBytes(file));
   const bool clash = own[0] != own[1] && fs::path(own[0]).filename() == fs::path(own[1]).filename();
-  return {copy(own[0], fs::path(own[0]).filename()),
-          copy(own[1], (clash ? "target." : "") + fs::path(own[1]).filename().string())};
+  for (const size_t side : {0, 1}) {
+    if (!isPart(own[side])) {
+      own[side] = fs::absolute(own[side]);
+      continue;
+    }
+    if (const std::string pieces = segmenterBeside(own[side], side == 0); !pieces.empty())
+      put(side == 0 ? "source.spm" : "target.spm", sentencePieceBytes(pieces));
+    own[side] = put((clash && side == 1 ? "target." : "") + fs::path(own[side]).filename().string(),
+                    readBytes(own[side]));
+  }
+  return own;
+}
+
+/// What the run that is resumed had for an option, if it has left a config.
+std::optional<std::string> storedOption(const Options& options, const char* name) {
+  const std::string file = options.get<std::string>("model") + kConfigSuffix;
+  if (!fileExists(file)) return std::nullopt;
+  const YAML::Node config = readMapping(file);
+  return config.IsMap() && config[name] ? std::optional(config[name].Scalar()) : std::nullopt;
+}
+
+void requireSameOrigin(const Options& options) {
+  const auto given = options.get<std::string>("pretrained-model");
+  const auto model = options.get<std::string>("model");
+  // A checkpoint that has lost its config is a run all the same, and cannot say where it started.
+  if (!fileExists(model + kConfigSuffix) && fileExists(model + kOptimizerSuffix)) return;
+  const std::string stored = storedOption(options, "pretrained-model").value_or("");
+  std::error_code ignored;
+  if (given.empty() || given == stored || fs::equivalent(given, stored, ignored)) return;
+  throwError(
+      "{} exists and was not started from the pretrained model {}; leave out --pretrained-model to "
+      "resume it, or choose another --model or add --no-reload to start anew",
+      model, given);
 }
 
 System fineTuningSystem(Options options, uint64_t seed, size_t worker, bool writes, Log& log) {
@@ -89,8 +136,9 @@ System fineTuningSystem(Options options, uint64_t seed, size_t worker, bool writ
         options.set(name, published.get<std::string>(name));
     }
     if (!namesVocabularies(options))
-      options.set("vocabs", adoptVocabularies(
-                                published, options.get<std::string>("model") + ".vocabs", writes));
+      options.set("vocabs",
+                  adoptVocabularies(published, origin, unpacker,
+                                    options.get<std::string>("model") + ".vocabs", writes));
     if (writes) createVocabularies(options, log);
     System system = System::create(options, seed, worker, &pretrained);
     const auto& stored = pretrained.stored().parameters;
@@ -112,7 +160,15 @@ bool resumes(const Options& options) {
 
 std::optional<CorpusSummary> checkForTraining(const Options& options) {
   const auto pretrained = options.get<std::string>("pretrained-model");
-  if (!resumes(options)) {
+  if (const auto unconfirmed = options.unconfirmed(); unconfirmed.contains("vocabs")) {
+    throwError(
+        "{}.yml asks for vocabularies to be created, but a model's own files cannot choose where "
+        "weft writes; confirm that with {}",
+        options.get<std::string>("model"), asFlag("vocabs", unconfirmed.at("vocabs")));
+  }
+  if (resumes(options)) {
+    requireSameOrigin(options);
+  } else {
     for (const std::string& file :
          pretrained.empty() || namesVocabularies(options) ? filePair(options, "vocabs") : Files()) {
       if (!fileExists(file)) requireWritable(file);
@@ -127,10 +183,36 @@ std::optional<CorpusSummary> checkForTraining(const Options& options) {
   return checkCorpus(corpus);
 }
 
+void checkTrainingOutputs(const Options& options, ProtectedFiles& inputs) {
+  Files files = checkpointFiles(options.get<std::string>("model"));
+  for (const std::string& file : files) {
+    if (file == files[0] || !fs::is_symlink(file)) inputs.release(file);
+  }
+  // Those may stand for the config and the pretrained model, but for no text.
+  Options texts = options;
+  inputs.add(texts.set("config", Files()).set("pretrained-model", ""));
+  files.front() += kTranslationSuffix;  // the model is among the options' outputs
+  for (const std::string& file : files) inputs.requireSideFile(file);
+  inputs.requireOutputs(options, files);
+}
+
 System prepareSystem(const Options& given, uint64_t seed, size_t worker, bool writes, Log& log) {
   Options options = given;
   const auto model = options.get<std::string>("model");
+  for (const auto& [name, values] : options.unconfirmed()) {
+    log.warn(
+        fmt::format("{}.yml cannot choose scripts or where weft writes, so its {} is not used; "
+                    "confirm it with {}",
+                    model, name, asFlag(name, values)));
+  }
   if (resumes(options)) {
+    if (const auto origin = options.get<std::string>("pretrained-model"); !origin.empty())
+      log.info(fmt::format(
+          "{} has been trained and goes on from where it is, not from the pretrained model {}",
+          model, origin));
+    // Another limit would change the batches of the epoch under way.
+    if (const auto limit = storedOption(options, "max-length"); limit && !options.has("max-length"))
+      options.set("max-length", *limit);
     if (Unpacker unpacker; !namesVocabularies(options))
       options.set("vocabs",
                   publishedOptions(model, options, unpacker).getList<std::string>("vocabs"));

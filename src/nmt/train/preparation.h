@@ -3,6 +3,7 @@
 #include "data/row_stream.h"
 #include "log/log.h"
 #include "model/system.h"
+#include "options/protected_files.h"
 
 namespace weft::nmt {
 
@@ -11,6 +12,10 @@ bool resumes(const Options& options);
 
 /// Throws whatever the files and the options would cause later. Empty for a corpus from a pipe.
 std::optional<CorpusSummary> checkForTraining(const Options& options);
+
+/// Throws if a log, an output or a file of the checkpoint would replace one of the `inputs`, from
+/// which it takes the files that training reads in order to write them again.
+void checkTrainingOutputs(const Options& options, ProtectedFiles& inputs);
 
 /// The model to resume, or a new one, on that `worker`'s GPU. Whoever `writes` must come first: it
 /// learns missing vocabularies from the corpus, or copies those of `pretrained-model`.

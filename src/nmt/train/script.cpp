@@ -28,6 +28,10 @@ std::string programPath(const std::string& program) {
   return program;
 }
 
+bool isCommand(const std::string& program) {
+  return program.find(' ') != std::string::npos && !fileExists(program);
+}
+
 std::string startOfOutput(int descriptor) {
   std::string printed;
   char chunk[4096];
@@ -38,14 +42,18 @@ std::string startOfOutput(int descriptor) {
   return printed.substr(0, kMostPrinted);
 }
 
-}  // namespace
+struct Outcome {
+  int status;
+  std::string printed;
+};
 
-void requireRunnable(const std::string& program) {
-  if (access(programPath(program).c_str(), X_OK) != 0) throwSystemError("cannot run", program);
-}
-
-double runScoringScript(const std::string& program, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), programPath(program));
+Outcome run(const std::string& program, std::vector<std::string> arguments) {
+  if (isCommand(program)) {
+    arguments.insert(arguments.begin(),
+                     {"/bin/sh", "-c", std::string(trimmed(program)) + R"( "$@")", "sh"});
+  } else {
+    arguments.insert(arguments.begin(), programPath(program));
+  }
   std::vector<char*> words(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) words[i] = arguments[i].data();
 
@@ -60,7 +68,7 @@ double runScoringScript(const std::string& program, std::vector<std::string> arg
   const int failure = posix_spawn(&child, words[0], &files, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&files);
   close(output[1]);
-  const std::string printed = startOfOutput(output[0]);
+  std::string printed = startOfOutput(output[0]);
   close(output[0]);
   errno = failure;
   if (failure == ENOEXEC)
@@ -70,6 +78,26 @@ double runScoringScript(const std::string& program, std::vector<std::string> arg
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
+  return {status, std::move(printed)};
+}
+
+}  // namespace
+
+void requireRunnable(const std::string& program) {
+  const std::string command(trimmed(program));
+  const std::string first = isCommand(program) ? command.substr(0, command.find(' ')) : program;
+  if (!isCommand(program) || first.find_first_of("=$~'\"(\\;") == std::string::npos) {
+    if (access(programPath(first).c_str(), X_OK) == 0) return;
+    const int cause = errno;
+    const bool isShellWord = isCommand(program) && first.find('/') == std::string::npos &&
+                             run("command -v", {first}).status == 0;
+    errno = cause;
+    if (!isShellWord) throwSystemError("cannot run", program);
+  }
+}
+
+double runScoringScript(const std::string& program, std::vector<std::string> arguments) {
+  const auto [status, printed] = run(program, std::move(arguments));
   if (WIFSIGNALED(status)) throwError("{} was ended by signal {}", program, WTERMSIG(status));
   if (status != 0) throwError("{} failed with status {}", program, WEXITSTATUS(status));
   const std::optional<double> score = parseNumber(trimmed(printed));

@@ -28,10 +28,13 @@ bool Frequency::dueBetween(const optim::Progress& before, const optim::Progress&
 }
 
 optim::OptimizerOptions optimizerOptions(const Options& options) {
-  optim::OptimizerOptions result{.clipNorm = options.get<float>("clip-norm"),
+  // Marian has these in single precision.
+  optim::OptimizerOptions result{.beta1 = 0.9f,
+                                 .beta2 = 0.999f,
+                                 .clipNorm = options.get<float>("clip-norm"),
                                  .smoothing = options.get<float>("exponential-smoothing")};
   const auto name = options.get<std::string>("optimizer");
-  std::vector<float*> slots = {&result.beta1, &result.beta2, &result.epsilon, &result.weightDecay};
+  std::vector<double*> slots = {&result.beta1, &result.beta2, &result.epsilon, &result.weightDecay};
   if (name == "adagrad") {
     result.algorithm = optim::Algorithm::adagrad;
     slots = {&result.epsilon};

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "data/packing.h"
+#include "train/batch_size.h"
 #include "train/checkpoint.h"
 #include "train/display.h"
 #include "train/feed.h"
@@ -46,6 +47,7 @@ struct Trainer::State {
   Frequency validating;
   Frequency saving;
   Display display;
+  ProtectedFiles inputs;
   /// Rank 0 alone has these two, and the feed.
   UPtr<ModelFolder> folder;
   std::optional<CorpusSummary> corpus;
@@ -59,6 +61,8 @@ struct Trainer::State {
   std::function<bool()> stop;
   bool isStopping = false;
   bool hasRunDry = false;
+  /// The parameters may have changed, but the state does not say so yet.
+  bool isHalfDone = false;
   WallClock::time_point pageWritten = WallClock::now();
 
   State(const Options& options, Ptr<Team> workers)
@@ -68,12 +72,13 @@ struct Trainer::State {
         validating(options, "valid-freq"),
         saving(options, "save-freq"),
         display(options),
+        inputs(options),
         isResumed(claimModel(options)),
         log(loggingOptions(options, *team)),
         system(prepare(options)),
         optimizer(system.graph, optimizerOptions(system, team)),
-        validator(system, *team, [this] { checkStop(); }) {
-    if (isResumed) resume(options, optimizer, state);
+        validator(system, inputs, *team, [this] { checkStop(); }) {
+    if (isResumed) resume(system, optimizer, state);
     log.recordOptions(system.options);
     if (team->size() > 1) log.info(fmt::format("Training on {} workers", team->size()));
     byLeader(*team, [&] {
@@ -92,6 +97,7 @@ struct Trainer::State {
     return !byLeader(*team, [&] {
               requireModelPath(options.get<std::string>("model"));
               folder = std::make_unique<ModelFolder>(options.get<std::string>("model"));
+              checkTrainingOutputs(options, inputs);
               corpus = checkForTraining(options);
               return resumes(options) ? "resumes" : "";
             }).empty();
@@ -105,8 +111,10 @@ struct Trainer::State {
     const size_t worker = std::ranges::find(gpus, team->device().no) - gpus.begin();
     std::optional<System> made;
     const auto make = [&] {
+      const ReadWatch watch = inputs.watch();
       made = prepareSystem(options, state.seedFor(Purpose::parameters), worker, team->rank() == 0,
                            log);
+      if (team->rank() == 0) checkTrainingOutputs(options, inputs);
       return "";
     };
     byLeader(*team, make);
@@ -177,7 +185,13 @@ struct Trainer::State {
   }
 
   Update train(Examples batch) {
-    const UpdateOutcome own = runUpdate(system, *team, optimizer, batch, state);
+    UpdateOutcome own;
+    try {
+      own = runUpdate(system, *team, optimizer, batch, state, isHalfDone);
+    } catch (...) {
+      if (feed) feed->takeBack(batch);
+      throw;
+    }
     std::vector<double> sums{own.cost, stop && stop() ? 1. : 0.};
     team->sum(sums);
     isStopping = sums[1] > 0;
@@ -190,6 +204,7 @@ struct Trainer::State {
     ++state.batchesInEpoch;
     state.sentencesInEpoch += update.batch.size();
     state.mostWords = std::max(state.mostWords, own.mostWords);
+    isHalfDone = false;
     observe(Event::updateDone);
     if (std::isfinite(update.gradientNorm)) display.add(update, own.count, state, log);
     return update;
@@ -223,7 +238,18 @@ struct Trainer::State {
   void save(const ModelCopies& copies = {}) {
     if (state.divergent > 1)
       return log.warn("the last gradients are not finite, so the checkpoint stays as it is");
-    saveCheckpoint(folder.get(), system, optimizer, state, copies, log);
+    saveCheckpoint(folder.get(), inputs, system, optimizer, state, copies, log);
+  }
+
+  // The first error is the one to report.
+  void saveAfterError() {
+    try {
+      renewWorkspace(system.graph);  // the error may be a lack of memory
+      system.graph->params()->freeBackward();
+      save();
+    } catch (const std::exception& error) {
+      log.warn(error.what());
+    }
   }
 
   // Of the way to the nearest limit, or without one of the epoch.
@@ -287,8 +313,12 @@ bool Trainer::run(const std::function<bool()>& stop) {
     s.log.info(fmt::format("Stopping after update {}", s.state.progress.updates));
     s.save();
     return false;
-  } catch (const SharedError&) {
-    if (s.state.progress.updates > updatesBefore) s.save();
+  } catch (const std::exception& error) {
+    // A team can save only together.
+    const bool isMetByAll = s.team->size() == 1 || dynamic_cast<const SharedError*>(&error);
+    if (isMetByAll && !s.isHalfDone && s.state.divergent <= 1 &&
+        s.state.progress.updates > updatesBefore)
+      s.saveAfterError();
     throw;
   }
 }

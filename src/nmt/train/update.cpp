@@ -10,10 +10,12 @@
 
 namespace weft::nmt {
 
-bool scalesLoss(const Options& options) { return productType(options) == "float16"; }
+bool scalesLoss(const Options& options) {
+  return productType(options) == "float16" && !gpusOf(options).empty();
+}
 
 UpdateOutcome runUpdate(const System& system, const Team& team, optim::Optimizer& optimizer,
-                        const Examples& batch, const TrainingState& state) {
+                        const Examples& batch, const TrainingState& state, bool& isHalfDone) {
   const Options& options = system.options;
   const Ptr<ExpressionGraph>& graph = system.graph;
   const Objective objective(system, batch);
@@ -49,6 +51,7 @@ UpdateOutcome runUpdate(const System& system, const Team& team, optim::Optimizer
 
   const size_t labels = batch.pairs.target.words().size();
   const auto divisor = static_cast<float>(options.get<bool>("normalize-gradient") ? labels : 1);
+  isHalfDone = true;
   outcome.gradientNorm =
       optimizer.update(state.schedule.rateAt(state.progress), 1 / (divisor * factor)) / factor;
   addCost();  // only now, so that a GPU gets the whole step before it is waited for

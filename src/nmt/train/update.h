@@ -18,9 +18,9 @@ struct UpdateOutcome {
 };
 
 /// Takes this worker's share of the batch forward and backward, in `optimizer-delay` parts, and
-/// has the optimizer step.
+/// has the optimizer step. From where the parameters may change, it sets `isHalfDone`.
 UpdateOutcome runUpdate(const System& system, const Team& team, optim::Optimizer& optimizer,
-                        const Examples& batch, const TrainingState& state);
+                        const Examples& batch, const TrainingState& state, bool& isHalfDone);
 
 bool scalesLoss(const Options& options);
 

@@ -8,9 +8,13 @@
 #include "data/row_stream.h"
 #include "decode/search_options.h"
 #include "model/lexicon.h"
+#include "options/values.h"
+#include "text/byte_sink.h"
 #include "text/files.h"
+#include "text/output.h"
 #include "text/sentences.h"
 #include "text/tokens.h"
+#include "train/model_folder.h"
 #include "train/script.h"
 #include "weft/nmt/metrics.h"
 
@@ -45,10 +49,22 @@ void ValidationSet::check(const Options& options) {
   if (isLanguageModel(options))
     throwError("option 'valid-metrics': a language model translates nothing");
   const std::string output = translationFile(options, {});
-  if (!output.empty() && output != "stdout" && !std::filesystem::is_other(output))
-    requireWritable(output);
+  if (!output.empty()) requireWritable(output);
   if (std::ranges::none_of(metrics, needsScript)) return;
-  if (const auto script = options.get<std::string>("valid-script-path"); !script.empty()) {
+  const auto script = options.get<std::string>("valid-script-path");
+  std::string flags;
+  for (const auto& [name, values] : options.unconfirmed()) {
+    if (name.starts_with("valid-script") || (name == "valid-translation-output" && script.empty()))
+      flags += ' ' + asFlag(name, values);
+  }
+  if (!flags.empty()) {
+    const auto saved = options.get<std::string>("model") + ".yml";
+    throwError(
+        "{} asks for a script or an output in validation, but a model's own files cannot choose "
+        "those; confirm them with{}, or trust the whole file with -c {}",
+        saved, flags, saved);
+  }
+  if (!script.empty()) {
     requireRunnable(script);
   } else if (output.empty() || std::ranges::count(metrics, "valid-script") > 0) {
     throwError(
@@ -56,8 +72,9 @@ void ValidationSet::check(const Options& options) {
   }
 }
 
-ValidationSet::ValidationSet(const System& system, std::function<void()> checkStop)
-    : system_(system), checkStop_(std::move(checkStop)) {
+ValidationSet::ValidationSet(const System& system, const ProtectedFiles& inputs,
+                             std::function<void()> checkStop)
+    : system_(system), inputs_(inputs), checkStop_(std::move(checkStop)) {
   const Options& options = system.options;
   const auto maxLength = options.get<size_t>("valid-max-length");
   const auto prefix = options.get<std::string>("source-prefix");
@@ -127,9 +144,10 @@ double ValidationSet::scriptScore(const std::string& file, const std::string& te
   const auto script = options.get<std::string>("valid-script-path");
   if (script.empty()) return 0;
   auto arguments = options.getList<std::string>("valid-script-args");
-  arguments.push_back(isRegularFile(file) ? file
-                                          : options.get<std::string>("model") + ".translation");
-  if (arguments.back() != file) io::writeFile(arguments.back(), text);
+  arguments.push_back(isRegularFile(file) && !isStream(file)
+                          ? file
+                          : options.get<std::string>("model") + kTranslationSuffix);
+  if (arguments.back() != file) writeSideFile(arguments.back(), text);
   return runScoringScript(script, arguments);
 }
 
@@ -145,7 +163,10 @@ std::vector<double> ValidationSet::measure(const std::vector<std::string>& metri
   std::string text;
   for (const std::string& line : lines) text += line + '\n';
   const std::string file = translationFile(system_.options, state);
-  if (translates && !file.empty()) writeOutput(file, [&](const Writer& write) { write(text); });
+  if (translates && !file.empty()) {
+    inputs_.requireUnread(file);
+    writeOutput(file, text);
+  }
 
   const auto valueOf = [&](const std::string& metric) {
     if (!scoresTranslations(metric)) return total.as(metric);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/system.h"
+#include "options/protected_files.h"
 #include "train/training_state.h"
 
 namespace weft::nmt {
@@ -16,7 +17,8 @@ class ValidationSet {
   static void check(const Options& options);
 
   /// `checkStop` is called often, and may throw.
-  ValidationSet(const System& system, std::function<void()> checkStop);
+  ValidationSet(const System& system, const ProtectedFiles& inputs,
+                std::function<void()> checkStop);
 
   /// Of the parameters in the system's graph, which must be in inference. No batch has more words
   /// than the largest in training, unless it is one line.
@@ -30,6 +32,7 @@ class ValidationSet {
   double scriptScore(const std::string& file, const std::string& text) const;
 
   const System& system_;
+  const ProtectedFiles& inputs_;
   std::function<void()> checkStop_;
   SentencePairs pairs_;
   std::vector<std::string> references_;

@@ -11,7 +11,8 @@
 
 namespace weft::nmt {
 
-Validator::Validator(const System& system, Team& team, const std::function<void()>& checkStop)
+Validator::Validator(const System& system, const ProtectedFiles& inputs, Team& team,
+                     const std::function<void()>& checkStop)
     : system_(system),
       team_(team),
       stalledOn_(system.options.get<std::string>("early-stopping-on")),
@@ -20,7 +21,8 @@ Validator::Validator(const System& system, Team& team, const std::function<void(
   for (const std::string& metric : system.options.getList<std::string>("valid-metrics")) {
     if (!metric.empty() && std::ranges::count(metrics_, metric) == 0) metrics_.push_back(metric);
   }
-  if (enabled() && team.rank() == 0) set_ = std::make_unique<ValidationSet>(system, checkStop);
+  if (enabled() && team.rank() == 0)
+    set_ = std::make_unique<ValidationSet>(system, inputs, checkStop);
 }
 
 // It works on the training graph, in the memory that the gradients and the workspace give up.

@@ -13,7 +13,8 @@ namespace weft::nmt {
 /// of a team has one.
 class Validator {
  public:
-  Validator(const System& system, Team& team, const std::function<void()>& checkStop);
+  Validator(const System& system, const ProtectedFiles& inputs, Team& team,
+            const std::function<void()>& checkStop);
 
   /// False if the options ask for no validation.
   bool enabled() const { return !metrics_.empty(); }

@@ -4,7 +4,10 @@
 #include <random>
 #include <unordered_map>
 
+#include "options/protected_files.h"
+#include "text/byte_sink.h"
 #include "text/files.h"
+#include "text/output.h"
 #include "text/parallel_reader.h"
 #include "text/tokens.h"
 #include "vocabulary/token_file.h"
@@ -112,12 +115,13 @@ void createVocabulary(const std::string& file, const std::vector<std::string>& t
                       const NewVocabularyOptions& options) {
   requireWritable(file);
   const VocabularyFormat format = formatOf(file);
-  io::writeFile(file, format == VocabularyFormat::sentencePiece
-                          ? learnPieces(file, texts, options)
-                          : formatTokens(frequentWords(texts, options), format));
+  writeOutput(file, format == VocabularyFormat::sentencePiece
+                        ? learnPieces(file, texts, options)
+                        : formatTokens(frequentWords(texts, options), format));
 }
 
 void listWords(const Options& options) {
+  ProtectedFiles(options).requireOutputs(options);
   const auto texts = options.getList<std::string>("input");
   const auto output = options.get<std::string>("output");
   const auto size = options.get<size_t>("max-size");
@@ -125,7 +129,7 @@ void listWords(const Options& options) {
     createVocabulary(output, texts, {.size = size});
     return;
   }
-  const bool named = output != "stdout";
+  const bool named = !isStream(output);
   const VocabularyFormat format = named ? formatOf(output) : VocabularyFormat::yaml;
   writeOutput(output, [&](const Writer& write) {
     write(formatTokens(frequentWords(texts, {.size = size}), format));

@@ -7,6 +7,7 @@
 #include "options/values.h"
 #include "text/files.h"
 #include "text/line_reader.h"
+#include "text/output.h"
 #include "text/tokens.h"
 #include "weft/io.h"
 
@@ -147,7 +148,7 @@ void Shortlist::save(const std::string& file) const {
   contents += bytesOf(entries_.data(), entries_.size());
   const uint64_t checksum = checksumOf(contents);
   contents.replace(offsetof(ShortlistHeader, checksum), sizeof checksum, bytesOf(&checksum, 1));
-  io::writeFile(file, contents);
+  writeOutput(file, contents);
 }
 
 }  // namespace weft::nmt

@@ -17,4 +17,7 @@ VocabularyFormat formatOf(const std::string& file);
 std::vector<std::string> readTokens(const std::string& file);
 std::string formatTokens(const std::vector<std::string>& tokens, VocabularyFormat format);
 
+/// For copying: an Error unless the file is a SentencePiece model.
+std::string sentencePieceBytes(const std::string& file);
+
 }  // namespace weft::nmt

@@ -1,11 +1,13 @@
 #include "weft/nmt/vocabulary.h"
 
 #include <sentencepiece_processor.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <future>
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 
 #include "import/unpacking.h"
 #include "text/files.h"
@@ -29,7 +31,27 @@ void requireOk(const sentencepiece::util::Status& status) {
   if (!status.ok()) throwError("SentencePiece failed: {}", status.ToString());
 }
 
+/// From the places where the pieces of two cuts of one text end.
+std::vector<PieceRange> overlapsOf(const std::vector<size_t>& plain,
+                                   const std::vector<size_t>& drawn) {
+  const auto count = static_cast<uint32_t>(drawn.size());
+  const auto pieceAt = [&](size_t place) {
+    return static_cast<uint32_t>(std::ranges::upper_bound(drawn, place) - drawn.begin());
+  };
+  std::vector<PieceRange> overlaps;
+  size_t start = 0;
+  for (const size_t end : plain)
+    overlaps.push_back({pieceAt(std::exchange(start, end)), std::min(pieceAt(end - 1) + 1, count)});
+  overlaps.push_back({count, count + 1});
+  return overlaps;
+}
+
 }  // namespace
+
+std::string sentencePieceBytes(const std::string& file) {
+  loadSentencePiece(file);
+  return readBytes(file);
+}
 
 struct Vocabulary::Tables {
   std::vector<std::string> tokens;
@@ -99,6 +121,17 @@ Vocabulary::Vocabulary(const std::string& file, const VocabularyOptions& options
 
 size_t Vocabulary::size() const { return tables_->tokens.size(); }
 size_t Vocabulary::rows() const { return options_.rows > 0 ? options_.rows : size(); }
+
+uint32_t Vocabulary::checksum() const {
+  uLong sum = 0;
+  for (Word word = 0; word < std::min(size(), rows()); ++word) {
+    const std::string& token = tables_->tokens[word];
+    const std::string text = isUtf8(token) ? composed(token) : token;
+    sum = crc32_z(sum, reinterpret_cast<const Bytef*>(text.c_str()), text.size() + 1);
+  }
+  return static_cast<uint32_t>(sum);
+}
+
 Word Vocabulary::endOfSentence() const { return tables_->end; }
 Word Vocabulary::unknown() const { return tables_->unknown; }
 
@@ -120,7 +153,7 @@ bool Vocabulary::isCut(std::string_view text) const {
          (tables_->listsPieces && trimmed(text.substr(lengthOfTags(text))).starts_with(kSpaceMark));
 }
 
-Sentence Vocabulary::wordsOf(std::string_view given, float alpha) const {
+Sentence Vocabulary::wordsOf(std::string_view given, float alpha, std::vector<size_t>* ends) const {
   if (!isUtf8(given)) throwError("the text to encode is not UTF-8");
   const auto cut = [&](const sentencepiece::SentencePieceProcessor& model, std::string_view part,
                        auto* pieces) {
@@ -128,17 +161,24 @@ Sentence Vocabulary::wordsOf(std::string_view given, float alpha) const {
     requireOk(alpha > 0 ? model.SampleEncode(text, -1, alpha, pieces) : model.Encode(text, pieces));
   };
   Sentence words;
-  if (tables_->pieces && !options_.piecesIn) {
+  const bool cutsAll = tables_->pieces && !options_.piecesIn;
+  if (cutsAll && !ends) {
     std::vector<int> ids;
     cut(*tables_->pieces, given, &ids);
     return {ids.begin(), ids.end()};
   }
-  const size_t whole = hasSegmenter() && !isCut(given) ? lengthOfTags(given) : given.size();
-  for (const std::string_view token : splitAt(given.substr(0, whole), ' '))
+  const auto add = [&](std::string_view token) {
     words.push_back(find(token));
+    if (ends) ends->push_back((ends->empty() ? 0 : ends->back()) + token.size());
+  };
+  const size_t whole = cutsAll                           ? 0
+                       : hasSegmenter() && !isCut(given) ? lengthOfTags(given)
+                                                         : given.size();
+  std::ranges::for_each(splitAt(given.substr(0, whole), ' '), add);
   std::vector<std::string> pieces;
-  if (whole < given.size()) cut(*tables_->segmenter, given.substr(whole), &pieces);
-  for (const std::string& piece : pieces) words.push_back(find(piece));
+  if (whole < given.size())
+    cut(cutsAll ? *tables_->pieces : *tables_->segmenter, given.substr(whole), &pieces);
+  std::ranges::for_each(pieces, add);
   return words;
 }
 
@@ -157,7 +197,8 @@ Sentence Vocabulary::encode(std::string_view text, size_t maxLength, bool* cropp
 }
 
 std::vector<Sentence> Vocabulary::sample(const std::vector<std::string>& texts, float alpha,
-                                         uint64_t seed) const {
+                                         uint64_t seed,
+                                         std::vector<std::vector<PieceRange>>* overlaps) const {
   const auto* model = (tables_->pieces ? tables_->pieces : tables_->segmenter).get();
   if (alpha > 0 && (!model || options_.piecesIn))
     throwError("subwords can be sampled only where SentencePiece cuts the text");
@@ -171,7 +212,13 @@ std::vector<Sentence> Vocabulary::sample(const std::vector<std::string>& texts, 
     }
     std::vector<Sentence> sentences;
     sentences.reserve(texts.size());
-    for (const std::string& text : texts) sentences.push_back(finished(wordsOf(text, alpha)));
+    for (const std::string& text : texts) {
+      std::vector<size_t> drawn, plain;
+      sentences.push_back(finished(wordsOf(text, alpha, overlaps ? &drawn : nullptr)));
+      if (!overlaps) continue;
+      if (alpha > 0) wordsOf(text, 0, &plain);
+      overlaps->push_back(overlapsOf(alpha > 0 ? plain : drawn, drawn));
+    }
     return sentences;
   };
   return std::async(alpha > 0 ? std::launch::async : std::launch::deferred, onNewThread).get();

@@ -1,0 +1,109 @@
+#include "text/record_reader.h"
+
+#include <algorithm>
+
+#include "text/tokens.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+using Record = RecordReader::Record;
+
+/// Whether it has that many fields, once empty ones at the end are dropped or a blank one is
+/// filled.
+bool fitFields(Record& record, size_t fields) {
+  while (record.size() > fields && record.back().empty()) record.pop_back();
+  if (std::ranges::all_of(record, isBlank) && fields > 1) record.assign(fields, {});
+  return record.size() == fields;
+}
+
+Record plainFields(std::string_view line, size_t fields) {
+  if (fields == 1) return {std::string(line.substr(0, line.find_last_not_of('\t') + 1))};
+  Record record;
+  for (size_t start = 0; start <= line.size(); start += record.back().size() + 1)
+    record.emplace_back(line.substr(start, line.find('\t', start) - start));
+  return record;
+}
+
+/// The record that starts with `line`, as a spreadsheet writes it.
+struct QuotedRecord {
+  QuotedRecord(std::string line, LineReader& rest) {
+    for (size_t at = 0;; ++at) {
+      std::string& field = fields.emplace_back();
+      if (line[at] == '"') {
+        if (!readQuoted(line, ++at, rest, field)) return;
+      } else {
+        field = line.substr(at, line.find('\t', at) - at);
+        at += field.size();
+        if (field.find('"') != std::string::npos) return;
+      }
+      isValid = at == line.size();
+      if (isValid || line[at] != '\t') return;
+    }
+  }
+
+  /// Leaves `at` behind the closing quote. Line breaks and tabs in a cell become spaces.
+  bool readQuoted(std::string& line, size_t& at, LineReader& rest, std::string& field) {
+    for (; field.size() <= LineReader::kMaxLineBytes; ++at) {
+      if (at == line.size()) {
+        if (!rest.next(line)) return false;
+        at = SIZE_MAX;
+      }
+      if (at == SIZE_MAX || line[at] == '\t') {
+        spansSeparators = true;
+        field += ' ';
+        continue;
+      }
+      if (line[at] == '"' && line[++at] != '"') return true;
+      hasInnerQuote = hasInnerQuote || line[at] == '"';
+      field += line[at];
+    }
+    return false;
+  }
+
+  Record fields;
+  bool isValid = false;
+  bool spansSeparators = false;
+  bool hasInnerQuote = false;
+};
+
+}  // namespace
+
+bool RecordReader::wholeFileIsQuoted() const {
+  const std::string file = lines_.name() == "stdin" ? "/dev/stdin" : lines_.name();
+  bool spansSeparators = false;
+  bool hasInnerQuote = false;
+  LineReader reader(file);
+  for (std::string line; reader.next(line);) {
+    if (line.find('"') == std::string::npos) continue;
+    QuotedRecord record(line, reader);
+    if (!record.isValid || !fitFields(record.fields, fields_)) return false;
+    spansSeparators = spansSeparators || record.spansSeparators;
+    hasInnerQuote = hasInnerQuote || record.hasInnerQuote;
+  }
+  // Without tabs, lines of direct speech look the same, unless a quote is doubled.
+  if (fields_ == 1) return hasInnerQuote && !spansSeparators;
+  if (!spansSeparators) return true;
+  // A quotation that opens in one line and closes in a later one is no cell, if each line is whole.
+  reader.rewind();
+  for (std::string line; reader.next(line);) {
+    if (Record record = plainFields(line, fields_); !fitFields(record, fields_)) return true;
+  }
+  return false;
+}
+
+bool RecordReader::next(Record& record) {
+  std::string line;
+  if (!lines_.next(line)) return false;
+  if (!isQuoted_ && line.find('"') != std::string::npos) isQuoted_ = wholeFileIsQuoted();
+  const bool isQuoted = isQuoted_.value_or(false) && line.find('"') != std::string::npos;
+  record = isQuoted ? QuotedRecord(std::move(line), lines_).fields : plainFields(line, fields_);
+  if (!fitFields(record, fields_)) {
+    throwError("{}:{}: expected {} tab-separated fields, but the line has {}", lines_.name(),
+               lines_.linesRead(), fields_, record.size());
+  }
+  return true;
+}
+
+}  // namespace weft::nmt
