@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import gemm, graphs, published, report, train, translation
+from . import gemm, graphs, lora, published, report, train, translation
 from .harness import Row, Settings
 
 Workloads = dict[str, Callable[[Settings], list[Row]]]
@@ -18,6 +18,7 @@ AGAINST_PEERS: Workloads = {"train": train.measure} | {
 AGAINST_PEERS |= {name: partial(published.measure, name) for name in published.WORKLOADS}
 AGAINST_PEERS |= {name: partial(translation.measure, name) for name in translation.MODELS}
 WORKLOADS: Workloads = AGAINST_PEERS | {
+    "lora": lora.measure,
     "gemm": gemm.measure,
     "weights": gemm.measure_weights,
     "int8-quality": translation.measure_quality,

@@ -1,18 +1,21 @@
-"""What PyTorch's sides share: checking a result against weft's, and serving timings."""
+"""What the sides in Python share: checking a result against weft's, and serving timings."""
 
 import json
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from torch import Tensor
+# Importing it would count against the memory of weft's side.
+if TYPE_CHECKING:
+    from torch import Tensor
 
 # Of an array's norm. The two sides round differently.
 TOLERANCE = 1e-3
 
 
-def check(name: str, ours: Tensor | None, theirs: Tensor) -> None:
+def check(name: str, ours: "Tensor | None", theirs: "Tensor") -> None:
     assert ours is not None
     error = float((ours.detach().flatten() - theirs.flatten()).norm() / theirs.norm())
     if not error <= TOLERANCE:

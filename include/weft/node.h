@@ -1,6 +1,7 @@
 // Base classes for user-defined nodes. For a single use, `lambda` in operators.h is shorter.
 #pragma once
 
+#include <concepts>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,13 +12,6 @@
 #define NodeOp(...) [=, this]() { __VA_ARGS__; }
 
 namespace weft {
-
-/// Builds a node of class `T` and puts it on its graph's tape.
-template <class T, class... Args>
-Expr Expression(Args&&... args) {
-  const Expr node(new T(std::forward<Args>(args)...));
-  return node->graph()->add(node);
-}
 
 /// In `forward()` the graph calls `allocate()`, `init()` and `forward()`, with every input stored.
 /// In `backward()` it calls `backward()`, which adds to the trainable inputs' `grad()`.
@@ -75,8 +69,9 @@ class Node : public Chainable<Tensor> {
   size_t edges_ = 0;
 };
 
-/// Trainable if any input is, memoized if all are. A class with arguments of its own must extend
-/// `hash()` and `equal()`, or nodes that differ only in those are merged.
+/// Trainable if any input is, memoized if all are. Two nodes of one class with the same inputs
+/// are merged. If the class takes other arguments too, it must extend `hash()` and `equal()` for
+/// that.
 class NaryNodeOp : public Node {
  public:
   NaryNodeOp(const std::vector<Expr>& inputs);
@@ -90,7 +85,35 @@ class NaryNodeOp : public Node {
  protected:
   /// 0 until computed.
   size_t hash_ = 0;
+
+ private:
+  template <class T, class... Args>
+  friend Expr Expression(Args&&... args);
+
+  bool mayBeMerged_ = true;
 };
+
+namespace detail {
+
+template <class Argument>
+concept NodeInputs = std::convertible_to<Argument, Expr> ||
+                     std::same_as<std::remove_cvref_t<Argument>, std::vector<Expr>>;
+
+template <class T>
+concept ComparesInputsAlone = std::same_as<decltype(&T::hash), size_t (NaryNodeOp::*)()> &&
+                              std::same_as<decltype(&T::equal), bool (NaryNodeOp::*)(Expr)>;
+
+}  // namespace detail
+
+/// Builds a node of class `T` and puts it on its graph's tape.
+template <class T, class... Args>
+Expr Expression(Args&&... args) {
+  T* const made = new T(std::forward<Args>(args)...);
+  const Expr node(made);
+  if constexpr (detail::ComparesInputsAlone<T>)
+    static_cast<NaryNodeOp*>(made)->mayBeMerged_ = (detail::NodeInputs<Args> && ...);
+  return node->graph()->add(node);
+}
 
 class UnaryNodeOp : public NaryNodeOp {
  public:

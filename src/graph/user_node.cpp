@@ -1,5 +1,6 @@
 // The base classes of user-defined nodes, and the hook through which the engine calls them.
 #include <algorithm>
+#include <typeinfo>
 
 #include "core/hash.h"
 #include "graph/faces.h"
@@ -188,14 +189,17 @@ size_t NaryNodeOp::hash() {
     hash_ =
         hashStep(hashStep(hashText(type()), hashText(name())), static_cast<size_t>(value_type()));
     for (const Expr& input : children_) hash_ = hashStep(hash_, input->hash());
+    if (!mayBeMerged_) hash_ = hashStep(hash_, std::hash<Node*>()(this));
   }
   return hash_;
 }
 
 bool NaryNodeOp::equal(Expr other) {
-  return other && type() == other->type() && name() == other->name() &&
-         value_type() == other->value_type() && shape() == other->shape() &&
-         children() == other->children();
+  if (!mayBeMerged_) return other.get() == this;
+  const Chainable<Tensor>* const node = other.get();
+  return node && typeid(*this) == typeid(*node) && type() == other->type() &&
+         name() == other->name() && value_type() == other->value_type() &&
+         shape() == other->shape() && children() == other->children();
 }
 
 UnaryNodeOp::UnaryNodeOp(Expr a, Type type) : NaryNodeOp({a}, firstOf({a})->shape(), type) {}

@@ -4,11 +4,13 @@
 #include <weft/io.h>
 #include <weft/nmt/shortlist.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <string>
 
 #include "data/annotations.h"
+#include "decode/n_best.h"
 #include "import/torch_file.h"
 #include "text/parallel_reader.h"
 #include "vocabulary/token_file.h"
@@ -41,6 +43,14 @@ inline void readAnnotatedCorpus(const std::string& file) {
   }
 }
 
+inline void readNBestList(const std::string& file) {
+  nmt::ParallelReader reader({file}, 1, nmt::ParallelReader::Form::lines);
+  for (nmt::ParallelReader::Row row; reader.next(row);) {
+    const std::optional<nmt::NBestEntry> entry = nmt::NBestEntry::parse(row[0]);
+    if (entry && entry->endOfFeatures > row[0].size()) std::abort();
+  }
+}
+
 /// The file's name, without what follows a dash, picks the parser. An Error is a right answer.
 inline void parse(const std::string& file) {
   const std::string name = std::filesystem::path(file).filename();
@@ -51,6 +61,7 @@ inline void parse(const std::string& file) {
     if (kind == "vocabulary") nmt::readTokens(file);
     if (kind == "shortlist") readShortlist(file);
     if (kind == "corpus") readAnnotatedCorpus(file);
+    if (kind == "hypotheses") readNBestList(file);
   } catch (const AllocationException&) {
     throw;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)

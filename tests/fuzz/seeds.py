@@ -60,7 +60,7 @@ def legacy_torch():
 CORPUS = b"0-0 1-2 4-3\t0.5\r\n\t1 2 -3e-1\n"
 SHORTLIST = struct.pack("<13Q", 0xF11A48D5013417F5, 0, 2, 2, 7, 3, 0, 0, 0, 1, 3, 3, 3)
 SEEDS = {
-    "model.npy": [npy(), npy("<i2", True)],
+    "model.npy": [npy(), npy("<i2", True), npy(">f4"), npy("|b1")],
     "model.npz": [zipped({"w.npy": npy()}), zipped({"w.npy": npy()}, zipfile.ZIP_DEFLATED)],
     "model.bin": [
         marian_bin(0x404, (2, 3), FLOATS),
@@ -73,7 +73,13 @@ SEEDS = {
     "vocabulary.txt": [b"</s>\n<unk>\na\n"],
     "shortlist.txt": [b"a b 0.5\nc b 1e-3\nNULL a 0.1\n"],
     "shortlist.bin": [SHORTLIST + struct.pack("<3I", 2, 3, 5)],
-    "corpus.tsv": [CORPUS, gzip.compress(CORPUS), b"\x28\xb5\x2f\xfd\x20\x03\x19\x00\x00\t1\n"],
+    "hypotheses.txt": [b"0 ||| a ||| b ||| 0-0 1-1 ||| WordScores= -1 -2 ||| F0= -3 ||| -1.5\n"],
+    "corpus.tsv": [
+        CORPUS,
+        b'"0-0\n1-1"\t"1"\t\n"0-""0"\t1\n\t\n',
+        gzip.compress(CORPUS),
+        b"\x28\xb5\x2f\xfd\x20\x03\x19\x00\x00\t1\n",
+    ],
 }
 
 for kind, files in SEEDS.items():

@@ -79,6 +79,21 @@ TEST_F(Params, MayBeAddedAtAnyTime) {
   EXPECT_VALUES(view, {3, 3});
 }
 
+// Moving the others each time would make the cost quadratic.
+TEST_F(Params, StayWhereTheyAreWhenMoreAreMade) {
+  const Expr first = param({1, 2});
+  backprop(square(first));
+  const auto places = [&] {
+    return std::pair(first->val()->memory()->data(), first->grad()->memory()->data());
+  };
+  const auto before = places();
+  for (int i = 0; i < 100; ++i) {
+    g->clear();
+    backprop(square(randomParam({1000})));
+    ASSERT_EQ(places(), before);
+  }
+}
+
 TEST_F(Params, LiveInNamespacesThatDoNotNest) {
   g->switchParams("outer");
   const Expr outer = g->param("w", {1}, inits::ones());

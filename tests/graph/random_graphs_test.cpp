@@ -14,8 +14,13 @@ using Size = std::pair<int, int>;
 /// `forward()` at random. Every step keeps values near 1, so rounding errors stay small.
 class RandomProgram {
  public:
-  RandomProgram(uint32_t seed, const Settings& settings, Size size)
-      : random_(seed), g_(makeGraph(settings)), rows_(size.first), columns_(size.second) {}
+  /// With `repeats`, it also differentiates on the way, and the root twice.
+  RandomProgram(uint32_t seed, const Settings& settings, Size size, bool repeats = false)
+      : random_(seed),
+        g_(makeGraph(settings)),
+        rows_(size.first),
+        columns_(size.second),
+        repeats_(repeats) {}
 
   /// The values of the held nodes, then their gradients and those of the parameters.
   std::map<std::string, Floats> observe() {
@@ -26,6 +31,7 @@ class RandomProgram {
     for (const auto& [name, node] : held_) seen["value of " + name] = valuesOf(node);
     if (g_->isInference()) return seen;
     g_->backward();
+    if (repeats_) g_->backward(held_.at("the root"));
     for (const auto& [name, node] : held_) {
       EXPECT_VALUES(node, seen["value of " + name], kExact) << "backward() changed " << name;
       if (node->grad()) seen["gradient of " + name] = valuesOf(node->grad());
@@ -157,6 +163,8 @@ class RandomProgram {
       if (below(6) == 0) neighbour = (neighbour + y) * 0.5f;
       live[target] = std::move(y);
       if (below(20) == 0) g_->forward();
+      if (const Expr& any = live[other]; below(6) == 0 && repeats_ && any->trainable())
+        g_->backward(total(any));
     }
     const Expr sum = plus(live);
     held_.emplace("the root", sum * constant_like(sum, randomFloats(sum->shape(), 1)));
@@ -165,10 +173,12 @@ class RandomProgram {
   std::mt19937 random_;
   Graph g_;
   int rows_, columns_;
+  bool repeats_;
   std::map<std::string, Expr> held_;
 };
 
-void expectAsTheReference(Settings settings, uint32_t firstSeed, uint32_t programs) {
+void expectAsTheReference(Settings settings, uint32_t firstSeed, uint32_t programs,
+                          bool repeats = false) {
   // The last two are large enough to be fused and to be split across threads.
   constexpr std::array<Size, 5> kSizes{{{3, 5}, {17, 33}, {67, 67}, {130, 67}, {211, 130}}};
   for (uint32_t seed = firstSeed; seed < firstSeed + programs; ++seed) {
@@ -177,7 +187,7 @@ void expectAsTheReference(Settings settings, uint32_t firstSeed, uint32_t progra
     const auto want = RandomProgram(seed, {.instructionSet = "reference"}, size).observe();
     settings.threads = 1 + seed % 3;
     std::map<std::string, Floats> got;
-    EXPECT_NO_THROW(got = RandomProgram(seed, settings, size).observe());
+    EXPECT_NO_THROW(got = RandomProgram(seed, settings, size, repeats).observe());
     for (const auto& [what, values] : want) {
       if (settings.inference && what.starts_with("gradient")) continue;
       EXPECT_VALUES(got[what], values, relativeToLargest(values, 2e-5)) << what;
@@ -198,6 +208,11 @@ TEST(RandomGraphs, Inference) { expectAsTheReference({.inference = true}, 300, 4
 TEST(RandomGraphs, Checkpointed) { expectAsTheReference({.checkpointing = true}, 400, 40); }
 TEST(RandomGraphs, CheckpointedAndUnfused) {
   expectAsTheReference({.fusion = false, .checkpointing = true}, 500, 20);
+}
+
+TEST(RandomGraphs, EarlierBackwardPassesChangeNoGradient) {
+  expectAsTheReference({}, 700, 40, true);
+  expectAsTheReference({.checkpointing = true}, 800, 20, true);
 }
 
 // Large enough for pipelines, whose slabs depend on the threads.

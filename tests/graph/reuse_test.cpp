@@ -133,6 +133,20 @@ TEST_F(Memoization, ANodeClearedBeforeItRanGetsItsValueLater) {
   EXPECT_VALUES(run(doubled(-weight())), {-2, -4});
 }
 
+TEST_F(Memoization, DropsWhatGoesUnusedAndKeepsTheRest) {
+  const auto step = [&](int strength) {
+    g->clear();
+    const Expr large = g->param("large", {1 << 16}, inits::ones());
+    run(total(doubled(large * strength)) + total(doubled(weight())));
+  };
+  for (int strength = 2; strength < 102; ++strength) step(strength);
+  EXPECT_EQ(computed, 101);
+  step(101);
+  EXPECT_EQ(computed, 101);
+  step(2);
+  EXPECT_EQ(computed, 102);
+}
+
 TEST_F(Memoization, ResultsFollowWritesAndLoads) {
   const auto results = [&] {
     g->clear();

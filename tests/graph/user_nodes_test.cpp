@@ -179,6 +179,29 @@ TEST_F(UserNodes, EqualDecidesWhereHashesCollide) {
   }
 }
 
+TEST_F(UserNodes, AreNotMergedOverArgumentsThatTheyDoNotCompare) {
+  struct Times : UnaryNodeOp {
+    Times(Expr a, float by) : UnaryNodeOp(std::move(a)), factor(by) {}
+    const std::string type() override { return "times"; }
+    void forward() override { Element(_1 = _2 * factor, val_, child(0)->val()); }
+    float factor;
+  };
+  struct Twice : Times {
+    explicit Twice(Expr a) : Times(std::move(a), 2) {}
+  };
+  struct Thrice : Times {
+    explicit Thrice(Expr a) : Times(std::move(a), 3) {}
+  };
+  for (const bool inference : {false, true}) {
+    g = makeGraph({.inference = inference});
+    const Expr x = param({1, 2});
+    EXPECT_VALUES(run(Expression<Times>(x, 2.f) + Expression<Times>(x, 5.f)), {7, 14});
+    EXPECT_VALUES(run(Expression<Twice>(x) + Expression<Thrice>(x)), {5, 10});
+    g->clear();
+    EXPECT_VALUES(run(Expression<Times>(x, 4.f)), {4, 8});
+  }
+}
+
 TEST_F(UserNodes, BaseClassesSupplyDefaults) {
   struct Plain : UnaryNodeOp {
     using UnaryNodeOp::UnaryNodeOp;

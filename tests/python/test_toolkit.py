@@ -1,4 +1,5 @@
 import pickle
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -135,3 +136,41 @@ def test_the_stubs_type_a_users_program(sh, tmp_path):
     )
     errors = sh(f"'{sys.executable}' -m mypy --strict user.py >&2", tmp_path, status=1)
     assert [line.split(":")[1] for line in errors.splitlines() if ": error:" in line] == ["5", "6"]
+
+
+def test_a_pickled_translator_works_from_another_folder(toy, lines, tmp_path, monkeypatch):
+    monkeypatch.chdir(toy)
+    translator = weft.Translator("model.npz", beam_size=2, source_prefix="one")
+    stored = pickle.dumps(translator)
+    monkeypatch.chdir(tmp_path)
+    assert pickle.loads(stored).translate(lines) == translator.translate(lines)
+
+
+@pytest.mark.parametrize(("seed", "distinct"), [(0, 4), (5, 1)])
+def test_forked_workers_draw_alike_only_with_a_seed(sh, toy, seed, distinct):
+    program = f"""
+import multiprocessing, weft
+translator = weft.Translator("model.npz", beam_size=1, output_sampling=["full", 5], seed={seed})
+translator.translate(["one two"] * 64)
+def draw(_):
+    graph = weft.Graph(seed={seed} or None)
+    numbers = tuple(graph.fill(100000, weft.inits.normal()).value[:4].tolist())
+    return numbers, tuple(t.text for t in translator.translate(["one two"] * 64))
+with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+    print(*(len(set(each)) for each in zip(*pool.map(draw, range(4), 1))))
+"""
+    printed = sh(f"timeout 60 '{sys.executable}' -c '{program}'", toy)
+    assert printed.split() == [str(distinct)] * 2
+
+
+@pytest.mark.parametrize("name", ["TERM", "HUP"])
+def test_training_saves_before_a_signal_ends_python(sh, toy, tmp_path, name):
+    options = f'model="{tmp_path}/m.npz", log="{tmp_path}/log", after="0e", disp_freq=5'
+    program = f'import weft; weft.train(config="train.yml", {options})'
+    sh(
+        f"'{sys.executable}' -c '{program}' & "
+        f"until grep -qs Cost '{tmp_path}/log'; do sleep 0.02; done; kill -{name} $!; wait $!",
+        toy,
+        status=128 + signal.Signals["SIG" + name],
+    )
+    assert (tmp_path / "m.npz.optimizer.npz").exists()

@@ -181,5 +181,20 @@ TEST(Checkpoints, OneOfAnotherModelChangesNothing) {
   }
 }
 
+TEST(KeyValueCache, ReservesAtMostTwiceItsNeed) {
+  constexpr int kWidth = 256;
+  constexpr int kLayers = 16;
+  const Graph g = makeGraph({.inference = true});
+  std::vector<nn::KeyValueCache> caches(kLayers);
+  for (int length = 0; length < 300; length = caches[0].length()) {
+    const int more = length == 0 ? 100 : 1;
+    Expr x = g->constant({1, more, kWidth}, inits::normal());
+    for (nn::KeyValueCache& cache : caches) x = cache.attend(x, x, x, {.causal = true});
+    run(x);
+    const size_t need = sizeof(float) * 2 * kLayers * kWidth * (length + more);
+    ASSERT_LE(g->allocator()->peak(), 2 * need) << "after " << length;
+  }
+}
+
 }  // namespace
 }  // namespace weft::test

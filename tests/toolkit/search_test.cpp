@@ -97,6 +97,40 @@ TEST_F(Search, AWiderBeamFindsWhatGreedyMissesAndIsNotRefilled) {
   EXPECT_EQ(beam[1].words, Sentence(6, 2));
 }
 
+TEST_F(Search, BeamsOfAnyWidthKeepTheBestContinuations) {
+  const auto byHand = [](size_t beamSize, size_t limit) {
+    std::vector<std::pair<float, size_t>> live{{0, 0}};
+    Floats ended;
+    for (size_t length = 1; length <= limit; ++length) {
+      std::vector<std::pair<float, size_t>> longer;
+      for (const auto& [sum, last] : live) {
+        for (const size_t word : {0, 2, 3})
+          longer.emplace_back(sum + std::log(kNext[4 * last + word]), word);
+      }
+      std::ranges::sort(longer, std::greater());
+      longer.resize(std::min(longer.size(), beamSize - ended.size()));
+      live.clear();
+      for (const auto& [sum, last] : longer) {
+        if (last == 0 || length == limit)
+          ended.push_back(sum);
+        else
+          live.emplace_back(sum, last);
+      }
+    }
+    std::ranges::sort(ended, std::greater());
+    return ended;
+  };
+  for (const size_t beamSize : {32, 33, 200}) {
+    const std::vector<size_t> lengths{3, 2, 4};
+    const auto found = search(lengths, {.beamSize = beamSize});
+    for (size_t i = 0; i < lengths.size(); ++i) {
+      Floats scores;
+      for (const nmt::Hypothesis& hypothesis : found[i]) scores.push_back(hypothesis.score);
+      EXPECT_VALUES(scores, byHand(beamSize, 3 * lengths[i]), {.atol = 1e-4}) << beamSize;
+    }
+  }
+}
+
 TEST_F(Search, LengthAndPenaltyChangeOnlyTheRanking) {
   const auto beam = search({2}, {.beamSize = 2, .normalize = 2, .wordPenalty = -0.25f})[0];
   const double sum = std::log(0.3 * std::pow(0.45, 5));

@@ -179,5 +179,43 @@ TEST_F(CorpusForms, SampledPiecesSpellTheTextAndFollowTheSeed) {
   EXPECT_ERROR(costs({"--sentencepiece-alphas", "0.5"}), "only where SentencePiece cuts the text");
 }
 
+TEST_F(CorpusForms, ASpreadsheetsFileGivesTheCleanOnesModel) {
+  const auto modelOf = [](const std::string& text) {
+    printed("rm -f model.* src.yml trg.yml");
+    train({"--tsv", "-t", write("c.tsv", text), "--after", "2e"});
+    return contentsOf("src.yml") + contentsOf("trg.yml") + contentsOf("model.npz");
+  };
+  const std::string clean = modelOf("he said \"hi\", twice\t\"HI\" ZWEIMAL\na b\tA\n");
+  for (const char* saved : {"\"he said \"\"hi\"\", twice\"\t\"\"\"HI\"\" ZWEIMAL\"\na b\tA\n",
+                            "\"he said \"\"hi\"\", twice\"\t\"\"\"HI\"\" "
+                            "ZWEIMAL\"\t\r\n\"a\nb\"\t\"A\"\t\r\n\t\t\r\n\r\n",
+                            "he said \"hi\", twice\t\"HI\" ZWEIMAL\t\na b\tA\t\n\n\n"})
+    EXPECT_TRUE(modelOf(saved) == clean) << saved;
+}
+
+TEST_F(CorpusForms, QuotesStayUnlessEveryFieldWithOneIsQuoted) {
+  train({"--tsv", "-t", write("c.tsv", "\"a\"\t\"A\"\n\"b\tB\nc\"\tC \"\n"), "--after", "1u"});
+  const nmt::Vocabulary words("src.yml");
+  for (const char* token : {"\"a\"", "\"b", "c\""}) EXPECT_NE(words.find(token), words.unknown());
+}
+
+TEST_F(CorpusForms, BlankLastLinesOfOneFileDoNotCount) {
+  const Floats clean = costs({});
+  printed("yes 1 | head -n 400 > weights; echo >> weights; printf '\\n \\n' >> train.trg");
+  EXPECT_VALUES(costs({"--data-weighting", "weights"}), clean);
+}
+
+TEST_F(CorpusForms, LongPairsAreKeptUnlessAStoredRunHasItsOwnLimit) {
+  std::string line = "a";
+  for (int i = 0; i < 500; ++i) line += " b";
+  const Lines flags = {"--tsv", "-t", write("c.tsv", "a\tA\n" + line + "\tB\n"), "--log",
+                       "train.log"};
+  train(flags + Lines{"--after", "1e", "-m", "new.npz"});
+  EXPECT_EQ(logged("Seen 2 samples").size(), 1U);
+  train(flags + Lines{"--after", "1e", "--max-length", "50"});
+  train(flags + Lines{"--after", "2e"});
+  EXPECT_EQ(logged("Seen 1 samples").size(), 2U);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -54,7 +54,7 @@ TEST_F(Faults, KillsAtRandomMomentsChangeNoBit) {
 }
 
 TEST_F(Faults, ASignalSavesFirstEvenIfItComesTwice) {
-  for (const auto& [signal, status] : {std::pair("TERM", 143), {"INT", 130}}) {
+  for (const auto& [signal, status] : {std::pair("TERM", 143), {"INT", 130}, {"HUP", 129}}) {
     const std::string kill = formatMessage("kill -{} $!; kill -{} $!; wait $!", signal, signal);
     EXPECT_EQ(shell("rm -f model.* train.log; weft train -c toy.yml --after 0e --disp-freq 5 --log "
                     "train.log &\n" +
@@ -65,6 +65,25 @@ TEST_F(Faults, ASignalSavesFirstEvenIfItComesTwice) {
     EXPECT_TRUE(mentions(contentsOf("model.npz.progress.yml"),
                          {"\nbatches: " + stopped.substr(stopped.rfind(' ') + 1) + '\n'}));
   }
+}
+
+TEST_F(Faults, AClosedLogPipeCostsNoWork) {
+  const std::string run = "weft train -c toy.yml --quiet=false --disp-freq 1 --log train.log ";
+  EXPECT_EQ(
+      shell(run + "--after 0e 2> >(:) &\n" + untilLogged("Up. 20") + "kill $!; wait $!").status,
+      143);
+  EXPECT_TRUE(std::filesystem::exists("model.npz.optimizer.npz"));
+}
+
+TEST_F(Faults, RunningOutOfMemoryCostsNoWork) {
+  printed(
+      "for s in src trg; do line=$(cat train.$s{,,,,} | xargs -s 99999); yes $line | head -n 16 >> "
+      "train.$s; done");
+  const Outcome outcome = shell(
+      "prlimit --data=150000000 weft train -c toy.yml --max-length 9000 --shuffle none "
+      "--maxi-batch 1 --cpu-threads 1");
+  EXPECT_TRUE(mentions(outcome.err, {"Error: ", "memory"}));
+  EXPECT_TRUE(mentions(contentsOf("model.npz.progress.yml"), {"\nbatches: 25\n"}));
 }
 
 TEST_F(Faults, ASignalIsHeardWhileThePipeIsSilent) {

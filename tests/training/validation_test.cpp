@@ -20,6 +20,15 @@ TEST(Metrics, AreSacreBleus) {
       {{"abcdefg h i j"}, {"abc"}, 0.00000000, 57.90258449},
       {{"a b c"}, {"a b c"}, 0.00000000, 100.00000000},
       {{"p q r s"}, {"w x y z"}, 0.00000000, 0.00000000},
+      // With its tokenizers zh and char.
+      {{"狗在公园里跑步。", "他有3只猫, OK?"},
+       {"一只狗在公园跑步。", "他有 3 只小猫, OK?"},
+       52.87881125,
+       42.38407419},
+      {{"犬がコーヒーを飲む", "สุนัขวิ่งในสวน"},
+       {"猫がコーヒーを飲んだ", "สุนัขเดินในสวน"},
+       58.78966984,
+       47.74858757},
   };
   for (const auto& [translations, references, bleu, chrf] : cases) {
     EXPECT_NEAR(nmt::bleu(translations, references), bleu, 1e-7) << translations[0];

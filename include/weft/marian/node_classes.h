@@ -50,6 +50,8 @@ class OperatorNode : public NaryNodeOp {
   void allocate() override {}
   void forward() override;
   void backward() override;
+  /// The arguments are all in the operator's result.
+  bool equal(Expr other) override { return NaryNodeOp::equal(other); }
 
  protected:
   OperatorNode(const std::vector<Expr>& inputs, std::string label);
