@@ -15,16 +15,19 @@ using ir::Ref;
 
 bool isGone(const Node& node) { return node.done && !node.data; }
 
+[[noreturn]] void refuseWritten(Node& input) {
+  throwError(
+      "{} has been written to since the forward pass, but its earlier value is needed for a "
+      "gradient or to compute a node again; differentiate before the write, or cut the earlier "
+      "steps off with stopGradient",
+      describe(viewedBy(input)));
+}
+
 // A gradient, and a value that is computed again, need the inputs as they were.
 void requireUnchangedInputs(const Node& node) {
   if (node.asOf == 0 || node.asOf == lastWriteTime()) return;
   for (Node* input : node.inputs()) {
-    if (input->writtenAt() <= node.asOf) continue;
-    throwError(
-        "{} has been written to since the forward pass, but its earlier value is needed for a "
-        "gradient or to compute a node again; differentiate before the write, or cut the earlier "
-        "steps off with stopGradient",
-        describe(viewedBy(*input)));
+    if (input->writtenAt() > node.asOf) refuseWritten(*input);
   }
 }
 

@@ -46,7 +46,9 @@ Ref fullLike(const Ref& like, double value);
 Ref scaledTo(const Ref& a, double scale, const Shape& shape);
 /// Exact in any plain type.
 Ref compare(Fn fn, const Ref& a, const Ref& b);
-Ref cast(const Ref& a, Type type);
+inline Ref cast(const Ref& a, Type type) {
+  return a->type == type ? a : a->tape->add(Op::Cast, type, a->shape, {a});
+}
 /// In the type that the graph computes in.
 inline Ref asFloat(const Ref& a) { return cast(a, a->tape->real); }
 

@@ -68,7 +68,10 @@ Saves savesOfPointwise(const Node& node) {
 
 void differentiatePointwise(Gradient& g) {
   const auto args = g.node.args.as<PointwiseArgs>();
-  Term operands[3] = {args.numbers[0], args.numbers[1], args.numbers[2]};
+  Term operands[3] = {0, 0, 0};
+  if (args.numberSlots != 0) {
+    for (int slot = 0; slot < 3; ++slot) operands[slot].number = args.numbers[slot];
+  }
   forEachInput(args, [&](int slot, size_t i) { operands[slot] = g.x(i); });
   forEachInput(args, [&](int slot, size_t i) {
     if (!g.wants(i)) return;
@@ -91,7 +94,7 @@ Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs,
   Ref node = tape.add(Op::Pointwise, tape.real, shape, inputs, args);
   if (node->exposed) return node;  // an equal node, which has its flags and label already
   node->label = labelOf(args.fn);
-  node->isBoolean = givesBooleans(args, inputs);
+  if (!tape.buildingBackward) node->isBoolean = givesBooleans(args, inputs);
   if (node->trainable && (readsOf(args.fn, 0) | readsOf(args.fn, 1)) == 0) node->trainable = false;
   return node;
 }
@@ -156,9 +159,5 @@ Ref compare(Fn fn, const Ref& a, const Ref& b) {
 
 const OpRow kCastRow{.label = "cast",
                      .differentiate = [](Gradient& g) { g.add(0, cast(g.dy, g.x(0)->type)); }};
-
-Ref cast(const Ref& a, Type type) {
-  return a->type == type ? a : a->tape->add(Op::Cast, type, a->shape, {a});
-}
 
 }  // namespace weft::ir
