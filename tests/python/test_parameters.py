@@ -130,7 +130,8 @@ def test_each_parameter_trains_as_if_it_were_alone(make, tmp_path):
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_an_adapter_trains_resumes_and_saves_on_a_narrow_base(dtype, tmp_path):
     base = weft.Graph(dtype=dtype, seed=1)
-    nn.Linear("base", 8)(base.ones((1, 8))).value
+    nn.Linear("base", 8)(base.ones((1, 8)))
+    base.forward()
     base.save(tmp_path / "base.safetensors")
     x = np.random.default_rng(1).normal(size=(16, 8))
 
