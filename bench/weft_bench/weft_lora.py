@@ -74,7 +74,7 @@ def main(results: str, threads: str, folder: str, sequences: str, tokens: str) -
     first: dict[str, Any] = {"ids": ids, "loss": differentiate().value}
     for name, parameter in graph.parameters.items():
         if parameter.trainable:
-            first |= {name: parameter.value.copy(), f"gradient of {name}": parameter.grad.copy()}
+            first |= {name: parameter.value, f"gradient of {name}": parameter.grad}
     np.savez(results, **first)
     serve(step)
 

@@ -17,7 +17,7 @@ def _is_basic(subscript: Any) -> bool:
 def _host_array(subscript: Any) -> Array:
     array = as_array(subscript)
     if isinstance(subscript, Expr) and subscript.is_boolean:
-        return array != 0
+        return array.astype(bool)
     if array.dtype.kind == "f" and array.size > 0:
         raise Error(f"indices must be whole numbers, not {array.dtype}")
     return array.astype(np.intp) if array.dtype.kind == "f" else array

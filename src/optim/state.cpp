@@ -76,6 +76,7 @@ void Optimizer::State::prepare(const std::function<bool(const Member&)>& wanted)
 
 void Optimizer::State::growSlabs(const std::function<bool(const Member&)>& wanted) {
   std::vector<io::Item> kept;
+  kept.reserve(slabs.size());
   for (const Slab& slab : slabs) kept.push_back(whole(slab));
   const Ptr<TensorAllocator> keptMemory = memory;
   const std::vector<Member> before = flat.members;

@@ -117,7 +117,7 @@ TEST_F(Recipes, APrecisionIsAcceptedWhereverOneIsNamed) {
   const std::string run = "head -3 train.src | weft score -m model.npz -t - <(head -3 train.trg) ";
   const Lines exact = printed(run);
   for (const std::string type : {"int8", "float16"}) {
-    const Lines rounded = printed(run + "--gemm-type " + type);
+    const Lines rounded = printed((run + "--gemm-type ").append(type));
     EXPECT_NE(rounded, exact);
     EXPECT_TRUE(areAlike(rounded, exact, 0.1));
     for (const char* flag : {"--precision ", "--gemm-precision "})

@@ -55,8 +55,10 @@ struct QuotedRecord {
         field += ' ';
         continue;
       }
-      if (line[at] == '"' && line[++at] != '"') return true;
-      hasInnerQuote = hasInnerQuote || line[at] == '"';
+      if (line[at] == '"') {
+        if (line[++at] != '"') return true;
+        hasInnerQuote = true;
+      }
       field += line[at];
     }
     return false;

@@ -2,7 +2,6 @@
 
 #include <unicode/uchar.h>
 #include <unicode/uscript.h>
-#include <unicode/utf8.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -18,14 +17,20 @@ namespace {
 
 using Units = std::vector<std::string_view>;
 
+/// The first character of the text, and its length in bytes.
+std::pair<utf8proc_int32_t, size_t> firstCharacter(std::string_view text) {
+  utf8proc_int32_t character = 0;
+  const utf8proc_ssize_t length = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
+  if (length <= 0) throwError("the text to score is not UTF-8");
+  return {character, length};
+}
+
 /// Words, or without `wholeWords` their characters. White space is Unicode's.
 Units unitsOf(std::string_view text, bool wholeWords) {
   Units units;
   for (bool isInWord = false; !text.empty();) {
-    utf8proc_int32_t character = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate(
-        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &character);
-    if (length <= 0) throwError("the text to score is not UTF-8");
+    const auto [character, length] = firstCharacter(text);
     const utf8proc_property_t& kind = *utf8proc_get_property(character);
     const bool isSpace =
         kind.category == UTF8PROC_CATEGORY_ZS || kind.bidi_class == UTF8PROC_BIDI_CLASS_WS ||
@@ -69,13 +74,11 @@ bool isUnspaced(UChar32 character) {
 
 std::string withUnspacedParted(std::string_view text) {
   std::string parted;
-  for (int32_t end = 0; end < std::ssize(text);) {
-    const int32_t start = end;
-    UChar32 character = 0;
-    U8_NEXT(reinterpret_cast<const uint8_t*>(text.data()), end, static_cast<int32_t>(text.size()),
-            character);
+  while (!text.empty()) {
+    const auto [character, length] = firstCharacter(text);
     const char* space = isUnspaced(character) ? " " : "";
-    parted.append(space).append(text.substr(start, end - start)).append(space);
+    parted.append(space).append(text.substr(0, length)).append(space);
+    text.remove_prefix(length);
   }
   return parted;
 }

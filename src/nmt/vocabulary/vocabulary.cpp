@@ -39,6 +39,7 @@ std::vector<PieceRange> overlapsOf(const std::vector<size_t>& plain,
     return static_cast<uint32_t>(std::ranges::upper_bound(drawn, place) - drawn.begin());
   };
   std::vector<PieceRange> overlaps;
+  overlaps.reserve(plain.size() + 1);
   size_t start = 0;
   for (const size_t end : plain)
     overlaps.push_back({pieceAt(std::exchange(start, end)), std::min(pieceAt(end - 1) + 1, count)});
