@@ -6,3 +6,4 @@
 #include "weft/nn/modules.h"
 #include "weft/nn/recurrent.h"
 #include "weft/nn/row_cache.h"
+#include "weft/nn/transformer.h"

@@ -131,7 +131,11 @@ Expr topkIndices(Expr a, int k, int axis, bool descending = true);
 /// For a search: `topk(logsoftmax(logits), k, -1)`, in which the columns that are not 0 in the row
 /// `excluded`, unless that is null, get minus infinity after the softmax. It has no gradient. Right
 /// after a product with constant weights it takes the logits as they come, and never stores them.
-Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded = nullptr);
+///
+/// `asked` is null, or lists columns for each row. They count as excluded among the best, and
+/// follow those in the results with their own scores. A column that is out of range has the logit
+/// 0, so its score is what the softmax adds to each logit of the row.
+Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded = nullptr, Expr asked = nullptr);
 /// A NaN wins in both, as it does in `max` and `min`.
 Expr2 argmax(Expr a, int axis);
 Expr2 argmin(Expr a, int axis);

@@ -118,14 +118,14 @@ nb::bytes train(const Settings& settings) {
 
 void bindToolkit(nb::module_ module) {
   WithoutGil::prepareForExit();
-  nb::class_<Translator>(module, "Worker", "A translator for one thread at a time.")
+  nb::class_<Translator>(module, "Translator", "A model with one set of options.")
       .def("__init__",
            [](Translator* self, const Settings& settings) {
              const nmt::Options options = optionsOf(Command::translate, settings);
              const WithoutGil span;
              new (self) Translator(options);
            })
-      .def("sibling",
+      .def("with_options",
            [](const Translator& self, const Settings& changes) {
              return self.with(optionsOf(Command::translate, changes));
            })

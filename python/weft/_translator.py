@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ._hub import located
-from ._native.toolkit import Worker
+from ._native.toolkit import Translator as Native
 from ._options import FilePath, Settings, Value, listed, settings_of
 
 REMEMBERED_OPTIONS = 8
@@ -64,7 +64,7 @@ def _with_absolute_paths(settings: Settings) -> Settings:
 
 
 class Translator:
-    """A loaded model. Any number of threads may use it at once, over one copy of its weights.
+    """A loaded model. Any number of threads may use it at once, and their lines share batches.
 
     `model` is a file, a folder, a zip or a name on Hugging Face; several form an ensemble. The
     options are those of `weft translate --help`, with underscores. Those of search, such as
@@ -82,47 +82,39 @@ class Translator:
         self._load(settings_of(defaults | _with_soft_alignment(options)))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("_first", "_idle")
-        }
+        return {name: value for name, value in vars(self).items() if name != "_with"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._load(self._settings)
 
     def _load(self, settings: Settings) -> None:
-        self._first = Worker(settings)
+        first = Native(settings)
         self._settings = _with_absolute_paths(settings)
-        self._idle = functools.lru_cache(REMEMBERED_OPTIONS)(lambda changes: list[Worker]())
-        self._idle(repr({})).append(self._first)
+        self._with = functools.lru_cache(REMEMBERED_OPTIONS)(
+            lambda changes: first.with_options(dict(changes))
+        )
 
     def _run(
         self, work: Callable[..., T], options: Mapping[str, Value], *texts: Iterable[str]
     ) -> T:
-        """Has a worker do it that has these options, and that no other thread is using."""
         changes = settings_of(_with_soft_alignment(options)) if options else {}
-        idle = self._idle(repr(changes))
-        try:
-            worker = idle.pop()
-        except IndexError:
-            worker = self._first.sibling(changes)
-        result = work(worker, *map(_encoded, texts))
-        idle.append(worker)
-        return result
+        native = self._with(tuple((name, tuple(values)) for name, values in changes.items()))
+        return work(native, *map(_encoded, texts))
 
     def translate(
         self, lines: Iterable[str], *, prefixes: Iterable[str] = (), **options: Value
     ) -> list[Translation]:
         """The best translation of each line, which starts with its prefix if there are any."""
-        return [Translation(*t) for t in self._run(Worker.translate, options, lines, prefixes)]
+        return [Translation(*t) for t in self._run(Native.translate, options, lines, prefixes)]
 
     def translate_n_best(self, lines: Iterable[str], **options: Value) -> list[list[Translation]]:
         """Each line's whole beam, the best first. Lines are not split into sentences."""
-        beams = self._run(Worker.translate_n_best, options, lines)
+        beams = self._run(Native.translate_n_best, options, lines)
         return [[Translation(*t) for t in beam] for beam in beams]
 
     def score(
         self, sources: Iterable[str], targets: Iterable[str], **options: Value
     ) -> list[Score]:
         """How probable each target is as the translation of its source."""
-        return [Score(*s) for s in self._run(Worker.score, options, sources, targets)]
+        return [Score(*s) for s in self._run(Native.score, options, sources, targets)]

@@ -80,7 +80,7 @@ Cost costOf(const UnpackColumns& unpack) {
   return perElement("gather", unpack.count * unpack.k, 0, 2);
 }
 
-Cost costOf(const Likeliest& kernel) {
+Cost costOf(const TopKLogSoftmax& kernel) {
   const Cost alone = perElement("top-k of softmax", kernel.rows * kernel.columns, 5, 1);
   if (!kernel.product) return alone;
   const Cost product = costOf(*kernel.product);

@@ -191,13 +191,17 @@ struct UnpackColumns {
 };
 
 /// The `k` largest of each row's log-softmax, in order, and their columns; ties by column.
-struct Likeliest {
+struct TopKLogSoftmax {
   int64_t rows, columns, k;
   const float* logits;
   /// In place of those, a product with `weights` that gives them.
   const Gemm* product;
   /// Null, or for each column whether it gets minus infinity after the softmax.
   const float* excluded;
+  /// For each row, `askedCount` columns that are left out of the best, and listed after them. One
+  /// that is out of range has the logit 0.
+  const uint32_t* asked;
+  int64_t askedCount;
   float* values;
   float* positions;
 };
@@ -348,7 +352,7 @@ struct MaxPoolGrad {
   X(Map) X(Reduce) X(Scan) X(Copy) X(Cast) X(Compare) X(Gather) X(Scatter) X(TopK) X(Random)    \
   X(Gemm) X(Pack) X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm)         \
   X(NormGrad) X(Attention) X(AttentionGrad) X(Convolution) X(PackFilters) X(FilterGrad)         \
-  X(MaxPool) X(MaxPoolGrad) X(PackWeights) X(UnpackColumns) X(Likeliest)
+  X(MaxPool) X(MaxPoolGrad) X(PackWeights) X(UnpackColumns) X(TopKLogSoftmax)
 // clang-format on
 
 class Pipeliner;

@@ -167,8 +167,8 @@ void launch(const Resources& resources, Node& node) {
       return resources.launch(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(),
                                            node.args.as<ir::TopKArgs>().descending, in(0).type,
                                            in(0).data, node.values<uint32_t>()});
-    case Op::Likeliest:
-      return launchLikeliest(resources, node);
+    case Op::TopKLogSoftmax:
+      return launchTopKLogSoftmax(resources, node);
     case Op::Reduce: {
       prepareOutput(resources, node);
       const kernel::Operand source{in(0).values()};

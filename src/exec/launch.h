@@ -21,8 +21,8 @@ void announce(const ir::Node& node);
 bool needsValue(const ir::Node& node, size_t input);
 void launchGemm(const Resources& resources, ir::Node& node);
 void launchPackedRows(const Resources& resources, ir::Node& node);
-void launchLikeliest(const Resources& resources, ir::Node& node,
-                     const kernel::Gemm* product = nullptr);
+void launchTopKLogSoftmax(const Resources& resources, ir::Node& node,
+                          const kernel::Gemm* product = nullptr);
 /// Whether one kernel can compute both, and need not store the product.
 bool isEpilogue(const Context& context, const ir::Node& product, const ir::Node& reader);
 void launchWithEpilogue(const Resources& resources, ir::Node& product, ir::Node& reader);

@@ -155,18 +155,28 @@ void launchPackedRows(const Resources& resources, Node& node) {
                                          node.input(0).values<uint32_t>(), node.values()});
 }
 
-void launchLikeliest(const Resources& resources, Node& node, const kernel::Gemm* product) {
+void launchTopKLogSoftmax(const Resources& resources, Node& node, const kernel::Gemm* product) {
   resources.allocate(node);
   const Node& logits = node.input(0);
-  const int64_t k = node.shape.back();
-  resources.launch(kernel::Likeliest{node.count / 2 / k, logits.shape.back(), k, logits.values(),
-                                     product,
-                                     node.operandCount() > 1 ? node.input(1).values() : nullptr,
-                                     node.values(), node.valuesFrom(node.count / 2)});
+  const float* excluded = nullptr;
+  const Node* asked = nullptr;
+  for (size_t i = 1; i < node.operandCount(); ++i) {
+    if (node.input(i).type == Type::uint32) {
+      asked = &node.input(i);
+    } else {
+      excluded = node.input(i).values();
+    }
+  }
+  const int64_t askedCount = asked ? asked->shape.back() : 0;
+  resources.launch(kernel::TopKLogSoftmax{
+      node.shape[1], logits.shape.back(), node.shape.back() - askedCount, logits.values(), product,
+      excluded, asked ? asked->values<uint32_t>() : nullptr, askedCount, node.values(),
+      node.valuesFrom(node.count / 2)});
 }
 
 bool isEpilogue(const Context& context, const Node& product, const Node& reader) {
-  if (product.op != Op::Gemm || (reader.op != Op::Likeliest && !isActivation(reader))) return false;
+  if (product.op != Op::Gemm || (reader.op != Op::TopKLogSoftmax && !isActivation(reader)))
+    return false;
   if (product.readers != 1 || product.kept() || product.data || product.hasAddend ||
       product.observed || reader.observed)
     return false;
@@ -176,8 +186,8 @@ bool isEpilogue(const Context& context, const Node& product, const Node& reader)
 
 void launchWithEpilogue(const Resources& resources, Node& product, Node& reader) {
   kernel::Gemm gemm = gemmKernel(resources, product);
-  if (reader.op == Op::Likeliest) {
-    launchLikeliest(resources, reader, &gemm);
+  if (reader.op == Op::TopKLogSoftmax) {
+    launchTopKLogSoftmax(resources, reader, &gemm);
   } else {
     resources.allocate(reader);
     gemm.c = reader.values();

@@ -193,7 +193,7 @@ void Pass::run(const Resources& resources, Observer* observer) {
     const kernel::Pipeliner* pipeliner = resources.context.kernels().pipeliner();
     // An activation is as well off in a band, but logits are better never stored.
     Node* next = node->op == Op::Gemm && i + 1 < order_.size() ? order_[i + 1].get() : nullptr;
-    const bool prefersEpilogue = next && next->op == Op::Likeliest;
+    const bool prefersEpilogue = next && next->op == Op::TopKLogSoftmax;
     if (prefersEpilogue && runsWithEpilogue(resources, *node, *next)) continue;
     if (pipeliner && joinsBand(resources, node, *pipeliner)) continue;
     if (!next || !runsWithEpilogue(resources, *node, *next)) runOrGroup(resources, node);

@@ -78,7 +78,7 @@ Ref select(const Ref& a, int axis, const Ref& indices);
 Ref scatterAdd(const Ref& a, int axis, const Ref& indices, int extent);
 Ref scatter(const Ref& a, int axis, const Ref& indices, const Ref& source);
 /// `[2, ..., k]`: the best of the last axis after a log-softmax, and their positions as floats.
-Ref likeliest(const Ref& logits, int k, const Ref& excluded);
+Ref topkLogSoftmax(const Ref& logits, int k, const Ref& excluded, const Ref& asked);
 Ref topKIndices(const Ref& a, int axis, int k, bool descending);
 
 // ops/reduce.cpp

@@ -30,7 +30,7 @@ struct OpRow {
   X(Param) X(Constant) X(Host) X(User)                                     /* ops/host.cpp */      \
   X(Pointwise) X(Compare) X(Cast)                                          /* ops/pointwise.cpp */ \
   X(View) X(Detach) X(Expand) X(Transpose) X(Slice) X(Pad) X(Paste) X(Concat) /* ops/shape.cpp */  \
-  X(Gather) X(ScatterAdd) X(Scatter) X(TopK) X(Likeliest)                  /* ops/selection.cpp */ \
+  X(Gather) X(ScatterAdd) X(Scatter) X(TopK) X(TopKLogSoftmax)                  /* ops/selection.cpp */ \
   X(Reduce) X(Scan)                                                        /* ops/reduce.cpp */    \
   X(Gemm) X(PackedRows)                                                    /* ops/gemm.cpp */      \
   X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm) X(NormGrad) /* ops/rows.cpp */ \

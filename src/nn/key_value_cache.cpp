@@ -1,5 +1,7 @@
 #include "weft/nn/key_value_cache.h"
 
+#include <numeric>
+
 #include "weft/operators.h"
 
 namespace weft::nn {
@@ -11,28 +13,25 @@ Expr KeyValueCache::attend(const Expr& q, const Expr& k, const Expr& v,
     throwError("KeyValueCache: it has no gradient; use an inference graph or setTraining(false)");
   const int batch = q->shape()[0];
   if (q->shape().size() != 3 || k->shape().size() != 3 || k->shape()[0] != batch ||
-      v->shape() != k->shape() || (!rows_.empty() && std::ssize(rows_) != batch)) {
+      v->shape() != k->shape() || (length() > 0 && std::ssize(rows_) != batch)) {
     throwError(
         "KeyValueCache: q ({}), k ({}) and v ({}) must be [batch, positions, width], with one "
         "batch throughout",
         q->shape(), k->shape(), v->shape());
   }
   // The first positions lie in order, and so can use the matrix products.
-  Expr y = rows_.empty() ? attention(q, k, v, options) : nullptr;
+  Expr y = length() == 0 ? attention(q, k, v, options) : nullptr;
 
-  std::vector<std::vector<IndexType>> rows = rows_;
-  rows.resize(batch);
-  std::vector<IndexType> keyRows;
-  auto next = static_cast<IndexType>(keys_.size());
-  for (std::vector<IndexType>& own : rows) {
-    for (int i = 0; i < k->shape()[1]; ++i) own.push_back(next++);
-    keyRows.insert(keyRows.end(), own.begin(), own.end());
-  }
-  const Expr keys = keys_.append(flatten_2d(k));
-  const Expr values = values_.append(flatten_2d(v));
+  SequenceRows rows = rows_;
+  std::vector<IndexType> same(rows.size());
+  std::iota(same.begin(), same.end(), 0);
+  const CacheSlots slots =
+      rows.advance(q->graph(), same, std::vector<IndexType>(batch, k->shape()[1]));
+  const Expr keys = keys_.write(slots, flatten_2d(k));
+  const Expr values = values_.write(slots, flatten_2d(v));
   if (!y) {
-    const AttentionLayout layout(q->graph(), std::vector<IndexType>(batch, q->shape()[1]),
-                                 std::vector<IndexType>(batch, length() + k->shape()[1]), keyRows);
+    const AttentionLayout layout =
+        rows.layout(q->graph(), std::vector<IndexType>(batch, q->shape()[1]));
     y = reshape(packedAttention(flatten_2d(q), keys, values, layout, options), q->shape());
   }
   rows_ = std::move(rows);

@@ -10,10 +10,10 @@
 #include <string>
 
 #include "data/annotations.h"
-#include "decode/n_best.h"
-#include "import/torch_file.h"
+#include "store/torch_file.h"
 #include "text/parallel_reader.h"
-#include "vocabulary/token_file.h"
+#include "tokens/token_file.h"
+#include "translate/n_best.h"
 
 namespace weft::test {
 

@@ -280,6 +280,30 @@ TEST_P(Weights, TopKOfASoftmaxBreaksTiesByColumnAndRanksExcludedOnesLast) {
   EXPECT_ERROR(topkLogSoftmax(logits, 5), "k is 5");
 }
 
+TEST_P(Weights, TopKOfASoftmaxListsAskedColumnsAfterTheBestOfTheOthers) {
+  constexpr IndexType kWords = 1500;
+  const Graph g = graphFor("float32");
+  const Expr b = g->param("b", {8, kWords}, inits::fromVector(gaussians(size_t{8} * kWords, 2)));
+  const Expr x = g->constant({3, 8}, inits::fromVector(gaussians(24, 1)));
+  const Floats logits = run(dot(x, b));
+  const Floats scores = run(logsoftmax(dot(x, b)));
+  const Floats order = run(cast(topkIndices(dot(x, b), 3, -1), Type::float32));
+  std::vector<IndexType> asked;
+  Floats expected;
+  for (size_t row = 0; row < 3; ++row) {
+    const auto ranked = [&](size_t rank) { return static_cast<IndexType>(order[3 * row + rank]); };
+    asked.insert(asked.end(), {ranked(1), kWords, kWords - 1});
+    for (const IndexType column : {ranked(0), ranked(2), ranked(1)})
+      expected.push_back(scores[row * kWords + column]);
+    expected.push_back(scores[row * kWords] - logits[row * kWords]);
+    expected.push_back(scores[(row + 1) * kWords - 1]);
+  }
+  const Expr list = reshape(g->indices(asked), {3, 3});
+  const Expr best = std::get<0>(topkLogSoftmax(dot(x, b), 2, nullptr, list));
+  EXPECT_VALUES(run(best), expected, {1e-5, 1e-5});
+  EXPECT_ERROR(topkLogSoftmax(dot(x, b), 2, nullptr, g->indices(asked)), "a row for each row");
+}
+
 ON_EACH_INSTRUCTION_SET(Weights);
 
 }  // namespace

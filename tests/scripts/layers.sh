@@ -14,4 +14,20 @@ check links team
 check exec 'core|backend|ir'
 check graph 'core|ir|exec|io'
 if grep -rnE '#include "(\.\./)+(core|backend|ir|exec|graph|io|team)/' nn optim nmt cli; then status=1; fi
+
+# The toolkit's folders form layers too.
+cd nmt || exit 1
+check text text
+check options text
+check log 'text|options'
+check store 'text|options'
+check tokens 'text|options|store'
+check model model
+check arch 'text|store|tokens|model'
+check search 'text|options'
+check system 'text|options|store|tokens|model|arch'
+check data 'text|options|tokens|system'
+check translate 'text|options|log|tokens|search|system|data'
+check convert 'text|options|log|store|tokens|system'
+check train 'text|options|log|store|tokens|search|system|data'
 exit $status

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "weft/nmt/vocabulary.h"
@@ -19,6 +20,8 @@ class Sentences {
   std::span<const Word> operator[](size_t i) const;
   const std::vector<Word>& words() const { return words_; }
   std::vector<IndexType> lengths() const;
+  /// All that it holds, for sending it to another process.
+  static auto members(auto& self) { return std::tie(self.words_, self.ends_); }
 
  private:
   std::vector<Word> words_;
@@ -32,6 +35,8 @@ struct SentencePairs {
 
   Sentences source;
   Sentences target;
+  /// Empty, or what the decoder reads before each target, such as a start token and a language.
+  Sentences prompts;
 };
 
 struct CorpusOptions {

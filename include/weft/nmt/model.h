@@ -14,6 +14,8 @@ struct Arrivals {
   Sentences sources;
   /// Empty, or for each source the words that its logits are restricted to, if any.
   std::vector<std::vector<Word>> shortlists;
+  /// As in SentencePairs. A prompt of any length is read in one step.
+  Sentences prompts;
 };
 
 /// The state of translating some sentences a word at a time. It lasts until the graph's `clear()`.

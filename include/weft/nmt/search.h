@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <optional>
 #include <string>
@@ -54,6 +55,9 @@ struct Guidance {
   uint64_t seed = 0;
   /// Whether the first word may be one that gives no text, such as `</s>`.
   bool allowBlankStart = true;
+  /// What the decoder reads first, as in SentencePairs. It is no part of the output or its score.
+  /// All tasks of a search have one, or none has.
+  Sentence prompt;
 };
 
 /// One model of an ensemble, with its parameters in that namespace of the graph.
@@ -84,6 +88,10 @@ struct SearchTask {
   Guidance guidance;
   /// Gets up to `beamSize` hypotheses, best first. Those of an empty source are empty.
   std::function<void(std::vector<Hypothesis>)> finish;
+  /// If not null, in place of the search's own.
+  Ptr<const SearchOptions> options;
+  /// If set, it gets an error that concerns this task alone, and the others go on.
+  std::function<void(std::exception_ptr)> fail;
 };
 
 /// Called often, on the thread that asked for the work. It cancels the work by throwing.
@@ -96,6 +104,8 @@ struct SearchRoom {
   /// Bounds memory: when a sentence's hypotheses have more words than this, counting those of a
   /// shared start once, only the best goes on.
   size_t wordsOfBeam = SIZE_MAX;
+  /// Or once their beam sizes add up to this.
+  size_t hypotheses = SIZE_MAX;
 };
 
 /// Translates many sentences at a time, and gives the place of one that has ended to the next. A
@@ -110,6 +120,16 @@ class BeamSearch {
   BeamSearch(BeamSearch&&) noexcept;
   BeamSearch& operator=(BeamSearch&&) noexcept;
   ~BeamSearch();
+
+  /// The task joins the others at the next step.
+  void add(SearchTask task, size_t wordsOfBeam = SIZE_MAX);
+  /// Gives each task one more word, and finishes those that have ended. After an error, cancel all.
+  void step();
+  /// Drops the tasks that are over, or all, and returns them.
+  std::vector<SearchTask> cancel(const std::function<bool(const SearchTask&)>& isOver = {});
+  /// What its tasks take up, and whether it is time to add one.
+  SearchRoom load() const;
+  bool hasRoom(const SearchRoom& room) const;
 
   /// Returns when all tasks are finished and `feed` has no other.
   void run(const Feed& feed, const SearchRoom& room = {}, const Poll& poll = {});

@@ -15,8 +15,8 @@ struct Translation : Hypothesis {
   Sentence source;
 };
 
-/// A loaded model with the options of `weft translate`. One thread uses it at a time, and it runs
-/// on up to `cpu-threads`.
+/// A loaded model with the options of `weft translate`. Any number of threads may translate and
+/// score with it at once. Their sentences share batches, on up to `cpu-threads` in all.
 class Translator {
  public:
   explicit Translator(const Options& options);
@@ -24,8 +24,7 @@ class Translator {
   Translator& operator=(Translator&&) noexcept;
   ~Translator();
 
-  /// Another one, over the same copy of the weights, for another thread or with other options of
-  /// search and output. These three may be called from any thread at any time.
+  /// Another one with other options of search and output, which shares the weights and the batches.
   Translator with(const Options& changes = Options(Command::translate)) const;
   const Vocabulary& sourceVocabulary() const;
   const Vocabulary& targetVocabulary() const;

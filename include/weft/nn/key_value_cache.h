@@ -1,8 +1,5 @@
 #pragma once
 
-#include <vector>
-
-#include "weft/attention.h"
 #include "weft/nn/row_cache.h"
 
 namespace weft::nn {
@@ -16,13 +13,12 @@ class KeyValueCache {
   /// `{batch, new positions, width}`.
   Expr attend(const Expr& q, const Expr& k, const Expr& v, const AttentionOptions& options = {});
   /// The positions so far.
-  int length() const { return rows_.empty() ? 0 : static_cast<int>(rows_[0].size()); }
+  int length() const { return rows_.size() == 0 ? 0 : static_cast<int>(rows_[0].size()); }
 
  private:
   RowCache keys_;
   RowCache values_;
-  /// For each sequence of the batch, its rows of the two.
-  std::vector<std::vector<IndexType>> rows_;
+  SequenceRows rows_;
 };
 
 }  // namespace weft::nn

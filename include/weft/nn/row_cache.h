@@ -1,23 +1,62 @@
+// The cache of a decoder: matrices that are written in place, and the rows that each sequence owns.
 #pragma once
 
-#include <cstddef>
+#include <span>
+#include <vector>
 
-#include "weft/expr.h"
+#include "weft/attention.h"
 
 namespace weft::nn {
+
+/// Where new rows go, in all the caches of a decoder, and how many rows those must have.
+struct CacheSlots {
+  Expr rows;
+  int capacity = 0;
+};
 
 /// A matrix that grows by rows from one `forward()` of an inference graph to the next, such as a
 /// decoder's keys. It lasts until the graph's `clear()`.
 class RowCache {
  public:
-  /// Returns the cache with `rows` after those it had; rows from `size()` on are unspecified.
-  /// Drop the result before the next call, which then appends without copying.
+  /// Returns the cache with `rows` in their slots; rows that were never written are unspecified.
+  /// Drop the result before the next call, which then copies nothing unless the capacity has grown.
+  const Expr& write(const CacheSlots& slots, const Expr& rows);
+  /// The same with `rows` after the `size()` that have been appended so far.
   Expr append(const Expr& rows);
-  size_t size() const { return used_; }
+  size_t size() const { return appended_; }
+  const Expr& contents() const { return storage_; }
 
  private:
   Expr storage_;
+  size_t appended_ = 0;
+};
+
+/// The rows of the caches that each sequence owns. Sequences with a common ancestor share its rows,
+/// so a beam search never reorders a cache. Rows that no sequence owns are used again.
+class SequenceRows {
+ public:
+  /// Up to that many rows, the caches never have to move.
+  explicit SequenceRows(size_t capacity = 0);
+
+  /// Sequence `i` now continues sequence `parents[i]`, or is new if there are not so many parents,
+  /// and gets `counts[i]` more rows.
+  CacheSlots advance(const Ptr<ExpressionGraph>& graph, const std::vector<IndexType>& parents,
+                     const std::vector<IndexType>& counts);
+  /// For attention to those rows, with so many queries for each sequence.
+  AttentionLayout layout(const Ptr<ExpressionGraph>& graph,
+                         const std::vector<IndexType>& queries) const {
+    return {graph, queries, lengths_, rows_};
+  }
+
+  size_t size() const { return lengths_.size(); }
+  std::span<const IndexType> operator[](size_t i) const {
+    return std::span(rows_).subspan(starts_.at(i), lengths_[i]);
+  }
+
+ private:
+  std::vector<IndexType> rows_, starts_, lengths_;
   size_t used_ = 0;
+  size_t capacity_;
 };
 
 }  // namespace weft::nn

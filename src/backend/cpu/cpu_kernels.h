@@ -31,7 +31,7 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
   void run(const Pack& pack) override;
   void run(const PackWeights& pack) override;
   void run(const UnpackColumns& unpack) override;
-  void run(const Likeliest& kernel) override;
+  void run(const TopKLogSoftmax& kernel) override;
   void run(const Softmax& softmax) override;
   void run(const SoftmaxGrad& grad) override;
   void run(const CrossEntropy& loss) override;

@@ -83,14 +83,33 @@ void run(Stream& stream, const TopK& topk) {
   topk.k <= kFew ? selectOneByOne(topk) : selectBySorting(stream, topk);
 }
 
-void run(Stream& stream, const Likeliest& best) {
+void run(Stream& stream, const TopKLogSoftmax& best) {
   auto* scores = stream.scratch(best.rows * best.columns);
+  const float* logits = best.logits;
   if (best.product) {
     Gemm product = *best.product;
-    product.c = scores;
+    // The logits are read again only for asked columns.
+    logits = product.c = best.askedCount > 0 ? stream.scratch(best.rows * best.columns) : scores;
     run(stream, product);
   }
-  run(stream, Softmax{best.rows, best.columns, true, best.product ? scores : best.logits, scores});
+  run(stream, Softmax{best.rows, best.columns, true, logits, scores});
+  const int64_t width = best.k + best.askedCount;
+  if (best.askedCount > 0) {
+    auto* tops = stream.scratch<uint32_t>(best.rows);
+    run(stream, TopK{best.rows, best.columns, 1, true, Type::float32, scores, tops});
+    forEach(best.rows * best.askedCount, [=] __device__(int64_t i) {
+      const int64_t row = i / best.askedCount;
+      const int64_t top = row * best.columns + tops[row];
+      const int64_t at = row * width + best.k + i % best.askedCount;
+      best.values[at] = best.asked[i] < best.columns ? scores[row * best.columns + best.asked[i]]
+                                                     : scores[top] - logits[top];
+      best.positions[at] = static_cast<float>(best.asked[i]);
+    });
+    forEach(best.rows * best.askedCount, [=] __device__(int64_t i) {
+      if (best.asked[i] < best.columns)
+        scores[i / best.askedCount * best.columns + best.asked[i]] = -INFINITY;
+    });
+  }
   if (best.excluded) {
     forEach(best.rows * best.columns, [=] __device__(int64_t i) {
       if (best.excluded[i % best.columns] != 0) scores[i] -= INFINITY;
@@ -99,8 +118,9 @@ void run(Stream& stream, const Likeliest& best) {
   auto* columns = stream.scratch<uint32_t>(best.rows * best.k);
   run(stream, TopK{best.rows, best.columns, best.k, true, Type::float32, scores, columns});
   forEach(best.rows * best.k, [=] __device__(int64_t i) {
-    best.values[i] = scores[i / best.k * best.columns + columns[i]];
-    best.positions[i] = static_cast<float>(columns[i]);
+    const int64_t at = i / best.k * width + i % best.k;
+    best.values[at] = scores[i / best.k * best.columns + columns[i]];
+    best.positions[at] = static_cast<float>(columns[i]);
   });
 }
 

@@ -34,7 +34,7 @@ void ReferenceKernels::run(const Softmax& s) {
   }
 }
 
-void ReferenceKernels::run(const Likeliest& kernel) {
+void ReferenceKernels::run(const TopKLogSoftmax& kernel) {
   reference::Row logits;  // of doubles, so that it has room in either type
   if (kernel.product) {
     logits.resize(kernel.rows * kernel.columns);
@@ -44,17 +44,27 @@ void ReferenceKernels::run(const Likeliest& kernel) {
   }
   for (int64_t i = 0; i < kernel.rows; ++i) {
     const float* all = kernel.product ? reinterpret_cast<float*>(logits.data()) : kernel.logits;
-    reference::Row row =
-        reference::logSoftmaxOf(reals_.getRow(all, i * kernel.columns, kernel.columns));
+    const reference::Row own = reals_.getRow(all, i * kernel.columns, kernel.columns);
+    const reference::Row scores = reference::logSoftmaxOf(own);
+    reference::Row row = scores;
     for (int64_t j = 0; kernel.excluded && j < kernel.columns; ++j) {
       if (reals_.get(kernel.excluded, j) != 0) row[j] -= INFINITY;
+    }
+    const int64_t first = i * (kernel.k + kernel.askedCount);
+    for (int64_t j = 0; j < kernel.askedCount; ++j) {
+      const uint32_t column = kernel.asked[i * kernel.askedCount + j];
+      const bool exists = column < kernel.columns;
+      if (exists) row[column] = -INFINITY;
+      reals_.put(kernel.values, first + kernel.k + j,
+                 exists ? scores[column] : std::ranges::max(scores) - std::ranges::max(own));
+      reals_.put(kernel.positions, first + kernel.k + j, column);
     }
     std::vector<int> order(kernel.columns);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater<>(), [&](int j) { return row[j]; });
     for (int64_t j = 0; j < kernel.k; ++j) {
-      reals_.put(kernel.values, i * kernel.k + j, row[order[j]]);
-      reals_.put(kernel.positions, i * kernel.k + j, order[j]);
+      reals_.put(kernel.values, first + j, row[order[j]]);
+      reals_.put(kernel.positions, first + j, order[j]);
     }
   }
 }

@@ -176,7 +176,7 @@ Expr2 sort(Expr a, int axis, bool descending) {
   return ranked("sort", a, std::nullopt, axis, descending);
 }
 
-Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded) {
+Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded, Expr asked) {
   constexpr int kMostColumns = 1 << 24;  // their positions pass through floats
   Call call("topkLogSoftmax");
   const Ref x = call.floats(logits);
@@ -186,8 +186,11 @@ Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded) {
   if (k < 1 || k > columns) call.fail("k is {}, but must lie between 1 and {}", k, columns);
   if (row && (row->count != columns || row->shape.back() != columns))
     call.fail("`excluded` must be one row of {}", columns);
-  const Ref both = ir::likeliest(x, k, row);
-  const Shape shape = withExtent(x->shape, -1, k);
+  const Ref list = asked ? call.indices(asked) : nullptr;
+  if (list && withExtent(list->shape, -1, columns) != x->shape)
+    call.fail("`asked` must have a row for each row of the logits");
+  const Ref both = ir::topkLogSoftmax(x, k, row, list);
+  const Shape shape = withExtent(x->shape, -1, both->shape.back());
   const Expr values = call.rounded(ir::part(both, 0, shape), "topkLogSoftmax");
   return {values,
           call.result(ir::cast(ir::part(both, both->count / 2, shape), Type::uint32), "tupleView")};

@@ -81,13 +81,15 @@ Ref topKIndices(const Ref& a, int axis, int k, bool descending) {
   return swapAxes(best, axis, lastAxis(a));
 }
 
-const OpRow kLikeliestRow{.label = "topkLogSoftmax"};
+const OpRow kTopKLogSoftmaxRow{.label = "topkLogSoftmax"};
 
-Ref likeliest(const Ref& logits, int k, const Ref& excluded) {
-  const Ref inputs[] = {asFloat(logits), excluded ? asFloat(excluded) : nullptr};
-  const Shape shape{2, toExtent(logits->count / logits->shape.back()), k};
-  return logits->tape->add(Op::Likeliest, logits->tape->real, shape,
-                           std::span(inputs, excluded ? 2 : 1));
+Ref topkLogSoftmax(const Ref& logits, int k, const Ref& excluded, const Ref& asked) {
+  std::vector<Ref> inputs{asFloat(logits)};
+  if (excluded) inputs.push_back(asFloat(excluded));
+  if (asked) inputs.push_back(asked);
+  const Shape shape{2, toExtent(logits->count / logits->shape.back()),
+                    k + (asked ? asked->shape.back() : 0)};
+  return logits->tape->add(Op::TopKLogSoftmax, logits->tape->real, shape, inputs);
 }
 
 }  // namespace weft::ir

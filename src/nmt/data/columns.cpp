@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "model/lexicon.h"
-#include "model/system.h"
 #include "options/values.h"
+#include "system/system.h"
 #include "text/files.h"
 
 namespace weft::nmt {
@@ -18,7 +17,7 @@ Columns::Columns(const Options& options, const std::string& name)
   const bool isTsv = readsTsv && files.size() == 1;
   // An empty translation of an empty line gets its score, at the end of two files too.
   if (options.command() == Command::score && !isTsv) form = ParallelReader::Form::lines;
-  const size_t sides = isLanguageModel(options) ? 1 : 2;
+  const size_t sides = textCount(options);
   if (isTsv) {
     fields = sides;
   } else {

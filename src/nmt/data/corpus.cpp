@@ -27,6 +27,7 @@ SentencePairs SentencePairs::select(const std::vector<size_t>& positions) const 
   for (const size_t i : positions) {
     selected.source.add(source[i]);
     if (target.size() > 0) selected.target.add(target[i]);
+    if (prompts.size() > 0) selected.prompts.add(prompts[i]);
   }
   return selected;
 }

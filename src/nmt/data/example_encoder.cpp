@@ -4,7 +4,6 @@
 #include <set>
 
 #include "data/seeds.h"
-#include "model/lexicon.h"
 #include "text/sentences.h"
 
 namespace weft::nmt {
@@ -15,7 +14,7 @@ std::vector<float> samplingAlphas(const Options& options) {
   std::vector<float> alphas = options.getList<float>("sentencepiece-alphas");
   if (alphas.size() > 2) throwError("option 'sentencepiece-alphas' takes one value for each side");
   alphas.resize(2);
-  if (isLanguageModel(options)) alphas[1] = alphas[0];
+  if (textCount(options) == 1) alphas[1] = alphas[0];
   return alphas;
 }
 
@@ -88,7 +87,7 @@ std::vector<float> placedWeights(std::string_view line, const TokenPlaces& targe
 
 void checkAnnotations(const Options& options, const Columns& columns) {
   samplingAlphas(options);
-  if (columns.alignment && isLanguageModel(options))
+  if (columns.alignment && textCount(options) == 1)
     throwError("option 'guided-alignment' needs a model with a source");
 }
 
@@ -107,9 +106,9 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
   const std::vector<Sentence> targets = system.target.sample(
       texts[1], alphas[1], seedOf(seed, 1), columns.alignment || byWord ? &ofTargets : nullptr);
   const std::vector<Sentence> sources =
-      isLanguageModel(options) ? targets
-                               : system.source.sample(texts[0], alphas[0], seedOf(seed, 0),
-                                                      columns.alignment ? &ofSources : nullptr);
+      textCount(options) == 1 ? targets
+                              : system.source.sample(texts[0], alphas[0], seedOf(seed, 0),
+                                                     columns.alignment ? &ofSources : nullptr);
 
   const auto maxLength = options.get<size_t>("max-length");
   const bool crops = options.get<bool>("max-length-crop");

@@ -2,7 +2,7 @@
 
 #include "data/examples.h"
 #include "data/row_stream.h"
-#include "model/system.h"
+#include "system/system.h"
 
 namespace weft::nmt {
 

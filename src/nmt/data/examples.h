@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "data/annotations.h"
@@ -15,8 +14,11 @@ struct Examples {
   void add(const Examples& others, size_t position);
   Examples select(const std::vector<size_t>& positions) const;
 
-  std::string packed() const;
-  static Examples unpacked(std::string_view bytes);
+  /// For `pack`.
+  static auto members(auto& self) {
+    return std::tie(self.pairs.source, self.pairs.target, self.pairs.prompts, self.alignments,
+                    self.weights);
+  }
 
   SentencePairs pairs;
   /// With the point that joins the two `</s>`.

@@ -3,15 +3,18 @@
 
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 namespace weft::nmt {
 
-/// A plain value, or a string or vector of what can be packed.
+/// A plain value, a string or vector of what can be packed, or what lists such in `members()`.
 template <class T>
 void pack(std::string& bytes, const T& value) {
   if constexpr (std::is_trivially_copyable_v<T>) {
     bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+  } else if constexpr (requires { T::members(value); }) {
+    std::apply([&](const auto&... member) { (pack(bytes, member), ...); }, T::members(value));
   } else {
     pack(bytes, value.size());
     if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
@@ -31,6 +34,9 @@ T unpack(std::string_view& bytes) {
   };
   if constexpr (std::is_trivially_copyable_v<T>) {
     take(&value, sizeof value);
+  } else if constexpr (requires { T::members(value); }) {
+    std::apply([&]<class... M>(M&... member) { ((member = unpack<M>(bytes)), ...); },
+               T::members(value));
   } else {
     value.resize(unpack<size_t>(bytes));
     if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {

@@ -1,15 +1,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "model/architectures.h"
+#include "weft/nmt/model.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
-
-Ptr<Model> createModel(const Options& options) {
-  return options.get<std::string>("type") == "s2s" ? createS2s(options)
-                                                   : createTransformer(options);
-}
 
 Expr Model::costs(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
                   float labelSmoothing) const {

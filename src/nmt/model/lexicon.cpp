@@ -1,56 +1,81 @@
 #include "model/lexicon.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "model/padded_rows.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
 
-bool isLanguageModel(const Options& options) {
-  return options.get<std::string>("type") == "lm-transformer";
-}
-
 Expr EmbeddingTable::matrix(const Ptr<ExpressionGraph>& graph) const {
   return graph->param(name, {words, width}, inits::glorotUniform(false, true));
-}
-
-OutputLayer OutputLayer::restrictedTo(const std::vector<Word>& shortlist) const {
-  const Expr chosen = rows(matrix, shortlist);
-  chosen->setMemoize(true);  // so that it is packed once, in the precision of the other weights
-  return {chosen, bias ? cols(bias, shortlist) : nullptr};
 }
 
 Expr OutputLayer::logits(const Expr& hidden) const {
   return bias ? affine(hidden, matrix, bias, false, true) : dot(hidden, matrix, false, true);
 }
 
-Lexicon::Lexicon(const Options& options, const std::string& outputName)
-    : bias(options.get<bool>("output-omit-bias") ? "" : outputName + "_b") {
-  std::vector<int> words = options.getList<int>("dim-vocabs");
-  if (isLanguageModel(options) && !words.empty()) words = {words[0], words[0]};
-  if (words.size() != 2 || words[0] == 0 || words[1] == 0) {
-    throwError("option 'dim-vocabs' must give the sizes of the source and target vocabularies");
-  }
-  const bool tieAll = options.get<bool>("tied-embeddings-all");
-  const bool tieSides = tieAll || options.get<bool>("tied-embeddings-src");
-  if (tieSides && words[0] != words[1]) {
-    throwError("tied embeddings need vocabularies of one size, not {} and {}", words[0], words[1]);
-  }
-  const int width = options.get<int>("dim-emb");
-  source = {tieSides ? "Wemb" : "encoder_Wemb", words[0], width};
-  output = target = {tieSides ? "Wemb" : "decoder_Wemb", words[1], width};
-  if (!tieAll && !options.get<bool>("tied-embeddings")) output.name = outputName + "_Wt";
-  source.isOutputToo = source.name == output.name;
-  target.isOutputToo = target.name == output.name;
-  if (options.command() == Command::train) {
-    source.dropout = options.get<float>("dropout-src");
-    target.dropout = options.get<float>("dropout-trg");
-  }
-}
-
 OutputLayer Lexicon::outputLayer(const Ptr<ExpressionGraph>& graph) const {
   const Expr matrix = output.matrix(graph);
   return {matrix, bias.empty() ? nullptr : graph->param(bias, {1, output.words}, inits::zeros())};
+}
+
+Expr Lexicon::embed(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
+                    const std::vector<Word>& words, const std::vector<IndexType>& positions,
+                    bool startsBlank) const {
+  // Reading the output layer's form is slower, which pays where a second copy would count.
+  constexpr int64_t kLarge = 1 << 22;
+  const bool isPacked = table.name == output.name && int64_t{table.words} * table.width > kLarge;
+  const Expr indices = graph->indices(words);
+  const Expr x =
+      isPacked ? packedRows(table.matrix(graph), indices) : rows(table.matrix(graph), indices);
+  const bool drops = table.dropout > 0 && graph->isTraining();
+  if (!drops && !startsBlank) return scale == 1 ? x : x * scale;
+
+  std::vector<float> scales(words.size());
+  for (size_t i = 0; i < words.size(); ++i)
+    scales[i] = startsBlank && positions[i] == 0 ? 0 : scale;
+  const Expr column = graph->constant({x->shape()[0], 1}, inits::fromVector(std::move(scales)));
+  if (!drops) return x * column;
+  const int longest = static_cast<int>(std::ranges::max(positions)) + 1;
+  return x * (column * rows(graph->dropoutMask(table.dropout, {longest, 1}), positions));
+}
+
+void OutputLayers::advance(const std::vector<IndexType>& parents, const std::vector<Word>& words,
+                           const Arrivals& arrivals) {
+  const size_t count = arrivals.sources.size();
+  if (!whole_.matrix->graph()->isInference()) throwError("decoding needs an inference graph");
+  if (parents.size() != words.size() ||
+      (!parents.empty() && std::ranges::max(parents) >= own_.size()))
+    throwError("decoder: each new word needs a parent among the {} hypotheses", own_.size());
+  if (parents.empty() && count == 0) throwError("decoder: there is no hypothesis");
+  for (const size_t given : {arrivals.shortlists.size(), arrivals.prompts.size()}) {
+    if (given != 0 && given != count)
+      throwError("decoder: {} sources have {} shortlists or prompts", count, given);
+  }
+  std::vector<OutputLayer> own(parents.size() + count, whole_);
+  for (size_t i = 0; i < parents.size(); ++i) own[i] = own_[parents[i]];
+  for (size_t i = 0; i < arrivals.shortlists.size(); ++i) {
+    const std::vector<Word>& shortlist = arrivals.shortlists[i];
+    if (shortlist.empty()) continue;
+    const Expr chosen = rows(whole_.matrix, shortlist);
+    chosen->setMemoize(true);  // so that it is packed once, in the precision of the other weights
+    own[parents.size() + i] = {chosen, whole_.bias ? cols(whole_.bias, shortlist) : nullptr};
+  }
+  own_ = std::move(own);
+}
+
+// Neighbours with the same output layer share a product.
+Expr OutputLayers::logits(const Expr& hidden) const {
+  std::vector<Expr> parts;
+  for (size_t first = 0, end = 1; end <= own_.size(); ++end) {
+    if (end < own_.size() && own_[end].matrix == own_[first].matrix) continue;
+    parts.push_back(own_[first].logits(
+        end - first == own_.size() ? hidden : narrow(hidden, 0, first, end - first)));
+    first = end;
+  }
+  return stackedWithFiller(std::move(parts), -INFINITY);
 }
 
 std::vector<IndexType> positionsOf(const std::vector<IndexType>& lengths) {
@@ -61,39 +86,18 @@ std::vector<IndexType> positionsOf(const std::vector<IndexType>& lengths) {
   return positions;
 }
 
-std::vector<Word> previousWords(const Sentences& sentences) {
-  std::vector<Word> previous = sentences.words();
-  std::rotate(previous.begin(), previous.end() - 1, previous.end());
-  return previous;
-}
-
-Expr dropShared(const Expr& x, float rate, const std::vector<IndexType>& positions, int width) {
-  if (rate == 0 || !x->graph()->isTraining()) return x;
-  const int longest = static_cast<int>(std::ranges::max(positions)) + 1;
-  return x * rows(x->graph()->dropoutMask(rate, {longest, width}), positions);
-}
-
-Expr checkpointed(const Expr& x) { return x->graph()->isCheckpointing() ? checkpoint(x) : x; }
-
-// Reading the output layer's form is slower, which pays where a second copy would count.
-Expr lookUp(const Expr& table, const std::vector<Word>& words, bool isOutputToo) {
-  constexpr int64_t kLarge = 1 << 22;
-  const Expr indices = table->graph()->indices(words);
-  return isOutputToo && table->shape().elements<int64_t>() > kLarge ? packedRows(table, indices)
-                                                                    : rows(table, indices);
-}
-
-Expr embedWords(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
-                const std::vector<Word>& words, const std::vector<IndexType>& positions,
-                float scale, bool startsBlank) {
-  std::vector<float> scales;
-  scales.reserve(positions.size());
-  for (const IndexType position : positions)
-    scales.push_back(startsBlank && position == 0 ? 0 : scale);
-  const Expr column = graph->constant({static_cast<int>(positions.size()), 1},
-                                      inits::fromVector(std::move(scales)));
-  const Expr factors = dropShared(column, table.dropout, positions, 1);
-  return lookUp(table.matrix(graph), words, table.isOutputToo) * factors;
+Sentences decoderInputs(const SentencePairs& batch, Word start) {
+  if (batch.source.size() != batch.target.size())
+    throwError("the batch has {} sources and {} targets", batch.source.size(), batch.target.size());
+  if (batch.size() == 0) throwError("the batch is empty");
+  Sentences inputs;
+  for (size_t i = 0; i < batch.size(); ++i) {
+    Sentence own{start};
+    if (batch.prompts.size() > 0) own.assign(batch.prompts[i].begin(), batch.prompts[i].end());
+    own.insert(own.end(), batch.target[i].begin(), batch.target[i].end() - 1);
+    inputs.add(own);
+  }
+  return inputs;
 }
 
 }  // namespace weft::nmt

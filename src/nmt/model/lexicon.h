@@ -1,4 +1,4 @@
-// The two ends of every Marian model: its embedding tables and its output layer.
+// What all models share: their embedding tables, their output layer and their decoder's input.
 #pragma once
 
 #include <string>
@@ -8,8 +8,21 @@
 
 namespace weft::nmt {
 
-/// Whether the model has a single stream of text, and no encoder.
-bool isLanguageModel(const Options& options);
+/// One of weft's own models, which computes the alignment only if it is given a place for it.
+class AligningModel : public Model {
+ public:
+  Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const final {
+    return build(graph, batch, nullptr);
+  }
+  Expr alignedLogits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+                     Expr& alignment) const final {
+    return build(graph, batch, &alignment);
+  }
+
+ private:
+  virtual Expr build(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+                     Expr* alignment) const = 0;
+};
 
 struct EmbeddingTable {
   Expr matrix(const Ptr<ExpressionGraph>& graph) const;
@@ -19,43 +32,49 @@ struct EmbeddingTable {
   int width = 0;
   /// Of whole words.
   float dropout = 0;
-  bool isOutputToo = false;
 };
 
 /// A matrix with a row per word, and a row of biases or null.
 struct OutputLayer {
-  /// For an inference graph.
-  OutputLayer restrictedTo(const std::vector<Word>& shortlist) const;
   Expr logits(const Expr& hidden) const;
 
   Expr matrix;
   Expr bias;
 };
 
+/// Tables of one name are tied.
 struct Lexicon {
-  /// `outputName` starts the names of the output layer's parameters.
-  Lexicon(const Options& options, const std::string& outputName);
-
   OutputLayer outputLayer(const Ptr<ExpressionGraph>& graph) const;
+  /// `scale` times the words' rows, with word dropout. With `startsBlank`, position 0 gets zeros.
+  Expr embed(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
+             const std::vector<Word>& words, const std::vector<IndexType>& positions,
+             bool startsBlank) const;
 
   EmbeddingTable source, target, output;
   /// Empty if there is none.
   std::string bias;
+  float scale = 1;
+};
+
+/// The output layer of each hypothesis of a Decoder, which its shortlist may restrict.
+class OutputLayers {
+ public:
+  explicit OutputLayers(OutputLayer whole) : whole_(std::move(whole)) {}
+
+  /// Checks the arguments of `Decoder::step`, and follows them.
+  void advance(const std::vector<IndexType>& parents, const std::vector<Word>& words,
+               const Arrivals& arrivals);
+  Expr logits(const Expr& hidden) const;
+
+ private:
+  OutputLayer whole_;
+  std::vector<OutputLayer> own_;
 };
 
 /// Each word's position in its sentence.
 std::vector<IndexType> positionsOf(const std::vector<IndexType>& lengths);
-/// The word before each; at the start of a sentence it is unspecified.
-std::vector<Word> previousWords(const Sentences& sentences);
-/// Dropout with one mask, over positions and `width` features, for all sentences.
-Expr dropShared(const Expr& x, float rate, const std::vector<IndexType>& positions, int width);
-/// Where gradient checkpointing keeps a value.
-Expr checkpointed(const Expr& x);
-/// The words' rows of an embedding table.
-Expr lookUp(const Expr& table, const std::vector<Word>& words, bool isOutputToo);
-/// `scale` times the words' rows, with word dropout. With `startsBlank`, position 0 gets zeros.
-Expr embedWords(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
-                const std::vector<Word>& words, const std::vector<IndexType>& positions,
-                float scale, bool startsBlank);
+/// What a decoder reads to predict the batch's targets: each one's prompt, or else `start`, and
+/// then all its words but the last.
+Sentences decoderInputs(const SentencePairs& batch, Word start);
 
 }  // namespace weft::nmt

@@ -1,13 +1,17 @@
 #include "model/padded_rows.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
-#include "model/recurrence.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
+
+std::vector<IndexType> firstRows(size_t count) {
+  std::vector<IndexType> all(count);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
 
 PaddedRows PaddedRows::ofSentences(const std::vector<IndexType>& lengths,
                                    const std::vector<IndexType>& chosen) {
@@ -43,23 +47,6 @@ Expr PaddedRows::mask(const Ptr<ExpressionGraph>& graph, float real, float fille
     std::fill_n(&values[s * length], sentences[s].size(), real);
   return graph->constant({static_cast<int>(sentences.size()), static_cast<int>(length)},
                          inits::fromVector(std::move(values)));
-}
-
-Expr firstHeadAlignment(const Expr& queries, const Expr& keys, const SentencePairs& batch,
-                        int headWidth, float scale) {
-  const std::vector<IndexType> all = firstRows(batch.size());
-  const PaddedRows targets = PaddedRows::ofSentences(batch.target.lengths(), all);
-  const PaddedRows sources = PaddedRows::ofSentences(batch.source.lengths(), all);
-  const Expr scores = bdot(targets.of(narrow(queries, -1, 0, headWidth)),
-                           sources.of(narrow(keys, -1, 0, headWidth)), false, true, scale);
-  const Expr mask = reshape(sources.mask(keys->graph(), 0, -INFINITY),
-                            {scores->shape()[0], 1, scores->shape()[2]});
-  std::vector<IndexType> real;
-  for (const IndexType sentence : all) {
-    for (size_t i = 0; i < batch.target[sentence].size(); ++i)
-      real.push_back(sentence * scores->shape()[1] + i);
-  }
-  return softmax(rows(flatten_2d(scores + mask), real));
 }
 
 Expr stackedWithFiller(std::vector<Expr> parts, float filler) {

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "weft/graph.h"
-#include "weft/nmt/corpus.h"
 
 namespace weft::nmt {
 
@@ -22,9 +21,8 @@ struct PaddedRows {
   std::vector<std::vector<IndexType>> sentences;
 };
 
-/// The first head's attention from each target word to its source, `{words, longest source}`.
-Expr firstHeadAlignment(const Expr& queries, const Expr& keys, const SentencePairs& batch,
-                        int headWidth, float scale);
+/// 0, 1, ... below `count`.
+std::vector<IndexType> firstRows(size_t count);
 
 /// Joins them along the first axis, each filled up to the longest along the second.
 Expr stackedWithFiller(std::vector<Expr> parts, float filler);

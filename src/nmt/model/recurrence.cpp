@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/lexicon.h"
+#include "model/padded_rows.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
@@ -15,12 +15,6 @@ Expr sideBySide(const Expr& x, std::vector<Expr> matrices) {
 }
 
 }  // namespace
-
-std::vector<IndexType> firstRows(size_t count) {
-  std::vector<IndexType> all(count);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
 
 // A GRU never reads the cell, nor an SSRU the output.
 RnnState RnnState::select(const std::vector<IndexType>& kept) const {
@@ -34,6 +28,8 @@ RnnState RnnState::regrouped(const std::vector<IndexType>& kept, const RnnState&
   if (!arrived.output) return own;
   return {concatenate({own.output, arrived.output}, 0), concatenate({own.cell, arrived.cell}, 0)};
 }
+
+Expr checkpointed(const Expr& x) { return x->graph()->isCheckpointing() ? checkpoint(x) : x; }
 
 RnnCell::RnnCell(const Ptr<ExpressionGraph>& graph, const CellConfig& config, std::string prefix,
                  int inputWidth, bool isFinal)

@@ -84,7 +84,7 @@ struct Timeline {
   std::vector<IndexType> words, places;
 };
 
-/// 0, 1, ... below `count`.
-std::vector<IndexType> firstRows(size_t count);
+/// Where gradient checkpointing keeps a value.
+Expr checkpointed(const Expr& x);
 
 }  // namespace weft::nmt

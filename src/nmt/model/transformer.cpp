@@ -1,121 +1,160 @@
-#include <utility>
+#include "model/transformer.h"
+
+#include <cmath>
 
 #include "model/padded_rows.h"
-#include "model/transformer_stack.h"
 
 namespace weft::nmt {
 namespace {
 
-Expr encode(const Ptr<ExpressionGraph>& graph, const TransformerConfig& config,
-            const Sentences& source) {
-  const std::vector<IndexType> lengths = source.lengths();
-  const AttentionLayout layout(graph, lengths, lengths);
-  return TransformerStack(graph, config, config.encoder, positionsOf(lengths))
-      .run(source.words(), {.self = &layout});
+// A seed's first values depend on the order in which the parameters are made.
+nn::Transformer boundStack(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
+                           const nn::TransformerConfig& config, const DecodingRequest& request) {
+  table.matrix(graph);
+  return {graph, config, request.targetWords, request.sourceWords};
 }
 
-class TransformerDecoder : public RowDecoder {
+/// The two stacks, bound to one graph. Training and decoding differ only in their steps.
+class Stacks {
  public:
-  TransformerDecoder(const Ptr<ExpressionGraph>& owner, Ptr<const TransformerConfig> config,
-                     const DecodingRequest& request)
-      : RowDecoder(owner, request, config->lexicon.outputLayer(owner)),
-        config_(std::move(config)),
-        aligns_(request.alignment && config_->hasEncoder),
-        memory_(config_->decoder.layers.size()),
-        caches_(memory_.size()),
-        states_(memory_.size()) {}
+  Stacks(const Ptr<ExpressionGraph>& graph, const TransformerDescription& description,
+         const DecodingRequest& request = {})
+      : encoder(description.encoder ? std::optional(boundStack(graph, description.lexicon.source,
+                                                               *description.encoder, {}))
+                                    : std::nullopt),
+        decoder(boundStack(graph, description.lexicon.target, description.decoder, request)),
+        graph_(graph),
+        description_(description) {}
 
-  Expr alignment() override { return alignment_ ? alignment_ : Decoder::alignment(); }
-
- private:
-  Expr hidden(const std::vector<IndexType>& parents, const std::vector<Word>& words,
-              const Sentences& arrivals) override {
-    if (config_->hasEncoder && arrivals.size() > 0) {
-      const TransformerStack stack(graph, *config_, config_->decoder, {});
-      const Expr encoded = encode(graph, *config_, arrivals);
-      for (size_t layer = 0; layer < memory_.size(); ++layer)
-        memory_[layer].write(arrivalPlaces, stack.memoryOf(layer, encoded));
+  /// The outputs for the `wanted` rows of `words`; all if none are.
+  Expr run(const nn::TransformerStep& step, const Sentences& sources,
+           const std::vector<Word>& words, const std::vector<IndexType>& positions,
+           const std::vector<IndexType>& wanted) {
+    const Lexicon& lexicon = description_.lexicon;
+    Expr encoded;
+    if (encoder && sources.size() > 0) {
+      const std::vector<IndexType> lengths = sources.lengths();
+      encoded = (*encoder)(
+          lexicon.embed(graph_, lexicon.source, sources.words(), positionsOf(lengths), false),
+          encoder->whole(lengths));
     }
-    std::optional<AttentionLayout> self;
-    std::optional<AttentionLayout> source;
-    Attended attended;
-    if (config_->autoregression == Autoregression::selfAttention)
-      attended.self = &self.emplace(selfLayout(parents));
-    if (config_->hasEncoder) attended.source = &source.emplace(sourceLayout());
-    attended.remember = [&](size_t layer, const KeysAndValues& own) {
-      return caches_[layer].write(ownPlaces, own);
-    };
-    attended.recur = [&](size_t layer, const RnnInputs& inputs, const RnnStep& advance) {
-      const Expr zeros = arrivals.size() > 0
-                             ? graph->zeros({static_cast<int>(arrivals.size()), config_->width})
-                             : nullptr;
-      states_[layer] = advance(inputs, states_[layer].regrouped(parents, {zeros, zeros}));
-      return states_[layer].output;
-    };
-    attended.memory = [&](size_t layer, const Expr& queries) {
-      const KeysAndValues& memory = memory_[layer].contents();
-      if (aligns_ && layer == config_->alignmentLayer)
-        alignment_ =
-            firstHeadWeights(queries, memory.keys, config_->headWidth(), config_->attentionScale());
-      return memory;
-    };
-    return TransformerStack(graph, *config_, config_->decoder, positions, &trail_)
-        .run(words, attended);
+    probe_ = {description_.alignmentLayer};  // the old keys would keep the cache from its reuse
+    sourceQueries_ = step.sourceQueries;
+    wanted_ = wanted.size() < words.size() ? wanted : std::vector<IndexType>();
+    const Expr y = wantedRows(
+        decoder(lexicon.embed(graph_, lexicon.target, words, positions, !description_.start), step,
+                encoded, &probe_));
+    return description_.outputScale == 1 ? y : y * description_.outputScale;
   }
 
-  Ptr<const TransformerConfig> config_;
-  bool aligns_;
-  ParameterTrail trail_;
-  std::vector<AttentionCache> memory_;
-  std::vector<AttentionCache> caches_;
-  std::vector<RnnState> states_;
-  Expr alignment_;
+  /// The first head's attention from each of those rows to its source.
+  Expr alignment() const {
+    if (!probe_.keys) throwError("this model has no alignment with a source");
+    const nn::TransformerConfig& config = description_.decoder;
+    const int width = probe_.queries->shape()[-1] / config.heads;
+    const PaddedRows queries =
+        PaddedRows::ofSentences(sourceQueries_, firstRows(sourceQueries_.size()));
+    PaddedRows keys;
+    std::vector<IndexType> real;
+    const size_t longest = queries.longest();
+    for (size_t s = 0; s < sourceQueries_.size(); ++s) {
+      keys.sentences.emplace_back(decoder.sources()[s].begin(), decoder.sources()[s].end());
+      for (size_t i = 0; i < sourceQueries_[s]; ++i) real.push_back(s * longest + i);
+    }
+    const Expr scores =
+        bdot(narrow(queries.of(probe_.queries), -1, 0, width),
+             narrow(keys.of(probe_.keys), -1, 0, width), false, true,
+             config.attentionScale != 0 ? config.attentionScale : 1 / std::sqrt(width));
+    const Expr mask =
+        reshape(keys.mask(graph_, 0, -INFINITY), {scores->shape()[0], 1, scores->shape()[2]});
+    return softmax(wantedRows(rows(flatten_2d(scores + mask), real)));
+  }
+
+  std::optional<nn::Transformer> encoder;
+  nn::Transformer decoder;
+
+ private:
+  Expr wantedRows(const Expr& x) const { return wanted_.empty() ? x : rows(x, wanted_); }
+
+  Ptr<ExpressionGraph> graph_;
+  const TransformerDescription& description_;
+  nn::Transformer::Probe probe_;
+  std::vector<IndexType> sourceQueries_, wanted_;
 };
 
-class Transformer : public AligningModel {
+class TransformerDecoder : public Decoder {
  public:
-  Transformer(const Options& options, const TransformerTraits& traits)
-      : config_(New<const TransformerConfig>(options, traits)) {}
+  TransformerDecoder(const Ptr<ExpressionGraph>& graph,
+                     Ptr<const TransformerDescription> description, const DecodingRequest& request)
+      : description_(std::move(description)),
+        stacks_(graph, *description_, request),
+        outputs_(description_->lexicon.outputLayer(graph)) {}
+
+  Expr step(const std::vector<IndexType>& parents, const std::vector<Word>& last,
+            const Arrivals& arrivals) override {
+    outputs_.advance(parents, last, arrivals);
+    std::vector<Word> words = last;
+    std::vector<IndexType> counts(parents.size(), 1);
+    std::vector<IndexType> wanted = firstRows(parents.size());
+    // The embeddings ask only whether a position is the first.
+    std::vector<IndexType> positions = counts;
+    const Word start = description_->start.value_or(0);
+    for (size_t i = 0; i < arrivals.sources.size(); ++i) {
+      const std::span prompt =
+          arrivals.prompts.size() > 0 ? arrivals.prompts[i] : std::span(&start, 1);
+      words.insert(words.end(), prompt.begin(), prompt.end());
+      for (IndexType position = 0; position < prompt.size(); ++position)
+        positions.push_back(position);
+      counts.push_back(prompt.size());
+      wanted.push_back(words.size() - 1);
+    }
+    return outputs_.logits(
+        stacks_.run(stacks_.decoder.advance(parents, counts, arrivals.sources.lengths()),
+                    arrivals.sources, words, positions, wanted));
+  }
+
+  Expr alignment() override { return stacks_.alignment(); }
+
+ private:
+  Ptr<const TransformerDescription> description_;
+  Stacks stacks_;
+  OutputLayers outputs_;
+};
+
+class TransformerModel : public AligningModel {
+ public:
+  explicit TransformerModel(TransformerDescription description)
+      : description_(New<const TransformerDescription>(std::move(description))) {}
 
   Expr build(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
              Expr* alignment) const override {
-    requirePairs(batch);
-    const std::vector<IndexType> lengths = batch.target.lengths();
-    const TransformerStack decoder(graph, *config_, config_->decoder, positionsOf(lengths));
-    const AttentionLayout self(graph, lengths, lengths);
-    const AttentionLayout source(graph, lengths, batch.source.lengths());
-    Attended attended{.self = &self};
-    if (config_->hasEncoder) {
-      attended.source = &source;
-      attended.memory = [&, encoded = encode(graph, *config_, batch.source)](size_t layer,
-                                                                             const Expr& queries) {
-        KeysAndValues memory = decoder.memoryOf(layer, encoded);
-        if (alignment && layer == config_->alignmentLayer)
-          *alignment = firstHeadAlignment(queries, memory.keys, batch, config_->headWidth(),
-                                          config_->attentionScale());
-        return memory;
-      };
+    const Sentences inputs = decoderInputs(batch, description_->start.value_or(0));
+    const std::vector<IndexType> lengths = inputs.lengths();
+    std::vector<IndexType> wanted;
+    for (size_t i = 0, end = 0; i < batch.size(); ++i) {
+      end += lengths[i];
+      for (size_t row = end - batch.target[i].size(); row < end; ++row) wanted.push_back(row);
     }
-    attended.recur = [&](size_t, const RnnInputs& inputs, const RnnStep& advance) {
-      return Timeline(lengths).scan(inputs, config_->width, advance);
-    };
-    const Expr hidden = decoder.run(previousWords(batch.target), attended);
-    return config_->lexicon.outputLayer(graph).logits(hidden);
+    Stacks stacks(graph, *description_);
+    const Expr hidden = stacks.run(stacks.decoder.whole(lengths, batch.source.lengths()),
+                                   batch.source, inputs.words(), positionsOf(lengths), wanted);
+    if (alignment) *alignment = stacks.alignment();
+    return description_->lexicon.outputLayer(graph).logits(hidden);
   }
 
   UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
                               const DecodingRequest& request) const override {
-    return std::make_unique<TransformerDecoder>(graph, config_, request);
+    return std::make_unique<TransformerDecoder>(graph, description_, request);
   }
 
  private:
-  Ptr<const TransformerConfig> config_;
+  Ptr<const TransformerDescription> description_;
 };
 
 }  // namespace
 
-Ptr<Model> createTransformer(const Options& options, const TransformerTraits& traits) {
-  return New<Transformer>(options, traits);
+Ptr<Model> createTransformer(TransformerDescription description) {
+  return New<TransformerModel>(std::move(description));
 }
 
 }  // namespace weft::nmt

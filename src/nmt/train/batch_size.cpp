@@ -20,7 +20,7 @@ double workspaceBytes(const System& system, size_t sentences, size_t length) {
     if (isGuided) batch.alignments.push_back({{0, 0}});
   }
   renewWorkspace(system.graph);
-  system.graph->backward(Objective(system, batch).termsOf(batch));
+  system.graph->backward(Objective(system, UpdateSettings(system.options), batch).termsOf(batch));
   return static_cast<double>(system.graph->allocator()->peak());
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "log/log.h"
-#include "model/system.h"
+#include "system/system.h"
 
 namespace weft::nmt {
 

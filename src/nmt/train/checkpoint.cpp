@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "options/yaml.h"
+#include "store/tensors.h"
 #include "text/files.h"
 
 namespace weft::nmt {
@@ -55,10 +56,11 @@ void writeModels(const fs::path& draft, const ProtectedFiles& inputs, const Syst
   const auto write = [&](const fs::path& file, bool isForDecoding) {
     log.info("Saving model weights and runtime parameters to " + file.string());
     const std::string place = draft / file.filename();
-    saveModel(place, parameters, system.options,
-              {{system.source.size(), system.target.size()},
-               {system.source.checksum(), system.target.checksum()}},
-              system.huggingFaceConfig);
+    saveModel(place, parameters,
+              {.config = system.config,
+               .vocabularies = {{system.source.size(), system.target.size()},
+                                {system.source.checksum(), system.target.checksum()}}},
+              system.options);
     if (isForDecoding) io::writeFile(place + kDecoderSuffix, decoderConfig(system.options, file));
   };
   // The checkpoint matters more than a copy whose name is taken.

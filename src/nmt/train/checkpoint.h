@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "log/log.h"
-#include "model/system.h"
 #include "options/protected_files.h"
+#include "system/system.h"
 #include "train/model_folder.h"
 #include "train/training_state.h"
 #include "weft/optim/optimizer.h"

@@ -2,7 +2,7 @@
 
 namespace weft::nmt {
 
-std::string byLeader(Team& team, const std::function<std::string()>& task) {
+std::string bytesByLeader(Team& team, const std::function<std::string()>& task) {
   enum Outcome : char { kDone, kInterrupted, kFailed };
   std::string message;
   try {

@@ -26,17 +26,18 @@ Expr alignmentCosts(const Expr& attention, const Examples& part) {
 
 }  // namespace
 
-Objective::Objective(const System& system, const Examples& batch)
-    : system_(system), alignmentFactor_(system.options.get<float>("guided-alignment-weight")) {
+Objective::Objective(const System& system, const UpdateSettings& settings, const Examples& batch)
+    : system_(system),
+      labelSmoothing_(settings.labelSmoothing),
+      alignmentFactor_(settings.alignmentWeight) {
+  using enum UpdateSettings::MultiLoss;
   const auto labels = static_cast<float>(batch.pairs.target.words().size());
   float points = 0;
   for (const auto& alignment : batch.alignments) points += static_cast<float>(alignment.size());
-  const auto kind = system.options.get<std::string>("multi-loss-type");
-  count_ = kind == "sum"      ? labels + double{alignmentFactor_} * points
-           : kind == "scaled" ? labels
-                              : 1;
-  if (kind == "mean") entropyFactor_ /= labels;
-  if (kind != "sum" && points > 0) alignmentFactor_ *= labels * entropyFactor_ / points;
+  const auto kind = settings.multiLoss;
+  count_ = kind == sum ? labels + double{alignmentFactor_} * points : kind == scaled ? labels : 1;
+  if (kind == mean) entropyFactor_ /= labels;
+  if (kind != sum && points > 0) alignmentFactor_ *= labels * entropyFactor_ / points;
 }
 
 Expr Objective::termsOf(const Examples& part) const {
@@ -45,8 +46,7 @@ Expr Objective::termsOf(const Examples& part) const {
   const Expr logits = part.alignments.empty()
                           ? system_.model->logits(graph, part.pairs)
                           : system_.model->alignedLogits(graph, part.pairs, attention);
-  Expr terms = cross_entropy(logits, graph->indices(part.pairs.target.words()),
-                             system_.options.get<float>("label-smoothing"));
+  Expr terms = cross_entropy(logits, graph->indices(part.pairs.target.words()), labelSmoothing_);
   if (!part.weights.empty()) {
     std::vector<float> weights;
     for (const std::vector<float>& own : part.weights)

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "data/examples.h"
-#include "model/system.h"
+#include "train/settings.h"
 
 namespace weft::nmt {
 
 /// What an update minimizes: the weighted cross-entropy of a batch, and its guided alignment.
 class Objective {
  public:
-  Objective(const System& system, const Examples& batch);
+  Objective(const System& system, const UpdateSettings& settings, const Examples& batch);
 
   /// Builds the terms, one for each target word, that a part of the batch adds.
   Expr termsOf(const Examples& part) const;
@@ -17,6 +17,7 @@ class Objective {
 
  private:
   const System& system_;
+  float labelSmoothing_;
   float entropyFactor_ = 1;
   float alignmentFactor_;
   double count_;

@@ -7,16 +7,16 @@
 #include <optional>
 
 #include "data/example_encoder.h"
-#include "import/package.h"
 #include "options/flags.h"
 #include "options/values.h"
 #include "options/yaml.h"
+#include "store/package.h"
 #include "text/files.h"
 #include "text/output.h"
+#include "tokens/token_file.h"
 #include "train/model_folder.h"
 #include "train/settings.h"
 #include "train/validation_set.h"
-#include "vocabulary/token_file.h"
 
 namespace weft::nmt {
 namespace {
@@ -130,7 +130,6 @@ System fineTuningSystem(Options options, uint64_t seed, size_t worker, bool writ
   Unpacker unpacker;
   try {
     const Options published = publishedOptions(origin, options, unpacker);
-    const ModelFile pretrained(published.getList<std::string>("models")[0]);
     for (const char* name : {"beam-size", "normalize", "max-length-factor", "source-prefix"}) {
       if (published.has(name) && !options.has(name))
         options.set(name, published.get<std::string>(name));
@@ -140,8 +139,9 @@ System fineTuningSystem(Options options, uint64_t seed, size_t worker, bool writ
                   adoptVocabularies(published, origin, unpacker,
                                     options.get<std::string>("model") + ".vocabs", writes));
     if (writes) createVocabularies(options, log);
+    const ModelFile pretrained(published.getList<std::string>("models")[0], options);
     System system = System::create(options, seed, worker, &pretrained);
-    const auto& stored = pretrained.stored().parameters;
+    const auto& stored = pretrained.description.parameters;
     const auto taken = std::ranges::count_if(
         stored, [&](const io::LazyItem& item) { return system.graph->get(item.name) != nullptr; });
     log.info(fmt::format("Starting from {}: {} of its {} tensors are among this model's {}", origin,

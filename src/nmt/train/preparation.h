@@ -2,8 +2,8 @@
 
 #include "data/row_stream.h"
 #include "log/log.h"
-#include "model/system.h"
 #include "options/protected_files.h"
+#include "system/system.h"
 
 namespace weft::nmt {
 

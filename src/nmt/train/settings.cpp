@@ -1,5 +1,6 @@
 #include "train/settings.h"
 
+#include <cmath>
 #include <map>
 
 #include "text/tokens.h"
@@ -25,6 +26,16 @@ Frequency::Frequency(const Options& options, const std::string& name)
 bool Frequency::dueBetween(const optim::Progress& before, const optim::Progress& after) const {
   const auto [count, unit] = period_;
   return count > 0 && before.done(unit) / count != after.done(unit) / count;
+}
+
+UpdateSettings::UpdateSettings(const Options& options)
+    : labelSmoothing(options.get<float>("label-smoothing")),
+      alignmentWeight(options.get<float>("guided-alignment-weight")),
+      parts(static_cast<size_t>(std::ceil(options.get<float>("optimizer-delay")))),
+      normalizesGradient(options.get<bool>("normalize-gradient")),
+      scalesLoss(productType(options) == "float16" && !gpusOf(options).empty()) {
+  const auto kind = options.get<std::string>("multi-loss-type");
+  if (kind != "sum") multiLoss = kind == "scaled" ? MultiLoss::scaled : MultiLoss::mean;
 }
 
 optim::OptimizerOptions optimizerOptions(const Options& options) {
@@ -54,13 +65,9 @@ optim::OptimizerOptions optimizerOptions(const Options& options) {
 optim::OptimizerOptions optimizerOptions(const System& system, Ptr<Team> team) {
   optim::OptimizerOptions result = optimizerOptions(system.options);
   result.team = std::move(team);
-  for (const auto& [name, own] :
-       {std::pair("embedding-fix-src", "encoder_Wemb"), {"embedding-fix-trg", "decoder_Wemb"}}) {
-    if (!system.options.get<bool>(name)) continue;
-    const char* table = system.graph->get(own)      ? own
-                        : system.graph->get("Wemb") ? "Wemb"
-                                                    : "shared.weight";
-    result.groups.push_back({.pattern = table, .frozen = true});
+  for (const auto& [name, table] : {std::pair("embedding-fix-src", system.lexicon.source.name),
+                                    {"embedding-fix-trg", system.lexicon.target.name}}) {
+    if (system.options.get<bool>(name)) result.groups.push_back({.pattern = table, .frozen = true});
   }
   return result;
 }

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/system.h"
+#include "system/system.h"
 #include "weft/optim.h"
 
 namespace weft::nmt {
@@ -16,6 +16,21 @@ class Frequency {
 
  private:
   optim::Period period_;
+};
+
+/// How a batch becomes an update.
+struct UpdateSettings {
+  enum class MultiLoss { sum, scaled, mean };
+
+  explicit UpdateSettings(const Options& options);
+
+  float labelSmoothing;
+  float alignmentWeight;
+  MultiLoss multiLoss = MultiLoss::sum;
+  /// Of each worker's share of a batch.
+  size_t parts;
+  bool normalizesGradient;
+  bool scalesLoss;
 };
 
 optim::OptimizerOptions optimizerOptions(const Options& options);

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cmath>
 
-#include "data/packing.h"
 #include "train/batch_size.h"
 #include "train/checkpoint.h"
 #include "train/display.h"
@@ -25,10 +24,9 @@ using WallClock = std::chrono::steady_clock;
 TrainingState initialState(const Options& options, Team& team) {
   TrainingState state{.schedule = scheduleOf(options), .lossScale = lossScaleOf(options)};
   const auto given = options.get<size_t>("seed");
-  state.seed = std::stoull(byLeader(team, [&] {
-    return std::to_string(given != 0 ? given
-                                     : std::chrono::system_clock::now().time_since_epoch().count());
-  }));
+  state.seed = byLeader(team, [&]() -> uint64_t {
+    return given != 0 ? given : std::chrono::system_clock::now().time_since_epoch().count();
+  });
   return state;
 }
 
@@ -44,6 +42,7 @@ struct Trainer::State {
   Ptr<Team> team;
   TrainingState state;
   std::vector<optim::Period> limits;
+  UpdateSettings updating;
   Frequency validating;
   Frequency saving;
   Display display;
@@ -69,6 +68,7 @@ struct Trainer::State {
       : team(std::move(workers)),
         state(initialState(options, *team)),
         limits(limitsOf(options)),
+        updating(options),
         validating(options, "valid-freq"),
         saving(options, "save-freq"),
         display(options),
@@ -84,7 +84,6 @@ struct Trainer::State {
     byLeader(*team, [&] {
       feed =
           std::make_unique<Feed>(system, team->size(), corpus, state, log, [this] { checkStop(); });
-      return "";
     });
     if (isResumed) log.info(fmt::format("Resuming after update {}", state.progress.updates));
     log.info("Training started");
@@ -94,13 +93,13 @@ struct Trainer::State {
 
   /// Returns whether it is resumed.
   bool claimModel(const Options& options) {
-    return !byLeader(*team, [&] {
-              requireModelPath(options.get<std::string>("model"));
-              folder = std::make_unique<ModelFolder>(options.get<std::string>("model"));
-              checkTrainingOutputs(options, inputs);
-              corpus = checkForTraining(options);
-              return resumes(options) ? "resumes" : "";
-            }).empty();
+    return byLeader(*team, [&] {
+      requireModelPath(options.get<std::string>("model"));
+      folder = std::make_unique<ModelFolder>(options.get<std::string>("model"));
+      checkTrainingOutputs(options, inputs);
+      corpus = checkForTraining(options);
+      return resumes(options);
+    });
   }
 
   System prepare(const Options& options) {
@@ -115,7 +114,6 @@ struct Trainer::State {
       made = prepareSystem(options, state.seedFor(Purpose::parameters), worker, team->rank() == 0,
                            log);
       if (team->rank() == 0) checkTrainingOutputs(options, inputs);
-      return "";
     };
     byLeader(*team, make);
     if (team->rank() > 0) make();
@@ -153,13 +151,9 @@ struct Trainer::State {
   /// Empty once training has finished.
   Examples nextBatch() {
     while (!finished()) {
-      const std::string message = byLeader(*team, [&] {
-        std::string bytes = feed->next().packed();
-        pack(bytes, feed->hasRunDry());
-        return bytes;
-      });
-      hasRunDry = message.back() != 0;
-      if (Examples batch = Examples::unpacked(message); batch.size() > 0) return batch;
+      if (Examples batch = byLeader(*team, [&] { return feed->next(); }); batch.size() > 0)
+        return batch;
+      hasRunDry = byLeader(*team, [&] { return feed->hasRunDry(); });
       log.info(fmt::format("Seen {} samples", fmt::group_digits(state.sentencesInEpoch)));
       if (!hasRunDry) nextEpoch();
     }
@@ -168,7 +162,7 @@ struct Trainer::State {
 
   void observeGradient(bool isFinite) {
     constexpr uint64_t kMostSkipped = 10;
-    const bool isScaled = scalesLoss(system.options);
+    const bool isScaled = updating.scalesLoss;
     const bool isExpected = isScaled ? state.lossScale.observe(isFinite) : isFinite;
     state.divergent = isExpected ? 0 : state.divergent + 1;
     if (isFinite) return;
@@ -187,7 +181,7 @@ struct Trainer::State {
   Update train(Examples batch) {
     UpdateOutcome own;
     try {
-      own = runUpdate(system, *team, optimizer, batch, state, isHalfDone);
+      own = runUpdate(system, updating, *team, optimizer, batch, state, isHalfDone);
     } catch (...) {
       if (feed) feed->takeBack(batch);
       throw;

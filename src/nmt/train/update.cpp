@@ -1,7 +1,6 @@
 #include "train/update.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "data/seeds.h"
@@ -10,18 +9,13 @@
 
 namespace weft::nmt {
 
-bool scalesLoss(const Options& options) {
-  return productType(options) == "float16" && !gpusOf(options).empty();
-}
-
-UpdateOutcome runUpdate(const System& system, const Team& team, optim::Optimizer& optimizer,
-                        const Examples& batch, const TrainingState& state, bool& isHalfDone) {
-  const Options& options = system.options;
+UpdateOutcome runUpdate(const System& system, const UpdateSettings& settings, const Team& team,
+                        optim::Optimizer& optimizer, const Examples& batch,
+                        const TrainingState& state, bool& isHalfDone) {
   const Ptr<ExpressionGraph>& graph = system.graph;
-  const Objective objective(system, batch);
-  const float factor = scalesLoss(options) ? state.lossScale.factor : 1;
-  const size_t parts =
-      team.size() * static_cast<size_t>(std::ceil(options.get<float>("optimizer-delay")));
+  const Objective objective(system, settings, batch);
+  const float factor = settings.scalesLoss ? state.lossScale.factor : 1;
+  const size_t parts = team.size() * settings.parts;
 
   UpdateOutcome outcome{.count = objective.count()};
   Expr terms;
@@ -42,7 +36,7 @@ UpdateOutcome runUpdate(const System& system, const Team& team, optim::Optimizer
     graph->getBackend()->getRandomGenerator()->setState(
         seedOf(state.seedFor(Purpose::dropout), state.progress.updates));
     terms = objective.termsOf(part);
-    const Expr loss = scalesLoss(options) ? terms * factor : terms;
+    const Expr loss = settings.scalesLoss ? terms * factor : terms;
     const bool isFirst = first == team.rank();
     first + team.size() < filledParts ? graph->backward(loss, isFirst)
                                       : optimizer.backward(loss, isFirst);
@@ -50,7 +44,7 @@ UpdateOutcome runUpdate(const System& system, const Team& team, optim::Optimizer
   if (!terms) graph->params()->set_zero_adjoint();
 
   const size_t labels = batch.pairs.target.words().size();
-  const auto divisor = static_cast<float>(options.get<bool>("normalize-gradient") ? labels : 1);
+  const auto divisor = static_cast<float>(settings.normalizesGradient ? labels : 1);
   isHalfDone = true;
   outcome.gradientNorm =
       optimizer.update(state.schedule.rateAt(state.progress), 1 / (divisor * factor)) / factor;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/examples.h"
-#include "model/system.h"
+#include "train/settings.h"
 #include "train/training_state.h"
 #include "weft/optim/optimizer.h"
 
@@ -19,9 +19,8 @@ struct UpdateOutcome {
 
 /// Takes this worker's share of the batch forward and backward, in `optimizer-delay` parts, and
 /// has the optimizer step. From where the parameters may change, it sets `isHalfDone`.
-UpdateOutcome runUpdate(const System& system, const Team& team, optim::Optimizer& optimizer,
-                        const Examples& batch, const TrainingState& state, bool& isHalfDone);
-
-bool scalesLoss(const Options& options);
+UpdateOutcome runUpdate(const System& system, const UpdateSettings& settings, const Team& team,
+                        optim::Optimizer& optimizer, const Examples& batch,
+                        const TrainingState& state, bool& isHalfDone);
 
 }  // namespace weft::nmt

@@ -6,9 +6,8 @@
 
 #include "data/batching.h"
 #include "data/row_stream.h"
-#include "decode/search_options.h"
-#include "model/lexicon.h"
 #include "options/values.h"
+#include "search/search_options.h"
 #include "text/byte_sink.h"
 #include "text/files.h"
 #include "text/output.h"
@@ -46,7 +45,7 @@ void ValidationSet::check(const Options& options) {
   checkCorpus(Columns(options, "valid-sets"));
   const auto metrics = options.getList<std::string>("valid-metrics");
   if (std::ranges::none_of(metrics, scoresTranslations)) return;
-  if (isLanguageModel(options))
+  if (textCount(options) == 1)
     throwError("option 'valid-metrics': a language model translates nothing");
   const std::string output = translationFile(options, {});
   if (!output.empty()) requireWritable(output);

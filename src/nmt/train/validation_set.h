@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "model/system.h"
 #include "options/protected_files.h"
+#include "system/system.h"
 #include "train/training_state.h"
 
 namespace weft::nmt {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cfloat>
 
-#include "data/packing.h"
 #include "train/batch_size.h"
 #include "train/leader.h"
 
@@ -35,20 +34,14 @@ std::vector<double> Validator::measure(optim::Optimizer& optimizer, const Traini
     graph->setInference(toInference);
   };
   turn(true);
-  std::string message;
   try {
-    message = byLeader(team_, [&] {
-      std::string bytes;
-      pack(bytes, set_->measure(metrics_, state));
-      return bytes;
-    });
+    const auto values = byLeader(team_, [&] { return set_->measure(metrics_, state); });
+    turn(false);
+    return values;
   } catch (...) {
     turn(false);
     throw;
   }
-  turn(false);
-  std::string_view bytes = message;
-  return unpack<std::vector<double>>(bytes);
 }
 
 std::vector<std::string> Validator::validate(optim::Optimizer& optimizer, TrainingState& state,

@@ -144,7 +144,7 @@ struct Deferred {
     requireOwnInputs(kernel);
     if constexpr (std::is_same_v<K, Map>) own(kernel);
     if constexpr (std::is_same_v<K, Reduce>) own(kernel.source);
-    if constexpr (std::is_same_v<K, Likeliest>) {
+    if constexpr (std::is_same_v<K, TopKLogSoftmax>) {
       if (kernel.product) kernel.product = &(product = *kernel.product);
     }
   }

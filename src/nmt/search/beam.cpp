@@ -1,0 +1,113 @@
+#include "search/beam.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+namespace weft::nmt {
+
+Beam::Beam(SearchTask task, Word end, size_t mostWords)
+    : task_(std::move(task)), end_(end), mostWords_(mostWords) {
+  const SearchOptions& options = *task_.options;
+  Guidance& guidance = task_.guidance;
+  const float limit = std::ceil(options.maxLengthFactor * static_cast<float>(task_.source.size()));
+  limit_ = std::max(static_cast<size_t>(std::clamp(limit, 1.f, 1e9f)), guidance.prefix.size() + 1);
+  if (task_.source.size() > 1 || !guidance.prefix.empty()) {
+    live_.emplace_back();
+  } else {
+    finished_.resize(options.beamSize);
+  }
+  std::vector<Word>& shortlist = guidance.shortlist;
+  if (shortlist.empty()) return;
+  shortlist.insert(shortlist.end(), guidance.prefix.begin(), guidance.prefix.end());
+  if (!std::ranges::is_sorted(shortlist)) std::ranges::sort(shortlist);
+  shortlist.erase(std::unique(shortlist.begin(), shortlist.end()), shortlist.end());
+}
+
+std::mt19937_64& Beam::random() {
+  if (!random_) random_ = std::make_unique<std::mt19937_64>(task_.guidance.seed);
+  return *random_;
+}
+
+void Beam::hold(size_t link) {
+  for (; link != kNoLink && links_[link].holders++ == 0; link = links_[link].previous) ++heldWords_;
+}
+
+void Beam::release(size_t link) {
+  for (; link != kNoLink && --links_[link].holders == 0; link = links_[link].previous) --heldWords_;
+}
+
+Sentence Beam::wordsUpTo(size_t link) const {
+  Sentence words(length_);
+  for (size_t i = length_; i-- > 0; link = links_[link].previous) words[i] = links_[link].word;
+  return words;
+}
+
+void Beam::choose(std::vector<Candidate>& candidates) const {
+  // Each finished hypothesis narrows the beam.
+  const size_t room = heldWords_ > mostWords_ ? 1 : options().beamSize - finished_.size();
+  const size_t width = std::min(room, candidates.size());
+  std::ranges::partial_sort(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(width), {},
+                            [&](const Candidate& c) {
+                              return std::tuple(-(sumOf(c.hypothesis) + c.score), c.hypothesis,
+                                                c.column);
+                            });
+  candidates.resize(width);
+}
+
+void Beam::advance(std::span<const Candidate> chosen, size_t firstRow,
+                   std::span<const float> modelScores, std::span<const float> alignment,
+                   size_t width) {
+  const std::vector<Live> before = std::exchange(live_, {});
+  ++length_;
+  const std::vector<Word>& shortlist = task_.guidance.shortlist;
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    const auto& [hypothesis, column, score, unruled] = chosen[i];
+    const size_t row = firstRow + hypothesis;
+    Link link{before[hypothesis].link, shortlist.empty() ? column : shortlist[column], score};
+    const size_t models = modelScores.size() / chosen.size();
+    const std::span own =
+        models > 0 ? modelScores.subspan(i * models, models) : std::span(&unruled, 1);
+    for (size_t model = 0; model < own.size(); ++model)
+      link.modelSums.push_back(own[model] +
+                               (length_ > 1 ? links_[link.previous].modelSums[model] : 0));
+    if (options().alignment)
+      link.alignment.assign(&alignment[row * width], &alignment[row * width] + task_.source.size());
+    const Live grown{links_.size(), before[hypothesis].sum + score, static_cast<IndexType>(row)};
+    if (links_.emplace_back(std::move(link)).word == end_ || length_ == limit_) {
+      finished_.push_back(trace(grown));
+    } else {
+      live_.push_back(grown);
+      hold(grown.link);
+    }
+  }
+  for (const Live& parent : before) release(parent.link);
+}
+
+Hypothesis Beam::trace(const Live& last) const {
+  const auto length = static_cast<float>(length_);
+  Hypothesis hypothesis{
+      wordsUpTo(last.link),
+      std::vector<float>(length_),
+      last.sum,
+      (last.sum - options().wordPenalty * length) / std::pow(length, options().normalize),
+      links_[last.link].modelSums,
+      Alignment(options().alignment ? length_ : 0)};
+  for (size_t i = length_, link = last.link; i-- > 0; link = links_[link].previous) {
+    hypothesis.wordScores[i] = links_[link].wordScore;
+    if (options().alignment) hypothesis.alignment[i] = links_[link].alignment;
+  }
+  return hypothesis;
+}
+
+void Beam::finish() try {
+  if (finished_.empty()) throwError("the model gives no word a finite score; is it damaged?");
+  std::ranges::stable_sort(finished_, std::greater<>(), &Hypothesis::score);
+  task_.finish(std::move(finished_));
+} catch (...) {
+  if (!task_.fail) throw;
+  task_.fail(std::current_exception());
+}
+
+}  // namespace weft::nmt

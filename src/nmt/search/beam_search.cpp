@@ -1,0 +1,264 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "search/selection.h"
+#include "weft/operators.h"
+
+namespace weft::nmt {
+namespace {
+
+void requireValid(const SearchOptions& options) {
+  if (options.beamSize == 0) throwError("beamSearch: the beam size is 0");
+  if (!std::isfinite(options.maxLengthFactor)) throwError("beamSearch: the length has no limit");
+  if (!(options.repetitionPenalty > 0 && options.sampling.temperature > 0))
+    throwError("beamSearch: the repetition penalty and the temperature must be positive");
+}
+
+}  // namespace
+
+struct BeamSearch::State {
+  void switchTo(size_t model) const {
+    if (ensemble.size() > 1 || !ensemble[0].nameSpace.empty())
+      graph->switchParams(ensemble[model].nameSpace);
+  }
+
+  void startDecoders() {
+    // Later sentences may be longer than these. Only the host's memory is free until it is touched.
+    const size_t spare = beams.size() > 1 && graph->getDeviceId().type == DeviceType::cpu ? 4 : 1;
+    DecodingRequest request;
+    for (const Beam& beam : beams) {
+      request.alignment = request.alignment || beam.options().alignment;
+      request.sourceWords += spare * beam.task().source.size();
+      request.targetWords +=
+          spare * (beam.limit() * beam.options().beamSize + beam.task().guidance.prompt.size());
+    }
+    graph->clear();
+    for (size_t model = 0; model < ensemble.size(); ++model) {
+      switchTo(model);
+      decoders.push_back(ensemble[model].model->startDecoding(graph, request));
+    }
+  }
+
+  /// One row of bans for all beams, if their columns mean the same and they ban the same.
+  Expr commonBans() {
+    const auto kindOf = [](const Beam& beam) {
+      return std::pair(beam.options().allowUnknown, beam.options().allowSpecial);
+    };
+    const auto isLikeFirst = [&](const Beam& beam) {
+      return beam.task().guidance.shortlist.empty() && kindOf(beam) == kindOf(beams[0]);
+    };
+    if (!std::ranges::all_of(beams, isLikeFirst)) return nullptr;
+    if (bans && kindOfBans == kindOf(beams[0])) return bans;
+    kindOfBans = kindOf(beams[0]);
+    std::vector<float> row(target.rows());
+    for (const Word word : rules.bansOf(beams[0].options())) row[word] = -INFINITY;
+    return bans = graph->constant({1, static_cast<int>(target.rows())},
+                                  inits::fromVector(std::move(row)));
+  }
+
+  /// `own` gets each model's log-probabilities, unless there is just one, of weight 1.
+  Selection buildStep(std::vector<Expr>& own) {
+    std::vector<IndexType> parents;
+    std::vector<Word> words;
+    Arrivals arrivals;
+    for (const Beam& beam : beams) {
+      for (size_t i = 0; beam.length() > 0 && i < beam.live(); ++i) {
+        parents.push_back(beam.parentOf(i));
+        words.push_back(beam.lastWordOf(i));
+      }
+      if (beam.length() > 0) continue;
+      const Guidance& guidance = beam.task().guidance;
+      arrivals.sources.add(beam.task().source);
+      arrivals.shortlists.push_back(guidance.shortlist);
+      if (!guidance.prompt.empty()) arrivals.prompts.add(guidance.prompt);
+    }
+    std::vector<Expr> weighted;
+    for (size_t model = 0; model < ensemble.size(); ++model) {
+      switchTo(model);
+      const Expr logits = decoders[model]->step(parents, words, arrivals);
+      if (ensemble.size() == 1 && ensemble[0].weight == 1)
+        return {logits, false, commonBans(), beams, rules};
+      weighted.push_back(own.emplace_back(logProbabilities(logits)) * ensemble[model].weight);
+    }
+    return {plus(weighted), true, commonBans(), beams, rules};
+  }
+
+  /// For each chosen candidate, its score by each model.
+  std::vector<float> modelScoresOf(const std::vector<Expr>& own,
+                                   const std::vector<std::vector<Candidate>>& chosen) const {
+    std::vector<IndexType> places;
+    for (size_t b = 0, row = 0; !own.empty() && b < beams.size(); row += beams[b++].live()) {
+      for (const Candidate& candidate : chosen[b])
+        places.push_back((row + candidate.hypothesis) * own[0]->shape()[-1] + candidate.column);
+    }
+    std::vector<float> scores;
+    if (places.empty()) return scores;
+    std::vector<Expr> columns(own.size());
+    for (size_t model = 0; model < own.size(); ++model)
+      columns[model] = rows(reshape(own[model], {own[model]->shape().elements(), 1}), places);
+    const Expr all = concatenate(columns, -1);
+    graph->forward();
+    all->val()->get(scores);
+    return scores;
+  }
+
+  std::vector<Member> ensemble;
+  Ptr<ExpressionGraph> graph;
+  Vocabulary target;
+  Ptr<const SearchOptions> options;
+  WordRules rules{target};
+
+  /// Those that have had a step come first.
+  std::vector<Beam> beams;
+  /// These last from one `clear()` of the graph to the next.
+  std::vector<UPtr<Decoder>> decoders;
+  Expr bans;
+  std::pair<bool, bool> kindOfBans;
+};
+
+BeamSearch::BeamSearch(std::vector<Member> ensemble, Ptr<ExpressionGraph> graph,
+                       const Vocabulary& target, const SearchOptions& options) {
+  requireValid(options);
+  if (!graph || ensemble.empty() ||
+      !std::ranges::all_of(ensemble, [](const Member& m) { return m.model != nullptr; }))
+    throwError("beamSearch: needs a graph and a model");
+  state_ = std::make_unique<State>(
+      State{std::move(ensemble), std::move(graph), target, New<const SearchOptions>(options)});
+}
+
+BeamSearch::BeamSearch(BeamSearch&&) noexcept = default;
+BeamSearch& BeamSearch::operator=(BeamSearch&&) noexcept = default;
+BeamSearch::~BeamSearch() = default;
+
+void BeamSearch::add(SearchTask task, size_t wordsOfBeam) {
+  if (!task.options) task.options = state_->options;
+  requireValid(*task.options);
+  for (const std::vector<Word>* words :
+       {&task.guidance.prefix, &task.guidance.shortlist, &task.guidance.prompt}) {
+    if (!words->empty() && std::ranges::max(*words) >= state_->target.rows())
+      throwError("beamSearch: a prefix, shortlist or prompt has a word that the vocabulary lacks");
+  }
+  Beam beam(std::move(task), state_->target.endOfSentence(), wordsOfBeam);
+  if (beam.live() == 0) return beam.finish();
+  state_->beams.push_back(std::move(beam));
+}
+
+std::vector<SearchTask> BeamSearch::cancel(const std::function<bool(const SearchTask&)>& isOver) {
+  std::vector<SearchTask> tasks;
+  std::erase_if(state_->beams, [&](const Beam& beam) {
+    if (isOver && !isOver(beam.task())) return false;
+    tasks.push_back(beam.task());
+    return true;
+  });
+  if (state_->beams.empty() && !state_->decoders.empty()) {
+    state_->decoders.clear();
+    state_->bans = nullptr;
+    state_->graph->clear();
+  }
+  return tasks;
+}
+
+SearchRoom BeamSearch::load() const {
+  SearchRoom used{state_->beams.size(), 0, 0, 0};
+  for (const Beam& beam : state_->beams) {
+    used.sourceWords += beam.task().source.size();
+    used.hypotheses += beam.options().beamSize;
+  }
+  return used;
+}
+
+// Places are refilled several at a time, so that the encoder's products have enough rows.
+bool BeamSearch::hasRoom(const SearchRoom& room) const {
+  const SearchRoom used = load();
+  const bool isFilling = used.sentences == 0 || state_->beams.back().length() == 0;
+  const auto fits = [&](size_t own, size_t most) {
+    return isFilling ? own < most : own <= most - 1 - (most - 1) / 4;
+  };
+  return used.sourceWords < room.sourceWords && fits(used.sentences, room.sentences) &&
+         fits(used.hypotheses, room.hypotheses);
+}
+
+void BeamSearch::step() {
+  State& s = *state_;
+  if (s.beams.empty()) return;
+  if (s.decoders.empty()) s.startDecoders();
+  std::vector<std::vector<Candidate>> chosen;
+  std::vector<float> modelScores, weights;
+  size_t width = 0;
+  {
+    std::vector<Expr> own;
+    const Selection selection = s.buildStep(own);
+    const bool aligns =
+        std::ranges::any_of(s.beams, [](const Beam& beam) { return beam.options().alignment; });
+    const Expr alignment = aligns ? s.decoders[0]->alignment() : nullptr;
+    s.graph->forward();
+    if (aligns) alignment->val()->get(weights);
+    if (aligns) width = alignment->shape()[-1];
+    chosen = selection.choose(s.beams);
+    modelScores = s.modelScoresOf(own, chosen);
+  }
+  std::span<const float> rest = modelScores;
+  for (size_t b = 0, row = 0; b < s.beams.size(); ++b) {
+    const auto own = rest.first(modelScores.empty() ? 0 : chosen[b].size() * s.ensemble.size());
+    rest = rest.subspan(own.size());
+    s.beams[b].advance(chosen[b], std::exchange(row, row + s.beams[b].live()), own, weights, width);
+  }
+  std::vector<Beam> ended;
+  for (Beam& beam : std::exchange(s.beams, {}))
+    (beam.live() > 0 ? s.beams : ended).push_back(std::move(beam));
+  if (s.beams.empty()) cancel();
+  for (Beam& beam : ended) beam.finish();
+}
+
+void BeamSearch::run(const Feed& feed, const SearchRoom& room, const Poll& poll) try {
+  if (room.sentences == 0 || room.sourceWords == 0 || room.hypotheses == 0)
+    throwError("beamSearch: there is no room for a sentence");
+  for (;; step()) {
+    for (std::optional<SearchTask> task; hasRoom(room) && (task = feed());)
+      add(std::move(*task), room.wordsOfBeam);
+    if (state_->beams.empty()) return;
+    if (poll) poll();
+  }
+} catch (...) {
+  cancel();
+  throw;
+}
+
+std::vector<std::vector<Hypothesis>> beamSearch(const Model& model,
+                                                const Ptr<ExpressionGraph>& graph,
+                                                const Sentences& sources, const Vocabulary& target,
+                                                const SearchOptions& options) {
+  std::vector<std::vector<Hypothesis>> results(sources.size());
+  size_t next = 0;
+  const Ptr<const Model> borrowed(Ptr<const Model>(), &model);
+  BeamSearch({Member{borrowed}}, graph, target, options).run([&]() -> std::optional<SearchTask> {
+    if (next == sources.size()) return std::nullopt;
+    const size_t i = next++;
+    return SearchTask{
+        {sources[i].begin(), sources[i].end()}, {}, [&results, i](std::vector<Hypothesis> beam) {
+          results[i] = std::move(beam);
+        }};
+  });
+  return results;
+}
+
+std::vector<Alignment> align(const Model& model, const Ptr<ExpressionGraph>& graph,
+                             const SentencePairs& batch) {
+  graph->clear();
+  Expr weights;
+  model.alignedLogits(graph, batch, weights);
+  graph->forward();
+  std::vector<float> values;
+  weights->val()->get(values);
+  std::vector<Alignment> alignments(batch.size());
+  const float* row = values.data();
+  for (size_t i = 0; i < batch.size(); ++i) {
+    for (size_t word = 0; word < batch.target[i].size(); ++word, row += weights->shape()[-1])
+      alignments[i].emplace_back(row, row + batch.source[i].size());
+  }
+  graph->clear();
+  return alignments;
+}
+
+}  // namespace weft::nmt

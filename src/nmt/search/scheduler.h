@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <future>
+#include <vector>
+
+#include "weft/nmt/search.h"
+
+namespace weft::nmt {
+
+/// Runs the requests of any number of threads on one model, in batches that they share.
+///
+/// Each worker has a graph and a search of its own. With little work only the first is busy, and
+/// the threads share each of its steps. A GPU has one worker.
+class Scheduler {
+ public:
+  struct Setup {
+    std::vector<Member> ensemble;
+    Vocabulary target;
+    std::function<Ptr<ExpressionGraph>(size_t worker)> newGraph;
+    /// The CPU's threads, or the GPUs.
+    size_t workers = 1;
+    SearchRoom room;
+  };
+
+  /// What a request may do on a worker. Its tasks' `finish` may use it too.
+  struct Worker {
+    std::function<void(SearchTask)> search;
+    /// An inference graph with the weights, for work that is not a search.
+    std::function<Ptr<ExpressionGraph>()> graph;
+  };
+
+  struct Request {
+    size_t items = 0;
+    /// Roughly, of each item.
+    size_t hypotheses = 1;
+    /// Called on any thread, for the items in their order. Requests take turns.
+    std::function<void(size_t item, const Worker& worker)> start;
+    /// Set it to cancel the request.
+    Ptr<std::atomic<bool>> isCancelled = New<std::atomic<bool>>();
+  };
+
+  explicit Scheduler(Setup setup);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler();
+
+  /// The future is ready once nothing of the request runs any more. It has the request's first
+  /// error, which touches no other request.
+  std::future<void> submit(Request request);
+  /// Submits and waits. If `poll` throws, the request is cancelled first.
+  void run(Request request, const Poll& poll);
+
+ private:
+  struct Job;
+  struct Failure;
+  struct State;
+  State& state();
+
+  Setup setup_;
+  std::atomic<State*> state_;
+};
+
+}  // namespace weft::nmt

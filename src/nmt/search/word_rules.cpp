@@ -1,0 +1,115 @@
+#include "search/word_rules.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "text/tokens.h"
+
+namespace weft::nmt {
+namespace {
+
+bool isControlByte(std::string_view token) {
+  return token.size() == 6 && (token.starts_with("<0x0") || token.starts_with("<0x1")) &&
+         token.ends_with('>');
+}
+
+void normalizeLogarithms(std::vector<Candidate>& candidates) {
+  const float highest = std::ranges::max(candidates, {}, &Candidate::score).score;
+  double sum = 0;
+  for (const Candidate& candidate : candidates) sum += std::exp(candidate.score - highest);
+  const auto total = static_cast<float>(highest + std::log(sum));
+  for (Candidate& candidate : candidates) candidate.score -= total;
+}
+
+/// Keeps the best candidates, in order, for as long as the method asks for more.
+void keepLikeliest(std::vector<Candidate>& heap, const Sampling& sampling) {
+  using Method = Sampling::Method;
+  if (sampling.method != Method::topk) normalizeLogarithms(heap);
+  const auto rank = [](const Candidate& c) { return std::pair(c.score, ~c.column); };
+  std::ranges::make_heap(heap, {}, rank);
+  std::vector<Candidate> kept;
+  for (double used = 0; !heap.empty(); heap.pop_back()) {
+    std::ranges::pop_heap(heap, {}, rank);
+    const float probability = std::exp(heap.back().score);
+    const bool isOut = sampling.method == Method::topk
+                           ? static_cast<float>(kept.size()) >= sampling.parameter
+                       : sampling.method == Method::nucleus ? used > sampling.parameter
+                                                            : probability < sampling.parameter;
+    if (isOut && !kept.empty()) break;
+    used += probability;
+    kept.push_back(heap.back());
+  }
+  heap = std::move(kept);
+}
+
+}  // namespace
+
+WordRules::WordRules(Vocabulary target) : target_(std::move(target)) {
+  for (Word word = 0; word < target_.rows(); ++word) {
+    const std::string& token = target_.token(word);
+    if (token.empty() || token == "<pad>") useless_.push_back(word);
+    if (isControlByte(token)) controlBytes_.push_back(word);
+  }
+}
+
+std::vector<Word> WordRules::bansOf(const SearchOptions& options) const {
+  std::vector<Word> words = useless_;
+  if (!options.allowUnknown) words.push_back(target_.unknown());
+  if (!options.allowSpecial) words.insert(words.end(), controlBytes_.begin(), controlBytes_.end());
+  return words;
+}
+
+std::vector<Rule> WordRules::rulesOf(const Beam& beam, size_t hypothesis, bool listsBans) {
+  using Kind = Rule::Kind;
+  const SearchOptions& options = beam.options();
+  const Guidance& own = beam.task().guidance;
+  std::vector<Rule> rules;
+  const auto add = [&](std::span<const Word> words, Kind kind) {
+    for (const Word word : words) {
+      const auto place = std::ranges::lower_bound(own.shortlist, word);
+      if (own.shortlist.empty()) rules.push_back({word, kind});
+      if (place != own.shortlist.end() && *place == word)
+        rules.push_back({static_cast<IndexType>(place - own.shortlist.begin()), kind});
+    }
+  };
+  if (beam.length() < own.prefix.size()) {
+    add({&own.prefix[beam.length()], 1}, Kind::forced);
+    return rules;
+  }
+  if (listsBans) add(bansOf(options), Kind::banned);
+  if (!own.allowBlankStart && beam.length() == own.prefix.size()) {
+    if (!blanks_) {
+      blanks_.emplace();
+      for (Word word = 0; word < target_.rows(); ++word) {
+        if (isBlank(target_.decode({&word, 1}))) blanks_->push_back(word);
+      }
+    }
+    add(*blanks_, Kind::banned);
+  }
+  if (options.repetitionPenalty != 1 || options.noRepeatNgram > 0) {
+    Sentence words = beam.wordsOf(hypothesis);
+    if (options.repetitionPenalty != 1) add(words, Kind::penalized);
+    const size_t n = options.noRepeatNgram;
+    for (size_t first = 0; n > 0 && first + n <= words.size(); ++first) {
+      if (std::ranges::equal(std::span(words).subspan(first, n - 1), std::span(words).last(n - 1)))
+        add({&words[first + n - 1], 1}, Kind::banned);
+    }
+  }
+  std::ranges::sort(rules);
+  rules.erase(std::ranges::unique(rules, {}, &Rule::column).begin(), rules.end());
+  return rules;
+}
+
+// The best word after Gumbel noise is a draw from the distribution.
+void sample(std::vector<Candidate>& candidates, const Sampling& sampling, std::mt19937_64& random) {
+  if (candidates.empty()) return;
+  if (sampling.method != Sampling::Method::full) keepLikeliest(candidates, sampling);
+  for (Candidate& candidate : candidates) {
+    const double uniform = (static_cast<double>(random() >> 12) + 0.5) * 0x1p-52;
+    candidate.score =
+        candidate.score / sampling.temperature - static_cast<float>(std::log(-std::log(uniform)));
+  }
+  normalizeLogarithms(candidates);
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,109 @@
+#include "translate/line_job.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cmath>
+
+#include "data/batching.h"
+#include "text/output.h"
+#include "text/sentences.h"
+#include "text/tokens.h"
+
+namespace weft::nmt {
+
+namespace {
+
+Scheduler::Setup schedulingOf(const System& system) {
+  const Options& options = system.options;
+  const size_t gpus = gpusOf(options).size();
+  // More hypotheses make products no faster, and each shortlist has a matrix of its own.
+  SearchRoom room{.sourceWords = gpus > 0 ? 8192U : 512U, .hypotheses = gpus > 0 ? 1024U : 128U};
+  room.sentences = system.shortlist ? 16 : room.hypotheses / 2;
+  if (options.has("mini-batch")) room = {options.get<size_t>("mini-batch"), room.sourceWords};
+  if (const auto words = options.get<size_t>("mini-batch-words"); words > 0)
+    room.sourceWords = std::min(words, room.sourceWords);
+  return {system.ensemble, system.target, std::bind_front(&System::newGraph, &system),
+          gpus > 0 ? gpus : system.graph->getBackend()->getThreads(), room};
+}
+
+}  // namespace
+
+LineJob::LineJob(System system, const Options& options)
+    : system_(std::move(system)),
+      log_(options),
+      maxLength_(options.get<size_t>("max-length")),
+      warnsOfCropping_(!options.get<bool>("max-length-crop")),
+      scheduler_(schedulingOf(system_)) {
+  for (const std::string& warning : system_.warnings) log_.warn(warning);
+}
+
+void LineJob::warnOnce(const std::string& warning) {
+  constexpr size_t kMostWarnings = 20;
+  const std::lock_guard lock(logging_);
+  if (warned_.size() < kMostWarnings && warned_.insert(warning).second) log_.warn(warning);
+}
+
+Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, const char* side,
+                         size_t line) {
+  if (vocabulary.lacksSegmenter() && !isBlank(text) && !vocabulary.isCut(text)) {
+    warnOnce(
+        fmt::format("the {0} vocabulary lists SentencePiece's pieces, but the text is not cut into "
+                    "them, and there is no {0}.spm beside the vocabulary",
+                    side));
+  }
+  bool cropped = false;
+  Sentence words = vocabulary.encode(text, maxLength_, &cropped);
+  if (cropped && warnsOfCropping_) {
+    const std::lock_guard lock(logging_);
+    log_.warn(fmt::format("{} line {} is cropped to --max-length, {} tokens", side,
+                          linesBefore_ + line + 1, maxLength_));
+  }
+  return words;
+}
+
+Sentence LineJob::encodeSource(std::string_view prefix, std::string_view text, size_t line) {
+  const std::string whole = withPrefix(prefix, text);
+  for (const std::string_view tag :
+       splitAt(std::string_view(whole).substr(0, lengthOfTags(whole)), ' ')) {
+    if (system_.source.find(tag) == system_.source.unknown())
+      warnOnce(fmt::format("the model does not know the tag {}", tag));
+  }
+  return encode(whole, system_.source, "source", line);
+}
+
+Sentence LineJob::encodeTarget(std::string_view text, size_t line) {
+  return encode(text, system_.target, "target", line);
+}
+
+void LineJob::progress(double lines, size_t words) {
+  const std::lock_guard lock(logging_);
+  linesDone_ += lines;
+  std::optional<double> fraction;
+  if (linesInAll_) fraction = linesDone_ / static_cast<double>(*linesInAll_);
+  log_.progress(fmt::format("{} lines", std::lround(linesDone_)), fraction, words);
+}
+
+void LineJob::stream(const Options& options, ParallelReader reader,
+                     const std::function<std::string(const Block&)>& answer) {
+  const auto started = std::chrono::steady_clock::now();
+  linesInAll_ = reader.countLines();
+  linesDone_ = 0;
+  linesBefore_ = 0;
+  writeLines(options.get<std::string>("output"), [&](const Writer& write) {
+    if (!reader.isTerminal()) log_.startProgress();
+    for (bool more = true; more;) {
+      Block block;
+      more = reader.next(block, poolSize(batchOptions(options)));
+      const std::string text = answer(block);
+      log_.hideProgress();
+      write(text);
+      linesBefore_ += block[0].size();
+    }
+  });
+  linesBefore_ = 0;
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
+  log_.info(fmt::format("Total time: {:.5f}s wall", taken.count()));
+}
+
+}  // namespace weft::nmt

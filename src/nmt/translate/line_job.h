@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "log/log.h"
+#include "search/scheduler.h"
+#include "system/system.h"
+#include "text/parallel_reader.h"
+
+namespace weft::nmt {
+
+/// What translating and scoring share: a loaded model, its scheduler, and the way from lines to its
+/// words. Any number of threads may use it, but only one may stream.
+class LineJob {
+ public:
+  using Block = ParallelReader::Block;
+
+  /// `options` say where the log goes.
+  LineJob(System system, const Options& options);
+
+  const System& system() const { return system_; }
+  Scheduler& scheduler() { return scheduler_; }
+  Log& log() { return log_; }
+  /// How many lines of the stream came before the block in hand.
+  size_t linesBefore() const { return linesBefore_; }
+
+  /// Text of that line of the block. The source gets the prefix, unless it is blank.
+  Sentence encodeSource(std::string_view prefix, std::string_view text, size_t line);
+  Sentence encodeTarget(std::string_view text, size_t line);
+
+  /// Notes that so many more lines, with so many target words, are done.
+  void progress(double lines, size_t words);
+  /// Writes to `output` what `answer` says to each block, and to an empty one at the
+  /// end.
+  void stream(const Options& options, ParallelReader reader,
+              const std::function<std::string(const Block&)>& answer);
+
+ private:
+  Sentence encode(std::string_view text, const Vocabulary& vocabulary, const char* side,
+                  size_t line);
+  void warnOnce(const std::string& warning);
+
+  System system_;
+  Log log_;
+  size_t maxLength_;
+  bool warnsOfCropping_;
+  std::mutex logging_;
+  std::set<std::string> warned_;
+  double linesDone_ = 0;
+  size_t linesBefore_ = 0;
+  std::optional<size_t> linesInAll_;
+  Scheduler scheduler_;
+};
+
+}  // namespace weft::nmt
