@@ -7,7 +7,7 @@ FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
-  libicu-dev zlib1g-dev libzstd-dev libopenmpi-dev libboost-context-dev \
+  libicu-dev libonig-dev libarchive-dev zlib1g-dev libzstd-dev libopenmpi-dev libboost-context-dev \
   libspdlog-dev libfmt-dev libcli11-dev libutf8proc-dev libgtest-dev libgmock-dev nlohmann-json3-dev
 WITH_PYTHON = -DWEFT_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(BUILD))/venv/bin/python
 FOR_ONE_RUN = -DWEFT_UNITY_FILES=40

@@ -2,7 +2,8 @@ weft_layer(nn)
 weft_layer(optim)
 weft_layer(nmt LIBRARIES
   fmt::fmt spdlog::spdlog PkgConfig::SENTENCEPIECE PkgConfig::UTF8PROC PkgConfig::YAML
-  PkgConfig::ICU PkgConfig::ZIP PkgConfig::ZSTD ZLIB::ZLIB nlohmann_json::nlohmann_json)
+  PkgConfig::ICU PkgConfig::ONIGURUMA PkgConfig::ARCHIVE PkgConfig::ZIP PkgConfig::ZSTD
+  ZLIB::ZLIB nlohmann_json::nlohmann_json)
 target_link_libraries(weft_nmt PRIVATE CLI11::CLI11)
 target_include_directories(weft_nmt PRIVATE nmt)
 set_source_files_properties(nmt/options/options.cpp PROPERTIES

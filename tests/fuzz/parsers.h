@@ -12,6 +12,8 @@
 #include "data/annotations.h"
 #include "store/torch_file.h"
 #include "text/parallel_reader.h"
+#include "text/tokens.h"
+#include "tokens/json/json_tokenizer.h"
 #include "tokens/token_file.h"
 #include "translate/n_best.h"
 
@@ -51,6 +53,25 @@ inline void readNBestList(const std::string& file) {
   }
 }
 
+/// Much of a tokenizer's file comes into play only when it meets a text.
+inline void readAndUseTokenizer(const std::string& file) {
+  const nmt::JsonTokenizer tokenizer(file, [](const std::string& token) { return token == "<s>"; });
+  const auto decode = [&](const nmt::Sentence& words) {
+    if (!nmt::isUtf8(tokenizer.decode(words))) std::abort();
+  };
+  decode({7, 6, 5, 4, 3, 2, 1, 0, UINT32_MAX});
+  std::mt19937_64 random(1);
+  for (const char* text : {"", "ab a", " <s>ab  <m> b's 12,\tＡe\u0301ﬁ ▁İ织\xFF\r\n"}) {
+    for (const float alpha : {0.0F, 0.5F}) {
+      const nmt::Sentence words = tokenizer.encode(text, alpha, &random);
+      for (const nmt::Word id : words) {
+        if (id >= tokenizer.tokens().size()) std::abort();
+      }
+      decode(words);
+    }
+  }
+}
+
 /// The file's name, without what follows a dash, picks the parser. An Error is a right answer.
 inline void parse(const std::string& file) {
   const std::string name = std::filesystem::path(file).filename();
@@ -59,6 +80,7 @@ inline void parse(const std::string& file) {
     if (kind == "model") readItems(io::openItems(file));
     if (kind == "torch") readItems(nmt::openTorchFile(file));
     if (kind == "vocabulary") nmt::readTokens(file);
+    if (kind == "tokenizer") readAndUseTokenizer(file);
     if (kind == "shortlist") readShortlist(file);
     if (kind == "corpus") readAnnotatedCorpus(file);
     if (kind == "hypotheses") readNBestList(file);

@@ -57,6 +57,25 @@ def legacy_torch():
     return magic + tensor_pickle(b"N") + keys + struct.pack("<Q", 6) + FLOATS
 
 
+def tokenizers():
+    """The components of each variant in tests/tokenizers, around a model of a few tokens."""
+    folder = Path(__file__).parent.parent / "tokenizers"
+    tokens = ["<s>", "</s>", "<unk>", "a", "b", "ab", "▁", "Ġ", "<0x09>"]
+    ids = {token: number for number, token in enumerate(tokens)}
+    scores = [[token, -1.5] for token in tokens]
+    added = [
+        {"content": "<m>", "lstrip": True, "rstrip": True, "normalized": False},
+        {"content": "b", "single_word": True},
+    ]
+    for row in (folder / "cases.jsonl").read_bytes().splitlines()[1:]:
+        case = json.loads(row)
+        file = json.loads((folder / f"{case['family']}.json").read_bytes())
+        model = file["model"] | case["patch"].get("model", {})
+        model |= {"vocab": ids, "merges": ["a b"]} if "merges" in model else {"vocab": scores}
+        file |= case["patch"] | {"model": model, "added_tokens": added}
+        yield json.dumps(file, ensure_ascii=False, separators=(",", ":")).encode()
+
+
 CORPUS = b"0-0 1-2 4-3\t0.5\r\n\t1 2 -3e-1\n"
 SHORTLIST = struct.pack("<13Q", 0xF11A48D5013417F5, 0, 2, 2, 7, 3, 0, 0, 0, 1, 3, 3, 3)
 SEEDS = {
@@ -71,6 +90,7 @@ SEEDS = {
     "vocabulary.yml": [b"</s>: 0\n<unk>: 1\n\"\\u00e4\\x41\": 2\n'it''s': 3 # c\n? long\n: 4\n"],
     "vocabulary.json": [b'{"</s>": 0, "<unk>": 1, "\\ud83d\\ude00": 2}'],
     "vocabulary.txt": [b"</s>\n<unk>\na\n"],
+    "tokenizer.json": tokenizers(),
     "shortlist.txt": [b"a b 0.5\nc b 1e-3\nNULL a 0.1\n"],
     "shortlist.bin": [SHORTLIST + struct.pack("<3I", 2, 3, 5)],
     "hypotheses.txt": [b"0 ||| a ||| b ||| 0-0 1-1 ||| WordScores= -1 -2 ||| F0= -3 ||| -1.5\n"],
