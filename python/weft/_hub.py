@@ -1,5 +1,6 @@
 """Models by their name on Hugging Face."""
 
+import difflib
 import os
 import re
 from pathlib import Path
@@ -7,37 +8,66 @@ from pathlib import Path
 from ._native.graph import Error
 from ._options import Scalar
 
-NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
-FILE_SUFFIXES = (".npz", ".bin", ".zip", ".gz", ".safetensors", ".yml", ".json")
-TEXTS = ["*config.json", "*vocab.json", "*.spm", "spiece.model", "*.yml"]
+# Of the models without an owner in their name, weft opens only the first T5s.
+NAME = re.compile(
+    r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*|t5-(small|base|large|3b|11b))"
+    r"(@(?P<revision>\w[\w./-]*))?",
+    re.ASCII,
+)
+FILE_SUFFIXES = (
+    ".npz", ".bin", ".zip", ".tar", ".tgz", ".gz", ".zst", ".safetensors", ".yml", ".json"
+)  # fmt: skip
+TEXTS = [
+    "*config.json", "*vocab.json", "tokenizer.json", "special_tokens_map.json", "added_tokens.json",
+    "merges.txt", "*.spm", "spiece.model", "sentencepiece.bpe.model", "*.yml",
+]  # fmt: skip
 # A repository often has its weights in several forms. The first that it has is fetched.
 WEIGHTS = [["model*.safetensors*"], ["pytorch_model*.bin*"], ["*.npz"], ["*.bin", "*.bin.gz"]]
 
 
-def _is_name(model: str) -> bool:
-    return (
-        bool(NAME.fullmatch(model))
-        and not model.endswith(FILE_SUFFIXES)
-        and not os.path.lexists(model)
-    )
+def _folder_like(owner: str) -> str | None:
+    """A folder here whose name is that, or that with a slip of the hand."""
+    if os.path.lexists(owner):
+        return owner
+    try:
+        folders = {entry.name.lower(): entry.name for entry in os.scandir() if entry.is_dir()}
+    except OSError:
+        return None
+    close = difflib.get_close_matches(owner.lower(), folders, n=1, cutoff=0.75)
+    return folders[close[0]] if close else None
 
 
 def located(model: Scalar) -> Scalar:
     """A name's folder in Hugging Face's cache. Anything else, and any Path, is a local file."""
-    if not isinstance(model, str) or not _is_name(model):
+    if not isinstance(model, str) or os.path.lexists(model) or model.endswith(FILE_SUFFIXES):
         return model
+    name = NAME.fullmatch(model)
+    if not name:
+        return model
+    # A path may be confidential, so in doubt it stays on this machine.
+    folder = _folder_like(name["owner"]) if name["owner"] and not name["revision"] else None
+    if folder:
+        raise Error(
+            f"cannot read {model}: there is no such file or folder. It looks like a path in the"
+            f" folder {folder}; if it is a name on Hugging Face, write {model}@main"
+        )
     from huggingface_hub import snapshot_download  # it takes a while
 
     for weights in WEIGHTS:
         try:
-            folder = Path(
-                snapshot_download(model, allow_patterns=TEXTS + weights, ignore_patterns="*/*")
+            snapshot = Path(
+                snapshot_download(
+                    name["repository"],
+                    revision=name["revision"],
+                    allow_patterns=TEXTS + weights,
+                    ignore_patterns="*/*",
+                )
             )
         except Exception as error:  # its kind depends on the network and the client's release
             reason = " ".join(str(error).split())
             raise Error(
                 f"{model} is no file here, and Hugging Face did not give it: {reason}"
             ) from error
-        if any(file for pattern in weights for file in folder.glob(pattern)):
-            return folder
+        if any(file for pattern in weights for file in snapshot.glob(pattern)):
+            return snapshot
     raise Error(f"{model} on Hugging Face has no weights in a form that weft reads")

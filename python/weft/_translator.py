@@ -66,9 +66,9 @@ def _with_absolute_paths(settings: Settings) -> Settings:
 class Translator:
     """A loaded model. Any number of threads may use it at once, and their lines share batches.
 
-    `model` is a file, a folder, a zip or a name on Hugging Face; several form an ensemble. The
+    `model` is a file, a folder, an archive or a name on Hugging Face; several form an ensemble. The
     options are those of `weft translate --help`, with underscores. Those of search, such as
-    `beam_size`, `source_prefix` and `alignment=True`, may also be given to each call.
+    `beam_size`, `target_lang` and `alignment=True`, may also be given to each call.
 
     A pickle holds the paths and the options, and loads the model again.
     """

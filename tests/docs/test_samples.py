@@ -44,6 +44,7 @@ def run(sh, toy, build, tmp_path, request):
         shutil.copy(toy / "test.en", tmp_path / name)
     folders = ROOT / "tests/pytorch/folders"
     shutil.copytree(folders / "t5-tied", tmp_path / "t5-small")
+    shutil.copytree(ROOT / "tests/pytorch/families/nllb", tmp_path / "nllb-200")
     with zipfile.ZipFile(tmp_path / "opus-2020-02-26.zip", "w") as archive:
         for name in ["model.npz", "vocab.spm"]:
             archive.write(toy / name, name)

@@ -3,37 +3,18 @@
 Needs torch, transformers and sentencepiece.
 """
 
-import io
 import json
 import shutil
 from pathlib import Path
 
-import sentencepiece
 import torch
 import transformers
+from tiny_models import randomized, write_pieces
 
 FOLDERS = Path(__file__).with_name("folders")
 SOURCES = ["the red fox sleeps", "a dog", "one small bird sings near the old mill " * 3 + "today"]
 TARGETS = ["der rote fuchs ruht", "ein hund", "ein kleiner vogel singt bei der alten quelle " * 2]
 NEW_TOKENS = 4
-
-
-def write_pieces(path, lines, size):
-    model = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines), model_writer=model, vocab_size=size, model_type="bpe",
-        normalization_rule_name="identity", pad_id=0, eos_id=1, unk_id=2, bos_id=-1, minloglevel=2,
-    )  # fmt: skip
-    path.write_bytes(model.getvalue())
-    return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-
-
-def randomized(model, stored_type):
-    for name, parameter in model.named_parameters():
-        if "embed_positions" not in name:
-            is_scale = "norm.weight" in name
-            parameter.data.normal_(float(is_scale), 0.1 if is_scale or "bias" in name[-4:] else 0.5)
-    return model.to(stored_type).eval()
 
 
 def write_answers(folder, model, source_ids, target_ids, to_text, banned):

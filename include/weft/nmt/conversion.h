@@ -5,7 +5,8 @@
 namespace weft::nmt {
 
 /// `weft convert`: writes the model `from` as an .npz, a .bin or, for any other `to`, a Hugging
-/// Face folder. With `dump-shortlist` it writes a text shortlist in the binary format.
+/// Face folder, with the settings that it carries. With `dump-shortlist` it writes a text shortlist
+/// in the binary format.
 void convertModel(const Options& options);
 
 /// `weft inspect`: writes a model's architecture and tensors to `output`. It then throws if the

@@ -10,7 +10,8 @@ namespace weft::nmt {
 enum class Command { train, translate, score, vocab, convert, inspect };
 
 /// The settings of one command, under the names of its flags. A value that is set outranks the
-/// config files, which outrank the defaults. Names and values are checked as they come in.
+/// config files, then comes what a model brings, and then the defaults. Names and values are
+/// checked as they come in.
 class Options {
  public:
   explicit Options(Command command) : command_(command) {}
@@ -36,8 +37,15 @@ class Options {
   Options& loadSavedConfig(const std::string& file);
   std::map<std::string, std::vector<std::string>> unconfirmed() const;
 
+  /// For a model's own settings, which are options of `translate`, and skipped by a command that
+  /// lacks them. The first value stays. One that is assumed only replaces the default.
+  Options& inherit(const std::string& name, const std::vector<std::string>& values);
+  Options& assume(const std::string& name, const std::string& value);
+  /// Whether the value comes from `inherit`.
+  bool isInherited(const std::string& name) const;
+
   Command command() const { return command_; }
-  /// Whether the value comes from `set`, a config file or a preset.
+  /// Whether the value comes from `set`, a config file, a preset or `inherit`.
   bool has(const std::string& name) const;
   /// `T` is `bool`, `int`, `size_t`, `float` or `std::string`.
   template <class T>
@@ -50,9 +58,8 @@ class Options {
 
  private:
   Command command_;
-  std::map<std::string, std::vector<std::string>> set_;
-  std::map<std::string, std::vector<std::string>> configured_;
-  std::map<std::string, std::vector<std::string>> withheld_;
+  std::map<std::string, std::vector<std::string>> set_, configured_, inherited_, assumed_,
+      withheld_;
 };
 
 /// Such as `0.1.0`.

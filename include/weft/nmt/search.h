@@ -43,6 +43,17 @@ struct SearchOptions {
   /// If not 0, no run of this many words occurs twice.
   size_t noRepeatNgram = 0;
   Sampling sampling;
+  /// Bounds on an output's words with its `</s>`, where 0 is none. The upper one outranks the
+  /// lower, and that outranks the factor.
+  size_t minLength = 0;
+  size_t maxLength = 0;
+  /// The last word that `maxLength` leaves room for is `</s>`.
+  bool forcesEnd = false;
+  /// With a beam of 1 the repetition penalty is on logits, as in Transformers.
+  bool penalizesLogits = false;
+  /// No output holds one of these runs, or has one of these words right after its prefix.
+  std::vector<Sentence> bannedRuns;
+  std::vector<Word> bannedFirst;
 };
 
 /// What holds for the search of one sentence alone.

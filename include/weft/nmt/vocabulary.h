@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <random>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,16 @@ struct PieceRange {
   uint32_t first, last;
 };
 
+/// Tokens that a family of models has besides those in its SentencePiece model or vocab.json.
+struct TokenLayout {
+  /// If any, these come first, in place of SentencePiece's first three pieces.
+  std::vector<std::string> first;
+  /// Those of these that the vocabulary lacks follow its tokens.
+  std::vector<std::string> last;
+  /// The code in a token that stands for a language, and nothing for any other token.
+  std::string_view (*languageOf)(std::string_view token) = nullptr;
+};
+
 struct VocabularyOptions {
   /// The rows of the model's embedding table; 0 means one per token. Larger ids become `<unk>`.
   size_t rows = 0;
@@ -31,15 +42,17 @@ struct VocabularyOptions {
   bool piecesIn = false;
   bool piecesOut = false;
   /// A SentencePiece model that cuts raw text into the tokens of a vocabulary of another kind, as
-  /// in OPUS-MT. It is not used if those tokens are not pieces.
+  /// in OPUS-MT. It is not used if those tokens are words.
   std::string segmenter;
+  TokenLayout layout;
 };
 
 /// Turns text into word ids and back. Copies are cheap, and any number of threads may use one.
 class Vocabulary {
  public:
   /// The suffix picks the format: `.spm` and `.model` are SentencePiece; `.yml`, `.yaml` and
-  /// `.json` map tokens to ids; anything else lists one token a line.
+  /// `.json` map tokens to ids; anything else lists one token a line. A `tokenizer.json` is Hugging
+  /// Face's, and its other files get their added tokens from those beside them.
   explicit Vocabulary(const std::string& file, const VocabularyOptions& options = {});
 
   /// The largest id in the file, plus 1.
@@ -49,11 +62,19 @@ class Vocabulary {
   uint32_t checksum() const;
   Word endOfSentence() const;
   Word unknown() const;
+  /// What its tokenizer puts before every text, such as `<s>`. `encode` leaves that out.
+  const Sentence& opening() const;
+  /// Whether it is a token such as `<s>` or a language's, which gives no text.
+  bool isSpecial(Word word) const;
+  bool isPadding(Word word) const;
   /// Empty for an id that has no token.
   const std::string& token(Word word) const;
 
   /// `unknown()` for a token that has no id below `rows()`.
   Word find(std::string_view token) const;
+
+  /// Of the tags such as `>>deu<<` that start the text, with their spaces, if it has them all.
+  size_t lengthOfOwnTags(std::string_view text) const;
 
   bool hasSegmenter() const;
   /// Whether the tokens are pieces, and nothing is there to cut raw text into them.
@@ -75,7 +96,8 @@ class Vocabulary {
  private:
   struct Tables;
   /// `ends` gets the place in the normalized text where each ends.
-  Sentence wordsOf(std::string_view text, float alpha, std::vector<size_t>* ends = nullptr) const;
+  Sentence wordsOf(std::string_view text, float alpha, std::mt19937_64* random = nullptr,
+                   std::vector<size_t>* ends = nullptr) const;
   Sentence finished(Sentence words) const;
 
   Ptr<const Tables> tables_;

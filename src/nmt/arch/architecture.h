@@ -1,12 +1,12 @@
 // What an architecture's file gives the rest of the toolkit. registry.cpp lists them all.
 #pragma once
 
-#include <map>
-#include <optional>
 #include <string>
 
 #include "model/lexicon.h"
 #include "store/stored_model.h"
+#include "text/files.h"
+#include "tokens/text_form.h"
 
 namespace weft::nmt {
 
@@ -18,11 +18,9 @@ struct ModelDescription {
   std::vector<io::LazyItem> parameters;
   /// Whether its tables usually have more or fewer rows than its vocabulary has tokens.
   bool hasSpareRows = false;
+  TextForm text;
   std::vector<std::string> warnings;
 };
-
-/// Files by their names, with their contents.
-using FileSet = std::map<std::string, std::string>;
 
 struct Architecture {
   /// What it matches, with spaces between them: the `model_type` of a config.json, or else values

@@ -172,7 +172,9 @@ bool areNear(const io::LazyItem& a, const io::LazyItem& b) {
                             [](float x, float y) { return std::abs(x - y) < 1e-2f; });
 }
 
-// A model that came from Marian starts from zeros, as its last token, and has sinusoids.
+// A model that came from Marian starts from zeros, as its last token, and has sinusoids. It also
+// has an output bias, which Transformers leaves at 0 in the models that it makes. Those have learnt
+// other frequencies than Marian's, so Marian would run them as another model.
 std::vector<io::LazyItem> marianMtToMarian(const StoredModel& stored,
                                            const ModelDescription& description, Options& options) {
   const JsonConfig& config = stored.config;
@@ -186,7 +188,11 @@ std::vector<io::LazyItem> marianMtToMarian(const StoredModel& stored,
     return areNear(item, sinusoids("", item.shape[0], width, width / 2)) ||
            areNear(item, sinusoids("", item.shape[0], width, width / 2 - 1));
   };
-  if (lexicon.scale == 1 ||
+  const auto isZeros = [](const io::LazyItem& item) {
+    const io::Item floats = floatsOf(item);
+    return std::all_of(floats.data(), floats.data() + floats.size(), [](char c) { return c == 0; });
+  };
+  if (lexicon.scale == 1 || lexicon.bias.empty() || isZeros(own.tensor({kOutputBias})) ||
       config.count("decoder_start_token_id", {}, 0) != lexicon.target.words - 1 ||
       std::any_of(end - width, end, [](float x) { return x != 0; }) ||
       activation.starts_with("gelu_") ||
@@ -205,7 +211,6 @@ std::vector<io::LazyItem> marianMtToMarian(const StoredModel& stored,
       .set("tied-embeddings-src", lexicon.source.name == lexicon.target.name)
       .set("tied-embeddings", lexicon.output.name == lexicon.target.name)
       .set("tied-embeddings-all", lexicon.output.name == lexicon.source.name)
-      .set("output-omit-bias", lexicon.bias.empty())
       .set("dim-vocabs",
            {std::to_string(lexicon.source.words - 1), std::to_string(lexicon.target.words - 1)});
   std::vector<io::LazyItem> items = withMoreWords(own.tensors, -1);

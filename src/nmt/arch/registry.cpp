@@ -13,6 +13,7 @@ namespace weft::nmt {
   X(kMarianDecoderOnly)       \
   X(kS2s)                     \
   X(kMarianMt)                \
+  X(kBart)                    \
   X(kT5)
 
 #define WEFT_DECLARE(name) extern const Architecture name;

@@ -5,6 +5,7 @@
 
 #include "arch/hugging_face.h"
 #include "model/transformer.h"
+#include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
@@ -68,13 +69,26 @@ nn::TransformerConfig t5Stack(const JsonConfig& config, const std::string& side,
   return stack;
 }
 
+std::vector<TextForm::Task> translationTasks(const JsonConfig& config) {
+  std::vector<TextForm::Task> tasks;
+  const Json all = config.value<Json>("task_specific_params", Json::object());
+  for (const auto& [name, task] : all.items()) {
+    const std::vector<std::string_view> parts = splitAt(name, '_');
+    if (parts.size() != 4 || parts[0] != "translation" || !task.is_object()) continue;
+    const auto prefix = JsonConfig{task, config.origin}.value<std::string>("prefix", "");
+    if (!isBlank(prefix))
+      tasks.push_back({std::string(parts[1]), std::string(parts[3]), std::string(trimmed(prefix))});
+  }
+  return tasks;
+}
+
 ModelDescription describeT5(const StoredModel& stored, const Options& options) {
   const JsonConfig& config = stored.config;
   // Transformers 5 saves every T5 as tied. Only the first T5 really is, and scales its output.
   const bool scalesOutput =
       config.value<std::string>("model_type") == "t5" &&
       config.value<bool>("scale_decoder_outputs", config.value<bool>("tie_word_embeddings", true));
-  ModelDescription description{.hasSpareRows = true};
+  ModelDescription description{.hasSpareRows = true, .text = {.tasks = translationTasks(config)}};
   findTables(stored, "", true, scalesOutput, description);
   for (const io::LazyItem& item : stored.tensors) {
     // Older files have a table of biases for the source too, which nothing reads.

@@ -1,7 +1,10 @@
 #include "convert/folder_writer.h"
 
+#include "store/compact_weights.h"
 #include "store/package.h"
 #include "store/tensors.h"
+#include "system/generation.h"
+#include "system/settings.h"
 #include "text/files.h"
 #include "tokens/token_file.h"
 
@@ -10,50 +13,80 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void fillFolder(const fs::path& folder, const ModelFile& model) {
-  const Options& options = model.options;
-  const std::vector<std::string> vocabularies = filePair(options, "vocabs");
-  StoredModel stored = model.stored;
-  FileSet files;
-  if (stored.hasConfig()) {
-    for (const std::string& file : tokenizerFilesBeside(vocabularies[0]))
-      files[fs::path(file).filename()] = readBytes(file);
-    const bool isPieces = formatOf(vocabularies[0]) == VocabularyFormat::sentencePiece;
-    files[isPieces ? "spiece.model" : "vocab.json"] = readBytes(vocabularies[0]);
-    if (vocabularies[1] != vocabularies[0]) files["target_vocab.json"] = readBytes(vocabularies[1]);
-  } else {
-    files = architectureOfExports().fromMarian(stored, options, openVocabulary(options, 0),
-                                               openVocabulary(options, 1));
-  }
+constexpr const char* kGenerationFile = "generation_config.json";
+
+/// The vocabularies of a model that came from Hugging Face, under the names that it reads.
+FileSet ownTokenizerFiles(const std::vector<std::string>& vocabularies) {
+  FileSet files = tokenizerFilesBeside(vocabularies[0]);
+  const VocabularyFormat format = formatOf(vocabularies[0]);
+  const std::string name = isHuggingFaceVocabulary(vocabularies[0])
+                               ? fs::path(vocabularies[0]).filename()
+                           : format == VocabularyFormat::sentencePiece ? "spiece.model"
+                           : format == VocabularyFormat::tokenizer     ? "tokenizer.json"
+                                                                       : "vocab.json";
+  Unpacker unpacker;
+  files[name] = readBytes(unpacker.plain(vocabularies[0]));
+  if (vocabularies[1] != vocabularies[0])
+    files["target_" + name] = readBytes(unpacker.plain(vocabularies[1]));
+  return files;
+}
+
+/// MarianMT's tokenizer cuts each side with a SentencePiece model of its own.
+void addSegmenters(FileSet& files, const std::vector<std::string>& vocabularies, bool isExported) {
   for (const size_t side : {0, 1}) {
-    const bool isPieces = formatOf(vocabularies[side]) == VocabularyFormat::sentencePiece;
+    const VocabularyFormat format = formatOf(vocabularies[side]);
+    const bool isPieces = format == VocabularyFormat::sentencePiece;
+    if (!isExported && (isPieces || format == VocabularyFormat::tokenizer)) continue;
     const std::string pieces =
         isPieces ? vocabularies[side] : segmenterBeside(vocabularies[side], side == 0);
-    if (pieces.empty())
+    if (pieces.empty() || format == VocabularyFormat::tokenizer)
       throwError(
           "Hugging Face's tokenizer needs SentencePiece, but {} is a list of words with no "
           "source.spm and target.spm beside it",
           vocabularies[side]);
-    if (files.contains("vocab.json"))
+    if (isExported || !pieces.ends_with(".model"))
       files[side == 0 ? "source.spm" : "target.spm"] = sentencePieceBytes(pieces);
   }
-  for (const char* key : {"dtype", "torch_dtype"}) {
-    if (stored.config.has(key)) stored.config.json[key] = "float32";
-  }
-  files["config.json"] = stored.config.json.dump(2) + '\n';
-  for (const auto& [name, contents] : files) io::writeFile(folder / name, contents);
+}
 
-  const ModelFile own(stored, options);
-  const auto tensorsOf = own.architecture.folderTensors;
-  std::vector<io::Item> items =
-      floatsOf(tensorsOf ? tensorsOf(stored, own.description) : own.parameters());
+/// Says the settings in the keys that Transformers has for them, so that it follows them too, and
+/// the others in config.json.
+void addSettings(FileSet& files, StoredModel& stored, Settings settings, const TextForm& form,
+                 const Framing& framing) {
+  JsonConfig generation = files.contains(kGenerationFile)
+                              ? JsonConfig::parse(files[kGenerationFile], kGenerationFile)
+                              : generationOf(stored);
+  generation.json.update(stored.generation.json);
+  moveIntoGeneration(settings, generation, form);
+  if (framing.targetLanguage())
+    generation.json[form.startsFromLanguage ? "decoder_start_token_id" : "forced_bos_token_id"] =
+        framing.prompt().back();
+  files[kGenerationFile] = generation.json.dump(2) + '\n';
+  if (const char* name = "tokenizer_config.json";
+      framing.sourceLanguage() && files.contains(name)) {
+    Json tokenizer = JsonConfig::parse(files[name], name).json;
+    tokenizer["src_lang"] = framing.sourceLanguage()->code;
+    files[name] = tokenizer.dump(2) + '\n';
+  }
+  if (!settings.empty()) stored.config.json[kSettingsKey] = settings;
+}
+
+void writeWeights(const fs::path& folder, const ModelFile& model, Type type) {
+  const auto tensorsOf = model.architecture.folderTensors;
+  const std::vector<io::LazyItem> tensors =
+      tensorsOf ? tensorsOf(model.stored, model.description) : model.parameters();
+  std::vector<io::Item> items;
+  if (type == Type::int8) items = compacted(tensors);
+  for (size_t i = 0; type != Type::int8 && i < tensors.size(); ++i)
+    items.emplace_back(floatsOf(tensors[i])).convert(type);
   io::addMetaToItems("pt", "special:format", items);
-  io::saveItems(folder / "model.safetensors", items);
+  io::saveItems(folder / (type == Type::int8 ? kCompactWeights : "model.safetensors"), items);
 }
 
 }  // namespace
 
-void writeFolder(const ModelFile& model, const std::string& folder) {
+void writeFolder(const ModelFile& model, const Options& options, const Vocabularies& vocabularies,
+                 const Framing& framing, Type type, const std::string& folder) {
   const fs::path path =
       fs::path(folder).has_filename() ? fs::path(folder) : fs::path(folder).parent_path();
   if (fileExists(path) && !(fs::is_directory(path) && fs::is_empty(path)))
@@ -64,7 +97,23 @@ void writeFolder(const ModelFile& model, const std::string& folder) {
     const auto hidden = io::Temporary::privateFolder(target.parent_path() / ".weft-");
     const std::string draft = hidden->path() + "/model";
     fs::create_directory(draft);
-    fillFolder(draft, model);
+    const std::vector<std::string> names = filePair(options, "vocabs");
+    StoredModel stored = model.stored;
+    stored.isFolder = false;
+    if (model.stored.hasConfig()) stored.tensors = model.parameters();
+    FileSet files = stored.hasConfig()
+                        ? ownTokenizerFiles(names)
+                        : architectureOfExports().fromMarian(stored, options, vocabularies.source,
+                                                             vocabularies.target);
+    addSegmenters(files, names, !model.stored.hasConfig());
+    addSettings(files, stored, carriedSettings(options), model.description.text, framing);
+    for (const char* key : {"dtype", "torch_dtype"}) {
+      if (stored.config.has(key))
+        stored.config.json[key] = type == Type::float16 ? "float16" : "float32";
+    }
+    files["config.json"] = stored.config.json.dump(2) + '\n';
+    for (const auto& [name, contents] : files) io::writeFile(fs::path(draft) / name, contents);
+    writeWeights(draft, ModelFile(stored, options), type);
     fs::rename(draft, target);
   } catch (const std::exception& error) {
     throwError("cannot write {}: {}", folder, error.what());

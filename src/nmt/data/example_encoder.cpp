@@ -4,7 +4,7 @@
 #include <set>
 
 #include "data/seeds.h"
-#include "text/sentences.h"
+#include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
@@ -22,24 +22,30 @@ bool weighsWords(const Options& options) {
   return options.get<std::string>("data-weighting-type") == "word";
 }
 
-/// Where the tokens of a text end up in a sentence that may be cropped, and reversed.
+/// Where the tokens of a text end up in a sentence that may be cropped, reversed, and put after
+/// `before` other tokens.
 struct TokenPlaces {
-  TokenPlaces(const Sentence& whole, size_t maxLength, bool isReversed)
-      : tokens(whole.size() - 1), kept(std::min(tokens, maxLength - 1)), reversed(isReversed) {}
+  TokenPlaces(const Sentence& whole, size_t maxLength, bool isReversed, size_t before)
+      : tokens(whole.size() - 1),
+        kept(std::min(tokens, maxLength - 1)),
+        first(before),
+        reversed(isReversed) {}
 
   std::optional<uint32_t> of(size_t token) const {
-    if (token == tokens) return kept;  // </s>
+    if (token == tokens) return first + kept;  // </s>
     if (token >= kept) return std::nullopt;
-    return reversed ? kept - 1 - token : token;
+    return first + (reversed ? kept - 1 - token : token);
   }
 
+  size_t length() const { return first + kept + 1; }
+
   Sentence cropped(Sentence whole) const {
-    const auto first = whole.begin() + static_cast<std::ptrdiff_t>(reversed ? 0 : kept);
-    whole.erase(first, first + static_cast<std::ptrdiff_t>(tokens - kept));
+    const auto start = whole.begin() + static_cast<std::ptrdiff_t>(reversed ? 0 : kept);
+    whole.erase(start, start + static_cast<std::ptrdiff_t>(tokens - kept));
     return whole;
   }
 
-  size_t tokens, kept;
+  size_t tokens, kept, first;
   bool reversed;
 };
 
@@ -76,7 +82,8 @@ std::vector<AlignmentPoint> placedPoints(std::string_view line, const TokenPlace
 std::vector<float> placedWeights(std::string_view line, const TokenPlaces& target,
                                  const Overlaps& overlaps) {
   const std::vector<float> weights = parseWeights(line, overlaps.size(), true);
-  std::vector<float> placed(target.kept + 1);
+  std::vector<float> placed(target.first, 1);
+  placed.resize(target.length());
   for (size_t token = 0; token < weights.size(); ++token) {
     for (const uint32_t place : placesOf(overlaps[token], target)) placed[place] = weights[token];
   }
@@ -94,10 +101,17 @@ void checkAnnotations(const Options& options, const Columns& columns) {
 EncodedRows encodeRows(const System& system, const Columns& columns,
                        const std::vector<NumberedRow>& rows, uint64_t seed) {
   const Options& options = system.options;
-  const auto prefix = options.get<std::string>("source-prefix");
+  const Framing& framing = *system.framing;
+  const Sentence& prompt = framing.prompt();
+  std::vector<Framing::Source> framed;
   std::vector<std::string> texts[2];
   for (const NumberedRow& row : rows) {
-    texts[0].push_back(withPrefix(prefix, row.columns[columns.source]));
+    try {
+      framed.push_back(framing.sourceOf(row.columns[columns.source]));
+    } catch (const Error& cause) {
+      throwError("{}:{}: {}", columns.fileOf(columns.source), row.line, cause.what());
+    }
+    texts[0].push_back(framed.back().text);
     texts[1].push_back(row.columns[columns.target]);
   }
   const std::vector<float> alphas = samplingAlphas(options);
@@ -117,8 +131,8 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
   EncodedRows encoded{.counts = {rows.size()}};
   Examples& examples = encoded.examples;
   for (size_t i = 0; i < rows.size(); ++i) {
-    const TokenPlaces source(sources[i], maxLength, isReversed);
-    const TokenPlaces target(targets[i], maxLength, isReversed);
+    const TokenPlaces source(sources[i], maxLength, isReversed, framed[i].before.size());
+    const TokenPlaces target(targets[i], maxLength, isReversed, framing.targetOf({}).size());
     const bool isEmpty = source.tokens == 0 || target.tokens == 0;
     const bool isLong = !isEmpty && std::max(source.tokens, target.tokens) >= maxLength;
     encoded.counts = encoded.counts + LineCounts{0, isLong, isEmpty};
@@ -132,14 +146,19 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
       }
     };
     annotate(columns.alignment, examples.alignments, [&](std::string_view line) {
-      return placedPoints(line, source, ofSources[i], target, ofTargets[i]);
+      // The points count the tokens of the line, and not those of a prefix.
+      const Sentence prefix = system.source.encode(trimmed(texts[0][i].substr(0, framed[i].added)));
+      const auto own =
+          std::span(ofSources[i]).subspan(std::min(prefix.size(), ofSources[i].size()) - 1);
+      return placedPoints(line, source, {own.begin(), own.end()}, target, ofTargets[i]);
     });
     annotate(columns.weights, examples.weights, [&](std::string_view line) {
       return byWord ? placedWeights(line, target, ofTargets[i])
-                    : parseWeights(line, target.kept + 1, false);
+                    : parseWeights(line, target.length(), false);
     });
-    examples.pairs.source.add(source.cropped(sources[i]));
-    examples.pairs.target.add(target.cropped(targets[i]));
+    examples.pairs.source.add(framed[i].around(source.cropped(sources[i])));
+    examples.pairs.target.add(framing.targetOf(target.cropped(targets[i])));
+    if (!prompt.empty()) examples.pairs.prompts.add(prompt);
   }
   return encoded;
 }

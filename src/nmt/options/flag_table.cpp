@@ -34,7 +34,7 @@ constexpr Domain kCell = oneOf("gru lstm ssru");
 constexpr Domain kSort = oneOf("none src trg");
 
 constexpr unsigned kInference = kTranslate | kScore;
-constexpr unsigned kSearch = kTrain | kTranslate;
+constexpr unsigned kSearch = kTrain | kTranslate | kConvert;
 
 class Table {
  public:
@@ -53,14 +53,14 @@ class Table {
 void addFiles(Table& table) {
   table.add("Files", Role::setting, {
     {"model", 'm', kTrain, kOutput, "model.npz", "Where the model is saved, and resumed from"},
-    {"model", 'm', kScore, kPath, "model.npz", "The model: an .npz, a .bin, a folder or a zip"},
-    {"models", 'm', kTranslate | kInspect, kPaths, "", "The model: an .npz, a .bin, a folder or a zip. Several form an ensemble"},
-    {"from", 'f', kConvert, kPath, "model.npz", "The model: an .npz, a .bin, a folder or a zip"},
+    {"model", 'm', kScore, kPath, "model.npz", "The model: an .npz, a .bin, a folder or an archive"},
+    {"models", 'm', kTranslate | kInspect, kPaths, "", "The model: an .npz, a .bin, a folder or an archive. Several form an ensemble"},
+    {"from", 'f', kConvert, kPath, "model.npz", "The model: an .npz, a .bin, a folder or an archive"},
     {"to", 't', kConvert, kOutput, "model.bin", "An .npz, a .bin, or any other name for a new Hugging Face folder"},
     {"vocabs", 'V', kConvert, kPaths, "", "Source and target vocabulary, unless they lie beside the model"},
     {"dump-shortlist", 'd', kConvert, kOutput, "", "Instead, write --shortlist to this file in the binary format"},
-    {"vocabs", 'v', kTrain, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain); missing ones are created"},
-    {"vocabs", 'v', kInference | kInspect, kPaths, "", "Source and target vocabulary (.spm, .yml, .json or plain), unless they lie beside the model"},
+    {"vocabs", 'v', kTrain, kPaths, "", "Source and target vocabulary (.spm, .yml, .json, tokenizer.json or plain); missing ones are created"},
+    {"vocabs", 'v', kInference | kInspect, kPaths, "", "Source and target vocabulary (.spm, .yml, .json, tokenizer.json or plain), unless they lie beside the model"},
     {"train-sets", 't', kTrain | kScore, kPaths, "", "Source and target text, one sentence a line"},
     {"valid-sets", 0, kTrain, kPaths, "", "Source and target text to validate on"},
     {"tsv", 0, kRunning, kSwitch, "false", "A text is one file of tab-separated fields, by default stdin; -t stdin implies it"},
@@ -68,7 +68,7 @@ void addFiles(Table& table) {
     {"guided-alignment", 0, kTrain, kPath, "none", "Train attention towards this file's alignments; with --tsv a field's number, from 0"},
     {"data-weighting", 0, kTrain, kPath, "", "Weigh the cost by this file's numbers; with --tsv a field's number, from 0"},
     {"tempdir", 'T', kTrain, kText, "", "Where a large corpus is shuffled; otherwise $TMPDIR or /tmp"},
-    {"pretrained-model", 0, kTrain, kPath, "", "Fine-tune this model: an .npz, a .bin, a folder or a zip. With --type, take only its parameters of the same names"},
+    {"pretrained-model", 0, kTrain, kPath, "", "Fine-tune this model: an .npz, a .bin, a folder or an archive. With --type, take only its parameters of the same names"},
     {"input", 'i', kTranslate | kVocab, kPaths, "stdin", "The text; with --force-decode also the prefixes"},
     {"output", 'o', kInference | kVocab | kInspect, kOutput, "stdout", "Where the results go"},
     {"max-size", 'm', kVocab, kCount, "0", "The most tokens, </s> and <unk> included; 0 keeps all"},
@@ -91,7 +91,7 @@ void addFiles(Table& table) {
     {"cost-scaling", 0, kTrain, listOf(number(1e-30)), "256 2000 2 0.00390625", "For float16: the loss's factor, the updates until it grows, by how much it changes, and its least"},
     {"gemm-type", 'g', kTrain, oneOf("float32 auto bfloat16 float16 tf32"), "float32", "The arithmetic of matrix products"},
     {"gemm-type", 'g', kTranslate | kScore | kInspect, oneOf("float32 auto int8 int16 float16 bfloat16 tf32 packed8 packed8avx2 packed8avx512 packed16 intgemm8 intgemm16"), "float32", "The arithmetic of matrix products; a quantized model has its own by default"},
-    {"gemm-type", 'g', kConvert, oneOf("float32 float16 int16 int8 intgemm16 intgemm8"), "float32", "How the layers' matrices are stored; integers need a .bin"},
+    {"gemm-type", 'g', kConvert, oneOf("float32 float16 int16 int8 intgemm16 intgemm8"), "float32", "How the weights are stored: int8 is the smallest, and Marian reads intgemm in a .bin"},
     {"gemm-precision", 0, kTranslate | kScore | kInspect, {}, "", ""},
     {"quantize-range", 0, kTranslate | kScore | kInspect, number(0), "0", "If not 0, integer weights are clipped at this many standard deviations"},
     {"seed", 0, kAll, kCount, "0", "Seeds every random choice; 0 takes the clock"},
@@ -196,24 +196,30 @@ void addTraining(Table& table) {
 }
 
 void addInference(Table& table) {
-  table.add("Search", Role::setting, {
+  table.add("Search", Role::carried, {
+    {"source-lang", 0, kSearch | kScore, kText, "", "The source's language: a code such as en, or the model's own"},
+    {"target-lang", 0, kSearch | kScore, kText, "", "The target's, such as de, pt-BR or deu_Latn. It picks the model's token, tag or task"},
+    {"source-prefix", 0, kSearch | kScore, kText, "", "Goes before each sentence: a task, or a tag such as >>deu<<"},
     {"beam-size", 'b', kSearch, integer(1, 1000), "12", "Hypotheses kept for each sentence"},
     {"normalize", 'n', kSearch, number(-10, 10), "0", "Rank by the score over the length to this power", "1"},
     {"word-penalty", 0, kSearch, number(-1e6, 1e6), "0", "Subtracted from the ranking score for each word"},
     {"max-length-factor", 0, kSearch, number(0, 100), "3", "An output is at most this many times as long as its source"},
+    {"min-output-length", 0, kSearch, integer(0, 1000001), "0", "The least tokens of an output, </s> included"},
+    {"max-output-length", 0, kSearch, integer(0, 1000001), "0", "The most, whatever the source's length; 0 is off"},
     {"allow-unk", 0, kSearch, kSwitch, "false", "Allow <unk> in the output"},
+    {"repetition-penalty", 0, kSearch, number(0.01, 100), "1", "Makes the score of a word that the output has already worse by this factor"},
+    {"no-repeat-ngram-size", 0, kSearch, integer(0, 1000), "0", "No run of this many tokens occurs twice; 0 is off"},
+    {"split-sentences", 0, kSearch, kSwitch, "false", "Translate a line sentence by sentence; on for OPUS-MT, Hugging Face and Firefox models"},
+    {"max-length-break", 0, kSearch, integer(8, 1000000), "256", "Then a sentence of this many tokens is translated in parts"},
+  });
+  table.add("Search", Role::setting, {
+    {"ssplit-mode", 0, kTranslate, oneOf("sentence paragraph wrapped_text"), "", "Bergamot's form of --split-sentences: a line is a sentence, a paragraph, or part of a paragraph that ends at a blank line"},
     {"allow-special", 0, kTranslate, kSwitch, "false", "Allow SentencePiece's control bytes in the output"},
     {"skip-cost", 0, kTranslate, kSwitch, "false", "Skip the softmax, which a beam of 1 does not need"},
     {"weights", 0, kTranslate, listOf(number(1e-30)), "", "For each model of an ensemble, 1 by default"},
     {"shortlist", 's', kTranslate | kConvert | kInspect, kPaths, "", "FILE [FIRST BEST THRESHOLD], FILE.bin or none: consider only the likely words of each sentence"},
     {"output-sampling", 0, kTranslate, listOf(kText), "", "Draw words, best with -b 1: full [T], topk [K T], nucleus [P T] or epsilon [P T]", "full"},
     {"force-decode", 0, kTranslate, kSwitch, "false", "Each output starts with its line of a second input"},
-    {"repetition-penalty", 0, kTranslate, number(0.01, 100), "1", "Multiplies the log-probability of a word that the output has already"},
-    {"no-repeat-ngram-size", 0, kTranslate, integer(0, 1000), "0", "No run of this many tokens occurs twice; 0 is off"},
-    {"split-sentences", 0, kTranslate, kSwitch, "false", "Translate a line sentence by sentence; on for OPUS-MT, Hugging Face and Firefox models"},
-    {"ssplit-mode", 0, kTranslate, oneOf("sentence paragraph wrapped_text"), "", "Bergamot's form of that: a line is a sentence, a paragraph, or part of a paragraph that ends at a blank line"},
-    {"max-length-break", 0, kTranslate, integer(8, 1000000), "256", "Then a sentence of this many tokens is translated in parts"},
-    {"source-prefix", 0, kRunning, kText, "", "Goes before each sentence: a task, or a tag such as >>deu<<"},
   });
   table.add("Output", Role::setting, {
     {"n-best", 0, kTranslate, kSwitch, "false", "Print every hypothesis, with its line number and scores"},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,9 @@ constexpr unsigned kInspect = bitOf(Command::inspect);
 constexpr unsigned kAll = kTrain | kTranslate | kScore | kConvert | kInspect;
 constexpr unsigned kRunning = kTrain | kTranslate | kScore;
 
+/// Values by the names of their flags.
+using Settings = std::map<std::string, std::vector<std::string>>;
+
 enum class Kind { boolean, integer, number, text, path, period };
 
 /// What a command does with the files that a flag names.
@@ -43,6 +47,8 @@ struct Domain {
 enum class Role {
   /// Ordinary.
   setting,
+  /// Stored in the model file if it was chosen, where it ranks below flags and configs.
+  carried,
   /// Stored in the model file, whose value then outranks every other.
   architecture,
   /// Holds for this run alone, so it is never written to a file.

@@ -130,7 +130,11 @@ Options& Options::loadSavedConfig(const std::string& file) {
   saved.loadConfig(file).configured_.erase("model");
   const bool createsVocabularies = !fileExists(get<std::string>("model"));
   for (auto& [name, values] : saved.configured_) {
-    const Use use = requireFlag(command_, name).domain.use;
+    const Flag& flag = requireFlag(command_, name);
+    // Marian and release 0.1 write the defaults too, which the model must not come to carry.
+    if (flag.role == Role::carried && values == Options(command_).getList<std::string>(name))
+      continue;
+    const Use use = flag.domain.use;
     const bool isWithheld =
         (use != Use::none && use != Use::reads) || name == "tempdir" ||
         (name == "vocabs" && createsVocabularies && !std::ranges::all_of(values, fileExists));
@@ -147,15 +151,33 @@ std::map<std::string, std::vector<std::string>> Options::unconfirmed() const {
   return entries;
 }
 
+Options& Options::inherit(const std::string& name, const std::vector<std::string>& values) {
+  if (isSharedWithTranslate(command_, name))
+    inherited_.emplace(name, checkedValues(requireFlag(command_, name), values));
+  return *this;
+}
+
+Options& Options::assume(const std::string& name, const std::string& value) {
+  if (isSharedWithTranslate(command_, name))
+    assumed_.emplace(name, checkedValues(requireFlag(command_, name), {value}));
+  return *this;
+}
+
+bool Options::isInherited(const std::string& name) const {
+  return inherited_.contains(name) && !valuesIn(set_, name) && !valuesIn(configured_, name);
+}
+
 bool Options::has(const std::string& name) const {
   requireFlag(command_, name);
-  return valuesIn(set_, name) || valuesIn(configured_, name);
+  return valuesIn(set_, name) || valuesIn(configured_, name) || inherited_.contains(name);
 }
 
 template <class T>
 std::vector<T> Options::getList(const std::string& name) const {
   std::optional<Words> words = valuesIn(set_, name);
-  if (!words) words = valuesIn(configured_, name);
+  for (const auto* rank : {&configured_, &inherited_, &assumed_}) {
+    if (!words) words = valuesIn(*rank, name);
+  }
   if (!words) words = splitAt(requireFlag(command_, name).fallback, ' ');
   std::vector<T> values;
   for (const std::string_view word : *words) values.push_back(convert<T>(name, std::string(word)));

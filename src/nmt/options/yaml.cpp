@@ -71,7 +71,8 @@ std::vector<std::string> scalarsOf(const std::string& key, const YAML::Node& nod
 std::string emitOptions(const Options& options, const std::function<bool(const Flag&)>& wanted) {
   std::vector<const Flag*> flags;
   for (const Flag& flag : allFlags()) {
-    const bool kept = flag.role == Role::setting || flag.role == Role::architecture;
+    const bool kept =
+        flag.role == Role::setting || flag.role == Role::carried || flag.role == Role::architecture;
     if (kept && (flag.commands & bitOf(options.command())) != 0 && wanted(flag)) {
       flags.push_back(&flag);
     }

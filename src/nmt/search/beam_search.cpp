@@ -134,11 +134,16 @@ BeamSearch::~BeamSearch() = default;
 void BeamSearch::add(SearchTask task, size_t wordsOfBeam) {
   if (!task.options) task.options = state_->options;
   requireValid(*task.options);
-  for (const std::vector<Word>* words :
-       {&task.guidance.prefix, &task.guidance.shortlist, &task.guidance.prompt}) {
-    if (!words->empty() && std::ranges::max(*words) >= state_->target.rows())
-      throwError("beamSearch: a prefix, shortlist or prompt has a word that the vocabulary lacks");
-  }
+  const auto requireWords = [&](const std::vector<Word>& words) {
+    if (!words.empty() && std::ranges::max(words) >= state_->target.rows())
+      throwError(
+          "beamSearch: a prefix, shortlist, prompt or ban has a word that the vocabulary lacks");
+  };
+  for (const std::vector<Word>* words : std::initializer_list<const std::vector<Word>*>{
+           &task.guidance.prefix, &task.guidance.shortlist, &task.guidance.prompt,
+           &task.options->bannedFirst})
+    requireWords(*words);
+  for (const Sentence& run : task.options->bannedRuns) requireWords(run);
   Beam beam(std::move(task), state_->target.endOfSentence(), wordsOfBeam);
   if (beam.live() == 0) return beam.finish();
   state_->beams.push_back(std::move(beam));

@@ -38,21 +38,20 @@ Sampling samplingOf(const Options& options) {
 
 }  // namespace
 
-SearchOptions searchOptionsOf(const Options& options) {
-  return {.beamSize = options.get<size_t>("beam-size"),
-          .normalize = options.get<float>("normalize"),
-          .wordPenalty = options.get<float>("word-penalty"),
-          .maxLengthFactor = options.get<float>("max-length-factor"),
-          .allowUnknown = options.get<bool>("allow-unk")};
-}
-
-SearchOptions translatingOptionsOf(const Options& options, bool aligns) {
-  SearchOptions search = searchOptionsOf(options);
-  search.allowSpecial = options.get<bool>("allow-special");
-  search.skipSoftmax = options.get<bool>("skip-cost");
-  search.alignment = aligns;
+SearchOptions searchOptionsOf(const Options& options, SearchOptions search, bool aligns) {
+  search.beamSize = options.get<size_t>("beam-size");
+  search.normalize = options.get<float>("normalize");
+  search.wordPenalty = options.get<float>("word-penalty");
+  search.maxLengthFactor = options.get<float>("max-length-factor");
+  search.minLength = options.get<size_t>("min-output-length");
+  search.maxLength = options.get<size_t>("max-output-length");
+  search.allowUnknown = options.get<bool>("allow-unk");
   search.repetitionPenalty = options.get<float>("repetition-penalty");
   search.noRepeatNgram = options.get<size_t>("no-repeat-ngram-size");
+  search.alignment = aligns;
+  if (options.command() != Command::translate) return search;
+  search.allowSpecial = options.get<bool>("allow-special");
+  search.skipSoftmax = options.get<bool>("skip-cost");
   search.sampling = samplingOf(options);
   return search;
 }

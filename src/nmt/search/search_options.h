@@ -5,9 +5,7 @@
 
 namespace weft::nmt {
 
-/// What the options that training has too ask for.
-SearchOptions searchOptionsOf(const Options& options);
-/// With those of `translate` alone.
-SearchOptions translatingOptionsOf(const Options& options, bool aligns);
+/// The model's own rules, with what the options of `translate` or `train` ask for.
+SearchOptions searchOptionsOf(const Options& options, SearchOptions search, bool aligns = false);
 
 }  // namespace weft::nmt

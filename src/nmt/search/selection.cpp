@@ -20,9 +20,12 @@ size_t needOf(const SearchOptions& options) {
              : SIZE_MAX;
 }
 
-float ruledScore(const SearchOptions& options, Rule::Kind kind, float score) {
+/// `added` is what the softmax has added to the logit to give the score.
+float ruledScore(const SearchOptions& options, Rule::Kind kind, float score, float added) {
   if (kind != Rule::Kind::penalized) return kind == Rule::Kind::forced ? score : -INFINITY;
-  return score < 0 ? score * options.repetitionPenalty : score / options.repetitionPenalty;
+  const float origin = options.penalizesLogits && options.beamSize == 1 ? added : 0;
+  const float own = score - origin;
+  return origin + (own < 0 ? own * options.repetitionPenalty : own / options.repetitionPenalty);
 }
 
 }  // namespace
@@ -117,7 +120,7 @@ std::vector<std::vector<Candidate>> Selection::choose(std::vector<Beam>& beams) 
         offer(ofRow, i, j, moreScores[i * columns_ + j]);
       for (size_t j = 0; j < rules_[row].size(); ++j) {
         const float score = own[best_ + j] - shift;
-        const float ruled = ruledScore(options, rules_[row][j].kind, score);
+        const float ruled = ruledScore(options, rules_[row][j].kind, score, own[width - 1] - shift);
         if (std::isfinite(ruled)) ofRow.push_back({i, rules_[row][j].column, ruled, score});
       }
       if (options.sampling.method != Sampling::Method::none &&

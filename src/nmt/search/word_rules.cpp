@@ -47,14 +47,15 @@ void keepLikeliest(std::vector<Candidate>& heap, const Sampling& sampling) {
 WordRules::WordRules(Vocabulary target) : target_(std::move(target)) {
   for (Word word = 0; word < target_.rows(); ++word) {
     const std::string& token = target_.token(word);
-    if (token.empty() || token == "<pad>") useless_.push_back(word);
+    if (token.empty() || target_.isPadding(word)) useless_.push_back(word);
     if (isControlByte(token)) controlBytes_.push_back(word);
   }
 }
 
 std::vector<Word> WordRules::bansOf(const SearchOptions& options) const {
   std::vector<Word> words = useless_;
-  if (!options.allowUnknown) words.push_back(target_.unknown());
+  if (!options.allowUnknown && target_.unknown() != target_.endOfSentence())
+    words.push_back(target_.unknown());
   if (!options.allowSpecial) words.insert(words.end(), controlBytes_.begin(), controlBytes_.end());
   return words;
 }
@@ -76,7 +77,12 @@ std::vector<Rule> WordRules::rulesOf(const Beam& beam, size_t hypothesis, bool l
     add({&own.prefix[beam.length()], 1}, Kind::forced);
     return rules;
   }
+  const Word end = target_.endOfSentence();
+  if (options.forcesEnd && beam.length() + 1 == options.maxLength) add({&end, 1}, Kind::forced);
+  if (!rules.empty()) return rules;
   if (listsBans) add(bansOf(options), Kind::banned);
+  if (beam.length() + 1 < options.minLength) add({&end, 1}, Kind::banned);
+  if (beam.length() == own.prefix.size()) add(options.bannedFirst, Kind::banned);
   if (!own.allowBlankStart && beam.length() == own.prefix.size()) {
     if (!blanks_) {
       blanks_.emplace();
@@ -86,9 +92,17 @@ std::vector<Rule> WordRules::rulesOf(const Beam& beam, size_t hypothesis, bool l
     }
     add(*blanks_, Kind::banned);
   }
-  if (options.repetitionPenalty != 1 || options.noRepeatNgram > 0) {
+  if (options.repetitionPenalty != 1 || options.noRepeatNgram > 0 || !options.bannedRuns.empty()) {
     Sentence words = beam.wordsOf(hypothesis);
-    if (options.repetitionPenalty != 1) add(words, Kind::penalized);
+    if (options.repetitionPenalty != 1) {
+      add(own.prompt, Kind::penalized);
+      add(words, Kind::penalized);
+    }
+    for (const std::span<const Word> run : options.bannedRuns) {
+      if (!run.empty() && run.size() <= words.size() + 1 &&
+          std::ranges::equal(run.first(run.size() - 1), std::span(words).last(run.size() - 1)))
+        add(run.last(1), Kind::banned);
+    }
     const size_t n = options.noRepeatNgram;
     for (size_t first = 0; n > 0 && first + n <= words.size(); ++first) {
       if (std::ranges::equal(std::span(words).subspan(first, n - 1), std::span(words).last(n - 1)))

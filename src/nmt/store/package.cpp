@@ -4,9 +4,10 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <map>
+#include <regex>
 
 #include "options/flags.h"
+#include "store/marian_config.h"
 #include "store/stored_model.h"
 #include "text/byte_source.h"
 #include "text/files.h"
@@ -17,8 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Paths = std::vector<std::string>;
-/// Options of `weft translate`.
-using Settings = std::map<std::string, std::vector<std::string>>;
 
 /// The files that match the first of the patterns that any does, compressed or not.
 Paths matching(const fs::path& folder, std::initializer_list<std::string> patterns) {
@@ -38,14 +37,45 @@ Paths matching(const fs::path& folder, std::initializer_list<std::string> patter
 
 /// Nothing, unless the names leave no doubt.
 Paths vocabulariesIn(const fs::path& folder) {
-  const Paths source = matching(folder, {"srcvocab*.spm", "*.src.vocab", "*source.vocab.yml"});
-  const Paths target = matching(folder, {"trgvocab*.spm", "*.trg.vocab", "*target.vocab.yml"});
+  const Paths source =
+      matching(folder, {"srcvocab*.spm", "*.src.vocab", "*source.vocab.yml", "*.src.spm"});
+  const Paths target =
+      matching(folder, {"trgvocab*.spm", "*.trg.vocab", "*target.vocab.yml", "*.trg.spm"});
   if (source.size() == 1 && target.size() == 1) return {source[0], target[0]};
-  const Paths shared = matching(folder, {"*vocab*.yml", "*vocab*.json", "*vocab*.spm"});
+  const Paths shared =
+      matching(folder, {"*vocab*.yml", "*vocab*.json", "*vocab*.spm", "model.*-*.spm"});
   if (shared.size() == 1) return {shared[0], shared[0]};
   // Beside a vocabulary of another kind, these two only cut the text.
-  const Paths pair{folder / "source.spm", folder / "target.spm"};
-  return shared.empty() && std::ranges::all_of(pair, fileExists) ? pair : Paths();
+  Paths pair = matching(folder, {"source.spm"});
+  std::ranges::copy(matching(folder, {"target.spm"}), std::back_inserter(pair));
+  return shared.empty() && pair.size() == 2 ? pair : Paths();
+}
+
+Paths vocabulariesOfHuggingFace(const fs::path& folder) {
+  const bool isMarian = !matching(folder, {"source.spm"}).empty();
+  for (const std::string name : {isMarian ? "vocab.json" : "tokenizer.json", "spiece.model",
+                                 "vocab.json", "sentencepiece.bpe.model"}) {
+    if (!fileExists(folder / name)) continue;
+    const fs::path target = folder / ("target_" + name);
+    return {folder / name, fileExists(target) ? target : folder / name};
+  }
+  return {};
+}
+
+fs::path folderOf(const fs::path& file) {
+  return file.has_parent_path() ? file.parent_path() : ".";
+}
+
+/// The folder's configs for decoding, those with the usual names first.
+Paths configsIn(const fs::path& folder) {
+  Paths configs;
+  for (const char* pattern : {"decoder.yml", "model.npz.decoder.yml", "*decoder.yml",
+                              "config.intgemm8bitalpha.yml", "config*.yml"}) {
+    for (const std::string& file : matching(folder, {pattern})) {
+      if (std::ranges::count(configs, file) == 0) configs.push_back(file);
+    }
+  }
+  return configs;
 }
 
 /// The repository in Hugging Face's cache that the folder is a snapshot of, or nothing.
@@ -70,91 +100,75 @@ bool isSealed(const fs::path& folder, const Unpacker& unpacker) {
   return true;
 }
 
-// Batch sizes change no result, and a downloaded file must not choose where output goes.
-Settings settingsOfConfig(const fs::path& file, bool isDownload) {
-  Options config(Command::translate);
-  config.set("relative-paths", true).loadConfig(file);
-  Settings settings;
-  for (const Flag& flag : allFlags()) {
-    const std::string name(flag.name);
-    const bool isWanted = flag.section == "Search" || flag.role == Role::architecture ||
-                          name == "models" || name == "vocabs";
-    if (isWanted && (flag.commands & kTranslate) != 0 && config.has(name))
-      settings[name] = config.getList<std::string>(name);
+/// Adds what the folder has of the files that the settings leave out.
+Settings completed(Settings settings, const fs::path& folder, bool needsVocabularies) {
+  if (needsVocabularies && !matching(folder, {"source.bpe"}).empty() &&
+      matching(folder, {"source.spm"}).empty()) {
+    throwError(
+        "{} is a release for Moses and BPE, which weft does not apply to text; take one with "
+        "SentencePiece, or name the vocabularies with --vocabs and give text that its "
+        "preprocess.sh "
+        "has cut",
+        folder.string());
   }
-  // Paths are often those of the machine that trained it.
-  for (const auto& [name, count] :
-       {std::pair("models", SIZE_MAX), {"vocabs", 2}, {"shortlist", 1}}) {
-    for (size_t i = 0; settings.contains(name) && i < std::min(count, settings[name].size()); ++i) {
-      std::string& path = settings[name][i];
-      const std::string here = file.parent_path() / fs::path(path).filename();
-      if (isDownload && (path == "stdin" || !belongsTo(path, file.parent_path()))) path = here;
-      if (isDownload && !belongsTo(path, file.parent_path()))
-        throwError("{} names {}, which is outside the downloaded model", file.string(), path);
-      for (const std::string& moved : {here, here + ".gz", here + ".zst"}) {
-        if (!fileExists(path) && fileExists(moved)) path = moved;
-      }
-    }
-  }
-  return settings;
-}
-
-Settings settingsOfHuggingFace(const fs::path& folder) {
-  Settings settings{{"models", {folder}},
-                    {"beam-size", {"4"}},
-                    {"normalize", {"1"}},
-                    {"split-sentences", {"true"}}};
-  const JsonConfig generation = JsonConfig::read(folder / "generation_config.json");
-  settings["beam-size"] = {std::to_string(generation.count("num_beams", 4))};
-  const std::string source =
-      folder / (fileExists(folder / "spiece.model") ? "spiece.model" : "vocab.json");
-  const std::string target = folder / "target_vocab.json";
-  settings["vocabs"] = {source, fileExists(target) ? target : source};
-  return settings;
-}
-
-Settings settingsOfFolder(const fs::path& folder, bool isDownload) {
-  if (isHuggingFaceFolder(folder)) return settingsOfHuggingFace(folder);
-  const Paths configs = matching(folder, {"decoder.yml", "model.npz.decoder.yml", "*decoder.yml"});
-  Settings settings = configs.size() == 1 ? settingsOfConfig(configs[0], isDownload) : Settings();
-  if (!settings.contains("models")) {
-    const Paths models = matching(
-        folder, {"model.npz", "model.bin", "model.*.alphas.bin", "model*.bin", "*.npz", "*.bin"});
-    if (models.empty())
-      throwError("{} holds no model: no .npz, .bin or config.json", folder.string());
-    if (models.size() > 1)
-      throwError("{} holds several models; name one: {}", folder.string(),
-                 fmt::to_string(fmt::join(models, ", ")));
-    settings["models"] = models;
-  }
-  if (!settings.contains("vocabs")) settings["vocabs"] = vocabulariesIn(folder);
-
-  if (std::ranges::none_of(settings["models"], isFirefoxModel)) return settings;
-  settings.insert(
-      {{"beam-size", {"1"}}, {"max-length-factor", {"2"}}, {"split-sentences", {"true"}}});
-  if (const Paths lists = matching(folder, {"lex.*.bin"}); lists.size() == 1)
+  if (needsVocabularies && !settings.contains("vocabs"))
+    settings["vocabs"] = vocabulariesIn(folder);
+  if (const Paths lists = matching(folder, {"lex.*.bin"});
+      lists.size() == 1 && std::ranges::any_of(settings["models"], isFirefoxModel))
     settings.emplace("shortlist", lists);
   return settings;
 }
 
-Settings settingsOfModel(const std::string& path, bool needsVocabularies, Unpacker& unpacker) {
-  const fs::path plain = unpacker.plain(path);
-  if (fs::is_directory(plain)) return settingsOfFolder(plain, isSealed(plain, unpacker));
-  requireReadable(plain);
-  const fs::path folder = fs::path(path).has_parent_path() ? fs::path(path).parent_path() : ".";
-  const bool isDownload = isSealed(folder, unpacker);
-  const bool isTransformers = plain.extension() == ".safetensors" ||
-                              plain.filename() == "pytorch_model.bin" ||
-                              plain.filename() == "config.json";
-  if (isTransformers && isHuggingFaceFolder(folder)) return settingsOfHuggingFace(folder);
-  Settings settings{{"models", {plain}}};
-  if (!needsVocabularies) return settings;
-  for (const fs::path& config : {fs::path(path + ".decoder.yml"), folder / "decoder.yml"}) {
-    if (!settings.contains("vocabs") && fileExists(config))
-      settings.insert(settingsOfConfig(config, isDownload).extract("vocabs"));
+Settings settingsOfFile(const fs::path& model, bool isDownload, bool needsVocabularies) {
+  const fs::path folder = folderOf(model);
+  const Paths names{unpackedName(model.filename())};
+  Paths configs{fs::path(model).replace_filename(names[0] + ".decoder.yml")};
+  if (!fileExists(configs[0])) {
+    configs = configsIn(folder);
+    std::erase_if(configs, [&](const std::string& file) { return modelsNamedIn(file) != names; });
   }
-  if (!settings.contains("vocabs")) settings["vocabs"] = vocabulariesIn(folder);
+  Settings settings = configs.empty() ? Settings() : settingsOfConfig(configs[0], isDownload);
+  settings["models"] = {model};
+  // The folder's other models are likely to have the same vocabularies.
+  if (needsVocabularies && !settings.contains("vocabs") && fileExists(folder / "decoder.yml"))
+    settings.insert(settingsOfConfig(folder / "decoder.yml", isDownload).extract("vocabs"));
+  return completed(std::move(settings), folder, needsVocabularies);
+}
+
+Settings settingsOfFolder(const fs::path& folder, bool isDownload, bool needsVocabularies) {
+  if (isHuggingFaceFolder(folder))
+    return {{"models", {folder}}, {"vocabs", vocabulariesOfHuggingFace(folder)}};
+  Paths configs = matching(folder, {"decoder.yml", "model.npz.decoder.yml", "*decoder.yml",
+                                    "config.intgemm8bitalpha.yml", "config*.yml"});
+  std::erase_if(configs, [](const std::string& file) {
+    return !unpackedName(file).ends_with("decoder.yml") && modelsNamedIn(file).empty();
+  });
+  Settings settings = configs.size() == 1 ? settingsOfConfig(configs[0], isDownload) : Settings();
+  if (settings.contains("models")) return completed(settings, folder, needsVocabularies);
+
+  Paths models = matching(
+      folder, {"model.npz", "model.bin", "model.*alphas.bin", "model*.bin", "*.npz", "*.bin"});
+  std::erase_if(models, [](const std::string& file) { return file.ends_with(".optimizer.npz"); });
+  if (models.empty())
+    throwError("{} holds no model: no .npz, .bin or config.json", folder.string());
+  if (models.size() > 1)
+    throwError("{} holds several models; name one: {}", folder.string(),
+               fmt::to_string(fmt::join(models, ", ")));
+  settings.merge(settingsOfFile(models[0], isDownload, needsVocabularies));
   return settings;
+}
+
+Settings settingsOfModel(const std::string& path, bool needsVocabularies, Unpacker& unpacker) {
+  requireModel(path);
+  const fs::path plain = unpacker.plain(path);
+  const bool isPartOfFolder =
+      (plain.extension() == ".safetensors" || plain.filename() == "pytorch_model.bin" ||
+       plain.filename() == "config.json") &&
+      isHuggingFaceFolder(folderOf(path));
+  if (!fs::is_directory(plain) && !isPartOfFolder)
+    return settingsOfFile(path, isSealed(folderOf(path), unpacker), needsVocabularies);
+  const fs::path folder = isPartOfFolder ? folderOf(path) : plain;
+  return settingsOfFolder(folder, isSealed(folder, unpacker), needsVocabularies);
 }
 
 }  // namespace
@@ -167,21 +181,14 @@ Options resolveModels(Options options, Unpacker& unpacker) {
     Settings settings = settingsOfModel(path, !options.has("vocabs"), unpacker);
     if (options.getList<std::string>(name).size() > 1 && settings["models"].size() == 1)
       settings.erase("weights");
-    if (command == Command::translate && options.has("ssplit-mode"))
-      settings.erase("split-sentences");
     for (const auto& [key, values] : settings) {
-      if (models.empty() && key != "models" && !values.empty() &&
-          isSharedWithTranslate(command, key) && !options.has(key))
-        options.set(key, values);
+      if (models.empty() && key != "models" && !values.empty()) options.inherit(key, values);
     }
     for (const std::string& model : settings["models"]) models.push_back(unpacker.plain(model));
   }
-  if (models.empty()) throwError("option '{}' needs a model: a file, a folder or a zip", name);
+  if (models.empty()) throwError("option '{}' needs a model: a file, a folder or an archive", name);
   options.set(name, models);
 
-  Paths vocabularies = options.getList<std::string>("vocabs");
-  for (std::string& file : vocabularies) file = unpacker.plain(file);
-  options.set("vocabs", vocabularies);
   if (Paths shortlist =
           findFlag(command, "shortlist") ? options.getList<std::string>("shortlist") : Paths();
       !shortlist.empty()) {
@@ -189,6 +196,36 @@ Options resolveModels(Options options, Unpacker& unpacker) {
     options.set("shortlist", shortlist);
   }
   return options;
+}
+
+void requireModel(const std::string& path) try {
+  if (!fileExists(path)) requireReadable(path);
+} catch (const Error& error) {
+  static const std::regex kHubName(R"(([\w.-]+/[\w.-]+|t5-\w+)(?:@([\w./-]+))?)");
+  static const std::regex kFileName(R"(.*\.(npz|bin|zip|tar|t?gz|zst|safetensors|yml|json))");
+  constexpr size_t kLongestName = 256;
+  std::smatch name;
+  if (path.size() > kLongestName || !std::regex_match(path, name, kHubName) ||
+      std::regex_match(path, kFileName) || fileExists(*fs::path(path).begin()))
+    throw;
+  throwError(
+      "{}. If that is a model on Hugging Face, fetch it with 'hf download {}{} --local-dir {}' and "
+      "name that folder. The weft command of the Python package fetches it by itself",
+      error.what(), name.str(1), name[2].matched ? " --revision " + name.str(2) : "", name.str(1));
+}
+
+Paths vocabulariesBeside(const std::string& model) {
+  return fs::is_directory(model) ? vocabulariesOfHuggingFace(model)
+                                 : vocabulariesIn(folderOf(model));
+}
+
+Paths vocabulariesOfFile(const std::string& model) {
+  return settingsOfFile(model, false, true)["vocabs"];
+}
+
+bool isPartOfModel(const std::string& file, const std::string& model, const Unpacker& unpacker) {
+  return unpacker.hasUnpacked(file) ||
+         belongsTo(file, fs::is_directory(model) ? fs::path(model) : folderOf(model));
 }
 
 bool belongsTo(const std::string& file, const std::string& folder) {
@@ -204,21 +241,21 @@ std::string segmenterBeside(const std::string& vocabulary, bool isSource) {
   for (const std::string_view suffix : {"vocab.yml", "source.", "target."}) {
     if (stem.ends_with(suffix)) stem.resize(stem.size() - suffix.size());
   }
-  for (const std::string& file :
-       {stem + name, (fs::path(vocabulary).parent_path() / name).string()}) {
-    if (fileExists(file)) return file;
+  const fs::path folder = fs::path(vocabulary).parent_path();
+  for (const std::string& file : {stem + name, (folder / name).string()}) {
+    for (const char* suffix : {"", ".gz", ".zst"}) {
+      if (fileExists(file + suffix)) return file + suffix;
+    }
   }
-  return {};
+  return tokenizerFile(vocabulary, "sentencepiece.bpe.model");
 }
 
-Paths tokenizerFilesBeside(const std::string& vocabulary) {
-  Paths files;
-  for (const char* name : {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
-                           "added_tokens.json", "generation_config.json"})
-    files.push_back(fs::path(vocabulary).parent_path() / name);
-  std::erase_if(files, [&](const std::string& file) {
-    return !fileExists(file) || !belongsTo(file, fs::path(vocabulary).parent_path());
-  });
+FileSet tokenizerFilesBeside(const std::string& vocabulary) {
+  FileSet files;
+  for (const char* name : kTokenizerFiles) {
+    const std::string file = tokenizerFile(vocabulary, name);
+    if (!file.empty() && belongsTo(file, folderOf(vocabulary))) files[name] = readBytes(file);
+  }
   return files;
 }
 

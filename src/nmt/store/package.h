@@ -3,15 +3,28 @@
 
 #include <string>
 
+#include "store/tokenizer_names.h"
 #include "store/unpacking.h"
+#include "text/files.h"
 #include "weft/nmt/options.h"
 
 namespace weft::nmt {
 
-/// `options` in which each model is a plain file or a Hugging Face folder, and the vocabularies and
-/// the shortlist are plain files. What the first model's folder brings fills the options not given.
+/// `options` in which each model is a plain file or a Hugging Face folder, and the shortlist is a
+/// plain file. They inherit what the first model's folder or config says.
 Options resolveModels(Options options, Unpacker& unpacker);
 
+/// Throws if there is no such file or folder, and says how to fetch what may be a name on the hub.
+void requireModel(const std::string& path);
+/// The two that the names of the files beside a model leave no doubt about, or nothing.
+std::vector<std::string> vocabulariesBeside(const std::string& model);
+
+/// Those that a model file of that name gets unless the user names any.
+std::vector<std::string> vocabulariesOfFile(const std::string& model);
+
+/// Whether the file came with the model that a user has named. What its folder only points to is
+/// not its own to hand out.
+bool isPartOfModel(const std::string& file, const std::string& model, const Unpacker& unpacker);
 /// Whether the file is part of that folder, and not a link that leads out of it. The links of
 /// Hugging Face's cache count as part.
 bool belongsTo(const std::string& file, const std::string& folder);
@@ -19,8 +32,7 @@ bool belongsTo(const std::string& file, const std::string& folder);
 /// The SentencePiece model that lies beside a vocabulary to cut that side's text, or nothing.
 std::string segmenterBeside(const std::string& vocabulary, bool isSource);
 
-/// What else Hugging Face's tokenizer and search read, of what belongs to a vocabulary's
-/// folder.
-std::vector<std::string> tokenizerFilesBeside(const std::string& vocabulary);
+/// Those of `kTokenizerFiles` that belong to the folder of a vocabulary of Hugging Face's.
+FileSet tokenizerFilesBeside(const std::string& vocabulary);
 
 }  // namespace weft::nmt

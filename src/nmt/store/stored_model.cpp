@@ -9,6 +9,7 @@
 #include <set>
 
 #include "options/yaml.h"
+#include "store/compact_weights.h"
 #include "store/torch_file.h"
 #include "text/files.h"
 
@@ -19,12 +20,14 @@ namespace fs = std::filesystem;
 
 constexpr const char* kYamlItem = "special:model.yml";
 constexpr const char* kConfigItem = "special:config.json";
+constexpr const char* kGenerationItem = "special:generation_config.json";
+constexpr const char* kSettingsItem = "special:settings.json";
 // weft's own keys. A table may have more or fewer rows than its vocabulary has tokens.
 constexpr const char* kVocabularySizes = "vocabulary-sizes";
 constexpr const char* kVocabularyChecksums = "vocabulary-checksums";
 
 std::set<std::string> weightFilesIn(const fs::path& folder) {
-  for (const std::string name : {"model.safetensors", "pytorch_model.bin"}) {
+  for (const std::string name : {"model.safetensors", "pytorch_model.bin", kCompactWeights}) {
     if (fileExists(folder / name)) return {folder / name};
     std::set<std::string> files;
     using Shards = std::map<std::string, std::string>;
@@ -39,10 +42,15 @@ std::set<std::string> weightFilesIn(const fs::path& folder) {
 void readFolder(StoredModel& model) {
   model.config = JsonConfig::read(fs::path(model.origin) / "config.json");
   model.config.value<std::string>("model_type");
+  model.generation = JsonConfig::read(fs::path(model.origin) / "generation_config.json");
+  model.settings = model.config.value<Settings>(kSettingsKey, Settings());
+  model.config.json.erase(kSettingsKey);
   for (const std::string& file : weightFilesIn(model.origin)) {
     requireReadable(file);
-    for (io::LazyItem& item :
-         file.ends_with(".safetensors") ? io::openItems(file) : openTorchFile(file)) {
+    std::vector<io::LazyItem> items =
+        file.ends_with(".safetensors") ? io::openItems(file) : openTorchFile(file);
+    if (expandCompact(items, file)) model.arithmetic = "int8";
+    for (io::LazyItem& item : items) {
       if (isFloat(item.type)) model.tensors.push_back(std::move(item));
     }
   }
@@ -51,13 +59,18 @@ void readFolder(StoredModel& model) {
 void readFile(StoredModel& model) {
   const std::string& file = model.origin;
   requireReadable(file);
-  for (const io::LazyItem& item : io::openItems(file)) {
+  std::vector<io::LazyItem> items = io::openItems(file);
+  if (expandCompact(items, file)) model.arithmetic = "int8";
+  for (const io::LazyItem& item : items) {
     const auto text = [&] {
       const io::Item own = item.read();
       return std::string(own.data(), strnlen(own.data(), own.size()));
     };
     if (item.name == kYamlItem) model.yaml = text();
     if (item.name == kConfigItem) model.config = JsonConfig::parse(text(), file);
+    if (item.name == kGenerationItem) model.generation = JsonConfig::parse(text(), file);
+    if (item.name == kSettingsItem)
+      model.settings = JsonConfig::parse(text(), file).value<Settings>(kSettingsKey);
     if (item.name.starts_with("special:") || item.name.ends_with("_QuantMultA")) continue;
     if (!isFloat(item.type) && !(isIntgemm(item.type) && item.shape.size() == 2))
       throwError("{}: {} is {}, which is no type for a parameter", file, item.name, item.type);
@@ -92,6 +105,9 @@ void StoredModel::save(const std::string& file, std::vector<io::Item> items) con
         fmt::format("\n{}: [{}]", kVocabularyChecksums, fmt::join(vocabularies.checksums, ", "));
   io::addMetaToItems(text, kYamlItem, items);
   if (hasConfig()) io::addMetaToItems(config.json.dump(), kConfigItem, items);
+  if (!generation.json.empty()) io::addMetaToItems(generation.json.dump(), kGenerationItem, items);
+  if (!settings.empty())
+    io::addMetaToItems(Json{{kSettingsKey, settings}}.dump(), kSettingsItem, items);
   io::saveItems(file, items);
 }
 
@@ -114,7 +130,9 @@ bool isHuggingFaceFolder(const std::string& folder) {
 }
 
 bool isFirefoxModel(const std::string& file) {
-  return fnmatch("model.*.intgemm*.bin*", fs::path(file).filename().c_str(), 0) == 0;
+  const std::string name = fs::path(file).filename();
+  return fnmatch("model.*.intgemm*.bin*", name.c_str(), 0) == 0 ||
+         name.starts_with("model.intgemm.alphas.bin");
 }
 
 void requireModelPath(const std::string& file) {

@@ -4,10 +4,16 @@
 #include <string>
 #include <vector>
 
+#include "options/flags.h"
 #include "store/json_config.h"
 #include "weft/io.h"
 
 namespace weft::nmt {
+
+/// Where a config.json has the settings that its model carries.
+constexpr const char* kSettingsKey = "weft_settings";
+/// A folder's weights in 8 bits. Under the usual name, Transformers would take them for floats.
+constexpr const char* kCompactWeights = "model.int8.safetensors";
 
 /// What a model records of the source's and the target's vocabulary. Either list may be empty.
 struct VocabularyRecord {
@@ -35,7 +41,10 @@ struct StoredModel {
   std::vector<io::LazyItem> tensors;
   /// Marian's architecture options.
   std::string yaml;
-  JsonConfig config;
+  /// Hugging Face's config.json and generation_config.json.
+  JsonConfig config, generation;
+  /// The options that it carries.
+  Settings settings;
   VocabularyRecord vocabularies;
   /// The `gemm-type` that it is meant for, if it is quantized.
   std::string arithmetic;

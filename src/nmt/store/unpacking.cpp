@@ -1,5 +1,7 @@
 #include "store/unpacking.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <zip.h>
 
 #include <algorithm>
@@ -21,7 +23,7 @@ constexpr size_t kChunkBytes = size_t{1} << 20;
 
 /// Writes what `produce` hands over. Weights hardly compress, and text by a factor below 10.
 void unpackTo(const fs::path& path, const std::string& origin, size_t& written,
-              const std::function<void(const Writer&)>& produce) {
+              const Producer& produce) {
   constexpr size_t kMostGrowth = 100;
   const size_t limit = kMostGrowth * fs::file_size(origin) + (size_t{64} << 20);
   std::ofstream out(path, std::ios::binary);
@@ -32,6 +34,64 @@ void unpackTo(const fs::path& path, const std::string& origin, size_t& written,
     if (!(out << bytes).flush())
       throwSystemError("cannot unpack " + origin + " into", path.parent_path());
   });
+}
+
+bool isTar(const std::string& name) {
+  return name.ends_with(".tgz") || unpackedName(name).ends_with(".tar");
+}
+
+using MemberVisitor = std::function<void(const std::string& name, const Producer& contents)>;
+
+void forEachInZip(const std::string& file, const MemberVisitor& visit) {
+  const ZipArchive archive(file);
+  for (const std::string& member : archive.names())
+    visit(member, [&](const Writer& write) { archive.read(member, write); });
+}
+
+// libarchive would not check gzip's checksum, so it gets the bytes once they are decompressed.
+void forEachInTar(const std::string& file, const MemberVisitor& visit) {
+  struct Input {
+    ByteSource source;
+    std::string bytes;
+    std::exception_ptr error;
+  } input{ByteSource(file)};
+  const auto readMore = [](archive*, void* data, const void** bytes) -> la_ssize_t {
+    Input& own = *static_cast<Input*>(data);
+    try {
+      for (own.bytes.clear(); own.bytes.empty() && own.source.appendTo(own.bytes);) {
+      }
+    } catch (...) {
+      own.error = std::current_exception();
+      return ARCHIVE_FATAL;
+    }
+    *bytes = own.bytes.data();
+    return std::ssize(own.bytes);
+  };
+  const std::unique_ptr<archive, int (*)(archive*)> tar(archive_read_new(), archive_read_free);
+  const auto checked = [&](la_ssize_t result) {
+    if (input.error) std::rethrow_exception(input.error);
+    if (result < 0 && result != ARCHIVE_WARN)
+      throwError("{} is truncated, damaged or not a tar archive", file);
+    return result;
+  };
+  archive_read_support_format_tar(tar.get());
+  checked(archive_read_open(tar.get(), &input, nullptr, readMore, nullptr));
+  std::string chunk(kChunkBytes, '\0');
+  const Producer contents = [&](const Writer& write) {
+    for (la_ssize_t count = 0;
+         (count = checked(archive_read_data(tar.get(), chunk.data(), chunk.size()))) > 0;)
+      write({chunk.data(), static_cast<size_t>(count)});
+  };
+  for (archive_entry* entry = nullptr;
+       checked(archive_read_next_header(tar.get(), &entry)) != ARCHIVE_EOF;) {
+    const char* name = archive_entry_pathname(entry);
+    if (name && archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry))
+      visit(name, contents);
+  }
+  // The checksum comes last.
+  constexpr size_t kMostPadding = 1024;
+  for (size_t i = 0; i < kMostPadding && input.source.appendTo(input.bytes); ++i)
+    input.bytes.clear();
 }
 
 }  // namespace
@@ -88,20 +148,22 @@ fs::path Unpacker::newFolder() {
 }
 
 // Only the members' last names are used, so that none can lie outside the folder.
-std::string Unpacker::unzipped(const std::string& file) {
-  const ZipArchive archive(file);
+std::string Unpacker::extracted(const std::string& file) {
+  constexpr size_t kMostMembers = 10000;
   const fs::path folder = newFolder();
   size_t written = 0;
-  for (const std::string& member : archive.names()) {
+  size_t members = 0;
+  const MemberVisitor extract = [&](const std::string& member, const Producer& contents) {
+    if (++members > kMostMembers) throwError("{} has more than {} files", file, kMostMembers);
     const std::string name = member.substr(member.find_last_of("/\\") + 1);
-    if (name.empty() || name.starts_with('.') || member.find("/.") != std::string::npos ||
-        member.starts_with(".cache/"))
-      continue;
+    const bool isHidden = name.empty() || name.starts_with('.') ||
+                          member.find("/.") != std::string::npos || member.starts_with(".cache/");
+    if (isHidden) return;
     if (fs::exists(folder / name))
       throwError("{} has two files named {}; unpack it and name one folder", file, name);
-    unpackTo(folder / name, file, written,
-             [&](const Writer& write) { archive.read(member, write); });
-  }
+    unpackTo(folder / name, file, written, contents);
+  };
+  isTar(lowerCase(file)) ? forEachInTar(file, extract) : forEachInZip(file, extract);
   return folder;
 }
 
@@ -117,12 +179,11 @@ std::string Unpacker::decompressed(const std::string& file) {
 
 std::string Unpacker::plain(const std::string& path) {
   const std::string name = lowerCase(path);
-  if ((!name.ends_with(".zip") && unpackedName(path) == path) || fs::is_directory(path))
-    return path;
+  const bool isArchive = name.ends_with(".zip") || isTar(name);
+  if ((!isArchive && unpackedName(path) == path) || fs::is_directory(path)) return path;
   const auto known = std::ranges::find(done_, path, &std::pair<std::string, std::string>::first);
   if (known != done_.end()) return known->second;
-  return done_.emplace_back(path, name.ends_with(".zip") ? unzipped(path) : decompressed(path))
-      .second;
+  return done_.emplace_back(path, isArchive ? extracted(path) : decompressed(path)).second;
 }
 
 std::string Unpacker::withOrigins(std::string text) const {

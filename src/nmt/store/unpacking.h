@@ -1,4 +1,4 @@
-// Zip archives and compressed files.
+// Archives and compressed files.
 #pragma once
 
 #include <filesystem>
@@ -32,7 +32,8 @@ class ZipArchive {
 /// Unpacks into a temporary folder, which goes with this object.
 class Unpacker {
  public:
-  /// `path` itself, or a file with the contents of a .gz or .zst, or a folder with those of a .zip.
+  /// `path` itself, or a file with the contents of a .gz or .zst, or a folder with those of a .zip
+  /// or a .tar, which may be compressed.
   std::string plain(const std::string& path);
   bool hasUnpacked(const std::string& path) const;
   /// `text` with the names of unpacked files replaced by where they came from.
@@ -40,7 +41,7 @@ class Unpacker {
 
  private:
   std::filesystem::path newFolder();
-  std::string unzipped(const std::string& file);
+  std::string extracted(const std::string& file);
   std::string decompressed(const std::string& file);
 
   UPtr<io::Temporary> root_;

@@ -8,6 +8,8 @@
 
 #include "options/yaml.h"
 #include "store/tensors.h"
+#include "system/generation.h"
+#include "system/settings.h"
 
 namespace weft::nmt {
 namespace {
@@ -74,6 +76,9 @@ ModelFile::ModelFile(StoredModel model, Options given)
   description = architecture.describe(stored, options.set("dim-vocabs", {"0", "0"}));
   options.set("dim-vocabs", {std::to_string(description.lexicon.source.words),
                              std::to_string(description.lexicon.target.words)});
+  if (const JsonConfig generation = generationOf(stored); generation.has("forced_bos_token_id"))
+    description.text.forcedStart = generation.count("forced_bos_token_id", {}, 0);
+  inheritSettings(options, stored, description.text);
 }
 
 const std::vector<io::LazyItem>& ModelFile::parameters() const {

@@ -20,8 +20,8 @@ struct ModelFile {
   std::vector<io::Item> parametersKnownTo(const Model& model) const;
 
   StoredModel stored;
-  /// With the stored architecture, unless they say `ignore-model-config`, and the sizes of the
-  /// embedding tables.
+  /// With the stored architecture, unless they say `ignore-model-config`, the sizes of the
+  /// embedding tables, and the settings that the model brings.
   Options options;
   const Architecture& architecture;
   ModelDescription description;

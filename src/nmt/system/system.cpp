@@ -5,63 +5,30 @@
 #include <utility>
 
 #include "options/protected_files.h"
-#include "options/values.h"
 #include "store/package.h"
 #include "store/tensors.h"
+#include "system/generation.h"
+#include "system/settings.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
 
-System withVocabularies(const Options& options, size_t worker) {
-  return {options, openVocabulary(options, 0), openVocabulary(options, 1),
-          createGraph(options, options.command() != Command::train, worker)};
-}
-
-void adopt(System& system, const ModelDescription& description, const StoredModel& stored) {
-  system.model = description.model;
-  system.lexicon = description.lexicon;
-  system.warnings = description.warnings;
-  system.config = stored.config;
-}
-
-// A table may rightly have more rows than its vocabulary, or fewer, but the usual cause is the
-// wrong file, which gives fluent nonsense. So either the model or the user has to vouch for it.
-void requireFit(const Options& given, const ModelFile& file, const System& system) {
-  if (file.description.hasSpareRows) return;
-  const std::vector<size_t> rows = tableRows(system.options);
-  const std::vector<size_t>& recorded = file.stored.vocabularies.sizes;
-  for (size_t side = 0; side < 2; ++side) {
-    const size_t size = (side == 0 ? system.source : system.target).size();
-    const std::string name = filePair(system.options, "vocabs")[side];
-    if (side < recorded.size()) {
-      if (size == recorded[side]) continue;
-      throwError(
-          "the vocabulary {} does not fit the model: it has {} tokens, and the model's had {}",
-          name, size, recorded[side]);
-    }
-    if (size == rows[side] ||
-        tableRows(given)[textCount(system.options) == 1 ? 0 : side] == rows[side])
-      continue;
-    throwError(
-        "the vocabulary {} does not fit the model: it has {} tokens, and the model {}; if the "
-        "model "
-        "was trained with this file, say so with --dim-vocabs {} {}",
-        name, size, rows[side], rows[0], rows[1]);
-  }
-}
-
-void requireSameTokens(const ModelFile& file, const System& system) {
-  if (system.options.get<bool>("ignore-model-config")) return;
-  const std::vector<uint32_t>& recorded = file.stored.vocabularies.checksums;
-  for (size_t side = file.architecture.texts == 1 ? 1 : 0;
-       side < std::min<size_t>(recorded.size(), 2); ++side) {
-    if ((side == 0 ? system.source : system.target).checksum() == recorded[side]) continue;
-    throwError(
-        "the vocabulary {} does not fit the model: it is not the one that the model was trained "
-        "with, as its tokens or their order differ",
-        filePair(system.options, "vocabs")[side]);
-  }
+System systemOf(Options options, const Vocabularies& vocabularies,
+                const ModelDescription& description, const StoredModel& stored, size_t worker) {
+  System system{.options = options,
+                .source = vocabularies.source,
+                .target = vocabularies.target,
+                .graph = createGraph(options, options.command() != Command::train, worker),
+                .model = description.model,
+                .lexicon = description.lexicon,
+                .text = description.text,
+                .rules = rulesOfGeneration(stored, vocabularies.target),
+                .origin = {.config = stored.config, .generation = stored.generation},
+                .warnings = description.warnings};
+  if (options.command() != Command::inspect)
+    system.framing = framingOf(system.text, vocabularies, system.options);
+  return system;
 }
 
 // Without dropout, whose draws would change the first values.
@@ -75,6 +42,8 @@ void initialize(const System& system, const Model& model) {
 
 Options withArchitectureOf(const ModelFile& pretrained, Options options) {
   if (pretrained.stored.hasConfig()) return pretrained.options;
+  for (const auto& [name, values] : carriedSettings(pretrained.options))
+    options.inherit(name, values);
   if (options.has("type")) return options;
   for (const Flag& flag : allFlags()) {
     const std::string name(flag.name);
@@ -167,9 +136,8 @@ System System::load(const Options& options, const std::vector<std::string>& file
     Options own = file.options;
     if (!system) {
       chooseArithmetic(own, file.stored);
-      system = withVocabularies(own, worker);
-      adopt(*system, file.description, file.stored);
-      requireFit(options, file, *system);
+      system =
+          systemOf(own, openVocabulariesOf(file, options), file.description, file.stored, worker);
     }
     const bool sharesSource =
         textCount(own) == 1 || tableRows(own)[0] == tableRows(system->options)[0];
@@ -177,26 +145,29 @@ System System::load(const Options& options, const std::vector<std::string>& file
         own.get<bool>("right-left") != system->options.get<bool>("right-left"))
       throwError("{} and {} cannot form an ensemble: their vocabularies or directions differ",
                  files[0], files[i]);
-    requireSameTokens(file, *system);
+    requireSameTokens(file, {system->source, system->target});
     addMember(*system, file, files.size() > 1 ? "F" + std::to_string(i) : "", weights[i]);
   }
   if (!system) throwError("there is no model to load");
   if (findFlag(options.command(), "shortlist"))
-    system->shortlist = openShortlist(system->options, system->source, system->target);
+    system->shortlist = openShortlist(system->options, {system->source, system->target});
   return std::move(*system);
 }
 
 System System::create(const Options& options, uint64_t seed, size_t worker,
                       const ModelFile* pretrained) {
-  System system =
-      withVocabularies(pretrained ? withArchitectureOf(*pretrained, options) : options, worker);
-  if (pretrained && tableRows(system.options) != tableRows(options))
-    requireFit(options, *pretrained, system);
-  if (pretrained) requireSameTokens(*pretrained, system);
-  system.options.set("dim-vocabs",
-                     {std::to_string(system.source.rows()), std::to_string(system.target.rows())});
+  Options own = pretrained ? withArchitectureOf(*pretrained, options) : options;
+  const TextForm text = pretrained ? pretrained->description.text : TextForm();
+  const Vocabularies vocabularies = openVocabularies(own, text.layout);
+  if (pretrained && tableRows(own) != tableRows(options))
+    requireFit(*pretrained, vocabularies, options);
+  if (pretrained) requireSameTokens(*pretrained, vocabularies);
+  own.set("dim-vocabs",
+          {std::to_string(vocabularies.source.rows()), std::to_string(vocabularies.target.rows())});
   const StoredModel stored = pretrained ? pretrained->stored : StoredModel();
-  adopt(system, architectureOf(stored, system.options).describe(stored, system.options), stored);
+  ModelDescription description = architectureOf(stored, own).describe(stored, own);
+  description.text = text;
+  System system = systemOf(own, vocabularies, description, stored, worker);
   system.graph->getBackend()->getRandomGenerator()->setState(seed);
   if (pretrained) system.graph->load(pretrained->parametersKnownTo(*system.model), false);
   initialize(system, *system.model);
@@ -212,62 +183,11 @@ Ptr<ExpressionGraph> System::newGraph(size_t worker) const {
   return other;
 }
 
-Vocabulary openVocabulary(const Options& options, size_t side) {
-  if (options.getList<std::string>("vocabs").empty())
-    throwError(
-        "option 'vocabs' needs two files, the source's and the target's; none were found beside "
-        "the model");
-  const std::string file = filePair(options, "vocabs")[side];
-  return Vocabulary(
-      file,
-      {.rows = tableRows(options)[side],
-       .reversed = options.get<bool>("right-left"),
-       .piecesIn = options.get<bool>("no-spm-encode"),
-       .piecesOut = options.command() == Command::translate && options.get<bool>("no-spm-decode"),
-       .segmenter = segmenterBeside(file, side == 0 && textCount(options) == 2)});
-}
-
-Ptr<const Shortlist> openShortlist(const Options& options, const Vocabulary& source,
-                                   const Vocabulary& target) {
-  const auto words = options.getList<std::string>("shortlist");
-  if (words.empty() || words[0].empty() || words[0] == "none" || words[0] == "false")
-    return nullptr;
-  const std::vector<std::string> files = filePair(options, "vocabs");
-  ShortlistOptions own{.copiesSource = files[0] == files[1]};
-  const auto number = [&](size_t i, double fallback) {
-    const double value = i < words.size() ? parseNumber(words[i]).value_or(-1) : fallback;
-    if (value < 0 || value > 1e9 || words.size() > 4)
-      throwError("option 'shortlist' takes FILE [FIRST [BEST [THRESHOLD]]], or FILE.bin [CHECK]");
-    return value;
-  };
-  if (io::isBin(words[0])) {
-    own.verifiesChecksum = words.size() < 2 || parseBoolean(words[1]) != false;
-  } else {
-    own.first = static_cast<size_t>(number(1, own.first));
-    own.best = static_cast<size_t>(number(2, own.best));
-    own.threshold = static_cast<float>(number(3, own.threshold));
-  }
-  return New<Shortlist>(words[0], source, target, own);
-}
-
-std::vector<std::string> filePair(const Options& options, const std::string& name) {
-  std::vector<std::string> files = options.getList<std::string>(name);
-  if (std::ranges::count(files, "stdin") > 1) throwError("only one file can be stdin");
-  if (textCount(options) == 1 && (files.size() == 1 || files.size() == 2))
-    return {files.back(), files.back()};
-  if (files.size() != 2) {
-    throwError("option '{}' needs two files, the source's and the target's, but has {}", name,
-               files.size());
-  }
-  return files;
-}
-
-std::vector<size_t> tableRows(const Options& options) {
-  std::vector<size_t> rows = options.getList<size_t>("dim-vocabs");
-  if (rows.size() > 2) throwError("option 'dim-vocabs' takes two sizes, not {}", rows.size());
-  rows.resize(2);
-  if (textCount(options) == 1) rows[1] = rows[0];
-  return rows;
+Ptr<const Framing> framingOf(const TextForm& form, const Vocabularies& vocabularies,
+                             Options& options) {
+  auto framing = New<const Framing>(form, vocabularies.source, vocabularies.target, options);
+  if (framing->dropsPrefix()) options.set("source-prefix", framing->prefix());
+  return framing;
 }
 
 void requireCommand(const Options& options, Command command) {

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "system/devices.h"
-#include "system/model_file.h"
+#include "system/vocabularies.h"
+#include "tokens/framing.h"
 #include "weft/nmt/search.h"
-#include "weft/nmt/shortlist.h"
 #include "weft/shared_weights.h"
 
 namespace weft::nmt {
@@ -39,21 +39,19 @@ struct System {
   Ptr<const Shortlist> shortlist;
   /// Of the first model.
   Lexicon lexicon;
-  JsonConfig config;
+  TextForm text;
+  /// What its generation config says of the search, and no option does.
+  SearchOptions rules;
+  /// Its configs, for saving it again.
+  StoredModel origin;
   std::vector<std::string> warnings;
+  /// By the options.
+  Ptr<const Framing> framing;
 };
 
-/// The source's (0) or the target's (1) vocabulary.
-Vocabulary openVocabulary(const Options& options, size_t side);
-/// What the option `shortlist` names, if anything.
-Ptr<const Shortlist> openShortlist(const Options& options, const Vocabulary& source,
-                                   const Vocabulary& target);
-
-/// The source's and the target's entry of a list of files, or an Error. A language model's one file
-/// serves as both.
-std::vector<std::string> filePair(const Options& options, const std::string& name);
-/// The two entries of `dim-vocabs`, 0 where there is none.
-std::vector<size_t> tableRows(const Options& options);
+/// It takes from the options a prefix that it has dropped, so that nothing carries that on.
+Ptr<const Framing> framingOf(const TextForm& form, const Vocabularies& vocabularies,
+                             Options& options);
 
 void requireCommand(const Options& options, Command command);
 

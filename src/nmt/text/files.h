@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
 namespace weft::nmt {
+
+/// Files by their names, with their contents.
+using FileSet = std::map<std::string, std::string>;
 
 /// Throws `ACTION FILE: ` and what `errno` says.
 [[noreturn]] void throwSystemError(std::string_view action, const std::string& file);

@@ -61,9 +61,12 @@ bool isBlank(std::string_view text) {
 }
 
 std::string replaced(std::string text, std::string_view part, std::string_view by) {
-  for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + by.size()))
-    text.replace(at, part.size(), by);
-  return text;
+  std::string result;
+  size_t done = 0;
+  for (size_t at = 0; (at = text.find(part, done)) != std::string::npos; done = at + part.size())
+    result.append(text, done, at - done).append(by);
+  if (done == 0) return text;
+  return result.append(text, done);
 }
 
 std::string lowerCase(std::string text) {

@@ -115,6 +115,8 @@ void createVocabulary(const std::string& file, const std::vector<std::string>& t
                       const NewVocabularyOptions& options) {
   requireWritable(file);
   const VocabularyFormat format = formatOf(file);
+  if (format == VocabularyFormat::tokenizer)
+    throwError("there is no {}, and weft does not create Hugging Face's tokenizers", file);
   writeOutput(file, format == VocabularyFormat::sentencePiece
                         ? learnPieces(file, texts, options)
                         : formatTokens(frequentWords(texts, options), format));

@@ -10,7 +10,8 @@ constexpr size_t kMaxTokens = size_t{1} << 22;
 constexpr const char* kEndToken = "</s>";
 constexpr const char* kUnknownToken = "<unk>";
 
-enum class VocabularyFormat { sentencePiece, yaml, json, plain };
+/// `tokenizer` is a tokenizer.json, or a vocab.json that has a merges.txt beside it.
+enum class VocabularyFormat { sentencePiece, tokenizer, yaml, json, plain };
 VocabularyFormat formatOf(const std::string& file);
 
 /// The tokens by id, empty for an id that has none. `</s>` and `<unk>` are among them.

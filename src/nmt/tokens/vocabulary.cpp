@@ -1,31 +1,18 @@
 #include "weft/nmt/vocabulary.h"
 
-#include <sentencepiece_processor.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <future>
 #include <mutex>
-#include <unordered_map>
 #include <utility>
 
-#include "store/unpacking.h"
-#include "text/files.h"
 #include "text/sentences.h"
 #include "text/tokens.h"
-#include "tokens/token_file.h"
+#include "tokens/vocabulary_tables.h"
 
 namespace weft::nmt {
-
 namespace {
-
-UPtr<sentencepiece::SentencePieceProcessor> loadSentencePiece(const std::string& file) {
-  Unpacker unpacker;
-  requireReadable(file);
-  auto pieces = std::make_unique<sentencepiece::SentencePieceProcessor>();
-  if (!pieces->Load(unpacker.plain(file)).ok()) throwError("{} is not a SentencePiece model", file);
-  return pieces;
-}
 
 void requireOk(const sentencepiece::util::Status& status) {
   if (!status.ok()) throwError("SentencePiece failed: {}", status.ToString());
@@ -49,71 +36,11 @@ std::vector<PieceRange> overlapsOf(const std::vector<size_t>& plain,
 
 }  // namespace
 
-std::string sentencePieceBytes(const std::string& file) {
-  loadSentencePiece(file);
-  return readBytes(file);
-}
-
-struct Vocabulary::Tables {
-  std::vector<std::string> tokens;
-  std::unordered_map<std::string, Word> ids;
-  /// Null for a vocabulary of words.
-  UPtr<sentencepiece::SentencePieceProcessor> pieces;
-  UPtr<sentencepiece::SentencePieceProcessor> segmenter;
-  bool listsPieces = false;
-  Word end = 0;
-  Word unknown = 0;
-
-  void loadPieces(const std::string& file) {
-    pieces = loadSentencePiece(file);
-    if (pieces->eos_id() < 0) throwError("{}: the vocabulary lacks {}", file, kEndToken);
-    for (int id = 0; id < pieces->GetPieceSize(); ++id) tokens.push_back(pieces->IdToPiece(id));
-    index();
-    end = pieces->eos_id();
-    unknown = pieces->unk_id();
-  }
-
-  void loadWords(const std::string& file) {
-    tokens = readTokens(file);
-    index();
-    end = ids.at(kEndToken);
-    unknown = ids.at(kUnknownToken);
-    listsPieces =
-        10 * std::ranges::count_if(
-                 tokens, [](const std::string& token) { return token.starts_with(kSpaceMark); }) >
-        std::ssize(tokens);
-  }
-
-  void index() {
-    ids.reserve(tokens.size());
-    for (Word id = 0; id < tokens.size(); ++id) ids[tokens[id]] = id;
-    // A token is also found with its accents composed, unless that spelling has an id of its own.
-    for (Word id = 0; id < tokens.size(); ++id) {
-      if (isUtf8(tokens[id])) ids.try_emplace(composed(tokens[id]), id);
-    }
-  }
-
-  Word find(std::string_view token) const {
-    auto found = ids.find(std::string(token));
-    if (found == ids.end()) found = ids.find(composed(token));
-    return found == ids.end() ? unknown : found->second;
-  }
-};
-
 Vocabulary::Vocabulary(const std::string& file, const VocabularyOptions& options)
-    : options_(options) {
-  const auto tables = New<Tables>();
-  if (formatOf(file) == VocabularyFormat::sentencePiece) {
-    tables->loadPieces(file);
-  } else {
-    tables->loadWords(file);
-  }
-  if (tables->listsPieces && !options.segmenter.empty())
-    tables->segmenter = loadSentencePiece(options.segmenter);
-  tables_ = tables;
+    : tables_(New<const Tables>(file, options)), options_(options) {
   // Pieces are not in order of frequency, so dropping the last ones would lose letters.
-  const size_t needed =
-      tables->pieces ? size() : std::max(tables->end, tables->unknown) + size_t{1};
+  const size_t needed = std::max<size_t>(tables_->pieces ? tables_->tokensOfFile : 0,
+                                         std::max(tables_->end, tables_->unknown) + size_t{1});
   if (rows() < needed) {
     throwError("the vocabulary {} does not fit the model: it has {} tokens, and the model {}", file,
                size(), rows());
@@ -125,7 +52,7 @@ size_t Vocabulary::rows() const { return options_.rows > 0 ? options_.rows : siz
 
 uint32_t Vocabulary::checksum() const {
   uLong sum = 0;
-  for (Word word = 0; word < std::min(size(), rows()); ++word) {
+  for (Word word = 0; word < std::min(tables_->tokensOfFile, rows()); ++word) {
     const std::string& token = tables_->tokens[word];
     const std::string text = isUtf8(token) ? composed(token) : token;
     sum = crc32_z(sum, reinterpret_cast<const Bytef*>(text.c_str()), text.size() + 1);
@@ -135,6 +62,13 @@ uint32_t Vocabulary::checksum() const {
 
 Word Vocabulary::endOfSentence() const { return tables_->end; }
 Word Vocabulary::unknown() const { return tables_->unknown; }
+
+const Sentence& Vocabulary::opening() const { return tables_->opening; }
+bool Vocabulary::isSpecial(Word word) const { return tables_->special.contains(word); }
+
+bool Vocabulary::isPadding(Word word) const {
+  return word != endOfSentence() && (token(word) == "<pad>" || token(word) == tables_->padding);
+}
 
 const std::string& Vocabulary::token(Word word) const {
   static const std::string none;
@@ -146,6 +80,12 @@ Word Vocabulary::find(std::string_view token) const {
   return word < rows() ? word : unknown();
 }
 
+size_t Vocabulary::lengthOfOwnTags(std::string_view text) const {
+  const size_t length = lengthOfTags(text);
+  const auto isKnown = [&](std::string_view tag) { return find(tag) != unknown(); };
+  return std::ranges::all_of(splitAt(text.substr(0, length), ' '), isKnown) ? length : 0;
+}
+
 bool Vocabulary::hasSegmenter() const { return tables_->segmenter != nullptr; }
 bool Vocabulary::lacksSegmenter() const { return tables_->listsPieces && !hasSegmenter(); }
 
@@ -154,32 +94,45 @@ bool Vocabulary::isCut(std::string_view text) const {
          (tables_->listsPieces && trimmed(text.substr(lengthOfTags(text))).starts_with(kSpaceMark));
 }
 
-Sentence Vocabulary::wordsOf(std::string_view given, float alpha, std::vector<size_t>* ends) const {
+Sentence Vocabulary::wordsOf(std::string_view given, float alpha, std::mt19937_64* random,
+                             std::vector<size_t>* ends) const {
   if (!isUtf8(given)) throwError("the text to encode is not UTF-8");
-  const auto cut = [&](const sentencepiece::SentencePieceProcessor& model, std::string_view part,
-                       auto* pieces) {
-    const std::string text = composed(part);  // not every model's normalizer does that
+  Sentence words;
+  const auto addId = [&](Word word, std::string_view spelling) {
+    words.push_back(word < rows() ? word : unknown());
+    if (ends) ends->push_back((ends->empty() ? 0 : ends->back()) + spelling.size());
+  };
+  const auto add = [&](std::string_view token) { addId(find(token), token); };
+  const auto cut = [&](std::string_view part, auto* pieces) {
+    const auto& model = tables_->pieces ? *tables_->pieces : *tables_->segmenter;
+    std::string text = composed(part);  // not every model's normalizer does that
+    for (const auto& [mark, plain] : tables_->straightenings)
+      text = replaced(std::move(text), mark, plain);
     requireOk(alpha > 0 ? model.SampleEncode(text, -1, alpha, pieces) : model.Encode(text, pieces));
   };
-  Sentence words;
-  const bool cutsAll = tables_->pieces && !options_.piecesIn;
-  if (cutsAll && !ends) {
-    std::vector<int> ids;
-    cut(*tables_->pieces, given, &ids);
-    return {ids.begin(), ids.end()};
+
+  if (tables_->json && !options_.piecesIn) {
+    for (const Word word : tables_->json->encode(given, alpha, random)) addId(word, token(word));
+    return words;
   }
-  const auto add = [&](std::string_view token) {
-    words.push_back(find(token));
-    if (ends) ends->push_back((ends->empty() ? 0 : ends->back()) + token.size());
-  };
+  const bool cutsAll = tables_->pieces && !options_.piecesIn;
   const size_t whole = cutsAll                           ? 0
-                       : hasSegmenter() && !isCut(given) ? lengthOfTags(given)
+                       : hasSegmenter() && !isCut(given) ? lengthOfOwnTags(given)
                                                          : given.size();
   std::ranges::for_each(splitAt(given.substr(0, whole), ' '), add);
-  std::vector<std::string> pieces;
-  if (whole < given.size())
-    cut(cutsAll ? *tables_->pieces : *tables_->segmenter, given.substr(whole), &pieces);
-  std::ranges::for_each(pieces, add);
+  for (const auto& [part, id] : tables_->added.split(given.substr(whole))) {
+    std::vector<int> ids;
+    std::vector<std::string> pieces;
+    if (id) {
+      addId(*id, token(*id));
+    } else if (cutsAll && !ends) {
+      cut(part, &ids);
+      words.insert(words.end(), ids.begin(), ids.end());
+    } else {
+      cut(part, &pieces);
+      std::ranges::for_each(pieces, add);
+    }
+  }
   return words;
 }
 
@@ -201,11 +154,13 @@ std::vector<Sentence> Vocabulary::sample(const std::vector<std::string>& texts, 
                                          uint64_t seed,
                                          std::vector<std::vector<PieceRange>>* overlaps) const {
   const auto* model = (tables_->pieces ? tables_->pieces : tables_->segmenter).get();
-  if (alpha > 0 && (!model || options_.piecesIn))
-    throwError("subwords can be sampled only where SentencePiece cuts the text");
+  if (alpha > 0 && ((!model && !tables_->json) || options_.piecesIn))
+    throwError(
+        "subwords can be sampled only where SentencePiece cuts the text, or a tokenizer.json does");
   // SentencePiece has one seed, which it reads at each thread's first draw.
   const auto onNewThread = [&] {
-    if (alpha > 0) {
+    std::mt19937_64 random(seed);
+    if (alpha > 0 && model) {
       static std::mutex seeding;
       const std::lock_guard lock(seeding);
       sentencepiece::SetRandomGeneratorSeed(static_cast<unsigned>(seed >> 33));
@@ -215,9 +170,9 @@ std::vector<Sentence> Vocabulary::sample(const std::vector<std::string>& texts, 
     sentences.reserve(texts.size());
     for (const std::string& text : texts) {
       std::vector<size_t> drawn, plain;
-      sentences.push_back(finished(wordsOf(text, alpha, overlaps ? &drawn : nullptr)));
+      sentences.push_back(finished(wordsOf(text, alpha, &random, overlaps ? &drawn : nullptr)));
       if (!overlaps) continue;
-      if (alpha > 0) wordsOf(text, 0, &plain);
+      if (alpha > 0) wordsOf(text, 0, nullptr, &plain);
       overlaps->push_back(overlapsOf(alpha > 0 ? plain : drawn, drawn));
     }
     return sentences;
@@ -226,28 +181,31 @@ std::vector<Sentence> Vocabulary::sample(const std::vector<std::string>& texts, 
 }
 
 std::string Vocabulary::decode(std::span<const Word> words, bool asPieces) const {
-  std::vector<int> ids;
+  const bool joins = !asPieces && !options_.piecesOut;
+  Sentence ids;
   for (const Word word : words) {
-    if (word == endOfSentence()) continue;
-    ids.push_back(static_cast<int>(token(word).empty() ? unknown() : word));
+    if (word == endOfSentence() || (joins && isSpecial(word))) continue;
+    ids.push_back(token(word).empty() ? unknown() : word);
   }
   if (options_.reversed) std::ranges::reverse(ids);
 
   std::string text;
-  const bool joins = !asPieces && !options_.piecesOut;
-  if (tables_->pieces && joins) {
-    requireOk(tables_->pieces->Decode(ids, &text));
+  if (joins && tables_->json) return std::string(trimmed(tables_->json->decode(ids)));
+  const auto isAdded = [&](Word id) { return id >= tables_->tokensOfFile; };
+  if (joins && tables_->pieces && std::ranges::none_of(ids, isAdded)) {
+    requireOk(tables_->pieces->Decode(std::vector<int>(ids.begin(), ids.end()), &text));
     return text;
   }
-  if (hasSegmenter() && joins) {
+  if (joins && (tables_->pieces || hasSegmenter())) {
     std::vector<std::string> pieces;
     pieces.reserve(ids.size());
-    for (const int id : ids) pieces.push_back(token(id));
-    requireOk(tables_->segmenter->Decode(pieces, &text));
-    // It leaves the mark in a piece that only the other side has.
+    for (const Word id : ids)
+      pieces.push_back(std::string(isAdded(id) ? kSpaceMark : "") + token(id));
+    requireOk((tables_->pieces ? tables_->pieces : tables_->segmenter)->Decode(pieces, &text));
+    // It leaves the mark in a piece that it does not have itself.
     return std::string(trimmed(replaced(text, kSpaceMark, " ")));
   }
-  for (const int id : ids) {
+  for (const Word id : ids) {
     if (!text.empty()) text += ' ';
     text += token(id);
   }

@@ -9,39 +9,13 @@
 
 #include "options/yaml.h"
 #include "store/tensors.h"
+#include "system/settings.h"
 #include "text/files.h"
 
 namespace weft::nmt {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Relative to `folder` if it lies in there, so that the folder can move; otherwise absolute.
-std::string pathFrom(const fs::path& folder, const std::string& file) {
-  const fs::path whole =
-      fs::canonical(fs::absolute(file).parent_path()) / fs::path(file).filename();
-  const fs::path relative = whole.lexically_relative(fs::canonical(folder));
-  return *relative.begin() == ".." ? whole : relative;
-}
-
-std::string decoderConfig(const Options& training, const std::string& model) {
-  const fs::path folder = fs::absolute(model).parent_path();
-  const std::vector<std::string> vocabularies = filePair(training, "vocabs");
-  Options decoding(Command::translate);
-  decoding.set("models", fs::path(model).filename().string());
-  decoding.set("vocabs", {pathFrom(folder, vocabularies[0]), pathFrom(folder, vocabularies[1])});
-  for (const char* name : {"beam-size", "normalize", "word-penalty"}) {
-    decoding.set(name, training.get<std::string>(name));
-  }
-  for (const char* name : {"max-length-factor", "allow-unk", "source-prefix"}) {
-    if (training.has(name)) decoding.set(name, training.get<std::string>(name));
-  }
-  // Marian's own defaults for these would translate one sentence at a time.
-  for (const char* name : {"mini-batch", "maxi-batch", "maxi-batch-sort"}) {
-    decoding.set(name, decoding.get<std::string>(name));
-  }
-  return "relative-paths: true\n" + decoding.toYaml(false);
-}
 
 void writePage(const fs::path& draft, const Options& options, const TrainingState& state) {
   const std::string name = fs::path(options.get<std::string>("model")).filename();
@@ -53,15 +27,17 @@ void writeModels(const fs::path& draft, const ProtectedFiles& inputs, const Syst
                  const ModelCopies& copies, Log& log) {
   const fs::path model = system.options.get<std::string>("model");
   const std::string suffix = model.extension();
+  StoredModel stored = system.origin;
+  stored.settings = carriedSettings(system.options);
+  stored.vocabularies = {{system.source.size(), system.target.size()},
+                         {system.source.checksum(), system.target.checksum()}};
   const auto write = [&](const fs::path& file, bool isForDecoding) {
     log.info("Saving model weights and runtime parameters to " + file.string());
     const std::string place = draft / file.filename();
-    saveModel(place, parameters,
-              {.config = system.config,
-               .vocabularies = {{system.source.size(), system.target.size()},
-                                {system.source.checksum(), system.target.checksum()}}},
-              system.options);
-    if (isForDecoding) io::writeFile(place + kDecoderSuffix, decoderConfig(system.options, file));
+    saveModel(place, parameters, stored, system.options);
+    if (isForDecoding)
+      io::writeFile(place + kDecoderSuffix,
+                    decoderConfig(stored.settings, file, filePair(system.options, "vocabs")));
   };
   // The checkpoint matters more than a copy whose name is taken.
   const auto writeCopy = [&](const fs::path& file, bool isForDecoding) {
@@ -127,7 +103,10 @@ void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, con
                 copies, log);
     Options saved = system.options;
     for (const auto& [name, values] : system.options.unconfirmed()) saved.set(name, values);
-    io::writeFile(stem + kConfigSuffix, saved.toYaml());
+    // Read again, the default of a carried option would count as a choice.
+    io::writeFile(stem + kConfigSuffix, emitOptions(saved, [&](const Flag& flag) {
+                    return flag.role != Role::carried || saved.has(std::string(flag.name));
+                  }));
     io::writeFile(stem + kProgressSuffix, state.toYaml());
     io::writeFile(stem + kCurvesSuffix, state.curves.toText());
     writePage(draft, system.options, state);

@@ -11,9 +11,9 @@
 #include "options/values.h"
 #include "options/yaml.h"
 #include "store/package.h"
+#include "system/settings.h"
 #include "text/files.h"
 #include "text/output.h"
-#include "tokens/token_file.h"
 #include "train/model_folder.h"
 #include "train/settings.h"
 #include "train/validation_set.h"
@@ -67,42 +67,6 @@ Options publishedOptions(const std::string& model, const Options& training, Unpa
   return published;
 }
 
-/// The new model must not depend on a download's folder, let alone a temporary one. But what that
-/// folder only points to is not its own to hand out, and stays where it is.
-Files adoptVocabularies(const Options& published, const std::string& origin,
-                        const Unpacker& unpacker, const fs::path& folder, bool writes) {
-  Files own = filePair(published, "vocabs");
-  const std::string home =
-      fs::is_directory(origin) ? origin : fs::path(origin).parent_path().string();
-  const auto isPart = [&](const std::string& file) {
-    return unpacker.hasUnpacked(file) || belongsTo(file, home);
-  };
-  if (std::ranges::none_of(own, isPart)) return Files{fs::absolute(own[0]), fs::absolute(own[1])};
-
-  if (writes && fs::is_symlink(folder)) fs::remove(folder);
-  if (writes) fs::create_directory(folder);
-  const auto put = [&](const fs::path& name, const std::string& bytes) {
-    const std::string file = folder / name;
-    if (writes && !(isRegularFile(file) && !fs::is_symlink(file) && readBytes(file) == bytes))
-      writeSideFile(file, bytes);
-    return file;
-  };
-  for (const std::string& file : isPart(own[0]) ? tokenizerFilesBeside(own[0]) : Files())
-    put(fs::path(file).filename(), readBytes(file));
-  const bool clash = own[0] != own[1] && fs::path(own[0]).filename() == fs::path(own[1]).filename();
-  for (const size_t side : {0, 1}) {
-    if (!isPart(own[side])) {
-      own[side] = fs::absolute(own[side]);
-      continue;
-    }
-    if (const std::string pieces = segmenterBeside(own[side], side == 0); !pieces.empty())
-      put(side == 0 ? "source.spm" : "target.spm", sentencePieceBytes(pieces));
-    own[side] = put((clash && side == 1 ? "target." : "") + fs::path(own[side]).filename().string(),
-                    readBytes(own[side]));
-  }
-  return own;
-}
-
 /// What the run that is resumed had for an option, if it has left a config.
 std::optional<std::string> storedOption(const Options& options, const char* name) {
   const std::string file = options.get<std::string>("model") + kConfigSuffix;
@@ -130,14 +94,15 @@ System fineTuningSystem(Options options, uint64_t seed, size_t worker, bool writ
   Unpacker unpacker;
   try {
     const Options published = publishedOptions(origin, options, unpacker);
-    for (const char* name : {"beam-size", "normalize", "max-length-factor", "source-prefix"}) {
-      if (published.has(name) && !options.has(name))
-        options.set(name, published.get<std::string>(name));
-    }
+    for (const auto& [name, values] : carriedSettings(published)) options.inherit(name, values);
+    // The new model must not depend on a download's folder, let alone a temporary one.
+    const auto isCopied = [&](const std::string& file) {
+      return isPartOfModel(file, origin, unpacker);
+    };
     if (!namesVocabularies(options))
       options.set("vocabs",
-                  adoptVocabularies(published, origin, unpacker,
-                                    options.get<std::string>("model") + ".vocabs", writes));
+                  copyVocabularies(filePair(published, "vocabs"), isCopied,
+                                   options.get<std::string>("model") + ".vocabs", writes));
     if (writes) createVocabularies(options, log);
     const ModelFile pretrained(published.getList<std::string>("models")[0], options);
     System system = System::create(options, seed, worker, &pretrained);
@@ -174,7 +139,7 @@ std::optional<CorpusSummary> checkForTraining(const Options& options) {
       if (!fileExists(file)) requireWritable(file);
     }
     if (pretrained.empty()) createModel(Options(options).set("dim-vocabs", {"1", "1"}));
-    if (!pretrained.empty() && !fileExists(pretrained)) requireReadable(pretrained);
+    if (!pretrained.empty()) requireModel(pretrained);
   }
   const optim::Optimizer trial(createGraph(options, false), optimizerOptions(options));
   const Columns corpus(options, "train-sets");

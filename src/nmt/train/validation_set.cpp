@@ -11,7 +11,6 @@
 #include "text/byte_sink.h"
 #include "text/files.h"
 #include "text/output.h"
-#include "text/sentences.h"
 #include "text/tokens.h"
 #include "train/model_folder.h"
 #include "train/script.h"
@@ -76,12 +75,14 @@ ValidationSet::ValidationSet(const System& system, const ProtectedFiles& inputs,
     : system_(system), inputs_(inputs), checkStop_(std::move(checkStop)) {
   const Options& options = system.options;
   const auto maxLength = options.get<size_t>("valid-max-length");
-  const auto prefix = options.get<std::string>("source-prefix");
+  const Framing& framing = *system.framing;
   const Columns columns(options, "valid-sets");
   ParallelReader reader = columns.open();
   for (ParallelReader::Row row; reader.next(row);) {
-    pairs_.source.add(system.source.encode(withPrefix(prefix, row[columns.source]), maxLength));
-    pairs_.target.add(system.target.encode(row[columns.target], maxLength));
+    const Framing::Source source = framing.sourceOf(row[columns.source]);
+    pairs_.source.add(source.around(system.source.encode(source.text, maxLength)));
+    pairs_.target.add(framing.targetOf(system.target.encode(row[columns.target], maxLength)));
+    if (!framing.prompt().empty()) pairs_.prompts.add(framing.prompt());
     references_.push_back(composed(row[columns.target]));
   }
   if (references_.empty())
@@ -101,7 +102,7 @@ CostTotal ValidationSet::cost(size_t batchWords) const {
 }
 
 std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
-  const SearchOptions search = searchOptionsOf(system_.options);
+  const SearchOptions search = searchOptionsOf(system_.options, system_.rules);
   std::vector<size_t> waiting(pairs_.size());
   std::iota(waiting.begin(), waiting.end(), 0);
   std::ranges::stable_sort(waiting, {}, [&](size_t i) { return pairs_.source[i].size(); });
@@ -110,11 +111,12 @@ std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
     if (waiting.empty()) return std::nullopt;
     const size_t i = waiting.back();
     waiting.pop_back();
-    return SearchTask{{pairs_.source[i].begin(), pairs_.source[i].end()},
-                      {},
-                      [&translations, i](std::vector<Hypothesis> beam) {
-                        translations[i] = std::move(beam[0].words);
-                      }};
+    return SearchTask{
+        {pairs_.source[i].begin(), pairs_.source[i].end()},
+        {.prefix = system_.framing->forcedStart(), .prompt = system_.framing->prompt()},
+        [&translations, i](std::vector<Hypothesis> beam) {
+          translations[i] = std::move(beam[0].words);
+        }};
   };
   // A source word brings several rows of cache, each far smaller than a word in training.
   constexpr size_t kWordsPerSourceWord = 4;

@@ -62,18 +62,23 @@ Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, co
   return words;
 }
 
-Sentence LineJob::encodeSource(std::string_view prefix, std::string_view text, size_t line) {
-  const std::string whole = withPrefix(prefix, text);
-  for (const std::string_view tag :
-       splitAt(std::string_view(whole).substr(0, lengthOfTags(whole)), ' ')) {
-    if (system_.source.find(tag) == system_.source.unknown())
-      warnOnce(fmt::format("the model does not know the tag {}", tag));
+Sentence LineJob::encodeSource(const Framing& framing, std::string_view text, size_t line) {
+  Framing::Source source;
+  try {
+    source = framing.sourceOf(text);
+  } catch (const Error& error) {
+    throwError("line {}: {}", linesBefore_ + line + 1, error.what());
   }
-  return encode(whole, system_.source, "source", line);
+  const std::string_view tags =
+      trimmed(std::string_view(source.text).substr(0, lengthOfTags(source.text)));
+  if (!tags.empty() && system_.source.lengthOfOwnTags(tags) == 0)
+    warnOnce(fmt::format("the model does not know the tag {}, and reads it as text", tags));
+  Sentence words = encode(source.text, system_.source, "source", line);
+  return words.size() == 1 ? words : source.around(words);
 }
 
-Sentence LineJob::encodeTarget(std::string_view text, size_t line) {
-  return encode(text, system_.target, "target", line);
+Sentence LineJob::encodeTarget(const Framing& framing, std::string_view text, size_t line) {
+  return framing.targetOf(encode(text, system_.target, "target", line));
 }
 
 void LineJob::progress(double lines, size_t words) {

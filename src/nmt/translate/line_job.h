@@ -29,9 +29,9 @@ class LineJob {
   /// How many lines of the stream came before the block in hand.
   size_t linesBefore() const { return linesBefore_; }
 
-  /// Text of that line of the block. The source gets the prefix, unless it is blank.
-  Sentence encodeSource(std::string_view prefix, std::string_view text, size_t line);
-  Sentence encodeTarget(std::string_view text, size_t line);
+  /// Text of that line of the block. A source without words is its `</s>` alone.
+  Sentence encodeSource(const Framing& framing, std::string_view text, size_t line);
+  Sentence encodeTarget(const Framing& framing, std::string_view text, size_t line);
 
   /// Notes that so many more lines, with so many target words, are done.
   void progress(double lines, size_t words);

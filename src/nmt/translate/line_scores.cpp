@@ -26,7 +26,7 @@ std::vector<float> wordScoresOf(const System& system, const Ptr<ExpressionGraph>
 
 }  // namespace
 
-std::vector<Score> scoreLines(LineJob& job, std::string_view prefix,
+std::vector<Score> scoreLines(LineJob& job, const Framing& framing,
                               const std::vector<std::string>& sources,
                               const std::vector<std::string>& targets, bool aligns,
                               const Poll& poll) {
@@ -38,8 +38,9 @@ std::vector<Score> scoreLines(LineJob& job, std::string_view prefix,
   for (size_t line = 0; line < sources.size(); ++line) {
     if (!isUtf8(sources[line]) || !isUtf8(targets[line]))
       throwError("pair {} of the text to score is not UTF-8", line + 1);
-    pairs.source.add(results[line].source = job.encodeSource(prefix, sources[line], line));
-    pairs.target.add(results[line].words = job.encodeTarget(targets[line], line));
+    pairs.source.add(results[line].source = job.encodeSource(framing, sources[line], line));
+    pairs.target.add(results[line].words = job.encodeTarget(framing, targets[line], line));
+    if (!framing.prompt().empty()) pairs.prompts.add(framing.prompt());
     if (poll) poll();
   }
   const std::vector<std::vector<size_t>> plan = planBatches(pairs, batchOptions(system.options));

@@ -6,7 +6,7 @@
 namespace weft::nmt {
 
 /// An ensemble's word scores are the weighted sums of its models'.
-std::vector<Score> scoreLines(LineJob& job, std::string_view prefix,
+std::vector<Score> scoreLines(LineJob& job, const Framing& framing,
                               const std::vector<std::string>& sources,
                               const std::vector<std::string>& targets, bool aligns,
                               const Poll& poll = {});

@@ -49,8 +49,7 @@ struct Scorer::State {
 
   std::vector<Score> score(const std::vector<std::string>& sources,
                            const std::vector<std::string>& targets) {
-    return scoreLines(job, job.system().options.get<std::string>("source-prefix"), sources, targets,
-                      fields.wantsAlignment());
+    return scoreLines(job, *job.system().framing, sources, targets, fields.wantsAlignment());
   }
 
   std::vector<Score> scoreEntries(NBestSources& list, const std::vector<std::string>& entries) {

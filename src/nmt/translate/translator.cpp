@@ -22,10 +22,13 @@ namespace {
 bool splitsSentences(const System& system, const Options& options, bool aligns) {
   const bool canSplit =
       !aligns && !options.get<bool>("n-best") && !options.get<bool>("force-decode");
-  if (options.has("split-sentences")) return canSplit && options.get<bool>("split-sentences");
-  if (const auto mode = options.get<std::string>("ssplit-mode"); !mode.empty())
+  const auto mode = options.get<std::string>("ssplit-mode");
+  const bool isChosen = options.has("split-sentences");
+  if (!mode.empty() && (!isChosen || (options.isInherited("split-sentences") &&
+                                      !options.isInherited("ssplit-mode"))))
     return canSplit && mode != "sentence";
-  return canSplit && system.source.hasSegmenter();
+  return canSplit &&
+         (options.get<bool>("split-sentences") || (!isChosen && system.source.hasSegmenter()));
 }
 
 bool isFixedByLoading(const std::string& option) {
@@ -58,8 +61,9 @@ struct Translator::State {
         system(job->system()),
         options(std::move(all)),
         fields(options),
-        search(New<const SearchOptions>(translatingOptionsOf(options, fields.wantsAlignment()))),
-        prefix(options.get<std::string>("source-prefix")),
+        search(New<const SearchOptions>(
+            searchOptionsOf(options, system.rules, fields.wantsAlignment()))),
+        framing(system.text, system.source, system.target, options),
         splits(splitsSentences(system, options, search->alignment)),
         longestSentence(
             std::min(options.get<size_t>("max-length-break"), options.get<size_t>("max-length"))),
@@ -85,7 +89,7 @@ struct Translator::State {
   }
 
   std::vector<std::string> sentencesOf(std::string_view line) const {
-    const size_t tags = lengthOfTags(line);
+    const size_t tags = framing.lengthOfMarkers(line);
     std::vector<std::string> sentences;
     for (const std::string_view sentence : splitSentences(line.substr(tags)))
       addSentence(sentences, line.substr(0, tags), sentence);
@@ -96,13 +100,18 @@ struct Translator::State {
   /// Without its `finish`.
   SearchTask taskOf(const LineJob::Block& block, size_t line, std::string_view sentence,
                     uint64_t draw) const {
-    SearchTask task{.source = job->encodeSource(prefix, sentence, line),
+    SearchTask task{.source = job->encodeSource(framing, sentence, line),
                     .guidance = {.seed = draw},
                     .options = search};
     if (system.shortlist) task.guidance.shortlist = system.shortlist->wordsFor(task.source);
-    if (block.size() == 1) return task;
-    task.guidance.prefix = job->encodeTarget(block[1][line], line);
-    task.guidance.prefix.pop_back();
+    Sentence& prefix = task.guidance.prefix;
+    if (block.size() > 1 && !isBlank(block[1][line])) {
+      prefix = job->encodeTarget(framing, block[1][line], line);
+      prefix.pop_back();
+    }
+    if (task.source.size() == 1 && prefix.empty()) return task;
+    if (prefix.empty()) prefix = framing.forcedStart();
+    task.guidance.prompt = framing.prompt();
     return task;
   }
 
@@ -215,7 +224,7 @@ struct Translator::State {
   Options options;
   ExtraFields fields;
   Ptr<const SearchOptions> search;
-  std::string prefix;
+  Framing framing;
   bool splits;
   size_t longestSentence;
   uint64_t seed;
@@ -264,7 +273,7 @@ std::vector<std::vector<Translation>> Translator::translateNBest(
 
 std::vector<Score> Translator::score(const std::vector<std::string>& sources,
                                      const std::vector<std::string>& targets, const Poll& poll) {
-  return scoreLines(*state_->job, state_->prefix, sources, targets, state_->search->alignment,
+  return scoreLines(*state_->job, state_->framing, sources, targets, state_->search->alignment,
                     poll);
 }
 

@@ -1,0 +1,141 @@
+#include "convert/file_writer.h"
+
+#include <algorithm>
+
+#include "log/log.h"
+#include "store/compact_weights.h"
+#include "store/package.h"
+#include "store/tensors.h"
+#include "system/generation.h"
+#include "system/settings.h"
+#include "text/byte_source.h"
+#include "text/output.h"
+#include "tokens/token_file.h"
+
+namespace weft::nmt {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+
+/// Puts what a Hugging Face folder has for its text into Marian's formats, beside the model.
+/// Returns the names of the two vocabularies.
+Names addMarianVocabularies(FileSet& sideFiles, const Options& options, const std::string& model) {
+  const Names files = filePair(options, "vocabs");
+  Names vocabularies;
+  for (const size_t side : {0, 1}) {
+    const std::string stem = model + (side == 0 ? ".source" : ".target");
+    std::vector<std::string> tokens = readTokens(files[side]);
+    tokens.resize(tableRows(options)[side]);
+    vocabularies.push_back((files[0] == files[1] ? model : stem) + ".vocab.yml");
+    sideFiles[vocabularies.back()] = formatTokens(tokens, VocabularyFormat::yaml);
+    if (const std::string pieces = segmenterBeside(files[side], side == 0); !pieces.empty())
+      sideFiles[stem + ".spm"] = sentencePieceBytes(pieces);
+  }
+  return vocabularies;
+}
+
+// Marian's rule, but for the output matrix, which it would quantize and then fail to run.
+bool isLayerMatrix(std::string_view name) {
+  const size_t at = name.find("_W");
+  return at != std::string_view::npos && at + 3 >= name.size() && !name.ends_with("_Wt");
+}
+
+std::vector<io::Item> storedAs(Type type, const std::vector<io::LazyItem>& parameters,
+                               bool isForMarian) {
+  std::vector<io::Item> items;
+  if (type == Type::int8) items = compacted(parameters);
+  for (size_t i = 0; type != Type::int8 && i < parameters.size(); ++i) {
+    io::Item& item = items.emplace_back(floatsOf(parameters[i]));
+    if (!isForMarian || isLayerMatrix(item.name)) item.convert(type);
+  }
+  std::ranges::sort(items, {}, &io::Item::name);
+  return items;
+}
+
+/// `save` writes a plain file, which is compressed if `file`'s name says so.
+void writeCompressed(const std::string& file, const std::function<void(const std::string&)>& save) {
+  if (unpackedName(file) == file) return save(file);
+  const auto folder = io::Temporary::privateFolder(fs::temp_directory_path() / "weft-");
+  const std::string plain = folder->path() / fs::path(unpackedName(file)).filename();
+  save(plain);
+  writeOutput(file, readBytes(plain));
+}
+
+/// Whether naming that model alone leads to these vocabularies.
+bool findsVocabularies(const std::string& model, const Names& vocabularies) try {
+  const auto isSame = [](const std::string& a, const std::string& b) {
+    std::error_code ignored;
+    return fs::equivalent(a, b, ignored);
+  };
+  return std::ranges::equal(vocabulariesOfFile(model), vocabularies, isSame);
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
+void writeModelFile(const ModelFile& model, const Options& given, Type type,
+                    const Unpacker& unpacker, const ProtectedFiles& inputs) {
+  const auto to = given.get<std::string>("to");
+  Log log(given);
+  Options options = model.options;
+  Names vocabularies;
+  try {
+    const Vocabularies opened = openVocabulariesOf(model, given);
+    requireSameTokens(model, opened);
+    vocabularies = filePair(options, "vocabs");
+    framingOf(model.description.text, opened, options);
+  } catch (const Error& error) {
+    // A Marian file can be converted without them.
+    if (given.has("vocabs") || model.stored.hasConfig() || !vocabularies.empty()) throw;
+    if (options.has("vocabs"))
+      log.warn(formatMessage("{} gets no vocabularies: {}", to, error.what()));
+  }
+
+  StoredModel stored{.config = model.stored.config,
+                     .generation = model.stored.generation,
+                     .vocabularies = model.stored.vocabularies};
+  std::vector<io::LazyItem> parameters;
+  if (model.architecture.toMarian && type != Type::int8)
+    parameters = model.architecture.toMarian(model.stored, model.description, options);
+  const bool becomesMarian = !parameters.empty();
+  FileSet sideFiles;
+  if (becomesMarian) {
+    stored = {.generation = generationOf(model.stored)};
+    vocabularies = addMarianVocabularies(sideFiles, options, unpackedName(to));
+  } else {
+    parameters = model.parameters();
+  }
+  if (stored.hasConfig() && isIntgemm(type)) {
+    throwError("Marian has no form for {}, and {} is Marian's; choose int8 or float16",
+               given.get<std::string>("from"), typeName(type));
+  }
+  stored.settings = carriedSettings(options, becomesMarian);
+
+  const std::string config = unpackedName(to) + ".decoder.yml";
+  // A config that an earlier model of this name has left would outrank the new one's settings.
+  const bool needsConfig = !vocabularies.empty() && (becomesMarian || fileExists(config) ||
+                                                     !findsVocabularies(to, vocabularies));
+  inputs.requireOutputs(given);
+  for (const auto& [file, contents] : sideFiles) inputs.requireSideFile(file);
+  if (needsConfig) inputs.requireSideFile(config);
+  writeCompressed(to, [&](const std::string& file) {
+    saveModel(file, storedAs(type, parameters, !stored.hasConfig()), stored, options);
+  });
+  for (const auto& [file, contents] : sideFiles) writeSideFile(file, contents);
+  if (needsConfig && !becomesMarian) {
+    const auto isCopied = [&](const std::string& file) {
+      const bool liesBeside =
+          fs::equivalent(fs::absolute(file).parent_path(), fs::absolute(to).parent_path());
+      return !liesBeside &&
+             (given.has("vocabs") || isPartOfModel(file, given.get<std::string>("from"), unpacker));
+    };
+    vocabularies = copyVocabularies(vocabularies, isCopied, unpackedName(to) + ".vocabs");
+  }
+  if (needsConfig) writeSideFile(config, decoderConfig(stored.settings, to, vocabularies));
+  if (stored.hasConfig() && type != Type::int8)
+    log.info(formatMessage("Marian has no form for this model, so {} is in weft's own", to));
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,87 @@
+#include "system/settings.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "system/generation.h"
+
+namespace weft::nmt {
+namespace {
+
+void inheritAll(Options& options, const Settings& settings, const std::string& origin) try {
+  for (const auto& [name, values] : settings) options.inherit(name, values);
+} catch (const Error& error) {
+  throwError("{}: {}", origin, error.what());
+}
+
+// Relative to `folder` if it lies in there, so that the folder can move; otherwise absolute.
+std::string pathFrom(const std::filesystem::path& folder, const std::filesystem::path& file) {
+  const std::filesystem::path whole =
+      weakly_canonical(absolute(file).parent_path()) / file.filename();
+  const std::filesystem::path relative = whole.lexically_relative(canonical(folder));
+  return *relative.begin() == ".." ? whole : relative;
+}
+
+}  // namespace
+
+void inheritSettings(Options& options, const StoredModel& stored, const TextForm& form) {
+  Settings carried = stored.settings;
+  // A file cannot set any other option in this way.
+  std::erase_if(carried, [](const auto& entry) {
+    const Flag* flag = findFlag(Command::translate, entry.first);
+    return !flag || flag->role != Role::carried;
+  });
+  inheritAll(options, carried, stored.origin);
+  const JsonConfig generation = generationOf(stored);
+  const Settings chosen = settingsOfGeneration(generation, form);
+  inheritAll(options, chosen, generation.origin);
+
+  // Firefox's kind shows only in the file's name, so these have to be carried on.
+  if (isFirefoxModel(stored.origin)) {
+    options.inherit("beam-size", {"1"}).inherit("max-length-factor", {"2"});
+    options.inherit("split-sentences", {"true"});
+  }
+  // What has a least length summarizes: it reads a text whole, and its length is its own affair.
+  if (chosen.contains("max-output-length") && chosen.contains("min-output-length"))
+    options.assume("split-sentences", "false").assume("max-length-factor", "100");
+  if (chosen.contains("max-output-length")) {
+    // A sentence's translation has to fit that length, and may be longer than its source.
+    const size_t fitting = std::stoul(chosen.at("max-output-length")[0]) * 2 / 3;
+    options.assume("max-length-break", std::to_string(std::clamp<size_t>(fitting, 64, 256)));
+  }
+  if (stored.hasConfig())
+    options.assume("beam-size", "4").assume("normalize", "1").assume("split-sentences", "true");
+}
+
+Settings carriedSettings(const Options& options, bool hasLostItsKind) {
+  const Options usual(options.command());
+  Settings settings;
+  for (const Flag& flag : allFlags()) {
+    const std::string name(flag.name);
+    if (flag.role != Role::carried || (flag.commands & bitOf(options.command())) == 0) continue;
+    const auto value = options.get<std::string>(name);
+    if (!value.empty() &&
+        (options.has(name) || (hasLostItsKind && value != usual.get<std::string>(name))))
+      settings[name] = {value};
+  }
+  return settings;
+}
+
+std::string decoderConfig(const Settings& carried, const std::string& model,
+                          const std::vector<std::string>& vocabularies) {
+  const std::filesystem::path folder = std::filesystem::absolute(model).parent_path();
+  Options decoding(Command::translate);
+  decoding.set("models", std::filesystem::path(model).filename().string());
+  decoding.set("vocabs", {pathFrom(folder, vocabularies[0]), pathFrom(folder, vocabularies[1])});
+  // Marian refuses a key that it lacks, which is right only where it would go wrong without.
+  for (const char* name : {"beam-size", "normalize", "word-penalty", "max-length-factor",
+                           "allow-unk", "source-prefix"}) {
+    if (carried.contains(name)) decoding.set(name, carried.at(name));
+  }
+  // Marian's own defaults for these would translate one sentence at a time.
+  for (const char* name : {"mini-batch", "maxi-batch", "maxi-batch-sort"})
+    decoding.set(name, decoding.get<std::string>(name));
+  return "relative-paths: true\n" + decoding.toYaml(false);
+}
+
+}  // namespace weft::nmt

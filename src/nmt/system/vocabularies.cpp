@@ -1,0 +1,182 @@
+#include "system/vocabularies.h"
+
+#include <algorithm>
+
+#include "options/values.h"
+#include "store/package.h"
+#include "text/files.h"
+#include "text/output.h"
+#include "tokens/token_file.h"
+
+namespace weft::nmt {
+namespace {
+
+const Vocabulary& sideOf(const Vocabularies& both, size_t side) {
+  return side == 0 ? both.source : both.target;
+}
+
+/// Advice that names other vocabularies beside the model, if they have just the sizes of its
+/// tables.
+std::string adviceFor(const ModelFile& model) try {
+  const std::vector<std::string> files = vocabulariesBeside(model.stored.origin);
+  if (files.empty() || files == model.options.getList<std::string>("vocabs")) return {};
+  const Vocabularies own =
+      openVocabularies(Options(model.options).set("vocabs", files), model.description.text.layout);
+  if (own.source.size() != own.source.rows() || own.target.size() != own.target.rows()) return {};
+  return "; the vocabularies beside the model do fit, so give " + asFlag("vocabs", files);
+} catch (const Error&) {
+  return {};
+}
+
+}  // namespace
+
+Vocabularies openVocabularies(const Options& options, const TokenLayout& layout) {
+  if (options.getList<std::string>("vocabs").empty())
+    throwError(
+        "option 'vocabs' needs two files, the source's and the target's; none were found beside "
+        "the model");
+  const std::vector<std::string> files = filePair(options, "vocabs");
+  const std::vector<size_t> rows = tableRows(options);
+  const std::string segmenters[] = {segmenterBeside(files[0], textCount(options) == 2),
+                                    segmenterBeside(files[1], false)};
+  const auto open = [&](size_t side) {
+    return Vocabulary(files[side], {.rows = rows[side],
+                                    .reversed = options.get<bool>("right-left"),
+                                    .piecesIn = options.get<bool>("no-spm-encode"),
+                                    .piecesOut = options.command() == Command::translate &&
+                                                 options.get<bool>("no-spm-decode"),
+                                    .segmenter = segmenters[side],
+                                    .layout = layout});
+  };
+  const Vocabulary source = open(0);
+  const bool isShared =
+      files[0] == files[1] && rows[0] == rows[1] && segmenters[0] == segmenters[1];
+  return {source, isShared ? source : open(1)};
+}
+
+Vocabularies openVocabulariesOf(const ModelFile& model, const Options& given) {
+  const auto open = [&] {
+    try {
+      return openVocabularies(model.options, model.description.text.layout);
+    } catch (const Error& error) {
+      throw Error(error.what() + adviceFor(model));
+    }
+  };
+  Vocabularies both = open();
+  requireFit(model, both, given);
+  return both;
+}
+
+// A table may rightly have more rows than its vocabulary, or fewer, but the usual cause is the
+// wrong file, which gives fluent nonsense. So either the model or the user has to vouch for it.
+void requireFit(const ModelFile& model, const Vocabularies& vocabularies, const Options& given) {
+  if (model.description.hasSpareRows) return;
+  const std::vector<size_t> rows{vocabularies.source.rows(), vocabularies.target.rows()};
+  const std::vector<size_t>& recorded = model.stored.vocabularies.sizes;
+  for (size_t side = 0; side < 2; ++side) {
+    const size_t size = sideOf(vocabularies, side).size();
+    const size_t right = side < recorded.size() ? recorded[side] : rows[side];
+    if (size == right) continue;
+    std::string advice = adviceFor(model);
+    if (advice.empty() && side >= recorded.size()) {
+      if (tableRows(given)[model.architecture.texts == 1 ? 0 : side] == rows[side]) continue;
+      advice =
+          formatMessage("; if the model was trained with this file, say so with --dim-vocabs {} {}",
+                        rows[0], rows[1]);
+    }
+    throwError("the vocabulary {} does not fit the model: it has {} tokens, and the model{} {}{}",
+               filePair(model.options, "vocabs")[side], size,
+               side < recorded.size() ? "'s had" : "", right, advice);
+  }
+}
+
+void requireSameTokens(const ModelFile& model, const Vocabularies& vocabularies) {
+  if (model.options.get<bool>("ignore-model-config")) return;
+  const std::vector<uint32_t>& recorded = model.stored.vocabularies.checksums;
+  for (size_t side = model.architecture.texts == 1 ? 1 : 0;
+       side < std::min<size_t>(recorded.size(), 2); ++side) {
+    if (sideOf(vocabularies, side).checksum() == recorded[side]) continue;
+    throwError(
+        "the vocabulary {} does not fit the model: it is not the one that the model was trained "
+        "with, as its tokens or their order differ",
+        filePair(model.options, "vocabs")[side]);
+  }
+}
+
+std::vector<std::string> copyVocabularies(std::vector<std::string> files,
+                                          const std::function<bool(const std::string&)>& isCopied,
+                                          const std::filesystem::path& folder, bool writes) {
+  FileSet copies;
+  const bool clash = files[0] != files[1] && std::filesystem::path(files[0]).filename() ==
+                                                 std::filesystem::path(files[1]).filename();
+  for (const size_t side : {0, 1}) {
+    const std::filesystem::path file = files[side];
+    files[side] = absolute(file);
+    if (!isCopied(file)) continue;
+    if (side == 0) copies = tokenizerFilesBeside(file);
+    if (const std::string pieces = segmenterBeside(file, side == 0);
+        !pieces.empty() && !pieces.ends_with(".model"))
+      copies[side == 0 ? "source.spm" : "target.spm"] = sentencePieceBytes(pieces);
+    const std::string name = (clash && side == 1 ? "target." : "") + file.filename().string();
+    copies[name] = readBytes(file);
+    files[side] = folder / name;
+  }
+  if (!writes || copies.empty()) return files;
+
+  if (is_symlink(folder)) remove(folder);
+  create_directory(folder);
+  // What an earlier model of this name has left would change how these are read.
+  for (const char* name : kTokenizerFiles) {
+    if (!copies.contains(name)) remove(folder / name);
+  }
+  for (const auto& [name, bytes] : copies) {
+    const std::filesystem::path file = folder / name;
+    if (!isRegularFile(file) || is_symlink(file) || readBytes(file) != bytes)
+      writeSideFile(file, bytes);
+  }
+  return files;
+}
+
+Ptr<const Shortlist> openShortlist(const Options& options, const Vocabularies& vocabularies) {
+  const auto words = options.getList<std::string>("shortlist");
+  if (words.empty() || words[0].empty() || words[0] == "none" || words[0] == "false")
+    return nullptr;
+  const std::vector<std::string> files = filePair(options, "vocabs");
+  ShortlistOptions own{.copiesSource = files[0] == files[1]};
+  const auto number = [&](size_t i, double fallback) {
+    const double value = i < words.size() ? parseNumber(words[i]).value_or(-1) : fallback;
+    if (value < 0 || value > 1e9 || words.size() > 4)
+      throwError("option 'shortlist' takes FILE [FIRST [BEST [THRESHOLD]]], or FILE.bin [CHECK]");
+    return value;
+  };
+  if (io::isBin(words[0])) {
+    own.verifiesChecksum = words.size() < 2 || parseBoolean(words[1]) != false;
+  } else {
+    own.first = static_cast<size_t>(number(1, own.first));
+    own.best = static_cast<size_t>(number(2, own.best));
+    own.threshold = static_cast<float>(number(3, own.threshold));
+  }
+  return New<Shortlist>(words[0], vocabularies.source, vocabularies.target, own);
+}
+
+std::vector<std::string> filePair(const Options& options, const std::string& name) {
+  std::vector<std::string> files = options.getList<std::string>(name);
+  if (std::ranges::count(files, "stdin") > 1) throwError("only one file can be stdin");
+  if (textCount(options) == 1 && (files.size() == 1 || files.size() == 2))
+    return {files.back(), files.back()};
+  if (files.size() != 2) {
+    throwError("option '{}' needs two files, the source's and the target's, but has {}", name,
+               files.size());
+  }
+  return files;
+}
+
+std::vector<size_t> tableRows(const Options& options) {
+  std::vector<size_t> rows = options.getList<size_t>("dim-vocabs");
+  if (rows.size() > 2) throwError("option 'dim-vocabs' takes two sizes, not {}", rows.size());
+  rows.resize(2);
+  if (textCount(options) == 1) rows[1] = rows[0];
+  return rows;
+}
+
+}  // namespace weft::nmt

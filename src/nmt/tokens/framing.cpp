@@ -1,0 +1,223 @@
+#include "tokens/framing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "text/sentences.h"
+#include "text/tokens.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+/// Of `>>deu<<` or `<2de>`. Empty for anything else.
+std::string_view codeOfTag(std::string_view token) {
+  if (token.size() < 4 || lengthOfTags(token) != token.size()) return {};
+  return token.substr(2, token.size() - (token[0] == '>' ? 4 : 3));
+}
+
+std::vector<std::string_view> leadingTags(std::string_view text) {
+  return splitAt(text.substr(0, lengthOfTags(text)), ' ');
+}
+
+/// The length of `start` in `text` with the spaces around it, or 0 if the text starts otherwise.
+size_t lengthOfStart(std::string_view text, std::string_view start) {
+  const size_t first = std::min(text.find_first_not_of(' '), text.size());
+  const size_t end = first + start.size();
+  if (!text.substr(first).starts_with(start) || (end < text.size() && text[end] != ' ')) return 0;
+  return std::min(text.find_first_not_of(' ', end), text.size());
+}
+
+const Language& requireLanguage(const std::vector<Language>& choices, const std::string& wanted,
+                                const char* option) {
+  const Language* found = matchLanguage(choices, wanted);
+  if (!found)
+    throwError("option '{}': the model has no language '{}'; it has {}", option, wanted,
+               listOf(choices));
+  return *found;
+}
+
+[[noreturn]] void refuseMissing(const char* side, const std::vector<Language>& choices) {
+  throwError("this model needs the {} language; give --{}-lang one of {}", side, side,
+             listOf(choices));
+}
+
+}  // namespace
+
+Sentence Framing::Source::around(const Sentence& words) const {
+  Sentence all = before;
+  all.insert(all.end(), words.begin(), words.end());
+  all.insert(all.end(), after.begin(), after.end());
+  return all;
+}
+
+Framing::Framing(const TextForm& form, Vocabulary source, const Vocabulary& target,
+                 const Options& options)
+    : vocabulary_(std::move(source)),
+      tasks_(form.tasks),
+      prefix_(trimmed(options.get<std::string>("source-prefix"))),
+      isPrefixInherited_(options.isInherited("source-prefix")),
+      endsInLanguage_(form.endsInLanguage) {
+  findMarkers(form);
+  const auto wanted = options.get<std::string>("target-lang");
+  dropsPrefix_ = isPrefixInherited_ && !wanted.empty() && !options.isInherited("target-lang") &&
+                 namesTarget(prefix_);
+  if (dropsPrefix_) prefix_.erase(0, lengthOfMarkers(prefix_));
+  requireKnownTags(prefix_);
+
+  if (form.start) prompt_ = {*form.start};
+  if (form.forcedStart && *form.forcedStart < target.rows()) forcedStart_ = {*form.forcedStart};
+  if (!tokens_.empty()) {
+    chooseTokens(form, target, options);
+    return;
+  }
+  opening_ = target.opening();
+  // A model may learn to do without its tags.
+  needsTag_ =
+      tags_.size() > 1 && wanted.empty() && prefix_.empty() && options.command() != Command::train;
+  if (wanted.empty() || wanted == "none" || namesTarget(prefix_)) return;
+  if (!tags_.empty()) {
+    marker_ = requireLanguage(tags_, wanted, "target-lang").marker;
+  } else if (!tasks_.empty() && prefix_.empty()) {
+    chooseTask(options);
+  }
+}
+
+void Framing::findMarkers(const TextForm& form) {
+  for (Word word = 0; word < vocabulary_.rows(); ++word) {
+    const std::string& token = vocabulary_.token(word);
+    if (const std::string_view code = codeOfTag(token); isLanguageCode(code))
+      tags_.push_back({std::string(code), token});
+    if (!form.layout.languageOf) continue;
+    if (const std::string_view code = form.layout.languageOf(token); !code.empty())
+      tokens_.push_back({std::string(code), token});
+  }
+}
+
+void Framing::chooseTokens(const TextForm& form, const Vocabulary& target, const Options& options) {
+  const auto choose = [&](const char* option, const std::string& fallback) {
+    const auto wanted = options.get<std::string>(option);
+    if (wanted.empty()) {
+      const Language* own = matchLanguage(tokens_, fallback);
+      return own ? std::optional(*own) : std::nullopt;
+    }
+    // A language that was added in fine-tuning may have any name.
+    if (const Word word = vocabulary_.find(wanted); vocabulary_.isSpecial(word) &&
+                                                    word != vocabulary_.endOfSentence() &&
+                                                    !matchLanguage(tokens_, wanted))
+      return std::optional(Language{wanted, wanted});
+    return std::optional(requireLanguage(tokens_, wanted, option));
+  };
+  std::string ownTarget = form.targetLanguage;
+  for (Sentence* words : {&prompt_, &forcedStart_}) {
+    if (words->empty() || form.layout.languageOf(target.token(words->front())).empty()) continue;
+    ownTarget = target.token(words->front());
+    words->clear();
+  }
+  source_ = choose("source-lang", form.sourceLanguage);
+  target_ = choose("target-lang", ownTarget);
+  if (form.startsFromLanguage) prompt_.clear();
+  if (target_) prompt_.push_back(target.find(target_->marker));
+}
+
+void Framing::chooseTask(const Options& options) {
+  const auto source = options.get<std::string>("source-lang");
+  const auto target = options.get<std::string>("target-lang");
+  std::vector<Language> targets;
+  std::vector<std::string> pairs;
+  pairs.reserve(tasks_.size());
+  for (const TextForm::Task& task : tasks_) {
+    pairs.push_back(fmt::format("{} to {}", task.source, task.target));
+    if (source.empty() || matchLanguage({{task.source, task.source}}, source))
+      targets.push_back({task.target, task.prefix});
+  }
+  const Language* found = matchLanguage(targets, target);
+  if (!found) {
+    throwError(
+        "the model has no task of translating {}to '{}'; it translates {}, and --source-prefix "
+        "names "
+        "any other task",
+        source.empty() ? "" : fmt::format("from '{}' ", source), target,
+        fmt::to_string(fmt::join(pairs, ", ")));
+  }
+  marker_ = found->marker;
+}
+
+const Language* Framing::tokenAtStart(std::string_view text) const {
+  const auto found = std::ranges::find_if(
+      tokens_, [&](const Language& token) { return lengthOfStart(text, token.marker) > 0; });
+  return found == tokens_.end() ? nullptr : &*found;
+}
+
+size_t Framing::lengthOfMarkers(std::string_view line) const {
+  if (const Language* token = tokenAtStart(line)) return lengthOfStart(line, token->marker);
+  for (const TextForm::Task& task : tasks_) {
+    if (const size_t length = lengthOfStart(line, task.prefix)) return length;
+  }
+  return vocabulary_.lengthOfOwnTags(line);
+}
+
+bool Framing::namesTarget(std::string_view text) const {
+  const auto isLanguage = [&](std::string_view tag) {
+    return std::ranges::find(tags_, tag, &Language::marker) != tags_.end();
+  };
+  return std::ranges::any_of(leadingTags(text), isLanguage) ||
+         std::ranges::any_of(tasks_, [&](const TextForm::Task& task) {
+           return lengthOfStart(text, task.prefix) > 0;
+         });
+}
+
+// A model that cuts its own text may have learnt a tag in several pieces, unless it has markers.
+void Framing::requireKnownTags(std::string_view text) const {
+  for (const std::string_view tag : leadingTags(text)) {
+    if (vocabulary_.find(tag) != vocabulary_.unknown() || !looksLikeLanguage(codeOfTag(tag)))
+      continue;
+    if (!tags_.empty()) throwError("the model has no tag {}; it has {}", tag, listOf(tags_));
+    if (!tokens_.empty())
+      throwError("the model has no tag {}; give --target-lang one of {}", tag, listOf(tokens_));
+    if (!tasks_.empty()) throwError("the model has no tag {}; give --target-lang instead", tag);
+    if (vocabulary_.hasSegmenter())
+      throwError("the model has no tag {}, nor any other for a language; leave it out", tag);
+  }
+}
+
+Framing::Source Framing::sourceOf(std::string_view line) const {
+  if (isBlank(line)) return {std::string(trimmed(line))};
+  requireKnownTags(line);
+  const bool hasTarget = namesTarget(line);
+  if (needsTag_ && vocabulary_.lengthOfOwnTags(line) == 0) {
+    throwError(
+        "this model needs the target language; give --target-lang one of {}, or 'none' to go "
+        "without a tag",
+        listOf(tags_));
+  }
+  std::string_view prefix = prefix_;
+  if (isPrefixInherited_ && lengthOfStart(line, prefix) > 0) prefix = {};
+  if (isPrefixInherited_ && hasTarget && namesTarget(prefix))
+    prefix.remove_prefix(lengthOfMarkers(prefix));
+
+  const Language* language = sourceLanguage();
+  for (std::string_view* part : {&prefix, &line}) {
+    const Language* own = tokenAtStart(*part);
+    if (!own) continue;
+    language = own;
+    part->remove_prefix(lengthOfStart(*part, own->marker));
+  }
+  Source source{withPrefix(hasTarget ? "" : marker_, withPrefix(prefix, line))};
+  source.added = source.text.size() - line.size();
+  if (tokens_.empty()) {
+    source.before = vocabulary_.opening();
+    return source;
+  }
+  if (!language) refuseMissing("source", tokens_);
+  (endsInLanguage_ ? source.after : source.before) = {vocabulary_.find(language->marker)};
+  return source;
+}
+
+const Sentence& Framing::prompt() const {
+  if (!tokens_.empty() && !target_) refuseMissing("target", tokens_);
+  return prompt_;
+}
+
+}  // namespace weft::nmt

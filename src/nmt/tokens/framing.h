@@ -1,0 +1,76 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokens/languages.h"
+#include "tokens/text_form.h"
+#include "weft/nmt/options.h"
+
+namespace weft::nmt {
+
+/// Puts around a text what tells a model its languages and its task, by the options `source-lang`,
+/// `target-lang` and `source-prefix`. A marker is a language's token, a tag or a task's prefix.
+class Framing {
+ public:
+  /// What to encode for a line, and the ids that go around the result.
+  struct Source {
+    Sentence around(const Sentence& words) const;
+
+    std::string text;
+    /// How many bytes at its start are not from the line.
+    size_t added = 0;
+    Sentence before, after;
+  };
+
+  /// Throws if the options name a language that the model lacks. One that is missing is an Error
+  /// only when it is needed, since a line or a later call may bring it.
+  Framing(const TextForm& form, Vocabulary source, const Vocabulary& target,
+          const Options& options);
+
+  /// A blank line gets nothing.
+  Source sourceOf(std::string_view line) const;
+  /// Of those that start the line, with their spaces.
+  size_t lengthOfMarkers(std::string_view line) const;
+  /// What the decoder reads first. It is empty if that is up to the model.
+  const Sentence& prompt() const;
+  /// A given translation's words, after what it starts with.
+  Sentence targetOf(const Sentence& words) const {
+    return Source{.before = opening_}.around(words);
+  }
+  /// What the search makes every output start with.
+  const Sentence& forcedStart() const { return forcedStart_; }
+
+  /// Whether a language that the user chose has taken the place of the model's own prefix.
+  bool dropsPrefix() const { return dropsPrefix_; }
+  const std::string& prefix() const { return prefix_; }
+  /// Null unless the model has tokens for languages, and this one is known.
+  const Language* sourceLanguage() const { return source_ ? &*source_ : nullptr; }
+  const Language* targetLanguage() const { return target_ ? &*target_ : nullptr; }
+
+ private:
+  void findMarkers(const TextForm& form);
+  void chooseTokens(const TextForm& form, const Vocabulary& target, const Options& options);
+  void chooseTask(const Options& options);
+  const Language* tokenAtStart(std::string_view text) const;
+  bool namesTarget(std::string_view text) const;
+  void requireKnownTags(std::string_view text) const;
+
+  Vocabulary vocabulary_;
+  /// The model's languages, of each kind of marker.
+  std::vector<Language> tokens_, tags_;
+  std::vector<TextForm::Task> tasks_;
+
+  std::string prefix_;
+  bool isPrefixInherited_;
+  bool dropsPrefix_ = false;
+  /// The tag or the task that `target-lang` has chosen.
+  std::string marker_;
+  bool needsTag_ = false;
+  std::optional<Language> source_, target_;
+  bool endsInLanguage_;
+  Sentence prompt_, opening_, forcedStart_;
+};
+
+}  // namespace weft::nmt

@@ -1,0 +1,27 @@
+// Language codes as people write them, and as models do.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::nmt {
+
+/// One of a model's languages: its code there, and the token or the text that asks for it.
+struct Language {
+  std::string code;
+  std::string marker;
+};
+
+/// Whether it has the form of `de`, `pt-BR` or `deu_Latn`.
+bool looksLikeLanguage(std::string_view code);
+/// Also that it is not two letters that ISO 639 lacks, such as the `bt` of back-translated text.
+bool isLanguageCode(std::string_view code);
+
+/// The choice that has that code or marker, or else the same language in the same script, with the
+/// closest region. Null if there is none.
+const Language* matchLanguage(const std::vector<Language>& choices, std::string_view wanted);
+/// Their codes, for a message.
+std::string listOf(const std::vector<Language>& choices);
+
+}  // namespace weft::nmt

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/nmt/vocabulary.h"
+
+namespace weft::nmt {
+
+/// What a model reads and writes besides the text itself. Tags such as `>>deu<<` need no entry, as
+/// the vocabulary shows them.
+struct TextForm {
+  /// A translation that the model knows by the words that start its source.
+  struct Task {
+    std::string source, target, prefix;
+  };
+
+  /// How many tokens the decoder has read when it chooses the first of the output.
+  size_t promptLength() const { return layout.languageOf && !startsFromLanguage ? 2 : 1; }
+
+  /// With `languageOf`, a source starts with its language's token, and the decoder reads `start`
+  /// and the target's.
+  TokenLayout layout;
+  std::optional<Word> start;
+  /// Instead, the source's language follows its `</s>`, or the target's stands for `start`.
+  bool endsInLanguage = false;
+  bool startsFromLanguage = false;
+  /// What the options need not say. `start` or `forcedStart` may be the target's language too.
+  std::string sourceLanguage, targetLanguage;
+  /// Every output starts with this.
+  std::optional<Word> forcedStart;
+  std::vector<Task> tasks;
+};
+
+}  // namespace weft::nmt

@@ -1,0 +1,156 @@
+#include "tokens/vocabulary_tables.h"
+
+#include <algorithm>
+
+#include "store/unpacking.h"
+#include "text/byte_source.h"
+#include "text/files.h"
+#include "text/tokens.h"
+#include "tokens/token_file.h"
+#include "tokens/tokenizer_files.h"
+
+namespace weft::nmt {
+namespace {
+
+UPtr<sentencepiece::SentencePieceProcessor> loadSentencePiece(const std::string& file) {
+  Unpacker unpacker;
+  requireReadable(file);
+  auto pieces = std::make_unique<sentencepiece::SentencePieceProcessor>();
+  if (!pieces->Load(unpacker.plain(file)).ok()) throwError("{} is not a SentencePiece model", file);
+  return pieces;
+}
+
+bool startsWord(const std::string& token) { return token.starts_with(kSpaceMark); }
+
+}  // namespace
+
+std::string sentencePieceBytes(const std::string& file) {
+  loadSentencePiece(file);
+  return readBytes(Unpacker().plain(file));
+}
+
+Vocabulary::Tables::Tables(const std::string& file, const VocabularyOptions& options) {
+  const JsonConfig config = tokenizerConfigOf(file);
+  const TokenLayout& layout = options.layout;
+  const std::string ownEnd = namedToken(config, "eos_token");
+  if (config.has("pad_token")) padding = namedToken(config, "pad_token");
+  // A text that spells one of these must not end the sentence or change its language.
+  const Reserved isReserved = [&](const std::string& token) {
+    return token == kEndToken || token == "<s>" || token == "<pad>" || token == ownEnd ||
+           token == padding || (layout.languageOf && !layout.languageOf(token).empty());
+  };
+  if (formatOf(file) == VocabularyFormat::tokenizer) {
+    readJson(file, isReserved);
+    // The last two are what the tokenizers of language models have.
+    const std::string names[] = {ownEnd, kEndToken, "<eos>", "<|endoftext|>"};
+    const auto* name = std::ranges::find_if(
+        names, [&](const std::string& token) { return !token.empty() && ids.contains(token); });
+    if (name == std::end(names)) throwError("{}: the vocabulary lacks {}", file, kEndToken);
+    end = ids.at(*name);
+    unknown = json->unknown().value_or(ids.contains(kUnknownToken) ? ids.at(kUnknownToken) : end);
+  } else {
+    formatOf(file) == VocabularyFormat::sentencePiece ? readPieces(file, layout)
+                                                      : readWords(file, options.segmenter);
+    addTokens(addedTokensOf(file, config), layout, isReserved);
+  }
+  if (isHuggingFaceVocabulary(file)) {
+    for (Word id = 0; id < tokens.size(); ++id) {
+      if (!tokens[id].empty() && isReserved(tokens[id])) special.insert(id);
+    }
+  }
+  special.erase(unknown);
+}
+
+void Vocabulary::Tables::readJson(const std::string& file, const Reserved& isReserved) {
+  const bool isWhole = !file.ends_with("vocab.json");
+  json = isWhole ? JsonTokenizer(file, isReserved)
+                 : JsonTokenizer::fromMerges(file, tokenizerFile(file, "merges.txt"), isReserved);
+  tokens = json->tokens();
+  tokensOfFile = tokens.size();
+  ids.reserve(tokens.size());
+  for (Word id = 0; id < tokens.size(); ++id) ids[tokens[id]] = id;
+  for (const AddedToken& token : json->addedTokens()) {
+    if (token.isSpecial) special.insert(token.id);
+  }
+  opening = json->before();
+  if (!isWhole && ids.contains("<s>")) opening = {ids.at("<s>")};
+}
+
+void Vocabulary::Tables::readPieces(const std::string& file, const TokenLayout& layout) {
+  constexpr int kControlPieces = 3;
+  pieces = loadSentencePiece(file);
+  if (pieces->eos_id() < 0) throwError("{}: the vocabulary lacks {}", file, kEndToken);
+  tokens = layout.first;
+  for (int id = tokens.empty() ? 0 : kControlPieces; id < pieces->GetPieceSize(); ++id)
+    tokens.push_back(pieces->IdToPiece(id));
+  index();
+  end = find(pieces->IdToPiece(pieces->eos_id()));
+  unknown = find(pieces->IdToPiece(pieces->unk_id()));
+  if (!layout.first.empty()) segmenter = std::move(pieces);
+}
+
+void Vocabulary::Tables::readWords(const std::string& file, const std::string& segmenterFile) {
+  tokens = readTokens(file);
+  index();
+  end = ids.at(kEndToken);
+  unknown = ids.at(kUnknownToken);
+  const auto starts = std::ranges::count_if(tokens, startsWord);
+  listsPieces = 10 * starts > std::ssize(tokens);
+  if (segmenterFile.empty()) return;
+  segmenter = loadSentencePiece(segmenterFile);
+  // Whole words, which merely share a folder with it, would all become unknown.
+  if (starts == 0 && std::ranges::any_of(segmenter->EncodeAsPieces("a"), startsWord)) {
+    segmenter = nullptr;
+    return;
+  }
+  listsPieces = true;
+  if (!unpackedName(segmenterFile).ends_with(".spm")) return;
+  // A model that has learnt a mark was trained on text that had it.
+  for (const Straightening& entry : opusStraightenings()) {
+    const auto isUnknown = [&](const std::string& piece) { return find(piece) == unknown; };
+    if (std::ranges::any_of(segmenter->EncodeAsPieces(entry.mark), isUnknown))
+      straightenings.push_back(entry);
+  }
+}
+
+void Vocabulary::Tables::addTokens(const std::vector<AddedToken>& more, const TokenLayout& layout,
+                                   const Reserved& isReserved) {
+  std::vector<AddedToken> matched;
+  for (const AddedToken& token : more) {
+    if (token.id >= tokens.size()) tokens.resize(token.id + size_t{1});
+    if (tokens[token.id].empty()) tokens[token.id] = token.text;
+    // With two vocabularies, the id may be one of the other side's.
+    if (tokens[token.id] != token.text) continue;
+    ids[token.text] = token.id;
+    if (token.isSpecial) special.insert(token.id);
+    if (!isReserved(token.text) && token.id != unknown) matched.push_back(token);
+  }
+  if (pieces || segmenter) added = AddedTokens(std::move(matched));
+  auto id = static_cast<Word>(tokensOfFile);
+  for (const std::string& token : layout.last) {
+    if (ids.contains(token)) continue;
+    while (id < tokens.size() && !tokens[id].empty()) ++id;
+    tokens.resize(std::max(tokens.size(), id + size_t{1}));
+    tokens[id] = token;
+    ids[token] = id;
+    special.insert(id);
+  }
+}
+
+void Vocabulary::Tables::index() {
+  tokensOfFile = tokens.size();
+  ids.reserve(tokens.size());
+  for (Word id = 0; id < tokens.size(); ++id) ids[tokens[id]] = id;
+  // A token is also found with its accents composed, unless that spelling has an id of its own.
+  for (Word id = 0; id < tokens.size(); ++id) {
+    if (isUtf8(tokens[id])) ids.try_emplace(composed(tokens[id]), id);
+  }
+}
+
+Word Vocabulary::Tables::find(std::string_view token) const {
+  auto found = ids.find(std::string(token));
+  if (found == ids.end()) found = ids.find(composed(token));
+  return found == ids.end() ? unknown : found->second;
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,155 @@
+// Tiny models of each family, against what tests/pytorch/make_families.py had Transformers compute.
+#include <filesystem>
+
+#include "support/fixture.h"
+
+namespace weft::test {
+namespace {
+
+class Families : public Scratch {
+ protected:
+  static constexpr const char* kPairs = " -t sources.txt targets.txt";
+
+  /// Into the folder `model`.
+  static void copy(const std::string& family) {
+    const std::string all = "'" + projectFile("tests/pytorch/families") + "'/";
+    printed("rm -rf model; cp " + all + "*.txt . && cp -r " + all + family + " model");
+  }
+  static Lines greedy(const std::string& flags) {
+    return printed("weft translate -b 1 < sources.txt -m " + flags);
+  }
+  static Lines scores(const std::string& flags) {
+    return printed("weft score -m " + flags + kPairs);
+  }
+  static Lines expected(const std::string& name) {
+    return linesOf(contentsOf("model/" + name + ".txt"));
+  }
+  static std::string errorOf(const std::string& flags) {
+    const Outcome outcome = shell("weft translate < sources.txt -m " + flags);
+    EXPECT_EQ(outcome.status, 1) << flags;
+    return outcome.err;
+  }
+};
+
+class Family : public Families, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    Families::SetUp();
+    copy(GetParam());
+    flags = ' ' + joined(expected("flags"));
+    std::erase(flags, '\n');
+  }
+
+  std::string flags;
+};
+
+TEST_P(Family, ComputesWhatTransformersDoes) {
+  EXPECT_TRUE(areAlike(scores("model" + flags), expected("scores"), 1e-3));
+  EXPECT_EQ(greedy("model" + flags), expected("greedy"));
+  EXPECT_EQ(printed("printf '\\n \\n' | weft translate -m model" + flags), Lines(2));
+}
+
+TEST_P(Family, RunsInEveryPrecision) {
+  ONLY_ON_THE_CPU("a GPU has other arithmetics");
+  // The scores are near -100.
+  for (const auto& [type, tolerance] : {std::pair("int8", 3.), {"int16", 0.1}, {"float16", 0.1}})
+    EXPECT_TRUE(areAlike(scores("model" + flags + " -g " + type), expected("scores"), tolerance))
+        << type;
+}
+
+TEST_P(Family, KeepsItsLanguagesAndItsSearchThroughTuningAndExport) {
+  const std::string tune =
+      "weft train --pretrained-model model --after 6u --seed 1" + flags + kPairs;
+  printed(tune + " -m same.npz -l 0 && " + tune + " -m tuned.npz -l 0.01 && " +
+          "weft convert -f same.npz -t folder && mkdir far && weft convert -f folder -t far/m.bin");
+  printed("rm -r model/*.json model/*.safetensors");
+  for (const char* model : {"same.npz", "folder", "far/m.bin"}) {
+    EXPECT_TRUE(areAlike(scores(model), expected("scores"), 1e-3)) << model;
+    EXPECT_EQ(greedy(model), expected("greedy")) << model;
+  }
+  EXPECT_GT(std::stod(scores("tuned.npz").at(0)), std::stod(expected("scores").at(0)) + 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Saved, Family,
+                         testing::Values("nllb", "m2m-100", "mbart", "mbart-50", "mbart-50-pieces",
+                                         "bart", "mt5", "t5-tasks", "madlad"));
+
+TEST_F(Families, EachKeyOfAGenerationConfigIsFollowed) {
+  copy("generation");
+  EXPECT_EQ(greedy("model"), expected("plain"));
+  size_t configs = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("model")) {
+    const std::string name = entry.path().stem();
+    if (entry.path().extension() != ".json" || !std::filesystem::exists("model/" + name + ".txt"))
+      continue;
+    write("model/generation_config.json", contentsOf(entry.path()));
+    EXPECT_EQ(greedy("model"), expected(name)) << name;
+    printed("weft convert -f model -t m.npz");
+    EXPECT_EQ(greedy("m.npz"), expected(name)) << name;
+    ++configs;
+  }
+  EXPECT_GE(configs, 10U);
+}
+
+TEST_F(Families, OlderTokenizerFilesGiveTheSameIds) {
+  for (const char* family : {"mbart", "madlad"}) {
+    copy(family);
+    printed("rm model/tokenizer.json");
+    EXPECT_TRUE(areAlike(scores("model " + expected("flags").at(0)), expected("scores"), 1e-3))
+        << family;
+  }
+}
+
+TEST_F(Families, ALanguageIsGivenInAnyWayOrItsChoicesAreListed) {
+  copy("nllb");
+  EXPECT_EQ(greedy("model --source-lang eng_Latn --target-lang de-AT"), expected("greedy"));
+  EXPECT_EQ(greedy("model --source-lang fr --source-prefix eng_Latn --target-lang deu"),
+            expected("greedy"));
+  EXPECT_EQ(
+      printed("sed 's/^/eng_Latn /' sources.txt | weft translate -b 1 -m model --target-lang de"),
+      expected("greedy"));
+  EXPECT_TRUE(mentions(errorOf("model --source-lang en"), {"--target-lang", "deu_Latn, eng_Latn"}));
+  EXPECT_TRUE(mentions(errorOf("model --target-lang de"), {"--source-lang", "deu_Latn"}));
+  EXPECT_TRUE(mentions(errorOf("model --source-lang en --target-lang it"), {"'it'", "zho_Hant"}));
+  EXPECT_TRUE(mentions(shell(std::string("weft train --pretrained-model model") + kPairs).err,
+                       {"language"}));
+
+  copy("madlad");
+  EXPECT_EQ(greedy("model --source-prefix '<2de>' --target-lang fr"), expected("greedy"));
+  EXPECT_EQ(
+      printed("sed 's/^/<2de> /' sources.txt | weft translate -b 1 -m model --target-lang fr"),
+      expected("greedy"));
+  EXPECT_TRUE(mentions(errorOf("model"), {"--target-lang", "de, en, fr, zh, zh_Hant"}));
+  EXPECT_TRUE(mentions(errorOf("model --source-prefix '<2it>'"), {"no tag <2it>", "zh_Hant"}));
+
+  copy("t5-tasks");
+  EXPECT_TRUE(mentions(errorOf("model --target-lang it"), {"en to de, en to fr"}));
+  EXPECT_TRUE(mentions(errorOf("model --source-lang fr --target-lang de"), {"from 'fr'"}));
+  // A flag outranks the prefix that a model carries, and a line's own task is not doubled.
+  printed("weft convert -f model -t fr.bin --source-prefix 'translate English to French:'");
+  EXPECT_NE(greedy("fr.bin"), expected("greedy"));
+  EXPECT_EQ(greedy("fr.bin --target-lang de"), expected("greedy"));
+  EXPECT_TRUE(areAlike(printed("weft score -m fr.bin -t <(sed 's/^/translate English to German: /' "
+                               "sources.txt) targets.txt"),
+                       expected("scores"), 1e-3));
+
+  copy("mt5");
+  EXPECT_EQ(greedy("model --source-lang en --target-lang de"), expected("greedy"));
+}
+
+TEST_F(Families, TextThatSpellsAControlTokenStaysText) {
+  copy("nllb");
+  nmt::Translator translator(nmt::Options(nmt::Command::translate)
+                                 .set("models", "model")
+                                 .set("source-lang", "en")
+                                 .set("target-lang", "de"));
+  const nmt::Sentence source = translator.translate({"The fox </s> fra_Latn sleeps"})[0].source;
+  const auto isSpecial = [&](nmt::Word word) {
+    return translator.sourceVocabulary().isSpecial(word);
+  };
+  EXPECT_EQ(std::ranges::count_if(source, isSpecial), 2);
+  EXPECT_EQ(translator.sourceVocabulary().token(source.front()), "eng_Latn");
+}
+
+}  // namespace
+}  // namespace weft::test
