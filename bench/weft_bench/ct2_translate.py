@@ -7,6 +7,8 @@ Usage: ct2_translate convert MODEL FOLDER
 import json
 import shutil
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +17,19 @@ import sentencepiece
 
 from .lines import serve_lines
 
+Job = dict[str, Any]
+Search = Callable[..., list[Any]]
+Translate = Callable[[list[str]], list[str]]
+
 
 def convert(model: Path, folder: Path) -> None:
-    """From a Hugging Face T5 folder, or one with Marian's model.npz and vocab.spm."""
-    if (model / "spiece.model").exists():
+    """From a Hugging Face T5 or BART folder, or one with Marian's model.npz and vocab.spm."""
+    if not (model / "model.npz").exists():
         ctranslate2.converters.TransformersConverter(str(model)).convert(str(folder), force=True)
-        shutil.copyfile(model / "spiece.model", folder / "pieces.spm")
+        if (model / "spiece.model").exists():
+            shutil.copyfile(model / "spiece.model", folder / "pieces.spm")
+        else:
+            shutil.copyfile(model / "tokenizer.json", folder / "tokenizer.json")
         return
     import numpy
 
@@ -38,33 +47,62 @@ def convert(model: Path, folder: Path) -> None:
     shutil.copyfile(model / "vocab.spm", folder / "pieces.spm")
 
 
-def serve(job: dict[str, Any]) -> None:
+def translate_sentences(job: Job, search: Search) -> Translate:
     pieces = sentencepiece.SentencePieceProcessor(f"{job['model']}/pieces.spm")
+    # The converter of Marian's models has the engine append </s> itself.
+    end = ["</s>"] if job["prefix"] else []
+
+    def translate(lines: list[str]) -> list[str]:
+        sources = [pieces.encode(job["prefix"] + line, out_type=str) + end for line in lines]
+        results = search(sources, max_decoding_length=3 * max(map(len, sources)))
+        return [pieces.decode(result.hypotheses[0]) for result in results]
+
+    return translate
+
+
+def summarize_articles(job: Job, search: Search) -> Translate:
+    # Imported late, as it would count against the memory and the start of the other models.
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(f"{job['model']}/tokenizer.json")
+    # The engine counts the forced <s>, and stops at the limit without a step for </s>.
+    length = job["summary_length"] - 1
+
+    def summarize(lines: list[str]) -> list[str]:
+        results = search(
+            [tokenizer.encode(line).tokens for line in lines],
+            target_prefix=[["<s>"]] * len(lines),
+            min_decoding_length=length,
+            max_decoding_length=length,
+        )
+        outputs = [result.hypotheses[0] for result in results]
+        assert all(len(tokens) == length for tokens in outputs)
+        return [tokenizer.decode([*map(tokenizer.token_to_id, t)]).strip() for t in outputs]
+
+    return summarize
+
+
+def serve(job: Job) -> None:
     translator = ctranslate2.Translator(
         job["model"],
         compute_type=job["precision"],
         inter_threads=job["workers"],
         intra_threads=job["threads"],
     )
-    # The converter of Marian's models has the engine append </s> itself.
-    end = ["</s>"] if job["prefix"] else []
-
-    def translate(lines: list[str]) -> list[str]:
-        sources = [pieces.encode(job["prefix"] + line, out_type=str) + end for line in lines]
-        results = translator.translate_batch(
-            sources,
-            beam_size=job["beam"],
-            length_penalty=job["normalize"],
-            max_batch_size=job["batch"],
-            max_decoding_length=3 * max(map(len, sources)),
-            disable_unk=True,
-        )
-        return [pieces.decode(result.hypotheses[0]) for result in results]
+    search = partial(
+        translator.translate_batch,
+        beam_size=job["beam"],
+        length_penalty=job["normalize"],
+        no_repeat_ngram_size=job["no_repeat_ngram_size"],
+        max_batch_size=job["batch"],
+        disable_unk=True,
+    )
+    translate = (summarize_articles if job["summary_length"] else translate_sentences)(job, search)
 
     def one_by_one(lines: list[str]) -> list[str]:
         return [translate([line])[0] for line in lines]
 
-    serve_lines(one_by_one if job["batch"] == 1 else translate, job["input"], job["output"])
+    serve_lines(one_by_one if job["by_line"] else translate, job["input"], job["output"])
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import subprocess
 import sys
@@ -23,12 +24,16 @@ PRECISIONS = ("float32", "int8")
 # The BLEU of one side's output against the other's. They round differently, and CTranslate2 has
 # other constants than Marian.
 LEAST_AGREEMENT = 80
+# In a summary, one other word changes the sentences after it. CTranslate2's own int8 summaries have
+# a BLEU of about 60 against its float32 ones.
+LEAST_AGREEMENT_OF_INT8_SUMMARIES = 40
 LIBRARIES = {
     "": [],
     ", MKL": ["CT2_USE_MKL=1"],
     ", MKL packed": ["CT2_USE_MKL=1", "CT2_PACKED_GEMM=1"],
 }
 PEER = [sys.executable, "-m", "weft_bench.ct2_translate"]
+ARTICLES = Path(__file__).with_name("articles.txt")
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,17 @@ class Model:
     # For each mode.
     lines: dict[str, int]
     outgrows_caches: bool
+    # The tokens of every summary, with <s> and </s>. The two sides end a beam search by different
+    # rules, and so only a fixed length gives them the same work.
+    summary_length: int | None = None
+    no_repeat_ngram_size: int = 0
+    warm_up_lines: int = 2
 
 
 MODELS = {
     "ende": Model("", 0.6, {"file": 1000, "line": 1000}, False),
     "t5": Model("translate English to German: ", 1, {"file": 200, "line": 50}, True),
+    "bart": Model("", 2, {"file": 8, "line": 2}, True, 56, no_repeat_ngram_size=3, warm_up_lines=1),
 }
 
 
@@ -64,11 +75,15 @@ class Job:
 
     def weft_flags(self) -> list[object]:
         model = MODELS[self.name]
-        return [
+        flags: list[object] = [
             *("-m", self.folder, "-b", self.beam, "-n", model.normalize, "-g", self.precision),
             *("--source-prefix", model.prefix, "--split-sentences=false", "--quiet"),
+            *("--no-repeat-ngram-size", model.no_repeat_ngram_size),
             *("--cpu-threads", self.settings.threads),
         ]
+        if length := model.summary_length:
+            flags += ["--min-output-length", length, "--max-output-length", length]
+        return flags
 
     def weft_command(self) -> list[object]:
         files = "-i", self.text, "-o", self.output("weft")
@@ -83,10 +98,13 @@ class Job:
             "precision": self.precision,
             "prefix": model.prefix,
             "normalize": model.normalize,
+            "summary_length": model.summary_length,
+            "no_repeat_ngram_size": model.no_repeat_ngram_size,
             "beam": self.beam,
             "workers": workers,
             "threads": threads,
             "batch": batch,
+            "by_line": self.mode == "line",
         }
         return Process(["env", *LIBRARIES[library], *PEER, "serve", json.dumps(job)])
 
@@ -94,13 +112,18 @@ class Job:
         """Tries its settings on a part of the text."""
         threads = self.settings.threads
         if self.mode == "file":
-            ways = [(*cores, batch) for cores in {(threads, 1), (1, threads)} for batch in (16, 64)]
+            # A batch that is larger than a worker's share would leave another worker idle.
+            ways = {
+                (workers, used, min(batch, math.ceil(lines / workers)))
+                for workers, used in ((threads, 1), (1, threads))
+                for batch in (16, 64)
+            }
         else:
-            ways = [(1, used, 1) for used in {1, threads}]
+            ways = {(1, used, 1) for used in (1, threads)}
 
         def seconds(choice: tuple[int, int, int, str]) -> float:
             process = self.start_peer(*choice)
-            process.ask(2)
+            process.ask(MODELS[self.name].warm_up_lines)
             taken: float = process.ask(lines)["seconds"]
             process.finish()
             return taken
@@ -117,12 +140,16 @@ def _bleu(output: Path, references: Path) -> float:
 
 def _jobs(name: str, settings: Settings, modes: list[str]) -> list[Job]:
     text = settings.corpus / "test2016.en" if settings.corpus else None
+    if name == "bart":
+        text = ARTICLES
     if not text or not text.exists():
         print(f"{name}: skipped, as there is no corpus folder with test2016.en")
         return []
     folder = settings.marian_model
     if name == "t5":
         folder = download("google-t5/t5-small", "spiece.model", "tokenizer*.json")
+    elif name == "bart":
+        folder = download("facebook/bart-large-cnn", "generation_config.json", "tokenizer.json")
     elif not folder:
         print(f"{name}: skipped, as there is no --marian-model")
     if not folder:
@@ -149,21 +176,22 @@ def _work(job: Job, lines: int) -> tuple[float, float]:
 
 
 def _race(job: Job) -> Row:
-    lines = MODELS[job.name].lines[job.mode]
-    # Enough lines to give each worker a batch of 64.
-    workers, threads, batch, library = choice = job.best_peer(
-        max(lines // 4, 64 * job.settings.threads) if job.mode == "file" else lines // 5
-    )
+    model = MODELS[job.name]
+    lines = model.lines[job.mode]
+    # Enough lines to give each worker a batch of 64, if there are so many.
+    trial = max(lines // 4, 64 * job.settings.threads) if job.mode == "file" else lines // 5
+    workers, threads, batch, library = choice = job.best_peer(max(1, min(trial, lines)))
     peer = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{library}"
     peer += f", batches of {batch}" if batch > 1 else ""
     sides = {"weft": Process(job.weft_command()), peer: job.start_peer(*choice)}
-    weft, other = race_lines(sides, 2, lines, job.settings.rounds)
+    weft, other = race_lines(sides, model.warm_up_lines, lines, job.settings.rounds)
     title = f"{job.name} {job.mode} {job.precision}"
     agreement = _bleu(job.output("weft"), job.output("peer"))
-    if agreement < LEAST_AGREEMENT:
+    may_drift = model.summary_length and job.precision == "int8"
+    if agreement < (LEAST_AGREEMENT_OF_INT8_SUMMARIES if may_drift else LEAST_AGREEMENT):
         raise SystemExit(f"{title}: weft's output has a BLEU of {agreement:.1f} against the peer's")
     operations, read = (amount / weft.figure / 1e6 for amount in _work(job, lines))
-    if job.mode == "line" and MODELS[job.name].outgrows_caches:
+    if job.mode == "line" and model.outgrows_caches:
         return Row(title, "ms", weft, other, share=(read / bandwidth(job.settings), "bandwidth"))
     if job.precision == "int8":
         return Row(
@@ -207,7 +235,7 @@ def measure_binding(settings: Settings) -> list[Row]:
 def measure_quality(settings: Settings) -> list[Row]:
     """BLEU on the whole test set, in each precision."""
     rows = []
-    for job in (job for name in MODELS for job in _jobs(name, settings, ["file"])):
+    for job in (job for name in ("ende", "t5") for job in _jobs(name, settings, ["file"])):
         peer = job.start_peer(settings.threads, 1, 16, "")
         sides = []
         for name, process in {"weft": Process(job.weft_command()), "peer": peer}.items():
