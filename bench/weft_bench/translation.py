@@ -128,9 +128,14 @@ class Job:
             process.finish()
             return taken
 
-        return min(
-            ((*way, library) for way, library in itertools.product(ways, LIBRARIES)), key=seconds
-        )
+        times: dict[tuple[int, int, int, str], float] = {}
+        libraries = list(LIBRARIES)
+        for way in sorted(ways, reverse=True):
+            times |= {(*way, library): seconds((*way, library)) for library in libraries}
+            # A library that is this far behind does not catch up with other threads or batches.
+            fastest = min(times[(*way, library)] for library in libraries)
+            libraries = [library for library in libraries if times[(*way, library)] < 2 * fastest]
+        return min(times, key=times.__getitem__)
 
 
 def _bleu(output: Path, references: Path) -> float:

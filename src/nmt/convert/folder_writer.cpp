@@ -36,7 +36,7 @@ void addSegmenters(FileSet& files, const std::vector<std::string>& vocabularies,
   for (const size_t side : {0, 1}) {
     const VocabularyFormat format = formatOf(vocabularies[side]);
     const bool isPieces = format == VocabularyFormat::sentencePiece;
-    if (!isExported && (isPieces || format == VocabularyFormat::tokenizer)) continue;
+    if (!isExported && (format != VocabularyFormat::json || files.contains("merges.txt"))) continue;
     const std::string pieces =
         isPieces ? vocabularies[side] : segmenterBeside(vocabularies[side], side == 0);
     if (pieces.empty() || format == VocabularyFormat::tokenizer)

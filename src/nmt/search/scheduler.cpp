@@ -123,6 +123,8 @@ struct Scheduler::State {
     const std::lock_guard lock(mutex);
     lane.sentences = load.sentences + lane.waiting.size();
     lane.hypotheses = load.hypotheses;
+    for (const SearchTask& task : lane.waiting)
+      lane.hypotheses += task.options ? task.options->beamSize : 1;
     std::erase_if(queue, [](const Ptr<Job>& job) { return job->isOver(); });
     wakeLanes();
     const size_t busy = std::max<size_t>(std::ranges::count(lanes, true, &Lane::isDriven),

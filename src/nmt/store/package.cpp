@@ -129,9 +129,14 @@ Settings settingsOfFile(const fs::path& model, bool isDownload, bool needsVocabu
   }
   Settings settings = configs.empty() ? Settings() : settingsOfConfig(configs[0], isDownload);
   settings["models"] = {model};
-  // The folder's other models are likely to have the same vocabularies.
-  if (needsVocabularies && !settings.contains("vocabs") && fileExists(folder / "decoder.yml"))
-    settings.insert(settingsOfConfig(folder / "decoder.yml", isDownload).extract("vocabs"));
+  // A copy from the same run, or another model of the folder, is likely to share the vocabularies.
+  static const std::regex kIteration(R"(\.iter\d+\.)");
+  for (const fs::path& other :
+       {folder / (std::regex_replace(names[0], kIteration, ".") + ".decoder.yml"),
+        folder / "decoder.yml"}) {
+    if (needsVocabularies && !settings.contains("vocabs") && fileExists(other))
+      settings.insert(settingsOfConfig(other, isDownload).extract("vocabs"));
+  }
   return completed(std::move(settings), folder, needsVocabularies);
 }
 
@@ -201,7 +206,7 @@ Options resolveModels(Options options, Unpacker& unpacker) {
 void requireModel(const std::string& path) try {
   if (!fileExists(path)) requireReadable(path);
 } catch (const Error& error) {
-  static const std::regex kHubName(R"(([\w.-]+/[\w.-]+|t5-\w+)(?:@([\w./-]+))?)");
+  static const std::regex kHubName(R"(([\w.-]+(?:/[\w.-]+)?)(?:@([\w./-]+))?)");
   static const std::regex kFileName(R"(.*\.(npz|bin|zip|tar|t?gz|zst|safetensors|yml|json))");
   constexpr size_t kLongestName = 256;
   std::smatch name;
@@ -210,7 +215,7 @@ void requireModel(const std::string& path) try {
     throw;
   throwError(
       "{}. If that is a model on Hugging Face, fetch it with 'hf download {}{} --local-dir {}' and "
-      "name that folder. The weft command of the Python package fetches it by itself",
+      "name that folder. The weft command of the Python package fetches OWNER/NAME by itself",
       error.what(), name.str(1), name[2].matched ? " --revision " + name.str(2) : "", name.str(1));
 }
 

@@ -8,7 +8,6 @@
 #include "text/line_reader.h"
 #include "text/tokens.h"
 #include "tokens/mapping_parser.h"
-#include "tokens/tokenizer_files.h"
 #include "weft/error.h"
 
 namespace weft::nmt {
@@ -57,9 +56,7 @@ VocabularyFormat formatOf(const std::string& file) {
   const std::string name = lowerCase(unpackedName(file));
   if (name.ends_with(".spm") || name.ends_with(".model")) return VocabularyFormat::sentencePiece;
   if (name.ends_with(".yml") || name.ends_with(".yaml")) return VocabularyFormat::yaml;
-  if (name.ends_with("tokenizer.json") ||
-      (name.ends_with("vocab.json") && !tokenizerFile(file, "merges.txt").empty()))
-    return VocabularyFormat::tokenizer;
+  if (name.ends_with("tokenizer.json")) return VocabularyFormat::tokenizer;
   if (name.ends_with(".json")) return VocabularyFormat::json;
   if (name.ends_with(".fsv")) throwError("{}: weft does not support factored vocabularies", file);
   return VocabularyFormat::plain;

@@ -10,7 +10,6 @@ constexpr size_t kMaxTokens = size_t{1} << 22;
 constexpr const char* kEndToken = "</s>";
 constexpr const char* kUnknownToken = "<unk>";
 
-/// `tokenizer` is a tokenizer.json, or a vocab.json that has a merges.txt beside it.
 enum class VocabularyFormat { sentencePiece, tokenizer, yaml, json, plain };
 VocabularyFormat formatOf(const std::string& file);
 

@@ -39,7 +39,10 @@ Vocabulary::Tables::Tables(const std::string& file, const VocabularyOptions& opt
     return token == kEndToken || token == "<s>" || token == "<pad>" || token == ownEnd ||
            token == padding || (layout.languageOf && !layout.languageOf(token).empty());
   };
-  if (formatOf(file) == VocabularyFormat::tokenizer) {
+  // Marian's vocabularies are called vocab.json too, so the family has to expect the merges.
+  const bool hasMerges = !layout.first.empty() && file.ends_with("vocab.json") &&
+                         !tokenizerFile(file, "merges.txt").empty();
+  if (formatOf(file) == VocabularyFormat::tokenizer || hasMerges) {
     readJson(file, isReserved);
     // The last two are what the tokenizers of language models have.
     const std::string names[] = {ownEnd, kEndToken, "<eos>", "<|endoftext|>"};
@@ -53,7 +56,7 @@ Vocabulary::Tables::Tables(const std::string& file, const VocabularyOptions& opt
                                                       : readWords(file, options.segmenter);
     addTokens(addedTokensOf(file, config), layout, isReserved);
   }
-  if (isHuggingFaceVocabulary(file)) {
+  if (json || (isHuggingFaceVocabulary(file) && (pieces || segmenter))) {
     for (Word id = 0; id < tokens.size(); ++id) {
       if (!tokens[id].empty() && isReserved(tokens[id])) special.insert(id);
     }

@@ -23,7 +23,7 @@ class JsonTokenizer {
   /// still stand in for characters that the model lacks.
   explicit JsonTokenizer(const std::string& file,
                          const std::function<bool(const std::string&)>& isReserved = {});
-  /// A byte-level BPE from the files `vocab.json` and `merges.txt`, as older BART folders have.
+  /// A byte-level BPE from the files `vocab.json` and `merges.txt`, which older folders have.
   /// They name no added tokens, no unknown token and no ids around a text.
   static JsonTokenizer fromMerges(const std::string& vocabulary, const std::string& merges,
                                   const std::function<bool(const std::string&)>& isReserved = {});
