@@ -1,5 +1,7 @@
 // Tiny models of each family, against what tests/pytorch/make_families.py had Transformers compute.
+#include <algorithm>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
 #include "support/fixture.h"
 
@@ -98,6 +100,31 @@ TEST_F(Families, OlderTokenizerFilesGiveTheSameIds) {
     EXPECT_TRUE(areAlike(scores("model " + expected("flags").at(0)), expected("scores"), 1e-3))
         << family;
   }
+}
+
+TEST_F(Families, AVocabularyWithMergesGivesTheSameIds) {
+  copy("bart");
+  const auto bpe = nlohmann::json::parse(contentsOf("model/tokenizer.json"))["model"];
+  Lines merges{"#version: 0.2"};
+  for (const Lines pair : bpe["merges"]) merges.push_back(formatMessage("{} {}", pair[0], pair[1]));
+  write("model/vocab.json", bpe["vocab"].dump());
+  write("model/merges.txt", joined(merges));
+  printed(
+      "rm model/tokenizer*.json && weft convert -f model -t m.npz && weft convert -f m.npz -t "
+      "folder");
+  for (const char* model : {"model", "m.npz", "folder"}) {
+    EXPECT_TRUE(areAlike(scores(model), expected("scores"), 1e-3)) << model;
+    EXPECT_EQ(greedy(model), expected("greedy")) << model;
+  }
+}
+
+TEST_F(Families, DecomposedAccentsInAFileChangeNothing) {
+  copy("bart");
+  printed(R"(sed -i 's/ë/e\xcc\x88/; s/ä/a\xcc\x88/' sources.txt targets.txt)");
+  ASSERT_FALSE(mentions(contentsOf("sources.txt"), {"ë"}));
+  printed(std::string("weft train --pretrained-model model -l 0 --after 1u") + kPairs);
+  EXPECT_TRUE(areAlike(scores("model.npz"), expected("scores"), 1e-3));
+  EXPECT_EQ(greedy("model.npz"), expected("greedy"));
 }
 
 TEST_F(Families, ALanguageIsGivenInAnyWayOrItsChoicesAreListed) {

@@ -65,6 +65,11 @@ TEST_F(Published, AConfigsPathsStartFromItsFolder) {
   }
 }
 
+TEST_F(Published, ANumberedCopyFindsTheVocabulariesOfItsRun) {
+  train({"--save-freq", "20u"});
+  EXPECT_EQ(beamOf("model.iter20.npz"), 3U);
+}
+
 TEST_F(Published, EachLayoutOpensWithItsOwnSearch) {
   trainPieces("");
   printed(

@@ -77,7 +77,7 @@ std::vector<TextForm::Task> translationTasks(const JsonConfig& config) {
     if (parts.size() != 4 || parts[0] != "translation" || !task.is_object()) continue;
     const auto prefix = JsonConfig{task, config.origin}.value<std::string>("prefix", "");
     if (!isBlank(prefix))
-      tasks.push_back({std::string(parts[1]), std::string(parts[3]), std::string(trimmed(prefix))});
+      tasks.push_back({std::string(parts[1]), std::string(parts[3]), composed(trimmed(prefix))});
   }
   return tasks;
 }

@@ -1,6 +1,7 @@
 #include "weft/nmt/corpus.h"
 
 #include "text/parallel_reader.h"
+#include "text/tokens.h"
 
 namespace weft::nmt {
 
@@ -44,8 +45,10 @@ SentencePairs readCorpus(const std::string& sourceFile, const std::string& targe
     for (size_t i = 0; i < block[0].size(); ++i) {
       bool longSource = false;
       bool longTarget = false;
-      const Sentence sourceWords = source.encode(block[0][i], options.maxLength, &longSource);
-      const Sentence targetWords = target.encode(block.back()[i], options.maxLength, &longTarget);
+      const Sentence sourceWords =
+          source.encode(composed(block[0][i]), options.maxLength, &longSource);
+      const Sentence targetWords =
+          target.encode(composed(block.back()[i]), options.maxLength, &longTarget);
       if (longSource || longTarget) {
         ++longPairs;
         if (!options.crop) continue;

@@ -107,12 +107,12 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
   std::vector<std::string> texts[2];
   for (const NumberedRow& row : rows) {
     try {
-      framed.push_back(framing.sourceOf(row.columns[columns.source]));
+      framed.push_back(framing.sourceOf(composed(row.columns[columns.source])));
     } catch (const Error& cause) {
       throwError("{}:{}: {}", columns.fileOf(columns.source), row.line, cause.what());
     }
     texts[0].push_back(framed.back().text);
-    texts[1].push_back(row.columns[columns.target]);
+    texts[1].push_back(composed(row.columns[columns.target]));
   }
   const std::vector<float> alphas = samplingAlphas(options);
   const bool byWord = columns.weights && weighsWords(options);

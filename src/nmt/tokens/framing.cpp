@@ -59,6 +59,7 @@ Framing::Framing(const TextForm& form, Vocabulary source, const Vocabulary& targ
       prefix_(trimmed(options.get<std::string>("source-prefix"))),
       isPrefixInherited_(options.isInherited("source-prefix")),
       endsInLanguage_(form.endsInLanguage) {
+  if (isUtf8(prefix_)) prefix_ = composed(prefix_);
   findMarkers(form);
   const auto wanted = options.get<std::string>("target-lang");
   dropsPrefix_ = isPrefixInherited_ && !wanted.empty() && !options.isInherited("target-lang") &&

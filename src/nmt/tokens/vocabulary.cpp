@@ -111,6 +111,8 @@ Sentence Vocabulary::wordsOf(std::string_view given, float alpha, std::mt19937_6
     requireOk(alpha > 0 ? model.SampleEncode(text, -1, alpha, pieces) : model.Encode(text, pieces));
   };
 
+  // It gets a string as it is, to give Hugging Face's ids. A file's accents are composed on
+  // reading.
   if (tables_->json && !options_.piecesIn) {
     for (const Word word : tables_->json->encode(given, alpha, random)) addId(word, token(word));
     return words;

@@ -79,11 +79,12 @@ ValidationSet::ValidationSet(const System& system, const ProtectedFiles& inputs,
   const Columns columns(options, "valid-sets");
   ParallelReader reader = columns.open();
   for (ParallelReader::Row row; reader.next(row);) {
+    std::ranges::transform(row, row.begin(), composed);
     const Framing::Source source = framing.sourceOf(row[columns.source]);
     pairs_.source.add(source.around(system.source.encode(source.text, maxLength)));
     pairs_.target.add(framing.targetOf(system.target.encode(row[columns.target], maxLength)));
     if (!framing.prompt().empty()) pairs_.prompts.add(framing.prompt());
-    references_.push_back(composed(row[columns.target]));
+    references_.push_back(row[columns.target]);
   }
   if (references_.empty())
     throwError("there is nothing to validate on: {} is empty", columns.files[0]);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cmath>
 
@@ -100,6 +101,8 @@ void LineJob::stream(const Options& options, ParallelReader reader,
     for (bool more = true; more;) {
       Block block;
       more = reader.next(block, poolSize(batchOptions(options)));
+      for (std::vector<std::string>& column : block)
+        std::ranges::transform(column, column.begin(), composed);
       const std::string text = answer(block);
       log_.hideProgress();
       write(text);

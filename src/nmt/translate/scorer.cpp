@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "data/columns.h"
+#include "text/tokens.h"
 #include "translate/fields.h"
 #include "translate/line_scores.h"
 #include "translate/n_best.h"
@@ -28,7 +29,7 @@ class NBestSources {
         throwError("{}:{}: {} has no line {}, counting from 0", list_, line, reader_.name(),
                    number);
     }
-    return {source_, std::string(parsed->text)};
+    return {composed(source_), std::string(parsed->text)};
   }
 
  private:
