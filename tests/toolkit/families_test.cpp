@@ -149,6 +149,15 @@ TEST_F(Families, ALanguageIsGivenInAnyWayOrItsChoicesAreListed) {
   EXPECT_TRUE(mentions(errorOf("model"), {"--target-lang", "de, en, fr, zh, zh_Hant"}));
   EXPECT_TRUE(mentions(errorOf("model --source-prefix '<2it>'"), {"no tag <2it>", "zh_Hant"}));
 
+  const std::string tune = std::string("weft train --pretrained-model model --after 1u") + kPairs;
+  EXPECT_TRUE(mentions(shell(tune).err, {"--target-lang"}));
+  printed(tune + " --target-lang none && weft translate -m model.npz < sources.txt");
+  EXPECT_TRUE(mentions(errorOf("model"), {"line 1:"}));
+  EXPECT_EQ(
+      printed(
+          "sed 's/^/<2de> /' sources.txt | weft translate -b 1 -m model --source-prefix '<2fr>'"),
+      expected("greedy"));
+
   copy("t5-tasks");
   EXPECT_TRUE(mentions(errorOf("model --target-lang it"), {"en to de, en to fr"}));
   EXPECT_TRUE(mentions(errorOf("model --source-lang fr --target-lang de"), {"from 'fr'"}));
@@ -162,6 +171,42 @@ TEST_F(Families, ALanguageIsGivenInAnyWayOrItsChoicesAreListed) {
 
   copy("mt5");
   EXPECT_EQ(greedy("model --source-lang en --target-lang de"), expected("greedy"));
+}
+
+TEST_F(Families, AnExportedFolderFollowsTheLanguageThatTransformersWould) {
+  copy("nllb");
+  printed(
+      "weft convert -f model -t de --source-lang en --target-lang de && "
+      "weft convert -f model -t fr --source-lang en --target-lang fr && cp "
+      "de/generation_config.json fr");
+  EXPECT_EQ(greedy("fr"), expected("greedy"));
+}
+
+TEST_F(Families, OneConversionLeavesAnothersFilesAlone) {
+  copy("bart");
+  const Lines summaries = expected("greedy");
+  printed("weft convert -f model -t m.bin && weft convert -f m.bin -t m.bin.gz");
+  copy("mt5");
+  printed("weft convert -f model -t m.bin.gz");
+  EXPECT_EQ(greedy("m.bin"), summaries);
+  EXPECT_EQ(greedy("m.bin.gz"), expected("greedy"));
+  EXPECT_TRUE(mentions(errorOf("m.bin -v model/tokenizer.json{,}"), {"does not fit"}));
+  EXPECT_TRUE(mentions(errorOf("model -v m.bin.vocabs/tokenizer.json{,}"), {"does not fit"}));
+}
+
+TEST_F(Families, AMissingPartOfTheTokenizerIsNamed) {
+  for (const auto& [family, file] : {std::pair("generation", "target.spm"),
+                                     {"m2m-100", "sentencepiece.bpe.model"},
+                                     {"m2m-100", "vocab.json"},
+                                     {"nllb", "tokenizer.json"}}) {
+    copy(family);
+    std::filesystem::remove(std::string("model/") + file);
+    EXPECT_TRUE(mentions(errorOf("model"), {file}));
+  }
+  copy("generation");
+  EXPECT_TRUE(mentions(
+      shell(std::string("rm model/source.spm; weft train --pretrained-model model") + kPairs).err,
+      {"source.spm"}));
 }
 
 TEST_F(Families, TextThatSpellsAControlTokenStaysText) {

@@ -70,6 +70,16 @@ TEST_F(Published, ANumberedCopyFindsTheVocabulariesOfItsRun) {
   EXPECT_EQ(beamOf("model.iter20.npz"), 3U);
 }
 
+TEST_F(Published, AConversionTakesTheShortlistAlong) {
+  train();
+  printed(
+      "mkdir m far && cp model.npz* ???.yml m && echo 'A a 1' > m/lex && "
+      "echo 'shortlist: [lex, 2, 1]' >> m/model.npz.decoder.yml && weft convert -f m -t far/m.bin");
+  const Lines restricted = printed("echo a b c | weft translate --n-best -m m && rm -r m");
+  EXPECT_NE(printed("echo a b c | weft translate --n-best -m model.npz"), restricted);
+  EXPECT_EQ(printed("echo a b c | weft translate --n-best -m far/m.bin"), restricted);
+}
+
 TEST_F(Published, EachLayoutOpensWithItsOwnSearch) {
   trainPieces("");
   printed(
@@ -110,6 +120,7 @@ TEST_F(Published, AnOpusFolderCutsRawTextAsItsScriptDoes) {
       mentions(errorOf("weft translate -m opus"), {"line 1", "--target-lang", "deu, pob, por"}));
   EXPECT_ERROR(translated(">>xyz<< a", {"-m", "opus"}), "no tag >>xyz<<", "deu, pob, por");
   EXPECT_EQ(translated("a", {"-m", "opus", "--target-lang", "none"}).source.size(), 2U);
+  EXPECT_EQ(translated(">>deu<< \"b\"", {"-m", "opus", "--source-prefix", "a's"}).source, plain);
   printed("gzip opus/*");
   EXPECT_EQ(translated(">>deu<< a's \"b\"", {"-m", "opus"}).source, plain);
 }

@@ -57,8 +57,10 @@ TextForm fairseqTextForm(const StoredModel& stored, const Options& options, Word
       "tokenizer_class", stored.config.value<std::string>("tokenizer_class", ""));
   const auto isUsual = [&](std::string_view name) { return kind.starts_with(name); };
   if (vocabulary.ends_with(".model") && !kind.empty() && !isUsual("MBart") && !isUsual("Nllb"))
-    throwError("{} is read by {}, which weft lacks; save the tokenizer as a tokenizer.json",
-               vocabulary, kind);
+    throwError(
+        "{} alone does not give the ids of a {}; the folder needs its vocab.json or a "
+        "tokenizer.json",
+        vocabulary, kind);
 
   TextForm form{.layout = {.first = {"<s>", "<pad>", "</s>", "<unk>"}}, .start = start};
   if (type == "bart") return form;

@@ -69,15 +69,16 @@ nn::TransformerConfig t5Stack(const JsonConfig& config, const std::string& side,
   return stack;
 }
 
-std::vector<TextForm::Task> translationTasks(const JsonConfig& config) {
+std::vector<TextForm::Task> tasksOf(const JsonConfig& config) {
   std::vector<TextForm::Task> tasks;
   const Json all = config.value<Json>("task_specific_params", Json::object());
   for (const auto& [name, task] : all.items()) {
     const std::vector<std::string_view> parts = splitAt(name, '_');
-    if (parts.size() != 4 || parts[0] != "translation" || !task.is_object()) continue;
     const auto prefix = JsonConfig{task, config.origin}.value<std::string>("prefix", "");
-    if (!isBlank(prefix))
-      tasks.push_back({std::string(parts[1]), std::string(parts[3]), composed(trimmed(prefix))});
+    if (isBlank(prefix)) continue;
+    const bool translates = parts.size() == 4 && parts[0] == "translation";
+    tasks.push_back({std::string(translates ? parts[1] : ""),
+                     std::string(translates ? parts[3] : ""), composed(trimmed(prefix))});
   }
   return tasks;
 }
@@ -88,7 +89,7 @@ ModelDescription describeT5(const StoredModel& stored, const Options& options) {
   const bool scalesOutput =
       config.value<std::string>("model_type") == "t5" &&
       config.value<bool>("scale_decoder_outputs", config.value<bool>("tie_word_embeddings", true));
-  ModelDescription description{.hasSpareRows = true, .text = {.tasks = translationTasks(config)}};
+  ModelDescription description{.hasSpareRows = true, .text = {.tasks = tasksOf(config)}};
   findTables(stored, "", true, scalesOutput, description);
   for (const io::LazyItem& item : stored.tensors) {
     // Older files have a table of biases for the source too, which nothing reads.

@@ -4,6 +4,7 @@
 
 #include "convert/file_writer.h"
 #include "convert/folder_writer.h"
+#include "log/log.h"
 #include "store/package.h"
 #include "system/settings.h"
 #include "text/byte_source.h"
@@ -41,6 +42,10 @@ void convertModel(const Options& given) {
   const auto to = given.get<std::string>("to");
   if (to == "stdout") throwError("option 'to' needs the name of a file or a folder");
   const bool toFile = io::isBin(unpackedName(to)) || io::isNpz(unpackedName(to));
+  for (const char* suffix : {".zip", ".tar", ".tgz", ".safetensors"}) {
+    if (unpackedName(to).ends_with(suffix))
+      throwError("cannot write {}: option 'to' takes an .npz, a .bin or a new folder", to);
+  }
   const Type type = storedTypeOf(given);
   if (toFile) io::requireReplaceable(to);
 
@@ -59,6 +64,8 @@ void convertModel(const Options& given) {
     Options options = model.options;
     const Ptr<const Framing> framing = framingOf(model.description.text, vocabularies, options);
     writeFolder(model, options, vocabularies, *framing, type, to);
+    if (openShortlist(options, vocabularies))
+      Log(given).warn(formatMessage("{} has no shortlist, as a folder has no place for one", to));
   } catch (const Error& error) {
     throw Error(unpacker.withOrigins(error.what()));
   }

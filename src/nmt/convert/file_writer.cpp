@@ -1,6 +1,7 @@
 #include "convert/file_writer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "log/log.h"
 #include "store/compact_weights.h"
@@ -81,10 +82,13 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
   Log log(given);
   Options options = model.options;
   Names vocabularies;
+  VocabularyRecord record = model.stored.vocabularies;
   try {
     const Vocabularies opened = openVocabulariesOf(model, given);
     requireSameTokens(model, opened);
     vocabularies = filePair(options, "vocabs");
+    // The size of its tables does not tell such a model's own vocabularies from others.
+    if (model.description.hasSpareRows) record = opened.record();
     framingOf(model.description.text, opened, options);
   } catch (const Error& error) {
     // A Marian file can be converted without them.
@@ -93,9 +97,8 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
       log.warn(formatMessage("{} gets no vocabularies: {}", to, error.what()));
   }
 
-  StoredModel stored{.config = model.stored.config,
-                     .generation = model.stored.generation,
-                     .vocabularies = model.stored.vocabularies};
+  StoredModel stored{
+      .config = model.stored.config, .generation = model.stored.generation, .vocabularies = record};
   std::vector<io::LazyItem> parameters;
   if (model.architecture.toMarian && type != Type::int8)
     parameters = model.architecture.toMarian(model.stored, model.description, options);
@@ -103,7 +106,7 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
   FileSet sideFiles;
   if (becomesMarian) {
     stored = {.generation = generationOf(model.stored)};
-    vocabularies = addMarianVocabularies(sideFiles, options, unpackedName(to));
+    vocabularies = addMarianVocabularies(sideFiles, options, to);
   } else {
     parameters = model.parameters();
   }
@@ -113,10 +116,14 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
   }
   stored.settings = carriedSettings(options, becomesMarian);
 
-  const std::string config = unpackedName(to) + ".decoder.yml";
+  Names shortlist = options.getList<std::string>("shortlist");
+  if (!shortlist.empty() && !fileExists(shortlist[0])) shortlist.clear();
+  const std::string config = to + ".decoder.yml";
   // A config that an earlier model of this name has left would outrank the new one's settings.
-  const bool needsConfig = !vocabularies.empty() && (becomesMarian || fileExists(config) ||
-                                                     !findsVocabularies(to, vocabularies));
+  const bool hasConfig = fileExists(config) || fileExists(unpackedName(to) + ".decoder.yml");
+  const bool needsConfig =
+      !vocabularies.empty() &&
+      (becomesMarian || hasConfig || !shortlist.empty() || !findsVocabularies(to, vocabularies));
   inputs.requireOutputs(given);
   for (const auto& [file, contents] : sideFiles) inputs.requireSideFile(file);
   if (needsConfig) inputs.requireSideFile(config);
@@ -124,16 +131,23 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
     saveModel(file, storedAs(type, parameters, !stored.hasConfig()), stored, options);
   });
   for (const auto& [file, contents] : sideFiles) writeSideFile(file, contents);
-  if (needsConfig && !becomesMarian) {
-    const auto isCopied = [&](const std::string& file) {
-      const bool liesBeside =
-          fs::equivalent(fs::absolute(file).parent_path(), fs::absolute(to).parent_path());
-      return !liesBeside &&
-             (given.has("vocabs") || isPartOfModel(file, given.get<std::string>("from"), unpacker));
-    };
-    vocabularies = copyVocabularies(vocabularies, isCopied, unpackedName(to) + ".vocabs");
+  const auto isCopied = [&](const std::string& file, const char* option) {
+    const bool liesBeside =
+        fs::equivalent(fs::absolute(file).parent_path(), fs::absolute(to).parent_path());
+    return !liesBeside &&
+           (given.has(option) || isPartOfModel(file, given.get<std::string>("from"), unpacker));
+  };
+  const fs::path folder = to + ".vocabs";
+  if (needsConfig && !becomesMarian)
+    vocabularies = copyVocabularies(
+        vocabularies, [&](const std::string& file) { return isCopied(file, "vocabs"); }, folder);
+  if (needsConfig && !shortlist.empty() && isCopied(shortlist[0], "shortlist")) {
+    const std::string copy = to + ".shortlist" + (io::isBin(shortlist[0]) ? ".bin" : "");
+    inputs.requireSideFile(copy);
+    writeSideFile(copy, readBytes(std::exchange(shortlist[0], copy)));
   }
-  if (needsConfig) writeSideFile(config, decoderConfig(stored.settings, to, vocabularies));
+  if (needsConfig)
+    writeSideFile(config, decoderConfig(stored.settings, to, vocabularies, shortlist));
   if (stored.hasConfig() && type != Type::int8)
     log.info(formatMessage("Marian has no form for this model, so {} is in weft's own", to));
 }

@@ -58,6 +58,10 @@ void addSettings(FileSet& files, StoredModel& stored, Settings settings, const T
                               : generationOf(stored);
   generation.json.update(stored.generation.json);
   moveIntoGeneration(settings, generation, form);
+  // Transformers' own key is then the only one, so that the two cannot come to disagree.
+  if (const Language* target = framing.targetLanguage();
+      target && !form.layout.languageOf(target->marker).empty())
+    settings.erase("target-lang");
   if (framing.targetLanguage())
     generation.json[form.startsFromLanguage ? "decoder_start_token_id" : "forced_bos_token_id"] =
         framing.prompt().back();

@@ -147,7 +147,7 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
     };
     annotate(columns.alignment, examples.alignments, [&](std::string_view line) {
       // The points count the tokens of the line, and not those of a prefix.
-      const Sentence prefix = system.source.encode(trimmed(texts[0][i].substr(0, framed[i].added)));
+      const Sentence prefix = system.source.encode(framed[i].added);
       const auto own =
           std::span(ofSources[i]).subspan(std::min(prefix.size(), ofSources[i].size()) - 1);
       return placedPoints(line, source, {own.begin(), own.end()}, target, ofTargets[i]);

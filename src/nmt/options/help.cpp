@@ -13,7 +13,7 @@ std::string_view introductionOf(Command command) {
              "[options]\n";
     case Command::translate:
       return "Translates each line of the input into one line of output.\n\n"
-             "Usage: weft translate -m FILE|FOLDER|ZIP [options] < text\n"
+             "Usage: weft translate -m FILE|FOLDER|ARCHIVE [options] < text\n"
              "       weft translate -c model.npz.decoder.yml [options] < text\n";
     case Command::score:
       return "Prints the log-probability of each target line, given its source line.\n\n"
@@ -29,7 +29,7 @@ std::string_view introductionOf(Command command) {
     default:
       return "Prints a model's architecture and tensors, and checks that its vocabularies and "
              "shortlist fit.\n\n"
-             "Usage: weft inspect -m FILE|FOLDER|ZIP [options]\n";
+             "Usage: weft inspect -m FILE|FOLDER|ARCHIVE [options]\n";
   }
 }
 
@@ -63,7 +63,8 @@ std::vector<const Flag*> listedFlags(Command command) {
   for (const Flag& flag : allFlags()) {
     if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) continue;
     if (!needsOnlyFiles || flag.section == "Files" || flag.name == "shortlist" ||
-        flag.name == "config")
+        flag.name == "config" || flag.role == Role::carried ||
+        (flag.name == "gemm-type" && command == Command::convert))
       flags.push_back(&flag);
   }
   return flags;

@@ -42,7 +42,7 @@ struct Scheduler::State {
   struct Lane {
     size_t number;
     Ptr<ExpressionGraph> graph, otherGraph;
-    std::optional<BeamSearch> search;
+    UPtr<BeamSearch> search;
     std::deque<SearchTask> waiting;
     size_t threads = 0;
     // The mutex guards the rest.
@@ -189,7 +189,8 @@ struct Scheduler::State {
     const auto fail = task.fail;
     try {
       if (!lane.search)
-        lane.search.emplace(setup.ensemble, readied(lane, lane.graph), setup.target);
+        lane.search =
+            std::make_unique<BeamSearch>(setup.ensemble, readied(lane, lane.graph), setup.target);
       lane.search->add(std::move(task));
     } catch (...) {
       fail(std::current_exception());

@@ -122,7 +122,8 @@ Settings completed(Settings settings, const fs::path& folder, bool needsVocabula
 Settings settingsOfFile(const fs::path& model, bool isDownload, bool needsVocabularies) {
   const fs::path folder = folderOf(model);
   const Paths names{unpackedName(model.filename())};
-  Paths configs{fs::path(model).replace_filename(names[0] + ".decoder.yml")};
+  Paths configs{model.string() + ".decoder.yml"};
+  if (!fileExists(configs[0])) configs = {unpackedName(model) + ".decoder.yml"};
   if (!fileExists(configs[0])) {
     configs = configsIn(folder);
     std::erase_if(configs, [&](const std::string& file) { return modelsNamedIn(file) != names; });
@@ -153,7 +154,11 @@ Settings settingsOfFolder(const fs::path& folder, bool isDownload, bool needsVoc
 
   Paths models = matching(
       folder, {"model.npz", "model.bin", "model.*alphas.bin", "model*.bin", "*.npz", "*.bin"});
-  std::erase_if(models, [](const std::string& file) { return file.ends_with(".optimizer.npz"); });
+  std::erase_if(models, [](const std::string& file) {
+    const std::string name = unpackedName(fs::path(file).filename());
+    return name.ends_with(".optimizer.npz") || name.starts_with("lex.") ||
+           name.ends_with(".shortlist.bin");
+  });
   if (models.empty())
     throwError("{} holds no model: no .npz, .bin or config.json", folder.string());
   if (models.size() > 1)

@@ -54,7 +54,7 @@ Settings settingsOfGeneration(const JsonConfig& generation, const TextForm& form
   const auto lengthOf = [&](const std::string& bound) {
     constexpr int kLongest = 1000000;
     const bool isNew = generation.has(bound + "_new_tokens");
-    const double tokens = generation.value<double>(bound + (isNew ? "_new_tokens" : "_length"), 0);
+    const auto tokens = generation.value<double>(bound + (isNew ? "_new_tokens" : "_length"), 0);
     return static_cast<int>(std::clamp<double>(tokens, 0, kLongest)) + (isNew ? 1 : 0) -
            static_cast<int>(form.promptLength());
   };

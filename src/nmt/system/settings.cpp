@@ -68,11 +68,16 @@ Settings carriedSettings(const Options& options, bool hasLostItsKind) {
 }
 
 std::string decoderConfig(const Settings& carried, const std::string& model,
-                          const std::vector<std::string>& vocabularies) {
+                          const std::vector<std::string>& vocabularies,
+                          std::vector<std::string> shortlist) {
   const std::filesystem::path folder = std::filesystem::absolute(model).parent_path();
   Options decoding(Command::translate);
   decoding.set("models", std::filesystem::path(model).filename().string());
   decoding.set("vocabs", {pathFrom(folder, vocabularies[0]), pathFrom(folder, vocabularies[1])});
+  if (!shortlist.empty()) {
+    shortlist[0] = pathFrom(folder, shortlist[0]);
+    decoding.set("shortlist", shortlist);
+  }
   // Marian refuses a key that it lacks, which is right only where it would go wrong without.
   for (const char* name : {"beam-size", "normalize", "word-penalty", "max-length-factor",
                            "allow-unk", "source-prefix"}) {

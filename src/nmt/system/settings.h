@@ -18,6 +18,7 @@ Settings carriedSettings(const Options& options, bool hasLostItsKind = false);
 
 /// The text of MODEL.decoder.yml, which Marian reads too.
 std::string decoderConfig(const Settings& carried, const std::string& model,
-                          const std::vector<std::string>& vocabularies);
+                          const std::vector<std::string>& vocabularies,
+                          std::vector<std::string> shortlist = {});
 
 }  // namespace weft::nmt

@@ -15,7 +15,8 @@ namespace weft::nmt {
 namespace {
 
 System systemOf(Options options, const Vocabularies& vocabularies,
-                const ModelDescription& description, const StoredModel& stored, size_t worker) {
+                const ModelDescription& description, const StoredModel& stored, size_t worker,
+                bool mayOmitTags) {
   System system{.options = options,
                 .source = vocabularies.source,
                 .target = vocabularies.target,
@@ -27,7 +28,12 @@ System systemOf(Options options, const Vocabularies& vocabularies,
                 .origin = {.config = stored.config, .generation = stored.generation},
                 .warnings = description.warnings};
   if (options.command() != Command::inspect)
-    system.framing = framingOf(system.text, vocabularies, system.options);
+    system.framing = framingOf(system.text, vocabularies, system.options, mayOmitTags);
+  if (system.source.hasSegmenter() != system.target.hasSegmenter() &&
+      (system.source.lacksSegmenter() || system.target.lacksSegmenter()))
+    system.warnings.push_back(formatMessage(
+        "there is no {}.spm beside the vocabulary, so that side's text has to be pieces",
+        system.source.hasSegmenter() ? "target" : "source"));
   return system;
 }
 
@@ -136,8 +142,8 @@ System System::load(const Options& options, const std::vector<std::string>& file
     Options own = file.options;
     if (!system) {
       chooseArithmetic(own, file.stored);
-      system =
-          systemOf(own, openVocabulariesOf(file, options), file.description, file.stored, worker);
+      system = systemOf(own, openVocabulariesOf(file, options), file.description, file.stored,
+                        worker, options.command() == Command::train);
     }
     const bool sharesSource =
         textCount(own) == 1 || tableRows(own)[0] == tableRows(system->options)[0];
@@ -145,6 +151,12 @@ System System::load(const Options& options, const std::vector<std::string>& file
         own.get<bool>("right-left") != system->options.get<bool>("right-left"))
       throwError("{} and {} cannot form an ensemble: their vocabularies or directions differ",
                  files[0], files[i]);
+    for (const char* name : {"source-lang", "target-lang", "source-prefix"}) {
+      if (i > 0 && own.isInherited(name) &&
+          own.get<std::string>(name) != system->options.get<std::string>(name))
+        system->warnings.push_back(formatMessage("{} carries another {} than {}, whose own is used",
+                                                 files[i], name, files[0]));
+    }
     requireSameTokens(file, {system->source, system->target});
     addMember(*system, file, files.size() > 1 ? "F" + std::to_string(i) : "", weights[i]);
   }
@@ -167,7 +179,7 @@ System System::create(const Options& options, uint64_t seed, size_t worker,
   const StoredModel stored = pretrained ? pretrained->stored : StoredModel();
   ModelDescription description = architectureOf(stored, own).describe(stored, own);
   description.text = text;
-  System system = systemOf(own, vocabularies, description, stored, worker);
+  System system = systemOf(own, vocabularies, description, stored, worker, !pretrained);
   system.graph->getBackend()->getRandomGenerator()->setState(seed);
   if (pretrained) system.graph->load(pretrained->parametersKnownTo(*system.model), false);
   initialize(system, *system.model);
@@ -184,8 +196,9 @@ Ptr<ExpressionGraph> System::newGraph(size_t worker) const {
 }
 
 Ptr<const Framing> framingOf(const TextForm& form, const Vocabularies& vocabularies,
-                             Options& options) {
-  auto framing = New<const Framing>(form, vocabularies.source, vocabularies.target, options);
+                             Options& options, bool mayOmitTags) {
+  auto framing =
+      New<const Framing>(form, vocabularies.source, vocabularies.target, options, mayOmitTags);
   if (framing->dropsPrefix()) options.set("source-prefix", framing->prefix());
   return framing;
 }

@@ -51,7 +51,7 @@ struct System {
 
 /// It takes from the options a prefix that it has dropped, so that nothing carries that on.
 Ptr<const Framing> framingOf(const TextForm& form, const Vocabularies& vocabularies,
-                             Options& options);
+                             Options& options, bool mayOmitTags = false);
 
 void requireCommand(const Options& options, Command command);
 

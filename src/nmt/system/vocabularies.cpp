@@ -28,6 +28,16 @@ std::string adviceFor(const ModelFile& model) try {
   return {};
 }
 
+/// Special tokens often have no rows, and a few added ones may lack them.
+void requireRowsForText(const ModelFile& model, const Vocabulary& vocabulary) {
+  size_t lacking = 0;
+  for (Word word = vocabulary.rows(); word < vocabulary.size(); ++word)
+    lacking += vocabulary.isSpecial(word) || vocabulary.token(word).empty() ? 0 : 1;
+  if (10 * lacking <= vocabulary.rows()) return;
+  throwError("the vocabulary {} does not fit the model: it has {} tokens, and the model {}",
+             filePair(model.options, "vocabs")[0], vocabulary.size(), vocabulary.rows());
+}
+
 }  // namespace
 
 Vocabularies openVocabularies(const Options& options, const TokenLayout& layout) {
@@ -55,6 +65,11 @@ Vocabularies openVocabularies(const Options& options, const TokenLayout& layout)
 }
 
 Vocabularies openVocabulariesOf(const ModelFile& model, const Options& given) {
+  if (model.stored.isFolder && !model.options.has("vocabs"))
+    throwError(
+        "{} has no tokenizer: no tokenizer.json, spiece.model, sentencepiece.bpe.model or "
+        "vocab.json",
+        model.stored.origin);
   const auto open = [&] {
     try {
       return openVocabularies(model.options, model.description.text.layout);
@@ -70,7 +85,7 @@ Vocabularies openVocabulariesOf(const ModelFile& model, const Options& given) {
 // A table may rightly have more rows than its vocabulary, or fewer, but the usual cause is the
 // wrong file, which gives fluent nonsense. So either the model or the user has to vouch for it.
 void requireFit(const ModelFile& model, const Vocabularies& vocabularies, const Options& given) {
-  if (model.description.hasSpareRows) return;
+  if (model.description.hasSpareRows) return requireRowsForText(model, vocabularies.source);
   const std::vector<size_t> rows{vocabularies.source.rows(), vocabularies.target.rows()};
   const std::vector<size_t>& recorded = model.stored.vocabularies.sizes;
   for (size_t side = 0; side < 2; ++side) {
@@ -91,6 +106,13 @@ void requireFit(const ModelFile& model, const Vocabularies& vocabularies, const 
 }
 
 void requireSameTokens(const ModelFile& model, const Vocabularies& vocabularies) {
+  for (size_t side = 0;
+       side < 2 && model.stored.isFolder && !model.options.get<bool>("no-spm-encode"); ++side) {
+    if (sideOf(vocabularies, side).lacksSegmenter())
+      throwError(
+          "{} lacks the SentencePiece model that cuts its text, {}.spm or sentencepiece.bpe.model",
+          model.stored.origin, side == 0 ? "source" : "target");
+  }
   if (model.options.get<bool>("ignore-model-config")) return;
   const std::vector<uint32_t>& recorded = model.stored.vocabularies.checksums;
   for (size_t side = model.architecture.texts == 1 ? 1 : 0;

@@ -12,6 +12,10 @@
 namespace weft::nmt {
 
 struct Vocabularies {
+  VocabularyRecord record() const {
+    return {{source.size(), target.size()}, {source.checksum(), target.checksum()}};
+  }
+
   Vocabulary source, target;
 };
 
@@ -21,7 +25,7 @@ Vocabularies openVocabularies(const Options& options, const TokenLayout& layout 
 /// them.
 Vocabularies openVocabulariesOf(const ModelFile& model, const Options& given);
 void requireFit(const ModelFile& model, const Vocabularies& vocabularies, const Options& given);
-/// Throws if the model has recorded other tokens.
+/// Throws if the model has recorded other tokens, or if its folder lacks a part of its tokenizer.
 void requireSameTokens(const ModelFile& model, const Vocabularies& vocabularies);
 
 /// Copies into `folder` those of the two files that `isCopied` picks, with all that belongs to

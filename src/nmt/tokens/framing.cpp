@@ -53,7 +53,7 @@ Sentence Framing::Source::around(const Sentence& words) const {
 }
 
 Framing::Framing(const TextForm& form, Vocabulary source, const Vocabulary& target,
-                 const Options& options)
+                 const Options& options, bool mayOmitTags)
     : vocabulary_(std::move(source)),
       tasks_(form.tasks),
       prefix_(trimmed(options.get<std::string>("source-prefix"))),
@@ -74,9 +74,7 @@ Framing::Framing(const TextForm& form, Vocabulary source, const Vocabulary& targ
     return;
   }
   opening_ = target.opening();
-  // A model may learn to do without its tags.
-  needsTag_ =
-      tags_.size() > 1 && wanted.empty() && prefix_.empty() && options.command() != Command::train;
+  needsTag_ = tags_.size() > 1 && wanted.empty() && prefix_.empty() && !mayOmitTags;
   if (wanted.empty() || wanted == "none" || namesTarget(prefix_)) return;
   if (!tags_.empty()) {
     marker_ = requireLanguage(tags_, wanted, "target-lang").marker;
@@ -129,11 +127,13 @@ void Framing::chooseTask(const Options& options) {
   std::vector<std::string> pairs;
   pairs.reserve(tasks_.size());
   for (const TextForm::Task& task : tasks_) {
+    if (task.target.empty()) continue;
     pairs.push_back(fmt::format("{} to {}", task.source, task.target));
     if (source.empty() || matchLanguage({{task.source, task.source}}, source))
       targets.push_back({task.target, task.prefix});
   }
   const Language* found = matchLanguage(targets, target);
+  if (pairs.empty()) return;
   if (!found) {
     throwError(
         "the model has no task of translating {}to '{}'; it translates {}, and --source-prefix "
@@ -195,8 +195,7 @@ Framing::Source Framing::sourceOf(std::string_view line) const {
   }
   std::string_view prefix = prefix_;
   if (isPrefixInherited_ && lengthOfStart(line, prefix) > 0) prefix = {};
-  if (isPrefixInherited_ && hasTarget && namesTarget(prefix))
-    prefix.remove_prefix(lengthOfMarkers(prefix));
+  if (hasTarget && namesTarget(prefix)) prefix.remove_prefix(lengthOfMarkers(prefix));
 
   const Language* language = sourceLanguage();
   for (std::string_view* part : {&prefix, &line}) {
@@ -205,8 +204,12 @@ Framing::Source Framing::sourceOf(std::string_view line) const {
     language = own;
     part->remove_prefix(lengthOfStart(*part, own->marker));
   }
-  Source source{withPrefix(hasTarget ? "" : marker_, withPrefix(prefix, line))};
-  source.added = source.text.size() - line.size();
+  Source source{.added = std::string(hasTarget ? "" : marker_)};
+  source.added.append(source.added.empty() || prefix.empty() ? "" : " ").append(prefix);
+  // A segmenter would cut up a tag that came after other text.
+  const bool hasText = vocabulary_.lengthOfOwnTags(source.added) < source.added.size();
+  const size_t tags = vocabulary_.hasSegmenter() && hasText ? vocabulary_.lengthOfOwnTags(line) : 0;
+  source.text = std::string(line.substr(0, tags)) + withPrefix(source.added, line.substr(tags));
   if (tokens_.empty()) {
     source.before = vocabulary_.opening();
     return source;

@@ -19,15 +19,16 @@ class Framing {
     Sentence around(const Sentence& words) const;
 
     std::string text;
-    /// How many bytes at its start are not from the line.
-    size_t added = 0;
+    /// The part of it that is not from the line.
+    std::string added;
     Sentence before, after;
   };
 
   /// Throws if the options name a language that the model lacks. One that is missing is an Error
-  /// only when it is needed, since a line or a later call may bring it.
-  Framing(const TextForm& form, Vocabulary source, const Vocabulary& target,
-          const Options& options);
+  /// only when it is needed, since a line or a later call may bring it. A model that learns
+  /// its tags from a corpus `mayOmitTags` on some lines.
+  Framing(const TextForm& form, Vocabulary source, const Vocabulary& target, const Options& options,
+          bool mayOmitTags = false);
 
   /// A blank line gets nothing.
   Source sourceOf(std::string_view line) const;

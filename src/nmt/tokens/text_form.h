@@ -12,7 +12,7 @@ namespace weft::nmt {
 /// What a model reads and writes besides the text itself. Tags such as `>>deu<<` need no entry, as
 /// the vocabulary shows them.
 struct TextForm {
-  /// A translation that the model knows by the words that start its source.
+  /// What the model knows by the words that start its source. Only a translation has languages.
   struct Task {
     std::string source, target, prefix;
   };

@@ -66,8 +66,9 @@ Vocabulary::Tables::Tables(const std::string& file, const VocabularyOptions& opt
 
 void Vocabulary::Tables::readJson(const std::string& file, const Reserved& isReserved) {
   const bool isWhole = !file.ends_with("vocab.json");
-  json = isWhole ? JsonTokenizer(file, isReserved)
-                 : JsonTokenizer::fromMerges(file, tokenizerFile(file, "merges.txt"), isReserved);
+  json = std::make_unique<const JsonTokenizer>(
+      isWhole ? JsonTokenizer(file, isReserved)
+              : JsonTokenizer::fromMerges(file, tokenizerFile(file, "merges.txt"), isReserved));
   tokens = json->tokens();
   tokensOfFile = tokens.size();
   ids.reserve(tokens.size());

@@ -2,7 +2,6 @@
 
 #include <sentencepiece_processor.h>
 
-#include <optional>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -31,7 +30,7 @@ struct Vocabulary::Tables {
   std::string padding = "<pad>";
 
   /// At most one of these three cuts the text. A segmenter's ids are not those of the tokens.
-  std::optional<JsonTokenizer> json;
+  UPtr<const JsonTokenizer> json;
   UPtr<sentencepiece::SentencePieceProcessor> pieces;
   UPtr<sentencepiece::SentencePieceProcessor> segmenter;
   bool listsPieces = false;

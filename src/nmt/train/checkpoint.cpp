@@ -29,8 +29,7 @@ void writeModels(const fs::path& draft, const ProtectedFiles& inputs, const Syst
   const std::string suffix = model.extension();
   StoredModel stored = system.origin;
   stored.settings = carriedSettings(system.options);
-  stored.vocabularies = {{system.source.size(), system.target.size()},
-                         {system.source.checksum(), system.target.checksum()}};
+  stored.vocabularies = Vocabularies{system.source, system.target}.record();
   const auto write = [&](const fs::path& file, bool isForDecoding) {
     log.info("Saving model weights and runtime parameters to " + file.string());
     const std::string place = draft / file.filename();

@@ -113,6 +113,7 @@ struct Trainer::State {
       const ReadWatch watch = inputs.watch();
       made = prepareSystem(options, state.seedFor(Purpose::parameters), worker, team->rank() == 0,
                            log);
+      for (const std::string& warning : made->warnings) log.warn(warning);
       if (team->rank() == 0) checkTrainingOutputs(options, inputs);
     };
     byLeader(*team, make);

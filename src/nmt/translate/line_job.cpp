@@ -63,13 +63,15 @@ Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, co
   return words;
 }
 
+Framing::Source LineJob::framed(const Framing& framing, std::string_view text, size_t line) const
+    try {
+  return framing.sourceOf(text);
+} catch (const Error& error) {
+  throwError("line {}: {}", linesBefore_ + line + 1, error.what());
+}
+
 Sentence LineJob::encodeSource(const Framing& framing, std::string_view text, size_t line) {
-  Framing::Source source;
-  try {
-    source = framing.sourceOf(text);
-  } catch (const Error& error) {
-    throwError("line {}: {}", linesBefore_ + line + 1, error.what());
-  }
+  const Framing::Source source = framed(framing, text, line);
   const std::string_view tags =
       trimmed(std::string_view(source.text).substr(0, lengthOfTags(source.text)));
   if (!tags.empty() && system_.source.lengthOfOwnTags(tags) == 0)

@@ -29,6 +29,8 @@ class LineJob {
   /// How many lines of the stream came before the block in hand.
   size_t linesBefore() const { return linesBefore_; }
 
+  /// Its errors name that line of the block.
+  Framing::Source framed(const Framing& framing, std::string_view text, size_t line) const;
   /// Text of that line of the block. A source without words is its `</s>` alone.
   Sentence encodeSource(const Framing& framing, std::string_view text, size_t line);
   Sentence encodeTarget(const Framing& framing, std::string_view text, size_t line);

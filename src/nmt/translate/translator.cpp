@@ -144,6 +144,8 @@ struct Translator::State {
   void searchAll(const std::vector<std::string>& lines, const Poll& poll,
                  const std::function<void(size_t, uint64_t, const Worker&)>& start) {
     if (!std::ranges::all_of(lines, isUtf8)) throwError("the text to translate is not UTF-8");
+    // A wrong or missing language is found before any work, and at its first line.
+    for (size_t line = 0; line < lines.size(); ++line) job->framed(framing, lines[line], line);
     // Without one given it is drawn for each call, or forked processes would sample alike.
     const bool draws = seed == 0 && search->sampling.method != Sampling::Method::none;
     const uint64_t own = draws ? std::random_device()() : seed;
