@@ -54,7 +54,7 @@ void convertModel(const Options& given) {
     const Options resolved = resolveModels(given, unpacker);
     inputs.add(resolved);
     const ModelFile model(resolved.get<std::string>("from"), resolved);
-    model.parameters();
+    model.parameters();  // checks them, for both writers
     if (toFile) return writeModelFile(model, given, type, unpacker, inputs);
     if (model.stored.isFolder && type == Type::float32 && model.stored.arithmetic.empty() &&
         carriedSettings(given).empty())

@@ -6,7 +6,6 @@
 #include "log/log.h"
 #include "store/compact_weights.h"
 #include "store/package.h"
-#include "store/tensors.h"
 #include "system/generation.h"
 #include "system/settings.h"
 #include "text/byte_source.h"
@@ -40,18 +39,6 @@ Names addMarianVocabularies(FileSet& sideFiles, const Options& options, const st
 bool isLayerMatrix(std::string_view name) {
   const size_t at = name.find("_W");
   return at != std::string_view::npos && at + 3 >= name.size() && !name.ends_with("_Wt");
-}
-
-std::vector<io::Item> storedAs(Type type, const std::vector<io::LazyItem>& parameters,
-                               bool isForMarian) {
-  std::vector<io::Item> items;
-  if (type == Type::int8) items = compacted(parameters);
-  for (size_t i = 0; type != Type::int8 && i < parameters.size(); ++i) {
-    io::Item& item = items.emplace_back(floatsOf(parameters[i]));
-    if (!isForMarian || isLayerMatrix(item.name)) item.convert(type);
-  }
-  std::ranges::sort(items, {}, &io::Item::name);
-  return items;
 }
 
 /// `save` writes a plain file, which is compressed if `file`'s name says so.
@@ -108,7 +95,7 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
     stored = {.generation = generationOf(model.stored)};
     vocabularies = addMarianVocabularies(sideFiles, options, to);
   } else {
-    parameters = model.parameters();
+    parameters = model.description.parameters;
   }
   if (stored.hasConfig() && isIntgemm(type)) {
     throwError("Marian has no form for {}, and {} is Marian's; choose int8 or float16",
@@ -128,7 +115,10 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
   for (const auto& [file, contents] : sideFiles) inputs.requireSideFile(file);
   if (needsConfig) inputs.requireSideFile(config);
   writeCompressed(to, [&](const std::string& file) {
-    saveModel(file, storedAs(type, parameters, !stored.hasConfig()), stored, options);
+    std::vector<io::Item> items =
+        storedAs(type, parameters, stored.hasConfig() ? nullptr : isLayerMatrix);
+    std::ranges::sort(items, {}, &io::Item::name);
+    saveModel(file, std::move(items), stored, options);
   });
   for (const auto& [file, contents] : sideFiles) writeSideFile(file, contents);
   const auto isCopied = [&](const std::string& file, const char* option) {

@@ -2,7 +2,6 @@
 
 #include "store/compact_weights.h"
 #include "store/package.h"
-#include "store/tensors.h"
 #include "system/generation.h"
 #include "system/settings.h"
 #include "text/files.h"
@@ -58,13 +57,12 @@ void addSettings(FileSet& files, StoredModel& stored, Settings settings, const T
                               : generationOf(stored);
   generation.json.update(stored.generation.json);
   moveIntoGeneration(settings, generation, form);
-  // Transformers' own key is then the only one, so that the two cannot come to disagree.
-  if (const Language* target = framing.targetLanguage();
-      target && !form.layout.languageOf(target->marker).empty())
-    settings.erase("target-lang");
-  if (framing.targetLanguage())
+  if (const Language* target = framing.targetLanguage()) {
     generation.json[form.startsFromLanguage ? "decoder_start_token_id" : "forced_bos_token_id"] =
         framing.prompt().back();
+    // Transformers' own key is then the only one, so that the two cannot come to disagree.
+    if (!form.layout.languageOf(target->marker).empty()) settings.erase("target-lang");
+  }
   files[kGenerationFile] = generation.json.dump(2) + '\n';
   if (const char* name = "tokenizer_config.json";
       framing.sourceLanguage() && files.contains(name)) {
@@ -77,12 +75,8 @@ void addSettings(FileSet& files, StoredModel& stored, Settings settings, const T
 
 void writeWeights(const fs::path& folder, const ModelFile& model, Type type) {
   const auto tensorsOf = model.architecture.folderTensors;
-  const std::vector<io::LazyItem> tensors =
-      tensorsOf ? tensorsOf(model.stored, model.description) : model.parameters();
-  std::vector<io::Item> items;
-  if (type == Type::int8) items = compacted(tensors);
-  for (size_t i = 0; type != Type::int8 && i < tensors.size(); ++i)
-    items.emplace_back(floatsOf(tensors[i])).convert(type);
+  std::vector<io::Item> items =
+      storedAs(type, tensorsOf ? tensorsOf(model.stored, model.description) : model.parameters());
   io::addMetaToItems("pt", "special:format", items);
   io::saveItems(folder / (type == Type::int8 ? kCompactWeights : "model.safetensors"), items);
 }
@@ -104,7 +98,7 @@ void writeFolder(const ModelFile& model, const Options& options, const Vocabular
     const std::vector<std::string> names = filePair(options, "vocabs");
     StoredModel stored = model.stored;
     stored.isFolder = false;
-    if (model.stored.hasConfig()) stored.tensors = model.parameters();
+    if (model.stored.hasConfig()) stored.tensors = model.description.parameters;
     FileSet files = stored.hasConfig()
                         ? ownTokenizerFiles(names)
                         : architectureOfExports().fromMarian(stored, options, vocabularies.source,

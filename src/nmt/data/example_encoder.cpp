@@ -103,6 +103,7 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
   const Options& options = system.options;
   const Framing& framing = *system.framing;
   const Sentence& prompt = framing.prompt();
+  const size_t opening = framing.targetOf({}).size();
   std::vector<Framing::Source> framed;
   std::vector<std::string> texts[2];
   for (const NumberedRow& row : rows) {
@@ -132,7 +133,7 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
   Examples& examples = encoded.examples;
   for (size_t i = 0; i < rows.size(); ++i) {
     const TokenPlaces source(sources[i], maxLength, isReversed, framed[i].before.size());
-    const TokenPlaces target(targets[i], maxLength, isReversed, framing.targetOf({}).size());
+    const TokenPlaces target(targets[i], maxLength, isReversed, opening);
     const bool isEmpty = source.tokens == 0 || target.tokens == 0;
     const bool isLong = !isEmpty && std::max(source.tokens, target.tokens) >= maxLength;
     encoded.counts = encoded.counts + LineCounts{0, isLong, isEmpty};

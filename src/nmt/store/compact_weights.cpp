@@ -46,8 +46,6 @@ io::Item expanded(const io::Item& integers, const io::Item& scales) {
   return matrix;
 }
 
-}  // namespace
-
 std::vector<io::Item> compacted(const std::vector<io::LazyItem>& items) {
   constexpr int kLeastSide = 16;
   std::vector<io::Item> all;
@@ -74,6 +72,20 @@ std::vector<io::Item> compacted(const std::vector<io::LazyItem>& items) {
     });
     all.push_back(std::move(integers));
     all.push_back(std::move(scales));
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<io::Item> storedAs(Type type, const std::vector<io::LazyItem>& items,
+                               bool (*isConverted)(std::string_view name)) {
+  if (type == Type::int8) return compacted(items);
+  std::vector<io::Item> all;
+  all.reserve(items.size());
+  for (const io::LazyItem& item : items) {
+    all.push_back(floatsOf(item));
+    if (!isConverted || isConverted(item.name)) all.back().convert(type);
   }
   return all;
 }

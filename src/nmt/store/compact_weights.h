@@ -3,14 +3,18 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "weft/io.h"
 
 namespace weft::nmt {
 
-/// Vectors and the smallest matrices stay float32.
-std::vector<io::Item> compacted(const std::vector<io::LazyItem>& items);
+/// The items as a file holds them in that type. For int8 that is the form above, in which vectors
+/// and the smallest matrices stay float32. Any other type goes to those that `isConverted` picks,
+/// or to all.
+std::vector<io::Item> storedAs(Type type, const std::vector<io::LazyItem>& items,
+                               bool (*isConverted)(std::string_view name) = nullptr);
 /// Has each such pair read as one float32 matrix. False if there is none.
 bool expandCompact(std::vector<io::LazyItem>& items, const std::string& origin);
 

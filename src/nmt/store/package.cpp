@@ -19,14 +19,19 @@ namespace {
 namespace fs = std::filesystem;
 using Paths = std::vector<std::string>;
 
+/// Of a folder's configs for decoding, the usual names first.
+const std::initializer_list<const char*> kConfigPatterns{
+    "decoder.yml", "model.npz.decoder.yml", "*decoder.yml", "config.intgemm8bitalpha.yml",
+    "config*.yml"};
+
 /// The files that match the first of the patterns that any does, compressed or not.
-Paths matching(const fs::path& folder, std::initializer_list<std::string> patterns) {
-  for (const std::string& pattern : patterns) {
+Paths matching(const fs::path& folder, std::initializer_list<const char*> patterns) {
+  for (const char* pattern : patterns) {
     Paths found;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       const std::string name = unpackedName(entry.path().filename());
       const bool isUnpackedBeside = name != entry.path().filename() && fileExists(folder / name);
-      if (!isUnpackedBeside && fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD) == 0)
+      if (!isUnpackedBeside && fnmatch(pattern, name.c_str(), FNM_PERIOD) == 0)
         found.push_back(entry.path());
     }
     std::ranges::sort(found);
@@ -66,11 +71,10 @@ fs::path folderOf(const fs::path& file) {
   return file.has_parent_path() ? file.parent_path() : ".";
 }
 
-/// The folder's configs for decoding, those with the usual names first.
+/// Those of all the patterns.
 Paths configsIn(const fs::path& folder) {
   Paths configs;
-  for (const char* pattern : {"decoder.yml", "model.npz.decoder.yml", "*decoder.yml",
-                              "config.intgemm8bitalpha.yml", "config*.yml"}) {
+  for (const char* pattern : kConfigPatterns) {
     for (const std::string& file : matching(folder, {pattern})) {
       if (std::ranges::count(configs, file) == 0) configs.push_back(file);
     }
@@ -107,8 +111,7 @@ Settings completed(Settings settings, const fs::path& folder, bool needsVocabula
     throwError(
         "{} is a release for Moses and BPE, which weft does not apply to text; take one with "
         "SentencePiece, or name the vocabularies with --vocabs and give text that its "
-        "preprocess.sh "
-        "has cut",
+        "preprocess.sh has cut",
         folder.string());
   }
   if (needsVocabularies && !settings.contains("vocabs"))
@@ -144,8 +147,7 @@ Settings settingsOfFile(const fs::path& model, bool isDownload, bool needsVocabu
 Settings settingsOfFolder(const fs::path& folder, bool isDownload, bool needsVocabularies) {
   if (isHuggingFaceFolder(folder))
     return {{"models", {folder}}, {"vocabs", vocabulariesOfHuggingFace(folder)}};
-  Paths configs = matching(folder, {"decoder.yml", "model.npz.decoder.yml", "*decoder.yml",
-                                    "config.intgemm8bitalpha.yml", "config*.yml"});
+  Paths configs = matching(folder, kConfigPatterns);
   std::erase_if(configs, [](const std::string& file) {
     return !unpackedName(file).ends_with("decoder.yml") && modelsNamedIn(file).empty();
   });

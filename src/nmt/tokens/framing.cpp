@@ -137,8 +137,7 @@ void Framing::chooseTask(const Options& options) {
   if (!found) {
     throwError(
         "the model has no task of translating {}to '{}'; it translates {}, and --source-prefix "
-        "names "
-        "any other task",
+        "names any other task",
         source.empty() ? "" : fmt::format("from '{}' ", source), target,
         fmt::to_string(fmt::join(pairs, ", ")));
   }
