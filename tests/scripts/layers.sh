@@ -30,4 +30,11 @@ check data 'text|options|tokens|system'
 check translate 'text|options|log|tokens|search|system|data'
 check convert 'text|options|log|store|tokens|system'
 check train 'text|options|log|store|tokens|search|system|data'
+
+# Flags are parsed once, into the structs of options/parsed. Only an architecture reads its own, and
+# three files rank those that a model brings.
+if grep -rnE '\.get(List)?<[^(]*\([^)]|(options|given)\.(has|isInherited)\(' . |
+  grep -vE '^\./(options/|arch/|store/(package|marian_config)\.cpp|system/settings\.cpp)'; then
+  status=1
+fi
 exit $status

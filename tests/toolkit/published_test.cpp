@@ -80,6 +80,32 @@ TEST_F(Published, AConversionTakesTheShortlistAlong) {
   EXPECT_EQ(printed("echo a b c | weft translate --n-best -m far/m.bin"), restricted);
 }
 
+TEST_F(Published, AConversionLosesNoShortlistInSilence) {
+  train();
+  const std::string convert = "weft convert -f model.npz -t m.bin";
+  printed("echo 'A a 1' | gzip > lex.gz && echo A > broken");
+  EXPECT_TRUE(mentions(errorOf(convert + " -s lxe"), {"lxe"}));
+  EXPECT_TRUE(mentions(errorOf(convert + " -s broken"), {"broken"}));
+  EXPECT_FALSE(std::filesystem::exists("m.bin"));
+  const Lines restricted = printed("echo a b | weft translate --n-best -m model.npz -s lex.gz 2 1");
+  printed(convert + " -s lex.gz 2 1 && rm lex.gz");
+  EXPECT_EQ(printed("echo a b | weft translate --n-best -m m.bin"), restricted);
+
+  const Outcome lost = shell("echo 'shortlist: [gone]' >> model.npz.decoder.yml && " + convert);
+  EXPECT_EQ(lost.status, 0);
+  EXPECT_TRUE(mentions(lost.err, {"gets no shortlist", "gone"}));
+}
+
+TEST_F(Published, OnlyTranslatingTakesAFolderOfAnEnsemble) {
+  train();
+  printed("mkdir two && cp model.npz ???.yml two && cp model.npz two/other.npz");
+  write("two/decoder.yml", "models: [model.npz, other.npz]\nvocabs: [src.yml, trg.yml]\n");
+  EXPECT_TRUE(mentions(printed("echo a | weft translate --n-best -m two").at(0), {"F1="}));
+  for (const std::string command : {"score -t train.src train.trg -m", "convert -t m.bin -f",
+                                    "train -t train.src train.trg -m new.npz --pretrained-model"})
+    EXPECT_TRUE(mentions(errorOf("weft " + command + " two"), {"two is an ensemble"})) << command;
+}
+
 TEST_F(Published, EachLayoutOpensWithItsOwnSearch) {
   trainPieces("");
   printed(

@@ -45,11 +45,12 @@ TEST_F(Recipes, AlignmentsPointAtTheSameWordsWhenPiecesAreSampled) {
   train(flags);
   const nmt::System system = nmt::System::create(training(flags), 1, 0);
   ASSERT_EQ(system.source.encode("axya bxyb").size(), 3U);
-  const nmt::Columns columns(system.options, "train-sets");
+  const nmt::DataOptions data(system.options);
+  const nmt::Columns columns(data.corpus, 2);
   nmt::ParallelReader reader = columns.open();
   std::vector<nmt::NumberedRow> rows(50);
   for (nmt::NumberedRow& row : rows) reader.next(row.columns);
-  const nmt::Examples examples = nmt::encodeRows(system, columns, rows, 1).examples;
+  const nmt::Examples examples = nmt::encodeRows(system, data, columns, rows, 1).examples;
 
   const auto wordsOfPieces = [&](std::span<const nmt::Word> pieces) {
     std::vector<size_t> words;

@@ -20,13 +20,13 @@ using Names = std::vector<std::string>;
 
 /// Puts what a Hugging Face folder has for its text into Marian's formats, beside the model.
 /// Returns the names of the two vocabularies.
-Names addMarianVocabularies(FileSet& sideFiles, const Options& options, const std::string& model) {
-  const Names files = filePair(options, "vocabs");
+Names addMarianVocabularies(FileSet& sideFiles, const Names& files, const std::vector<size_t>& rows,
+                            const std::string& model) {
   Names vocabularies;
   for (const size_t side : {0, 1}) {
     const std::string stem = model + (side == 0 ? ".source" : ".target");
     std::vector<std::string> tokens = readTokens(files[side]);
-    tokens.resize(tableRows(options)[side]);
+    tokens.resize(rows[side]);
     vocabularies.push_back((files[0] == files[1] ? model : stem) + ".vocab.yml");
     sideFiles[vocabularies.back()] = formatTokens(tokens, VocabularyFormat::yaml);
     if (const std::string pieces = segmenterBeside(files[side], side == 0); !pieces.empty())
@@ -63,24 +63,36 @@ bool findsVocabularies(const std::string& model, const Names& vocabularies) try 
 
 }  // namespace
 
-void writeModelFile(const ModelFile& model, const Options& given, Type type,
-                    const Unpacker& unpacker, const ProtectedFiles& inputs) {
-  const auto to = given.get<std::string>("to");
-  Log log(given);
+void writeModelFile(const ModelFile& model, const ConversionOptions& conversion, Unpacker& unpacker,
+                    const ProtectedFiles& inputs) {
+  const std::string& to = conversion.to;
+  const Type type = conversion.type;
+  Log log(conversion.log);
   Options options = model.options;
-  Names vocabularies;
+  Names vocabularies, shortlist;
   VocabularyRecord record = model.stored.vocabularies;
+  const std::optional<ShortlistFile> listed = ShortlistFile::of(options);
   try {
-    const Vocabularies opened = openVocabulariesOf(model, given);
+    const Vocabularies opened = openVocabulariesOf(model);
     requireSameTokens(model, opened);
-    vocabularies = filePair(options, "vocabs");
+    vocabularies = opened.files.pair();
     // The size of its tables does not tell such a model's own vocabularies from others.
     if (model.description.hasSpareRows) record = opened.record();
-    framingOf(model.description.text, opened, options);
+    options = handedOn(options, Framing(model.description.text, opened.source, opened.target,
+                                        LanguageOptions(options)));
+    if (listed && !conversion.namesShortlist && !fileExists(listed->path)) {
+      log.warn(formatMessage("{} gets no shortlist, as there is no {}", to, listed->path));
+    } else if (listed) {
+      openShortlist(*listed, opened, unpacker);  // checks it
+      shortlist = listed->arguments;
+      shortlist.insert(shortlist.begin(), unpacker.plain(listed->path));
+    }
   } catch (const Error& error) {
     // A Marian file can be converted without them.
-    if (given.has("vocabs") || model.stored.hasConfig() || !vocabularies.empty()) throw;
-    if (options.has("vocabs"))
+    if (conversion.namesVocabularies || (listed && conversion.namesShortlist) ||
+        model.stored.hasConfig() || !vocabularies.empty())
+      throw;
+    if (!model.vocabularies.named.empty())
       log.warn(formatMessage("{} gets no vocabularies: {}", to, error.what()));
   }
 
@@ -93,25 +105,23 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
   FileSet sideFiles;
   if (becomesMarian) {
     stored = {.generation = generationOf(model.stored)};
-    vocabularies = addMarianVocabularies(sideFiles, options, to);
+    vocabularies = addMarianVocabularies(sideFiles, vocabularies, tableRows(options, 2), to);
   } else {
     parameters = model.description.parameters;
   }
   if (stored.hasConfig() && isIntgemm(type)) {
     throwError("Marian has no form for {}, and {} is Marian's; choose int8 or float16",
-               given.get<std::string>("from"), typeName(type));
+               conversion.from, typeName(type));
   }
   stored.settings = carriedSettings(options, becomesMarian);
 
-  Names shortlist = options.getList<std::string>("shortlist");
-  if (!shortlist.empty() && !fileExists(shortlist[0])) shortlist.clear();
   const std::string config = to + ".decoder.yml";
   // A config that an earlier model of this name has left would outrank the new one's settings.
   const bool hasConfig = fileExists(config) || fileExists(unpackedName(to) + ".decoder.yml");
   const bool needsConfig =
       !vocabularies.empty() &&
       (becomesMarian || hasConfig || !shortlist.empty() || !findsVocabularies(to, vocabularies));
-  inputs.requireOutputs(given);
+  inputs.requireOutputs(model.options);
   for (const auto& [file, contents] : sideFiles) inputs.requireSideFile(file);
   if (needsConfig) inputs.requireSideFile(config);
   writeCompressed(to, [&](const std::string& file) {
@@ -121,17 +131,18 @@ void writeModelFile(const ModelFile& model, const Options& given, Type type,
     saveModel(file, std::move(items), stored, options);
   });
   for (const auto& [file, contents] : sideFiles) writeSideFile(file, contents);
-  const auto isCopied = [&](const std::string& file, const char* option) {
+  const auto isCopied = [&](const std::string& file, bool isNamed) {
     const bool liesBeside =
         fs::equivalent(fs::absolute(file).parent_path(), fs::absolute(to).parent_path());
-    return !liesBeside &&
-           (given.has(option) || isPartOfModel(file, given.get<std::string>("from"), unpacker));
+    return !liesBeside && (isNamed || isPartOfModel(file, conversion.from, unpacker));
   };
   const fs::path folder = to + ".vocabs";
   if (needsConfig && !becomesMarian)
     vocabularies = copyVocabularies(
-        vocabularies, [&](const std::string& file) { return isCopied(file, "vocabs"); }, folder);
-  if (needsConfig && !shortlist.empty() && isCopied(shortlist[0], "shortlist")) {
+        vocabularies,
+        [&](const std::string& file) { return isCopied(file, conversion.namesVocabularies); },
+        folder);
+  if (needsConfig && !shortlist.empty() && isCopied(shortlist[0], conversion.namesShortlist)) {
     const std::string copy = to + ".shortlist" + (io::isBin(shortlist[0]) ? ".bin" : "");
     inputs.requireSideFile(copy);
     writeSideFile(copy, readBytes(std::exchange(shortlist[0], copy)));

@@ -83,8 +83,11 @@ void writeWeights(const fs::path& folder, const ModelFile& model, Type type) {
 
 }  // namespace
 
-void writeFolder(const ModelFile& model, const Options& options, const Vocabularies& vocabularies,
-                 const Framing& framing, Type type, const std::string& folder) {
+void writeFolder(const ModelFile& model, const Vocabularies& vocabularies, Type type,
+                 const std::string& folder) {
+  const Framing framing(model.description.text, vocabularies.source, vocabularies.target,
+                        LanguageOptions(model.options));
+  const Options options = handedOn(model.options, framing);
   const fs::path path =
       fs::path(folder).has_filename() ? fs::path(folder) : fs::path(folder).parent_path();
   if (fileExists(path) && !(fs::is_directory(path) && fs::is_empty(path)))
@@ -95,7 +98,7 @@ void writeFolder(const ModelFile& model, const Options& options, const Vocabular
     const auto hidden = io::Temporary::privateFolder(target.parent_path() / ".weft-");
     const std::string draft = hidden->path() + "/model";
     fs::create_directory(draft);
-    const std::vector<std::string> names = filePair(options, "vocabs");
+    const std::vector<std::string> names = vocabularies.files.pair();
     StoredModel stored = model.stored;
     stored.isFolder = false;
     if (model.stored.hasConfig()) stored.tensors = model.description.parameters;

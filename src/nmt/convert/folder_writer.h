@@ -6,9 +6,8 @@
 
 namespace weft::nmt {
 
-/// Writes a new Hugging Face folder, whole or not at all. `options` are the model's, as `framing`
-/// has left them, and `type` is float32, float16 or int8.
-void writeFolder(const ModelFile& model, const Options& options, const Vocabularies& vocabularies,
-                 const Framing& framing, Type type, const std::string& folder);
+/// Writes a new Hugging Face folder, whole or not at all. `type` is float32, float16 or int8.
+void writeFolder(const ModelFile& model, const Vocabularies& vocabularies, Type type,
+                 const std::string& folder);
 
 }  // namespace weft::nmt

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
+#include "options/parsed/conversion.h"
 #include "options/protected_files.h"
 #include "options/values.h"
-#include "options/yaml.h"
 #include "store/package.h"
+#include "system/settings.h"
 #include "system/system.h"
 #include "text/output.h"
 #include "weft/nmt/conversion.h"
@@ -17,11 +18,7 @@ std::string describeModel(const ModelFile& model) {
     if (value.is_primitive() && !value.is_null())
       text += fmt::format("{}: {}\n", key, value.dump());
   }
-  if (!model.stored.hasConfig()) {
-    text += emitOptions(model.options, [&](const Flag& flag) {
-      return flag.role == Role::architecture && model.options.has(std::string(flag.name));
-    });
-  }
+  if (!model.stored.hasConfig()) text += architectureConfig(model.options, false);
   for (const auto& [name, values] : model.stored.settings)
     text += fmt::format("setting: {}\n", asFlag(name, values));
   if (!model.stored.arithmetic.empty())
@@ -44,21 +41,23 @@ void inspectModel(const Options& given) {
   ProtectedFiles inputs(given);
   const ReadWatch watch = inputs.watch();
   Unpacker unpacker;
-  const Options options = resolveModels(given, unpacker);
-  inputs.add(options);
+  const ResolvedModels resolved = resolveModels(given, unpacker);
+  for (const std::string& file : resolved.files) inputs.add(file);
+  inputs.add(resolved.options);
   inputs.requireOutputs(given);
-  const auto models = options.getList<std::string>("models");
-  writeOutput(options.get<std::string>("output"), [&](const Writer& write) {
-    for (const std::string& file : models)
-      write(unpacker.withOrigins(describeModel(ModelFile(file, options))));
-    if (options.getList<std::string>("vocabs").empty()) {
-      for (const std::string& file : models) ModelFile(file, options).parameters();
+  writeOutput(InspectionOptions(given).output, [&](const Writer& write) {
+    std::vector<ModelFile> models;
+    models.reserve(resolved.files.size());
+    for (const std::string& file : resolved.files)
+      write(unpacker.withOrigins(describeModel(models.emplace_back(file, resolved.options))));
+    if (models[0].vocabularies.named.empty()) {
+      for (const ModelFile& model : models) model.parameters();
       inputs.requireOutputs(given);
       return write("No vocabularies were found; name them with --vocabs to have them checked.\n");
     }
     try {
-      const System system = System::load(options, models);
-      const std::vector<std::string> files = filePair(system.options, "vocabs");
+      const System system = System::load(resolved.options, resolved.files);
+      const std::vector<std::string> files = system.files.pair();
       for (const size_t side : {0, 1}) {
         const Vocabulary& vocabulary = side == 0 ? system.source : system.target;
         write(unpacker.withOrigins(fmt::format(
@@ -67,9 +66,10 @@ void inspectModel(const Options& given) {
             vocabulary.hasSegmenter() ? ", cut by " + segmenterBeside(files[side], side == 0)
                                       : "")));
       }
-      if (system.shortlist)
-        write(unpacker.withOrigins("Shortlist: " + options.getList<std::string>("shortlist")[0] +
-                                   '\n'));
+      if (const auto shortlist = ShortlistFile::of(resolved.options)) {
+        openShortlist(*shortlist, system, unpacker);
+        write(unpacker.withOrigins("Shortlist: " + shortlist->path + '\n'));
+      }
       inputs.requireOutputs(given);
       write("They fit together.\n");
     } catch (const Error& error) {

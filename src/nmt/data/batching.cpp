@@ -80,22 +80,4 @@ Plan planBatches(const SentencePairs& pairs, const BatchOptions& options, uint64
   return plan;
 }
 
-BatchOptions batchOptions(const Options& options) {
-  BatchOptions batches{.sentences = options.get<size_t>("mini-batch"),
-                       .sourceWords = options.get<size_t>("mini-batch-words"),
-                       .pool = options.get<size_t>("maxi-batch")};
-  const auto sort = options.get<std::string>("maxi-batch-sort");
-  if (sort == "src") batches.sort = BatchOptions::Sort::source;
-  if (sort == "none") batches.sort = BatchOptions::Sort::none;
-
-  if (options.command() != Command::train) {
-    batches.maxWords = kInferenceWords;
-  } else if (!options.get<bool>("no-shuffle")) {
-    const auto shuffle = options.get<std::string>("shuffle");
-    if (shuffle == "data") batches.shuffle = BatchOptions::Shuffle::data;
-    if (shuffle == "batches") batches.shuffle = BatchOptions::Shuffle::batches;
-  }
-  return batches;
-}
-
 }  // namespace weft::nmt

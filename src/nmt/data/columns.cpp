@@ -1,36 +1,32 @@
 #include "data/columns.h"
 
 #include <algorithm>
+#include <tuple>
 
+#include "options/parsed/tokens.h"
 #include "options/values.h"
-#include "system/system.h"
 #include "text/files.h"
+#include "weft/error.h"
 
 namespace weft::nmt {
 
-Columns::Columns(const Options& options, const std::string& name)
-    : files(options.getList<std::string>(name)) {
-  const bool isTraining = options.command() == Command::train && name == "train-sets";
-  const bool readsTsv = options.get<bool>("tsv") || options.getList<std::string>("train-sets") ==
-                                                        std::vector<std::string>{"stdin"};
-  if (readsTsv && files.empty() && name == "train-sets") files = {"stdin"};
-  const bool isTsv = readsTsv && files.size() == 1;
-  // An empty translation of an empty line gets its score, at the end of two files too.
-  if (options.command() == Command::score && !isTsv) form = ParallelReader::Form::lines;
-  const size_t sides = textCount(options);
-  if (isTsv) {
+Columns::Columns(const CorpusFiles& corpus, size_t sides) : files(corpus.files) {
+  if (!corpus.alignment.empty() && sides == 1)
+    throwError("option 'guided-alignment' needs a model with a source");
+  if (corpus.hasBlankEnd) form = ParallelReader::Form::lines;
+  if (corpus.isTsv) {
     fields = sides;
   } else {
-    files = filePair(options, name);
+    files = filePair(files, corpus.option, sides);
     if (files[0] == files[1]) files.pop_back();
     target = files.size() - 1;
   }
 
-  for (const auto& [option, column] :
-       {std::pair("guided-alignment", &alignment), {"data-weighting", &weights}}) {
-    const std::string value = isTraining ? options.get<std::string>(option) : "";
-    if (value.empty() || value == "none") continue;
-    if (!isTsv) {
+  for (const auto& [option, value, column] :
+       {std::tuple("guided-alignment", corpus.alignment, &alignment),
+        {"data-weighting", corpus.weights, &weights}}) {
+    if (value.empty()) continue;
+    if (!corpus.isTsv) {
       *column = files.size();
       files.push_back(value);
       continue;
@@ -41,7 +37,7 @@ Columns::Columns(const Options& options, const std::string& name)
     *column = static_cast<size_t>(field);
     ++fields;
   }
-  if (!isTsv) return;
+  if (!corpus.isTsv) return;
 
   std::vector<size_t> texts;
   for (size_t field = 0; field < fields; ++field) {
@@ -52,9 +48,9 @@ Columns::Columns(const Options& options, const std::string& name)
                fields - 1);
   source = texts.front();
   target = texts.back();
-  if (const auto given = options.get<size_t>("tsv-fields");
-      name == "train-sets" && given != 0 && given != fields)
-    throwError("option 'tsv-fields' is {}, but the other options make it {}", given, fields);
+  if (corpus.fields != 0 && corpus.fields != fields)
+    throwError("option 'tsv-fields' is {}, but the other options make it {}", corpus.fields,
+               fields);
 }
 
 bool Columns::canBeReadAgain() const {

@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
+#include "options/parsed/corpus.h"
 #include "text/parallel_reader.h"
-#include "weft/nmt/options.h"
 
 namespace weft::nmt {
 
 /// Which files, or fields of one file, hold the parts of a corpus.
 struct Columns {
-  /// Of `train-sets` or `valid-sets`.
-  Columns(const Options& options, const std::string& name);
+  /// For a model of so many texts.
+  Columns(const CorpusFiles& corpus, size_t sides);
 
   ParallelReader open() const { return ParallelReader(files, fields, form); }
   const std::string& fileOf(size_t column) const { return files[fields > 1 ? 0 : column]; }

@@ -6,14 +6,15 @@
 
 namespace weft::nmt {
 
-Epoch::Epoch(const System& system, const BatchOptions& batches, uint64_t seed,
+Epoch::Epoch(const System& system, DataOptions options, uint64_t seed,
              const std::function<void()>& whileWaiting)
     : system_(system),
-      columns_(system.options, "train-sets"),
-      batches_(batches),
+      options_(std::move(options)),
+      columns_(options_.corpus, system.files.texts),
+      batches_(options_.batches),
       seed_(seed),
       whileWaiting_(whileWaiting),
-      rows_(system.options, columns_, seedOf(seed, 0), abandoned_) {
+      rows_(options_, columns_, seedOf(seed, 0), abandoned_) {
   if (batches_.shuffle == BatchOptions::Shuffle::data)
     batches_.shuffle = BatchOptions::Shuffle::batches;  // the rows come shuffled
 }
@@ -52,7 +53,7 @@ void Epoch::readAhead(uint64_t firstLine, const BatchOptions& pooledBy) {
 
 EncodedRows Epoch::readPool(uint64_t firstLine, size_t lines) {
   constexpr size_t kRowsAtOnce = 1024;
-  const size_t threads = std::min(system_.options.get<size_t>("data-threads"), availableThreads());
+  const size_t threads = std::min(options_.threads, availableThreads());
   EncodedRows pool;
   std::deque<std::future<EncodedRows>> encoding;
   const auto collect = [&] {
@@ -71,7 +72,7 @@ EncodedRows Epoch::readPool(uint64_t firstLine, size_t lines) {
     isFull = rows.size() == kRowsAtOnce;
     if (encoding.size() >= threads) collect();
     encoding.push_back(std::async(std::launch::async, encodeRows, std::cref(system_),
-                                  std::cref(columns_), std::move(rows),
+                                  std::cref(options_), std::cref(columns_), std::move(rows),
                                   seedOf(seedOf(seed_, 1), rowsRead_)));
   }
   while (!encoding.empty()) collect();

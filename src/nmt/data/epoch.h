@@ -26,7 +26,7 @@ struct CorpusPosition {
 /// throw.
 class Epoch {
  public:
-  Epoch(const System& system, const BatchOptions& batches, uint64_t seed,
+  Epoch(const System& system, DataOptions options, uint64_t seed,
         const std::function<void()>& whileWaiting);
   Epoch(const Epoch&) = delete;
   Epoch& operator=(const Epoch&) = delete;
@@ -51,6 +51,7 @@ class Epoch {
   void takePool();
 
   const System& system_;
+  const DataOptions options_;
   const Columns columns_;
   BatchOptions batches_;
   uint64_t seed_;

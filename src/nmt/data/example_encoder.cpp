@@ -9,19 +9,6 @@
 namespace weft::nmt {
 namespace {
 
-/// Of the source and the target.
-std::vector<float> samplingAlphas(const Options& options) {
-  std::vector<float> alphas = options.getList<float>("sentencepiece-alphas");
-  if (alphas.size() > 2) throwError("option 'sentencepiece-alphas' takes one value for each side");
-  alphas.resize(2);
-  if (textCount(options) == 1) alphas[1] = alphas[0];
-  return alphas;
-}
-
-bool weighsWords(const Options& options) {
-  return options.get<std::string>("data-weighting-type") == "word";
-}
-
 /// Where the tokens of a text end up in a sentence that may be cropped, reversed, and put after
 /// `before` other tokens.
 struct TokenPlaces {
@@ -92,15 +79,8 @@ std::vector<float> placedWeights(std::string_view line, const TokenPlaces& targe
 
 }  // namespace
 
-void checkAnnotations(const Options& options, const Columns& columns) {
-  samplingAlphas(options);
-  if (columns.alignment && textCount(options) == 1)
-    throwError("option 'guided-alignment' needs a model with a source");
-}
-
-EncodedRows encodeRows(const System& system, const Columns& columns,
+EncodedRows encodeRows(const System& system, const DataOptions& options, const Columns& columns,
                        const std::vector<NumberedRow>& rows, uint64_t seed) {
-  const Options& options = system.options;
   const Framing& framing = *system.framing;
   const Sentence& prompt = framing.prompt();
   const size_t opening = framing.targetOf({}).size();
@@ -115,20 +95,19 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
     texts[0].push_back(framed.back().text);
     texts[1].push_back(composed(row.columns[columns.target]));
   }
-  const std::vector<float> alphas = samplingAlphas(options);
-  const bool byWord = columns.weights && weighsWords(options);
+  const bool hasSource = system.files.texts == 2;
+  const bool byWord = columns.weights && options.weighsWords;
   std::vector<Overlaps> ofSources, ofTargets;
-  const std::vector<Sentence> targets = system.target.sample(
-      texts[1], alphas[1], seedOf(seed, 1), columns.alignment || byWord ? &ofTargets : nullptr);
+  const std::vector<Sentence> targets =
+      system.target.sample(texts[1], options.alphas[hasSource ? 1 : 0], seedOf(seed, 1),
+                           columns.alignment || byWord ? &ofTargets : nullptr);
   const std::vector<Sentence> sources =
-      textCount(options) == 1 ? targets
-                              : system.source.sample(texts[0], alphas[0], seedOf(seed, 0),
-                                                     columns.alignment ? &ofSources : nullptr);
+      hasSource ? system.source.sample(texts[0], options.alphas[0], seedOf(seed, 0),
+                                       columns.alignment ? &ofSources : nullptr)
+                : targets;
 
-  const auto maxLength = options.get<size_t>("max-length");
-  const bool crops = options.get<bool>("max-length-crop");
-  const bool isReversed = options.get<bool>("right-left");
-
+  const size_t maxLength = system.limit.tokens;
+  const bool isReversed = system.files.isReversed;
   EncodedRows encoded{.counts = {rows.size()}};
   Examples& examples = encoded.examples;
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -137,7 +116,7 @@ EncodedRows encodeRows(const System& system, const Columns& columns,
     const bool isEmpty = source.tokens == 0 || target.tokens == 0;
     const bool isLong = !isEmpty && std::max(source.tokens, target.tokens) >= maxLength;
     encoded.counts = encoded.counts + LineCounts{0, isLong, isEmpty};
-    if (isEmpty || (isLong && !crops)) continue;
+    if (isEmpty || (isLong && !system.limit.crops)) continue;
 
     const auto annotate = [&](std::optional<size_t> column, auto& list, const auto& parse) {
       try {

@@ -23,11 +23,8 @@ struct EncodedRows {
   LineCounts counts;
 };
 
-/// Throws if the options for sampling and alignments do not fit the model.
-void checkAnnotations(const Options& options, const Columns& columns);
-
-/// Turns rows into examples, as the options of training say. Any thread may call it.
-EncodedRows encodeRows(const System& system, const Columns& columns,
+/// Turns rows into examples. Any thread may call it.
+EncodedRows encodeRows(const System& system, const DataOptions& options, const Columns& columns,
                        const std::vector<NumberedRow>& rows, uint64_t seed);
 
 }  // namespace weft::nmt

@@ -2,9 +2,6 @@
 
 #include <zlib.h>
 
-#include <cstdlib>
-
-#include "data/batching.h"
 #include "data/packing.h"
 #include "data/seeds.h"
 #include "text/files.h"
@@ -18,12 +15,6 @@ uint64_t withRow(uint64_t fingerprint, const ParallelReader::Row& row) {
     fingerprint =
         seedOf(fingerprint, crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
   return fingerprint;
-}
-
-std::string temporaryFolder(const Options& options) {
-  if (auto own = options.get<std::string>("tempdir"); !own.empty()) return own;
-  const char* system = std::getenv("TMPDIR");
-  return system && *system != '\0' ? system : "/tmp";
 }
 
 }  // namespace
@@ -42,15 +33,12 @@ std::optional<CorpusSummary> checkCorpus(const Columns& columns) {
   return summary;
 }
 
-RowStream::RowStream(const Options& options, const Columns& columns, uint64_t seed,
+RowStream::RowStream(const DataOptions& options, const Columns& columns, uint64_t seed,
                      const std::atomic<bool>& abandoned)
     : reader_(columns.open()), seed_(seed), abandoned_(abandoned) {
   // A pipe may have no end.
-  if (batchOptions(options).shuffle != BatchOptions::Shuffle::data || !columns.canBeReadAgain())
-    return;
-  shuffled_.emplace(
-      options.get<bool>("shuffle-in-ram") ? SIZE_MAX : options.get<size_t>("shuffle-memory") << 20,
-      temporaryFolder(options));
+  if (options.batches.shuffle == BatchOptions::Shuffle::data && columns.canBeReadAgain())
+    shuffled_.emplace(options.shuffledBytes, options.temporaryFolder);
 }
 
 bool RowStream::read(NumberedRow& row) {

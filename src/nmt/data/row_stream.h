@@ -28,7 +28,7 @@ std::optional<CorpusSummary> checkCorpus(const Columns& columns);
 class RowStream {
  public:
   /// It ends early once `abandoned` is set.
-  RowStream(const Options& options, const Columns& columns, uint64_t seed,
+  RowStream(const DataOptions& options, const Columns& columns, uint64_t seed,
             const std::atomic<bool>& abandoned);
 
   /// For a pipe: a fingerprint of its first lines, which `next` still gives.

@@ -45,29 +45,26 @@ Sinks withFile(Sinks sinks, const std::string& file) {
   return sinks;
 }
 
-Ptr<spdlog::logger> loggerOf(const Sinks& sinks, const Options& options) {
+Ptr<spdlog::logger> loggerOf(const Sinks& sinks, const std::string& level) {
   auto logger = New<spdlog::logger>("weft", sinks.begin(), sinks.end());
   logger->set_pattern("[%Y-%m-%d %T] %v");
-  logger->set_level(spdlog::level::from_str(options.get<std::string>("log-level")));
+  logger->set_level(spdlog::level::from_str(level));
   logger->flush_on(spdlog::level::trace);
   return logger;
 }
 
 }  // namespace
 
-Log::Log(const Options& options) {
-  const Sinks files = withFile({}, options.get<std::string>("log"));
+Log::Log(const LogOptions& options) {
+  const Sinks files = withFile({}, options.file);
   Sinks all = files;
-  const bool quiet = options.get<bool>("quiet");
-  if (!quiet) all.push_back(New<spdlog::sinks::stderr_sink_mt>());
+  if (!options.isQuiet) all.push_back(New<spdlog::sinks::stderr_sink_mt>());
   const bool terminal = isatty(STDERR_FILENO) != 0;
-  const bool training = options.command() == Command::train;
 
-  general_ = loggerOf(all, options);
-  validation_ =
-      loggerOf(withFile(all, training ? options.get<std::string>("valid-log") : ""), options);
-  records_ = loggerOf(terminal ? files : all, options);
-  wantsBar_ = terminal && !quiet && general_->should_log(spdlog::level::info);
+  general_ = loggerOf(all, options.level);
+  validation_ = loggerOf(withFile(all, options.validationFile), options.level);
+  records_ = loggerOf(terminal ? files : all, options.level);
+  wantsBar_ = terminal && !options.isQuiet && general_->should_log(spdlog::level::info);
 }
 
 Log::~Log() { hideProgress(); }

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "log/progress_bar.h"
+#include "options/parsed/logging.h"
 #include "weft/handles.h"
-#include "weft/nmt/options.h"
 
 namespace spdlog {
 class logger;
@@ -17,7 +17,7 @@ namespace weft::nmt {
 /// Time-stamped lines on stderr and in the log files, and on a terminal a progress bar.
 class Log {
  public:
-  explicit Log(const Options& options);
+  explicit Log(const LogOptions& options);
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
   ~Log();

@@ -18,6 +18,7 @@ class ProtectedFiles {
   explicit ProtectedFiles(const Options& options) { add(options); }
 
   void add(const Options& options);
+  void add(const std::string& file);
   /// Adds all that this thread reads while the result lives, such as the files of a model's folder.
   ReadWatch watch();
   /// For those that training rewrites on purpose.
@@ -32,8 +33,6 @@ class ProtectedFiles {
   void requireOutputs(const Options& options, const std::vector<std::string>& others = {}) const;
 
  private:
-  void add(const std::string& file);
-
   /// By device and inode.
   std::map<std::pair<dev_t, ino_t>, std::string> files_;
 };

@@ -185,29 +185,23 @@ Settings settingsOfModel(const std::string& path, bool needsVocabularies, Unpack
 
 }  // namespace
 
-Options resolveModels(Options options, Unpacker& unpacker) {
-  const Command command = options.command();
-  const std::string name = modelOption(command);
-  Paths models;
-  for (const std::string& path : options.getList<std::string>(name)) {
+ResolvedModels resolveModels(const Options& given, Unpacker& unpacker) {
+  const std::string name = modelOption(given.command());
+  const Paths named = given.getList<std::string>(name);
+  ResolvedModels resolved{.options = given};
+  auto& [files, options] = resolved;
+  for (const std::string& path : named) {
     Settings settings = settingsOfModel(path, !options.has("vocabs"), unpacker);
-    if (options.getList<std::string>(name).size() > 1 && settings["models"].size() == 1)
-      settings.erase("weights");
+    if (named.size() > 1 && settings["models"].size() == 1) settings.erase("weights");
     for (const auto& [key, values] : settings) {
-      if (models.empty() && key != "models" && !values.empty()) options.inherit(key, values);
+      if (files.empty() && key != "models" && !values.empty()) options.inherit(key, values);
     }
-    for (const std::string& model : settings["models"]) models.push_back(unpacker.plain(model));
+    for (const std::string& model : settings["models"]) files.push_back(unpacker.plain(model));
   }
-  if (models.empty()) throwError("option '{}' needs a model: a file, a folder or an archive", name);
-  options.set(name, models);
-
-  if (Paths shortlist =
-          findFlag(command, "shortlist") ? options.getList<std::string>("shortlist") : Paths();
-      !shortlist.empty()) {
-    shortlist[0] = unpacker.plain(shortlist[0]);
-    options.set("shortlist", shortlist);
-  }
-  return options;
+  if (files.empty()) throwError("option '{}' needs a model: a file, a folder or an archive", name);
+  if (files.size() > 1 && !requireFlag(given.command(), name).domain.list)
+    throwError("{} is an ensemble; name one of its models", named[0]);
+  return resolved;
 }
 
 void requireModel(const std::string& path) try {

@@ -10,9 +10,14 @@
 
 namespace weft::nmt {
 
-/// `options` in which each model is a plain file or a Hugging Face folder, and the shortlist is a
-/// plain file. They inherit what the first model's folder or config says.
-Options resolveModels(Options options, Unpacker& unpacker);
+struct ResolvedModels {
+  /// Each is a plain file or a Hugging Face folder.
+  std::vector<std::string> files;
+  /// Those that were given, which inherit what the first model's folder or config says.
+  Options options;
+};
+
+ResolvedModels resolveModels(const Options& given, Unpacker& unpacker);
 
 /// Throws if there is no such file or folder, and says how to fetch what may be a name on the hub.
 void requireModel(const std::string& path);

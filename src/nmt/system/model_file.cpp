@@ -6,31 +6,12 @@
 #include <climits>
 #include <map>
 
-#include "options/yaml.h"
 #include "store/tensors.h"
 #include "system/generation.h"
 #include "system/settings.h"
 
 namespace weft::nmt {
 namespace {
-
-Options withStoredArchitecture(const StoredModel& stored, Options options) {
-  // Flags must not change what config.json leaves unsaid.
-  for (const Flag& flag : allFlags()) {
-    const std::string name(flag.name);
-    if (flag.role == Role::architecture && stored.hasConfig() && options.has(name))
-      options.set(name, Options(options.command()).getList<std::string>(name));
-  }
-  if (stored.hasConfig() || options.get<bool>("ignore-model-config")) return options;
-  const std::string origin = stored.origin + ", special:model.yml";
-  forEachEntry(parseMapping(stored.yaml, origin), origin,
-               [&](const std::string& key, const YAML::Node& node) {
-                 const Flag* flag = findFlag(options.command(), key);
-                 if (flag && (flag->role == Role::architecture || flag->role == Role::lacking))
-                   options.set(key, scalarsOf(key, node));
-               });
-  return options;
-}
 
 std::map<std::string, Shape> parameterShapes(const Model& model) {
   const auto scratch = New<ExpressionGraph>(true);
@@ -67,18 +48,24 @@ void createParameters(const Model& model, const Ptr<ExpressionGraph>& graph) {
   }
 }
 
-ModelFile::ModelFile(StoredModel model, Options given)
+ModelFile::ModelFile(StoredModel model, const Options& given)
     : stored(std::move(model)),
-      options(withStoredArchitecture(stored, std::move(given))),
-      architecture(architectureOf(stored, options)) {
+      options(withStoredArchitecture(stored, given)),
+      architecture(architectureOf(stored, options)),
+      description(describe()),
+      vocabularies(options, architecture.texts),
+      statedRows(tableRows(given, architecture.texts)) {}
+
+ModelDescription ModelFile::describe() {
   if (stored.tensors.empty())
     throwError("{} is not a translation model: it has no weights", stored.origin);
-  description = architecture.describe(stored, options.set("dim-vocabs", {"0", "0"}));
-  options.set("dim-vocabs", {std::to_string(description.lexicon.source.words),
-                             std::to_string(description.lexicon.target.words)});
+  ModelDescription own = architecture.describe(stored, options.set("dim-vocabs", {"0", "0"}));
+  options.set("dim-vocabs",
+              {std::to_string(own.lexicon.source.words), std::to_string(own.lexicon.target.words)});
   if (const JsonConfig generation = generationOf(stored); generation.has("forced_bos_token_id"))
-    description.text.forcedStart = generation.count("forced_bos_token_id", {}, 0);
-  inheritSettings(options, stored, description.text);
+    own.text.forcedStart = generation.count("forced_bos_token_id", {}, 0);
+  inheritSettings(options, stored, own.text);
+  return own;
 }
 
 const std::vector<io::LazyItem>& ModelFile::parameters() const {
@@ -111,11 +98,8 @@ std::vector<io::Item> ModelFile::parametersKnownTo(const Model& model) const {
 void saveModel(const std::string& file, std::vector<io::Item> parameters, StoredModel stored,
                const Options& options) {
   // Marian must refuse a model that it would run wrongly.
-  stored.yaml = stored.hasConfig() ? "type: weft\n" : emitOptions(options, [](const Flag& flag) {
-    return flag.role == Role::architecture;
-  });
-  if (stored.vocabularies.sizes == options.getList<size_t>("dim-vocabs"))
-    stored.vocabularies.sizes.clear();
+  stored.yaml = stored.hasConfig() ? "type: weft\n" : architectureConfig(options);
+  if (stored.vocabularies.sizes == tableRows(options, 2)) stored.vocabularies.sizes.clear();
   stored.save(file, std::move(parameters));
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "arch/architecture.h"
+#include "options/parsed/tokens.h"
 
 namespace weft::nmt {
 
@@ -12,7 +13,7 @@ struct ModelFile {
   /// An .npz, a .bin or a Hugging Face folder.
   ModelFile(const std::string& file, const Options& given)
       : ModelFile(StoredModel::open(file), given) {}
-  ModelFile(StoredModel model, Options given);
+  ModelFile(StoredModel model, const Options& given);
 
   /// The description's parameters, after checking that they are exactly those that its model uses.
   const std::vector<io::LazyItem>& parameters() const;
@@ -25,6 +26,14 @@ struct ModelFile {
   Options options;
   const Architecture& architecture;
   ModelDescription description;
+  /// By those options.
+  VocabularyFiles vocabularies;
+  /// The sizes of the tables that the given options had.
+  std::vector<size_t> statedRows;
+
+ private:
+  /// Also gives the options what only the description tells.
+  ModelDescription describe();
 };
 
 /// Writes an .npz or a .bin, with the architecture of `stored` or, if that has no config, of the

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "options/yaml.h"
 #include "system/generation.h"
 
 namespace weft::nmt {
@@ -23,6 +24,24 @@ std::string pathFrom(const std::filesystem::path& folder, const std::filesystem:
 }
 
 }  // namespace
+
+Options withStoredArchitecture(const StoredModel& stored, Options options) {
+  // Flags must not change what config.json leaves unsaid.
+  for (const Flag& flag : allFlags()) {
+    const std::string name(flag.name);
+    if (flag.role == Role::architecture && stored.hasConfig() && options.has(name))
+      options.set(name, Options(options.command()).getList<std::string>(name));
+  }
+  if (stored.hasConfig() || options.get<bool>("ignore-model-config")) return options;
+  const std::string origin = stored.origin + ", special:model.yml";
+  forEachEntry(parseMapping(stored.yaml, origin), origin,
+               [&](const std::string& key, const YAML::Node& node) {
+                 const Flag* flag = findFlag(options.command(), key);
+                 if (flag && (flag->role == Role::architecture || flag->role == Role::lacking))
+                   options.set(key, scalarsOf(key, node));
+               });
+  return options;
+}
 
 void inheritSettings(Options& options, const StoredModel& stored, const TextForm& form) {
   Settings carried = stored.settings;
@@ -53,6 +72,44 @@ void inheritSettings(Options& options, const StoredModel& stored, const TextForm
     options.assume("beam-size", "4").assume("normalize", "1").assume("split-sentences", "true");
 }
 
+Options withBaseModel(Options options, const Options& base) {
+  for (const auto& [name, values] : carriedSettings(base)) options.inherit(name, values);
+  if (options.has("type")) return options;
+  for (const Flag& flag : allFlags()) {
+    const std::string name(flag.name);
+    if (flag.role == Role::architecture && !options.has(name))
+      options.set(name, base.getList<std::string>(name));
+  }
+  return options;
+}
+
+// Another limit would change the batches of the epoch under way.
+Options withLimitOfRun(Options options, const std::string& config) {
+  if (const auto limit = savedOption(config, "max-length"); limit && !options.has("max-length"))
+    options.set("max-length", *limit);
+  return options;
+}
+
+std::optional<std::string> savedOption(const std::string& config, const char* name) {
+  if (!fileExists(config)) return std::nullopt;
+  const YAML::Node saved = readMapping(config);
+  return saved.IsMap() && saved[name] ? std::optional(saved[name].Scalar()) : std::nullopt;
+}
+
+std::vector<std::string> overruledSettings(const Options& member, const Options& first) {
+  std::vector<std::string> names{"source-lang", "target-lang", "source-prefix"};
+  std::erase_if(names, [&](const std::string& name) {
+    return !member.isInherited(name) ||
+           member.get<std::string>(name) == first.get<std::string>(name);
+  });
+  return names;
+}
+
+Options handedOn(Options options, const Framing& framing) {
+  if (framing.dropsPrefix()) options.set("source-prefix", framing.prefix());
+  return options;
+}
+
 Settings carriedSettings(const Options& options, bool hasLostItsKind) {
   const Options usual(options.command());
   Settings settings;
@@ -65,6 +122,20 @@ Settings carriedSettings(const Options& options, bool hasLostItsKind) {
       settings[name] = {value};
   }
   return settings;
+}
+
+std::string architectureConfig(const Options& options, bool withDefaults) {
+  return emitOptions(options, [&](const Flag& flag) {
+    return flag.role == Role::architecture && (withDefaults || options.has(std::string(flag.name)));
+  });
+}
+
+std::string trainingConfig(Options options) {
+  for (const auto& [name, values] : options.unconfirmed()) options.set(name, values);
+  // Read again, the default of a carried option would count as a choice.
+  return emitOptions(options, [&](const Flag& flag) {
+    return flag.role != Role::carried || options.has(std::string(flag.name));
+  });
 }
 
 std::string decoderConfig(const Settings& carried, const std::string& model,

@@ -4,31 +4,31 @@
 #include <optional>
 #include <utility>
 
+#include "options/parsed/translation.h"
 #include "options/protected_files.h"
 #include "store/package.h"
 #include "store/tensors.h"
 #include "system/generation.h"
 #include "system/settings.h"
-#include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
 
-System systemOf(Options options, const Vocabularies& vocabularies,
+System systemOf(const Options& options, const Vocabularies& vocabularies,
                 const ModelDescription& description, const StoredModel& stored, size_t worker,
                 bool mayOmitTags) {
-  System system{.options = options,
-                .source = vocabularies.source,
-                .target = vocabularies.target,
-                .graph = createGraph(options, options.command() != Command::train, worker),
-                .model = description.model,
-                .lexicon = description.lexicon,
-                .text = description.text,
-                .rules = rulesOfGeneration(stored, vocabularies.target),
-                .origin = {.config = stored.config, .generation = stored.generation},
-                .warnings = description.warnings};
+  System system{vocabularies, options, DeviceOptions(options, stored.arithmetic),
+                LengthLimit(options)};
+  system.graph = createGraph(system.devices, worker);
+  system.model = description.model;
+  system.lexicon = description.lexicon;
+  system.text = description.text;
+  system.rules = rulesOfGeneration(stored, system.target);
+  system.origin = {.config = stored.config, .generation = stored.generation};
+  system.warnings = description.warnings;
   if (options.command() != Command::inspect)
-    system.framing = framingOf(system.text, vocabularies, system.options, mayOmitTags);
+    system.framing = New<const Framing>(system.text, system.source, system.target,
+                                        LanguageOptions(options), mayOmitTags);
   if (system.source.hasSegmenter() != system.target.hasSegmenter() &&
       (system.source.lacksSegmenter() || system.target.lacksSegmenter()))
     system.warnings.push_back(formatMessage(
@@ -44,19 +44,6 @@ void initialize(const System& system, const Model& model) {
   system.graph->forward();
   system.graph->clear();
   system.graph->setTraining(true);
-}
-
-Options withArchitectureOf(const ModelFile& pretrained, Options options) {
-  if (pretrained.stored.hasConfig()) return pretrained.options;
-  for (const auto& [name, values] : carriedSettings(pretrained.options))
-    options.inherit(name, values);
-  if (options.has("type")) return options;
-  for (const Flag& flag : allFlags()) {
-    const std::string name(flag.name);
-    if (flag.role == Role::architecture && !options.has(name))
-      options.set(name, pretrained.options.getList<std::string>(name));
-  }
-  return options;
 }
 
 void addMember(System& system, const ModelFile& file, const std::string& nameSpace, float weight) {
@@ -91,29 +78,6 @@ void warmUp(const System& system, const Ptr<ExpressionGraph>& graph) {
   }
 }
 
-// Unless the user says otherwise, a quantized model runs in integers.
-void chooseArithmetic(Options& options, const StoredModel& model) {
-  if (options.has("gemm-type") || productType(options) != "float32" ||
-      (options.command() != Command::translate && options.command() != Command::score))
-    return;
-  if (!model.arithmetic.empty()) options.set("gemm-type", model.arithmetic);
-  auto precision = options.get<std::string>("gemm-precision");
-  for (const std::string_view name : splitAt(kPrecisionSwitches, ' ')) {
-    if (precision.empty() && options.get<bool>(std::string(name))) precision = name;
-  }
-  const bool isInt8 = precision.starts_with("int8") || precision == "optimize8";
-  if (!precision.empty()) options.set("gemm-type", isInt8 ? "int8" : precision);
-}
-
-std::vector<float> weightsOf(const Options& options, size_t models) {
-  std::vector<float> weights;
-  if (options.command() == Command::translate) weights = options.getList<float>("weights");
-  if (weights.empty()) weights.assign(models, 1);
-  if (weights.size() != models)
-    throwError("option 'weights' has {} entries for {} models", weights.size(), models);
-  return weights;
-}
-
 }  // namespace
 
 System System::open(const Options& options, Command command) {
@@ -122,10 +86,12 @@ System System::open(const Options& options, Command command) {
   const ReadWatch watch = inputs.watch();
   Unpacker unpacker;
   try {
-    const Options resolved = resolveModels(options, unpacker);
-    System system = load(resolved, resolved.getList<std::string>(modelOption(options.command())));
+    const ResolvedModels resolved = resolveModels(options, unpacker);
+    System system = load(resolved.options, resolved.files);
+    if (const auto shortlist = ShortlistFile::of(resolved.options))
+      system.shortlist = openShortlist(*shortlist, system, unpacker);
     warmUp(system, system.graph);
-    for (size_t gpu = 1; gpu < gpusOf(system.options).size(); ++gpu)
+    for (size_t gpu = 1; gpu < system.devices.gpus.size(); ++gpu)
       warmUp(system, system.newGraph(gpu));
     inputs.requireOutputs(options);
     return system;
@@ -135,45 +101,43 @@ System System::open(const Options& options, Command command) {
 }
 
 System System::load(const Options& options, const std::vector<std::string>& files, size_t worker) {
-  const std::vector<float> weights = weightsOf(options, files.size());
+  const std::vector<float> weights = ensembleWeights(options, files.size());
   std::optional<System> system;
   for (size_t i = 0; i < files.size(); ++i) {
     const ModelFile file(files[i], options);
-    Options own = file.options;
     if (!system) {
-      chooseArithmetic(own, file.stored);
-      system = systemOf(own, openVocabulariesOf(file, options), file.description, file.stored,
+      system = systemOf(file.options, openVocabulariesOf(file), file.description, file.stored,
                         worker, options.command() == Command::train);
     }
-    const bool sharesSource =
-        textCount(own) == 1 || tableRows(own)[0] == tableRows(system->options)[0];
-    if (!sharesSource || tableRows(own)[1] != tableRows(system->options)[1] ||
-        own.get<bool>("right-left") != system->options.get<bool>("right-left"))
+    const VocabularyFiles& own = file.vocabularies;
+    const VocabularyFiles& first = system->files;
+    if ((own.texts == 2 && own.rows[0] != first.rows[0]) || own.rows[1] != first.rows[1] ||
+        own.isReversed != first.isReversed)
       throwError("{} and {} cannot form an ensemble: their vocabularies or directions differ",
                  files[0], files[i]);
-    for (const char* name : {"source-lang", "target-lang", "source-prefix"}) {
-      if (i > 0 && own.isInherited(name) &&
-          own.get<std::string>(name) != system->options.get<std::string>(name))
-        system->warnings.push_back(formatMessage("{} carries another {} than {}, whose own is used",
-                                                 files[i], name, files[0]));
+    for (const std::string& name : overruledSettings(file.options, system->options)) {
+      system->warnings.push_back(formatMessage("{} carries another {} than {}, whose own is used",
+                                               files[i], name, files[0]));
     }
-    requireSameTokens(file, {system->source, system->target});
+    requireSameTokens(file, *system);
     addMember(*system, file, files.size() > 1 ? "F" + std::to_string(i) : "", weights[i]);
   }
   if (!system) throwError("there is no model to load");
-  if (findFlag(options.command(), "shortlist"))
-    system->shortlist = openShortlist(system->options, {system->source, system->target});
   return std::move(*system);
 }
 
 System System::create(const Options& options, uint64_t seed, size_t worker,
                       const ModelFile* pretrained) {
-  Options own = pretrained ? withArchitectureOf(*pretrained, options) : options;
+  Options own = !pretrained                      ? options
+                : pretrained->stored.hasConfig() ? pretrained->options
+                                                 : withBaseModel(options, pretrained->options);
   const TextForm text = pretrained ? pretrained->description.text : TextForm();
-  const Vocabularies vocabularies = openVocabularies(own, text.layout);
-  if (pretrained && tableRows(own) != tableRows(options))
-    requireFit(*pretrained, vocabularies, options);
-  if (pretrained) requireSameTokens(*pretrained, vocabularies);
+  const Vocabularies vocabularies = openVocabularies({own, textCount(own)}, text.layout);
+  if (pretrained) {
+    const bool takesItsRows = vocabularies.files.rows != tableRows(options, textCount(options));
+    if (takesItsRows) requireFit(*pretrained, vocabularies);
+    requireSameTokens(*pretrained, vocabularies);
+  }
   own.set("dim-vocabs",
           {std::to_string(vocabularies.source.rows()), std::to_string(vocabularies.target.rows())});
   const StoredModel stored = pretrained ? pretrained->stored : StoredModel();
@@ -187,7 +151,7 @@ System System::create(const Options& options, uint64_t seed, size_t worker,
 }
 
 Ptr<ExpressionGraph> System::newGraph(size_t worker) const {
-  Ptr<ExpressionGraph> other = createGraph(options, true, worker);
+  Ptr<ExpressionGraph> other = createGraph(devices, worker);
   for (size_t i = 0; i < weights.size(); ++i) {
     other->switchParams(ensemble[i].nameSpace);
     other->attach(weights[i]);
@@ -195,12 +159,15 @@ Ptr<ExpressionGraph> System::newGraph(size_t worker) const {
   return other;
 }
 
-Ptr<const Framing> framingOf(const TextForm& form, const Vocabularies& vocabularies,
-                             Options& options, bool mayOmitTags) {
-  auto framing =
-      New<const Framing>(form, vocabularies.source, vocabularies.target, options, mayOmitTags);
-  if (framing->dropsPrefix()) options.set("source-prefix", framing->prefix());
-  return framing;
+Ptr<ExpressionGraph> createGraph(const DeviceOptions& devices, size_t worker) {
+  auto graph = New<ExpressionGraph>(!devices.trains);
+  const bool isCpu = devices.gpus.empty();
+  graph->setDevice(devices.all().at(isCpu ? 0 : worker));
+  const Ptr<Backend> backend = graph->getBackend();
+  if (isCpu) backend->setThreads(devices.threads);
+  backend->setGemmType(devices.arithmetic);
+  backend->setQuantizeRange(devices.quantizeRange);
+  return graph;
 }
 
 void requireCommand(const Options& options, Command command) {

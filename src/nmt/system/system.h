@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "system/devices.h"
+#include "options/parsed/devices.h"
 #include "system/vocabularies.h"
 #include "tokens/framing.h"
 #include "weft/nmt/search.h"
@@ -12,7 +12,7 @@
 namespace weft::nmt {
 
 /// A model with its vocabularies, and a graph that holds its parameters.
-struct System {
+struct System : Vocabularies {
   /// From whatever the options name as the model, checking that all its parts fit together.
   static System open(const Options& options, Command command);
   /// The same from model files and Hugging Face folders.
@@ -26,10 +26,10 @@ struct System {
   /// One more graph with those `weights`.
   Ptr<ExpressionGraph> newGraph(size_t worker) const;
 
-  /// With the model's own architecture.
+  /// With all that the model brings. A command parses its own from these, and saves them.
   Options options;
-  Vocabulary source;
-  Vocabulary target;
+  DeviceOptions devices;
+  LengthLimit limit;
   Ptr<ExpressionGraph> graph;
   /// The first of the ensemble.
   Ptr<Model> model;
@@ -45,13 +45,12 @@ struct System {
   /// Its configs, for saving it again.
   StoredModel origin;
   std::vector<std::string> warnings;
-  /// By the options.
+  /// By the options. Inspecting has none.
   Ptr<const Framing> framing;
 };
 
-/// It takes from the options a prefix that it has dropped, so that nothing carries that on.
-Ptr<const Framing> framingOf(const TextForm& form, const Vocabularies& vocabularies,
-                             Options& options, bool mayOmitTags = false);
+/// With those threads, or on that `worker`'s GPU.
+Ptr<ExpressionGraph> createGraph(const DeviceOptions& devices, size_t worker = 0);
 
 void requireCommand(const Options& options, Command command);
 

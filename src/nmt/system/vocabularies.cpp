@@ -18,12 +18,12 @@ const Vocabulary& sideOf(const Vocabularies& both, size_t side) {
 /// Advice that names other vocabularies beside the model, if they have just the sizes of its
 /// tables.
 std::string adviceFor(const ModelFile& model) try {
-  const std::vector<std::string> files = vocabulariesBeside(model.stored.origin);
-  if (files.empty() || files == model.options.getList<std::string>("vocabs")) return {};
-  const Vocabularies own =
-      openVocabularies(Options(model.options).set("vocabs", files), model.description.text.layout);
+  VocabularyFiles files = model.vocabularies;
+  files.named = vocabulariesBeside(model.stored.origin);
+  if (files.named.empty() || files.named == model.vocabularies.named) return {};
+  const Vocabularies own = openVocabularies(files, model.description.text.layout);
   if (own.source.size() != own.source.rows() || own.target.size() != own.target.rows()) return {};
-  return "; the vocabularies beside the model do fit, so give " + asFlag("vocabs", files);
+  return "; the vocabularies beside the model do fit, so give " + asFlag("vocabs", files.named);
 } catch (const Error&) {
   return {};
 }
@@ -35,56 +35,54 @@ void requireRowsForText(const ModelFile& model, const Vocabulary& vocabulary) {
     lacking += vocabulary.isSpecial(word) || vocabulary.token(word).empty() ? 0 : 1;
   if (10 * lacking <= vocabulary.rows()) return;
   throwError("the vocabulary {} does not fit the model: it has {} tokens, and the model {}",
-             filePair(model.options, "vocabs")[0], vocabulary.size(), vocabulary.rows());
+             model.vocabularies.pair()[0], vocabulary.size(), vocabulary.rows());
 }
 
 }  // namespace
 
-Vocabularies openVocabularies(const Options& options, const TokenLayout& layout) {
-  if (options.getList<std::string>("vocabs").empty())
+Vocabularies openVocabularies(const VocabularyFiles& files, const TokenLayout& layout) {
+  if (files.named.empty())
     throwError(
         "option 'vocabs' needs two files, the source's and the target's; none were found beside "
         "the model");
-  const std::vector<std::string> files = filePair(options, "vocabs");
-  const std::vector<size_t> rows = tableRows(options);
-  const std::string segmenters[] = {segmenterBeside(files[0], textCount(options) == 2),
-                                    segmenterBeside(files[1], false)};
+  const std::vector<std::string> paths = files.pair();
+  const std::string segmenters[] = {segmenterBeside(paths[0], files.texts == 2),
+                                    segmenterBeside(paths[1], false)};
   const auto open = [&](size_t side) {
-    return Vocabulary(files[side], {.rows = rows[side],
-                                    .reversed = options.get<bool>("right-left"),
-                                    .piecesIn = options.get<bool>("no-spm-encode"),
-                                    .piecesOut = options.command() == Command::translate &&
-                                                 options.get<bool>("no-spm-decode"),
+    return Vocabulary(paths[side], {.rows = files.rows[side],
+                                    .reversed = files.isReversed,
+                                    .piecesIn = files.piecesIn,
+                                    .piecesOut = files.piecesOut,
                                     .segmenter = segmenters[side],
                                     .layout = layout});
   };
   const Vocabulary source = open(0);
   const bool isShared =
-      files[0] == files[1] && rows[0] == rows[1] && segmenters[0] == segmenters[1];
-  return {source, isShared ? source : open(1)};
+      paths[0] == paths[1] && files.rows[0] == files.rows[1] && segmenters[0] == segmenters[1];
+  return {source, isShared ? source : open(1), files};
 }
 
-Vocabularies openVocabulariesOf(const ModelFile& model, const Options& given) {
-  if (model.stored.isFolder && !model.options.has("vocabs"))
+Vocabularies openVocabulariesOf(const ModelFile& model) {
+  if (model.stored.isFolder && model.vocabularies.named.empty())
     throwError(
         "{} has no tokenizer: no tokenizer.json, spiece.model, sentencepiece.bpe.model or "
         "vocab.json",
         model.stored.origin);
   const auto open = [&] {
     try {
-      return openVocabularies(model.options, model.description.text.layout);
+      return openVocabularies(model.vocabularies, model.description.text.layout);
     } catch (const Error& error) {
       throw Error(error.what() + adviceFor(model));
     }
   };
   Vocabularies both = open();
-  requireFit(model, both, given);
+  requireFit(model, both);
   return both;
 }
 
 // A table may rightly have more rows than its vocabulary, or fewer, but the usual cause is the
 // wrong file, which gives fluent nonsense. So either the model or the user has to vouch for it.
-void requireFit(const ModelFile& model, const Vocabularies& vocabularies, const Options& given) {
+void requireFit(const ModelFile& model, const Vocabularies& vocabularies) {
   if (model.description.hasSpareRows) return requireRowsForText(model, vocabularies.source);
   const std::vector<size_t> rows{vocabularies.source.rows(), vocabularies.target.rows()};
   const std::vector<size_t>& recorded = model.stored.vocabularies.sizes;
@@ -94,26 +92,25 @@ void requireFit(const ModelFile& model, const Vocabularies& vocabularies, const 
     if (size == right) continue;
     std::string advice = adviceFor(model);
     if (advice.empty() && side >= recorded.size()) {
-      if (tableRows(given)[model.architecture.texts == 1 ? 0 : side] == rows[side]) continue;
+      if (model.statedRows[side] == rows[side]) continue;
       advice =
           formatMessage("; if the model was trained with this file, say so with --dim-vocabs {} {}",
                         rows[0], rows[1]);
     }
     throwError("the vocabulary {} does not fit the model: it has {} tokens, and the model{} {}{}",
-               filePair(model.options, "vocabs")[side], size,
-               side < recorded.size() ? "'s had" : "", right, advice);
+               model.vocabularies.pair()[side], size, side < recorded.size() ? "'s had" : "", right,
+               advice);
   }
 }
 
 void requireSameTokens(const ModelFile& model, const Vocabularies& vocabularies) {
-  for (size_t side = 0;
-       side < 2 && model.stored.isFolder && !model.options.get<bool>("no-spm-encode"); ++side) {
+  for (size_t side = 0; side < 2 && model.stored.isFolder && !model.vocabularies.piecesIn; ++side) {
     if (sideOf(vocabularies, side).lacksSegmenter())
       throwError(
           "{} lacks the SentencePiece model that cuts its text, {}.spm or sentencepiece.bpe.model",
           model.stored.origin, side == 0 ? "source" : "target");
   }
-  if (model.options.get<bool>("ignore-model-config")) return;
+  if (model.vocabularies.ignoresRecord) return;
   const std::vector<uint32_t>& recorded = model.stored.vocabularies.checksums;
   for (size_t side = model.architecture.texts == 1 ? 1 : 0;
        side < std::min<size_t>(recorded.size(), 2); ++side) {
@@ -121,7 +118,7 @@ void requireSameTokens(const ModelFile& model, const Vocabularies& vocabularies)
     throwError(
         "the vocabulary {} does not fit the model: it is not the one that the model was trained "
         "with, as its tokens or their order differ",
-        filePair(model.options, "vocabs")[side]);
+        model.vocabularies.pair()[side]);
   }
 }
 
@@ -159,46 +156,12 @@ std::vector<std::string> copyVocabularies(std::vector<std::string> files,
   return files;
 }
 
-Ptr<const Shortlist> openShortlist(const Options& options, const Vocabularies& vocabularies) {
-  const auto words = options.getList<std::string>("shortlist");
-  if (words.empty() || words[0].empty() || words[0] == "none" || words[0] == "false")
-    return nullptr;
-  const std::vector<std::string> files = filePair(options, "vocabs");
-  ShortlistOptions own{.copiesSource = files[0] == files[1]};
-  const auto number = [&](size_t i, double fallback) {
-    const double value = i < words.size() ? parseNumber(words[i]).value_or(-1) : fallback;
-    if (value < 0 || value > 1e9 || words.size() > 4)
-      throwError("option 'shortlist' takes FILE [FIRST [BEST [THRESHOLD]]], or FILE.bin [CHECK]");
-    return value;
-  };
-  if (io::isBin(words[0])) {
-    own.verifiesChecksum = words.size() < 2 || parseBoolean(words[1]) != false;
-  } else {
-    own.first = static_cast<size_t>(number(1, own.first));
-    own.best = static_cast<size_t>(number(2, own.best));
-    own.threshold = static_cast<float>(number(3, own.threshold));
-  }
-  return New<Shortlist>(words[0], vocabularies.source, vocabularies.target, own);
-}
-
-std::vector<std::string> filePair(const Options& options, const std::string& name) {
-  std::vector<std::string> files = options.getList<std::string>(name);
-  if (std::ranges::count(files, "stdin") > 1) throwError("only one file can be stdin");
-  if (textCount(options) == 1 && (files.size() == 1 || files.size() == 2))
-    return {files.back(), files.back()};
-  if (files.size() != 2) {
-    throwError("option '{}' needs two files, the source's and the target's, but has {}", name,
-               files.size());
-  }
-  return files;
-}
-
-std::vector<size_t> tableRows(const Options& options) {
-  std::vector<size_t> rows = options.getList<size_t>("dim-vocabs");
-  if (rows.size() > 2) throwError("option 'dim-vocabs' takes two sizes, not {}", rows.size());
-  rows.resize(2);
-  if (textCount(options) == 1) rows[1] = rows[0];
-  return rows;
+Ptr<const Shortlist> openShortlist(ShortlistFile file, const Vocabularies& vocabularies,
+                                   Unpacker& unpacker) {
+  const std::vector<std::string> paths = vocabularies.files.pair();
+  file.options.copiesSource = paths[0] == paths[1];
+  return New<Shortlist>(unpacker.plain(file.path), vocabularies.source, vocabularies.target,
+                        file.options);
 }
 
 }  // namespace weft::nmt

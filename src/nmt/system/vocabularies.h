@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "store/unpacking.h"
 #include "system/model_file.h"
-#include "weft/nmt/shortlist.h"
 
 namespace weft::nmt {
 
@@ -17,14 +17,14 @@ struct Vocabularies {
   }
 
   Vocabulary source, target;
+  VocabularyFiles files;
 };
 
-/// What the option `vocabs` names.
-Vocabularies openVocabularies(const Options& options, const TokenLayout& layout = {});
-/// The same for a model, after checking that they fit it. `given` are the options before it changed
-/// them.
-Vocabularies openVocabulariesOf(const ModelFile& model, const Options& given);
-void requireFit(const ModelFile& model, const Vocabularies& vocabularies, const Options& given);
+Vocabularies openVocabularies(const VocabularyFiles& files, const TokenLayout& layout = {});
+/// A model's own, after checking their sizes.
+Vocabularies openVocabulariesOf(const ModelFile& model);
+/// Throws unless the model or the user vouches for their sizes.
+void requireFit(const ModelFile& model, const Vocabularies& vocabularies);
 /// Throws if the model has recorded other tokens, or if its folder lacks a part of its tokenizer.
 void requireSameTokens(const ModelFile& model, const Vocabularies& vocabularies);
 
@@ -35,13 +35,7 @@ std::vector<std::string> copyVocabularies(std::vector<std::string> files,
                                           const std::function<bool(const std::string&)>& isCopied,
                                           const std::filesystem::path& folder, bool writes = true);
 
-/// What the option `shortlist` names, if anything.
-Ptr<const Shortlist> openShortlist(const Options& options, const Vocabularies& vocabularies);
-
-/// The source's and the target's entry of a list of files, or an Error. A language model's one file
-/// serves as both.
-std::vector<std::string> filePair(const Options& options, const std::string& name);
-/// The two entries of `dim-vocabs`, 0 where there is none.
-std::vector<size_t> tableRows(const Options& options);
+Ptr<const Shortlist> openShortlist(ShortlistFile file, const Vocabularies& vocabularies,
+                                   Unpacker& unpacker);
 
 }  // namespace weft::nmt

@@ -4,6 +4,7 @@
 #include <random>
 #include <unordered_map>
 
+#include "options/parsed/conversion.h"
 #include "options/protected_files.h"
 #include "text/byte_sink.h"
 #include "text/files.h"
@@ -124,17 +125,16 @@ void createVocabulary(const std::string& file, const std::vector<std::string>& t
 
 void listWords(const Options& options) {
   ProtectedFiles(options).requireOutputs(options);
-  const auto texts = options.getList<std::string>("input");
-  const auto output = options.get<std::string>("output");
-  const auto size = options.get<size_t>("max-size");
+  const WordListOptions list(options);
+  const std::string& output = list.output;
   if (formatOf(output) == VocabularyFormat::sentencePiece) {
-    createVocabulary(output, texts, {.size = size});
+    createVocabulary(output, list.texts, {.size = list.size});
     return;
   }
   const bool named = !isStream(output);
   const VocabularyFormat format = named ? formatOf(output) : VocabularyFormat::yaml;
   writeOutput(output, [&](const Writer& write) {
-    write(formatTokens(frequentWords(texts, {.size = size}), format));
+    write(formatTokens(frequentWords(list.texts, {.size = list.size}), format));
   });
 }
 

@@ -53,16 +53,16 @@ Sentence Framing::Source::around(const Sentence& words) const {
 }
 
 Framing::Framing(const TextForm& form, Vocabulary source, const Vocabulary& target,
-                 const Options& options, bool mayOmitTags)
-    : vocabulary_(std::move(source)),
+                 LanguageOptions options, bool mayOmitTags)
+    : options_(std::move(options)),
+      vocabulary_(std::move(source)),
       tasks_(form.tasks),
-      prefix_(trimmed(options.get<std::string>("source-prefix"))),
-      isPrefixInherited_(options.isInherited("source-prefix")),
+      prefix_(trimmed(options_.prefix)),
       endsInLanguage_(form.endsInLanguage) {
   if (isUtf8(prefix_)) prefix_ = composed(prefix_);
   findMarkers(form);
-  const auto wanted = options.get<std::string>("target-lang");
-  dropsPrefix_ = isPrefixInherited_ && !wanted.empty() && !options.isInherited("target-lang") &&
+  const std::string& wanted = options_.target;
+  dropsPrefix_ = options_.isPrefixInherited && !wanted.empty() && !options_.isTargetInherited &&
                  namesTarget(prefix_);
   if (dropsPrefix_) prefix_.erase(0, lengthOfMarkers(prefix_));
   requireKnownTags(prefix_);
@@ -70,7 +70,7 @@ Framing::Framing(const TextForm& form, Vocabulary source, const Vocabulary& targ
   if (form.start) prompt_ = {*form.start};
   if (form.forcedStart && *form.forcedStart < target.rows()) forcedStart_ = {*form.forcedStart};
   if (!tokens_.empty()) {
-    chooseTokens(form, target, options);
+    chooseTokens(form, target);
     return;
   }
   opening_ = target.opening();
@@ -79,7 +79,7 @@ Framing::Framing(const TextForm& form, Vocabulary source, const Vocabulary& targ
   if (!tags_.empty()) {
     marker_ = requireLanguage(tags_, wanted, "target-lang").marker;
   } else if (!tasks_.empty() && prefix_.empty()) {
-    chooseTask(options);
+    chooseTask();
   }
 }
 
@@ -94,9 +94,9 @@ void Framing::findMarkers(const TextForm& form) {
   }
 }
 
-void Framing::chooseTokens(const TextForm& form, const Vocabulary& target, const Options& options) {
-  const auto choose = [&](const char* option, const std::string& fallback) {
-    const auto wanted = options.get<std::string>(option);
+void Framing::chooseTokens(const TextForm& form, const Vocabulary& target) {
+  const auto choose = [&](const char* option, const std::string& wanted,
+                          const std::string& fallback) {
     if (wanted.empty()) {
       const Language* own = matchLanguage(tokens_, fallback);
       return own ? std::optional(*own) : std::nullopt;
@@ -114,15 +114,15 @@ void Framing::chooseTokens(const TextForm& form, const Vocabulary& target, const
     ownTarget = target.token(words->front());
     words->clear();
   }
-  source_ = choose("source-lang", form.sourceLanguage);
-  target_ = choose("target-lang", ownTarget);
+  source_ = choose("source-lang", options_.source, form.sourceLanguage);
+  target_ = choose("target-lang", options_.target, ownTarget);
   if (form.startsFromLanguage) prompt_.clear();
   if (target_) prompt_.push_back(target.find(target_->marker));
 }
 
-void Framing::chooseTask(const Options& options) {
-  const auto source = options.get<std::string>("source-lang");
-  const auto target = options.get<std::string>("target-lang");
+void Framing::chooseTask() {
+  const std::string& source = options_.source;
+  const std::string& target = options_.target;
   std::vector<Language> targets;
   std::vector<std::string> pairs;
   pairs.reserve(tasks_.size());
@@ -193,7 +193,7 @@ Framing::Source Framing::sourceOf(std::string_view line) const {
         listOf(tags_));
   }
   std::string_view prefix = prefix_;
-  if (isPrefixInherited_ && lengthOfStart(line, prefix) > 0) prefix = {};
+  if (options_.isPrefixInherited && lengthOfStart(line, prefix) > 0) prefix = {};
   if (hasTarget && namesTarget(prefix)) prefix.remove_prefix(lengthOfMarkers(prefix));
 
   const Language* language = sourceLanguage();

@@ -4,14 +4,14 @@
 #include <string_view>
 #include <vector>
 
+#include "options/parsed/tokens.h"
 #include "tokens/languages.h"
 #include "tokens/text_form.h"
-#include "weft/nmt/options.h"
 
 namespace weft::nmt {
 
-/// Puts around a text what tells a model its languages and its task, by the options `source-lang`,
-/// `target-lang` and `source-prefix`. A marker is a language's token, a tag or a task's prefix.
+/// Puts around a text what tells a model its languages and its task. A marker is a language's
+/// token, a tag or a task's prefix.
 class Framing {
  public:
   /// What to encode for a line, and the ids that go around the result.
@@ -27,8 +27,8 @@ class Framing {
   /// Throws if the options name a language that the model lacks. One that is missing is an Error
   /// only when it is needed, since a line or a later call may bring it. A model that learns
   /// its tags from a corpus `mayOmitTags` on some lines.
-  Framing(const TextForm& form, Vocabulary source, const Vocabulary& target, const Options& options,
-          bool mayOmitTags = false);
+  Framing(const TextForm& form, Vocabulary source, const Vocabulary& target,
+          LanguageOptions options, bool mayOmitTags = false);
 
   /// A blank line gets nothing.
   Source sourceOf(std::string_view line) const;
@@ -43,6 +43,7 @@ class Framing {
   /// What the search makes every output start with.
   const Sentence& forcedStart() const { return forcedStart_; }
 
+  const LanguageOptions& options() const { return options_; }
   /// Whether a language that the user chose has taken the place of the model's own prefix.
   bool dropsPrefix() const { return dropsPrefix_; }
   const std::string& prefix() const { return prefix_; }
@@ -52,19 +53,19 @@ class Framing {
 
  private:
   void findMarkers(const TextForm& form);
-  void chooseTokens(const TextForm& form, const Vocabulary& target, const Options& options);
-  void chooseTask(const Options& options);
+  void chooseTokens(const TextForm& form, const Vocabulary& target);
+  void chooseTask();
   const Language* tokenAtStart(std::string_view text) const;
   bool namesTarget(std::string_view text) const;
   void requireKnownTags(std::string_view text) const;
 
+  LanguageOptions options_;
   Vocabulary vocabulary_;
   /// The model's languages, of each kind of marker.
   std::vector<Language> tokens_, tags_;
   std::vector<TextForm::Task> tasks_;
 
   std::string prefix_;
-  bool isPrefixInherited_;
   bool dropsPrefix_ = false;
   /// The tag or the task that `target-lang` has chosen.
   std::string marker_;

@@ -4,34 +4,33 @@
 
 #include <algorithm>
 
-#include "data/batching.h"
-#include "data/columns.h"
 #include "train/objective.h"
 
 namespace weft::nmt {
 namespace {
 
-double workspaceBytes(const System& system, size_t sentences, size_t length) {
+double workspaceBytes(const System& system, const TrainingOptions& options, size_t sentences,
+                      size_t length) {
   Examples batch;
-  const bool isGuided = Columns(system.options, "train-sets").alignment.has_value();
+  const bool isGuided = !options.data.corpus.alignment.empty();
   for (size_t i = 0; i < sentences; ++i) {
     batch.pairs.source.add(Sentence(length));
     batch.pairs.target.add(Sentence(length));
     if (isGuided) batch.alignments.push_back({{0, 0}});
   }
   renewWorkspace(system.graph);
-  system.graph->backward(Objective(system, UpdateSettings(system.options), batch).termsOf(batch));
+  system.graph->backward(Objective(system, options.updates, batch).termsOf(batch));
   return static_cast<double>(system.graph->allocator()->peak());
 }
 
 /// In sentences of that length. A trial of full size could take minutes, and memory grows no faster
 /// than the words, so a small one is scaled up.
-double wordsThatFit(const System& system, size_t length) {
+double wordsThatFit(const System& system, const TrainingOptions& options, size_t length) {
   constexpr size_t kTrialWords = 1024;
-  const auto megabytes = system.options.get<size_t>("workspace");
+  const size_t megabytes = options.data.workspace;
   for (size_t sentences = (kTrialWords + length - 1) / length;;) {
     const double room =
-        static_cast<double>(megabytes << 20) / workspaceBytes(system, sentences, length);
+        static_cast<double>(megabytes << 20) / workspaceBytes(system, options, sentences, length);
     if (room >= 1) return room * static_cast<double>(sentences * length);
     if (sentences == 1) {
       throwError(
@@ -44,25 +43,25 @@ double wordsThatFit(const System& system, size_t length) {
 
 }  // namespace
 
-BatchOptions teamBatchOptions(const System& system, size_t workers, Log& log) {
-  const Options& options = system.options;
-  BatchOptions batches = batchOptions(options);
+BatchOptions teamBatchOptions(const System& system, const TrainingOptions& options, size_t workers,
+                              Log& log) {
+  BatchOptions batches = options.data.batches;
   batches.sentences *= workers;
   batches.sourceWords *= workers;
-  if (!options.get<bool>("mini-batch-fit")) return batches;
+  if (options.data.workspace == 0) return batches;
 
   // A word's memory grows in a line with the length of the sentences.
-  const auto longest = options.get<size_t>("max-length");
+  const size_t longest = system.limit.tokens;
   const size_t usual = std::min<size_t>(longest / 2 + 1, 16);
-  const double ofLongest = wordsThatFit(system, longest);
-  const double ofUsual = std::max(wordsThatFit(system, usual), ofLongest);
+  const double ofLongest = wordsThatFit(system, options, longest);
+  const double ofUsual = std::max(wordsThatFit(system, options, usual), ofLongest);
   renewWorkspace(system.graph);
   const double slope =
       (1 / ofLongest - 1 / ofUsual) / static_cast<double>(std::max<size_t>(longest - usual, 1));
   const double base = std::max(1 / ofUsual - slope * static_cast<double>(usual), 0.01 / ofUsual);
   batches.sourceWords = SIZE_MAX;
-  batches.maxWords = static_cast<size_t>(static_cast<double>(workers) *
-                                         options.get<float>("optimizer-delay") / base);
+  batches.maxWords =
+      static_cast<size_t>(static_cast<double>(workers) * options.updates.delay / base);
   batches.lengthCost = slope / base;
   log.info(
       fmt::format("The workspace fits {:.0f} words in sentences of {}, and {:.0f} in those of {}",

@@ -17,26 +17,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void writePage(const fs::path& draft, const Options& options, const TrainingState& state) {
-  const std::string name = fs::path(options.get<std::string>("model")).filename();
+void writePage(const fs::path& draft, const fs::path& model, const TrainingState& state) {
+  const std::string name = model.filename();
   io::writeFile(draft / (name + kPageSuffix), state.curves.page(name));
 }
 
-void writeModels(const fs::path& draft, const ProtectedFiles& inputs, const System& system,
-                 const std::vector<io::Item>& parameters, uint64_t updates,
+void writeModels(const fs::path& draft, const fs::path& model, const ProtectedFiles& inputs,
+                 const System& system, const std::vector<io::Item>& parameters, uint64_t updates,
                  const ModelCopies& copies, Log& log) {
-  const fs::path model = system.options.get<std::string>("model");
   const std::string suffix = model.extension();
   StoredModel stored = system.origin;
-  stored.settings = carriedSettings(system.options);
-  stored.vocabularies = Vocabularies{system.source, system.target}.record();
+  stored.settings = carriedSettings(handedOn(system.options, *system.framing));
+  stored.vocabularies = system.record();
   const auto write = [&](const fs::path& file, bool isForDecoding) {
     log.info("Saving model weights and runtime parameters to " + file.string());
     const std::string place = draft / file.filename();
     saveModel(place, parameters, stored, system.options);
     if (isForDecoding)
       io::writeFile(place + kDecoderSuffix,
-                    decoderConfig(stored.settings, file, filePair(system.options, "vocabs")));
+                    decoderConfig(stored.settings, file, system.files.pair()));
   };
   // The checkpoint matters more than a copy whose name is taken.
   const auto writeCopy = [&](const fs::path& file, bool isForDecoding) {
@@ -96,38 +95,33 @@ void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, con
     return;
   }
   folder->replaceFiles([&](const fs::path& draft) {
-    const std::string stem = draft / fs::path(system.options.get<std::string>("model")).filename();
+    const fs::path model = folder->model();
+    const std::string stem = draft / model.filename();
     optimizer.save(stem + kOptimizerSuffix, state.toYaml());
-    writeModels(draft, inputs, system, optimizer.smoothedParameters(), state.progress.updates,
-                copies, log);
-    Options saved = system.options;
-    for (const auto& [name, values] : system.options.unconfirmed()) saved.set(name, values);
-    // Read again, the default of a carried option would count as a choice.
-    io::writeFile(stem + kConfigSuffix, emitOptions(saved, [&](const Flag& flag) {
-                    return flag.role != Role::carried || saved.has(std::string(flag.name));
-                  }));
+    writeModels(draft, model, inputs, system, optimizer.smoothedParameters(),
+                state.progress.updates, copies, log);
+    io::writeFile(stem + kConfigSuffix, trainingConfig(handedOn(system.options, *system.framing)));
     io::writeFile(stem + kProgressSuffix, state.toYaml());
     io::writeFile(stem + kCurvesSuffix, state.curves.toText());
-    writePage(draft, system.options, state);
+    writePage(draft, model, state);
   });
 }
 
-void refreshCurves(const ModelFolder& folder, const Options& options, const TrainingState& state,
-                   Log& log) {
+void refreshCurves(const ModelFolder& folder, const TrainingState& state, Log& log) {
   try {
-    folder.replaceFiles([&](const fs::path& draft) { writePage(draft, options, state); });
+    folder.replaceFiles([&](const fs::path& draft) { writePage(draft, folder.model(), state); });
   } catch (const Error& error) {
     log.warn(error.what());
   }
 }
 
-void resume(const System& system, optim::Optimizer& optimizer, TrainingState& state) {
-  const Options& options = system.options;
-  const auto model = options.get<std::string>("model");
+void resume(const System& system, const CheckpointOptions& options, optim::Optimizer& optimizer,
+            TrainingState& state) {
+  const std::string& model = options.model;
   const std::string checkpoint = model + kOptimizerSuffix;
   std::string notes;
   try {
-    if (!options.get<bool>("no-optimizer-reload") && fileExists(checkpoint)) {
+    if (options.reloadsOptimizer && fileExists(checkpoint)) {
       const bool belongs = belongsToCheckpoint(*system.graph, checkpoint);
       notes = optimizer.resume(checkpoint);
       if (!belongs)
@@ -146,11 +140,11 @@ void resume(const System& system, optim::Optimizer& optimizer, TrainingState& st
   if (optimizer.steps() != state.progress.updates) optimizer.setSteps(state.progress.updates);
   if (const std::string file = model + kCurvesSuffix; fileExists(file))
     state.curves.read(readBytes(file));
-  if (options.get<bool>("no-restore-corpus")) {
+  if (!options.restoresCorpus) {
     state.batchesInEpoch = state.sentencesInEpoch = 0;
     state.position = {};
   }
-  if (options.get<bool>("valid-reset-stalled")) {
+  if (options.resetsStalled) {
     state.progress.stalled = state.progress.mostStalled = 0;
     for (auto& [name, history] : state.metrics) history.stalled = 0;
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "log/log.h"
+#include "options/parsed/training.h"
 #include "options/protected_files.h"
 #include "system/system.h"
 #include "train/model_folder.h"
@@ -26,11 +27,11 @@ void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, con
                     optim::Optimizer& optimizer, const TrainingState& state,
                     const ModelCopies& copies, Log& log);
 /// Brings the page of curves up to date between checkpoints, if it can.
-void refreshCurves(const ModelFolder& folder, const Options& options, const TrainingState& state,
-                   Log& log);
+void refreshCurves(const ModelFolder& folder, const TrainingState& state, Log& log);
 
 /// Reads the state and the optimizer's memory, as far as they exist and the options allow. It is an
 /// Error if the system's model is not the one that was saved with them.
-void resume(const System& system, optim::Optimizer& optimizer, TrainingState& state);
+void resume(const System& system, const CheckpointOptions& options, optim::Optimizer& optimizer,
+            TrainingState& state);
 
 }  // namespace weft::nmt

@@ -6,20 +6,14 @@
 
 namespace weft::nmt {
 
-Display::Display(const Options& options)
-    : frequency_(options, "disp-freq"),
-      firstUpdates_(options.get<size_t>("disp-first")),
-      costType_(options.get<std::string>("cost-type")),
-      labelCounts_(options.get<bool>("disp-label-counts")),
-      rate_(options.get<bool>("lr-report")) {}
-
 double Display::cost(const TrainingState& state) const {
   const double perWord = state.shown.cost / state.countShown;
-  if (costType_ == "perplexity") return std::exp(perWord);
-  if (costType_ == "ce-sum" && !labelCounts_)
+  if (options_.costType == "perplexity") return std::exp(perWord);
+  if (options_.costType == "ce-sum" && !options_.showsLabels)
     return state.shown.cost / static_cast<double>(state.updatesShown);
-  return costType_ == "ce-sum" || costType_ == "ce-mean-words" ? perWord
-                                                               : state.shown.as(costType_);
+  return options_.costType == "ce-sum" || options_.costType == "ce-mean-words"
+             ? perWord
+             : state.shown.as(options_.costType);
 }
 
 void Display::add(const Update& update, double count, TrainingState& state, Log& log) {
@@ -35,21 +29,23 @@ void Display::add(const Update& update, double count, TrainingState& state, Log&
   if (norm > 0) state.logGradientNorm.add(std::log(norm), state.previous.updates);
 
   const optim::Progress& progress = state.progress;
-  if (progress.updates > firstUpdates_ && !frequency_.dueBetween(state.previous, progress)) return;
+  if (progress.updates > options_.firstUpdates &&
+      !options_.frequency.dueBetween(state.previous, progress))
+    return;
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - since_;
   const double speed = static_cast<double>(labelsTimed_) / taken.count();
   const double rate = state.schedule.rateAt(progress);
   std::string line =
       fmt::format("Ep. {} : Up. {} : Sen. {} : Cost {:.8f}", progress.epoch, progress.updates,
                   fmt::group_digits(state.sentencesInEpoch), cost(state));
-  if (costType_ == "ce-sum" && labelCounts_) {
+  if (options_.costType == "ce-sum" && options_.showsLabels) {
     line += fmt::format(" * {} @ {} after {}",
                         fmt::group_digits(static_cast<uint64_t>(state.countShown)),
                         fmt::group_digits(labels), fmt::group_digits(progress.labels));
   }
   line += fmt::format(" : Time {:.2f}s : {:.2f} words/s : gNorm {:.4f}", taken.count(), speed,
                       state.gradientNorm.mean);
-  if (rate_) line += fmt::format(" : L.r. {:.4e}", rate);
+  if (options_.showsRate) line += fmt::format(" : L.r. {:.4e}", rate);
   log.info(line);
   for (const auto& [name, value] : {std::pair("Training cost", cost(state)),
                                     {"Gradient norm", state.gradientNorm.mean},

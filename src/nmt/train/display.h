@@ -4,7 +4,7 @@
 #include <string>
 
 #include "log/log.h"
-#include "train/settings.h"
+#include "options/parsed/training.h"
 #include "train/training_state.h"
 #include "weft/nmt/trainer.h"
 
@@ -13,7 +13,7 @@ namespace weft::nmt {
 /// The `Ep. 1 : Up. 1000 : ...` lines of the log.
 class Display {
  public:
-  explicit Display(const Options& options);
+  explicit Display(DisplayOptions options) : options_(std::move(options)) {}
 
   void startClock() { since_ = std::chrono::steady_clock::now(); }
   /// Adds an update, which `state.progress` already counts, and logs a line if one is due. A
@@ -23,11 +23,7 @@ class Display {
  private:
   double cost(const TrainingState& state) const;
 
-  Frequency frequency_;
-  size_t firstUpdates_;
-  std::string costType_;
-  bool labelCounts_;
-  bool rate_;
+  DisplayOptions options_;
   std::chrono::steady_clock::time_point since_;
   /// Unlike the count in the state, without those from before a restart.
   size_t labelsTimed_ = 0;

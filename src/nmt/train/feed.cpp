@@ -9,14 +9,16 @@
 
 namespace weft::nmt {
 
-Feed::Feed(const System& system, size_t workers, std::optional<CorpusSummary> corpus,
-           TrainingState& state, Log& log, std::function<void()> whileWaiting)
+Feed::Feed(const System& system, const TrainingOptions& options, size_t workers,
+           std::optional<CorpusSummary> corpus, TrainingState& state, Log& log,
+           std::function<void()> whileWaiting)
     : system_(system),
-      batches_(teamBatchOptions(system, workers, log)),
+      data_(options.data),
       corpus_(corpus),
       state_(state),
       log_(log),
       whileWaiting_(std::move(whileWaiting)) {
+  data_.batches = teamBatchOptions(system, options, workers, log);
   log.info(corpus ? fmt::format("The corpus has {} lines", fmt::group_digits(corpus->lines))
                   : "The corpus is a pipe, so it is read once, in its own order");
 }
@@ -25,7 +27,7 @@ bool Feed::start() {
   // Every pass over a pipe is the same one, whatever its number.
   if (!epoch_) {
     epoch_ = std::make_unique<Epoch>(
-        system_, batches_,
+        system_, data_,
         seedOf(state_.seedFor(Purpose::corpus), corpus_ ? state_.progress.epoch : 0),
         whileWaiting_);
   }
@@ -82,14 +84,11 @@ void Feed::closeEpoch() {
 void Feed::reportCounts() {
   const LineCounts counts = hasStarted_ ? epoch_->counts() : LineCounts();
   if (counts.lines == 0 || std::exchange(linesReported_, counts.lines) == counts.lines) return;
-  const Options& options = system_.options;
-  log_.info(
-      fmt::format("Of {} pairs read, {} of more than {} tokens were {}, and {} with an empty side "
-                  "were left out",
-                  fmt::group_digits(counts.lines), fmt::group_digits(counts.tooLong),
-                  options.get<size_t>("max-length"),
-                  options.get<bool>("max-length-crop") ? "cropped" : "left out",
-                  fmt::group_digits(counts.empty)));
+  log_.info(fmt::format(
+      "Of {} pairs read, {} of more than {} tokens were {}, and {} with an empty side "
+      "were left out",
+      fmt::group_digits(counts.lines), fmt::group_digits(counts.tooLong), system_.limit.tokens,
+      system_.limit.crops ? "cropped" : "left out", fmt::group_digits(counts.empty)));
 }
 
 double Feed::fractionOfEpoch() const {

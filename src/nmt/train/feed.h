@@ -2,6 +2,7 @@
 
 #include "data/epoch.h"
 #include "log/log.h"
+#include "options/parsed/training.h"
 #include "train/training_state.h"
 
 namespace weft::nmt {
@@ -10,8 +11,9 @@ namespace weft::nmt {
 class Feed {
  public:
   /// `corpus` is empty for a pipe. `whileWaiting` may throw.
-  Feed(const System& system, size_t workers, std::optional<CorpusSummary> corpus,
-       TrainingState& state, Log& log, std::function<void()> whileWaiting);
+  Feed(const System& system, const TrainingOptions& options, size_t workers,
+       std::optional<CorpusSummary> corpus, TrainingState& state, Log& log,
+       std::function<void()> whileWaiting);
 
   /// Empty at the end of an epoch, or of the pipe.
   Examples next();
@@ -30,7 +32,8 @@ class Feed {
   void closeEpoch();
 
   const System& system_;
-  BatchOptions batches_;
+  /// With the batches of the whole team.
+  DataOptions data_;
   std::optional<CorpusSummary> corpus_;
   TrainingState& state_;
   Log& log_;

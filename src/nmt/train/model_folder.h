@@ -31,6 +31,7 @@ class ModelFolder {
   ModelFolder& operator=(const ModelFolder&) = delete;
   ~ModelFolder();
 
+  const std::string& model() const { return model_; }
   /// Has `write` fill an empty folder, whose files then replace those beside the model: all of
   /// them or none, whenever the run is killed.
   void replaceFiles(const std::function<void(const std::filesystem::path&)>& write) const;

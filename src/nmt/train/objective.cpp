@@ -26,15 +26,15 @@ Expr alignmentCosts(const Expr& attention, const Examples& part) {
 
 }  // namespace
 
-Objective::Objective(const System& system, const UpdateSettings& settings, const Examples& batch)
+Objective::Objective(const System& system, const UpdateOptions& options, const Examples& batch)
     : system_(system),
-      labelSmoothing_(settings.labelSmoothing),
-      alignmentFactor_(settings.alignmentWeight) {
-  using enum UpdateSettings::MultiLoss;
+      labelSmoothing_(options.labelSmoothing),
+      alignmentFactor_(options.alignmentWeight) {
+  using enum UpdateOptions::MultiLoss;
   const auto labels = static_cast<float>(batch.pairs.target.words().size());
   float points = 0;
   for (const auto& alignment : batch.alignments) points += static_cast<float>(alignment.size());
-  const auto kind = settings.multiLoss;
+  const auto kind = options.multiLoss;
   count_ = kind == sum ? labels + double{alignmentFactor_} * points : kind == scaled ? labels : 1;
   if (kind == mean) entropyFactor_ /= labels;
   if (kind != sum && points > 0) alignmentFactor_ *= labels * entropyFactor_ / points;

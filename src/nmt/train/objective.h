@@ -1,14 +1,15 @@
 #pragma once
 
 #include "data/examples.h"
-#include "train/settings.h"
+#include "options/parsed/training.h"
+#include "system/system.h"
 
 namespace weft::nmt {
 
 /// What an update minimizes: the weighted cross-entropy of a batch, and its guided alignment.
 class Objective {
  public:
-  Objective(const System& system, const UpdateSettings& settings, const Examples& batch);
+  Objective(const System& system, const UpdateOptions& options, const Examples& batch);
 
   /// Builds the terms, one for each target word, that a part of the batch adds.
   Expr termsOf(const Examples& part) const;

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "system/settings.h"
 #include "train/batch_size.h"
 #include "train/checkpoint.h"
 #include "train/display.h"
@@ -21,30 +22,47 @@ namespace {
 using Event = optim::Schedule::Event;
 using WallClock = std::chrono::steady_clock;
 
-TrainingState initialState(const Options& options, Team& team) {
-  TrainingState state{.schedule = scheduleOf(options), .lossScale = lossScaleOf(options)};
-  const auto given = options.get<size_t>("seed");
+TrainingState initialState(const TrainingOptions& options, Team& team) {
+  TrainingState state{.schedule = options.schedule, .lossScale = options.lossScale};
   state.seed = byLeader(team, [&]() -> uint64_t {
-    return given != 0 ? given : std::chrono::system_clock::now().time_since_epoch().count();
+    return options.seed != 0 ? options.seed
+                             : std::chrono::system_clock::now().time_since_epoch().count();
   });
   return state;
 }
 
-Options loggingOptions(Options options, const Team& team) {
-  if (team.rank() > 0) options.set("quiet", true).set("log", "").set("valid-log", "");
+Ptr<Team> teamOn(const std::vector<DeviceId>& devices, Ptr<Team> team) {
+  if (!team && devices.size() > 1) throwError("a Trainer has one GPU; train() starts one for each");
+  if (team && std::ranges::count(devices, team->device()) == 0)
+    throwError("the team works on {}, which the options do not name", team->device());
+  return team ? std::move(team) : New<Team>(devices[0]);
+}
+
+LogOptions logOfRank(LogOptions options, size_t rank) {
+  if (rank == 0) return options;
+  options.file = options.validationFile = "";
+  options.isQuiet = true;
   return options;
+}
+
+optim::OptimizerOptions optimizerFor(const TrainingOptions& options, const Lexicon& lexicon,
+                                     Ptr<Team> team) {
+  optim::OptimizerOptions own = options.optimizer;
+  own.team = std::move(team);
+  if (options.fixesSourceTable)
+    own.groups.push_back({.pattern = lexicon.source.name, .frozen = true});
+  if (options.fixesTargetTable)
+    own.groups.push_back({.pattern = lexicon.target.name, .frozen = true});
+  return own;
 }
 
 }  // namespace
 
 struct Trainer::State {
   // Members are made in this order, the quick checks before the long work.
+  const TrainingOptions options;
   Ptr<Team> team;
   TrainingState state;
-  std::vector<optim::Period> limits;
-  UpdateSettings updating;
-  Frequency validating;
-  Frequency saving;
   Display display;
   ProtectedFiles inputs;
   /// Rank 0 alone has these two, and the feed.
@@ -64,26 +82,23 @@ struct Trainer::State {
   bool isHalfDone = false;
   WallClock::time_point pageWritten = WallClock::now();
 
-  State(const Options& options, Ptr<Team> workers)
-      : team(std::move(workers)),
+  State(const Options& given, Ptr<Team> workers)
+      : options(given, textCount(given)),
+        team(teamOn(options.devices.all(), std::move(workers))),
         state(initialState(options, *team)),
-        limits(limitsOf(options)),
-        updating(options),
-        validating(options, "valid-freq"),
-        saving(options, "save-freq"),
-        display(options),
-        inputs(options),
-        isResumed(claimModel(options)),
-        log(loggingOptions(options, *team)),
-        system(prepare(options)),
-        optimizer(system.graph, optimizerOptions(system, team)),
-        validator(system, inputs, *team, [this] { checkStop(); }) {
-    if (isResumed) resume(system, optimizer, state);
-    log.recordOptions(system.options);
+        display(options.display),
+        inputs(given),
+        isResumed(claimModel(given)),
+        log(logOfRank(options.log, team->rank())),
+        system(prepare(given)),
+        optimizer(system.graph, optimizerFor(options, system.lexicon, team)),
+        validator(system, options, inputs, *team, [this] { checkStop(); }) {
+    if (isResumed) resume(system, options.checkpoints, optimizer, state);
+    log.recordOptions(handedOn(system.options, *system.framing));
     if (team->size() > 1) log.info(fmt::format("Training on {} workers", team->size()));
     byLeader(*team, [&] {
-      feed =
-          std::make_unique<Feed>(system, team->size(), corpus, state, log, [this] { checkStop(); });
+      feed = std::make_unique<Feed>(system, options, team->size(), corpus, state, log,
+                                    [this] { checkStop(); });
     });
     if (isResumed) log.info(fmt::format("Resuming after update {}", state.progress.updates));
     log.info("Training started");
@@ -92,35 +107,36 @@ struct Trainer::State {
   }
 
   /// Returns whether it is resumed.
-  bool claimModel(const Options& options) {
+  bool claimModel(const Options& given) {
     return byLeader(*team, [&] {
-      requireModelPath(options.get<std::string>("model"));
-      folder = std::make_unique<ModelFolder>(options.get<std::string>("model"));
-      checkTrainingOutputs(options, inputs);
-      corpus = checkForTraining(options);
-      return resumes(options);
+      const std::string& model = options.checkpoints.model;
+      requireModelPath(model);
+      folder = std::make_unique<ModelFolder>(model);
+      checkTrainingOutputs(model, given, inputs);
+      corpus = checkForTraining(options, given);
+      return resumes(options.checkpoints);
     });
   }
 
-  System prepare(const Options& options) {
-    if (isResumed && !resumes(options))
-      throwError("rank {} cannot see {}; all need the same files", team->rank(),
-                 options.get<std::string>("model"));
-    const std::vector<size_t> gpus = gpusOf(options);
+  System prepare(const Options& given) {
+    const std::string& model = options.checkpoints.model;
+    if (isResumed && !resumes(options.checkpoints))
+      throwError("rank {} cannot see {}; all need the same files", team->rank(), model);
+    const std::vector<size_t>& gpus = options.devices.gpus;
     const size_t worker = std::ranges::find(gpus, team->device().no) - gpus.begin();
     std::optional<System> made;
     const auto make = [&] {
       const ReadWatch watch = inputs.watch();
-      made = prepareSystem(options, state.seedFor(Purpose::parameters), worker, team->rank() == 0,
-                           log);
+      made = prepareSystem(options, given, state.seedFor(Purpose::parameters), worker,
+                           team->rank() == 0, log);
       for (const std::string& warning : made->warnings) log.warn(warning);
-      if (team->rank() == 0) checkTrainingOutputs(options, inputs);
+      if (team->rank() == 0) checkTrainingOutputs(model, given, inputs);
     };
     byLeader(*team, make);
     if (team->rank() > 0) make();
     System own = std::move(made.value());  // NOLINT(bugprone-unchecked-optional-access)
-    own.graph->setCheckpointing(options.get<bool>("gradient-checkpointing"));
-    if (gpus.empty() && options.get<size_t>("cpu-threads") == 0)
+    own.graph->setCheckpointing(options.updates.checkpointsGradients);
+    if (gpus.empty() && options.devices.threads == 0)
       own.graph->getBackend()->setThreads(team->threads());
     return own;
   }
@@ -131,7 +147,7 @@ struct Trainer::State {
 
   bool finished() const {
     return hasRunDry || validator.stopsEarly(state) ||
-           std::ranges::any_of(limits, [&](const optim::Period& limit) {
+           std::ranges::any_of(options.limits, [&](const optim::Period& limit) {
              return state.progress.done(limit.unit) >= limit.count;
            });
   }
@@ -139,7 +155,7 @@ struct Trainer::State {
   void observe(Event event) {
     if (!state.schedule.observe(event, state.progress)) return;
     log.info(fmt::format("Decaying learning rate to {:g}", state.schedule.rateAt(state.progress)));
-    if (system.options.get<bool>("lr-decay-reset-optimizer")) optimizer.reset();
+    if (options.decayResetsOptimizer) optimizer.reset();
   }
 
   void nextEpoch() {
@@ -163,7 +179,7 @@ struct Trainer::State {
 
   void observeGradient(bool isFinite) {
     constexpr uint64_t kMostSkipped = 10;
-    const bool isScaled = updating.scalesLoss;
+    const bool isScaled = options.updates.scalesLoss;
     const bool isExpected = isScaled ? state.lossScale.observe(isFinite) : isFinite;
     state.divergent = isExpected ? 0 : state.divergent + 1;
     if (isFinite) return;
@@ -182,7 +198,7 @@ struct Trainer::State {
   Update train(Examples batch) {
     UpdateOutcome own;
     try {
-      own = runUpdate(system, updating, *team, optimizer, batch, state, isHalfDone);
+      own = runUpdate(system, options.updates, *team, optimizer, batch, state, isHalfDone);
     } catch (...) {
       if (feed) feed->takeBack(batch);
       throw;
@@ -212,19 +228,21 @@ struct Trainer::State {
     const uint64_t stalled = state.progress.stalled;
     const std::vector<std::string> bestBy = validator.validate(optimizer, state, log);
     if (state.progress.stalled > stalled) observe(Event::validationStalled);
-    return system.options.get<bool>("keep-best") ? bestBy : std::vector<std::string>();
+    return options.validation.keepsBest ? bestBy : std::vector<std::string>();
   }
 
   // A best model goes with a checkpoint, or a resumed run could take a worse one for better.
   void validateAndSaveIfDue(bool isUpdateNew) {
     using namespace std::chrono_literals;
-    const bool saves =
-        isUpdateNew && saving.dueBetween(state.previous, state.progress) && state.divergent == 0;
-    ModelCopies copies{saves && !system.options.get<bool>("overwrite")};
-    if (validating.dueBetween(state.previous, state.progress)) copies.bestBy = validate();
+    const bool saves = isUpdateNew &&
+                       options.checkpoints.frequency.dueBetween(state.previous, state.progress) &&
+                       state.divergent == 0;
+    ModelCopies copies{saves && options.checkpoints.keepsNumbered};
+    if (options.validation.frequency.dueBetween(state.previous, state.progress))
+      copies.bestBy = validate();
     if (saves || !copies.bestBy.empty()) save(copies);
     if (folder && WallClock::now() - pageWritten > 1min) {
-      refreshCurves(*folder, system.options, state, log);
+      refreshCurves(*folder, state, log);
       pageWritten = WallClock::now();
     }
   }
@@ -250,8 +268,8 @@ struct Trainer::State {
   // Of the way to the nearest limit, or without one of the epoch.
   double fractionDone() const {
     const double ofEpoch = feed->fractionOfEpoch();
-    double fraction = limits.empty() ? ofEpoch : 0;
-    for (const auto& [count, unit] : limits) {
+    double fraction = options.limits.empty() ? ofEpoch : 0;
+    for (const auto& [count, unit] : options.limits) {
       const double part = unit == optim::Period::Unit::epochs ? ofEpoch : 0;
       fraction = std::max(fraction, (static_cast<double>(state.progress.done(unit)) + part) /
                                         static_cast<double>(count));
@@ -262,11 +280,7 @@ struct Trainer::State {
 
 Trainer::Trainer(const Options& options, Ptr<Team> team) {
   requireCommand(options, Command::train);
-  const std::vector<DeviceId> devices = devicesOf(options);
-  if (!team && devices.size() > 1) throwError("a Trainer has one GPU; train() starts one for each");
-  if (team && std::ranges::count(devices, team->device()) == 0)
-    throwError("the team works on {}, which the options do not name", team->device());
-  state_ = std::make_unique<State>(options, team ? std::move(team) : New<Team>(devices[0]));
+  state_ = std::make_unique<State>(options, std::move(team));
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -324,7 +338,7 @@ Ptr<ExpressionGraph> Trainer::graph() const { return state_->system.graph; }
 bool train(const Options& options, const std::function<bool()>& stop) {
   requireCommand(options, Command::train);
   std::atomic<bool> hasFinished = true;
-  Team::run(devicesOf(options),
+  Team::run(DeviceOptions(options).all(),
             [&](const Ptr<Team>& team) { hasFinished = Trainer(options, team).run(stop); });
   return hasFinished;
 }

@@ -1,6 +1,7 @@
 #include "train/update.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "data/seeds.h"
@@ -9,13 +10,13 @@
 
 namespace weft::nmt {
 
-UpdateOutcome runUpdate(const System& system, const UpdateSettings& settings, const Team& team,
+UpdateOutcome runUpdate(const System& system, const UpdateOptions& options, const Team& team,
                         optim::Optimizer& optimizer, const Examples& batch,
                         const TrainingState& state, bool& isHalfDone) {
   const Ptr<ExpressionGraph>& graph = system.graph;
-  const Objective objective(system, settings, batch);
-  const float factor = settings.scalesLoss ? state.lossScale.factor : 1;
-  const size_t parts = team.size() * settings.parts;
+  const Objective objective(system, options, batch);
+  const float factor = options.scalesLoss ? state.lossScale.factor : 1;
+  const size_t parts = team.size() * static_cast<size_t>(std::ceil(options.delay));
 
   UpdateOutcome outcome{.count = objective.count()};
   Expr terms;
@@ -36,7 +37,7 @@ UpdateOutcome runUpdate(const System& system, const UpdateSettings& settings, co
     graph->getBackend()->getRandomGenerator()->setState(
         seedOf(state.seedFor(Purpose::dropout), state.progress.updates));
     terms = objective.termsOf(part);
-    const Expr loss = settings.scalesLoss ? terms * factor : terms;
+    const Expr loss = options.scalesLoss ? terms * factor : terms;
     const bool isFirst = first == team.rank();
     first + team.size() < filledParts ? graph->backward(loss, isFirst)
                                       : optimizer.backward(loss, isFirst);
@@ -44,7 +45,7 @@ UpdateOutcome runUpdate(const System& system, const UpdateSettings& settings, co
   if (!terms) graph->params()->set_zero_adjoint();
 
   const size_t labels = batch.pairs.target.words().size();
-  const auto divisor = static_cast<float>(settings.normalizesGradient ? labels : 1);
+  const auto divisor = static_cast<float>(options.normalizesGradient ? labels : 1);
   isHalfDone = true;
   outcome.gradientNorm =
       optimizer.update(state.schedule.rateAt(state.progress), 1 / (divisor * factor)) / factor;

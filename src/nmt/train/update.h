@@ -1,7 +1,8 @@
 #pragma once
 
 #include "data/examples.h"
-#include "train/settings.h"
+#include "options/parsed/training.h"
+#include "system/system.h"
 #include "train/training_state.h"
 #include "weft/optim/optimizer.h"
 
@@ -19,7 +20,7 @@ struct UpdateOutcome {
 
 /// Takes this worker's share of the batch forward and backward, in `optimizer-delay` parts, and
 /// has the optimizer step. From where the parameters may change, it sets `isHalfDone`.
-UpdateOutcome runUpdate(const System& system, const UpdateSettings& settings, const Team& team,
+UpdateOutcome runUpdate(const System& system, const UpdateOptions& options, const Team& team,
                         optim::Optimizer& optimizer, const Examples& batch,
                         const TrainingState& state, bool& isHalfDone);
 

@@ -4,10 +4,9 @@
 #include <filesystem>
 #include <numeric>
 
-#include "data/batching.h"
 #include "data/row_stream.h"
+#include "options/parsed/search.h"
 #include "options/values.h"
-#include "search/search_options.h"
 #include "text/byte_sink.h"
 #include "text/files.h"
 #include "text/output.h"
@@ -23,8 +22,7 @@ bool needsScript(const std::string& metric) {
   return metric == "translation" || metric == "valid-script";
 }
 
-std::string translationFile(const Options& options, const TrainingState& state) {
-  auto file = options.get<std::string>("valid-translation-output");
+std::string translationFile(std::string file, const TrainingState& state) {
   for (const auto& [mark, number] : {std::pair("{U}", state.progress.updates),
                                      {"{E}", state.progress.epoch},
                                      {"{B}", state.batchesInEpoch},
@@ -39,24 +37,25 @@ bool scoresTranslations(const std::string& metric) {
   return metric.starts_with("bleu") || metric == "chrf" || needsScript(metric);
 }
 
-void ValidationSet::check(const Options& options) {
-  if (options.getList<std::string>("valid-sets").empty()) return;
-  checkCorpus(Columns(options, "valid-sets"));
-  const auto metrics = options.getList<std::string>("valid-metrics");
+void ValidationSet::check(const TrainingOptions& options) {
+  const ValidationOptions& own = options.validation;
+  if (own.corpus.files.empty()) return;
+  checkCorpus(Columns(own.corpus, options.vocabularies.texts));
+  const std::vector<std::string>& metrics = own.metrics;
   if (std::ranges::none_of(metrics, scoresTranslations)) return;
-  if (textCount(options) == 1)
+  if (options.vocabularies.texts == 1)
     throwError("option 'valid-metrics': a language model translates nothing");
-  const std::string output = translationFile(options, {});
+  const std::string output = translationFile(own.output, {});
   if (!output.empty()) requireWritable(output);
   if (std::ranges::none_of(metrics, needsScript)) return;
-  const auto script = options.get<std::string>("valid-script-path");
+  const std::string& script = own.script;
   std::string flags;
-  for (const auto& [name, values] : options.unconfirmed()) {
+  for (const auto& [name, values] : options.unconfirmed) {
     if (name.starts_with("valid-script") || (name == "valid-translation-output" && script.empty()))
       flags += ' ' + asFlag(name, values);
   }
   if (!flags.empty()) {
-    const auto saved = options.get<std::string>("model") + ".yml";
+    const std::string saved = options.checkpoints.model + kConfigSuffix;
     throwError(
         "{} asks for a script or an output in validation, but a model's own files cannot choose "
         "those; confirm them with{}, or trust the whole file with -c {}",
@@ -70,13 +69,17 @@ void ValidationSet::check(const Options& options) {
   }
 }
 
-ValidationSet::ValidationSet(const System& system, const ProtectedFiles& inputs,
-                             std::function<void()> checkStop)
-    : system_(system), inputs_(inputs), checkStop_(std::move(checkStop)) {
-  const Options& options = system.options;
-  const auto maxLength = options.get<size_t>("valid-max-length");
+ValidationSet::ValidationSet(const System& system, const TrainingOptions& options,
+                             const ProtectedFiles& inputs, std::function<void()> checkStop)
+    : system_(system),
+      options_(options.validation),
+      search_(searchOptionsOf(system.options, system.rules)),
+      scriptInput_(options.checkpoints.model + kTranslationSuffix),
+      inputs_(inputs),
+      checkStop_(std::move(checkStop)) {
+  const size_t maxLength = options_.maxLength;
   const Framing& framing = *system.framing;
-  const Columns columns(options, "valid-sets");
+  const Columns columns(options_.corpus, system.files.texts);
   ParallelReader reader = columns.open();
   for (ParallelReader::Row row; reader.next(row);) {
     std::ranges::transform(row, row.begin(), composed);
@@ -91,8 +94,7 @@ ValidationSet::ValidationSet(const System& system, const ProtectedFiles& inputs,
 }
 
 CostTotal ValidationSet::cost(size_t batchWords) const {
-  const BatchOptions batches{.sentences = system_.options.get<size_t>("valid-mini-batch"),
-                             .maxWords = batchWords};
+  const BatchOptions batches{.sentences = options_.sentences, .maxWords = batchWords};
   CostTotal total{.labels = pairs_.target.words().size(), .sentences = pairs_.size()};
   for (const std::vector<size_t>& positions : planBatches(pairs_, batches)) {
     checkStop_();
@@ -103,7 +105,6 @@ CostTotal ValidationSet::cost(size_t batchWords) const {
 }
 
 std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
-  const SearchOptions search = searchOptionsOf(system_.options, system_.rules);
   std::vector<size_t> waiting(pairs_.size());
   std::iota(waiting.begin(), waiting.end(), 0);
   std::ranges::stable_sort(waiting, {}, [&](size_t i) { return pairs_.source[i].size(); });
@@ -123,11 +124,10 @@ std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
   constexpr size_t kWordsPerSourceWord = 4;
   constexpr size_t kRowsPerWord = 4;
   constexpr size_t kRowsOfUsualBeam = 4096;
-  const SearchRoom room{std::clamp<size_t>(batchWords / search.beamSize, 1,
-                                           system_.options.get<size_t>("valid-mini-batch")),
+  const SearchRoom room{std::clamp<size_t>(batchWords / search_.beamSize, 1, options_.sentences),
                         std::max<size_t>(batchWords / kWordsPerSourceWord, 1),
                         std::max(batchWords * kRowsPerWord, kRowsOfUsualBeam)};
-  BeamSearch({Member{system_.model}}, system_.graph, system_.target, search)
+  BeamSearch({Member{system_.model}}, system_.graph, system_.target, search_)
       .run(feed, room, checkStop_);
   return translations;
 }
@@ -142,19 +142,15 @@ std::vector<std::string> ValidationSet::textsOf(const std::vector<Sentence>& sen
 }
 
 double ValidationSet::scriptScore(const std::string& file, const std::string& text) const {
-  const Options& options = system_.options;
-  const auto script = options.get<std::string>("valid-script-path");
-  if (script.empty()) return 0;
-  auto arguments = options.getList<std::string>("valid-script-args");
-  arguments.push_back(isRegularFile(file) && !isStream(file)
-                          ? file
-                          : options.get<std::string>("model") + kTranslationSuffix);
+  if (options_.script.empty()) return 0;
+  std::vector<std::string> arguments = options_.scriptArguments;
+  arguments.push_back(isRegularFile(file) && !isStream(file) ? file : scriptInput_);
   if (arguments.back() != file) writeSideFile(arguments.back(), text);
-  return runScoringScript(script, arguments);
+  return runScoringScript(options_.script, arguments);
 }
 
-std::vector<double> ValidationSet::measure(const std::vector<std::string>& metrics,
-                                           const TrainingState& state) const {
+std::vector<double> ValidationSet::measure(const TrainingState& state) const {
+  const std::vector<std::string>& metrics = options_.metrics;
   const size_t batchWords = std::clamp<size_t>(state.mostWords, 1, kInferenceWords);
   const CostTotal total =
       std::ranges::all_of(metrics, scoresTranslations) ? CostTotal() : cost(batchWords);
@@ -164,7 +160,7 @@ std::vector<double> ValidationSet::measure(const std::vector<std::string>& metri
   const std::vector<std::string> lines = textsOf(translations, false);
   std::string text;
   for (const std::string& line : lines) text += line + '\n';
-  const std::string file = translationFile(system_.options, state);
+  const std::string file = translationFile(options_.output, state);
   if (translates && !file.empty()) {
     inputs_.requireUnread(file);
     writeOutput(file, text);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "options/parsed/training.h"
 #include "options/protected_files.h"
 #include "system/system.h"
 #include "train/training_state.h"
@@ -14,16 +15,15 @@ namespace weft::nmt {
 class ValidationSet {
  public:
   /// Throws whatever its options would cause later.
-  static void check(const Options& options);
+  static void check(const TrainingOptions& options);
 
   /// `checkStop` is called often, and may throw.
-  ValidationSet(const System& system, const ProtectedFiles& inputs,
+  ValidationSet(const System& system, const TrainingOptions& options, const ProtectedFiles& inputs,
                 std::function<void()> checkStop);
 
   /// Of the parameters in the system's graph, which must be in inference. No batch has more words
   /// than the largest in training, unless it is one line.
-  std::vector<double> measure(const std::vector<std::string>& metrics,
-                              const TrainingState& state) const;
+  std::vector<double> measure(const TrainingState& state) const;
 
  private:
   CostTotal cost(size_t batchWords) const;
@@ -32,6 +32,10 @@ class ValidationSet {
   double scriptScore(const std::string& file, const std::string& text) const;
 
   const System& system_;
+  const ValidationOptions& options_;
+  SearchOptions search_;
+  /// Where a script finds the translations, unless they go to a regular file anyway.
+  std::string scriptInput_;
   const ProtectedFiles& inputs_;
   std::function<void()> checkStop_;
   SentencePairs pairs_;

@@ -10,18 +10,12 @@
 
 namespace weft::nmt {
 
-Validator::Validator(const System& system, const ProtectedFiles& inputs, Team& team,
+Validator::Validator(const System& system, const TrainingOptions& options,
+                     const ProtectedFiles& inputs, Team& team,
                      const std::function<void()>& checkStop)
-    : system_(system),
-      team_(team),
-      stalledOn_(system.options.get<std::string>("early-stopping-on")),
-      patience_(system.options.get<size_t>("early-stopping")) {
-  if (system.options.getList<std::string>("valid-sets").empty()) return;
-  for (const std::string& metric : system.options.getList<std::string>("valid-metrics")) {
-    if (!metric.empty() && std::ranges::count(metrics_, metric) == 0) metrics_.push_back(metric);
-  }
+    : system_(system), team_(team), options_(options.validation) {
   if (enabled() && team.rank() == 0)
-    set_ = std::make_unique<ValidationSet>(system, inputs, checkStop);
+    set_ = std::make_unique<ValidationSet>(system, options, inputs, checkStop);
 }
 
 // It works on the training graph, in the memory that the gradients and the workspace give up.
@@ -35,7 +29,7 @@ std::vector<double> Validator::measure(optim::Optimizer& optimizer, const Traini
   };
   turn(true);
   try {
-    const auto values = byLeader(team_, [&] { return set_->measure(metrics_, state); });
+    const auto values = byLeader(team_, [&] { return set_->measure(state); });
     turn(false);
     return values;
   } catch (...) {
@@ -50,7 +44,7 @@ std::vector<std::string> Validator::validate(optim::Optimizer& optimizer, Traini
   optim::Progress& progress = state.progress;
   std::vector<std::string> bestBy;
   for (size_t i = 0; i < values.size(); ++i) {
-    const std::string& metric = metrics_[i];
+    const std::string& metric = options_.metrics[i];
     const double sign = scoresTranslations(metric) ? -1 : 1;
     MetricHistory& history =
         state.metrics.try_emplace(metric, MetricHistory{sign * FLT_MAX}).first->second;
@@ -66,7 +60,7 @@ std::vector<std::string> Validator::validate(optim::Optimizer& optimizer, Traini
     if (isBest) bestBy.push_back(metric);
   }
   state.validatedAt = progress.updates;
-  state.firstMetric = metrics_.front();
+  state.firstMetric = options_.metrics.front();
   progress.stalled = stalled(state);
   progress.mostStalled = std::max(progress.mostStalled, progress.stalled);
   return bestBy;
@@ -74,16 +68,17 @@ std::vector<std::string> Validator::validate(optim::Optimizer& optimizer, Traini
 
 uint64_t Validator::stalled(const TrainingState& state) const {
   std::vector<uint64_t> counts;
-  for (const std::string& metric : metrics_) {
+  for (const std::string& metric : options_.metrics) {
     const auto history = state.metrics.find(metric);
     counts.push_back(history == state.metrics.end() ? 0 : history->second.stalled);
   }
-  if (stalledOn_ == "first") return counts.front();
-  return stalledOn_ == "all" ? std::ranges::min(counts) : std::ranges::max(counts);
+  using enum ValidationOptions::StalledOn;
+  if (options_.stalledOn == first) return counts.front();
+  return options_.stalledOn == all ? std::ranges::min(counts) : std::ranges::max(counts);
 }
 
 bool Validator::stopsEarly(const TrainingState& state) const {
-  return enabled() && patience_ > 0 && stalled(state) >= patience_;
+  return enabled() && options_.patience > 0 && stalled(state) >= options_.patience;
 }
 
 }  // namespace weft::nmt

@@ -13,11 +13,11 @@ namespace weft::nmt {
 /// of a team has one.
 class Validator {
  public:
-  Validator(const System& system, const ProtectedFiles& inputs, Team& team,
-            const std::function<void()>& checkStop);
+  Validator(const System& system, const TrainingOptions& options, const ProtectedFiles& inputs,
+            Team& team, const std::function<void()>& checkStop);
 
   /// False if the options ask for no validation.
-  bool enabled() const { return !metrics_.empty(); }
+  bool enabled() const { return !options_.metrics.empty(); }
   /// Logs each metric of the smoothed parameters, updates `state`, and returns those by which they
   /// are the best so far.
   std::vector<std::string> validate(optim::Optimizer& optimizer, TrainingState& state, Log& log);
@@ -29,9 +29,7 @@ class Validator {
 
   const System& system_;
   Team& team_;
-  std::vector<std::string> metrics_;
-  std::string stalledOn_;
-  size_t patience_;
+  const ValidationOptions& options_;
   /// Rank 0's.
   UPtr<ValidationSet> set_;
 };

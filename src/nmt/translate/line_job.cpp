@@ -15,14 +15,13 @@ namespace weft::nmt {
 
 namespace {
 
-Scheduler::Setup schedulingOf(const System& system) {
-  const Options& options = system.options;
-  const size_t gpus = gpusOf(options).size();
+Scheduler::Setup schedulingOf(const System& system, const JobOptions& options) {
+  const size_t gpus = system.devices.gpus.size();
   // More hypotheses make products no faster, and each shortlist has a matrix of its own.
   SearchRoom room{.sourceWords = gpus > 0 ? 8192U : 512U, .hypotheses = gpus > 0 ? 1024U : 128U};
   room.sentences = system.shortlist ? 16 : room.hypotheses / 2;
-  if (options.has("mini-batch")) room = {options.get<size_t>("mini-batch"), room.sourceWords};
-  if (const auto words = options.get<size_t>("mini-batch-words"); words > 0)
+  if (options.hasBatchSize) room = {options.batches.sentences, room.sourceWords};
+  if (const size_t words = options.batches.sourceWords; words > 0)
     room.sourceWords = std::min(words, room.sourceWords);
   return {system.ensemble, system.target, std::bind_front(&System::newGraph, &system),
           gpus > 0 ? gpus : system.graph->getBackend()->getThreads(), room};
@@ -30,12 +29,11 @@ Scheduler::Setup schedulingOf(const System& system) {
 
 }  // namespace
 
-LineJob::LineJob(System system, const Options& options)
+LineJob::LineJob(System system)
     : system_(std::move(system)),
-      log_(options),
-      maxLength_(options.get<size_t>("max-length")),
-      warnsOfCropping_(!options.get<bool>("max-length-crop")),
-      scheduler_(schedulingOf(system_)) {
+      options_(system_.options),
+      log_(options_.log),
+      scheduler_(schedulingOf(system_, options_)) {
   for (const std::string& warning : system_.warnings) log_.warn(warning);
 }
 
@@ -54,11 +52,11 @@ Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, co
                     side));
   }
   bool cropped = false;
-  Sentence words = vocabulary.encode(text, maxLength_, &cropped);
-  if (cropped && warnsOfCropping_) {
+  Sentence words = vocabulary.encode(text, system_.limit.tokens, &cropped);
+  if (cropped && !system_.limit.crops) {
     const std::lock_guard lock(logging_);
     log_.warn(fmt::format("{} line {} is cropped to --max-length, {} tokens", side,
-                          linesBefore_ + line + 1, maxLength_));
+                          linesBefore_ + line + 1, system_.limit.tokens));
   }
   return words;
 }
@@ -92,17 +90,17 @@ void LineJob::progress(double lines, size_t words) {
   log_.progress(fmt::format("{} lines", std::lround(linesDone_)), fraction, words);
 }
 
-void LineJob::stream(const Options& options, ParallelReader reader,
+void LineJob::stream(ParallelReader reader,
                      const std::function<std::string(const Block&)>& answer) {
   const auto started = std::chrono::steady_clock::now();
   linesInAll_ = reader.countLines();
   linesDone_ = 0;
   linesBefore_ = 0;
-  writeLines(options.get<std::string>("output"), [&](const Writer& write) {
+  writeLines(options_.output, [&](const Writer& write) {
     if (!reader.isTerminal()) log_.startProgress();
     for (bool more = true; more;) {
       Block block;
-      more = reader.next(block, poolSize(batchOptions(options)));
+      more = reader.next(block, poolSize(options_.batches));
       for (std::vector<std::string>& column : block)
         std::ranges::transform(column, column.begin(), composed);
       const std::string text = answer(block);

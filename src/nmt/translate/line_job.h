@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "log/log.h"
+#include "options/parsed/translation.h"
 #include "search/scheduler.h"
 #include "system/system.h"
 #include "text/parallel_reader.h"
@@ -20,10 +21,10 @@ class LineJob {
  public:
   using Block = ParallelReader::Block;
 
-  /// `options` say where the log goes.
-  LineJob(System system, const Options& options);
+  explicit LineJob(System system);
 
   const System& system() const { return system_; }
+  const BatchOptions& batches() const { return options_.batches; }
   Scheduler& scheduler() { return scheduler_; }
   Log& log() { return log_; }
   /// How many lines of the stream came before the block in hand.
@@ -37,10 +38,8 @@ class LineJob {
 
   /// Notes that so many more lines, with so many target words, are done.
   void progress(double lines, size_t words);
-  /// Writes to `output` what `answer` says to each block, and to an empty one at the
-  /// end.
-  void stream(const Options& options, ParallelReader reader,
-              const std::function<std::string(const Block&)>& answer);
+  /// Writes to the output what `answer` says to each block, and to an empty one at the end.
+  void stream(ParallelReader reader, const std::function<std::string(const Block&)>& answer);
 
  private:
   Sentence encode(std::string_view text, const Vocabulary& vocabulary, const char* side,
@@ -48,9 +47,8 @@ class LineJob {
   void warnOnce(const std::string& warning);
 
   System system_;
+  JobOptions options_;
   Log log_;
-  size_t maxLength_;
-  bool warnsOfCropping_;
   std::mutex logging_;
   std::set<std::string> warned_;
   double linesDone_ = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/batching.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -43,7 +42,7 @@ std::vector<Score> scoreLines(LineJob& job, const Framing& framing,
     if (!framing.prompt().empty()) pairs.prompts.add(framing.prompt());
     if (poll) poll();
   }
-  const std::vector<std::vector<size_t>> plan = planBatches(pairs, batchOptions(system.options));
+  const std::vector<std::vector<size_t>> plan = planBatches(pairs, job.batches());
   const auto score = [&](size_t item, const Scheduler::Worker& worker) {
     const std::vector<size_t>& lines = plan[item];
     const Ptr<ExpressionGraph> graph = worker.graph();

@@ -45,12 +45,13 @@ std::string withFeature(std::string entry, const std::string& feature) {
 }  // namespace
 
 struct Scorer::State {
-  explicit State(const Options& options)
-      : job(System::open(options, Command::score), options), fields(job.system().options) {}
+  explicit State(const Options& given)
+      : job(System::open(given, Command::score)), options(job.system().options) {}
 
   std::vector<Score> score(const std::vector<std::string>& sources,
                            const std::vector<std::string>& targets) {
-    return scoreLines(job, *job.system().framing, sources, targets, fields.wantsAlignment());
+    return scoreLines(job, *job.system().framing, sources, targets,
+                      options.fields.wantsAlignment());
   }
 
   std::vector<Score> scoreEntries(NBestSources& list, const std::vector<std::string>& entries) {
@@ -62,7 +63,7 @@ struct Scorer::State {
   }
 
   LineJob job;
-  ExtraFields fields;
+  ScoringOptions options;
 };
 
 Scorer::Scorer(const Options& options) : state_(std::make_unique<State>(options)) {}
@@ -76,20 +77,17 @@ std::vector<Score> Scorer::score(const std::vector<std::string>& sources,
 }
 
 void Scorer::run() {
-  const Options& options = state_->job.system().options;
-  const bool normalize = options.get<bool>("normalize");
-  const auto summary = options.get<std::string>("summary");
-  const auto feature = options.get<std::string>("n-best-feature");
-  Columns columns(options, "train-sets");
+  const ScoringOptions& options = state_->options;
+  Columns columns(options.corpus, state_->job.system().files.texts);
   std::optional<NBestSources> list;
-  if (options.get<bool>("n-best")) {
+  if (options.isNBest) {
     if (columns.fields > 1) throwError("option 'n-best' needs two files, not TSV");
     list.emplace(columns.files.front(), columns.files.back());
     columns.files = {columns.files.back()};
   }
 
   CostTotal total;
-  state_->job.stream(options, columns.open(), [&](const LineJob::Block& block) {
+  state_->job.stream(columns.open(), [&](const LineJob::Block& block) {
     const std::vector<Score> scores =
         list ? state_->scoreEntries(*list, block[0]) : state_->score(block.front(), block.back());
     std::string output;
@@ -97,12 +95,13 @@ void Scorer::run() {
       const auto& [wordScores, logProbability, alignment, source, words] = scores[i];
       total = {total.cost - logProbability, total.labels + wordScores.size(), total.sentences + 1};
       const std::string score = fmt::format(
-          "{:f}", logProbability / static_cast<double>(normalize ? wordScores.size() : 1));
-      output += list ? withFeature(block[0][i], fmt::format(" {}= {}", feature, score)) : score;
-      output += state_->fields.of(alignment, wordScores) + '\n';
+          "{:f}", logProbability / static_cast<double>(options.normalizes ? wordScores.size() : 1));
+      output +=
+          list ? withFeature(block[0][i], fmt::format(" {}= {}", options.feature, score)) : score;
+      output += formatFields(options.fields, alignment, wordScores) + '\n';
     }
-    if (summary.empty()) return output;
-    return block[0].empty() ? fmt::format("{:g}\n", total.as(summary)) : std::string();
+    if (options.summary.empty()) return output;
+    return block[0].empty() ? fmt::format("{:g}\n", total.as(options.summary)) : std::string();
   });
 }
 

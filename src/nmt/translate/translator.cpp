@@ -8,8 +8,6 @@
 #include <random>
 
 #include "data/seeds.h"
-#include "options/flags.h"
-#include "search/search_options.h"
 #include "text/sentences.h"
 #include "text/tokens.h"
 #include "translate/fields.h"
@@ -18,21 +16,10 @@
 namespace weft::nmt {
 namespace {
 
-/// N-best lists, alignments and prefixes are about one sentence.
-bool splitsSentences(const System& system, const Options& options, bool aligns) {
-  const bool canSplit =
-      !aligns && !options.get<bool>("n-best") && !options.get<bool>("force-decode");
-  const auto mode = options.get<std::string>("ssplit-mode");
-  const bool isChosen = options.has("split-sentences");
-  if (!mode.empty() && (!isChosen || (options.isInherited("split-sentences") &&
-                                      !options.isInherited("ssplit-mode"))))
-    return canSplit && mode != "sentence";
-  return canSplit &&
-         (options.get<bool>("split-sentences") || (!isChosen && system.source.hasSegmenter()));
-}
-
-bool isFixedByLoading(const std::string& option) {
-  return option == "weights" || option == "shortlist" || option == "no-spm-decode";
+// A new one looks through the whole vocabulary.
+Ptr<const Framing> framingFor(const System& system, const LanguageOptions& languages) {
+  if (languages == system.framing->options()) return system.framing;
+  return New<const Framing>(system.text, system.source, system.target, languages);
 }
 
 Translation joined(std::vector<Translation> sentences) {
@@ -59,18 +46,11 @@ struct Translator::State {
   State(Ptr<LineJob> shared, Options all, const Options& given)
       : job(std::move(shared)),
         system(job->system()),
-        options(std::move(all)),
-        fields(options),
-        search(New<const SearchOptions>(
-            searchOptionsOf(options, system.rules, fields.wantsAlignment()))),
-        framing(system.text, system.source, system.target, options),
-        splits(splitsSentences(system, options, search->alignment)),
-        longestSentence(
-            std::min(options.get<size_t>("max-length-break"), options.get<size_t>("max-length"))),
-        seed(options.get<size_t>("seed")) {
-    if (given.has("split-sentences") && given.get<bool>("split-sentences") && !splits)
-      throwError("option 'split-sentences' cannot go with n-best, alignment or force-decode");
-  }
+        unparsed(std::move(all)),
+        options(unparsed, given, system.rules),
+        framing(framingFor(system, options.languages)),
+        splits(options.splitsSentences.value_or(system.source.hasSegmenter())),
+        longestSentence(std::min(options.longestSentence, system.limit.tokens)) {}
 
   // What is too long even so is halved at a space, since models drop most of an overlong input.
   void addSentence(std::vector<std::string>& sentences, std::string_view tags,
@@ -89,7 +69,7 @@ struct Translator::State {
   }
 
   std::vector<std::string> sentencesOf(std::string_view line) const {
-    const size_t tags = framing.lengthOfMarkers(line);
+    const size_t tags = framing->lengthOfMarkers(line);
     std::vector<std::string> sentences;
     for (const std::string_view sentence : splitSentences(line.substr(tags)))
       addSentence(sentences, line.substr(0, tags), sentence);
@@ -100,18 +80,18 @@ struct Translator::State {
   /// Without its `finish`.
   SearchTask taskOf(const LineJob::Block& block, size_t line, std::string_view sentence,
                     uint64_t draw) const {
-    SearchTask task{.source = job->encodeSource(framing, sentence, line),
+    SearchTask task{.source = job->encodeSource(*framing, sentence, line),
                     .guidance = {.seed = draw},
-                    .options = search};
+                    .options = options.search};
     if (system.shortlist) task.guidance.shortlist = system.shortlist->wordsFor(task.source);
     Sentence& prefix = task.guidance.prefix;
     if (block.size() > 1 && !isBlank(block[1][line])) {
-      prefix = job->encodeTarget(framing, block[1][line], line);
+      prefix = job->encodeTarget(*framing, block[1][line], line);
       prefix.pop_back();
     }
     if (task.source.size() == 1 && prefix.empty()) return task;
-    if (prefix.empty()) prefix = framing.forcedStart();
-    task.guidance.prompt = framing.prompt();
+    if (prefix.empty()) prefix = framing->forcedStart();
+    task.guidance.prompt = framing->prompt();
     return task;
   }
 
@@ -145,10 +125,11 @@ struct Translator::State {
                  const std::function<void(size_t, uint64_t, const Worker&)>& start) {
     if (!std::ranges::all_of(lines, isUtf8)) throwError("the text to translate is not UTF-8");
     // A wrong or missing language is found before any work, and at its first line.
-    for (size_t line = 0; line < lines.size(); ++line) job->framed(framing, lines[line], line);
+    for (size_t line = 0; line < lines.size(); ++line) job->framed(*framing, lines[line], line);
     // Without one given it is drawn for each call, or forked processes would sample alike.
-    const bool draws = seed == 0 && search->sampling.method != Sampling::Method::none;
-    const uint64_t own = draws ? std::random_device()() : seed;
+    const bool draws =
+        options.seed == 0 && options.search->sampling.method != Sampling::Method::none;
+    const uint64_t own = draws ? std::random_device()() : options.seed;
     const uint64_t before = linesSearched.fetch_add(lines.size());
     std::vector<size_t> order(lines.size());
     std::iota(order.begin(), order.end(), 0);
@@ -157,7 +138,7 @@ struct Translator::State {
     const auto startItem = [&](size_t item, const Worker& worker) {
       start(order[item], seedOf(own, before + order[item]), worker);
     };
-    job->scheduler().run({lines.size(), search->beamSize, startItem}, poll);
+    job->scheduler().run({lines.size(), options.search->beamSize, startItem}, poll);
   }
 
   std::vector<Translation> translate(const LineJob::Block& block, const Poll& poll = {}) {
@@ -193,15 +174,14 @@ struct Translator::State {
   }
 
   std::string answer(const LineJob::Block& block) {
-    const bool logs = !options.get<bool>("quiet-translation");
     size_t number = job->linesBefore();
     const auto textOf = [&](const Translation& t, bool isBest) {
-      if (logs && isBest)
+      if (options.logsTranslations && isBest)
         job->log().record(fmt::format("Best translation {} : {}", number, t.text));
-      return t.text + fields.of(t.alignment, t.wordScores);
+      return t.text + formatFields(options.fields, t.alignment, t.wordScores);
     };
     std::string output;
-    if (!options.get<bool>("n-best")) {
+    if (!options.isNBest) {
       for (const Translation& best : translate(block)) {
         output += textOf(best, true) + '\n';
         ++number;
@@ -223,18 +203,17 @@ struct Translator::State {
   /// All that `with` has made share it.
   Ptr<LineJob> job;
   const System& system;
-  Options options;
-  ExtraFields fields;
-  Ptr<const SearchOptions> search;
-  Framing framing;
+  /// What `with` starts from.
+  Options unparsed;
+  TranslationOptions options;
+  Ptr<const Framing> framing;
   bool splits;
   size_t longestSentence;
-  uint64_t seed;
   std::atomic<uint64_t> linesSearched = 0;
 };
 
 Translator::Translator(const Options& options) {
-  const auto job = New<LineJob>(System::open(options, Command::translate), options);
+  const auto job = New<LineJob>(System::open(options, Command::translate));
   state_ = std::make_unique<State>(job, job->system().options, options);
 }
 
@@ -245,15 +224,8 @@ Translator::~Translator() = default;
 
 Translator Translator::with(const Options& changes) const {
   requireCommand(changes, Command::translate);
-  Options options = state_->options;
-  for (const Flag& flag : allFlags()) {
-    const std::string name(flag.name);
-    if ((flag.commands & kTranslate) == 0 || !changes.has(name)) continue;
-    if ((flag.section != "Search" && flag.section != "Output") || isFixedByLoading(name))
-      throwError("option '{}' cannot change once the model is loaded", name);
-    options.set(name, changes.getList<std::string>(name));
-  }
-  return Translator(std::make_unique<State>(state_->job, std::move(options), changes));
+  return Translator(
+      std::make_unique<State>(state_->job, withChanges(state_->unparsed, changes), changes));
 }
 
 const Vocabulary& Translator::sourceVocabulary() const { return state_->system.source; }
@@ -275,23 +247,21 @@ std::vector<std::vector<Translation>> Translator::translateNBest(
 
 std::vector<Score> Translator::score(const std::vector<std::string>& sources,
                                      const std::vector<std::string>& targets, const Poll& poll) {
-  return scoreLines(*state_->job, state_->framing, sources, targets, state_->search->alignment,
-                    poll);
+  return scoreLines(*state_->job, *state_->framing, sources, targets,
+                    state_->options.search->alignment, poll);
 }
 
 void Translator::run() {
-  const Options& options = state_->options;
-  const auto files = options.getList<std::string>("input");
-  const bool forces = options.get<bool>("force-decode");
-  const size_t fields = forces && options.get<bool>("tsv") ? 2 : 1;
-  if (files.size() * fields != (forces ? 2 : 1))
+  const TranslationOptions& options = state_->options;
+  const size_t fields = options.isTsv ? 2 : 1;
+  if (options.input.size() * fields != (options.forcesPrefixes ? 2 : 1))
     throwError("option 'input' needs {}, but has {}",
-               forces ? "two files, the text and its prefixes" : "one file", files.size());
-  const bool isWrapped = !forces && options.get<std::string>("ssplit-mode") == "wrapped_text";
+               options.forcesPrefixes ? "two files, the text and its prefixes" : "one file",
+               options.input.size());
   using Form = ParallelReader::Form;
-  state_->job->stream(options,
-                      ParallelReader(files, fields, isWrapped ? Form::wrapped : Form::lines),
-                      [&](const LineJob::Block& block) { return state_->answer(block); });
+  state_->job->stream(
+      ParallelReader(options.input, fields, options.isWrapped ? Form::wrapped : Form::lines),
+      [&](const LineJob::Block& block) { return state_->answer(block); });
 }
 
 }  // namespace weft::nmt

@@ -1,6 +1,6 @@
-#include "train/settings.h"
+#include "options/parsed/training.h"
 
-#include <cmath>
+#include <algorithm>
 #include <map>
 
 #include "text/tokens.h"
@@ -16,26 +16,6 @@ Period stepwise(const std::string& name, const std::string& value) {
     throwError("option '{}' counts updates (u) or target labels (t), not epochs", name);
   }
   return period;
-}
-
-}  // namespace
-
-Frequency::Frequency(const Options& options, const std::string& name)
-    : period_(stepwise(name, options.get<std::string>(name))) {}
-
-bool Frequency::dueBetween(const optim::Progress& before, const optim::Progress& after) const {
-  const auto [count, unit] = period_;
-  return count > 0 && before.done(unit) / count != after.done(unit) / count;
-}
-
-UpdateSettings::UpdateSettings(const Options& options)
-    : labelSmoothing(options.get<float>("label-smoothing")),
-      alignmentWeight(options.get<float>("guided-alignment-weight")),
-      parts(static_cast<size_t>(std::ceil(options.get<float>("optimizer-delay")))),
-      normalizesGradient(options.get<bool>("normalize-gradient")),
-      scalesLoss(productType(options) == "float16" && !gpusOf(options).empty()) {
-  const auto kind = options.get<std::string>("multi-loss-type");
-  if (kind != "sum") multiLoss = kind == "scaled" ? MultiLoss::scaled : MultiLoss::mean;
 }
 
 optim::OptimizerOptions optimizerOptions(const Options& options) {
@@ -59,16 +39,6 @@ optim::OptimizerOptions optimizerOptions(const Options& options) {
                slots.size());
   }
   for (size_t i = 0; i < values.size(); ++i) *slots[i] = values[i];
-  return result;
-}
-
-optim::OptimizerOptions optimizerOptions(const System& system, Ptr<Team> team) {
-  optim::OptimizerOptions result = optimizerOptions(system.options);
-  result.team = std::move(team);
-  for (const auto& [name, table] : {std::pair("embedding-fix-src", system.lexicon.source.name),
-                                    {"embedding-fix-trg", system.lexicon.target.name}}) {
-    if (system.options.get<bool>(name)) result.groups.push_back({.pattern = table, .frozen = true});
-  }
   return result;
 }
 
@@ -133,6 +103,84 @@ std::vector<Period> limitsOf(const Options& options) {
   }
   std::erase_if(limits, [](const Period& limit) { return limit.count == 0; });
   return limits;
+}
+
+}  // namespace
+
+Frequency::Frequency(const Options& options, const std::string& name)
+    : period_(stepwise(name, options.get<std::string>(name))) {}
+
+bool Frequency::dueBetween(const optim::Progress& before, const optim::Progress& after) const {
+  const auto [count, unit] = period_;
+  return count > 0 && before.done(unit) / count != after.done(unit) / count;
+}
+
+UpdateOptions::UpdateOptions(const Options& options)
+    : labelSmoothing(options.get<float>("label-smoothing")),
+      alignmentWeight(options.get<float>("guided-alignment-weight")),
+      delay(options.get<float>("optimizer-delay")),
+      normalizesGradient(options.get<bool>("normalize-gradient")),
+      checkpointsGradients(options.get<bool>("gradient-checkpointing")) {
+  const auto kind = options.get<std::string>("multi-loss-type");
+  if (kind != "sum") multiLoss = kind == "scaled" ? MultiLoss::scaled : MultiLoss::mean;
+}
+
+DisplayOptions::DisplayOptions(const Options& options)
+    : frequency(options, "disp-freq"),
+      firstUpdates(options.get<size_t>("disp-first")),
+      costType(options.get<std::string>("cost-type")),
+      showsLabels(options.get<bool>("disp-label-counts")),
+      showsRate(options.get<bool>("lr-report")) {}
+
+ValidationOptions::ValidationOptions(const Options& options)
+    : corpus(options, "valid-sets"),
+      frequency(options, "valid-freq"),
+      sentences(options.get<size_t>("valid-mini-batch")),
+      maxLength(options.get<size_t>("valid-max-length")),
+      patience(options.get<size_t>("early-stopping")),
+      keepsBest(options.get<bool>("keep-best")),
+      output(options.get<std::string>("valid-translation-output")),
+      script(options.get<std::string>("valid-script-path")),
+      scriptArguments(options.getList<std::string>("valid-script-args")) {
+  if (const auto which = options.get<std::string>("early-stopping-on"); which != "first")
+    stalledOn = which == "all" ? StalledOn::all : StalledOn::any;
+  if (corpus.files.empty()) return;
+  for (const std::string& metric : options.getList<std::string>("valid-metrics")) {
+    if (!metric.empty() && std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
+  }
+}
+
+CheckpointOptions::CheckpointOptions(const Options& options)
+    : model(options.get<std::string>("model")),
+      frequency(options, "save-freq"),
+      keepsNumbered(!options.get<bool>("overwrite")),
+      reloads(!options.get<bool>("no-reload")),
+      reloadsOptimizer(!options.get<bool>("no-optimizer-reload")),
+      restoresCorpus(!options.get<bool>("no-restore-corpus")),
+      resetsStalled(options.get<bool>("valid-reset-stalled")) {}
+
+TrainingOptions::TrainingOptions(const Options& options, size_t texts)
+    : devices(options),
+      log(options),
+      seed(options.get<size_t>("seed")),
+      pretrained(options.get<std::string>("pretrained-model")),
+      vocabularies(options, texts),
+      newVocabularies{.maxLines = options.get<size_t>("sentencepiece-max-lines"),
+                      .sentencePieceFlags = options.get<std::string>("sentencepiece-options")},
+      data(options),
+      updates(options),
+      optimizer(optimizerOptions(options)),
+      fixesSourceTable(options.get<bool>("embedding-fix-src")),
+      fixesTargetTable(options.get<bool>("embedding-fix-trg")),
+      schedule(scheduleOf(options)),
+      decayResetsOptimizer(options.get<bool>("lr-decay-reset-optimizer")),
+      lossScale(lossScaleOf(options)),
+      limits(limitsOf(options)),
+      display(options),
+      validation(options),
+      checkpoints(options),
+      unconfirmed(options.unconfirmed()) {
+  updates.scalesLoss = devices.arithmetic == "float16";
 }
 
 }  // namespace weft::nmt

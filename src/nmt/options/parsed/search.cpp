@@ -1,4 +1,4 @@
-#include "search/search_options.h"
+#include "options/parsed/search.h"
 
 #include <fmt/format.h>
 

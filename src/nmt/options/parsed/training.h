@@ -1,0 +1,108 @@
+// The options of `train` that no model changes, and which are therefore checked before any work.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "options/flags.h"
+#include "options/parsed/corpus.h"
+#include "options/parsed/devices.h"
+#include "options/parsed/logging.h"
+#include "options/parsed/tokens.h"
+#include "weft/optim.h"
+
+namespace weft::nmt {
+
+/// Something that happens every so many updates or labels.
+class Frequency {
+ public:
+  Frequency(const Options& options, const std::string& name);
+  bool dueBetween(const optim::Progress& before, const optim::Progress& after) const;
+
+ private:
+  optim::Period period_;
+};
+
+/// How a batch becomes an update.
+struct UpdateOptions {
+  enum class MultiLoss { sum, scaled, mean };
+
+  explicit UpdateOptions(const Options& options);
+
+  float labelSmoothing;
+  float alignmentWeight;
+  MultiLoss multiLoss = MultiLoss::sum;
+  /// Each worker takes its share of a batch in this many parts, rounded up.
+  float delay;
+  bool normalizesGradient;
+  bool checkpointsGradients;
+  bool scalesLoss = false;
+};
+
+struct DisplayOptions {
+  explicit DisplayOptions(const Options& options);
+
+  Frequency frequency;
+  size_t firstUpdates;
+  std::string costType;
+  bool showsLabels, showsRate;
+};
+
+struct ValidationOptions {
+  enum class StalledOn { first, all, any };
+
+  explicit ValidationOptions(const Options& options);
+
+  CorpusFiles corpus;
+  /// Each once. There are none without a corpus.
+  std::vector<std::string> metrics;
+  Frequency frequency;
+  size_t sentences, maxLength;
+  /// The stalled validations that end training; 0 is off.
+  size_t patience;
+  StalledOn stalledOn = StalledOn::first;
+  bool keepsBest;
+  /// With its marks, such as {U}. It may be empty, as may the script.
+  std::string output, script;
+  std::vector<std::string> scriptArguments;
+};
+
+/// What is saved, and what of it a resumed run takes up.
+struct CheckpointOptions {
+  explicit CheckpointOptions(const Options& options);
+
+  std::string model;
+  Frequency frequency;
+  bool keepsNumbered;
+  bool reloads, reloadsOptimizer, restoresCorpus, resetsStalled;
+};
+
+struct TrainingOptions {
+  /// `texts` is that of the architecture which the options name.
+  TrainingOptions(const Options& options, size_t texts);
+
+  DeviceOptions devices;
+  LogOptions log;
+  /// 0 if the user has given none.
+  uint64_t seed;
+  std::string pretrained;
+  /// The user's own, and how those of them that are missing are created.
+  VocabularyFiles vocabularies;
+  NewVocabularyOptions newVocabularies;
+  DataOptions data;
+  UpdateOptions updates;
+  optim::OptimizerOptions optimizer;
+  bool fixesSourceTable, fixesTargetTable;
+  optim::Schedule schedule;
+  bool decayResetsOptimizer;
+  optim::LossScale lossScale;
+  /// Training stops at the first of these.
+  std::vector<optim::Period> limits;
+  DisplayOptions display;
+  ValidationOptions validation;
+  CheckpointOptions checkpoints;
+  /// What a saved config asks for but may not choose.
+  Settings unconfirmed;
+};
+
+}  // namespace weft::nmt
