@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "support/fixture.h"
 
@@ -42,6 +43,34 @@ class Family : public Families, public testing::WithParamInterface<std::string> 
     std::erase(flags, '\n');
   }
 
+  /// With random weights, as the saved matrices are too narrow to be worth quantizing.
+  static void widen() {
+    constexpr int kFactor = 16;
+    constexpr int kWidest = 18;  // the longer axes count words or positions
+    auto config = nlohmann::json::parse(contentsOf("model/config.json"));
+    for (const char* key : {"d_model", "d_kv", "d_ff", "encoder_ffn_dim", "decoder_ffn_dim"}) {
+      if (config.contains(key)) config[key] = kFactor * config[key].get<int>();
+    }
+    write("model/config.json", config.dump());
+    std::vector<io::Item> items = io::loadItems("model/model.safetensors");
+    std::mt19937 random(1);
+    for (io::Item& item : items) {
+      if (item.name.starts_with("special:") || item.name.ends_with("attention_bias.weight"))
+        continue;
+      Shape shape = item.shape;
+      for (int axis = 0; axis < static_cast<int>(shape.size()); ++axis) {
+        if (shape[axis] > 1 && shape[axis] <= kWidest) shape.set(axis, kFactor * shape[axis]);
+      }
+      const bool isScale = shape.size() == 1 && item.name.ends_with("weight");
+      std::normal_distribution<float> draw(isScale ? 1 : 0, 0.03f);
+      std::vector<float> values(shape.elements<size_t>());
+      std::ranges::generate(values, [&] { return draw(random); });
+      item = io::fromVector(values, item.name);
+      item.shape = shape;
+    }
+    io::saveItems("model/model.safetensors", items);
+  }
+
   std::string flags;
 };
 
@@ -57,6 +86,20 @@ TEST_P(Family, RunsInEveryPrecision) {
   for (const auto& [type, tolerance] : {std::pair("int8", 3.), {"int16", 0.1}, {"float16", 0.1}})
     EXPECT_TRUE(areAlike(scores("model" + flags + " -g " + type), expected("scores"), tolerance))
         << type;
+}
+
+TEST_P(Family, ConvertsToInt8AtAQuarterOfTheSize) {
+  widen();
+  const Lines exact = scores("model" + flags);
+  const auto bytes = static_cast<double>(std::filesystem::file_size("model/model.safetensors"));
+  const std::string convert = "weft convert -f model -g int8" + flags;
+  printed("mkdir far && " + convert + " -t far/m.npz && " + convert + " -t folder && rm -r model");
+  for (const char* file : {"far/m.npz", "folder/model.int8.safetensors"})
+    EXPECT_LT(std::filesystem::file_size(file), 0.3 * bytes) << file;
+  for (const std::string model : {"far/m.npz", "folder"}) {
+    EXPECT_TRUE(areAlike(scores(model + " -g float32"), exact, 0.2)) << model;
+    EXPECT_EQ(scores(model), scores(model + " -g int8")) << model;
+  }
 }
 
 TEST_P(Family, KeepsItsLanguagesAndItsSearchThroughTuningAndExport) {
