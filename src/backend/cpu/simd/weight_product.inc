@@ -15,13 +15,18 @@ struct WeightTile {
 template <class Format, int rows, int panels, int steps>
 void sumTile(const WeightBlock& block, WeightTile& tile, int64_t first, int64_t last, auto* sums) {
   constexpr int kVectors = panels * kPanelVectors;
+  // One row reads its panels side by side as fast as they come. The CPU follows such streams by
+  // itself, and asking for the next panels too only competes with them.
+  constexpr bool kFetchesAhead = rows > 1 || panels == 1;
   constexpr int kLines = panels * Format::kRowFloats / kCacheLine;
   const int64_t panelStride = panelFloats<Format>(block.words);
   const float* b = tile.b + first * Format::kRowFloats;
   const auto addStep = [&](const float* a, const auto& add) {
+    if constexpr (kFetchesAhead) {
 #pragma GCC unroll 8
-    for (int i = 0; i < kLines || i == 0; ++i) __builtin_prefetch(tile.ahead + i * 64);
-    tile.ahead += tile.aheadStep;
+      for (int i = 0; i < kLines || i == 0; ++i) __builtin_prefetch(tile.ahead + i * 64);
+      tile.ahead += tile.aheadStep;
+    }
     Vec weights[kVectors];
 #pragma GCC unroll 8
     for (int v = 0; v < kVectors; ++v)
@@ -130,11 +135,12 @@ bool isModest(const WeightBlock& block, const float* panel) {
   return Format::kNarrowSteps > 1 && panel[(block.words + kIsModest) * kPanelWidth] != 0;
 }
 
-// Few rows span several panels: it takes eight float sums in flight to hide their latency, and
-// integers have as many registers for half as many.
+// Few rows span several panels: it takes eight sums in flight to hide their latency. Integers have
+// registers for only four, which matters once memory is no longer the limit, from two rows on.
 template <class Format, int rows>
 WEFT_LOOP [[gnu::noinline]] bool multipliesWide(const WeightBlock& shared) {
-  constexpr int kPanels = smaller((kIsInteger<Format> ? 4 : 8) / rows, 64 / kLanes) / kPanelVectors;
+  constexpr int kSums = kIsInteger<Format> && rows > 1 ? 4 : 8;
+  constexpr int kPanels = smaller(kSums / rows, 64 / kLanes) / kPanelVectors;
   if constexpr (kPanels > 1) {
     const WeightBlock block = shared;
     const int64_t stride = panelFloats<Format>(block.words);
