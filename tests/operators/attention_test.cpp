@@ -96,6 +96,21 @@ TEST_P(Attention, KeyRowsPickTheRowsOfACache) {
   }
 }
 
+// Wide rows are read a few at a time, and causal neighbours end in different runs of them.
+TEST_P(Attention, SeveralQueriesShareTheWideRowsOfACache) {
+  const Sequences sequences{{7, 4, 1}, {19, 34, 8}};
+  const Indices keyRows = randomIndices(sumOf(sequences.keys), 1, 40);
+  const Expr q = randomConstant({12, 1010});
+  const Expr k = randomConstant({40, 1010});
+  const Expr v = randomConstant({40, 1010});
+  for (const bool causal : {false, true}) {
+    const AttentionOptions options{.heads = 10, .causal = causal};
+    const Floats want = run(attendEach(q, rows(k, keyRows), rows(v, keyRows), sequences, options));
+    const AttentionLayout layout(g, sequences.queries, sequences.keys, keyRows);
+    EXPECT_VALUES(run(packedAttention(q, k, v, layout, options)), want);
+  }
+}
+
 TEST_P(Attention, LargeScoresDoNotOverflow) {
   const Expr q = constant({2, 1}, {100, -100});
   const Expr k = constant({2, 1}, {100, -100});

@@ -10,6 +10,8 @@
 namespace weft::kernel {
 namespace {
 
+constexpr int64_t kFewQueries = 4;
+
 /// Calls `body(first head, count)` on runs of one sequence's heads that all have keys of their own,
 /// or all the same. Those that share their keys are on one thread.
 template <class Body>
@@ -90,18 +92,34 @@ void attend(const Routines& simd, const Attention& a, const Head& head, int64_t 
                       head.rowStride});
 }
 
-/// Attends from each query by itself, in `heads` neighbouring heads from that one on.
-void attendOneByOne(const Routines& simd, const Attention& a, const Head& head, int64_t heads) {
+/// Attends to the keys where they lie, in `heads` neighbouring heads from that one on.
+void attendUnpacked(const Routines& simd, const Attention& a, const Head& head, int64_t heads) {
   static thread_local Scratch scratch;
   const int64_t stride = divideUp(head.keys, 16) * 16;
-  float* scores = scratch.take(heads * (stride + 1));
+  const int64_t room = heads * (stride + 1);
+  float* scores = scratch.take(kFewQueries * room);
   const int64_t origin = head.keyRows ? head.keyColumn : head.keyOffset(0);
-  for (int64_t i = 0; i < head.queries; ++i) {
-    simd.attendFromOne({heads, a.headWidth, head.keysSeenBy(i), a.q + head.queryOffset(i),
-                        a.k + origin, a.v + origin, head.keyRows, head.keyStride,
-                        a.heads == a.keyHeads ? a.headWidth : 0, a.scale,
-                        a.mask ? a.mask + head.firstMask + i * a.maskStrides[2] : nullptr,
-                        a.maskStrides[1], scores, stride, a.out + head.queryOffset(i)});
+  for (int64_t top = 0; top < head.queries; top += kFewQueries) {
+    const int64_t count = std::min(kFewQueries, head.queries - top);
+    OneQuery queries[kFewQueries];
+    for (int64_t i = top; i < top + count; ++i) {
+      queries[i - top] = {heads,
+                          a.headWidth,
+                          head.keysSeenBy(i),
+                          a.q + head.queryOffset(i),
+                          a.k + origin,
+                          a.v + origin,
+                          head.keyRows,
+                          head.keyStride,
+                          a.heads == a.keyHeads ? a.headWidth : 0,
+                          a.scale,
+                          a.mask ? a.mask + head.firstMask + i * a.maskStrides[2] : nullptr,
+                          a.maskStrides[1],
+                          scores + (i - top) * room,
+                          stride,
+                          a.out + head.queryOffset(i)};
+    }
+    simd.attendFromFew(queries, count);
   }
 }
 
@@ -148,8 +166,9 @@ void CpuKernels::run(const Attention& attention) {
   forEachRunOfHeads(pool_, attention, [&](int64_t first, int64_t count) {
     // Packing the keys pays only for several queries, and needs the keys in order.
     const Head leading(attention, first);
-    if (leading.keyRows || (leading.queries <= 4 && !attention.weights && attention.dropout == 0))
-      return attendOneByOne(simd_, attention, leading, count);
+    if (leading.keyRows ||
+        (leading.queries <= kFewQueries && !attention.weights && attention.dropout == 0))
+      return attendUnpacked(simd_, attention, leading, count);
     for (int64_t number = first; number < first + count; ++number) {
       const Head head(attention, number);
       for (int64_t top = 0; top < head.queries; top += kBand)

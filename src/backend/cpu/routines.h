@@ -168,7 +168,8 @@ struct Routines {
                         float* out);
   void (*norm)(const NormRow& row, const float* beta, float* out);
   void (*normGrad)(const NormRow& row, const float* dy, float* dx);
-  void (*attendFromOne)(const OneQuery& query);
+  /// None has more keys than the last.
+  void (*attendFromFew)(const OneQuery* queries, int64_t count);
 
   WinogradTransforms winograd;
   /// Where `x` is not below `highest`, moves what is `unclaimed` into `sums`.

@@ -1,4 +1,4 @@
-// Attention from one query to keys that lie anywhere, for several heads at a time.
+// Attention from a few queries to keys that lie anywhere, for several heads at a time.
 
 Octet foldedToOctet(Vec x) {
   Octet parts[(kLanes + 7) / 8] = {};
@@ -24,24 +24,22 @@ int64_t keyOffsetOf(const OneQuery& query, int64_t key) {
   return (query.keyRows ? query.keyRows[key] : key) * query.keyStride;
 }
 
-void scoreKeys(const OneQuery& query) {
-  for (int64_t first = 0; first < query.keys; first += 8) {
-    const float* keys[8];
+void scoreEightKeys(const OneQuery& query, int64_t first) {
+  const float* keys[8];
 #pragma GCC unroll 8
-    for (int j = 0; j < 8; ++j)
-      keys[j] = query.k + keyOffsetOf(query, smaller(first + j, query.keys - 1));
-    for (int64_t head = 0; head < query.heads; ++head) {
-      Vec sums[8];
+  for (int j = 0; j < 8; ++j)
+    keys[j] = query.k + keyOffsetOf(query, smaller(first + j, query.keys - 1));
+  for (int64_t head = 0; head < query.heads; ++head) {
+    Vec sums[8];
 #pragma GCC unroll 8
-      for (Vec& sum : sums) sum = Vec{};
-      forEachStep(query.headWidth, [&](auto step) {
-        const Vec q = step.get(query.q + head * query.headWidth);
-        step.at += head * query.keyHeadStride;
+    for (Vec& sum : sums) sum = Vec{};
+    forEachStep(query.headWidth, [&](auto step) {
+      const Vec q = step.get(query.q + head * query.headWidth);
+      step.at += head * query.keyHeadStride;
 #pragma GCC unroll 8
-        for (int j = 0; j < 8; ++j) sums[j] = fma(step.get(keys[j]), q, sums[j]);
-      });
-      store(query.scores + head * query.scoreStride + first, sumsOfEight(sums) * query.scale);
-    }
+      for (int j = 0; j < 8; ++j) sums[j] = fma(step.get(keys[j]), q, sums[j]);
+    });
+    store(query.scores + head * query.scoreStride + first, sumsOfEight(sums) * query.scale);
   }
 }
 
@@ -68,39 +66,63 @@ float weighKeys(const OneQuery& query, int64_t head) {
   return sum == 0 ? 0 : 1 / sum;
 }
 
+float* factorsOf(const OneQuery& query) { return query.scores + query.heads * query.scoreStride; }
+
+/// Adds the values `[first, end)` to those before them in `out`. The last ones normalize the sum.
 template <int vectors, class Step>
-void mixValues(const OneQuery& query, int64_t head, Step step, float factor) {
+void mixValues(const OneQuery& query, int64_t first, int64_t end, int64_t head, Step step) {
   const float* weights = query.scores + head * query.scoreStride;
   const float* values = query.v + head * query.keyHeadStride;
+  float* out = query.out + head * query.headWidth;
   Vec sums[vectors];
 #pragma GCC unroll 8
-  for (Vec& sum : sums) sum = Vec{};
-  for (int64_t j = 0; j < query.keys; ++j) {
+  for (int v = 0; v < vectors; ++v) sums[v] = first == 0 ? Vec{} : step.get(out + v * kLanes);
+  for (int64_t j = first; j < end; ++j) {
     const float* row = values + keyOffsetOf(query, j);
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v)
       sums[v] = fma(splat(weights[j]), step.get(row + v * kLanes), sums[v]);
   }
+  const float factor = end == query.keys ? factorsOf(query)[head] : 1;
 #pragma GCC unroll 8
-  for (int v = 0; v < vectors; ++v)
-    step.put(query.out + head * query.headWidth + v * kLanes, sums[v] * factor);
+  for (int v = 0; v < vectors; ++v) step.put(out + v * kLanes, sums[v] * factor);
 }
 
-// Each phase goes through all the heads, so that their latencies overlap.
-WEFT_LOOP void attendFromOne(const OneQuery& shared) {
-  const OneQuery query = shared;
-  scoreKeys(query);
-  float* factors = query.scores + query.heads * query.scoreStride;
-  for (int64_t head = 0; head < query.heads; ++head) factors[head] = weighKeys(query, head);
+void mixValuesOfAllHeads(const OneQuery& query, int64_t first, int64_t end) {
   for (int64_t head = 0; head < query.heads; ++head) {
     int64_t at = 0;
     for (; at + 64 <= query.headWidth; at += 64)
-      mixValues<64 / kLanes>(query, head, WholeStep{at}, factors[head]);
+      mixValues<64 / kLanes>(query, first, end, head, WholeStep{at});
     for (; at + 32 <= query.headWidth; at += 32)
-      mixValues<32 / kLanes>(query, head, WholeStep{at}, factors[head]);
+      mixValues<32 / kLanes>(query, first, end, head, WholeStep{at});
     forEachStep(query.headWidth - at, [&](auto step) {
       step.at += at;
-      mixValues<1>(query, head, step, factors[head]);
+      mixValues<1>(query, first, end, head, step);
     });
   }
+}
+
+// A few keys at a time pass all heads and queries, so that their rows are fetched once and read
+// from end to end. Each phase goes through all the heads, so that their latencies overlap.
+WEFT_LOOP void attendFromFew(const OneQuery* queries, int64_t count) {
+  const auto forEachRunOfKeys = [&](int64_t run, const auto& body) {
+    for (int64_t first = 0; first < queries[count - 1].keys; first += run) {
+      for (int64_t i = 0; i < count; ++i) {
+        const OneQuery query = queries[i];  // stores could otherwise alias its fields
+        if (first < query.keys) body(query, first, smaller(first + run, query.keys));
+      }
+    }
+  };
+  forEachRunOfKeys(
+      8, [](const OneQuery& query, int64_t first, int64_t) { scoreEightKeys(query, first); });
+  for (int64_t i = 0; i < count; ++i) {
+    const OneQuery query = queries[i];
+    for (int64_t head = 0; head < query.heads; ++head)
+      factorsOf(query)[head] = weighKeys(query, head);
+  }
+  constexpr int64_t kFloatsInL1 = 8192;
+  const int64_t run = kFloatsInL1 / (queries->heads * queries->headWidth);
+  forEachRunOfKeys(run > 8 ? run : 8, [](const OneQuery& query, int64_t first, int64_t end) {
+    mixValuesOfAllHeads(query, first, end);
+  });
 }

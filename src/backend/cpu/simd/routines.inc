@@ -54,7 +54,7 @@ const Routines kRoutines = {
     .scaledSoftmax = scaledSoftmax,
     .norm = norm,
     .normGrad = normGrad,
-    .attendFromOne = attendFromOne,
+    .attendFromFew = attendFromFew,
     .winograd = {transformSquare<4, 4, transformData>, transformSquare<3, 4, transformFilter>,
                  transformSquare<4, 2, transformResult>, transformSquare<2, 4, transformResultGrad>,
                  transformSquare<4, 3, transformFilterGrad>},
