@@ -66,6 +66,20 @@ class Attention : public InstructionSetTest {
       EXPECT_VALUES(got[i], want[i], relativeToLargest(want[i], 1e-5)) << "yqkv"[i];
     }
   }
+
+  void expectRowsOfACache(const Sequences& sequences, int width, int heads) {
+    const Indices keyRows = randomIndices(sumOf(sequences.keys), 1, 40);
+    const Expr q = randomConstant({sumOf(sequences.queries), width});
+    const Expr k = randomConstant({40, width});
+    const Expr v = randomConstant({40, width});
+    for (const bool causal : {false, true}) {
+      const AttentionOptions options{.heads = heads, .causal = causal};
+      const Floats want =
+          run(attendEach(q, rows(k, keyRows), rows(v, keyRows), sequences, options));
+      const AttentionLayout layout(g, sequences.queries, sequences.keys, keyRows);
+      EXPECT_VALUES(run(packedAttention(q, k, v, layout, options)), want);
+    }
+  }
 };
 
 TEST_P(Attention, AcrossSequencesOfUnequalLength) {
@@ -83,32 +97,12 @@ TEST_P(Attention, CausalQueriesAreTheLastPositions) {
 TEST_P(Attention, OverALongSequence) { expectDefinition({{530}, {530}}, 8, {.causal = true}); }
 
 TEST_P(Attention, KeyRowsPickTheRowsOfACache) {
-  const Sequences sequences{{1, 1, 2}, {17, 17, 33}};
-  const Indices keyRows = randomIndices(sumOf(sequences.keys), 1, 40);
-  const Expr q = randomConstant({4, 36});
-  const Expr k = randomConstant({40, 36});
-  const Expr v = randomConstant({40, 36});
-  for (const bool causal : {false, true}) {
-    const AttentionOptions options{.heads = 4, .causal = causal};
-    const Floats want = run(attendEach(q, rows(k, keyRows), rows(v, keyRows), sequences, options));
-    const AttentionLayout layout(g, sequences.queries, sequences.keys, keyRows);
-    EXPECT_VALUES(run(packedAttention(q, k, v, layout, options)), want);
-  }
+  expectRowsOfACache({{1, 1, 2}, {17, 17, 33}}, 36, 4);
 }
 
 // Wide rows are read a few at a time, and causal neighbours end in different runs of them.
 TEST_P(Attention, SeveralQueriesShareTheWideRowsOfACache) {
-  const Sequences sequences{{7, 4, 1}, {19, 34, 8}};
-  const Indices keyRows = randomIndices(sumOf(sequences.keys), 1, 40);
-  const Expr q = randomConstant({12, 1010});
-  const Expr k = randomConstant({40, 1010});
-  const Expr v = randomConstant({40, 1010});
-  for (const bool causal : {false, true}) {
-    const AttentionOptions options{.heads = 10, .causal = causal};
-    const Floats want = run(attendEach(q, rows(k, keyRows), rows(v, keyRows), sequences, options));
-    const AttentionLayout layout(g, sequences.queries, sequences.keys, keyRows);
-    EXPECT_VALUES(run(packedAttention(q, k, v, layout, options)), want);
-  }
+  expectRowsOfACache({{7, 4, 1}, {19, 34, 8}}, 1010, 10);
 }
 
 TEST_P(Attention, LargeScoresDoNotOverflow) {
