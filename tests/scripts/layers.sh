@@ -19,6 +19,7 @@ if grep -rnE '#include "(\.\./)+(core|backend|ir|exec|graph|io|team)/' nn optim 
 cd nmt || exit 1
 check text text
 check options text
+check documents text
 check log 'text|options'
 check store 'text|options'
 check tokens 'text|options|store'

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "tokens/characters.h"
+#include "text/characters.h"
 #include "tokens/pair_table.h"
 #include "weft/error.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "tokens/characters.h"
+#include "text/characters.h"
 #include "tokens/json/subword_model.h"
 #include "tokens/pair_table.h"
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "tokens/characters.h"
+#include "text/characters.h"
 
 namespace weft::nmt::json_tokens {
 namespace {

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstring>
 
+#include "text/characters.h"
 #include "text/tokens.h"
-#include "tokens/characters.h"
 
 namespace weft::nmt::json_tokens {
 namespace {

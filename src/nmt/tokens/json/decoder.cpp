@@ -3,8 +3,8 @@
 #include <charconv>
 #include <optional>
 
+#include "text/characters.h"
 #include "text/tokens.h"
-#include "tokens/characters.h"
 #include "tokens/json/byte_level.h"
 #include "tokens/json/pre_tokenizer.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "tokens/characters.h"
+#include "text/characters.h"
 #include "weft/error.h"
 
 namespace weft::nmt::json_tokens {

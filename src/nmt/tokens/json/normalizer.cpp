@@ -2,7 +2,7 @@
 
 #include <unicode/uchar.h>
 
-#include "tokens/characters.h"
+#include "text/characters.h"
 #include "tokens/json/character_map.h"
 #include "tokens/json/normal_form.h"
 #include "tokens/json/pattern.h"

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "tokens/characters.h"
+#include "text/characters.h"
 
 namespace weft::nmt::json_tokens {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <unicode/uchar.h>
 
-#include "tokens/characters.h"
+#include "text/characters.h"
 #include "tokens/json/byte_level.h"
 
 namespace weft::nmt::json_tokens {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tokens/characters.h"
+#include "text/characters.h"
 #include "weft/error.h"
 
 namespace weft::nmt::json_tokens {

@@ -1,6 +1,7 @@
-#include "tokens/characters.h"
+#include "text/characters.h"
 
 #include <unicode/uchar.h>
+#include <unicode/uscript.h>
 #include <unicode/utf8.h>
 
 namespace weft::nmt {
@@ -58,6 +59,17 @@ size_t trailingWhiteSpace(std::string_view text) {
 bool isWordCharacter(char32_t character) {
   return u_isUAlphabetic(character) || u_hasBinaryProperty(character, UCHAR_JOIN_CONTROL) ||
          (U_GET_GC_MASK(character) & (U_GC_M_MASK | U_GC_ND_MASK | U_GC_PC_MASK)) != 0;
+}
+
+bool isUnspaced(char32_t character) {
+  constexpr char32_t kFirstThai = 0x0E00;
+  if (character < kFirstThai) return false;
+  const auto c = static_cast<UChar32>(character);
+  if (u_getIntPropertyValue(c, UCHAR_LINE_BREAK) == U_LB_COMPLEX_CONTEXT) return true;
+  const int width = u_getIntPropertyValue(c, UCHAR_EAST_ASIAN_WIDTH);
+  return (width == U_EA_WIDE || width == U_EA_FULLWIDTH || width == U_EA_HALFWIDTH) &&
+         u_getIntPropertyValue(c, UCHAR_SCRIPT) != USCRIPT_HANGUL &&
+         !u_hasBinaryProperty(c, UCHAR_EMOJI);
 }
 
 bool isInUnicode(int version, char32_t character) {

@@ -1,4 +1,4 @@
-// The characters of UTF-8 text, and the classes that `tokenizers` sorts them into.
+// The characters of UTF-8 text, and their classes.
 #pragma once
 
 #include <string>
@@ -46,6 +46,10 @@ size_t trailingWhiteSpace(std::string_view text);
 
 /// Whether `\w` matches it.
 bool isWordCharacter(char32_t character);
+
+/// Whether its script puts no spaces between words, as in Chinese, Japanese and Thai. Full-width
+/// punctuation counts too.
+bool isUnspaced(char32_t character);
 
 /// Whether that version of Unicode had it. Some tables of `tokenizers` are old.
 bool isInUnicode(int version, char32_t character);

@@ -1,0 +1,71 @@
+#include "documents/spliced_document.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace weft::nmt {
+
+size_t SplicedDocument::lineAt(size_t place) {
+  const auto [first, last] = std::minmax(place, counted_);
+  const size_t breaks =
+      std::ranges::count(std::string_view(source_).substr(first, last - first), '\n');
+  line_ = place < counted_ ? line_ - breaks : line_ + breaks;
+  counted_ = place;
+  return line_;
+}
+
+size_t SplicedDocument::markup(std::string written) {
+  markup_.push_back(std::move(written));
+  return markup_.size() - 1;
+}
+
+std::string SplicedDocument::render(const Segment& segment, const Escape& escape) const {
+  std::string output;
+  segment.visit([&](std::string_view text) { escape(output, text); },
+                [&](const Mark& mark) { output += markup_[mark.id]; });
+  return output;
+}
+
+void SplicedDocument::translate(size_t start, size_t end, std::vector<Segment> own,
+                                Rendering rendering) {
+  splices_.push_back({start, end, segments.size(), own.size(), std::move(rendering)});
+  for (Segment& segment : own) segments.emplace_back(std::move(segment)).line = lineAt(start);
+}
+
+void SplicedDocument::translate(size_t start, size_t end, Segment segment, Escape escape,
+                                std::vector<LineBreak> breaks) {
+  const size_t length = segment.text.size();
+  translate(start, end, {std::move(segment)},
+            [this, length, escape = std::move(escape),
+             breaks = std::move(breaks)](std::span<const Segment> translations) {
+              return render(wrapped(translations[0], breaks, length), escape);
+            });
+}
+
+void SplicedDocument::replace(size_t start, size_t end, std::string by) {
+  translate(start, end, {}, [by = std::move(by)](std::span<const Segment>) { return by; });
+}
+
+std::string SplicedDocument::write(const std::vector<Segment>& translations) const {
+  std::vector<const Splice*> ordered;
+  ordered.reserve(splices_.size());
+  for (const Splice& splice : splices_) ordered.push_back(&splice);
+  std::ranges::stable_sort(ordered, {},
+                           [](const Splice* s) { return std::pair(s->start, s->end); });
+  std::string output;
+  size_t done = 0;
+  for (const Splice* splice : ordered) {
+    const auto ownOf = [&](std::span<const Segment> all) {
+      return all.subspan(splice->firstSegment, splice->segments);
+    };
+    if (splice->start < splice->end && splice->segments > 0 &&
+        std::ranges::equal(ownOf(translations), ownOf(segments)))
+      continue;
+    output.append(source_, done, splice->start - done) += splice->rendering(ownOf(translations));
+    done = splice->end;
+  }
+  return output.append(source_, done);
+}
+
+}  // namespace weft::nmt

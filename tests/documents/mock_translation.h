@@ -1,0 +1,51 @@
+// Stand-ins for a translator, to test the formats without a model.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "documents/document.h"
+
+namespace weft::test {
+
+/// The document once `change` has been applied to each run of text between marks.
+inline std::string rewritten(nmt::DocumentReader* read, const std::string& source,
+                             const std::function<std::string(std::string_view)>& change,
+                             const nmt::DocumentOptions& options = {"file"}) {
+  const auto document = read(source, options);
+  std::vector<nmt::Segment> translations;
+  for (const nmt::Segment& segment : document->segments) {
+    nmt::Segment& own = translations.emplace_back();
+    segment.visit([&](std::string_view text) { own.text += change(text); },
+                  [&](const nmt::Mark& mark) {
+                    own.marks.push_back({mark.kind, own.text.size(), mark.length, mark.id});
+                    own.text += segment.text.substr(mark.at, mark.length);
+                  });
+  }
+  return document->write(translations);
+}
+
+inline std::string unchanged(std::string_view text) { return std::string(text); }
+
+inline std::string inCapitals(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return result;
+}
+
+/// Each segment's text, with `[` and `]` for a pair, `^` for a point, `|` for a divider and `#` for
+/// what is kept.
+inline std::vector<std::string> outlines(nmt::DocumentReader* read, const std::string& source,
+                                         const nmt::DocumentOptions& options = {"file"}) {
+  const auto document = read(source, options);
+  std::vector<std::string> all;
+  for (const nmt::Segment& segment : document->segments) {
+    std::string& own = all.emplace_back();
+    segment.visit([&](std::string_view text) { own += text; },
+                  [&](const nmt::Mark& mark) { own += "[]^|#"[static_cast<int>(mark.kind)]; });
+  }
+  return all;
+}
+
+}  // namespace weft::test
