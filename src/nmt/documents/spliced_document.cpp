@@ -27,10 +27,18 @@ std::string SplicedDocument::render(const Segment& segment, const Escape& escape
   return output;
 }
 
-void SplicedDocument::translate(size_t start, size_t end, std::vector<Segment> own,
-                                Rendering rendering) {
+void SplicedDocument::enclose(size_t start, size_t end, std::vector<Segment> own,
+                              CopyingRendering rendering) {
   splices_.push_back({start, end, segments.size(), own.size(), std::move(rendering)});
   for (Segment& segment : own) segments.emplace_back(std::move(segment)).line = lineAt(start);
+}
+
+void SplicedDocument::translate(size_t start, size_t end, std::vector<Segment> own,
+                                Rendering rendering) {
+  enclose(start, end, std::move(own),
+          [rendering = std::move(rendering)](std::span<const Segment> translations, const Copy&) {
+            return rendering(translations);
+          });
 }
 
 void SplicedDocument::translate(size_t start, size_t end, Segment segment, Escape escape,
@@ -53,19 +61,33 @@ std::string SplicedDocument::write(const std::vector<Segment>& translations) con
   for (const Splice& splice : splices_) ordered.push_back(&splice);
   std::ranges::stable_sort(ordered, {},
                            [](const Splice* s) { return std::pair(s->start, s->end); });
+  return spliced(0, source_.size(), ordered, ordered, translations);
+}
+
+std::string SplicedDocument::spliced(size_t start, size_t end,
+                                     std::span<const Splice* const> inside,
+                                     std::span<const Splice* const> all,
+                                     std::span<const Segment> translations) const {
+  const Copy copy = [&](size_t from, size_t to) {
+    const auto first = std::ranges::upper_bound(all, from, {}, &Splice::start);
+    const auto last = std::ranges::lower_bound(first, all.end(), to, {}, &Splice::start);
+    return spliced(from, to, {first, last}, all, translations);
+  };
   std::string output;
-  size_t done = 0;
-  for (const Splice* splice : ordered) {
-    const auto ownOf = [&](std::span<const Segment> all) {
-      return all.subspan(splice->firstSegment, splice->segments);
+  size_t done = start;
+  for (const Splice* splice : inside) {
+    if (splice->start < done || splice->end > end) continue;
+    const auto ownOf = [&](std::span<const Segment> each) {
+      return each.subspan(splice->firstSegment, splice->segments);
     };
     if (splice->start < splice->end && splice->segments > 0 &&
         std::ranges::equal(ownOf(translations), ownOf(segments)))
       continue;
-    output.append(source_, done, splice->start - done) += splice->rendering(ownOf(translations));
+    output.append(source_, done, splice->start - done) +=
+        splice->rendering(ownOf(translations), copy);
     done = splice->end;
   }
-  return output.append(source_, done);
+  return output.append(source_, done, end - done);
 }
 
 }  // namespace weft::nmt

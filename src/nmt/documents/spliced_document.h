@@ -18,6 +18,10 @@ class SplicedDocument : public Document {
   using Rendering = std::function<std::string(std::span<const Segment> translations)>;
   /// Appends text to the output in the form in which it is read as that text.
   using Escape = std::function<void(std::string& output, std::string_view text)>;
+  /// Gives a range of the source, with the changes that lie strictly inside it.
+  using Copy = std::function<std::string(size_t start, size_t end)>;
+  using CopyingRendering =
+      std::function<std::string(std::span<const Segment> translations, const Copy& copy)>;
 
   explicit SplicedDocument(std::string source) : source_(std::move(source)) {}
 
@@ -37,14 +41,22 @@ class SplicedDocument : public Document {
   void translate(size_t start, size_t end, Segment segment, Escape escape,
                  std::vector<LineBreak> breaks = {});
   void replace(size_t start, size_t end, std::string by);
+  /// As the first, but other ranges may lie inside the markup that the rendering copies, as an
+  /// attribute does in a tag of a sentence.
+  void enclose(size_t start, size_t end, std::vector<Segment> own, CopyingRendering rendering);
 
   std::string write(const std::vector<Segment>& translations) const override;
 
  private:
   struct Splice {
     size_t start, end, firstSegment, segments;
-    Rendering rendering;
+    CopyingRendering rendering;
   };
+
+  /// `inside` holds the splices that start in the range, and `all` those of the document, in order.
+  std::string spliced(size_t start, size_t end, std::span<const Splice* const> inside,
+                      std::span<const Splice* const> all,
+                      std::span<const Segment> translations) const;
 
   std::string source_;
   std::vector<std::string> markup_;
