@@ -1,0 +1,85 @@
+#include "documents/html_tree.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "documents/document.h"
+#include "documents/html_tags.h"
+#include "documents/markup_text.h"
+#include "text/characters.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+/// Gumbo compares each attribute with all that its tag has before it.
+constexpr size_t kMaxHtmlAttributes = 4096;
+/// Tags that are left open are copied into each block that follows.
+constexpr size_t kMaxHtmlTreeBytesPerByte = 512;
+
+/// A page ignores the tags of rows and cells that lack their table, but a template does not.
+bool isTableFragment(std::string_view source) {
+  const auto tag = htmlTagAt(source, std::min(source.find('<'), source.size()));
+  return tag && isNamedIn("caption tbody td tfoot th thead tr", tag->text);
+}
+
+}  // namespace
+
+HtmlTree::HtmlTree(std::string_view source, std::string name)
+    : name_(std::move(name)), bytesLeft_(kMaxHtmlTreeBytesPerByte * (source.size() + 4096)) {
+  // Gumbo has no limits, and takes quadratic time on deep nesting. The allocator is the only place
+  // from which to stop it, and as the arena owns everything, throwing from there leaks nothing.
+  GumboOptions options = kGumboDefaultOptions;
+  options.userdata = this;
+  options.allocator = [](void* self, size_t size) {
+    return static_cast<HtmlTree*>(self)->allocate(size);
+  };
+  options.deallocator = [](void*, void*) {};
+  options.max_errors = 0;
+  if (isTableFragment(source)) options.fragment_context = GUMBO_TAG_TEMPLATE;
+  root_ = gumbo_parse_with_options(&options, source.data(), source.size())->root;
+}
+
+void HtmlTree::requireDepth(const GumboNode& element, size_t depth) const {
+  if (depth <= kMaxDocumentNesting) return;
+  throwError("{}:{}: elements are nested more than {} deep", name_,
+             std::max<size_t>(element.v.element.start_pos.line, 1), kMaxDocumentNesting);
+}
+
+void* HtmlTree::allocate(size_t size) {
+  if (size > bytesLeft_) throwError("{}:{}: too many elements are left open", name_, line_);
+  if (size == sizeof(GumboAttribute) && ++attributes_ > kMaxHtmlAttributes)
+    throwError("{}:{}: a tag has more than {} attributes", name_, line_, kMaxHtmlAttributes);
+  bytesLeft_ -= size;
+  void* block = std::memset(memory_.allocate(std::max<size_t>(size, 1), alignof(void*)), 0, size);
+  if (size == sizeof(GumboNode)) {
+    checkLatestNode();
+    latest_ = static_cast<const GumboNode*>(block);
+    attributes_ = 0;
+  }
+  return block;
+}
+
+void HtmlTree::checkLatestNode() {
+  if (latest_ == nullptr) return;
+  // The block may be a string or an array of pointers, but neither can start with these numbers.
+  uint32_t type = 0;
+  std::memcpy(&type, latest_, sizeof type);
+  if (type != GUMBO_NODE_ELEMENT && type != GUMBO_NODE_TEMPLATE) return;
+  size_t depth = 0;
+  for (const GumboNode* node = latest_->parent; node != nullptr; node = node->parent) ++depth;
+  line_ = std::max<size_t>(line_, latest_->v.element.start_pos.line);
+  requireDepth(*latest_, depth);
+}
+
+std::string withoutHtmlReferences(const std::string& text) {
+  if (text.find('&') == std::string::npos) return text;
+  const std::string page = "<title>" + text;
+  const HtmlTree tree(page, "");
+  const GumboNode* node = &tree.root();
+  while (node->type == GUMBO_NODE_ELEMENT)
+    node = static_cast<const GumboNode*>(node->v.element.children.data[0]);
+  return wellFormed(node->v.text.text);
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,37 @@
+// Gumbo's tree of a page, within limits.
+#pragma once
+
+#include <gumbo.h>
+
+#include <memory_resource>
+#include <string>
+#include <string_view>
+
+namespace weft::nmt {
+
+class HtmlTree {
+ public:
+  /// The tree points into `source`. Throws an Error if it is beyond the limits.
+  HtmlTree(std::string_view source, std::string name);
+
+  const GumboNode& root() const { return *root_; }
+  void requireDepth(const GumboNode& element, size_t depth) const;
+
+ private:
+  void* allocate(size_t size);
+  void checkLatestNode();
+
+  std::string name_;
+  std::pmr::monotonic_buffer_resource memory_;
+  size_t bytesLeft_;
+  /// The last block that had the size of a node.
+  const GumboNode* latest_ = nullptr;
+  size_t line_ = 1;
+  size_t attributes_ = 0;
+  const GumboNode* root_ = nullptr;
+};
+
+/// Text that holds no tags, with characters for its references.
+std::string withoutHtmlReferences(const std::string& text);
+
+}  // namespace weft::nmt
