@@ -1,0 +1,85 @@
+#include <gtest/gtest.h>
+
+#include "markup_support.h"
+#include "support/checks.h"
+
+namespace weft::test {
+namespace {
+
+using nmt::readXml;
+
+std::string xmlInCapitals(const std::string& source) {
+  return rewritten(readXml, source, inCapitals, {"file", "de"});
+}
+
+TEST(Xml, ElementsBesideTextAreInline) {
+  EXPECT_EQ(
+      outlines(readXml,
+               "<d><t>a</t> <t>b <u>c\n <v>d</v></u> <xref/><!--e--> f<ul><li>g</li></ul></t></d>"),
+      (Outlines{"a", "g", "b [c [d]] #^ f"}));
+  EXPECT_EQ(outlines(readXml, "<p><b>a</b> <i>b</i></p>"), Outlines{"[a] [b]"});
+  EXPECT_EQ(xmlInCapitals("<p id='a'>\r\n b<fn>c</fn> d\r\n e&#10;f </p>"),
+            "<p id='a'>\r\n B<fn>C</fn> D\r\n E&#10;F </p>");
+  EXPECT_EQ(outlines(readXml, "<t xml:space='preserve'>a  b\r\nc</t>"), Outlines{"a  b\nc"});
+}
+
+TEST(Xml, EachLineOfAFragmentStandsAlone) {
+  const std::string lines = "a &amp; <b>b</b>\r\n\r\n<ph>c</ph> d\ne";
+  EXPECT_EQ(outlines(readXml, lines), (Outlines{"a & [b]", "[c] d", "e"}));
+  EXPECT_EQ(xmlInCapitals(lines), "A &amp; <b>B</b>\r\n\r\n<ph>C</ph> D\nE");
+  EXPECT_EQ(xmlInCapitals(""), "");
+}
+
+TEST(Xml, CodeAndWhatOptsOutAreLeft) {
+  EXPECT_EQ(xmlInCapitals("<d xml:lang='en'><s translatable='false' xml:lang='fr'>a</s>"
+                          "<s>b <xliff:g>c</xliff:g> <codeph>d</codeph></s><pre>e</pre>"
+                          "<s its:translate='no'>f <s translate='yes'>g</s></s></d>"),
+            "<d xml:lang='de'><s translatable='false' xml:lang='fr'>a</s>"
+            "<s>B <xliff:g>c</xliff:g> <codeph>d</codeph></s><pre>e</pre>"
+            "<s its:translate='no'>f <s translate='yes'>G</s></s></d>");
+  EXPECT_EQ(readXml("run <code>make\n <b>all</b></code>", {})->segments.at(0).text, "run make all");
+}
+
+TEST(Xml, EntitiesAreNeitherExpandedNorLoaded) {
+  const std::string prolog = "<!DOCTYPE d [<!ENTITY a 'one'><!ENTITY b SYSTEM 'missing.txt'>]>";
+  EXPECT_EQ(outlines(readXml, prolog + "<d>x &a; &b; &nbsp;</d>"), Outlines{"x # # #"});
+  EXPECT_EQ(xmlInCapitals(prolog + "<d>x &a; &b;</d>"), prolog + "<d>X &a; &b;</d>");
+  EXPECT_EQ(xmlInCapitals("x&nbsp;y"), "X&nbsp;Y");
+}
+
+TEST(Xml, OutputStaysText) {
+  EXPECT_EQ(rewritten(readXml, "<a>b</a><a><![CDATA[c]]></a>", hostileMarkup),
+            "<a>&lt;i&gt;&amp;\"']]&gt;</a><a><![CDATA[<i>&\"']]]]><![CDATA[>]]></a>");
+}
+
+TEST(Xml, CdataIsText) {
+  EXPECT_EQ(outlines(readXml, "<a><![CDATA[<p>b <a href='c'>d</a></p>e<f]]></a>"),
+            (Outlines{"b [d]", "e<f"}));
+  EXPECT_EQ(xmlInCapitals("<a>b <![CDATA[<c>]]></a>"), "<a>B &lt;C&gt;</a>");
+}
+
+TEST(Xml, TheDeclaredEncodingIsReadAndWritten) {
+  using namespace std::string_literals;
+  const std::string prolog = "<?xml version='1.0' encoding='ISO-8859-1'?>";
+  EXPECT_EQ(outlines(readXml, prolog + "<a>\xE9</a>"), Outlines{"é"});
+  EXPECT_EQ(rearranged(readXml, prolog + "<a><![CDATA[b]]></a>", "ü€"),
+            prolog + "<a>\xFC&#8364;</a>");
+  EXPECT_EQ(xmlInCapitals("\xFF\xFEx\0\xE9\0"s), "\xFF\xFEX\0\xE9\0"s);
+  EXPECT_EQ(xmlInCapitals("\uFEFF<a>b</a>"), "\uFEFF<a>B</a>");
+}
+
+TEST(Xml, ErrorsNameTheirLine) {
+  EXPECT_ERROR(readXml("<a>\n<b>\n</a>", {"file"}), "file:3: ", "<b> of line 2");
+  EXPECT_ERROR(readXml("a\nb & c", {"file"}), "file:2: malformed XML");
+  EXPECT_ERROR(readXml("a\n</fragment>", {"file"}), "file:2: malformed XML");
+  EXPECT_ERROR(readXml("<?xml version='1.0'?>\n<a/>\n<b/>", {"file"}), "file:3: ");
+  EXPECT_ERROR(readXml("<a>\n\xE9</a>", {"file"}), "file:2: ", "UTF-8");
+}
+
+TEST(Xml, NestingIsLimited) {
+  EXPECT_EQ(outlines(readXml, timesOver(512, "<a>") + "b" + timesOver(512, "</a>")), Outlines{"b"});
+  EXPECT_ERROR(readXml(timesOver(513, "<a>"), {"file"}), "file:1: ", "512 deep");
+}
+
+}  // namespace
+}  // namespace weft::test
