@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "text/delimited.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
@@ -45,21 +46,19 @@ struct QuotedRecord {
 
   /// Leaves `at` behind the closing quote. Line breaks and tabs in a cell become spaces.
   bool readQuoted(std::string& line, size_t& at, LineReader& rest, std::string& field) {
-    for (; field.size() <= LineReader::kMaxLineBytes; ++at) {
-      if (at == line.size()) {
-        if (!rest.next(line)) return false;
-        at = SIZE_MAX;
+    for (; field.size() <= LineReader::kMaxLineBytes; at = 0) {
+      const size_t close = closingQuote(line, at);
+      const std::string part = line.substr(at, close - at);
+      hasInnerQuote = hasInnerQuote || part.find('"') != std::string::npos;
+      spansSeparators = spansSeparators || part.find('\t') != std::string::npos;
+      field += replaced(replaced(part, "\"\"", "\""), "\t", " ");
+      if (close != std::string::npos) {
+        at = close + 1;
+        return field.size() <= LineReader::kMaxLineBytes;
       }
-      if (at == SIZE_MAX || line[at] == '\t') {
-        spansSeparators = true;
-        field += ' ';
-        continue;
-      }
-      if (line[at] == '"') {
-        if (line[++at] != '"') return true;
-        hasInnerQuote = true;
-      }
-      field += line[at];
+      if (!rest.next(line)) return false;
+      spansSeparators = true;
+      field += ' ';
     }
     return false;
   }
