@@ -11,6 +11,12 @@
 namespace weft::nmt {
 namespace {
 
+/// A dash would make a list item or a line of dialogue, and French has spaces before the others.
+bool mayStartLine(char32_t character) {
+  return !isWhiteSpace(character) &&
+         std::u32string_view(U"-–—:;!?»").find(character) == std::u32string_view::npos;
+}
+
 /// Where a line may end: at a lone space, or before a letter of a script without spaces.
 std::vector<size_t> breakPlacesOf(const Segment& segment) {
   const std::string_view text = segment.text;
@@ -25,7 +31,7 @@ std::vector<size_t> breakPlacesOf(const Segment& segment) {
           const char32_t before = previousCharacter(text, back);
           const char32_t own = nextCharacter(text, ahead);
           const bool isSpace = own == ' ' && !isWhiteSpace(before) && ahead < text.size() &&
-                               !isWhiteSpace(nextCharacter(text, ahead));
+                               mayStartLine(nextCharacter(text, ahead));
           if (isSpace || (isUnspaced(before) && isUnspaced(own) && u_isalpha(own) != 0))
             places.push_back(at);
         }

@@ -1,0 +1,63 @@
+#include "documents/lined_document.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "text/tokens.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+std::string_view afterByteOrderMarks(std::string_view text) {
+  constexpr std::string_view kMark = "\uFEFF";
+  while (text.starts_with(kMark)) text.remove_prefix(kMark.size());
+  return text;
+}
+
+}  // namespace
+
+LinedDocument::LinedDocument(std::string source, std::string name)
+    : SplicedDocument(std::move(source)), name_(std::move(name)) {
+  const std::string_view text = body();
+  for (const std::string_view line : splitAt(text, '\n')) {
+    // UTF-16 without a byte-order mark can pass for UTF-8, but for its zeros.
+    if (!isUtf8(line) || line.find('\0') != std::string_view::npos)
+      reject(line, "this is not UTF-8 text; save it as UTF-8");
+  }
+  const size_t feed = text.find('\n');
+  if (feed == std::string_view::npos && trimmed(text).find('\r') != std::string_view::npos)
+    reject(text, "its lines end in CR alone; save it with LF or CRLF");
+  lineEnd_ = byteAt(text, feed - 1) == '\r' ? "\r\n" : "\n";
+}
+
+std::string_view LinedDocument::body() const { return afterByteOrderMarks(source()); }
+
+void LinedDocument::reject(std::string_view part, std::string_view cause) {
+  throwError("{}:{}: {}", name_, lineAt(startOf(part)), cause);
+}
+
+std::vector<std::string_view> lineViews(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    lines.push_back(afterByteOrderMarks(line));
+  }
+  return lines;
+}
+
+std::string withoutBlankLines(std::string_view text, std::string_view lineEnd) {
+  std::string result;
+  for (const std::string_view line : lineViews(text)) {
+    if (!trimmed(line).empty()) result.append(result.empty() ? "" : lineEnd).append(line);
+  }
+  return result;
+}
+
+size_t skipAny(std::string_view text, size_t at, std::string_view characters) {
+  return std::min(text.find_first_not_of(characters, at), text.size());
+}
+
+}  // namespace weft::nmt
