@@ -2,6 +2,7 @@
 
 #include "markup_support.h"
 #include "support/checks.h"
+#include "text/tokens.h"
 
 namespace weft::test {
 namespace {
@@ -73,6 +74,13 @@ TEST(Html, TheDeclaredEncodingIsReadAndWritten) {
   EXPECT_ERROR(readHtml("<meta charset=elvish>", {"file"}), "file:1: ", "elvish");
 }
 
+TEST(Html, ForeignContentInATableDoesNotAbortTheParser) {
+  for (const std::string page :
+       {"<table><svg><select><title><select><tr>", "<table><math><td><mi><select></table>",
+        "<table><svg><desc><![CDATA[a]]>b"})
+    EXPECT_EQ(rewritten(readHtml, page, unchanged), page);
+}
+
 TEST(Html, WhatWouldTakeQuadraticTimeIsRefused) {
   EXPECT_EQ(outlines(readHtml, timesOver(500, "<div>") + "a"), Outlines{"a"});
   EXPECT_ERROR(readHtml("\n" + timesOver(1000000, "<div>"), {"file"}), "file:2: ", "512 deep");
@@ -81,6 +89,7 @@ TEST(Html, WhatWouldTakeQuadraticTimeIsRefused) {
   for (int i = 0; i < 5000; ++i) attributes += " a" + std::to_string(i);
   for (int i = 0; i < 400; ++i) unclosed += "<b id=" + std::to_string(i) + ">";
   EXPECT_ERROR(readHtml("<p" + attributes + ">", {"file"}), "file:1: ", "attributes");
+  EXPECT_ERROR(readHtml(nmt::replaced(attributes, " ", "><br><body "), {"file"}), "attributes");
   EXPECT_ERROR(readHtml("<p>" + unclosed + timesOver(1000, "<p>a"), {"file"}), "left open");
 }
 

@@ -26,7 +26,7 @@ std::string declaredHtmlEncoding(std::string_view bytes) {
     const bool declares = written.find("http-equiv") != std::string::npos ||
                           written.find("content") == std::string::npos;
     if (!written.starts_with("<meta") || !declares) continue;
-    const std::string name = encodingAfter("charset", written);
+    std::string name = encodingAfter("charset", written);
     if (isNamedIn("ascii us-ascii iso-8859-1 latin1", name)) return "windows-1252";
     if (!name.empty()) return name;
   }
@@ -71,9 +71,9 @@ class HtmlReader {
  public:
   HtmlReader(SplicedDocument& document, const DocumentOptions& options)
       : document_(document),
-        source_(document.source()),
         language_(options.targetLanguage),
-        tree_(source_.substr(byteOrderMarkSize(source_)), options.name) {}
+        tree_(document.source(), options.name),
+        source_(tree_.page()) {}
 
   void read() {
     addElement(tree_.root(), {});
@@ -205,9 +205,9 @@ class HtmlReader {
   }
 
   SplicedDocument& document_;
-  std::string_view source_;
   std::string language_;
   HtmlTree tree_;
+  std::string_view source_;
   std::vector<InlinePiece> pieces_;
   std::set<const char*> claimed_;
 };
