@@ -65,6 +65,7 @@ TEST(Xml, TheDeclaredEncodingIsReadAndWritten) {
   EXPECT_EQ(rearranged(readXml, prolog + "<a><![CDATA[b]]></a>", "ü€"),
             prolog + "<a>\xFC&#8364;</a>");
   EXPECT_EQ(xmlInCapitals("\xFF\xFEx\0\xE9\0"s), "\xFF\xFEX\0\xE9\0"s);
+  EXPECT_EQ(outlines(readXml, "\xFF\xFE\0\0x\0\0\0"s), Outlines{"x"});
   EXPECT_EQ(xmlInCapitals("\uFEFF<a>b</a>"), "\uFEFF<a>B</a>");
 }
 

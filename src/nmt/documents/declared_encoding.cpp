@@ -13,11 +13,15 @@ namespace {
 
 std::string actualEncodingOf(std::string_view bytes, const std::string& declared) {
   using namespace std::string_view_literals;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("<\0"sv)) return "utf-16le";
-  if (bytes.starts_with("\xFE\xFF") || bytes.starts_with("\0<"sv)) return "utf-16be";
+  UErrorCode status = U_ZERO_ERROR;
+  const std::string_view start = bytes.substr(0, 8);
+  if (const char* marked =
+          ucnv_detectUnicodeSignature(start.data(), start.size(), nullptr, &status))
+    return lowerCase(marked);
+  if (bytes.starts_with("<\0"sv)) return "utf-16le";
+  if (bytes.starts_with("\0<"sv)) return "utf-16be";
   // A declaration of UTF-16 that could be read as ASCII is wrong, as .NET often writes it.
-  const bool isUtf = declared.empty() || declared.starts_with("utf");
-  return isUtf || byteOrderMarkSize(bytes) > 0 ? "utf-8" : declared;
+  return declared.empty() || declared.starts_with("utf") ? "utf-8" : declared;
 }
 
 icu::LocalUConverterPointer converterOf(const std::string& encoding) {
