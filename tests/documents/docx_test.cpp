@@ -55,9 +55,9 @@ TEST(Docx, FieldsMoveWhole) {
   EXPECT_EQ(outlines(readDocx, file), Outlines{"a#[b]"});
   EXPECT_EQ(paragraphIn(rearranged(readDocx, file, "1x2y0")),
             link + wordText("x", kBoldRun) + wordFieldPart("end") + wordText("y") + page);
-  EXPECT_EQ(outlines(readDocx,
-                     docxParagraph(wordFieldStart("TOC") + wordText("a") + wordRun("<w:tab/>"))),
-            Outlines{"|||a|"});
+  EXPECT_EQ(outlines(readDocx, docxParagraph(wordFieldStart("TOC") + wordText("a") +
+                                             wordRun("<w:tab/>") + wordText("b"))),
+            Outlines{"a|b"});
 }
 
 TEST(Docx, BookmarksAndTrackedChangesStayValid) {

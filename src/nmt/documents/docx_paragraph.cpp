@@ -23,7 +23,7 @@ struct WordMarkup {
 struct WordParagraph {
   std::string prefix;
   std::vector<WordItem> items;
-  /// The items of the segment. The points before and after them stay where they are.
+  /// The items of the segment. Points and dividers around them stay where they are.
   size_t first = 0, last = 0;
   size_t model = 0;
   std::vector<WordMarkup> markup;
@@ -197,7 +197,7 @@ void translateWordParagraph(SplicedDocument& document, const XmlNode& paragraph)
   bool hasWords = false;
   for (size_t i = 0; i < own.items.size(); i += own.items[i].extent) {
     const WordItem& item = own.items[i];
-    if (item.kind == Mark::Kind::point) continue;
+    if (item.kind == Mark::Kind::point || item.kind == Mark::Kind::divider) continue;
     if (own.last == 0) own.first = i;
     own.last = i + item.extent;
     hasWords = hasWords || (!item.kind && !trimmed(item.text).empty());
