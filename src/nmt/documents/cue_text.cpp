@@ -32,7 +32,8 @@ void addCueLine(std::vector<Inline>& pieces, std::string_view line, SubtitleForm
     size_t length = format == SubtitleFormat::vtt ? entityLength(line) : 0;
     if (length > 0) {
       addInlineText(pieces, line.substr(0, length), entityText(line.substr(0, length)));
-    } else if (std::optional<Inline> markup = leadingCueMarkup(line)) {
+    } else if (std::optional<Inline> markup = leadingCueMarkup(line);
+               markup && markup->source.find("-->") == std::string_view::npos) {
       length = pieces.emplace_back(std::move(*markup)).source.size();
     } else {
       length = std::min(line.find_first_of("<{&", 1), line.size());

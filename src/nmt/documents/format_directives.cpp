@@ -102,8 +102,13 @@ FormatDirective FormatSyntax::leadingDirective(std::string_view text) const {
 std::string FormatSyntax::escaped(std::string_view text) const {
   std::string result;
   for (size_t i = 0; i < text.size(); ++i) {
+    // Java's MessageFormat has braces as text only in quotes, which do not nest with apostrophes.
+    if (isDoubled('\'') && (text[i] == '{' || text[i] == '}')) {
+      result += text[i] == '{' ? '(' : ')';
+      continue;
+    }
     result.append(isDoubled(text[i]) ? 2 : 1, text[i]);
-    // These formats have no escape, but a word joiner keeps the text from being a directive.
+    // Other formats have no escape, but a word joiner keeps the text from being a directive.
     if (!isDoubled(text[i]) && leadingDirective(text.substr(i)).length > 0) result += "\u2060";
   }
   return result;

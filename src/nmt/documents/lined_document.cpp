@@ -26,7 +26,7 @@ LinedDocument::LinedDocument(std::string source, std::string name)
       reject(line, "this is not UTF-8 text; save it as UTF-8");
   }
   const size_t feed = text.find('\n');
-  if (feed == std::string_view::npos && trimmed(text).find('\r') != std::string_view::npos)
+  if (trimmed(text.substr(0, feed)).find('\r') != std::string_view::npos)
     reject(text, "its lines end in CR alone; save it with LF or CRLF");
   lineEnd_ = byteAt(text, feed - 1) == '\r' ? "\r\n" : "\n";
 }

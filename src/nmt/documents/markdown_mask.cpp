@@ -1,6 +1,7 @@
 #include "documents/markdown_mask.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <span>
 
@@ -83,10 +84,11 @@ size_t opaqueLength(std::string_view line, size_t at) {
   const auto before = static_cast<unsigned char>(byteAt(line, at - 1));
   size_t length = text[0] == '[' ? footnoteMarkerLength(text) : templateTagLength(text);
   if (text[0] == '$' && std::isalnum(before) == 0 && before != '/') length = inlineMathLength(text);
-  for (const char* end : {"`", "](", "</", "-->", "\">", line.starts_with('|') ? " | " : "`"}) {
-    if (text.substr(0, length).find(end) != std::string_view::npos) return 0;
-  }
-  return length;
+  const auto holds = [&](std::string_view end) {
+    return text.substr(0, length).find(end) != std::string_view::npos;
+  };
+  const bool holdsEnd = std::ranges::any_of(std::array{"`", "](", "</", "-->", "\">"}, holds);
+  return holdsEnd || (line.starts_with('|') && holds(" | ")) ? 0 : length;
 }
 
 /// As GitHub finds it, without the punctuation that follows.
@@ -104,19 +106,26 @@ size_t bareUrlLength(std::string_view text) {
   return text.substr(0, end).find_last_not_of(".,:;!?*_~'\\") + 1;
 }
 
+/// Of `[^note]:`, or of the line that opens an admonition of MkDocs. Indented blocks follow both.
+size_t containerMarkerLength(std::string_view line) {
+  constexpr size_t kLongest = 200;
+  if ((line.starts_with("!!! ") || line.starts_with("??? ")) && line.size() > 4 &&
+      line.size() < kLongest)
+    return line.size();
+  const size_t marker = footnoteMarkerLength(line.substr(0, kLongest));
+  return marker > 0 && byteAt(line, marker) == ':' ? marker + 1 : 0;
+}
+
 void maskInlines(MarkdownMask& mask, std::string_view line, size_t start) {
-  size_t at = 0;
-  if (const size_t marker = footnoteMarkerLength(line.substr(0, kLongestVerbatim / 2));
-      marker > 0 && byteAt(line, marker) == ':') {
-    // The item takes in what is indented by four, and quote marks fill the rest without text.
-    at = marker + 1;
-    mask.text.replace(start, at, "-   " + std::string(at - 4, '>'));
-  }
+  size_t at = containerMarkerLength(line);
+  // A list item takes in what is indented by four, and quote marks fill the rest without text.
+  if (at > 0) mask.text.replace(start, at, "-   " + std::string(at - 4, '>'));
   while (at < line.size()) {
     const size_t opaque = opaqueLength(line, at);
     const size_t length = opaque > 0 ? opaque : bareUrlLength(line.substr(at));
     // A heading's id has to stay at its end.
-    const bool isId = line.substr(at).starts_with("{#") && at + opaque == line.size();
+    const bool isId =
+        line.substr(at).starts_with("{#") && skipAny(line, at + opaque, " \t") == line.size();
     // Commas are punctuation, as the ends of what they hide are, so emphasis is read the same.
     std::fill_n(mask.text.data() + start + at, opaque, isId ? ' ' : ',');
     std::fill_n(mask.isVerbatim.begin() + start + at, length, true);

@@ -99,7 +99,8 @@ class SubtitleDocument : public LinedDocument {
       return;
     for (at_ = first; !isEmpty(at_) && !startsCue(at_); ++at_) {
       const bool hasArrow = line(at_).find(kCueArrow) != npos;
-      if (hasArrow && skipAny(line(at_), 0, kAsciiDigits) > 0) rejectTimeLine(at_);
+      if (hasArrow && byteAt(line(at_), skipAny(line(at_), 0, kAsciiDigits)) == ':')
+        rejectTimeLine(at_);
     }
     addCueText(*this, std::span(lines_).subspan(first, at_ - first), format_);
   }

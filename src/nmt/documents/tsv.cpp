@@ -15,17 +15,21 @@ bool isBlankRow(const std::vector<Cell>& row) {
   return std::ranges::all_of(row, [](const Cell& cell) { return trimmed(cell.text).empty(); });
 }
 
+bool isColumnNumber(std::string_view column) {
+  return skipAny(column, 0, kAsciiDigits) == column.size();
+}
+
 class TsvDocument : public LinedDocument {
  public:
   TsvDocument(std::string bytes, const DocumentOptions& options)
       : LinedDocument(std::move(bytes), options.name) {
-    survey();
+    survey(options.columns);
     if (firstRow_.empty()) return;
     std::set<size_t> columns;
     for (const std::string& column : options.columns) columns.insert(indexOf(column));
     DelimitedReader reader(body(), '\t');
     for (std::vector<Cell> row; reader.next(row);) {
-      if (hasHeader_ && row[0].source.data() == firstRow_[0].source.data()) continue;
+      if (hasHeader_ && row[0].source.data() <= firstRow_[0].source.data()) continue;
       for (size_t i = 0; i < row.size(); ++i) {
         if (columns.empty() || columns.contains(i)) addCell(row[i]);
       }
@@ -33,10 +37,21 @@ class TsvDocument : public LinedDocument {
   }
 
  private:
-  void survey() {
+  void survey(const std::vector<std::string>& columns) {
+    // A title and notes may stand above the header.
+    constexpr size_t kLastHeaderLine = 10;
+    const auto hasHeading = [&](const Cell& cell) {
+      return std::ranges::any_of(columns, [&](const std::string& column) {
+        return !isColumnNumber(column) &&
+               lowerCase(std::string(trimmed(cell.text))) == lowerCase(column);
+      });
+    };
     DelimitedReader reader(body(), '\t');
     for (std::vector<Cell> row; reader.next(row);) {
-      if (firstRow_.empty() && !isBlankRow(row)) firstRow_ = row;
+      const bool isHeader =
+          !hasHeader_ && reader.line() <= kLastHeaderLine && std::ranges::any_of(row, hasHeading);
+      if (isHeader || (firstRow_.empty() && !isBlankRow(row))) firstRow_ = row;
+      hasHeader_ = hasHeader_ || isHeader;
       width_ = std::max(width_, row.size());
       usesQuoting_ = usesQuoting_ || std::ranges::any_of(row, &Cell::isQuoted);
     }
@@ -44,7 +59,7 @@ class TsvDocument : public LinedDocument {
 
   size_t indexOf(const std::string& column) {
     size_t number = 0;
-    const bool isNumber = skipAny(column, 0, kAsciiDigits) == column.size();
+    const bool isNumber = isColumnNumber(column);
     if (isNumber) std::from_chars(column.data(), column.data() + column.size(), number);
     if (number >= 1 && number <= width_) return number - 1;
 
@@ -95,6 +110,7 @@ class TsvDocument : public LinedDocument {
     return '"' + replaced(std::move(text), "\"", "\"\"") + '"';
   }
 
+  /// The header, if there is one.
   std::vector<Cell> firstRow_;
   size_t width_ = 0;
   bool usesQuoting_ = false;

@@ -91,7 +91,7 @@ struct GlossaryColumns {
     const size_t from = find({"source", "src", "term", "terms", "original", "word"});
     const size_t to = find({"target", "tgt", "trg", "translation", "translations", "translated"});
     if (from < row.size() && to < row.size()) {
-      *this = {from, to};
+      *this = {from, to, true};
       return true;
     }
     if (termIn(row, 1).empty()) return from == 0;
@@ -102,6 +102,7 @@ struct GlossaryColumns {
 
   size_t source = 0;
   size_t target = 1;
+  bool areNamed = false;
 };
 
 }  // namespace
@@ -122,10 +123,14 @@ std::vector<Term> readGlossary(const std::string& file) {
     if (delimiter != '\t' && std::ranges::any_of(row, hasStrayQuote))
       throwError("{}:{}: a quote opens a cell, but does not close it", file, reader.line());
     Term term{termIn(row, columns.source), termIn(row, columns.target)};
-    // A title may stand above the header. It does no harm as a term to keep.
+    // The rows of one cell above a header are a title, or terms to keep.
     if (mayBeHeader && (terms.empty() || !term.target.empty())) {
       const bool isHeader = columns.readHeader(row);
       mayBeHeader = !isHeader && term.target.empty();
+      if (columns.areNamed) {
+        terms.clear();
+        targetsAndLines.clear();
+      }
       if (isHeader) continue;
     }
     if (term.source.empty() && term.target.empty()) continue;

@@ -1,0 +1,87 @@
+#include <gtest/gtest.h>
+
+#include "documents/edited_document.h"
+#include "documents/mock_translation.h"
+#include "support/checks.h"
+
+namespace weft::test {
+namespace {
+
+using nmt::readMarkdown;
+
+std::string markdownAs(const std::string& source, const std::string& text) {
+  return translatedAs(readMarkdown, source, {text});
+}
+
+std::string markdownInCapitals(const std::string& source) {
+  return rewritten(readMarkdown, source, inCapitals);
+}
+
+TEST(Markdown, SpansAreMarks) {
+  EXPECT_EQ(outlines(readMarkdown, "***a* b** ~~c~~ [d](<e)> 'f)') ![g](h) `` i` `` <http://j.k>"),
+            Outlines{"[[a] b] [c] [d] [g] # #"});
+  EXPECT_EQ(outlines(readMarkdown, "\\*a&eacute;&nosuch;  \nb<br>c[^1] $x_1 * y$ is $5 or $6"),
+            Outlines{"*aé&nosuch;|b|c^ # is $5 or $6"});
+  EXPECT_EQ(
+      outlines(readMarkdown, "a <b\nid=x>b</b> <kbd>c</kbd> <i translate=no>d</i> <u>*e</u>*"),
+      Outlines{"a [b] # # ^[e^]"});
+  EXPECT_EQ(outlines(readMarkdown, "See https://a.b/c_(d)_e, {{ page.url }}."),
+            Outlines{"See #, #."});
+  EXPECT_EQ(outlines(readMarkdown, "[![](a) b](c) d"), Outlines{" b| d"});
+}
+
+TEST(Markdown, LeavesAllButProse) {
+  for (const std::string source :
+       {"\uFEFF---\r\ntitle: a\r\n---\r\n", "+++\na = 1\n+++\n", "```\na\n```\n\n    b\n",
+        "$$\na\n- b\n$$\n", "[a]: b 'c'\n", "> [!note]\n", "{% include a %}\n",
+        "<div translate=\"no\">\n\na\n\n</div>\n"})
+    EXPECT_EQ(markdownInCapitals(source + "\nend"), source + "\nEND");
+  EXPECT_EQ(markdownInCapitals("# a {#b}\n- [x] c\n\n[^n]: d\n\n    e\n"),
+            "# A {#b}\n- [x] C\n\n[^n]: D\n\n    E\n");
+  EXPECT_EQ(markdownInCapitals("!!! tip\n\n    a\n"), "!!! tip\n\n    A\n");
+}
+
+TEST(Markdown, BlocksOfHtmlAreTranslated) {
+  EXPECT_EQ(markdownInCapitals("<p>a</p>\n\n> <div>\n> <p>b</p>\n> </div>\n"),
+            "<p>A</p>\n\n> <div>\n> <p>B</p>\n> </div>\n");
+}
+
+TEST(Markdown, ReferencesStillResolve) {
+  const std::string definitions = "\n\n[a]: x\n[*b*]: y\n";
+  EXPECT_EQ(markdownAs("[a] [*b*][] [c][a]" + definitions, "@0x@1 @2@3y@4@5 @6z@7"),
+            "[x][a] [*y*][*b*] [z][a]" + definitions);
+}
+
+TEST(Markdown, LinesKeepTheirPrefix) {
+  EXPECT_EQ(markdownAs("> - one two\r\n>   six ten\r\n", "eins zwei 3. vier ja"),
+            "> - eins zwei\r\n>   3\\. vier ja\r\n");
+  EXPECT_EQ(markdownAs("one <!-- c -->\ntwo", "eins @0zwei"), "eins <!-- c -->zwei");
+}
+
+TEST(Markdown, EmphasisHoldsWhereverItLands) {
+  EXPECT_EQ(markdownAs("a *b* c", "x@0 y @1z"), "x *y* z");
+  EXPECT_EQ(markdownAs("a *b* c", "x @0@1z"), "x z");
+  EXPECT_EQ(markdownAs("a _b_ c", "x@0y@1z"), "x*y*z");
+  EXPECT_EQ(markdownAs("a **b** c", "是@0“好”@1的"), "是<strong>“好”</strong>的");
+  EXPECT_EQ(markdownAs("*a* *b*", "@0x@1@2y@3"), "<em>x</em><em>y</em>");
+}
+
+TEST(Markdown, OutputStaysText) {
+  EXPECT_EQ(markdownAs("a", "# *x* `y` [z](u) <b> &amp;\n\n\\"),
+            R"(\# \*x\* \`y\` \[z](u) \<b> \&amp;  \\)");
+  EXPECT_EQ(markdownAs("a [b](c)", "x!@0]@1"), R"(x\![\]](c))");
+  EXPECT_EQ(markdownAs("# a", "- x #"), R"(# - x \#)");
+  EXPECT_EQ(markdownAs("| a |\n|---|", "1. x|y"), "| 1. x\\|y |\n|---|");
+  const std::string harmless = "-5 * 3 < a_b_c & ~7 | #1, $5 (x)!";
+  EXPECT_EQ(markdownAs("a", harmless), harmless);
+}
+
+TEST(Markdown, NestingIsLimited) {
+  EXPECT_EQ(outlines(readMarkdown, timesOver(">", 511) + "a"), Outlines{"a"});
+  EXPECT_ERROR(outlines(readMarkdown, "a\n\n" + timesOver(">", 512) + "a"), "file:3: ", "512");
+  EXPECT_ERROR(outlines(readMarkdown, timesOver("**", 600) + "a" + timesOver("**", 600)), "512");
+  EXPECT_ERROR(outlines(readMarkdown, "a" + timesOver("<b>", 513)), "file:1: ", "512");
+}
+
+}  // namespace
+}  // namespace weft::test
