@@ -76,6 +76,11 @@ TEST(Markdown, OutputStaysText) {
   EXPECT_EQ(markdownAs("a", harmless), harmless);
 }
 
+TEST(Markdown, ExpansionIsLimited) {
+  const std::string links = "[a]: " + timesOver("x", 5000) + "\n\n" + timesOver("[a] ", 5000);
+  EXPECT_ERROR(outlines(readMarkdown, links), "file:1: ", "expand");
+}
+
 TEST(Markdown, NestingIsLimited) {
   EXPECT_EQ(outlines(readMarkdown, timesOver(">", 511) + "a"), Outlines{"a"});
   EXPECT_ERROR(outlines(readMarkdown, "a\n\n" + timesOver(">", 512) + "a"), "file:3: ", "512");

@@ -87,7 +87,7 @@ TEST(GeneratedDocuments, CataloguesAreFilledOnce) {
                   "",
                   {"#, c-format\nmsgid \"a §\"\nmsgstr \"\"\n\n", "msgid \"§\"\nmsgstr \"§\"\n",
                    "msgid \"§\"\nmsgid_plural \"§s\"\nmsgstr[0] \"\"\n\n"},
-                  {"word", "%d", "<b>a</b>", "\\\"b\\\"", "c\\nd", "&File", "\"\n\""}});
+                  {"word", "%d", "<b>a</b>", R"(\"b\")", "c\\nd", "&File", "\"\n\""}});
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ void addCueText(LinedDocument& document, std::span<const std::string_view> lines
     line = trimmed(line);
     if (!previous.empty()) {
       pieces.push_back({startsTurn(line) ? Inline::Kind::divider : Inline::Kind::softBreak,
-                        {previous.data() + previous.size(), line.data()}});
+                        gapBetween(previous, line)});
     }
     addCueLine(pieces, previous = line, format);
   }

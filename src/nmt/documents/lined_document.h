@@ -34,7 +34,10 @@ std::vector<std::string_view> lineViews(std::string_view text);
 
 /// From the start of one view to the end of a later one into the same text.
 inline std::string_view spanning(std::string_view first, std::string_view last) {
-  return {first.data(), last.data() + last.size()};
+  return {first.begin(), last.end()};
+}
+inline std::string_view gapBetween(std::string_view first, std::string_view last) {
+  return {first.end(), last.begin()};
 }
 
 /// For the places where a blank line would end a block.

@@ -15,7 +15,7 @@ class MarkdownDocument : public LinedDocument {
   MarkdownDocument(std::string bytes, const DocumentOptions& options)
       : LinedDocument(std::move(bytes), options.name) {
     const MarkdownMask mask(body());
-    visitMarkdown(mask.text, [&](const MarkdownLeaf& leaf) {
+    const bool isWhole = visitMarkdown(mask.text, [&](const MarkdownLeaf& leaf) {
       const std::vector<std::string_view> texts = textsOf(leaf, mask);
       if (texts.empty()) return;
       if (leaf.depth > kMaxDocumentNesting) {
@@ -28,6 +28,10 @@ class MarkdownDocument : public LinedDocument {
       if (leaf.isHtml) return addHtml(texts, options);
       addLeaf(markdownInlines(leaf.events, mask, body()), leaf.isCell);
     });
+    if (!isWhole) {
+      const std::string_view rest = std::string_view(source()).substr(done_);
+      reject(trimmed(rest), "from here on, links or tables expand to many times the file's size");
+    }
   }
 
  private:
@@ -75,7 +79,7 @@ class MarkdownDocument : public LinedDocument {
     // In a quote, the lines are read without the marks that stand between them.
     std::string lineBreak(lineEnd());
     if (lines.size() > 1) {
-      const std::string_view gap(lines[0].data() + lines[0].size(), lines[1].data());
+      const std::string_view gap = gapBetween(lines[0], lines[1]);
       if (gap.find('>') != std::string_view::npos) {
         lineBreak = gap;
         html.clear();

@@ -9,6 +9,9 @@ namespace weft::nmt {
 namespace {
 
 struct Md4cListener {
+  /// md4c fills short rows up with cells, and scans a definition for each link to it.
+  size_t mostWork() const { return 32 * source.size() + (size_t{1} << 20); }
+
   /// No exception may pass through md4c.
   template <class Action>
   static int guarded(void* self, const Action& action) {
@@ -18,7 +21,7 @@ struct Md4cListener {
     } catch (...) {
       listener.failure = std::current_exception();
     }
-    return listener.failure ? -1 : 0;
+    return listener.failure || ++listener.work > listener.mostWork() ? -1 : 0;
   }
 
   template <bool kEnters>
@@ -34,8 +37,12 @@ struct Md4cListener {
   }
 
   template <bool kEnters>
-  static int onSpan(MD_SPANTYPE type, void* /*detail*/, void* self) {
+  static int onSpan(MD_SPANTYPE type, void* detail, void* self) {
     return guarded(self, [&](Md4cListener& own) {
+      if (type == MD_SPAN_A || type == MD_SPAN_IMG) {
+        const auto* link = static_cast<const MD_SPAN_A_DETAIL*>(detail);
+        own.work += link->href.size + link->title.size;
+      }
       own.events.push_back(
           {kEnters ? MarkdownEvent::Kind::enter : MarkdownEvent::Kind::leave, type});
       own.deepest = std::max(own.deepest, kEnters ? ++own.depth : --own.depth);
@@ -55,6 +62,7 @@ struct Md4cListener {
   std::string_view source;
   const std::function<void(const MarkdownLeaf&)>& visit;
   std::vector<MarkdownEvent> events = {};
+  size_t work = 0;
   size_t depth = 0;
   size_t deepest = 0;
   std::exception_ptr failure = {};
@@ -62,7 +70,7 @@ struct Md4cListener {
 
 }  // namespace
 
-void visitMarkdown(std::string_view source, const std::function<void(const MarkdownLeaf&)>& visit) {
+bool visitMarkdown(std::string_view source, const std::function<void(const MarkdownLeaf&)>& visit) {
   MD_PARSER parser{};
   parser.flags = MD_FLAG_TABLES | MD_FLAG_TASKLISTS | MD_FLAG_STRIKETHROUGH;
   parser.enter_block = Md4cListener::onBlock<true>;
@@ -73,7 +81,9 @@ void visitMarkdown(std::string_view source, const std::function<void(const Markd
   Md4cListener listener{source, visit};
   const int status = md_parse(source.data(), source.size(), &parser, &listener);
   if (listener.failure) std::rethrow_exception(listener.failure);
+  if (listener.work > listener.mostWork()) return false;
   if (status != 0) throw std::bad_alloc();
+  return true;
 }
 
 }  // namespace weft::nmt

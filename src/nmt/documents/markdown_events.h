@@ -29,6 +29,7 @@ struct MarkdownLeaf {
 };
 
 /// Reads CommonMark with GitHub's tables, task lists and strikethrough. Code blocks are left out.
-void visitMarkdown(std::string_view source, const std::function<void(const MarkdownLeaf&)>& visit);
+/// False if it gave up, because links and tables expand to many times the size of the source.
+bool visitMarkdown(std::string_view source, const std::function<void(const MarkdownLeaf&)>& visit);
 
 }  // namespace weft::nmt

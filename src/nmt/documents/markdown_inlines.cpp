@@ -97,8 +97,7 @@ class MarkdownWalk {
 
   /// Keeps a span that holds no other, up to `end`.
   void keepSpan(size_t end, size_t delimiter) {
-    while (next_ + 1 < events_.size() && events_[++next_].kind == MarkdownEvent::Kind::text)
-      continue;
+    while (next_ + 1 < events_.size() && events_[next_].kind != MarkdownEvent::Kind::leave) ++next_;
     Inline& piece = add(Inline::Kind::kept, end);
     if (piece.source.size() > 2 * delimiter)
       piece.text = trimmed(piece.source.substr(delimiter, piece.source.size() - 2 * delimiter));

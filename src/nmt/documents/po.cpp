@@ -35,7 +35,7 @@ class PoDocument : public LinedDocument {
       updateHeader(header->translations[0], options.targetLanguage, pluralsAmong(entries));
     unfilled_ = options.targetLanguage.empty() ? source() : LinedDocument::write({});
     for (const PoEntry& entry : entries) {
-      if (isFilled(*entry.id)) fill(entry);
+      if (isFilled(entry.id)) fill(entry);
     }
   }
 
@@ -73,7 +73,7 @@ class PoDocument : public LinedDocument {
 
     const FormatSyntax syntax(entry.flags);
     std::vector<std::shared_ptr<const PoMessage>> messages;
-    messages.push_back(std::make_shared<PoMessage>(*entry.id, syntax, *this));
+    messages.push_back(std::make_shared<PoMessage>(entry.id, syntax, *this));
     if (entry.plural) {
       messages.push_back(std::make_shared<PoMessage>(*entry.plural, syntax, *this));
       // The first of many forms may be that of 21 too, so `One file` will not do for it.

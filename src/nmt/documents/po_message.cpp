@@ -33,8 +33,8 @@ bool isWrappedAt(std::string_view text, size_t at) {
 
 }  // namespace
 
-PoMessage::PoMessage(const PoField& field, const FormatSyntax& syntax, LinedDocument& document)
-    : syntax_(syntax),
+PoMessage::PoMessage(const PoField& field, FormatSyntax syntax, LinedDocument& document)
+    : syntax_(std::move(syntax)),
       text_(field.text),
       core_(trimmed(text_)),
       accelerator_(acceleratorIn(core_)),

@@ -11,7 +11,7 @@ namespace weft::nmt {
 /// A msgid as a segment, and the way from its translation to a msgstr that works in its place.
 class PoMessage {
  public:
-  PoMessage(const PoField& field, const FormatSyntax& syntax, LinedDocument& document);
+  PoMessage(const PoField& field, FormatSyntax syntax, LinedDocument& document);
   /// Its pieces are views into its own text.
   PoMessage(const PoMessage&) = delete;
   PoMessage& operator=(const PoMessage&) = delete;

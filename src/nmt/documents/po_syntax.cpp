@@ -30,6 +30,8 @@ class PoParser {
   std::vector<PoEntry> entries;
 
  private:
+  bool hasId() const { return !entry_.id.source.empty(); }
+
   void endField() {
     if (field_ != nullptr && !isUtf8(field_->text))
       document_.reject(field_->source, "its escapes are not UTF-8; convert the file with msgconv");
@@ -38,9 +40,9 @@ class PoParser {
 
   void endEntry() {
     endField();
-    if (!entry_.context && !entry_.id) return;
+    if (!entry_.context && !hasId()) return;
     if (entry_.translations.empty())
-      document_.reject((entry_.id ? entry_.id : entry_.context)->source, "the entry has no msgstr");
+      document_.reject(entry_.context.value_or(entry_.id).source, "the entry has no msgstr");
     entries.push_back(std::exchange(entry_, {}));
   }
 
@@ -52,7 +54,7 @@ class PoParser {
     endField();
     if (!entry_.translations.empty()) endEntry();
     // The comments so far were those of an obsolete entry.
-    if (line.starts_with("#~") && !entry_.context && !entry_.id) entry_ = {};
+    if (line.starts_with("#~") && !entry_.context && !hasId()) entry_ = {};
     if (line.starts_with("#|")) placeFlagsBefore(line);
     if (!line.starts_with("#,")) return;
     entry_.flagsPlace = line.substr(2);
@@ -69,13 +71,13 @@ class PoParser {
     placeFlagsBefore(line);
     const size_t forms = entry_.translations.size();
     std::string expected = entry_.plural ? fmt::format("msgstr[{}]", forms) : "msgstr";
-    if (!entry_.id || (!entry_.plural && forms > 0)) expected = "msgid";
-    if (word == "msgctxt" && !entry_.id && !entry_.context) {
+    if (!hasId() || (!entry_.plural && forms > 0)) expected = "msgid";
+    if (word == "msgctxt" && !hasId() && !entry_.context) {
       field_ = &entry_.context.emplace();
     } else if (word == "msgid_plural" && expected == "msgstr") {
       field_ = &entry_.plural.emplace();
     } else if (word == expected && word != line) {
-      field_ = entry_.id ? &entry_.translations.emplace_back() : &entry_.id.emplace();
+      field_ = hasId() ? &entry_.translations.emplace_back() : &entry_.id;
     } else {
       document_.reject(line, fmt::format("expected {} and a string in quotes", expected));
     }

@@ -18,13 +18,14 @@ struct PoField {
 };
 
 struct PoEntry {
-  bool isHeader() const { return !context && id->text.empty(); }
+  bool isHeader() const { return !context && id.text.empty(); }
 
   /// What follows `#,` in its last line of flags, or else the empty place where such a line goes.
   std::string_view flagsPlace;
   bool hasFlagsLine = false;
   std::vector<std::string_view> flags;
-  std::optional<PoField> context, id, plural;
+  std::optional<PoField> context, plural;
+  PoField id;
   /// One for each plural form.
   std::vector<PoField> translations;
 };

@@ -66,7 +66,8 @@ class SubtitleDocument : public LinedDocument {
   }
 
   void skipBlock() {
-    while (!line(++at_).empty() && !isTimeLine(line(at_))) continue;
+    ++at_;
+    while (!line(at_).empty() && !isTimeLine(line(at_))) ++at_;
   }
 
   void readHeader(const std::string& language) {
