@@ -49,6 +49,7 @@ TEST(Subtitles, ToleratesRealFiles) {
       "00:00:08,000\r\nc";
   EXPECT_EQ(outlines(readSrt, source), (Outlines{"a", "b", "c"}));
   EXPECT_EQ(rewritten(readSrt, source, inCapitals), inCapitals(source));
+  EXPECT_EQ(outlines(readSrt, srtCue("\n1984\nwas long")), Outlines{"1984 was long"});
 }
 
 TEST(Subtitles, OnlyTheCuesAndTheLanguageOfWebVttChange) {

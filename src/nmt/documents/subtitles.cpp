@@ -46,7 +46,9 @@ class SubtitleDocument : public LinedDocument {
   bool isVtt() const { return format_ == SubtitleFormat::vtt; }
   std::string_view line(size_t i) const { return i < lines_.size() ? lines_[i] : ""; }
   /// Old DOS programs end a file with Ctrl-Z.
-  bool isEmpty(size_t i) const { return trimmed(line(i)).empty() || line(i) == "\x1A"; }
+  bool isEmpty(size_t i) const {
+    return trimmed(line(i)).empty() || (i + 1 == lines_.size() && line(i) == "\x1A");
+  }
 
   size_t nextFilled(size_t i) const {
     while (i < lines_.size() && isEmpty(i)) ++i;
@@ -96,8 +98,9 @@ class SubtitleDocument : public LinedDocument {
     while (!isTimeLine(line(at_))) ++at_;
     // Some files have a blank line between the times and the text.
     const size_t first = nextFilled(++at_);
-    if (first > at_ && (startsVttBlock(first) || (isCueNumber(line(first)) && !isEmpty(first + 1))))
-      return;
+    const std::string_view word = line(first + 1).substr(0, line(first + 1).find(' '));
+    const bool meansCue = isCueNumber(line(first)) && isCueTime(word);
+    if (first > at_ && (startsVttBlock(first) || meansCue)) return;
     for (at_ = first; !isEmpty(at_) && !startsCue(at_); ++at_) {
       const bool hasArrow = line(at_).find(kCueArrow) != npos;
       if (hasArrow && byteAt(line(at_), skipAny(line(at_), 0, kAsciiDigits)) == ':')
