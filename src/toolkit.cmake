@@ -3,7 +3,7 @@ weft_layer(optim)
 weft_layer(nmt LIBRARIES
   fmt::fmt spdlog::spdlog PkgConfig::SENTENCEPIECE PkgConfig::UTF8PROC PkgConfig::YAML
   PkgConfig::ICU PkgConfig::ONIGURUMA PkgConfig::ARCHIVE PkgConfig::ZIP PkgConfig::ZSTD
-  ZLIB::ZLIB nlohmann_json::nlohmann_json)
+  PkgConfig::EXPAT PkgConfig::GUMBO PkgConfig::MD4C ZLIB::ZLIB nlohmann_json::nlohmann_json)
 target_link_libraries(weft_nmt PRIVATE CLI11::CLI11)
 target_include_directories(weft_nmt PRIVATE nmt)
 set_source_files_properties(nmt/options/options.cpp PROPERTIES

@@ -3,7 +3,7 @@ target_include_directories(toolkit_test_support PRIVATE ${CMAKE_CURRENT_SOURCE_D
 target_compile_options(toolkit_test_support PRIVATE -O0)
 target_link_libraries(toolkit_test_support PUBLIC weft GTest::gtest)
 add_dependencies(toolkit_test_support weft_all)
-foreach(suite toolkit training documents)
+foreach(suite toolkit training documents prose)
   weft_test(${suite} LIBRARIES engine_test_support toolkit_test_support nlohmann_json::nlohmann_json)
   target_include_directories(test_${suite} PRIVATE ${PROJECT_SOURCE_DIR}/src/nmt)
 endforeach()

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import gemm, graphs, lora, published, report, train, translation
+from . import gemm, graphs, lora, published, real_text, report, train, translation
 from .harness import Row, Settings
 
 Workloads = dict[str, Callable[[Settings], list[Row]]]
@@ -22,6 +22,8 @@ WORKLOADS: Workloads = AGAINST_PEERS | {
     "gemm": gemm.measure,
     "weights": gemm.measure_weights,
     "int8-quality": translation.measure_quality,
+    "text": real_text.measure_quality,
+    "text-cost": real_text.measure_cost,
     "python": translation.measure_binding,
     "start": translation.measure_start,
     "checkpointing": graphs.measure_checkpointing,
@@ -63,7 +65,10 @@ def main() -> None:
     for name in arguments.only:
         measured = WORKLOADS[name](settings)
         peak = max(peak, gemm.peak(settings))
-        print("\n".join(f"{row.workload}: {row.speedup:.2f}x" for row in measured), flush=True)
+        print(
+            "\n".join(f"{row.workload}: {row.speedup:.2f}x" for row in measured if row.is_speed),
+            flush=True,
+        )
         rows += measured
         if name in translation.MODELS:
             headlines += measured

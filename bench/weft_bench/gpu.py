@@ -63,7 +63,7 @@ def _translate(job: train.Job, precision: str, batch: int, lines: int) -> tuple[
     outputs = [settings.folder("gpu") / name for name in ("weft.txt", "peer.txt")]
     ours = [
         *(settings.program("bench_translate"), "file", *_model_flags(job)),
-        *("-b", BEAM, "-n", 1, "--max-length-factor", 1, "--split-sentences=false"),
+        *("-b", BEAM, "-n", 1, "--max-length-factor", 1, "--format", "raw"),
         *("--precision", precision, "--mini-batch", batch, "-i", source, "-o", outputs[0]),
     ]
     theirs = {

@@ -54,6 +54,10 @@ class Row:
     share: tuple[float, str] | None = None
 
     @property
+    def is_speed(self) -> bool:
+        return self.unit not in ("BLEU", "chrF", "%")
+
+    @property
     def speedup(self) -> float:
         ratio = self.weft.figure / self.peer.figure
         return 1 / ratio if self.unit == "ms" else ratio

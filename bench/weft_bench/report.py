@@ -25,9 +25,9 @@ def table(rows: list[Row], peak: float | None) -> str:
         (
             row.workload,
             row.unit,
-            _number(row.weft.figure, 4 if row.unit == "BLEU" else 3),
-            _number(row.peer.figure, 4 if row.unit == "BLEU" else 3),
-            "" if row.unit == "BLEU" else f"{row.speedup:.2f}x",
+            _number(row.weft.figure, 3 if row.is_speed else 4),
+            _number(row.peer.figure, 3 if row.is_speed else 4),
+            f"{row.speedup:.2f}x" if row.is_speed else "",
             _share(row, peak),
             _number(row.weft.megabytes),
             _number(row.peer.megabytes),

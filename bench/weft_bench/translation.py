@@ -77,7 +77,7 @@ class Job:
         model = MODELS[self.name]
         flags: list[object] = [
             *("-m", self.folder, "-b", self.beam, "-n", model.normalize, "-g", self.precision),
-            *("--source-prefix", model.prefix, "--split-sentences=false", "--quiet"),
+            *("--source-prefix", model.prefix, "--format", "raw", "--quiet"),
             *("--no-repeat-ngram-size", model.no_repeat_ngram_size),
             *("--cpu-threads", self.settings.threads),
         ]
@@ -218,7 +218,7 @@ def measure_binding(settings: Settings) -> list[Row]:
             "beam_size": job.beam,
             "normalize": MODELS[job.name].normalize,
             "gemm_type": job.precision,
-            "split_sentences": False,
+            "format": "raw",
             "cpu_threads": settings.threads,
         }
         path = f"PYTHONPATH={settings.build / 'site'}:{Path(__file__).parents[1]}"

@@ -1,5 +1,6 @@
 // What weft/_translator.py and weft/_training.py are built on. Text comes in as bytes.
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <weft/nmt.h>
 
 #include <mutex>
@@ -51,35 +52,58 @@ Tokens tokensOf(const nmt::Sentence& words, const nmt::Vocabulary& vocabulary) {
 }
 
 /// The fields of Python's results, in their order.
-using TranslationFields =
-    std::tuple<std::string, float, float, Tokens, std::vector<float>, Tokens, nmt::Alignment>;
+using Places = std::pair<size_t, size_t>;
+using Spans = std::vector<std::pair<Places, Places>>;
+using TranslationFields = std::tuple<std::string, float, float, Tokens, std::vector<float>, Tokens,
+                                     nmt::Alignment, std::vector<std::string>, Spans>;
 using ScoreFields = std::tuple<double, Tokens, std::vector<float>, Tokens, nmt::Alignment>;
 
-std::vector<TranslationFields> fieldsOf(const std::vector<nmt::Translation>& all,
-                                        const Translator& by) {
-  std::vector<TranslationFields> fields;
-  fields.reserve(all.size());
-  for (const nmt::Translation& t : all) {
-    fields.emplace_back(t.text, t.score, t.logProbability, tokensOf(t.words, by.targetVocabulary()),
-                        t.wordScores, tokensOf(t.source, by.sourceVocabulary()), t.alignment);
-  }
-  return fields;
+TranslationFields fieldsOf(const nmt::Translation& t, std::string_view line, const Translator& by) {
+  Spans spans;
+  for (const auto& [source, target] : t.spansInCharacters(line))
+    spans.emplace_back(Places(source.start, source.end), Places(target.start, target.end));
+  return {t.text,           t.score,
+          t.logProbability, tokensOf(t.words, by.targetVocabulary()),
+          t.wordScores,     tokensOf(t.source, by.sourceVocabulary()),
+          t.alignment,      t.warnings,
+          std::move(spans)};
 }
 
 std::vector<TranslationFields> translate(Translator& self, const Texts& texts,
                                          const Texts& starts) {
   return unlocked(
       [&, lines = stringsOf(texts), prefixes = stringsOf(starts)](const nmt::Poll& poll) {
-        return fieldsOf(self.translate(lines, prefixes, poll), self);
+        std::vector<TranslationFields> fields;
+        for (const nmt::Translation& t : self.translate(lines, prefixes, poll))
+          fields.push_back(fieldsOf(t, lines[fields.size()], self));
+        return fields;
       });
 }
 
 std::vector<std::vector<TranslationFields>> translateNBest(Translator& self, const Texts& texts) {
   return unlocked([&, lines = stringsOf(texts)](const nmt::Poll& poll) {
     std::vector<std::vector<TranslationFields>> lists;
-    for (const auto& beam : self.translateNBest(lines, poll)) lists.push_back(fieldsOf(beam, self));
+    for (const auto& beam : self.translateNBest(lines, poll)) {
+      const std::string& line = lines[lists.size()];
+      std::vector<TranslationFields>& own = lists.emplace_back();
+      for (const nmt::Translation& t : beam) own.push_back(fieldsOf(t, line, self));
+    }
     return lists;
   });
+}
+
+std::vector<std::string> translateFile(Translator& self, const Texts& paths) {
+  return unlocked([&, files = stringsOf(paths)](const nmt::Poll& poll) {
+    return self.translateFile(files.at(0), files.at(1), poll);
+  });
+}
+
+Translator withGlossary(const Translator& self, const Texts& sources, const Texts& targets) {
+  std::vector<nmt::Term> terms;
+  const std::vector<std::string> translations = stringsOf(targets);
+  for (std::string& term : stringsOf(sources))
+    terms.push_back({std::move(term), translations.at(terms.size())});
+  return self.withGlossary(std::move(terms));
 }
 
 std::vector<ScoreFields> score(Translator& self, const Texts& left, const Texts& right) {
@@ -129,7 +153,9 @@ void bindToolkit(nb::module_ module) {
            [](const Translator& self, const Settings& changes) {
              return self.with(optionsOf(Command::translate, changes));
            })
+      .def("with_glossary", withGlossary)
       .def("translate", translate)
+      .def("translate_file", translateFile)
       .def("translate_n_best", translateNBest)
       .def("score", score);
   module.def("train", train).def("version", nmt::version);

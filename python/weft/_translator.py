@@ -1,16 +1,18 @@
 import functools
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from ._hub import located
 from ._native.toolkit import Translator as Native
 from ._options import FilePath, Settings, Value, listed, settings_of
 
 REMEMBERED_OPTIONS = 8
-PATH_OPTIONS = ("models", "vocabs", "config", "shortlist", "log")
-T = TypeVar("T")
+PATH_OPTIONS = ("models", "vocabs", "config", "shortlist", "glossary", "log")
+Glossary = FilePath | Mapping[str, str | None]
+Terms = tuple[tuple[str, str], ...]
+Changes = tuple[tuple[str, tuple[bytes, ...]], ...]
 
 
 @dataclass(slots=True)
@@ -19,6 +21,8 @@ class Translation:
 
     `score` is what the search ranks by, and `log_probability` the sum of `token_scores`.
     `alignment[t][s]` is the attention of `tokens[t]` to `source_tokens[s]`, if it was asked for.
+    `spans` then pairs each word of the line with its translation, as `((start, end), (start, end))`
+    in the line and in `text`. `warnings` says what is doubtful.
     """
 
     text: str
@@ -28,6 +32,8 @@ class Translation:
     token_scores: list[float]
     source_tokens: list[str]
     alignment: list[list[float]]
+    warnings: list[str] = field(default_factory=list)
+    spans: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -53,6 +59,23 @@ def _with_soft_alignment(options: Mapping[str, Value]) -> dict[str, Value]:
     return {**options, "alignment": None if wanted is None else "soft" if wanted else ""}
 
 
+def _terms_of(glossary: Glossary | None) -> Terms | None:
+    if not isinstance(glossary, Mapping):
+        return None
+    return tuple((term, translation or "") for term, translation in glossary.items())
+
+
+def _settings_of(options: Mapping[str, Value], glossary: Glossary | None) -> Settings:
+    file = None if isinstance(glossary, Mapping) else glossary
+    return settings_of(_with_soft_alignment(options) | {"glossary": file})
+
+
+def _with_terms(native: Native, terms: Terms | None) -> Native:
+    if terms is None:
+        return native
+    return native.with_glossary(_encoded(t for t, _ in terms), _encoded(t for _, t in terms))
+
+
 def _with_absolute_paths(settings: Settings) -> Settings:
     """For a pickle, which may be opened in another working directory."""
     return {
@@ -67,54 +90,91 @@ class Translator:
     """A loaded model. Any number of threads may use it at once, and their lines share batches.
 
     `model` is a file, a folder, an archive or a name on Hugging Face; several form an ensemble. The
-    options are those of `weft translate --help`, with underscores. Those of search, such as
-    `beam_size`, `target_lang` and `alignment=True`, may also be given to each call.
+    options are those of `weft translate --help`, with underscores. Those of search and text, such
+    as `beam_size`, `target_lang`, `format` and `alignment=True`, may also be given to each call. So
+    may `glossary`, a file or a mapping from terms to their translations, where None keeps a term.
 
     A pickle holds the paths and the options, and loads the model again.
     """
 
     def __init__(
-        self, model: FilePath | Sequence[FilePath] | None = None, **options: Value
+        self,
+        model: FilePath | Sequence[FilePath] | None = None,
+        *,
+        glossary: Glossary | None = None,
+        **options: Value,
     ) -> None:
         defaults: dict[str, Value] = {"log_level": "warn"}
         if model is not None:
             defaults["models"] = [located(member) for member in listed(model)]
-        self._load(settings_of(defaults | _with_soft_alignment(options)))
+        self._terms = _terms_of(glossary)
+        self._load(_settings_of(defaults | options, glossary))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_with"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"_terms": None} | state)
         self._load(self._settings)
 
     def _load(self, settings: Settings) -> None:
-        first = Native(settings)
+        first = _with_terms(Native(settings), self._terms)
         self._settings = _with_absolute_paths(settings)
-        self._with = functools.lru_cache(REMEMBERED_OPTIONS)(
-            lambda changes: first.with_options(dict(changes))
+
+        def changed(changes: Changes, terms: Terms | None, _file_time: int) -> Native:
+            return _with_terms(first.with_options(dict(changes)), terms)
+
+        self._with = functools.lru_cache(REMEMBERED_OPTIONS)(changed)
+
+    def _native(self, options: Mapping[str, Value], glossary: Glossary | None = None) -> Native:
+        changes = _settings_of(options, glossary) if options or glossary else {}
+        # A glossary's file is read again once it has been edited.
+        files = [file for file in changes.get("glossary", ()) if os.path.exists(file)]
+        return self._with(
+            tuple((name, tuple(values)) for name, values in changes.items()),
+            _terms_of(glossary),
+            os.stat(files[0]).st_mtime_ns if files else 0,
         )
 
-    def _run(
-        self, work: Callable[..., T], options: Mapping[str, Value], *texts: Iterable[str]
-    ) -> T:
-        changes = settings_of(_with_soft_alignment(options)) if options else {}
-        native = self._with(tuple((name, tuple(values)) for name, values in changes.items()))
-        return work(native, *map(_encoded, texts))
-
     def translate(
-        self, lines: Iterable[str], *, prefixes: Iterable[str] = (), **options: Value
+        self,
+        lines: Iterable[str],
+        *,
+        prefixes: Iterable[str] = (),
+        glossary: Glossary | None = None,
+        **options: Value,
     ) -> list[Translation]:
-        """The best translation of each line, which starts with its prefix if there are any."""
-        return [Translation(*t) for t in self._run(Native.translate, options, lines, prefixes)]
+        """The best translation of each line, which starts with its prefix if there are any.
 
-    def translate_n_best(self, lines: Iterable[str], **options: Value) -> list[list[Translation]]:
-        """Each line's whole beam, the best first. Lines are not split into sentences."""
-        beams = self._run(Native.translate_n_best, options, lines)
+        A line may be a whole text with line breaks or, with a `format` such as "html", a document.
+        """
+        if options.get("format") == "docx":
+            raise TypeError("a docx document is not a string; use translate_file")
+        results = self._native(options, glossary).translate(_encoded(lines), _encoded(prefixes))
+        return [Translation(*t) for t in results]
+
+    def translate_n_best(
+        self, lines: Iterable[str], *, glossary: Glossary | None = None, **options: Value
+    ) -> list[list[Translation]]:
+        """For each line, the best combinations of its sentences' hypotheses, the best first."""
+        beams = self._native(options, glossary).translate_n_best(_encoded(lines))
         return [[Translation(*t) for t in beam] for beam in beams]
+
+    def translate_file(
+        self,
+        source: FilePath,
+        target: FilePath,
+        *,
+        glossary: Glossary | None = None,
+        **options: Value,
+    ) -> list[str]:
+        """Writes the translation of a file, whose suffix picks its format. Returns the warnings."""
+        paths = [os.fsencode(source), os.fsencode(target)]
+        return self._native(options, glossary).translate_file(paths)
 
     def score(
         self, sources: Iterable[str], targets: Iterable[str], **options: Value
     ) -> list[Score]:
         """How probable each target is as the translation of its source."""
-        return [Score(*s) for s in self._run(Native.score, options, sources, targets)]
+        results = self._native(options).score(_encoded(sources), _encoded(targets))
+        return [Score(*s) for s in results]

@@ -154,7 +154,7 @@ struct Transformer::Weights {
 
   /// `memory` has the rows that are new to the keys and values, if there are any.
   Expr attend(Sublayer& own, const Expr& x, const Expr& memory, const TransformerStep& step,
-              const Expr& bias, Probe* probe) const {
+              const Expr& bias, std::vector<Probe>* probes) const {
     const bool isSelf = own.block == Block::selfAttention;
     const Expr queries = own.query(x);
     const auto project = [&](const Affine& map, RowCache& cache) -> Expr {
@@ -164,7 +164,7 @@ struct Transformer::Weights {
     };
     const Expr keys = project(own.key, own.keys);
     const Expr values = project(own.value, own.values);
-    if (probe && probe->layer == own.layer) *probe = {own.layer, queries, keys};
+    if (probes) probes->push_back({queries, keys});
     const Expr y = packedAttention(queries, keys, values, isSelf ? step.self : step.source.value(),
                                    {.heads = config.heads,
                                     .causal = isSelf && config.isCausal,
@@ -276,7 +276,7 @@ TransformerStep Transformer::advance(const std::vector<IndexType>& parents,
 }
 
 Expr Transformer::operator()(const Expr& embeddings, const TransformerStep& step,
-                             const Expr& source, Probe* probe) {
+                             const Expr& source, std::vector<Probe>* probes) {
   Weights& all = *weights_;
   const TransformerConfig& config = all.config;
   if (config.positions == Positions::sinusoids &&
@@ -302,7 +302,7 @@ Expr Transformer::operator()(const Expr& embeddings, const TransformerStep& step
     if (own.block == Block::feedForward) {
       y = all.feedForward(own, y, step);
     } else if (own.block == Block::crossAttention) {
-      y = all.attend(own, y, source, step, nullptr, probe);
+      y = all.attend(own, y, source, step, nullptr, probes);
     } else if (!own.mixer) {
       y = all.attend(own, y, y, step, bias, nullptr);
     }

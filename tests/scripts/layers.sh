@@ -23,12 +23,13 @@ check documents text
 check log 'text|options'
 check store 'text|options'
 check tokens 'text|options|store'
+check prose text
 check model model
 check arch 'text|store|tokens|model'
 check search 'text|options'
 check system 'text|options|store|tokens|model|arch'
 check data 'text|options|tokens|system'
-check translate 'text|options|log|tokens|search|system|data'
+check translate 'text|documents|prose|options|log|tokens|search|system|data'
 check convert 'text|options|log|store|tokens|system'
 check train 'text|options|log|store|tokens|search|system|data'
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "support/fixture.h"
+#include "text/tokens.h"
 
 namespace weft::test {
 
@@ -19,8 +20,10 @@ class Golden : public Scratch {
 
   /// Later commands run in this folder, and later files are in it.
   void enter(const std::string& folder) { folder_ = folder; }
+  /// Marian has no text layer, so lines are raw.
   Lines output(const std::string& command) const {
-    return printed("cd " + folder_ + " && " + command);
+    return printed("cd " + folder_ + " && " +
+                   nmt::replaced(command, "weft translate", "weft translate --format raw"));
   }
 
   void expectOutput(const std::string& command, const std::string& file,

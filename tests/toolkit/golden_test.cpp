@@ -42,7 +42,7 @@ TEST_P(GoldenVariant, GivesMariansLines) {
   expectOutput(translate + "--alignment hard", "alignment.txt");
   expectOutput(score + "--alignment soft", "target-alignment.txt", 1e-3);
   expectOutput("weft score -c decoder.yml -t input.txt target.txt", "scores.txt", 1e-3);
-  expectOutput("weft translate -m . < input.txt --split-sentences=false", "beam4.txt");
+  expectOutput("weft translate -m . < input.txt", "beam4.txt");
 }
 
 INSTANTIATE_TEST_SUITE_P(Architectures, GoldenVariant,
@@ -111,7 +111,7 @@ TEST_F(Golden, AnOpusReleaseTakesRawText) {
     std::erase(line, ' ');
     line = std::regex_replace(std::regex_replace(line, std::regex("^▁"), ""), std::regex("▁"), " ");
   }
-  EXPECT_EQ(output("weft translate -m . --split-sentences=false < input.raw.txt"), expected);
+  EXPECT_EQ(output("weft translate -m . < input.raw.txt"), expected);
   expectOutput("weft score -m . -t input.raw.txt target.raw.txt", "scores.txt", 1e-3);
 }
 

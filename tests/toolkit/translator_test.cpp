@@ -1,5 +1,6 @@
 // What lies between a line of text and the search.
 #include <algorithm>
+#include <map>
 
 #include "support/fixture.h"
 
@@ -22,32 +23,54 @@ class Translating : public Toy {
 
 TEST_F(Translating, AParagraphIsItsSentences) {
   train();
-  const std::vector<Lines> paragraphs = {
-      {"Dr. Oak left at 5 p.m.", "It rained.", "We stayed in."},
-      {"Mr. and Mrs. J. Smith live on Elm St. in the U.S. capital."},
-      {"It costs 3.50, e.g. here!", "\"Really?\"", "Yes."}};
-  for (const Lines& sentences : paragraphs) {
-    std::string paragraph;
-    std::string expected;
-    for (const std::string& sentence : sentences) paragraph += sentence + "  ";
-    std::vector<float> wordScores;
-    for (const nmt::Translation& part : translate(sentences)) {
-      expected += (expected.empty() ? "" : " ") + part.text;
-      wordScores.insert(wordScores.end(), part.wordScores.begin(), part.wordScores.end());
+  const Lines sentences = {"a b c !", "d e ?", "h"};
+  const Lines flags = {"--alignment", "soft"};
+  const auto parts = translate(sentences, flags);
+  const nmt::Translation whole = translate({"a b c !  d e ?\th"}, flags).at(0);
+  EXPECT_EQ(whole.text, parts[0].text + "  " + parts[1].text + "\t" + parts[2].text);
+  size_t row = 0;
+  size_t column = 0;
+  for (const nmt::Translation& part : parts) {
+    for (size_t t = 0; t < part.words.size(); ++t, ++row) {
+      EXPECT_EQ(whole.wordScores.at(row), part.wordScores[t]);
+      std::vector<float> expected(whole.source.size());
+      std::ranges::copy(part.alignment[t], &expected[column]);
+      EXPECT_EQ(whole.alignment.at(row), expected);
     }
-    const nmt::Translation whole = translate({paragraph}, {"--split-sentences"}).at(0);
-    EXPECT_EQ(whole.text, expected);
-    EXPECT_EQ(whole.wordScores, wordScores) << paragraph;
+    column += part.source.size();
   }
-  EXPECT_ERROR(translate({"a"}, {"--split-sentences", "--n-best"}), "cannot go with n-best");
+}
+
+TEST_F(Translating, AnNBestListHasTheBestCombinationsOfALinesSentences) {
+  train();
+  const auto lists = nmt::Translator(translating()).translateNBest({"a b c", "d e", "a b c\td e"});
+  std::multimap<float, std::string, std::greater<>> all;
+  for (const nmt::Translation& first : lists[0]) {
+    for (const nmt::Translation& second : lists[1])
+      all.emplace(first.score + second.score, first.text + "\t" + second.text);
+  }
+  ASSERT_EQ(lists[2].size(), 3U);
+  for (auto best = all.begin(); const nmt::Translation& own : lists[2]) {
+    EXPECT_EQ(own.score, best->first);
+    EXPECT_EQ(own.text, best++->second);
+  }
+}
+
+TEST_F(Translating, ATermIsUsedThoughTheShortlistLacksIt) {
+  train();
+  const std::string rare = nmt::Vocabulary("trg.yml").token(9);
+  const Lines flags = {"--shortlist", write("lex", "A a 0.5\n"),
+                       "1",           "5",
+                       "--glossary",  write("terms.csv", "b," + rare + "\nc,Zeh\n")};
+  EXPECT_TRUE(mentions(translate({"a b c"}, flags).at(0).text, {rare, "Zeh"}));
 }
 
 TEST_F(Translating, AnEndlessSentenceIsCutAtSpacesAndNothingIsDropped) {
   train();
   std::string endless;
   for (int i = 0; i < 1200; ++i) endless += "a ";
-  const Outcome outcome = shell("weft translate -m model.npz --split-sentences < " +
-                                write("in", "a b\n" + endless + "\nc\n"));
+  const Outcome outcome =
+      shell("weft translate -m model.npz < " + write("in", "a b\n" + endless + "\nc\n"));
   EXPECT_EQ(linesOf(outcome.out).size(), 3U);
   EXPECT_FALSE(mentions(outcome.err, {"cropped"}));
 }
@@ -58,10 +81,12 @@ TEST_F(Translating, WordsNeverGiveAnEmptyLine) {
   for (const char* beam : {"1", "3"}) {
     const auto found = translate({"a b", " ", "c"}, {"-b", beam});
     EXPECT_NE(found.at(0).text, "");
-    EXPECT_EQ(found.at(1).text, "");
+    EXPECT_EQ(found.at(1).text, " ");
     EXPECT_NE(found.at(2).text, "");
   }
-  EXPECT_EQ(nmt::Translator(translating()).translateNBest({"a b"}).at(0).at(0).text, "");
+  EXPECT_EQ(
+      nmt::Translator(translating({"--format", "raw"})).translateNBest({"a b"}).at(0).at(0).text,
+      "");
 }
 
 TEST_F(Translating, PrefixesComeBeforeTheSourceOrTheOutput) {

@@ -53,6 +53,14 @@ class Model {
                              Expr& /*alignment*/) const {
     throwError("this model has no alignment with a source");
   }
+  /// For one pair, each decoder layer's attention to the source, `{words, source words}`, as the
+  /// mean of its heads. By default it is the alignment alone.
+  virtual std::vector<Expr> attention(const Ptr<ExpressionGraph>& graph,
+                                      const SentencePairs& pair) const {
+    Expr alignment;
+    alignedLogits(graph, pair, alignment);
+    return {alignment};
+  }
   virtual UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,
                                       const DecodingRequest& request) const = 0;
 

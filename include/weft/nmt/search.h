@@ -54,6 +54,8 @@ struct SearchOptions {
   /// No output holds one of these runs, or has one of these words right after its prefix.
   std::vector<Sentence> bannedRuns;
   std::vector<Word> bannedFirst;
+  /// `maxLengthFactor` ends no hypothesis before it has this many words.
+  size_t leastLimit = 0;
 };
 
 /// What holds for the search of one sentence alone.
@@ -159,5 +161,8 @@ std::vector<std::vector<Hypothesis>> beamSearch(const Model& model,
 /// The alignment of each given pair, on an inference graph, which it clears.
 std::vector<Alignment> align(const Model& model, const Ptr<ExpressionGraph>& graph,
                              const SentencePairs& batch);
+/// Likewise `Model::attention`, for one pair.
+std::vector<Alignment> attentionOfLayers(const Model& model, const Ptr<ExpressionGraph>& graph,
+                                         const SentencePairs& pair);
 
 }  // namespace weft::nmt

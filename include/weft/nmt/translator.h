@@ -6,13 +6,24 @@
 #include "weft/nmt/options.h"
 #include "weft/nmt/scorer.h"
 #include "weft/nmt/search.h"
+#include "weft/nmt/span.h"
+#include "weft/nmt/term.h"
 
 namespace weft::nmt {
 
+/// The words and scores of a line's sentences are joined and added up. They are the model's own, so
+/// they have stand-ins where `text` has addresses and the like.
 struct Translation : Hypothesis {
+  /// `spans`, counted in characters instead of bytes. `line` is what was translated.
+  std::vector<AlignedSpan> spansInCharacters(std::string_view line) const;
+
   std::string text;
   /// What the model saw of the line.
   Sentence source;
+  /// What is doubtful: it is cut short, repeats itself, or has changed a number.
+  std::vector<std::string> warnings;
+  /// With `alignment`, each word of `text` and the word of the line that it translates.
+  std::vector<AlignedSpan> spans;
 };
 
 /// A loaded model with the options of `weft translate`. Any number of threads may translate and
@@ -24,19 +35,26 @@ class Translator {
   Translator& operator=(Translator&&) noexcept;
   ~Translator();
 
-  /// Another one with other options of search and output, which shares the weights and the batches.
+  /// Another one with other options of search, text and output, which shares the weights and the
+  /// batches.
   Translator with(const Options& changes = Options(Command::translate)) const;
+  /// Likewise, with these terms in the place of its glossary.
+  Translator withGlossary(std::vector<Term> terms) const;
   const Vocabulary& sourceVocabulary() const;
   const Vocabulary& targetVocabulary() const;
 
-  /// The best translation of each line, which starts with its prefix if there are any. For a line
-  /// that is split, the words and scores of its sentences are joined and added up.
+  /// The best translation of each line, which starts with its prefix if there are any. With a
+  /// document's `format`, each string is a whole file, and its warnings start with their line.
   std::vector<Translation> translate(const std::vector<std::string>& lines,
                                      const std::vector<std::string>& prefixes = {},
                                      const Poll& poll = {});
-  /// Each line's whole beam, with the best first. Lines are not split.
+  /// For each line, the best combinations of its sentences' hypotheses, up to the beam's size.
   std::vector<std::vector<Translation>> translateNBest(const std::vector<std::string>& lines,
                                                        const Poll& poll = {});
+  /// Writes the translation of a file, whose suffix picks its format unless the options do. Returns
+  /// the warnings.
+  std::vector<std::string> translateFile(const std::string& input, const std::string& output,
+                                         const Poll& poll = {});
   /// As a Scorer does. The word scores of an ensemble are weighted sums.
   std::vector<Score> score(const std::vector<std::string>& sources,
                            const std::vector<std::string>& targets, const Poll& poll = {});

@@ -76,6 +76,9 @@ class Vocabulary {
   /// Of the tags such as `>>deu<<` that start the text, with their spaces, if it has them all.
   size_t lengthOfOwnTags(std::string_view text) const;
 
+  bool isReversed() const { return options_.reversed; }
+  /// Whether it cuts raw text into pieces, and does not just split it at spaces.
+  bool cutsText() const;
   bool hasSegmenter() const;
   /// Whether the tokens are pieces, and nothing is there to cut raw text into them.
   bool lacksSegmenter() const;

@@ -115,9 +115,8 @@ struct TransformerConfig {
 /// and lasts until the graph's `clear()`.
 class Transformer {
  public:
-  /// Gets the queries and the keys of one layer's cross-attention.
+  /// The queries and the keys of a layer's cross-attention.
   struct Probe {
-    int layer = 0;
     Expr queries, keys;
   };
 
@@ -139,9 +138,9 @@ class Transformer {
   const SequenceRows& sources() const { return sources_; }
 
   /// From a row of embeddings for each token of the step to a row of outputs. `source` has the
-  /// rows of the step's new sources, if there are any.
+  /// rows of the step's new sources, if there are any. `probes` gets one for each layer.
   Expr operator()(const Expr& embeddings, const TransformerStep& step, const Expr& source = nullptr,
-                  Probe* probe = nullptr);
+                  std::vector<Probe>* probes = nullptr);
 
  private:
   struct Weights;

@@ -38,20 +38,38 @@ class Stacks {
           lexicon.embed(graph_, lexicon.source, sources.words(), positionsOf(lengths), false),
           encoder->whole(lengths));
     }
-    probe_ = {description_.alignmentLayer};  // the old keys would keep the cache from its reuse
+    probes_.clear();  // the old keys would keep the cache from its reuse
     sourceQueries_ = step.sourceQueries;
     wanted_ = wanted.size() < words.size() ? wanted : std::vector<IndexType>();
     const Expr y = wantedRows(
         decoder(lexicon.embed(graph_, lexicon.target, words, positions, !description_.start), step,
-                encoded, &probe_));
+                encoded, &probes_));
+    // A held node is stored, which costs time.
+    for (int layer = 0; !probesAll && layer < std::ssize(probes_); ++layer) {
+      if (layer != description_.alignmentLayer) probes_[layer] = {};
+    }
     return description_.outputScale == 1 ? y : y * description_.outputScale;
+  }
+
+  /// The outputs for the target words of whole pairs.
+  Expr run(const SentencePairs& batch) {
+    const Sentences inputs = decoderInputs(batch, description_.start.value_or(0));
+    const std::vector<IndexType> lengths = inputs.lengths();
+    std::vector<IndexType> wanted;
+    for (size_t i = 0, end = 0; i < batch.size(); ++i) {
+      end += lengths[i];
+      for (size_t row = end - batch.target[i].size(); row < end; ++row) wanted.push_back(row);
+    }
+    return run(decoder.whole(lengths, batch.source.lengths()), batch.source, inputs.words(),
+               positionsOf(lengths), wanted);
   }
 
   /// The first head's attention from each of those rows to its source.
   Expr alignment() const {
-    if (!probe_.keys) throwError("this model has no alignment with a source");
+    if (probes_.empty()) throwError("this model has no alignment with a source");
+    const nn::Transformer::Probe& probe = probes_.at(description_.alignmentLayer);
     const nn::TransformerConfig& config = description_.decoder;
-    const int width = probe_.queries->shape()[-1] / config.heads;
+    const int width = probe.queries->shape()[-1] / config.heads;
     const PaddedRows queries =
         PaddedRows::ofSentences(sourceQueries_, firstRows(sourceQueries_.size()));
     PaddedRows keys;
@@ -62,23 +80,43 @@ class Stacks {
       for (size_t i = 0; i < sourceQueries_[s]; ++i) real.push_back(s * longest + i);
     }
     const Expr scores =
-        bdot(narrow(queries.of(probe_.queries), -1, 0, width),
-             narrow(keys.of(probe_.keys), -1, 0, width), false, true,
-             config.attentionScale != 0 ? config.attentionScale : 1 / std::sqrt(width));
+        bdot(narrow(queries.of(probe.queries), -1, 0, width),
+             narrow(keys.of(probe.keys), -1, 0, width), false, true, scaleOf(width));
     const Expr mask =
         reshape(keys.mask(graph_, 0, -INFINITY), {scores->shape()[0], 1, scores->shape()[2]});
     return softmax(wantedRows(rows(flatten_2d(scores + mask), real)));
   }
 
+  /// As `Model::attention` gives it, after a run of one whole pair.
+  std::vector<Expr> attention() const {
+    const int heads = description_.decoder.heads;
+    const auto byHead = [&](const Expr& x) {
+      return transpose(reshape(x, {x->shape()[0], heads, x->shape()[1] / heads}), {1, 0, 2});
+    };
+    std::vector<Expr> layers;
+    for (const auto& [queries, keys] : probes_) {
+      const Expr scores = bdot(byHead(wantedRows(queries)), byHead(keys), false, true,
+                               scaleOf(keys->shape()[1] / heads));
+      layers.push_back(flatten_2d(mean(softmax(scores), 0)));
+    }
+    return layers;
+  }
+
   std::optional<nn::Transformer> encoder;
   nn::Transformer decoder;
+  bool probesAll = false;
 
  private:
+  double scaleOf(int headWidth) const {
+    const double own = description_.decoder.attentionScale;
+    return own != 0 ? own : 1 / std::sqrt(headWidth);
+  }
+
   Expr wantedRows(const Expr& x) const { return wanted_.empty() ? x : rows(x, wanted_); }
 
   Ptr<ExpressionGraph> graph_;
   const TransformerDescription& description_;
-  nn::Transformer::Probe probe_;
+  std::vector<nn::Transformer::Probe> probes_;
   std::vector<IndexType> sourceQueries_, wanted_;
 };
 
@@ -128,18 +166,18 @@ class TransformerModel : public AligningModel {
 
   Expr build(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
              Expr* alignment) const override {
-    const Sentences inputs = decoderInputs(batch, description_->start.value_or(0));
-    const std::vector<IndexType> lengths = inputs.lengths();
-    std::vector<IndexType> wanted;
-    for (size_t i = 0, end = 0; i < batch.size(); ++i) {
-      end += lengths[i];
-      for (size_t row = end - batch.target[i].size(); row < end; ++row) wanted.push_back(row);
-    }
     Stacks stacks(graph, *description_);
-    const Expr hidden = stacks.run(stacks.decoder.whole(lengths, batch.source.lengths()),
-                                   batch.source, inputs.words(), positionsOf(lengths), wanted);
+    const Expr hidden = stacks.run(batch);
     if (alignment) *alignment = stacks.alignment();
     return description_->lexicon.outputLayer(graph).logits(hidden);
+  }
+
+  std::vector<Expr> attention(const Ptr<ExpressionGraph>& graph,
+                              const SentencePairs& pair) const override {
+    Stacks stacks(graph, *description_);
+    stacks.probesAll = true;
+    stacks.run(pair);
+    return stacks.attention();
   }
 
   UPtr<Decoder> startDecoding(const Ptr<ExpressionGraph>& graph,

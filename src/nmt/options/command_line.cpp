@@ -13,7 +13,9 @@ void declare(CLI::App& app, const Flag& flag) {
   if (flag.letter != 0) names += std::string(",-") + flag.letter;
   const std::string bare(flag.domain.kind == Kind::boolean ? "true" : flag.bare);
   CLI::Option* option = app.add_option(names)->default_str(bare);
-  if (flag.domain.list) {
+  if (flag.domain.isRepeated) {
+    option->expected(1)->take_all();
+  } else if (flag.domain.list) {
     option->expected(bare.empty() ? 1 : 0, CLI::detail::expected_max_vector_size);
     option->allow_extra_args()->take_all();
   } else {

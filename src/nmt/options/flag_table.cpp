@@ -21,6 +21,7 @@ constexpr Domain kOutput{.kind = Kind::path, .use = Use::writes};
 constexpr Domain kLog{.kind = Kind::path, .use = Use::appends};
 constexpr Domain kScript{.kind = Kind::path, .use = Use::runs};
 constexpr Domain kPaths = listOf(kPath);
+constexpr Domain kRepeatedText{.list = true, .isRepeated = true};
 constexpr Domain kPeriod{Kind::period};
 constexpr Domain kCount = integer(0);
 constexpr Domain kWidth = integer(1, 1 << 20);
@@ -115,7 +116,7 @@ void addBatches(Table& table) {
     {"maxi-batch-sort", 0, kTrain | kScore, kSort, "trg", "The side to sort by"},
     {"maxi-batch-sort", 0, kTranslate, kSort, "src", ""},
     {"max-length", 0, kTrain, kLength, "512", "Pairs with a side of more tokens, </s> included, are left out; a resumed run keeps its own"},
-    {"max-length", 0, kInference, kLength, "1000", "Lines of more tokens are cropped, with a warning"},
+    {"max-length", 0, kInference, kLength, "1000", "Raw lines and lines to score are cropped to this many tokens, with a warning"},
     {"max-length-crop", 0, kTrain, kSwitch, "false", "Crop those pairs instead"},
     {"max-length-crop", 0, kInference, kSwitch, "false", "Crop them without the warning"},
     {"shuffle", 0, kTrain, oneOf("data batches none"), "data", "What is shuffled in each epoch"},
@@ -203,14 +204,14 @@ void addInference(Table& table) {
     {"beam-size", 'b', kSearch, integer(1, 1000), "12", "Hypotheses kept for each sentence"},
     {"normalize", 'n', kSearch, number(-10, 10), "0", "Rank by the score over the length to this power", "1"},
     {"word-penalty", 0, kSearch, number(-1e6, 1e6), "0", "Subtracted from the ranking score for each word"},
-    {"max-length-factor", 0, kSearch, number(0, 100), "3", "An output is at most this many times as long as its source"},
+    {"max-length-factor", 0, kSearch, number(0, 100), "3", "An output is at most this many times as long as its source; unless this is given, it gets more room where it needs that"},
     {"min-output-length", 0, kSearch, integer(0, 1000001), "0", "The least tokens of an output, </s> included"},
     {"max-output-length", 0, kSearch, integer(0, 1000001), "0", "The most, whatever the source's length; 0 is off"},
     {"allow-unk", 0, kSearch, kSwitch, "false", "Allow <unk> in the output"},
     {"repetition-penalty", 0, kSearch, number(0.01, 100), "1", "Makes the score of a word that the output has already worse by this factor"},
     {"no-repeat-ngram-size", 0, kSearch, integer(0, 1000), "0", "No run of this many tokens occurs twice; 0 is off"},
-    {"split-sentences", 0, kSearch, kSwitch, "false", "Translate a line sentence by sentence; on for OPUS-MT, Hugging Face and Firefox models"},
-    {"max-length-break", 0, kSearch, integer(8, 1000000), "256", "Then a sentence of this many tokens is translated in parts"},
+    {"split-sentences", 0, kSearch, kSwitch, "true", "Translate a line sentence by sentence"},
+    {"max-length-break", 0, kSearch, integer(8, 1000000), "256", "A sentence of this many tokens is translated in parts"},
   });
   table.add("Search", Role::setting, {
     {"ssplit-mode", 0, kTranslate, oneOf("sentence paragraph wrapped_text"), "", "Bergamot's form of --split-sentences: a line is a sentence, a paragraph, or part of a paragraph that ends at a blank line"},
@@ -221,7 +222,14 @@ void addInference(Table& table) {
     {"output-sampling", 0, kTranslate, listOf(kText), "", "Draw words, best with -b 1: full [T], topk [K T], nucleus [P T] or epsilon [P T]", "full"},
     {"force-decode", 0, kTranslate, kSwitch, "false", "Each output starts with its line of a second input"},
   });
+  table.add("Text", Role::setting, {
+    {"format", 0, kTranslate, oneOf("text raw html xml markdown srt vtt po xliff docx tsv"), "", "By default the input's suffix decides. With raw, each line goes to the model as it is"},
+    {"columns", 0, kTranslate, listOf(kText), "", "With --tsv, translate only these: numbers from 1, or headings in the first row"},
+    {"glossary", 0, kTranslate, kPath, "", "A TSV or CSV file of terms and their translations; a term without one is kept"},
+    {"protect", 0, kTranslate, kRepeatedText, "", "Also carry over unchanged what this regular expression matches; may be repeated"},
+  });
   table.add("Output", Role::setting, {
+    {"output-format", 0, kTranslate, oneOf("text jsonl"), "text", "With jsonl, each line's text, score, warnings and aligned spans as a JSON object"},
     {"n-best", 0, kTranslate, kSwitch, "false", "Print every hypothesis, with its line number and scores"},
     {"no-spm-decode", 0, kTranslate, kSwitch, "false", "Print SentencePiece's pieces instead of text"},
     {"word-scores", 0, kInference, kSwitch, "false", "Append each word's log-probability"},

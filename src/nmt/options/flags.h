@@ -42,6 +42,8 @@ struct Domain {
   std::string_view choices;
   bool list = false;
   Use use = Use::none;
+  /// A list with a flag for each entry, since CLI11 would take `[a,b]` apart.
+  bool isRepeated = false;
 };
 
 enum class Role {

@@ -12,7 +12,8 @@ Beam::Beam(SearchTask task, Word end, size_t mostWords)
   const SearchOptions& options = *task_.options;
   Guidance& guidance = task_.guidance;
   const float limit = std::ceil(options.maxLengthFactor * static_cast<float>(task_.source.size()));
-  limit_ = std::max(static_cast<size_t>(std::clamp(limit, 1.f, 1e9f)), options.minLength);
+  limit_ = std::max(
+      {static_cast<size_t>(std::clamp(limit, 1.f, 1e9f)), options.minLength, options.leastLimit});
   if (options.maxLength > 0) limit_ = std::min(limit_, options.maxLength);
   limit_ = std::max(limit_, guidance.prefix.size() + 1);
   if (task_.source.size() > 1 || !guidance.prefix.empty()) {

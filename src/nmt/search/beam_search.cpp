@@ -266,4 +266,24 @@ std::vector<Alignment> align(const Model& model, const Ptr<ExpressionGraph>& gra
   return alignments;
 }
 
+std::vector<Alignment> attentionOfLayers(const Model& model, const Ptr<ExpressionGraph>& graph,
+                                         const SentencePairs& pair) {
+  if (pair.size() != 1) throwError("attention is for one pair, not {}", pair.size());
+  graph->clear();
+  std::vector<float> values;
+  {
+    const Expr weights = concatenate(model.attention(graph, pair), 0);
+    graph->forward();
+    weights->val()->get(values);
+  }
+  graph->clear();
+  const size_t width = pair.source[0].size();
+  std::vector<Alignment> layers;
+  for (size_t row = 0; row * width < values.size(); ++row) {
+    if (row % pair.target[0].size() == 0) layers.emplace_back();
+    layers.back().emplace_back(&values[row * width], &values[row * width] + width);
+  }
+  return layers;
+}
+
 }  // namespace weft::nmt

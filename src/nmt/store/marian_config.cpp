@@ -70,8 +70,6 @@ Settings settingsOfConfig(const std::filesystem::path& file, bool isDownload) {
     if (isWanted && (flag.commands & kTranslate) != 0 && config.has(name))
       settings[name] = config.getList<std::string>(name);
   }
-  if (const auto mode = config.get<std::string>("ssplit-mode"); !mode.empty())
-    settings.insert({"split-sentences", {mode == "sentence" ? "false" : "true"}});
 
   const YAML::Node written = readMapping(file);
   if (!written.IsMap()) return settings;

@@ -56,20 +56,17 @@ void inheritSettings(Options& options, const StoredModel& stored, const TextForm
   inheritAll(options, chosen, generation.origin);
 
   // Firefox's kind shows only in the file's name, so these have to be carried on.
-  if (isFirefoxModel(stored.origin)) {
+  if (isFirefoxModel(stored.origin))
     options.inherit("beam-size", {"1"}).inherit("max-length-factor", {"2"});
-    options.inherit("split-sentences", {"true"});
-  }
   // What has a least length summarizes: it reads a text whole, and its length is its own affair.
   if (chosen.contains("max-output-length") && chosen.contains("min-output-length"))
-    options.assume("split-sentences", "false").assume("max-length-factor", "100");
+    options.assume("format", "raw").assume("max-length-factor", "100");
   if (chosen.contains("max-output-length")) {
     // A sentence's translation has to fit that length, and may be longer than its source.
     const size_t fitting = std::stoul(chosen.at("max-output-length")[0]) * 2 / 3;
     options.assume("max-length-break", std::to_string(std::clamp<size_t>(fitting, 64, 256)));
   }
-  if (stored.hasConfig())
-    options.assume("beam-size", "4").assume("normalize", "1").assume("split-sentences", "true");
+  if (stored.hasConfig()) options.assume("beam-size", "4").assume("normalize", "1");
 }
 
 Options withBaseModel(Options options, const Options& base) {

@@ -24,8 +24,10 @@ struct Mark {
 
   bool operator==(const Mark&) const = default;
 
+  size_t end() const { return at + length; }
+
   Kind kind;
-  /// In bytes of the text. Only a kept mark has a length.
+  /// In bytes of the text. Of a format's marks, only a kept one has a length.
   size_t at = 0;
   size_t length = 0;
   /// The format's own number for the markup.
@@ -58,7 +60,7 @@ struct Segment {
     for (const Mark& mark : marks) {
       if (mark.at > done) onText(all.substr(done, mark.at - done));
       onMark(mark);
-      done = mark.at + mark.length;
+      done = mark.end();
     }
     if (done < all.size()) onText(all.substr(done));
   }

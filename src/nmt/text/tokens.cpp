@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "text/characters.h"
 #include "weft/error.h"
 
 namespace weft::nmt {
@@ -15,11 +16,11 @@ const utf8proc_uint8_t* bytesOf(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
+}  // namespace
+
 bool isAscii(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
 }
-
-}  // namespace
 
 std::vector<std::string_view> splitAt(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
@@ -74,6 +75,10 @@ std::string lowerCase(std::string text) {
     if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
   }
   return text;
+}
+
+std::string excerpt(std::string_view text, size_t most) {
+  return wellFormed(text.substr(0, most)) + (text.size() > most ? "..." : "");
 }
 
 bool isUtf8(std::string_view text) {

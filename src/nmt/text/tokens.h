@@ -24,6 +24,10 @@ constexpr std::string_view kSpaceMark = "▁";
 /// Of ASCII letters only.
 std::string lowerCase(std::string text);
 
+bool isAscii(std::string_view text);
 bool isUtf8(std::string_view text);
+
+/// The start of a text, for a message.
+std::string excerpt(std::string_view text, size_t most = 60);
 
 }  // namespace weft::nmt

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "text/sentences.h"
+#include "text/language_tags.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
@@ -150,11 +150,34 @@ const Language* Framing::tokenAtStart(std::string_view text) const {
   return found == tokens_.end() ? nullptr : &*found;
 }
 
+const TextForm::Task* Framing::taskAtStart(std::string_view text) const {
+  const auto found = std::ranges::find_if(
+      tasks_, [&](const TextForm::Task& task) { return lengthOfStart(text, task.prefix) > 0; });
+  return found == tasks_.end() ? nullptr : &*found;
+}
+
+bool Framing::translates(std::string_view line) const {
+  const TextForm::Task* task = taskAtStart(line);
+  if (!task) task = ownTask();
+  return !task || !task->target.empty();
+}
+
+std::string Framing::sourceTag() const {
+  return languageTagOf(ownTask()                            ? ownTask()->source
+                       : options_.source.empty() && source_ ? source_->code
+                                                            : options_.source);
+}
+
+std::string Framing::targetTag() const {
+  if (!options_.target.empty() && !namesTarget(prefix_)) return languageTagOf(options_.target);
+  return languageTagOf(ownTask() ? ownTask()->target
+                       : target_ ? target_->code
+                                 : codeOfTag(trimmed(prefix_)));
+}
+
 size_t Framing::lengthOfMarkers(std::string_view line) const {
   if (const Language* token = tokenAtStart(line)) return lengthOfStart(line, token->marker);
-  for (const TextForm::Task& task : tasks_) {
-    if (const size_t length = lengthOfStart(line, task.prefix)) return length;
-  }
+  if (const TextForm::Task* task = taskAtStart(line)) return lengthOfStart(line, task->prefix);
   return vocabulary_.lengthOfOwnTags(line);
 }
 
@@ -162,10 +185,7 @@ bool Framing::namesTarget(std::string_view text) const {
   const auto isLanguage = [&](std::string_view tag) {
     return std::ranges::find(tags_, tag, &Language::marker) != tags_.end();
   };
-  return std::ranges::any_of(leadingTags(text), isLanguage) ||
-         std::ranges::any_of(tasks_, [&](const TextForm::Task& task) {
-           return lengthOfStart(text, task.prefix) > 0;
-         });
+  return std::ranges::any_of(leadingTags(text), isLanguage) || taskAtStart(text);
 }
 
 // A model that cuts its own text may have learnt a tag in several pieces, unless it has markers.

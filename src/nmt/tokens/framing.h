@@ -43,6 +43,12 @@ class Framing {
   /// What the search makes every output start with.
   const Sentence& forcedStart() const { return forcedStart_; }
 
+  /// False if the line, or the prefix, asks for a task such as summarizing.
+  bool translates(std::string_view line) const;
+  /// The languages as BCP 47 spells them, from the options or the model. Empty if unknown.
+  std::string sourceTag() const;
+  std::string targetTag() const;
+
   const LanguageOptions& options() const { return options_; }
   /// Whether a language that the user chose has taken the place of the model's own prefix.
   bool dropsPrefix() const { return dropsPrefix_; }
@@ -56,6 +62,9 @@ class Framing {
   void chooseTokens(const TextForm& form, const Vocabulary& target);
   void chooseTask();
   const Language* tokenAtStart(std::string_view text) const;
+  const TextForm::Task* taskAtStart(std::string_view text) const;
+  /// The one that the options have chosen.
+  const TextForm::Task* ownTask() const { return taskAtStart(marker_.empty() ? prefix_ : marker_); }
   bool namesTarget(std::string_view text) const;
   void requireKnownTags(std::string_view text) const;
 

@@ -86,6 +86,16 @@ const Language* matchLanguage(const std::vector<Language>& choices, std::string_
   return best;
 }
 
+std::string languageTagOf(std::string_view code) {
+  if (!looksLikeLanguage(folded(code))) return {};
+  const Subtags own(code);
+  // mBART's codes end in XX where they mean no region.
+  const bool hasRegion = !own.region.empty() && own.region != "XX";
+  const bool needsScript =
+      own.namesScript && (own.language == "zh" || own.script != Subtags(own.language).script);
+  return own.language + (needsScript ? '-' + own.script : "") + (hasRegion ? '-' + own.region : "");
+}
+
 std::string listOf(const std::vector<Language>& choices) {
   std::set<std::string_view> codes;
   for (const Language& choice : choices) codes.insert(choice.code);

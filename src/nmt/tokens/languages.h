@@ -21,6 +21,8 @@ bool isLanguageCode(std::string_view code);
 /// The choice that has that code or marker, or else the same language in the same script, with the
 /// closest region. Null if there is none.
 const Language* matchLanguage(const std::vector<Language>& choices, std::string_view wanted);
+/// As BCP 47 spells it, such as `de` for `deu_Latn`. Empty for what is no language.
+std::string languageTagOf(std::string_view code);
 /// Their codes, for a message.
 std::string listOf(const std::vector<Language>& choices);
 

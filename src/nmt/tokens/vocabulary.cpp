@@ -7,7 +7,8 @@
 #include <mutex>
 #include <utility>
 
-#include "text/sentences.h"
+#include "text/characters.h"
+#include "text/language_tags.h"
 #include "text/tokens.h"
 #include "tokens/vocabulary_tables.h"
 
@@ -86,6 +87,7 @@ size_t Vocabulary::lengthOfOwnTags(std::string_view text) const {
   return std::ranges::all_of(splitAt(text.substr(0, length), ' '), isKnown) ? length : 0;
 }
 
+bool Vocabulary::cutsText() const { return tables_->json || tables_->pieces || hasSegmenter(); }
 bool Vocabulary::hasSegmenter() const { return tables_->segmenter != nullptr; }
 bool Vocabulary::lacksSegmenter() const { return tables_->listsPieces && !hasSegmenter(); }
 
@@ -146,7 +148,16 @@ Sentence Vocabulary::finished(Sentence words) const {
 
 Sentence Vocabulary::encode(std::string_view text, size_t maxLength, bool* cropped) const {
   if (maxLength == 0) throwError("a sentence cannot be cropped to a length of 0");
-  Sentence words = wordsOf(text, 0);
+  // Cutting a text takes many times its memory, so no more is read than it takes to fill the
+  // length.
+  constexpr size_t kBytesOfToken = 16;
+  const size_t enough = 2 * std::min(maxLength, text.size()) + kBytesOfToken;
+  Sentence words;
+  for (size_t end = 0; end < text.size() && words.size() < enough;) {
+    end = std::min(std::max(2 * end, kBytesOfToken * enough), text.size());
+    while (end < text.size() && isTrailByte(text[end])) ++end;
+    words = wordsOf(text.substr(0, end), 0);
+  }
   if (cropped) *cropped = words.size() >= maxLength;
   words.resize(std::min(words.size(), maxLength - 1));
   return finished(std::move(words));

@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "data/batching.h"
+#include "text/language_tags.h"
 #include "text/output.h"
-#include "text/sentences.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -32,6 +32,7 @@ Scheduler::Setup schedulingOf(const System& system, const JobOptions& options) {
 LineJob::LineJob(System system)
     : system_(std::move(system)),
       options_(system_.options),
+      alphabet_(system_.source, system_.target),
       log_(options_.log),
       scheduler_(schedulingOf(system_, options_)) {
   for (const std::string& warning : system_.warnings) log_.warn(warning);
@@ -44,7 +45,7 @@ void LineJob::warnOnce(const std::string& warning) {
 }
 
 Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, const char* side,
-                         size_t line) {
+                         size_t line, bool mayCrop) {
   if (vocabulary.lacksSegmenter() && !isBlank(text) && !vocabulary.isCut(text)) {
     warnOnce(
         fmt::format("the {0} vocabulary lists SentencePiece's pieces, but the text is not cut into "
@@ -52,7 +53,7 @@ Sentence LineJob::encode(std::string_view text, const Vocabulary& vocabulary, co
                     side));
   }
   bool cropped = false;
-  Sentence words = vocabulary.encode(text, system_.limit.tokens, &cropped);
+  Sentence words = vocabulary.encode(text, mayCrop ? system_.limit.tokens : SIZE_MAX, &cropped);
   if (cropped && !system_.limit.crops) {
     const std::lock_guard lock(logging_);
     log_.warn(fmt::format("{} line {} is cropped to --max-length, {} tokens", side,
@@ -68,18 +69,29 @@ Framing::Source LineJob::framed(const Framing& framing, std::string_view text, s
   throwError("line {}: {}", linesBefore_ + line + 1, error.what());
 }
 
-Sentence LineJob::encodeSource(const Framing& framing, std::string_view text, size_t line) {
+Sentence LineJob::encodeSource(const Framing& framing, std::string_view text, size_t line,
+                               bool mayCrop) {
   const Framing::Source source = framed(framing, text, line);
   const std::string_view tags =
       trimmed(std::string_view(source.text).substr(0, lengthOfTags(source.text)));
   if (!tags.empty() && system_.source.lengthOfOwnTags(tags) == 0)
     warnOnce(fmt::format("the model does not know the tag {}, and reads it as text", tags));
-  Sentence words = encode(source.text, system_.source, "source", line);
+  Sentence words = encode(source.text, system_.source, "source", line, mayCrop);
   return words.size() == 1 ? words : source.around(words);
 }
 
 Sentence LineJob::encodeTarget(const Framing& framing, std::string_view text, size_t line) {
   return framing.targetOf(encode(text, system_.target, "target", line));
+}
+
+void LineJob::warnOfLine(size_t line, const std::vector<std::string>& warnings, bool logsText) {
+  const std::lock_guard lock(logging_);
+  std::set<std::string_view> logged;
+  for (const std::string_view warning : warnings) {
+    const std::string_view own = logsText ? warning : warning.substr(0, warning.find(':'));
+    if (logged.insert(own).second)
+      log_.warn(fmt::format("line {}: {}", linesBefore_ + line + 1, own));
+  }
 }
 
 void LineJob::progress(double lines, size_t words) {
@@ -110,7 +122,25 @@ void LineJob::stream(ParallelReader reader,
     }
   });
   linesBefore_ = 0;
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - started;
+  logTimeSince(started);
+}
+
+void LineJob::writeWhole(
+    const std::function<std::string(const std::function<void(size_t)>&)>& make) {
+  const auto started = std::chrono::steady_clock::now();
+  requireWritable(options_.output);
+  const std::string text = make([&](size_t lines) {
+    linesInAll_ = lines;
+    linesDone_ = 0;
+    log_.startProgress();
+  });
+  log_.hideProgress();
+  writeOutput(options_.output, text);
+  logTimeSince(started);
+}
+
+void LineJob::logTimeSince(std::chrono::steady_clock::time_point start) {
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   log_.info(fmt::format("Total time: {:.5f}s wall", taken.count()));
 }
 

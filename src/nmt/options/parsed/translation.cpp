@@ -4,18 +4,35 @@
 
 #include "options/parsed/search.h"
 #include "options/values.h"
+#include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
 
-std::optional<bool> chosenSplitting(const Options& options) {
-  const auto mode = options.get<std::string>("ssplit-mode");
-  const bool isChosen = options.has("split-sentences");
-  if (!mode.empty() && (!isChosen || (options.isInherited("split-sentences") &&
-                                      !options.isInherited("ssplit-mode"))))
-    return mode != "sentence";
-  const bool splits = options.get<bool>("split-sentences");
-  return isChosen || splits ? std::optional(splits) : std::nullopt;
+// A model's own `ssplit-mode` says what its maker's lines were like, not what the user's are.
+bool splitsSentencesBy(const Options& options) {
+  const auto isChosen = [&](const char* name) {
+    return options.has(name) && !options.isInherited(name);
+  };
+  if (isChosen("ssplit-mode") && !isChosen("split-sentences"))
+    return options.get<std::string>("ssplit-mode") != "sentence";
+  return options.get<bool>("split-sentences");
+}
+
+std::vector<std::string> columnsOf(const Options& options) {
+  std::vector<std::string> columns;
+  for (const std::string& entry : options.getList<std::string>("columns")) {
+    for (const std::string_view column : splitAt(entry, ',')) columns.emplace_back(column);
+  }
+  return columns;
+}
+
+std::string formatOf(const Options& options) {
+  const auto format = options.get<std::string>("format");
+  const bool isTable = options.get<bool>("tsv") && !options.get<bool>("force-decode");
+  if (!columnsOf(options).empty() && !(isTable && format.empty()) && format != "tsv")
+    throwError("option 'columns' needs --tsv, with no other format and no force-decode");
+  return isTable && !columnsOf(options).empty() ? "tsv" : format;
 }
 
 bool isFixedByLoading(const std::string& option) {
@@ -40,37 +57,40 @@ ExtraFields::ExtraFields(const Options& options)
     throwError("option 'alignment' takes hard, soft or a threshold from 0 to 1, not '{}'", kind);
 }
 
-TranslationOptions::TranslationOptions(const Options& options, const Options& given,
-                                       const SearchOptions& rules)
+TranslationOptions::TranslationOptions(const Options& options, const SearchOptions& rules)
     : languages(options),
       fields(options),
       search(New<const SearchOptions>(searchOptionsOf(options, rules, fields.wantsAlignment()))),
+      hasOwnLengthFactor(options.has("max-length-factor") &&
+                         !options.isInherited("max-length-factor")),
       isNBest(options.get<bool>("n-best")),
+      printsJson(options.get<std::string>("output-format") == "jsonl"),
       forcesPrefixes(options.get<bool>("force-decode")),
-      splitsSentences(chosenSplitting(options)),
+      format(formatOf(options)),
+      columns(columnsOf(options)),
+      protectedPatterns(options.getList<std::string>("protect")),
+      glossary(options.get<std::string>("glossary")),
+      splitsSentences(splitsSentencesBy(options)),
       longestSentence(options.get<size_t>("max-length-break")),
       seed(options.get<size_t>("seed")),
       logsTranslations(!options.get<bool>("quiet-translation")),
       input(options.getList<std::string>("input")),
       isTsv(forcesPrefixes && options.get<bool>("tsv")),
-      isWrapped(!forcesPrefixes && options.get<std::string>("ssplit-mode") == "wrapped_text") {
-  // N-best lists, alignments and prefixes are about one sentence.
-  if (!isNBest && !search->alignment && !forcesPrefixes) return;
-  if (given.has("split-sentences") && given.get<bool>("split-sentences"))
-    throwError("option 'split-sentences' cannot go with n-best, alignment or force-decode");
-  splitsSentences = false;
-}
+      isWrapped(!forcesPrefixes && options.get<std::string>("ssplit-mode") == "wrapped_text") {}
 
 Options withChanges(Options options, const Options& changes) {
   for (const Flag& flag : allFlags()) {
     const std::string name(flag.name);
     if ((flag.commands & kTranslate) == 0 || !changes.has(name)) continue;
-    if ((flag.section != "Search" && flag.section != "Output") || isFixedByLoading(name))
+    if ((flag.section != "Search" && flag.section != "Text" && flag.section != "Output") ||
+        isFixedByLoading(name))
       throwError("option '{}' cannot change once the model is loaded", name);
     options.set(name, changes.getList<std::string>(name));
   }
   return options;
 }
+
+bool namesGlossary(const Options& options) { return options.has("glossary"); }
 
 ScoringOptions::ScoringOptions(const Options& options)
     : corpus(options, "train-sets"),

@@ -36,15 +36,21 @@ struct ExtraFields {
 
 /// What a request may have for itself.
 struct TranslationOptions {
-  /// `given` are the user's own among the options, and `rules` the model's own for the search.
-  TranslationOptions(const Options& options, const Options& given, const SearchOptions& rules);
+  /// `rules` are the model's own for the search.
+  TranslationOptions(const Options& options, const SearchOptions& rules);
 
   LanguageOptions languages;
   ExtraFields fields;
   Ptr<const SearchOptions> search;
-  bool isNBest, forcesPrefixes;
-  /// Empty if that is up to the model.
-  std::optional<bool> splitsSentences;
+  /// Whether the user has chosen `max-length-factor`.
+  bool hasOwnLengthFactor;
+  bool isNBest, printsJson, forcesPrefixes;
+  /// Empty if that is up to the input's suffix.
+  std::string format;
+  std::vector<std::string> columns, protectedPatterns;
+  /// The file, if any.
+  std::string glossary;
+  bool splitsSentences;
   /// In tokens. One that has so many is translated in parts.
   size_t longestSentence;
   /// 0 if the user has given none.
@@ -57,6 +63,7 @@ struct TranslationOptions {
 
 /// The options of `translate` with a request's changes, or an Error for one that loading has fixed.
 Options withChanges(Options options, const Options& changes);
+bool namesGlossary(const Options& options);
 
 struct ScoringOptions {
   explicit ScoringOptions(const Options& options);

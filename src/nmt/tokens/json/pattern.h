@@ -1,23 +1,15 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "text/regex.h"
 #include "tokens/json/growth.h"
 #include "tokens/json/setting.h"
 
-struct re_pattern_buffer;
-
 namespace weft::nmt::json_tokens {
-
-/// The bytes of a text from `start` up to, but not including, `end`.
-struct Span {
-  size_t start, end;
-
-  std::string_view of(std::string_view text) const { return text.substr(start, end - start); }
-};
 
 /// What Replace and Split look for: a string or a regular expression.
 class Pattern {
@@ -28,10 +20,8 @@ class Pattern {
   std::vector<Span> findAll(std::string_view text) const;
 
  private:
-  std::vector<Span> search(std::string_view text) const;
-
   std::string text_;
-  std::shared_ptr<re_pattern_buffer> regex_;
+  std::optional<Regex> regex_;
 };
 
 /// Puts `by` in the place of each span.

@@ -71,8 +71,4 @@ void Setting::refuseAs(std::string_view kind) const {
   throwError("weft does not support the {} {}", kind, excerpt(text()));
 }
 
-std::string excerpt(std::string_view text, size_t most) {
-  return wellFormed(text.substr(0, most)) + (text.size() > most ? "..." : "");
-}
-
 }  // namespace weft::nmt::json_tokens

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "text/tokens.h"
+
 namespace weft::nmt::json_tokens {
 
 /// A value in a tokenizer's file. Asking for what it is not throws an Error that names it.
@@ -37,8 +39,5 @@ class Setting {
   const nlohmann::json* value_;
   std::string path_;
 };
-
-/// The start of a text from the file, for a message.
-std::string excerpt(std::string_view text, size_t most = 60);
 
 }  // namespace weft::nmt::json_tokens

@@ -1,0 +1,54 @@
+#include "documents/formats.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "text/byte_source.h"
+#include "text/tokens.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+struct DocumentFormat {
+  std::string_view name, suffixes;
+  DocumentReader* read;
+};
+
+constexpr DocumentFormat kDocumentFormats[] = {
+    {"html", ".html .htm .xhtml", readHtml},
+    {"xml", ".xml .dita", readXml},
+    {"markdown", ".md .markdown", readMarkdown},
+    {"srt", ".srt", readSrt},
+    {"vtt", ".vtt", readVtt},
+    {"po", ".po .pot", readPo},
+    {"xliff", ".xlf .xliff", readXliff},
+    {"docx", ".docx", readDocx},
+    {"tsv", "", readTsv},
+};
+
+}  // namespace
+
+std::string_view formatOfFile(const std::string& file) {
+  const std::string suffix = lowerCase(std::filesystem::path(unpackedName(file)).extension());
+  for (const DocumentFormat& format : kDocumentFormats) {
+    if (std::ranges::count(splitAt(format.suffixes, ' '), suffix) > 0) return format.name;
+  }
+  return "text";
+}
+
+DocumentReader* readerOf(std::string_view format) {
+  const auto* found = std::ranges::find(kDocumentFormats, format, &DocumentFormat::name);
+  return found == std::end(kDocumentFormats) ? nullptr : found->read;
+}
+
+std::string readDocumentBytes(const std::string& file) {
+  std::string bytes;
+  for (ByteSource source(file); source.appendTo(bytes);) {
+    if (bytes.size() > kMaxDocumentBytes)
+      throwError("{}: the document is larger than {} MiB", file, kMaxDocumentBytes >> 20);
+  }
+  return bytes;
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/nmt/vocabulary.h"
+
+namespace weft::nmt {
+
+/// What a model's vocabularies can spell. Any number of threads may ask.
+class Alphabet {
+ public:
+  Alphabet(Vocabulary source, Vocabulary target);
+
+  /// Whether the model knows whole words, which only spaces set apart.
+  bool hasWholeWords() const { return !source_.cutsText(); }
+  /// The word as the model can read it, with plain quotation marks and dashes for those that it
+  /// lacks. Empty if it cannot.
+  std::string readingOf(std::string_view word) const;
+  /// Whether the model can both read and write `X1`, `X2` and so on.
+  bool hasStandIns() const { return hasStandIns_; }
+  /// The tokens of a text that the model can write, without `</s>`.
+  std::optional<Sentence> written(std::string_view text) const;
+  /// The text after the source's tokenizer, which may normalize it.
+  std::string normalized(std::string_view text) const {
+    return source_.decode(source_.encode(text));
+  }
+
+ private:
+  bool reads(char32_t character) const;
+
+  Vocabulary source_, target_;
+  bool hasStandIns_;
+  enum class Knowledge : uint8_t { untried, known, unknown };
+  /// For each character.
+  mutable std::vector<std::atomic<Knowledge>> characters_;
+};
+
+}  // namespace weft::nmt

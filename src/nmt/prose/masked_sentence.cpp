@@ -1,0 +1,176 @@
+#include "prose/masked_sentence.h"
+
+#include <algorithm>
+#include <set>
+
+#include "prose/words.h"
+#include "text/characters.h"
+#include "text/tokens.h"
+
+namespace weft::nmt {
+namespace {
+
+bool isReadAsProse(const SourceWord& word) {
+  return word.role == SourceWord::Role::plain || word.role == SourceWord::Role::term;
+}
+
+bool isPlainWords(std::string_view text) {
+  for (size_t at = 0; at < text.size();) {
+    if (const char32_t c = nextCharacter(text, at); !isLetter(c) && c != ' ') return false;
+  }
+  return !text.empty();
+}
+
+/// Whether two words need a space between them, where the source has none right there.
+bool wouldRunTogether(std::string_view before, std::string_view after) {
+  return joinsWord(characterBefore(before, before.size())) && joinsWord(characterAt(after, 0));
+}
+
+}  // namespace
+
+MaskedSentence::MaskedSentence(const Slice& sentence, const ProseSetup& setup, bool keepsAmounts)
+    : slice_(sentence), setup_(&setup), words_(sourceWordsOf(sentence, setup, keepsAmounts)) {
+  using enum SourceWord::Form;
+  useOrdinaryCase();
+  for (SourceWord& word : words_) {
+    if (word.role == SourceWord::Role::sign) word.form = omitted;
+    if (word.form == omitted || (isReadAsProse(word) && !word.reading.empty())) continue;
+    word.form = standIn;
+    if (!setup.alphabet.hasStandIns()) withoutStandIn(word);
+  }
+  show();
+}
+
+void MaskedSentence::useOrdinaryCase() {
+  // Two capitals by themselves are more often a code than a word.
+  constexpr size_t kFewestCapitals = 3;
+  size_t capitals = 0;
+  for (const SourceWord& word : words_) {
+    for (size_t at = 0; isReadAsProse(word) && at < word.reading.size();) {
+      const char32_t c = nextCharacter(word.reading, at);
+      if (isLowerCase(c) || (isLetter(c) && isUnspaced(c))) return;
+      capitals += isCapital(c) ? 1 : 0;
+    }
+  }
+  if (capitals < kFewestCapitals) return;
+  const std::string& language = setup_->sourceLanguage;
+  std::vector<SourceWord> words = words_;
+  bool isFirst = true;
+  for (SourceWord& word : words) {
+    if (!isReadAsProse(word) || !hasLetter(word.reading)) continue;
+    const bool isCode =
+        word.reading == "I" || word.reading.find_first_of("0123456789") != std::string::npos;
+    if (!isCode) word.reading = inLowerCase(word.reading, language);
+    if (std::exchange(isFirst, false)) word.reading = capitalized(word.reading, language);
+    for (const std::string_view part : splitAt(word.reading, ' ')) {
+      if (setup_->alphabet.readingOf(part).empty()) return;
+    }
+  }
+  words_ = std::move(words);
+  isInCapitals_ = true;
+}
+
+void MaskedSentence::withoutStandIn(SourceWord& word) const {
+  word.form = isPlainWords(word.reading) ? SourceWord::Form::spelt : SourceWord::Form::omitted;
+}
+
+void MaskedSentence::show() {
+  using enum SourceWord::Form;
+  std::set<std::string> taken;
+  for (const SourceWord& word : words_) {
+    if (word.reading.starts_with('X') || word.reading.starts_with('x'))
+      taken.insert(lowerCase(word.reading));
+  }
+  text_.clear();
+  size_t standIns = 0;
+  bool passedSpace = false;
+  const SourceWord* last = nullptr;
+  for (SourceWord& word : words_) {
+    passedSpace = passedSpace || word.followsSpace;
+    word.shown = {text_.size(), text_.size()};
+    if (word.form == omitted) continue;
+    std::string own = word.reading;
+    if (word.form == standIn) {
+      while (taken.contains("x" + std::to_string(++standIns))) {
+      }
+      own = "X" + std::to_string(standIns);
+    }
+    if (last) {
+      const std::string_view all = slice_.segment->text;
+      const bool clings = !isWhiteSpace(characterBefore(all, word.span.start)) &&
+                          std::string_view(".,;:!?)").find(own[0]) != std::string_view::npos;
+      // Tags that touch, as in <b>File</b><b>Open</b>, often hold a word each.
+      const bool isSeam = word.followsMark && isCapital(characterAt(own, 0)) &&
+                          isLowerCase(characterBefore(text_, text_.size()));
+      const bool isApart = last->span.end < word.span.start || last->form == standIn ||
+                           word.form == standIn || isSeam;
+      if ((passedSpace && !clings) ||
+          (isApart && (setup_->alphabet.hasWholeWords() || wouldRunTogether(text_, own))))
+        text_ += ' ';
+    }
+    word.shown = {text_.size(), text_.size() + own.size()};
+    text_ += own;
+    passedSpace = false;
+    last = &word;
+  }
+}
+
+bool MaskedSentence::needsModel() const {
+  return std::ranges::any_of(words_, [&](const SourceWord& word) {
+    return word.role == SourceWord::Role::plain ? hasLetter(word.reading)
+                                                : !word.translation.empty();
+  });
+}
+
+bool MaskedSentence::needsRestoring() const {
+  return isInCapitals_ || !slice_.marks().empty() ||
+         std::ranges::any_of(
+             words_, [](const SourceWord& word) { return word.role != SourceWord::Role::plain; });
+}
+
+bool MaskedSentence::needsAlignment() const {
+  return std::ranges::any_of(slice_.marks(),
+                             [](const Mark& mark) { return mark.kind != Mark::Kind::kept; }) ||
+         std::ranges::any_of(words_, [](const SourceWord& word) {
+           return word.role != SourceWord::Role::plain && word.form != SourceWord::Form::standIn;
+         });
+}
+
+bool MaskedSentence::isCopiedBy(std::string_view output) const {
+  if (!std::ranges::all_of(words_, [](const SourceWord& word) { return word.translation.empty(); }))
+    return false;
+  return output == text_ || (!isAscii(text_) && output == setup_->alphabet.normalized(text_));
+}
+
+std::string MaskedSentence::masked(std::string prefix) const {
+  for (const SourceWord& word : words_) {
+    const size_t at =
+        word.form == SourceWord::Form::standIn ? prefix.find(sourceOf(word)) : std::string::npos;
+    if (at != std::string::npos) prefix.replace(at, word.span.size(), word.shown.of(text_));
+  }
+  return prefix;
+}
+
+std::vector<size_t> MaskedSentence::lostStandIns(std::string_view output) const {
+  std::vector<size_t> lost;
+  std::vector<Span> written;
+  for (size_t i = 0; i < words_.size(); ++i) {
+    if (words_[i].form != SourceWord::Form::standIn) continue;
+    if (written.empty()) written = wordsIn(output);
+    if (std::ranges::count(written, words_[i].shown.of(text_),
+                           [&](Span word) { return word.of(output); }) != 1)
+      lost.push_back(i);
+  }
+  return lost;
+}
+
+void MaskedSentence::dropStandIns(const std::vector<size_t>& words, bool all) {
+  for (size_t i = 0; i < words_.size(); ++i) {
+    if (words_[i].form == SourceWord::Form::standIn &&
+        (all || std::ranges::binary_search(words, i)))
+      withoutStandIn(words_[i]);
+  }
+  show();
+}
+
+}  // namespace weft::nmt

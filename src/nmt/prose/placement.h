@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "prose/draft.h"
+
+namespace weft::nmt {
+
+/// A mark, or a source word that no piece stands for, with its place in a draft.
+struct Insertion {
+  /// Twice the number of the piece that it goes before, or one more to go after that piece.
+  size_t place;
+  /// One of the two is null.
+  const Mark* mark;
+  const SourceWord* word;
+};
+
+/// In their order. Pairs keep their parents, and go around the pieces that translate their words.
+std::vector<Insertion> placeMarks(const Draft& draft);
+
+}  // namespace weft::nmt

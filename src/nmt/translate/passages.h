@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "translate/request.h"
+
+namespace weft::nmt {
+
+/// `number` counts from 1 in the lines of the call, or of the block in hand.
+Passage passageOfLine(const Request& request, std::string_view line, std::string prefix,
+                      size_t number);
+
+/// The translations of each passage, the best first. The warnings of that one are logged.
+std::vector<std::vector<Result>> translatePassages(const Request& request,
+                                                   std::vector<Passage> passages,
+                                                   const Wanted& wanted, const Poll& poll);
+
+}  // namespace weft::nmt

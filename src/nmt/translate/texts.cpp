@@ -1,0 +1,91 @@
+#include "translate/texts.h"
+
+#include <fmt/format.h>
+
+#include "documents/formats.h"
+#include "text/line_reader.h"
+#include "text/tokens.h"
+#include "translate/passages.h"
+
+namespace weft::nmt {
+namespace {
+
+void addToWhole(Translation& whole, const Translation& own, size_t line) {
+  whole.logProbability += own.logProbability;
+  whole.score += own.score;
+  for (const std::string& warning : own.warnings)
+    whole.warnings.push_back(fmt::format("line {}: {}", line, warning));
+}
+
+}  // namespace
+
+std::vector<std::vector<Translation>> translateLines(const Request& request,
+                                                     const std::vector<std::string>& lines,
+                                                     const std::vector<std::string>& prefixes,
+                                                     const Wanted& wanted, const Poll& poll) {
+  std::vector<Passage> passages;
+  passages.reserve(lines.size());
+  for (size_t i = 0; i < lines.size(); ++i)
+    passages.push_back(
+        passageOfLine(request, lines[i], prefixes.empty() ? "" : prefixes[i], i + 1));
+  std::vector<std::vector<Translation>> all;
+  all.reserve(lines.size());
+  for (std::vector<Result>& results :
+       translatePassages(request, std::move(passages), wanted, poll)) {
+    std::vector<Translation>& own = all.emplace_back();
+    for (auto& [translation, restored] : results) {
+      translation.text = std::move(restored.segment.text);
+      translation.spans = std::move(restored.spans);
+      own.push_back(std::move(translation));
+    }
+  }
+  return all;
+}
+
+std::vector<Translation> translateDocuments(const Request& request, DocumentReader* read,
+                                            std::vector<DocumentFile> files, const Poll& poll,
+                                            const std::function<void(size_t)>& onStart) {
+  std::vector<UPtr<Document>> documents;
+  std::vector<Passage> passages;
+  for (auto& [name, bytes] : files) {
+    documents.push_back(
+        read(std::move(bytes), {name, request.framing->targetTag(), request.options.columns}));
+    for (const Segment& segment : documents.back()->segments) passages.push_back({segment});
+  }
+  if (onStart) onStart(passages.size());
+  std::vector<std::vector<Result>> results =
+      translatePassages(request, std::move(passages), {.tokens = false}, poll);
+  std::vector<Translation> all;
+  for (auto next = results.begin(); const UPtr<Document>& document : documents) {
+    Translation& whole = all.emplace_back();
+    std::vector<Segment> segments;
+    for (const Segment& source : document->segments) {
+      auto& [own, restored] = next++->front();
+      addToWhole(whole, own, source.line);
+      segments.push_back(std::move(restored.segment));
+    }
+    whole.text = document->write(segments);
+  }
+  return all;
+}
+
+Translation translateFile(const Request& request, DocumentReader* read, const std::string& file,
+                          const Poll& poll, const std::function<void(size_t)>& onStart) {
+  if (read) {
+    std::vector<DocumentFile> files;
+    files.push_back({file, readDocumentBytes(file)});
+    return std::move(translateDocuments(request, read, std::move(files), poll, onStart)[0]);
+  }
+  std::vector<std::string> lines;
+  LineReader reader(file);
+  for (std::string line; reader.next(line);) lines.push_back(composed(line));
+  Translation whole;
+  for (size_t line = 0;
+       const auto& own : translateLines(request, lines, {}, {.tokens = false}, poll)) {
+    whole.text.append(own[0].text) += '\n';
+    addToWhole(whole, own[0], ++line);
+  }
+  return whole;
+}
+
+}  // namespace weft::nmt

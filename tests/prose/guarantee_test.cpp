@@ -1,0 +1,139 @@
+#include "mock_model.h"
+#include "text/tokens.h"
+
+namespace weft::test {
+namespace {
+
+TEST_F(Prose, LayoutComesOutAsItWentIn) {
+  EXPECT_EQ(translated("  One.  Two!\n\n- three\tfour \r\n"), "  Bar.  Gjb!\n\n- guerr\tsbhe \r\n");
+  for (const char* line :
+       {"", " ", "42", "00:01 --> 00:03", "-", "\u200B", "田中", "https://a.org/b 🎉", "{0}: %s"}) {
+    EXPECT_EQ(translated(line), line);
+    EXPECT_LE(whole(line).source.size(), 1U) << line;
+  }
+}
+
+TEST_F(Prose, WhatTheModelCannotSpellIsCarriedOver) {
+  EXPECT_EQ(translated("Mr Dvořák pays ¥800, not ≥ 5 or 10³ for H₂O™."),
+            "Ze Dvořák cnlf ¥800, abg ≥ 5 be 10³ sbe H₂O™.");
+  EXPECT_EQ(translated("A rose 🌷 and a cake🎂, yes"), "N ebfr 🌷 naq n pnxr🎂, lrf");
+  EXPECT_EQ(translated("It’s “fine” – ﬁve"), "Vg'f \"svar\" - svir");
+  EXPECT_EQ(translated("Take X1 from %s"), "Gnxr X1 sebz %s");
+}
+
+TEST_F(Prose, WhatIsKeptAndTagsMoveWithTheirWords) {
+  use(reversing);
+  EXPECT_EQ(translated("one {0} two %s"), "%s gjb {0} bar");
+  EXPECT_EQ(translated("<b>one two</b> three <i>four</i>"), "<i>sbhe</i> guerr <b>gjb bar</b>");
+  EXPECT_EQ(document("xml", "<p>one <a>two <b>three</b></a> four<br/>five six</p>"),
+            "<p>sbhe <a><b>guerr</b> gjb</a> bar<br/>fvk svir</p>");
+  use(rotating);
+  EXPECT_EQ(document("html", "<p>One <a href=x>two. Three</a> four</p>"),
+            "<p>Bar <a href=x>gjb. Guerr</a> sbhe</p>");
+}
+
+TEST_F(Prose, AModelThatLosesOrRepeatsAStandInGetsTheSentenceWithoutIt) {
+  for (const char* instead : {"", "X1 X1"}) {
+    use([&](const std::string& source) { return rotating(nmt::replaced(source, "X1", instead)); });
+    EXPECT_EQ(translated("Open a.com now."), "Bcra a.com abj.");
+  }
+  use([](const std::string& source) { return rotating(nmt::replaced(source, "X1 ", "X1-")); });
+  EXPECT_EQ(translated("Open a.com files"), "Bcra a.com svyrf");
+}
+
+TEST_F(Prose, CapitalsAreTranslatedInOrdinaryCase) {
+  const nmt::Translation shout = whole("DO NOT OPEN a.com");
+  EXPECT_EQ(request->system.source.decode(shout.source), "Do not open X1");
+  EXPECT_EQ(shout.text, "QB ABG BCRA a.com");
+}
+
+TEST_F(Prose, AShortSourceHasRoomAndALimitOfTheUsersIsObeyed) {
+  const std::string phrase = "the quick brown fox jumps over a lazy dog";
+  use(saying(phrase));
+  EXPECT_EQ(translated("go"), phrase);
+  EXPECT_EQ(whole("go").warnings, Lines());
+  use(saying(phrase), {"--max-length-factor", "1"});
+  EXPECT_EQ(translated("go"), "the");
+  EXPECT_EQ(whole("go").warnings, Lines{"the translation is cut short by --max-length-factor"});
+}
+
+TEST_F(Prose, ALoopIsSearchedAgainWithRepeatsBlocked) {
+  use(saying("so it is is is is is is is is is"));
+  EXPECT_EQ(translated("That is how things stand."), "so it is is");
+  use(rotating);
+  EXPECT_EQ(translated("no no no no no no no"), "ab ab ab ab ab ab ab");
+}
+
+TEST_F(Prose, AChangedNumberIsFlagged) {
+  const auto warningsFor = [&](const char* source, const char* output) {
+    use(saying(output));
+    return whole(source).warnings;
+  };
+  EXPECT_EQ(warningsFor("In 2019 we had 3.", "im 2018 drei"),
+            (Lines{"a number is missing or changed: 2019", "a number is missing or changed: 3"}));
+  EXPECT_EQ(warningsFor("In 1900 it fell.", "es fiel"),
+            Lines{"a number is missing or changed: 1900"});
+  EXPECT_EQ(warningsFor("3 of 1,500.5 at 5 pm", "drei von 1 500,5 um 17 Uhr"), Lines());
+}
+
+TEST_F(Prose, AnAmountKeepsItsCurrency) {
+  use([](const std::string& source) { return rotating(nmt::replaced(source, "$5", "5 €")); });
+  EXPECT_EQ(translated("Pay $5 now"), "Cnl $5 abj");
+}
+
+TEST_F(Prose, RawLinesGoToTheModelAsTheyAre) {
+  use(saying("anything"), {"--format", "raw"});
+  EXPECT_EQ(translated("4242"), "anything");
+  EXPECT_EQ(request->system.source.decode(whole("One. See a.com").source), "One. See a.com");
+}
+
+TEST_F(Prose, SpansLinkTheWordsOfBothSides) {
+  use(reversing);
+  const std::string line = "😀 one Łódź two. Three";
+  const nmt::Translation result = whole(line);
+  Lines pairs;
+  for (const auto& [source, target] : result.spans)
+    pairs.push_back(std::string(source.of(line)).append("=").append(target.of(result.text)));
+  EXPECT_EQ(pairs, (Lines{"two=gjb", ".=.", "Łódź=Łódź", "one=bar", "Three=Guerr"}));
+  EXPECT_EQ(result.spansInCharacters(line).back().source, (nmt::Span{16, 21}));
+}
+
+TEST_F(Prose, APrefixMayHoldWhatIsKept) {
+  EXPECT_EQ(whole("See a.com now", "Lob a.com").text, "Lob a.com abj");
+}
+
+TEST_F(Prose, TermsStandWhereTheModelsOwnWordsWould) {
+  use(reversing, {},
+      {{"red", "rot"},
+       {"Red Wine", "Rotwein"},
+       {"wine glass rack", "Regal"},
+       {"cloud", ""},
+       {"Łódź", "Lodz"},
+       {"cat", "猫"},
+       {"c++", "Cpp"}});
+  EXPECT_EQ(translated("some RED wine here"), "urer Rotwein fbzr");
+  EXPECT_EQ(translated("red wine glass rack"), "Regal rot");
+  EXPECT_EQ(translated("reddish Cloud in Łódź"), "Lodz va Cloud erqqvfu");
+  EXPECT_EQ(translated("one cat uses C++"), "Cpp hfrf 猫 bar");
+  EXPECT_EQ(translated("see red.com"), "red.com frr");
+  EXPECT_EQ(translated("Red"), "Rot");
+  EXPECT_EQ(translated("MORE RED"), "ROT ZBER");
+  EXPECT_EQ(document("xml", "<p>very <b>red</b> indeed</p>"), "<p>vaqrrq <b>rot</b> irel</p>");
+}
+
+TEST_F(Prose, ATermMayTakeAnEnding) {
+  use(rotating, {}, {{"child", "Kind"}});
+  EXPECT_EQ(translated("with child here"), "jvgu Kindq urer");
+  use(saying("mit kindern"), {}, {{"child", "Kind"}});
+  EXPECT_EQ(translated("with child"), "mit Kindern");
+}
+
+TEST_F(Prose, AModelsOutputStaysTextInADocument) {
+  use(saying("a & *b* [c]"));
+  EXPECT_EQ(document("html", "<p>Hello there</p>"), "<p>a &amp; *b* [c]</p>");
+  EXPECT_EQ(nmt::readMarkdown(document("markdown", "Hello there\n"), {})->segments.at(0),
+            nmt::Segment{"a & *b* [c]"});
+}
+
+}  // namespace
+}  // namespace weft::test
