@@ -1,5 +1,6 @@
 #include "mock_model.h"
 #include "text/tokens.h"
+#include "translate/assembly.h"
 
 namespace weft::test {
 namespace {
@@ -11,6 +12,22 @@ TEST_F(Prose, LayoutComesOutAsItWentIn) {
     EXPECT_EQ(translated(line), line);
     EXPECT_LE(whole(line).source.size(), 1U) << line;
   }
+}
+
+TEST_F(Prose, OnlyScriptsWithSpacesHaveOneBetweenSentences) {
+  const auto joinedAs = [](const char* source, const char* translation) {
+    const nmt::Passage passage{{source}};
+    const nmt::Wanted wanted;
+    const nmt::SentenceCutter::Setup setup{&nmt::SentenceRules::of("")};
+    nmt::Assembly assembly(passage, wanted);
+    nmt::SentenceCutter cutter(passage.segment, setup);
+    while (const auto slice = cutter.next())
+      assembly.add({&passage, *slice, 0, {{.restored = {{translation}}}}});
+    return assembly.finish().at(0).restored.segment.text;
+  };
+  EXPECT_EQ(joinedAs("猫。「猫。」", "Cat."), "Cat. Cat.");
+  EXPECT_EQ(joinedAs("Cat. Cat.\tCat.", "「猫。」"), "「猫。」「猫。」\t「猫。」");
+  EXPECT_EQ(joinedAs("猫。 猫。", "狗。"), "狗。 狗。");
 }
 
 TEST_F(Prose, WhatTheModelCannotSpellIsCarriedOver) {
@@ -121,9 +138,13 @@ TEST_F(Prose, TermsStandWhereTheModelsOwnWordsWould) {
   EXPECT_EQ(document("xml", "<p>very <b>red</b> indeed</p>"), "<p>vaqrrq <b>rot</b> irel</p>");
 }
 
-TEST_F(Prose, ATermMayTakeAnEnding) {
-  use(rotating, {}, {{"child", "Kind"}});
-  EXPECT_EQ(translated("with child here"), "jvgu Kindq urer");
+TEST_F(Prose, AModelThatCopiesATermMayInflectIt) {
+  use(
+      [](const std::string& source) {
+        return copying(source == "for a Katze" ? "fuer eine Katzen" : "fuer ein Tier");
+      },
+      {}, {{"cat", "Katze"}});
+  EXPECT_EQ(translated("for a cat"), "fuer eine Katzen");
   use(saying("mit kindern"), {}, {{"child", "Kind"}});
   EXPECT_EQ(translated("with child"), "mit Kindern");
 }

@@ -77,7 +77,7 @@ def t5(weft):
         return subprocess.check_output(arguments, text=True).splitlines()
 
     expected = (shared / "t5/greedy.txt").read_text().splitlines()
-    pairs = zip(run("translate", "-b 1 -i {}"), expected, strict=True)
+    pairs = zip(run("translate", "--format raw -b 1 -i {}"), expected, strict=True)
     require("lines that differ", sum(got != want for got, want in pairs), 2)
     scores = np.array(run("score", "-t {} {}"), dtype=float)
     require(

@@ -19,7 +19,7 @@ class Families : public Scratch {
     printed("rm -rf model; cp " + all + "*.txt . && cp -r " + all + family + " model");
   }
   static Lines greedy(const std::string& flags) {
-    return printed("weft translate -b 1 < sources.txt -m " + flags);
+    return printed("weft translate --format raw -b 1 < sources.txt -m " + flags);
   }
   static Lines scores(const std::string& flags) {
     return printed("weft score -m " + flags + kPairs);
@@ -77,7 +77,7 @@ class Family : public Families, public testing::WithParamInterface<std::string> 
 TEST_P(Family, ComputesWhatTransformersDoes) {
   EXPECT_TRUE(areAlike(scores("model" + flags), expected("scores"), 1e-3));
   EXPECT_EQ(greedy("model" + flags), expected("greedy"));
-  EXPECT_EQ(printed("printf '\\n \\n' | weft translate -m model" + flags), Lines(2));
+  EXPECT_EQ(printed("printf '\\n\\n' | weft translate -m model" + flags), Lines(2));
 }
 
 TEST_P(Family, RunsInEveryPrecision) {
@@ -175,9 +175,9 @@ TEST_F(Families, ALanguageIsGivenInAnyWayOrItsChoicesAreListed) {
   EXPECT_EQ(greedy("model --source-lang eng_Latn --target-lang de-AT"), expected("greedy"));
   EXPECT_EQ(greedy("model --source-lang fr --source-prefix eng_Latn --target-lang deu"),
             expected("greedy"));
-  EXPECT_EQ(
-      printed("sed 's/^/eng_Latn /' sources.txt | weft translate -b 1 -m model --target-lang de"),
-      expected("greedy"));
+  EXPECT_EQ(printed("sed 's/^/eng_Latn /' sources.txt | weft translate --format raw -b 1 -m model "
+                    "--target-lang de"),
+            expected("greedy"));
   EXPECT_TRUE(mentions(errorOf("model --source-lang en"), {"--target-lang", "deu_Latn, eng_Latn"}));
   EXPECT_TRUE(mentions(errorOf("model --target-lang de"), {"--source-lang", "deu_Latn"}));
   EXPECT_TRUE(mentions(errorOf("model --source-lang en --target-lang it"), {"'it'", "zho_Hant"}));
@@ -186,9 +186,9 @@ TEST_F(Families, ALanguageIsGivenInAnyWayOrItsChoicesAreListed) {
 
   copy("madlad");
   EXPECT_EQ(greedy("model --source-prefix '<2de>' --target-lang fr"), expected("greedy"));
-  EXPECT_EQ(
-      printed("sed 's/^/<2de> /' sources.txt | weft translate -b 1 -m model --target-lang fr"),
-      expected("greedy"));
+  EXPECT_EQ(printed("sed 's/^/<2de> /' sources.txt | weft translate --format raw -b 1 -m model "
+                    "--target-lang fr"),
+            expected("greedy"));
   EXPECT_TRUE(mentions(errorOf("model"), {"--target-lang", "de, en, fr, zh, zh_Hant"}));
   EXPECT_TRUE(mentions(errorOf("model --source-prefix '<2it>'"), {"no tag <2it>", "zh_Hant"}));
 
@@ -196,10 +196,9 @@ TEST_F(Families, ALanguageIsGivenInAnyWayOrItsChoicesAreListed) {
   EXPECT_TRUE(mentions(shell(tune).err, {"--target-lang"}));
   printed(tune + " --target-lang none && weft translate -m model.npz < sources.txt");
   EXPECT_TRUE(mentions(errorOf("model"), {"line 1:"}));
-  EXPECT_EQ(
-      printed(
-          "sed 's/^/<2de> /' sources.txt | weft translate -b 1 -m model --source-prefix '<2fr>'"),
-      expected("greedy"));
+  EXPECT_EQ(printed("sed 's/^/<2de> /' sources.txt | weft translate --format raw -b 1 -m model "
+                    "--source-prefix '<2fr>'"),
+            expected("greedy"));
 
   copy("t5-tasks");
   EXPECT_TRUE(mentions(errorOf("model --target-lang it"), {"en to de, en to fr"}));

@@ -20,7 +20,8 @@ class MarianOracle : public Scratch, public testing::WithParamInterface<std::str
 };
 
 TEST_P(MarianOracle, SearchesAsMarianDoes) {
-  expectOutput("weft translate -i input.txt -b 4 -n 0.6 --n-best --word-scores", "nbest");
+  expectOutput("weft translate --format raw -i input.txt -b 4 -n 0.6 --n-best --word-scores",
+               "nbest");
 }
 
 TEST_P(MarianOracle, ScoresAsMarianDoes) {

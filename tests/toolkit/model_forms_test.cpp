@@ -21,12 +21,17 @@ TEST_P(TransformersFolder, ComputesWhatTransformersDoes) {
   EXPECT_TRUE(areAlike(printed("weft score -m model -t sources.txt targets.txt"),
                        linesOf(contentsOf("model/scores.txt")), 1e-3));
   const Lines greedy = linesOf(contentsOf("model/greedy.txt"));
-  EXPECT_EQ(printed("weft translate -m model -b 1 --max-length-factor 4 < sources.txt"), greedy);
-  EXPECT_EQ(printed("cmake -E tar cf m.zip --format=zip model && weft translate -m m.zip -b 1 "
-                    "--max-length-factor 4 < sources.txt"),
-            greedy);
-  EXPECT_EQ(printed("weft translate -m model --n-best < sources.txt").size(), 12U);
-  EXPECT_EQ(printed("echo '{\"num_beams\": 2}' > model/generation_config.json; weft translate -m "
+  EXPECT_EQ(
+      printed("weft translate --format raw -m model -b 1 --max-length-factor 4 < sources.txt"),
+      greedy);
+  EXPECT_EQ(
+      printed(
+          "cmake -E tar cf m.zip --format=zip model && weft translate --format raw -m m.zip -b 1 "
+          "--max-length-factor 4 < sources.txt"),
+      greedy);
+  EXPECT_EQ(printed("weft translate --format raw -m model --n-best < sources.txt").size(), 12U);
+  EXPECT_EQ(printed("echo '{\"num_beams\": 2}' > model/generation_config.json; weft translate "
+                    "--format raw -m "
                     "model --n-best < sources.txt")
                 .size(),
             6U);

@@ -56,7 +56,7 @@ TEST_F(Program, EveryLineGetsOneLine) {
   for (int i = 0; i < 1200; ++i) endless += "a ";
   const Lines plain = linesOf(translate("a b\nc\n").out);
   const Outcome outcome =
-      translate("a b\n\n" + endless + "\n  \nc", "--maxi-batch 1 --mini-batch 2");
+      translate("a b\n\n" + endless + "\n  \nc", "--maxi-batch 1 --mini-batch 2 --format raw");
   const Lines lines = linesOf(outcome.out);
   ASSERT_EQ(lines.size(), 5U) << outcome.err;
   EXPECT_EQ(lines, (Lines{plain.at(0), "", lines[2], "", plain.at(1)}));

@@ -10,7 +10,7 @@ namespace {
 class Published : public Toy {
  protected:
   static size_t beamOf(const std::string& model) {
-    return printed("echo a b | weft translate --n-best -m " + model).size();
+    return printed("echo a b | weft translate --format raw --n-best -m " + model).size();
   }
   static Lines scoresOf(const std::string& model) {
     return printed("weft score -m " + model + " -t <(head train.src) <(head train.trg)");

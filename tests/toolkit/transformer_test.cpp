@@ -60,8 +60,8 @@ TEST_P(Architecture, SearchGivesEachHypothesisTheScorersScores) {
   train(flags());
   const Lines lines = sources(12, 2);
   nmt::Scorer scorer(scoring());
-  const auto beams =
-      nmt::Translator(translating({"--max-length-factor", "20"})).translateNBest(lines);
+  const auto beams = nmt::Translator(translating({"--max-length-factor", "20", "--format", "raw"}))
+                         .translateNBest(lines);
   for (size_t i = 0; i < lines.size(); ++i) {
     ASSERT_EQ(beams[i].size(), 3U);
     for (const nmt::Translation& translation : beams[i]) {

@@ -41,7 +41,7 @@ bool spellsWithoutBytes(const Vocabulary& vocabulary, const Sentence& words) {
 Alphabet::Alphabet(Vocabulary source, Vocabulary target)
     : source_(std::move(source)), target_(std::move(target)), characters_(UCHAR_MAX_VALUE + 1) {
   constexpr std::string_view kSample = "X0123456789";
-  hasStandIns_ = !hasWholeWords() && !readingOf(kSample).empty() && written(kSample);
+  hasStandIns_ = !hasWholeWords() && canRead(kSample) && writes(kSample);
 }
 
 bool Alphabet::reads(char32_t character) const {
@@ -55,7 +55,7 @@ bool Alphabet::reads(char32_t character) const {
     const bool isSign = (U_GET_GC_MASK(character) & (U_GC_S_MASK | U_GC_NO_MASK)) != 0;
     const bool isKnown = spellsWithoutBytes(source_, words) && !back.empty() &&
                          (back == text || survivesNormalizing(character)) &&
-                         (!isSign || written(back));
+                         (!isSign || writes(back));
     own = isKnown ? Knowledge::known : Knowledge::unknown;
   }
   return own.load(std::memory_order_relaxed) == Knowledge::known;
@@ -79,11 +79,14 @@ std::string Alphabet::readingOf(std::string_view word) const {
   return reading;
 }
 
-std::optional<Sentence> Alphabet::written(std::string_view text) const {
-  Sentence words = target_.encode(text);
-  if (!spellsWithoutBytes(target_, words) || target_.decode(words) != text) return std::nullopt;
-  words.pop_back();
-  return words;
+bool Alphabet::canRead(std::string_view words) const {
+  return std::ranges::none_of(splitAt(words, ' '),
+                              [&](std::string_view word) { return readingOf(word).empty(); });
+}
+
+bool Alphabet::writes(std::string_view text) const {
+  const Sentence words = target_.encode(text);
+  return spellsWithoutBytes(target_, words) && target_.decode(words) == text;
 }
 
 }  // namespace weft::nmt

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,10 +18,9 @@ class Alphabet {
   /// The word as the model can read it, with plain quotation marks and dashes for those that it
   /// lacks. Empty if it cannot.
   std::string readingOf(std::string_view word) const;
+  bool canRead(std::string_view words) const;
   /// Whether the model can both read and write `X1`, `X2` and so on.
   bool hasStandIns() const { return hasStandIns_; }
-  /// The tokens of a text that the model can write, without `</s>`.
-  std::optional<Sentence> written(std::string_view text) const;
   /// The text after the source's tokenizer, which may normalize it.
   std::string normalized(std::string_view text) const {
     return source_.decode(source_.encode(text));
@@ -30,6 +28,7 @@ class Alphabet {
 
  private:
   bool reads(char32_t character) const;
+  bool writes(std::string_view text) const;
 
   Vocabulary source_, target_;
   bool hasStandIns_;

@@ -62,9 +62,7 @@ void MaskedSentence::useOrdinaryCase() {
         word.reading == "I" || word.reading.find_first_of("0123456789") != std::string::npos;
     if (!isCode) word.reading = inLowerCase(word.reading, language);
     if (std::exchange(isFirst, false)) word.reading = capitalized(word.reading, language);
-    for (const std::string_view part : splitAt(word.reading, ' ')) {
-      if (setup_->alphabet.readingOf(part).empty()) return;
-    }
+    if (!setup_->alphabet.canRead(word.reading)) return;
   }
   words_ = std::move(words);
   isInCapitals_ = true;
@@ -171,6 +169,19 @@ void MaskedSentence::dropStandIns(const std::vector<size_t>& words, bool all) {
       withoutStandIn(words_[i]);
   }
   show();
+}
+
+bool MaskedSentence::showTranslations(const std::vector<size_t>& terms) {
+  const std::string before = text_;
+  for (const size_t i : terms) {
+    SourceWord& term = words_[i];
+    if (term.translation.empty() || !setup_->alphabet.canRead(term.translation)) continue;
+    const bool isFirst = i == 0 && isCapital(characterAt(term.reading, 0));
+    term.reading =
+        isFirst ? capitalized(term.translation, setup_->targetLanguage) : term.translation;
+  }
+  show();
+  return text_ != before;
 }
 
 }  // namespace weft::nmt

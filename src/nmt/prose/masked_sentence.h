@@ -39,6 +39,9 @@ class MaskedSentence {
   /// Does without those stand-ins, or without `all`. Plain words are then spelt, and others
   /// omitted.
   void dropStandIns(const std::vector<size_t>& words, bool all);
+  /// Puts the translations of those terms in their place, for the model to copy and inflect. False
+  /// if it can read none of them.
+  bool showTranslations(const std::vector<size_t>& terms);
 
  private:
   void useOrdinaryCase();

@@ -14,30 +14,30 @@ namespace weft::nmt {
 namespace {
 
 // The first alternative that fits wins. Each either succeeds or fails within a bounded length, so
-// that time stays linear. NAME is a character of a name, and REST is the rest of an address.
+// that time stays linear. NAME lists the characters of a name, and REST is the rest of an address.
 constexpr const char* kVerbatim = R"re((?x)
   # tags, and inline code
     </?\w[\w:.-]{0,60}+ (?:\ ++[\w:-]{1,60}+=(?:"[^"<>\n]{0,2000}+"|'[^'<>\n]{0,2000}+'|[^\s<>]{1,2000}+)){0,30}+ \ ?/?>
   | <[^\s<>]{1,2000}+> | <!--[^\n]{0,500}?--> | (?<!`)(`{1,3}+)[^`\n]{1,500}+\1
   # placeholders and escapes
   | [$\#%]?\{ (?:[^{}\n]|\{ (?:[^{}\n]|\{[^{}\n]{0,100}+\}){0,200}+ \}){0,200}+ \}
-  | (?<![0-9]) % (?: [A-Z_]{2,40}+% | (?:\d{1,2}\$|\(NAME{1,60}+\))? [-+0\#']{0,3}+ [\d*]{0,3}+ (?:\.[\d*]{1,3}+)?
+  | (?<![0-9]) % (?: [A-Z_]{2,40}+% | (?:\d{1,2}\$|\([NAME]{1,60}+\))? [-+0\#']{0,3}+ [\d*]{0,3}+ (?:\.[\d*]{1,3}+)?
                      (?:hh?|ll?|[zjtL])? [diouxXeEfFgGcspr@] | \d{1,2}+ | % )
-  | \$ (?:[A-Za-z_]NAME*+|\(NAME{1,60}+\)) | &\#?[A-Za-z0-9]{1,30}+; | \e\[[\d;]{0,30}+[A-Za-z]
+  | \$ (?:[A-Za-z_][NAME]*+|\([NAME]{1,60}+\)) | &\#?[A-Za-z0-9]{1,30}+; | \e\[[\d;]{0,30}+[A-Za-z]
   # what starts a word
-  | (?<!NAME|[@\#&\\]) (?:
+  | (?<![NAME@\#&\\]) (?:
       (?i:[a-z][a-z0-9+]{1,20}+://|www\.|mailto:|doi:10\.) REST
     | [NAME.+-]{1,64}+ @ [NAME-]{1,63}+ (?:\.[NAME-]{1,63}+){1,8}+
-    | @ NAME++ (?:[.@/-]NAME++)*+ | \# (?![0-9]++(?!NAME)) NAME++
+    | @ [NAME]++ (?:[.@/-][NAME]++)*+ | \# (?![0-9]++(?![NAME])) [NAME]++
     | (?:[A-Za-z]:|\\\\[NAME.-]{1,63}+|[NAME.]{1,63}+(?=\\[^nrt])) \\ (?:[^\\\s]{1,200}+(?:\ [A-Z(][^\\\s]{0,60}+){0,3}+\\)*+ (?:REST)?
-    | (?<![/)\]>]) (?:~|\.\.?)? / (?=\.?NAME) REST
-    | (?:[NAME.-]{1,63}+/){0,20}+ (?:NAME[NAME-]{0,62}+\.){1,8}
-      (?: (?<=NAME{2}\.)[a-z]{2} | com|org|net|edu|gov|info|app|dev|xyz|txt|pdf|docx?|xlsx?|pptx?|csv|tsv|json|xml|ya?ml|toml
-        | html?|css|php|cpp|exe|dll|zip|tar|png|jpe?g|gif|svg|mp[34]|log|ini|cfg|conf ) (?!NAME) (?::\d++)? (?:/(?:REST)?)?
-    | \d{1,3}+ (?:\.\d{1,3}+){3} (?::\d++)? (?!NAME)
+    | (?<![/)\]>]) (?:~|\.\.?)? / (?=\.?[NAME]) REST
+    | (?:[NAME.-]{1,63}+/){0,20} (?:[NAME][NAME-]{0,62}+\.){1,8}
+      (?: (?<=[NAME][NAME]\.)[a-z]{2} | com|org|net|edu|gov|info|app|dev|xyz|txt|pdf|docx?|xlsx?|pptx?|csv|tsv|json|xml|ya?ml|toml
+        | html?|css|php|cpp|exe|dll|zip|tar|png|jpe?g|gif|svg|mp[34]|log|ini|cfg|conf ) (?![NAME]) (?::\d++)? (?:/(?:REST)?)?
+    | \d{1,3}+ (?:\.\d{1,3}+){3} (?::\d++)? (?![NAME])
     | (?<!-) --[a-z] [a-z0-9-]*+ (?:=REST)?
-    | (?:NAME{1,63}+(?:\.|::|->)){0,8}+ (?:NAME{1,63}+\(\) | _{0,2}+[A-Za-z0-9]{1,63}+_++[A-Za-z0-9]NAME*+ | (?<=::)NAME++)
-    | \h{8}(?:-\h{4}){3}-\h{12} | [A-Za-z0-9+/=_-]{64}[A-Za-z0-9+/=_-]*+
+    | (?:[NAME]{1,63}+(?:\.|::|->)){0,8}+ (?:[NAME]{1,63}+\(\) | __[a-z]{1,30}+__ | _{0,2}+[A-Za-z0-9]{1,63}+_++[A-Za-z0-9][NAME]*+ | (?<=::)[NAME]++)
+    | [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12} | [A-Za-z0-9+/=_-]{64}[A-Za-z0-9+/=_-]*+
     | (?<!\S) [:;]-?[()DP] (?!\S)
   )
   | \\[nrt]
@@ -50,7 +50,7 @@ const Regex& verbatimPattern() {
           kVerbatim, "REST",
           R"re((?:[/=\#][\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]++|[NAME!\#-'*-;=?@\\^|~\p{Arabic}\p{Hebrew}\p{Devanagari}])re"
           R"re(|[(\[{][^\s()\[\]{}]{0,200}+[)\]}])+(?<![.,;:!?'*]))re"),
-      "NAME", R"([\p{Latin}\p{Cyrillic}\p{Greek}\p{Mn}0-9_])"));
+      "NAME", R"(\p{Latin}\p{Cyrillic}\p{Greek}\p{Mn}0-9_)"));
   return pattern;
 }
 

@@ -130,7 +130,13 @@ class Restoration {
       writeText(piece.after);
       return align(*piece.filledBy, start, false);
     }
-    const size_t start = writeText(draft_.textOf(piece));
+    // The rest of a compound starts with a capital, if the term before its hyphen does.
+    const Draft::Piece* previous = piece.isInWord ? &piece - 1 : nullptr;
+    const bool startsPart = previous && previous->after == "-" &&
+                            isCapital(characterAt(previous->filledBy->translation, 0));
+    const std::string_view own = draft_.textOf(piece);
+    const size_t start =
+        writeText(startsPart ? capitalized(own, sentence_.setup().targetLanguage) : own);
     if (alignsWords_) align(sentence_.words()[draft_.bestSourceOf(piece)], start, piece.isInWord);
   }
 

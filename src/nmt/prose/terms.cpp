@@ -9,10 +9,7 @@
 namespace weft::nmt {
 namespace {
 
-using Piece = Draft::Piece;
-
-/// In bytes: an ending, and a word as short as an article or a pronoun.
-constexpr size_t kLongestEnding = 2;
+/// In bytes, of a word such as an article.
 constexpr size_t kShortWord = 4;
 /// With a smaller share of the term's translation, a piece translates something else.
 constexpr float kLeastShare = 0.25F;
@@ -47,14 +44,17 @@ class TermSearch {
       best = span;
       bestShare = shareOf(i);
     }
-    if (best) fillWith(*best);
-    return best.has_value();
+    if (!best) return false;
+    // The rest of its last piece is an ending.
+    Draft::Piece& piece = draft_.fill(*best, word_);
+    piece.after = Span{best->end, piece.span.end}.of(draft_.text);
+    return true;
   }
 
-  /// In the place of the model's own translation. Null if it has dropped the word.
-  Piece* replaceOwn() {
+  /// In the place of the model's own translation. It may have dropped the word.
+  void replaceOwn() {
     const auto [middle, strength] = seed();
-    if (strength == 0) return nullptr;
+    if (strength == 0) return;
     size_t first = middle;
     size_t end = middle + 1;
     // An article attends to its noun too, so to the left the term's own length sets a bound.
@@ -72,18 +72,13 @@ class TermSearch {
            (pieces_[end].isInWord ? !isOtherPart(end, endOfPieces(end))
                                   : shareOf(end) > (spare > 0 ? 0.5F : 0.8F)))
       ++end;
-    const bool followsPart = pieces_[first].isInWord;
-    const bool precedesPart = end < pieces_.size() && pieces_[end].isInWord;
-    Piece& piece = draft_.fill({pieces_[first].span.start, pieces_[end - 1].span.end}, word_);
+    const bool followsPart = pieces_[first].isInWord && pieces_[first - 1].after.empty();
+    const bool precedesPart =
+        end < pieces_.size() && pieces_[end].isInWord && pieces_[end].before.empty();
+    Draft::Piece& piece =
+        draft_.fill({pieces_[first].span.start, pieces_[end - 1].span.end}, word_);
     piece.before = followsPart ? "-" : "";
     piece.after = precedesPart ? "-" : "";
-    return &piece;
-  }
-
-  /// The rest of its last piece is an ending.
-  void fillWith(Span span) {
-    Piece& piece = draft_.fill(span, word_);
-    piece.after = Span{span.end, piece.span.end}.of(draft_.text);
   }
 
  private:
@@ -92,7 +87,8 @@ class TermSearch {
   bool isFree(size_t i) const {
     const char32_t first = characterAt(draft_.text, pieces_[i].span.start);
     return !pieces_[i].filledBy && pieces_[i].span.start >= fixed_ &&
-           (isLetter(first) || isDigit(first) || first == '-');
+           (isLetter(first) || isDigit(first) || first == '-' ||
+            word_.reading.find(draft_.textOf(pieces_[i])) != std::string::npos);
   }
 
   size_t startOfWord(size_t piece) const {
@@ -116,18 +112,18 @@ class TermSearch {
 
   /// The piece that most surely translates the term, and how surely. Short words count for less.
   std::pair<size_t, float> seed() const {
-    constexpr float kFullLength = kShortWord;
+    const auto fullLength = static_cast<float>(std::min(kShortWord, endOfWord(word_.reading, 0)));
     std::pair<size_t, float> best{0, 0};
     for (size_t i = 0; i < pieces_.size(); ++i) {
       if (!isFree(i)) continue;
       const float length = static_cast<float>(pieces_[i].span.size()) / pieces_[i].weight;
       const bool isUnspacedWord = isUnspaced(characterAt(draft_.text, pieces_[i].span.start));
       const float strength = shareOf(i) * pieces_[i].support *
-                             (isUnspacedWord ? 1 : std::min(1.F, length / kFullLength));
+                             (isUnspacedWord ? 1 : std::min(1.F, length / fullLength));
       // An article comes before its noun, and attends to the same word.
       const bool followsArticle =
           i > 0 && best.first == i - 1 && !pieces_[i].isInWord &&
-          pieces_[i - 1].span.size() <= std::min(length + 1, kFullLength + 1);
+          pieces_[i - 1].span.size() <= std::min(static_cast<size_t>(length), kShortWord) + 1;
       if (strength > std::max(kLeastShare, best.second * (followsArticle ? 0.6F : 1)))
         best = {i, strength};
     }
@@ -156,7 +152,7 @@ class TermSearch {
   }
 
   Draft& draft_;
-  const std::vector<Piece>& pieces_;
+  const std::vector<Draft::Piece>& pieces_;
   size_t index_;
   const SourceWord& word_;
   std::string wording_;
@@ -165,60 +161,33 @@ class TermSearch {
 
 }  // namespace
 
-bool TermPrefix::mayGoOnWith(std::string_view own) const {
-  const size_t ending = joinsWord(characterAt(own, 0)) ? endOfWord(own, 0) : 0;
-  if (ending > kLongestEnding || (own.starts_with('-') && !rest.starts_with('-'))) return false;
-  // Short words may change, as articles and pronouns follow the term's gender.
-  const auto longWordsOf = [](std::string_view all) {
-    std::vector<std::string_view> stems;
-    for (const Span word : wordsIn(all)) {
-      if (word.size() > kShortWord || isUnspaced(characterAt(all, word.start)))
-        stems.push_back(word.of(all).substr(0, kShortWord));
-    }
-    return stems;
-  };
-  return longWordsOf(own.substr(ending)) == longWordsOf(rest) &&
-         wordsIn(own.substr(ending)).size() == wordsIn(rest).size();
-}
-
 std::string_view wordingOf(const MaskedSentence& sentence, const SourceWord& word) {
   return word.translation.empty() ? sentence.sourceOf(word) : word.translation;
 }
 
-size_t countWrittenTerms(const MaskedSentence& sentence, std::string_view output) {
-  std::map<std::string, size_t> wanted;
+size_t countMissingTerms(const MaskedSentence& sentence, std::string_view output) {
+  std::string text;
+  std::map<std::string, size_t> searched;
+  size_t missing = 0;
   for (const SourceWord& word : sentence.words()) {
-    if (isSpeltTerm(word)) ++wanted[caseFolded(wordingOf(sentence, word))];
+    if (!isSpeltTerm(word)) continue;
+    if (text.empty()) text = caseFolded(output);
+    const std::string wording = caseFolded(wordingOf(sentence, word));
+    size_t& at = searched[wording];
+    at = text.find(wording, at);
+    ++(at == std::string::npos ? missing : at);
   }
-  const std::string text = wanted.empty() ? "" : caseFolded(output);
-  size_t count = 0;
-  for (auto [wording, left] : wanted) {
-    for (size_t at = 0; left > 0 && (at = text.find(wording, at)) != std::string::npos;
-         at += wording.size(), --left)
-      ++count;
-  }
-  return count;
+  return missing;
 }
 
-std::optional<TermPrefix> fillTerms(Draft& draft, std::span<const ForcedTerm> forced,
-                                    size_t fixed) {
+std::vector<size_t> fillTerms(Draft& draft, size_t fixed) {
   const std::vector<SourceWord>& words = draft.sentence.words();
-  for (const ForcedTerm& term : forced) TermSearch(draft, term.word, fixed).fillWith(term.span);
   std::vector<size_t> missing;
   for (size_t w = 0; w < words.size(); ++w) {
-    if (!isSpeltTerm(words[w]) || std::ranges::count(forced, w, &ForcedTerm::word) > 0) continue;
-    if (!TermSearch(draft, w, fixed).fillWritten()) missing.push_back(w);
+    if (isSpeltTerm(words[w]) && !TermSearch(draft, w, fixed).fillWritten()) missing.push_back(w);
   }
-  std::optional<TermPrefix> first;
-  for (const size_t w : missing) {
-    const Piece* piece = TermSearch(draft, w, fixed).replaceOwn();
-    if (!piece || words[w].translation.empty() || !piece->after.empty()) continue;
-    const std::string start = draft.text.substr(0, piece->span.start) + piece->before;
-    if (first && first->term.span.start < start.size()) continue;
-    const std::string text = start + std::string(words[w].translation);
-    first = {text, {w, {start.size(), text.size()}}, draft.text.substr(piece->span.end)};
-  }
-  return first;
+  for (const size_t w : missing) TermSearch(draft, w, fixed).replaceOwn();
+  return missing;
 }
 
 }  // namespace weft::nmt

@@ -28,7 +28,7 @@ std::string onigMessage(int code, OnigErrorInfo* info) {
 
 }  // namespace
 
-Regex::Regex(std::string pattern) : pattern_(std::move(pattern)) {
+Regex::Regex(std::string pattern, Syntax syntax) : pattern_(std::move(pattern)) {
   if (pattern_.size() > kMostBytes) throwError("has more than {} bytes", kMostBytes);
   // Groups that call each other can take exponential time to compile.
   if (pattern_.find("\\g<") != std::string::npos || pattern_.find("\\g'") != std::string::npos)
@@ -41,8 +41,9 @@ Regex::Regex(std::string pattern) : pattern_(std::move(pattern)) {
   onig_initialize(&encoding, 1);
   OnigRegex regex = nullptr;
   OnigErrorInfo info{};
-  const int code = onig_new(&regex, onigBytes(pattern_), onigBytes(pattern_) + pattern_.size(),
-                            ONIG_OPTION_NONE, encoding, ONIG_SYNTAX_ONIGURUMA, &info);
+  const int code = onig_new(
+      &regex, onigBytes(pattern_), onigBytes(pattern_) + pattern_.size(), ONIG_OPTION_NONE,
+      encoding, syntax == Syntax::perl ? ONIG_SYNTAX_PERL_NG : ONIG_SYNTAX_ONIGURUMA, &info);
   if (code != ONIG_NORMAL) throwError("is not a regular expression: {}", onigMessage(code, &info));
   compiled_.reset(regex, onig_free);
 }

@@ -11,13 +11,16 @@ struct re_pattern_buffer;
 
 namespace weft::nmt {
 
-/// A regular expression in Oniguruma's syntax, which is close to Perl's, for UTF-8 text.
+/// A regular expression for UTF-8 text.
 class Regex {
  public:
   static constexpr size_t kMostBytes = 8192;
 
+  /// Tokenizers use Oniguruma's own, in which `a{1,2}+` is not possessive.
+  enum class Syntax { perl, oniguruma };
+
   /// The message of its Error goes after the pattern's name.
-  explicit Regex(std::string pattern);
+  explicit Regex(std::string pattern, Syntax syntax = Syntax::perl);
 
   /// Throws if the work outgrows a multiple of the text's length.
   std::vector<Span> findAll(std::string_view text) const;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "prose/doubts.h"
 #include "prose/terms.h"
@@ -13,8 +12,8 @@
 namespace weft::nmt {
 namespace {
 
-/// The model's first try is free. Each later one mends a fault of the one before, and the ways to
-/// mend are few, so the tries are too.
+/// Each search after the first mends one fault of the one before, and each kind of fault only once
+/// or twice.
 class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
  public:
   SentenceSearch(const Request& request, const Wanted& wanted, SentenceJob& job,
@@ -29,7 +28,7 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
     if (!passage_.isRaw) masked_.emplace(job.slice, request.prose);
   }
 
-  void start() {
+  void search() {
     if (masked_ && !masked_->needsModel() && passage_.prefix.empty()) {
       job_.results.emplace_back().restored.copy(job_.slice, wanted_.spans);
       return finish();
@@ -41,27 +40,34 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
     input_ += masked_ ? masked_->text() : job_.slice.text();
     source_ = job.encodeSource(framing, input_, line, !masked_ || !passage_.prefix.empty());
     prefix_ = masked_ ? masked_->masked(passage_.prefix) : passage_.prefix;
-    forced_.clear();
-    Sentence start;
+    Guidance guidance{
+        .shortlist = shortlist(), .seed = job_.seed, .allowBlankStart = allowsBlankStart_};
     if (!prefix_.empty()) {
-      start = job.encodeTarget(framing, prefix_, line);
-      start.pop_back();
+      guidance.prefix = job.encodeTarget(framing, prefix_, line);
+      guidance.prefix.pop_back();
     }
-    search(std::move(start));
+    if (source_.size() > 1 || !guidance.prefix.empty()) {
+      if (guidance.prefix.empty()) guidance.prefix = framing.forcedStart();
+      guidance.prompt = framing.prompt();
+    }
+    worker_.search({source_, std::move(guidance),
+                    std::bind_front(&SentenceSearch::judge, shared_from_this()), options_});
   }
 
  private:
-  void search(Sentence start) {
-    SearchTask task{.source = source_,
-                    .guidance = {.seed = job_.seed, .allowBlankStart = allowsBlankStart_},
-                    .finish = std::bind_front(&SentenceSearch::judge, shared_from_this()),
-                    .options = options_};
-    if (system_.shortlist) task.guidance.shortlist = system_.shortlist->wordsFor(source_);
-    if (source_.size() > 1 || !start.empty()) {
-      task.guidance.prefix = start.empty() ? request_.framing->forcedStart() : std::move(start);
-      task.guidance.prompt = request_.framing->prompt();
+  /// With the tokens of the stand-ins and the terms.
+  std::vector<Word> shortlist() const {
+    if (!system_.shortlist) return {};
+    std::vector<Word> words = system_.shortlist->wordsFor(source_);
+    if (!masked_) return words;
+    for (const SourceWord& word : masked_->words()) {
+      if (word.role == SourceWord::Role::plain) continue;
+      const bool isSpelt = word.form == SourceWord::Form::spelt;
+      const Sentence own = system_.target.encode(isSpelt ? wordingOf(*masked_, word)
+                                                         : word.shown.of(masked_->text()));
+      words.insert(words.end(), own.begin(), own.end());
     }
-    worker_.search(std::move(task));
+    return words;
   }
 
   std::string textOf(const Hypothesis& hypothesis) const {
@@ -82,82 +88,82 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
   }
 
   void judge(std::vector<Hypothesis> beam) {
-    if (!masked_ && wanted_.translations > 1) return accept(beam, textOf(beam[0]));
-    std::span<Hypothesis> rest = beam;
-    std::string text;
-    while (isBlank(text = textOf(rest[0])) && rest.size() > 1) rest = rest.subspan(1);
-    if (isBlank(text) && source_.size() > 1 && std::exchange(allowsBlankStart_, false))
-      return start();
-    if (!masked_) return accept(rest, std::move(text));
-    if (!forced_.empty())
-      return goesOnWell(rest[0], text) ? accept(rest, std::move(text)) : finish();
+    if (!masked_ && wanted_.translations > 1) return accept(beam);
+    const auto first =
+        std::ranges::find_if(beam, [&](const Hypothesis& own) { return !isBlank(textOf(own)); });
+    if (first == beam.end() && source_.size() > 1 && std::exchange(allowsBlankStart_, false))
+      return search();
+    const std::span<Hypothesis> rest(first == beam.end() ? beam.begin() : first, beam.end());
+    if (!masked_) return accept(rest);
+    const std::string text = textOf(rest[0]);
+    if (!showsTranslations_ && mends(rest[0], text)) return search();
 
-    const bool isLimitOurs = !request_.options.hasOwnLengthFactor && !hasReachedMaxLength(rest[0]);
+    const auto [best, missingTerms] = bestOf(rest, text);
+    // A model that cannot copy has made a worse sentence of the terms, so the first results stay.
+    if (showsTranslations_ && (best == rest.size() || missingTerms > 0 || !isSound(rest[best])))
+      return finish();
+    if (best < rest.size()) return accept(rest.subspan(best));
+    masked_->dropStandIns(masked_->lostStandIns(text), std::exchange(hasDropped_, true));
+    search();
+  }
+
+  /// Whether it has changed the search, for an output that loops, is cut short or changes an
+  /// amount.
+  bool mends(const Hypothesis& hypothesis, std::string_view text) {
+    const bool mayGrow = !request_.options.hasOwnLengthFactor && !hasReachedMaxLength(hypothesis);
     if (options_ != request_.searchAgain &&
-        ((isCut(rest[0]) && isLimitOurs) || isLooping(source_, rest[0].words))) {
+        ((isCut(hypothesis) && mayGrow) || isLooping(source_, hypothesis.words))) {
       options_ = request_.searchAgain;
-      return start();
+      return true;
     }
-    if (changesAmount(masked_->text(), text) && !std::exchange(keepsAmounts_, true)) {
-      masked_.emplace(job_.slice, request_.prose, true);
-      return start();
-    }
-    const std::vector<size_t> lost = masked_->lostStandIns(text);
-    if (lost.empty() && !masked_->needsAlignment()) return accept(rest, std::move(text));
-    // The best hypothesis that has all stand-ins and the most terms.
-    size_t best = lost.empty() ? 0 : rest.size();
-    size_t mostTerms = countWrittenTerms(*masked_, text);
-    for (size_t i = 1; i < rest.size(); ++i) {
-      const std::string other = textOf(rest[i]);
-      const size_t terms = countWrittenTerms(*masked_, other);
-      if ((best == rest.size() || terms > mostTerms) && isSound(rest[i], other))
-        std::tie(best, mostTerms) = std::pair(i, terms);
-    }
-    if (best < rest.size()) return accept(rest.subspan(best), textOf(rest[best]));
-    masked_->dropStandIns(lost, std::exchange(hasDropped_, true));
-    start();
+    if (!changesAmount(masked_->text(), text) || std::exchange(keepsAmounts_, true)) return false;
+    masked_.emplace(job_.slice, request_.prose, true);
+    return true;
   }
 
-  bool isSound(const Hypothesis& hypothesis, const std::string& text) const {
-    return !isCut(hypothesis) && !isLooping(source_, hypothesis.words) &&
-           masked_->lostStandIns(text).empty();
+  bool isSound(const Hypothesis& hypothesis) const {
+    return !isCut(hypothesis) && !isLooping(source_, hypothesis.words);
   }
 
-  /// After a term the model may add an ending, but must not lose its way or add its own word.
-  bool goesOnWell(const Hypothesis& hypothesis, const std::string& text) const {
-    if (!text.starts_with(term_.text) || !isSound(hypothesis, text)) return false;
-    const std::string_view rest = std::string_view(text).substr(term_.text.size());
-    // A model that does not know the term makes up endings, but is not sure of them.
-    const bool isGuess =
-        joinsWord(characterAt(rest, 0)) && hypothesis.wordScores[forcedTokens_] < std::log(0.5F);
-    return !isGuess && term_.mayGoOnWith(rest);
+  /// The first hypothesis with all stand-ins and the most terms, if any, and the terms that it
+  /// lacks.
+  std::pair<size_t, size_t> bestOf(std::span<const Hypothesis> beam,
+                                   const std::string& textOfFirst) const {
+    std::pair<size_t, size_t> best{beam.size(), SIZE_MAX};
+    for (size_t i = 0; i < beam.size() && best.second > 0; ++i) {
+      const std::string text = i == 0 ? textOfFirst : textOf(beam[i]);
+      const size_t missing = countMissingTerms(*masked_, text);
+      if (missing < best.second && masked_->lostStandIns(text).empty() &&
+          (i == 0 || isSound(beam[i])))
+        best = {i, missing};
+    }
+    return best;
   }
 
-  /// `text` is that of the first hypothesis.
-  void accept(std::span<Hypothesis> beam, std::string text) {
+  void accept(std::span<Hypothesis> beam) {
     job_.results.clear();
-    std::optional<TermPrefix> term;
-    for (Hypothesis& hypothesis : beam) {
-      if (job_.results.size() == wanted_.translations) break;
-      const bool isBest = job_.results.empty();
-      if (!isBest) text = textOf(hypothesis);
-      if (!isBest && masked_ &&
-          (isBlank(text) || !masked_->lostStandIns(text).empty() ||
-           (!forced_.empty() && !goesOnWell(hypothesis, text))))
-        continue;
+    std::vector<size_t> missingTerms;
+    for (size_t i = 0; i < beam.size() && job_.results.size() < wanted_.translations; ++i) {
+      std::string text = textOf(beam[i]);
+      if (i > 0 && masked_ && !masked_->lostStandIns(text).empty()) continue;
       Result& result = job_.results.emplace_back();
-      if (masked_) result.translation.warnings = doubtsAbout(hypothesis, text);
-      std::optional<TermPrefix> own = restoreInto(result.restored, hypothesis, std::move(text));
-      if (isBest) term = std::move(own);
-      static_cast<Hypothesis&>(result.translation) = std::move(hypothesis);
+      if (masked_) result.translation.warnings = doubtsAbout(beam[i], text);
+      std::vector<size_t> missing = restoreInto(result.restored, beam[i], std::move(text));
+      if (i == 0) missingTerms = std::move(missing);
+      static_cast<Hypothesis&>(result.translation) = std::move(beam[i]);
       result.translation.source = source_;
     }
-    if (!term || !force(std::move(*term))) finish();
+    // The terms are in place now, but the words around them were chosen for the model's own.
+    if (!missingTerms.empty() && !std::exchange(showsTranslations_, true) &&
+        masked_->showTranslations(missingTerms))
+      return search();
+    finish();
   }
 
-  /// Returns the first term that the model did not write by itself.
-  std::optional<TermPrefix> restoreInto(Restored& restored, const Hypothesis& hypothesis,
-                                        std::string text) const {
+  /// Returns the terms that the model did not write by itself.
+  std::vector<size_t> restoreInto(Restored& restored, const Hypothesis& hypothesis,
+                                  std::string text) const {
+    std::vector<size_t> missingTerms;
     if (masked_ && masked_->isCopiedBy(text)) {
       restored.copy(job_.slice, wanted_.spans);
     } else if (!masked_ || (!masked_->needsRestoring() && !wanted_.spans)) {
@@ -166,26 +172,10 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
       std::optional<Attention> attention;
       if (wanted_.spans || masked_->needsAlignment()) attention = attentionOf(hypothesis, text);
       Draft draft(*masked_, std::move(text), attention ? &*attention : nullptr);
-      std::optional<TermPrefix> term =
-          fillTerms(draft, forced_, forced_.empty() ? prefix_.size() : forced_.back().span.end);
+      missingTerms = fillTerms(draft, prefix_.size());
       restored = restore(draft, wanted_.spans);
-      return term;
     }
-    return std::nullopt;
-  }
-
-  /// Has the search write the term and go on from there. The results stay if it does worse.
-  bool force(TermPrefix term) {
-    constexpr size_t kMostForced = 8;
-    if (forced_.size() == kMostForced || system_.target.isReversed()) return false;
-    const std::optional<Sentence> words = request_.prose.alphabet.written(term.text);
-    if (!words) return false;
-    forced_.push_back(term.term);
-    term_ = std::move(term);
-    Sentence start = request_.framing->targetOf(*words);
-    forcedTokens_ = start.size();
-    search(std::move(start));
-    return true;
+    return missingTerms;
   }
 
   Attention attentionOf(const Hypothesis& hypothesis, std::string_view text) const {
@@ -242,17 +232,14 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
   bool allowsBlankStart_ = true;
   bool keepsAmounts_ = false;
   bool hasDropped_ = false;
-  std::vector<ForcedTerm> forced_;
-  /// The last of those, and the tokens up to its end.
-  TermPrefix term_;
-  size_t forcedTokens_ = 0;
+  bool showsTranslations_ = false;
 };
 
 }  // namespace
 
 void searchSentence(const Request& request, const Wanted& wanted, SentenceJob& sentence,
                     const Scheduler::Worker& worker) {
-  New<SentenceSearch>(request, wanted, sentence, worker)->start();
+  New<SentenceSearch>(request, wanted, sentence, worker)->search();
 }
 
 }  // namespace weft::nmt

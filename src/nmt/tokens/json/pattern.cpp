@@ -11,7 +11,7 @@ Pattern::Pattern(const Setting& setting) {
     setting.refuse(formatMessage("has more than {} bytes", Regex::kMostBytes));
   if (!isRegex && !text_.empty()) return;
   try {
-    regex_.emplace(text_);
+    regex_.emplace(text_, Regex::Syntax::oniguruma);
   } catch (const Error& error) {
     setting.refuse(error.what());
   }
