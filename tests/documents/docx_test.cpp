@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "documents/zip_package.h"
+#include "documents/docx/zip_package.h"
 #include "markup_support.h"
 #include "support/checks.h"
 

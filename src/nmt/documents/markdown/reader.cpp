@@ -1,0 +1,122 @@
+// Markdown. Each paragraph, heading and cell is a segment, and a block of HTML is read as HTML.
+#include <algorithm>
+
+#include "documents/html/inline_tags.h"
+#include "documents/markdown/inlines.h"
+#include "documents/markdown/writer.h"
+#include "text/tokens.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+class MarkdownDocument : public LinedDocument {
+ public:
+  MarkdownDocument(std::string bytes, const DocumentOptions& options)
+      : LinedDocument(std::move(bytes), options.name) {
+    const MarkdownMask mask(body());
+    const bool isWhole = visitMarkdown(mask.text, [&](const MarkdownLeaf& leaf) {
+      const std::vector<std::string_view> texts = textsOf(leaf, mask);
+      if (texts.empty()) return;
+      if (leaf.depth > kMaxDocumentNesting) {
+        reject(texts[0],
+               formatMessage("blocks and spans nest more than {} deep", kMaxDocumentNesting));
+      }
+      const bool wasProtected = protectedDepth_ > 0;
+      if (leaf.isHtml) followProtection(spanning(texts.front(), texts.back()));
+      if (wasProtected) return;
+      if (leaf.isHtml) return addHtml(texts, options);
+      addLeaf(markdownInlines(leaf.events, mask, body()), leaf.isCell);
+    });
+    if (!isWhole) {
+      const std::string_view rest = std::string_view(source()).substr(done_);
+      reject(trimmed(rest), "from here on, links or tables expand to many times the file's size");
+    }
+  }
+
+ private:
+  /// As parts of the source. Those of a block of HTML are its lines.
+  std::vector<std::string_view> textsOf(const MarkdownLeaf& leaf, const MarkdownMask& mask) const {
+    std::vector<std::string_view> texts;
+    for (const MarkdownEvent& event : leaf.events) {
+      if (!event.text.empty())
+        texts.push_back(body().substr(event.text.data() - mask.text.data(), event.text.size()));
+    }
+    return texts;
+  }
+
+  /// `<div translate="no">` and `</div>` may be blocks of their own, with Markdown between them.
+  void followProtection(std::string_view html) {
+    for (size_t at = 0; (at = html.find('<', at)) != std::string_view::npos; ++at) {
+      if (html.substr(at).starts_with("<!--")) at = std::min(html.find("-->", at), html.size());
+      const std::optional<Inline> tag = leadingTag(html.substr(at));
+      if (!tag) continue;
+      const bool opens = tag->kind == Inline::Kind::open;
+      if (protectedDepth_ == 0 && !(opens && tag->isProtected)) continue;
+      if (protectedDepth_ == 0) protectedName_ = tag->name;
+      if (tag->name == protectedName_) protectedDepth_ += opens ? 1 : -1;
+    }
+  }
+
+  void addLeaf(std::vector<Inline> pieces, bool isCell) {
+    if (pieces.empty()) return;
+    const std::string_view part = spanning(pieces.front().source, pieces.back().source);
+    const InlineText text(std::move(pieces), *this, part);
+    if (!text.hasText() || startOf(part) < done_) return;
+    const std::string_view before = std::string_view(source()).substr(0, startOf(part));
+    const char marker = byteAt(before, before.find_last_not_of(" \t"));
+    const MarkdownContext context{marker != '#' && marker != '|', marker == '#', isCell};
+    translate(startOf(part), done_ = endOf(part), {text.segment},
+              [text, part, context](std::span<const Segment> translations) {
+                std::string written = writtenMarkdown(text, translations[0], context);
+                return written.empty() ? std::string(part) : written;
+              });
+  }
+
+  void addHtml(const std::vector<std::string_view>& lines, const DocumentOptions& options) {
+    const std::string_view part = spanning(lines.front(), lines.back());
+    std::string html(part);
+    // In a quote, the lines are read without the marks that stand between them.
+    std::string lineBreak(lineEnd());
+    if (lines.size() > 1) {
+      const std::string_view gap = gapBetween(lines[0], lines[1]);
+      if (gap.find('>') != std::string_view::npos) {
+        lineBreak = gap;
+        html.clear();
+        for (const std::string_view line : lines)
+          html.append(html.empty() ? "" : "\n").append(line);
+      }
+    }
+    const bool hasBlankLines = withoutBlankLines(html, lineEnd()).size() < html.size();
+    const std::shared_ptr<const Document> block = readHtmlAt(html, startOf(part), options);
+    translate(startOf(part), done_ = endOf(part), block->segments,
+              [block, lineBreak, hasBlankLines](std::span<const Segment> translations) {
+                const std::string written =
+                    block->write({translations.begin(), translations.end()});
+                return hasBlankLines ? written : withoutBlankLines(written, lineBreak);
+              });
+  }
+
+  std::unique_ptr<Document> readHtmlAt(const std::string& html, size_t place,
+                                       const DocumentOptions& options) {
+    try {
+      return readHtml(html, options);
+    } catch (const Error&) {
+      // Once more for the message, with the lines counted as in the whole file.
+      readHtml(std::string(lineAt(place) - 1, '\n') + html, options);
+      throw;
+    }
+  }
+
+  std::string protectedName_;
+  int protectedDepth_ = 0;
+  size_t done_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Document> readMarkdown(std::string bytes, const DocumentOptions& options) {
+  return std::make_unique<MarkdownDocument>(std::move(bytes), options);
+}
+
+}  // namespace weft::nmt

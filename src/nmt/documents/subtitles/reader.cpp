@@ -1,0 +1,129 @@
+// The blocks of SubRip and WebVTT files.
+#include "documents/subtitles/cue_text.h"
+#include "text/tokens.h"
+
+namespace weft::nmt {
+namespace {
+
+constexpr std::string_view kCueArrow = "-->";
+
+/// Hours and fractions may be missing, and a comma, a dot or a colon may stand before the latter.
+bool isCueTime(std::string_view time) {
+  const size_t colon = skipAny(time, 0, kAsciiDigits);
+  return colon > 0 && byteAt(time, colon) == ':' &&
+         skipAny(time, colon, "0123456789:,.") == time.size() &&
+         kAsciiDigits.find(time.back()) != std::string_view::npos;
+}
+
+bool isTimeLine(std::string_view line) {
+  const size_t arrow = line.find(kCueArrow);
+  if (arrow == std::string_view::npos) return false;
+  const std::string_view rest = trimmed(line.substr(arrow + kCueArrow.size()));
+  return isCueTime(trimmed(line.substr(0, arrow))) &&
+         isCueTime(rest.substr(0, rest.find_first_of(" \t")));
+}
+
+bool isCueNumber(std::string_view line) {
+  line = trimmed(line);
+  return !line.empty() && skipAny(line, 0, kAsciiDigits) == line.size();
+}
+
+class SubtitleDocument : public LinedDocument {
+ public:
+  SubtitleDocument(std::string bytes, const DocumentOptions& options, SubtitleFormat format)
+      : LinedDocument(std::move(bytes), options.name), format_(format), lines_(lineViews(body())) {
+    if (isVtt()) readHeader(options.targetLanguage);
+    while ((at_ = nextFilled(at_)) < lines_.size()) {
+      if (startsVttBlock(at_)) {
+        skipBlock();
+      } else {
+        readCue();
+      }
+    }
+  }
+
+ private:
+  bool isVtt() const { return format_ == SubtitleFormat::vtt; }
+  std::string_view line(size_t i) const { return i < lines_.size() ? lines_[i] : ""; }
+  /// Old DOS programs end a file with Ctrl-Z.
+  bool isEmpty(size_t i) const {
+    return trimmed(line(i)).empty() || (i + 1 == lines_.size() && line(i) == "\x1A");
+  }
+
+  size_t nextFilled(size_t i) const {
+    while (i < lines_.size() && isEmpty(i)) ++i;
+    return i;
+  }
+
+  bool startsVttBlock(size_t i) const {
+    const std::string_view word = line(i).substr(0, line(i).find_first_of(" \t"));
+    return isVtt() && (word == "NOTE" || word == "STYLE" || word == "REGION" || word == "WEBVTT");
+  }
+
+  /// At its time line, or at the number or the name before that.
+  bool startsCue(size_t i) const {
+    if (isTimeLine(line(i))) return true;
+    if (isCueNumber(line(i))) return isTimeLine(line(nextFilled(i + 1)));
+    return isVtt() && isEmpty(i - 1) && isTimeLine(line(i + 1));
+  }
+
+  void skipBlock() {
+    ++at_;
+    while (!line(at_).empty() && !isTimeLine(line(at_))) ++at_;
+  }
+
+  void readHeader(const std::string& language) {
+    const size_t first = at_ = nextFilled(0);
+    if (at_ == lines_.size()) return;
+    if (!line(at_).starts_with("WEBVTT")) reject(line(at_), "a WebVTT file starts with WEBVTT");
+    skipBlock();
+    constexpr std::string_view kField = "language:";
+    for (size_t i = first; i < at_ && !language.empty(); ++i) {
+      if (!lowerCase(std::string(line(i))).starts_with(kField)) continue;
+      const std::string_view declared = trimmed(line(i).substr(kField.size()));
+      replace(startOf(declared), endOf(declared), language);
+    }
+  }
+
+  [[noreturn]] void rejectTimeLine(size_t i) {
+    reject(line(i), isVtt() ? "expected a cue's times, as in 00:01:02.500 --> 00:01:04.000"
+                            : "expected a cue's times, as in 00:01:02,500 --> 00:01:04,000");
+  }
+
+  void readCue() {
+    if (!startsCue(at_)) {
+      const bool hasLabel = isCueNumber(line(at_)) || line(at_ + 1).find(kCueArrow) != npos;
+      rejectTimeLine(hasLabel && !isEmpty(at_ + 1) ? at_ + 1 : at_);
+    }
+    while (!isTimeLine(line(at_))) ++at_;
+    // Some files have a blank line between the times and the text.
+    const size_t first = nextFilled(++at_);
+    const std::string_view word = line(first + 1).substr(0, line(first + 1).find(' '));
+    const bool meansCue = isCueNumber(line(first)) && isCueTime(word);
+    if (first > at_ && (startsVttBlock(first) || meansCue)) return;
+    for (at_ = first; !isEmpty(at_) && !startsCue(at_); ++at_) {
+      const bool hasArrow = line(at_).find(kCueArrow) != npos;
+      if (hasArrow && byteAt(line(at_), skipAny(line(at_), 0, kAsciiDigits)) == ':')
+        rejectTimeLine(at_);
+    }
+    addCueText(*this, std::span(lines_).subspan(first, at_ - first), format_);
+  }
+
+  static constexpr size_t npos = std::string_view::npos;
+
+  SubtitleFormat format_;
+  std::vector<std::string_view> lines_;
+  size_t at_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Document> readSrt(std::string bytes, const DocumentOptions& options) {
+  return std::make_unique<SubtitleDocument>(std::move(bytes), options, SubtitleFormat::srt);
+}
+
+std::unique_ptr<Document> readVtt(std::string bytes, const DocumentOptions& options) {
+  return std::make_unique<SubtitleDocument>(std::move(bytes), options, SubtitleFormat::vtt);
+}
+
+}  // namespace weft::nmt

@@ -1,0 +1,185 @@
+// XLIFF 1.2 and 2.x. A new target is a copy of its source, with the text translated.
+#include <algorithm>
+
+#include "documents/escaping.h"
+#include "documents/xml/pieces.h"
+#include "weft/error.h"
+
+namespace weft::nmt {
+namespace {
+
+constexpr std::string_view kXliffReviewState = "needs-review-translation";
+
+bool isXliffSegmentMarker(const XmlNode& node) {
+  return node.localName() == "mrk" && node.valueOf("mtype") == "seg";
+}
+
+/// Some tools prepare a target with a marker for each segment, and nothing in them.
+bool isXliffContentEmpty(const XmlNode& element) {
+  return std::ranges::all_of(element.children, [](const XmlNode& node) {
+    return node.isText() ? !node.hasWords()
+                         : isXliffSegmentMarker(node) && isXliffContentEmpty(node);
+  });
+}
+
+/// What the start and the end of a span that may overlap others have in common.
+std::string xliffSpanIdOf(const XmlNode& code) {
+  for (const char* name : {"rid", "startRef"}) {
+    if (const XmlAttribute* own = code.attribute(name)) return '#' + own->value;
+  }
+  return '#' + std::string(code.valueOf("id"));
+}
+
+MarkupPiece xliffCodePiece(const XmlNode& code) {
+  using enum MarkupPiece::Kind;
+  const std::string_view name = code.localName();
+  if (isNamedIn("bpt bx sc sm", name)) return {open, code.start, code.end, xliffSpanIdOf(code)};
+  if (isNamedIn("ept ex ec em", name)) return {close, code.start, code.end, xliffSpanIdOf(code)};
+  if (name == "it") return {loose, code.start, code.end};
+  if (code.valueOf("ctype") == "lb" || code.valueOf("subType") == "xlf:lb")
+    return {divider, code.start, code.end};
+  return {kept, code.start, code.end, name == "mrk" ? code.plainText() : ""};
+}
+
+void addXliffPieces(const XmlNode& parent, bool preservesSpace, std::vector<MarkupPiece>& pieces) {
+  using enum MarkupPiece::Kind;
+  // The id of an <sm translate="no"/> whose <em/> is still to come.
+  std::string protectedSpan;
+  for (const XmlNode& node : parent.children) {
+    const std::string_view name = node.localName();
+    const bool isProtected =
+        node.valueOf("translate") == "no" || node.valueOf("mtype") == "protected";
+    if (!protectedSpan.empty()) {
+      pieces.back().end = node.end;
+      pieces.back().text += node.plainText();
+      if (name == "em" && xliffSpanIdOf(node) == protectedSpan) protectedSpan.clear();
+    } else if (node.kind != XmlNode::Kind::element) {
+      pieces.push_back(xmlLeafPiece(node, preservesSpace));
+    } else if (name == "sm" && isProtected) {
+      protectedSpan = xliffSpanIdOf(node);
+      pieces.push_back({kept, node.start, node.end});
+    } else if (isNamedIn("g pc mrk", name) && !isProtected && !node.children.empty()) {
+      const bool isSegment = isXliffSegmentMarker(node);
+      pieces.push_back({isSegment ? boundary : open, node.start, node.contentStart});
+      addXliffPieces(node, preservesSpace, pieces);
+      pieces.push_back({isSegment ? boundary : close, node.contentEnd, node.end});
+    } else {
+      pieces.push_back(xliffCodePiece(node));
+    }
+  }
+}
+
+class XliffReader {
+ public:
+  XliffReader(const XmlFile& file, const DocumentOptions& options)
+      : file_(file), document_(*file.document), options_(options) {}
+
+  void read() {
+    const XmlNode& root = file_.root();
+    if (root.localName() != "xliff")
+      throwError("{}:{}: this is not XLIFF: the root is not <xliff>", options_.name,
+                 document_.lineAt(root.start));
+    isVersion2_ = root.valueOf("version").starts_with('2') || root.attribute("srcLang") != nullptr;
+    if (isVersion2_) declareLanguage(root, "trgLang");
+    walk(root, true, false);
+  }
+
+ private:
+  void declareLanguage(const XmlNode& element, const std::string& attribute) {
+    if (!options_.targetLanguage.empty())
+      file_.setAttribute(element, attribute, options_.targetLanguage);
+  }
+
+  void walk(const XmlNode& element, bool translates, bool preservesSpace) {
+    const std::string_view name = element.localName();
+    if (const XmlAttribute* wish = element.attribute("translate")) translates = wish->value != "no";
+    preservesSpace = element.preservesSpace(preservesSpace);
+    if (name == "file" && !isVersion2_) declareLanguage(element, "target-language");
+    if (translates && isNamedIn("trans-unit segment", name)) addUnit(element, preservesSpace);
+    if (!isNamedIn("xliff file body group unit", name)) return;
+    for (const XmlNode& node : element.children) walk(node, translates, preservesSpace);
+  }
+
+  void addUnit(const XmlNode& unit, bool preservesSpace) {
+    const XmlNode* source = unit.child("seg-source");
+    if (source == nullptr) source = unit.child("source");
+    if (source == nullptr)
+      throwError("{}:{}: <{}> has no <source>", options_.name, document_.lineAt(unit.start),
+                 unit.name);
+    const XmlNode* target = unit.child("target");
+    if (isXliffContentEmpty(*source) || (target != nullptr && !isXliffContentEmpty(*target)))
+      return;
+    if (isVersion2_) {
+      // Of its four states, this is the one before "reviewed".
+      file_.setAttribute(unit, "state", "translated");
+      file_.setAttribute(unit, "subState", "weft:" + std::string(kXliffReviewState));
+    }
+    preservesSpace = source->preservesSpace(preservesSpace);
+    if (target == nullptr)
+      addTarget(*source, preservesSpace);
+    else
+      fillTarget(*target, *source, preservesSpace);
+  }
+
+  void addTarget(const XmlNode& source, bool preservesSpace) {
+    const std::string& all = document_.source();
+    const size_t indented = all.find_last_not_of(kMarkupSpaces, source.start - 1) + 1;
+    const std::string name = source.prefix() + "target";
+    std::string tag = all.substr(indented, source.start - indented) + '<' + name;
+    for (const XmlAttribute& own : source.attributes) {
+      if (own.name == "xml:space" || own.name.starts_with("xmlns"))
+        tag += ' ' + own.name + '=' + quotedValue(own.value);
+    }
+    if (!isVersion2_) tag += " state=" + quotedValue(kXliffReviewState);
+    insertTranslation(source.end, tag + '>', source, "</" + name + '>', preservesSpace);
+  }
+
+  void fillTarget(const XmlNode& target, const XmlNode& source, bool preservesSpace) {
+    if (!isVersion2_) file_.setAttribute(target, "state", kXliffReviewState);
+    if (target.attribute("xml:lang") != nullptr) declareLanguage(target, "xml:lang");
+    const bool isOneTag = target.contentStart == target.end;
+    document_.replace(target.contentStart - (isOneTag ? 2 : 1), target.end, ">");
+    insertTranslation(target.end, "", source, "</" + target.name + '>', preservesSpace);
+  }
+
+  std::vector<MarkupRun> runsOf(const XmlNode& source, bool preservesSpace) const {
+    if (const XmlNode* cdata = soleCdataOf(file_, source))
+      return markupRunsOf(document_.source(), cdataPiecesOf(file_, *cdata, preservesSpace),
+                          escapeCdata);
+    std::vector<MarkupPiece> pieces;
+    addXliffPieces(source, preservesSpace, pieces);
+    return markupRunsOf(document_.source(), std::move(pieces), escapeXml);
+  }
+
+  void insertTranslation(size_t at, std::string before, const XmlNode& source, std::string after,
+                         bool preservesSpace) {
+    std::vector<MarkupRun> runs = runsOf(source, preservesSpace);
+    std::vector<Segment> segments(runs.size());
+    std::ranges::transform(runs, segments.begin(), &MarkupRun::segment);
+    document_.enclose(at, at, std::move(segments),
+                      [runs = std::move(runs), before = std::move(before), after = std::move(after),
+                       start = source.contentStart, end = source.contentEnd](
+                          std::span<const Segment> own, const SplicedDocument::Copy& copy) {
+                        std::string output = before;
+                        size_t done = start;
+                        for (size_t i = 0; i < runs.size(); done = runs[i++].end)
+                          output += copy(done, runs[i].start) + runs[i].written(own[i], copy);
+                        return output + copy(done, end) + after;
+                      });
+  }
+
+  const XmlFile& file_;
+  SplicedDocument& document_;
+  const DocumentOptions& options_;
+  bool isVersion2_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Document> readXliff(std::string bytes, const DocumentOptions& options) {
+  XmlFile file(bytes, options.name);
+  XliffReader(file, options).read();
+  return std::move(file.document);
+}
+
+}  // namespace weft::nmt
