@@ -1,7 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "documents/docx/zip_package.h"
-#include "markup_support.h"
+#include "documents/mock_translation.h"
+#include "documents/stored_zip.h"
 #include "support/checks.h"
 
 namespace weft::test {
@@ -21,6 +22,9 @@ std::string wordFieldPart(const std::string& type) {
 std::string wordFieldStart(const std::string& code) {
   return wordFieldPart("begin") + wordRun("<w:instrText>" + code + "</w:instrText>") +
          wordFieldPart("separate");
+}
+std::string docxOf(const std::string& body) {
+  return storedZipOf({{"word/document.xml", "<w:document>" + body + "</w:document>"}});
 }
 std::string docxParagraph(const std::string& content) {
   return docxOf("<w:p>" + content + "</w:p>");
@@ -42,7 +46,7 @@ TEST(Docx, RunsThatLookTheSameMerge) {
       "<w:r "
       "w:rsidR='1'><w:rPr><w:noProof/></w:rPr><w:lastRenderedPageBreak/><w:t>tence</w:t></w:r>");
   EXPECT_EQ(outlines(readDocx, file), Outlines{"[a] sentence"});
-  EXPECT_EQ(paragraphIn(rearranged(readDocx, file, "x 0y1")),
+  EXPECT_EQ(paragraphIn(translatedAs(readDocx, file, {"x @0y@1"})),
             "<w:pPr/>" + wordText("x ") + wordText("y", kBoldRun));
   EXPECT_EQ(rewritten(readDocx, file, unchanged), file);
 }
@@ -53,7 +57,7 @@ TEST(Docx, FieldsMoveWhole) {
   const std::string file =
       docxParagraph(wordText("a") + page + link + wordText("b", kBoldRun) + wordFieldPart("end"));
   EXPECT_EQ(outlines(readDocx, file), Outlines{"a#[b]"});
-  EXPECT_EQ(paragraphIn(rearranged(readDocx, file, "1x2y0")),
+  EXPECT_EQ(paragraphIn(translatedAs(readDocx, file, {"@1x@2y@0"})),
             link + wordText("x", kBoldRun) + wordFieldPart("end") + wordText("y") + page);
   EXPECT_EQ(outlines(readDocx, docxParagraph(wordFieldStart("TOC") + wordText("a") +
                                              wordRun("<w:tab/>") + wordText("b"))),
@@ -65,7 +69,7 @@ TEST(Docx, BookmarksAndTrackedChangesStayValid) {
   const std::string file = docxParagraph(wordText("a") + "<w:bookmarkStart/>" + note +
                                          "<w:bookmarkEnd/><w:ins>" + wordText("b") + "</w:ins>");
   EXPECT_EQ(outlines(readDocx, file), Outlines{"a^^^[b]"});
-  EXPECT_EQ(paragraphIn(rearranged(readDocx, file, "23x14y0")),
+  EXPECT_EQ(paragraphIn(translatedAs(readDocx, file, {"@2@3x@1@4y@0"})),
             "<w:bookmarkStart/><w:ins>" + wordText("x") + "</w:ins>" + note + wordText("y") +
                 "<w:bookmarkEnd/>");
 }
@@ -86,11 +90,12 @@ TEST(Docx, AllPartsAreTranslatedAndOtherMembersStay) {
     const std::string lang = "<w:lang w:val='" + language + "'/>";
     const std::string paragraph =
         "<w:p>" + wordText(text, "<w:rPr>" + lang + "</w:rPr>") + "</w:p>";
-    return zipOf({{"word/media/a.png", "\x89PNG"},
-                  {"word/header1.xml", "<w:hdr>" + paragraph + "</w:hdr>"},
-                  {"word/document.xml", "<w:document><w:tc>" + paragraph + "</w:tc></w:document>"},
-                  {"word/styles.xml", "<w:styles>" + lang + "</w:styles>"},
-                  {"word/footnotes.xml", "<w:footnotes>" + paragraph + "</w:footnotes>"}});
+    return storedZipOf(
+        {{"word/media/a.png", "\x89PNG"},
+         {"word/header1.xml", "<w:hdr>" + paragraph + "</w:hdr>"},
+         {"word/document.xml", "<w:document><w:tc>" + paragraph + "</w:tc></w:document>"},
+         {"word/styles.xml", "<w:styles>" + lang + "</w:styles>"},
+         {"word/footnotes.xml", "<w:footnotes>" + paragraph + "</w:footnotes>"}});
   };
   const auto got = membersOf(rewritten(readDocx, file("a", "en"), inCapitals, {"file", "de"}));
   for (const nmt::ZipMember& want : membersOf(file("A", "de"))) {
@@ -106,7 +111,8 @@ TEST(Docx, OutputStaysText) {
 
 TEST(Docx, BadFilesAreRefused) {
   EXPECT_ERROR(readDocx("text", {"file"}), "file: ", "not a zip archive");
-  EXPECT_ERROR(readDocx(zipOf({{"xl/workbook.xml", "<a/>"}}), {"file"}), "not a Word document");
+  EXPECT_ERROR(readDocx(storedZipOf({{"xl/workbook.xml", "<a/>"}}), {"file"}),
+               "not a Word document");
   EXPECT_ERROR(readDocx(docxOf("\n<w:p>"), {"file"}), "file/word/document.xml:2: ");
 }
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "markup_support.h"
+#include "documents/mock_translation.h"
 #include "support/checks.h"
 #include "text/tokens.h"
 
@@ -54,7 +54,7 @@ TEST(Html, AttributesAreTranslatedWhereverTheirTagLands) {
 TEST(Html, MisnestedAndStrayTagsKeepTheirOrder) {
   const std::string source = "a<b>b<i>c</b>d</i>e</span>f";
   EXPECT_EQ(outlines(readHtml, source), Outlines{"a[b^c]d^e^f"});
-  EXPECT_EQ(rearranged(readHtml, source, "u4v3w0x1y2z"), "u<i>v</i>w<b>x</span>y</b>z");
+  EXPECT_EQ(translatedAs(readHtml, source, {"u@4v@3w@0x@1y@2z"}), "u<i>v</i>w<b>x</span>y</b>z");
   EXPECT_EQ(htmlInCapitals("<b title=a>b<p>c</b>d<table>e<td>f</table>"),
             "<b title=\"A\">B<p>C</b>D<table>E<td>F</table>");
 }
@@ -68,7 +68,7 @@ TEST(Html, OutputStaysText) {
 TEST(Html, TheDeclaredEncodingIsReadAndWritten) {
   const std::string page = "<meta http-equiv=content-type content='text/html; charset=ISO-8859-1'>";
   EXPECT_EQ(outlines(readHtml, page + "caf\xE9 \x80"), Outlines{"café €"});
-  EXPECT_EQ(rearranged(readHtml, page + "a", "ü我"), page + "\xFC&#25105;");
+  EXPECT_EQ(translatedAs(readHtml, page + "a", {"ü我"}), page + "\xFC&#25105;");
   EXPECT_ERROR(readHtml("<p>\ncaf\xE9 a", {"file"}), "file:2: ", "save it as UTF-8");
   EXPECT_ERROR(readHtml(page + "café", {"file"}), "file:1: ", "declare UTF-8");
   EXPECT_ERROR(readHtml("<meta charset=elvish>", {"file"}), "file:1: ", "elvish");

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "documents/edited_document.h"
 #include "documents/mock_translation.h"
 #include "support/checks.h"
 
@@ -28,6 +27,14 @@ TEST(Markdown, SpansAreMarks) {
   EXPECT_EQ(outlines(readMarkdown, "See https://a.b/c_(d)_e, {{ page.url }}."),
             Outlines{"See #, #."});
   EXPECT_EQ(outlines(readMarkdown, "[![](a) b](c) d"), Outlines{" b| d"});
+}
+
+TEST(Markdown, TagsAndReferencesAreThoseOfHtml) {
+  for (nmt::DocumentReader* read : {readMarkdown, nmt::readHtml})
+    EXPECT_EQ(outlines(read, "a <tt>b</tt> <svg>c</svg> <embed>&#32;&lt;d"),
+              Outlines{"a # # # <d"});
+  EXPECT_EQ(outlines(readMarkdown, "a<summary>b</summary>&notable;"), Outlines{"a|b|&notable;"});
+  EXPECT_NO_THROW(outlines(nmt::readVtt, "WEBVTT\n\n0:1 --> 0:2\n&#xFFFFFFFF;"));
 }
 
 TEST(Markdown, LeavesAllButProse) {
@@ -77,15 +84,15 @@ TEST(Markdown, OutputStaysText) {
 }
 
 TEST(Markdown, ExpansionIsLimited) {
-  const std::string links = "[a]: " + timesOver("x", 5000) + "\n\n" + timesOver("[a] ", 5000);
+  const std::string links = "[a]: " + timesOver(5000, "x") + "\n\n" + timesOver(5000, "[a] ");
   EXPECT_ERROR(outlines(readMarkdown, links), "file:1: ", "expand");
 }
 
 TEST(Markdown, NestingIsLimited) {
-  EXPECT_EQ(outlines(readMarkdown, timesOver(">", 511) + "a"), Outlines{"a"});
-  EXPECT_ERROR(outlines(readMarkdown, "a\n\n" + timesOver(">", 512) + "a"), "file:3: ", "512");
-  EXPECT_ERROR(outlines(readMarkdown, timesOver("**", 600) + "a" + timesOver("**", 600)), "512");
-  EXPECT_ERROR(outlines(readMarkdown, "a" + timesOver("<b>", 513)), "file:1: ", "512");
+  EXPECT_EQ(outlines(readMarkdown, timesOver(511, ">") + "a"), Outlines{"a"});
+  EXPECT_ERROR(outlines(readMarkdown, "a\n\n" + timesOver(512, ">") + "a"), "file:3: ", "512");
+  EXPECT_ERROR(outlines(readMarkdown, timesOver(600, "**") + "a" + timesOver(600, "**")), "512");
+  EXPECT_ERROR(outlines(readMarkdown, "a" + timesOver(513, "<b>")), "file:1: ", "512");
 }
 
 }  // namespace

@@ -2,7 +2,8 @@
 
 #include <random>
 
-#include "markup_support.h"
+#include "documents/mock_translation.h"
+#include "documents/stored_zip.h"
 
 namespace weft::test {
 namespace {
@@ -70,9 +71,10 @@ TEST(MarkupProperties, DocxRoundTrips) {
        {"<r><fldChar fldCharType='begin'/></r>", "<r><fldChar fldCharType='end'/></r>"}}};
   std::mt19937 random(3);
   for (int i = 0; i < 100; ++i)
-    expectRoundTrips(nmt::readDocx,
-                     zipOf({{"word/document.xml", "<document><p>" + randomMarkup(grammar, random) +
-                                                      "</p></document>"}}));
+    expectRoundTrips(
+        nmt::readDocx,
+        storedZipOf({{"word/document.xml",
+                      "<document><p>" + randomMarkup(grammar, random) + "</p></document>"}}));
 }
 
 TEST(MarkupProperties, AnXliffTargetUnderTheIdentityIsItsSource) {

@@ -3,7 +3,6 @@
 
 #include <random>
 
-#include "documents/edited_document.h"
 #include "documents/mock_translation.h"
 #include "text/tokens.h"
 

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "documents/edited_document.h"
 #include "documents/mock_translation.h"
 #include "support/checks.h"
 
@@ -85,11 +84,18 @@ TEST(Po, AWrappedSentenceIsWhole) {
   EXPECT_EQ(msgstrFor("no-wrap", "one\\ntwo", "eins zwei"), "\"\n\"eins\\n\"\n\"zwei");
 }
 
+TEST(Po, ALoneTagIsAWordUnlessItIsEvidentlyHtml) {
+  EXPECT_EQ(outlines(readPo, "msgid \"Copy <source> to <dir><p>a<br>b\"\nmsgstr \"\""),
+            Outlines{"Copy # to #|a|b"});
+  EXPECT_EQ(outlines(readPo, "msgid \"a<table>b</table>c\"\nmsgstr \"\""), Outlines{"a|b|c"});
+}
+
 TEST(Po, AcceleratorsSurvive) {
   EXPECT_EQ(msgstrFor("qt-format", "&File", "Datei"), "&Datei");
   EXPECT_EQ(msgstrFor("no-wrap", "Save _As", "Datei ablegen"), "Datei _ablegen");
   EXPECT_EQ(msgstrFor("no-wrap", "E&xit...", "終了..."), "終了(&X)...");
   EXPECT_EQ(msgstrFor("no-wrap", "&Cut", "a & b"), "&a && b");
+  EXPECT_EQ(msgstrFor("no-wrap", "_Cut <b>it</b>", "a < @0b@1"), "_a &lt; <b>b</b>");
   EXPECT_EQ(msgstrFor("no-wrap", "Our R&D file_name", "x"), "x");
 }
 

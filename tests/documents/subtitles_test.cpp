@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "documents/edited_document.h"
 #include "documents/mock_translation.h"
 #include "support/checks.h"
 
@@ -64,7 +63,7 @@ TEST(Subtitles, ErrorsNameTheLine) {
   EXPECT_ERROR(outlines(readSrt, srtCue("a\n2\n00:00:03,000 --> soon\nb")), "file:5: ");
   EXPECT_ERROR(outlines(readSrt, srtCue("a\n\nb")), "file:5: ", "times");
   EXPECT_ERROR(outlines(readVtt, srtCue("a")), "file:1: ", "WEBVTT");
-  EXPECT_ERROR(outlines(readSrt, srtCue(timesOver("<i>", 513))), "file:3: ", "512");
+  EXPECT_ERROR(outlines(readSrt, srtCue(timesOver(513, "<i>"))), "file:3: ", "512");
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include "documents/edited_document.h"
 #include "documents/mock_translation.h"
 #include "support/checks.h"
 

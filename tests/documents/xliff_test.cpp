@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "markup_support.h"
+#include "documents/mock_translation.h"
 #include "support/checks.h"
 
 namespace weft::test {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "markup_support.h"
+#include "documents/mock_translation.h"
 #include "support/checks.h"
 
 namespace weft::test {
@@ -62,7 +62,7 @@ TEST(Xml, TheDeclaredEncodingIsReadAndWritten) {
   using namespace std::string_literals;
   const std::string prolog = "<?xml version='1.0' encoding='ISO-8859-1'?>";
   EXPECT_EQ(outlines(readXml, prolog + "<a>\xE9</a>"), Outlines{"é"});
-  EXPECT_EQ(rearranged(readXml, prolog + "<a><![CDATA[b]]></a>", "ü€"),
+  EXPECT_EQ(translatedAs(readXml, prolog + "<a><![CDATA[b]]></a>", {"ü€"}),
             prolog + "<a>\xFC&#8364;</a>");
   EXPECT_EQ(xmlInCapitals("\xFF\xFEx\0\xE9\0"s), "\xFF\xFEX\0\xE9\0"s);
   EXPECT_EQ(outlines(readXml, "\xFF\xFE\0\0x\0\0\0"s), Outlines{"x"});

@@ -59,8 +59,6 @@ std::string decodedFile(std::string_view bytes, const std::string& encoding,
 
 }  // namespace
 
-size_t byteOrderMarkSize(std::string_view text) { return text.starts_with("\uFEFF") ? 3 : 0; }
-
 std::string encodingAfter(std::string_view key, std::string_view tag) {
   const size_t equals = tag.find('=', tag.find(key));
   const size_t start = tag.find_first_not_of("=\"' \t\r\n", equals);

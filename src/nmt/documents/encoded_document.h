@@ -8,9 +8,6 @@
 
 namespace weft::nmt {
 
-/// The size of UTF-8's byte order mark, if the text starts with one.
-size_t byteOrderMarkSize(std::string_view text);
-
 /// The encoding's name that follows `key`, as in `encoding="latin1"`, or nothing.
 std::string encodingAfter(std::string_view key, std::string_view tag);
 
@@ -18,7 +15,7 @@ std::string encodingAfter(std::string_view key, std::string_view tag);
 /// what that lacks.
 class EncodedDocument : public SplicedDocument {
  public:
-  /// A byte order mark overrides `declared`. Without either, the file must be UTF-8.
+  /// A byte-order mark overrides `declared`. Without either, the file must be UTF-8.
   EncodedDocument(const std::string& bytes, const std::string& declared, const std::string& name);
 
   /// Whether every character can be written as itself.

@@ -1,5 +1,8 @@
 #include "documents/escaping.h"
 
+#include <cctype>
+
+#include "documents/scanning.h"
 #include "text/characters.h"
 
 namespace weft::nmt {
@@ -41,6 +44,16 @@ void escapeCdata(std::string& output, std::string_view text) {
   });
 }
 
+void escapeTagStarts(std::string& output, std::string_view text) {
+  for (size_t i = 0; i < text.size(); ++i)
+    output += startsLikeTag(text.substr(i)) ? "‹" : text.substr(i, 1);
+}
+
+bool startsLikeTag(std::string_view text) {
+  const auto next = static_cast<unsigned char>(byteAt(text, 1));
+  return text.starts_with('<') && (std::isalpha(next) != 0 || next == '/' || next == '!');
+}
+
 std::string quotedValue(std::string_view value, std::string_view previous) {
   const char quote = previous.starts_with('\'') ? '\'' : '"';
   std::string output(1, quote);
@@ -49,27 +62,6 @@ std::string quotedValue(std::string_view value, std::string_view previous) {
     return quote == '"' ? "&quot;" : "&#39;";
   });
   return output + quote;
-}
-
-std::string withSpacesCollapsed(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    if (kMarkupSpaces.find(c) == std::string_view::npos)
-      result += c;
-    else if (!result.ends_with(' '))
-      result += ' ';
-  }
-  return result;
-}
-
-bool isNamedIn(std::string_view names, std::string_view name) {
-  if (name.empty()) return false;
-  for (size_t at = 0; (at = names.find(name, at)) != std::string_view::npos; ++at) {
-    const size_t end = at + name.size();
-    if ((at == 0 || names[at - 1] == ' ') && (end == names.size() || names[end] == ' '))
-      return true;
-  }
-  return false;
 }
 
 }  // namespace weft::nmt

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "documents/scanning.h"
 #include "text/byte_source.h"
 #include "text/tokens.h"
 #include "weft/error.h"
@@ -32,7 +33,7 @@ constexpr DocumentFormat kDocumentFormats[] = {
 std::string_view formatOfFile(const std::string& file) {
   const std::string suffix = lowerCase(std::filesystem::path(unpackedName(file)).extension());
   for (const DocumentFormat& format : kDocumentFormats) {
-    if (std::ranges::count(splitAt(format.suffixes, ' '), suffix) > 0) return format.name;
+    if (isNamedIn(format.suffixes, suffix)) return format.name;
   }
   return "text";
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "documents/scanning.h"
 #include "text/characters.h"
 #include "weft/error.h"
 
@@ -47,14 +48,6 @@ std::vector<Inline> withWholePairs(std::vector<Inline> pieces, const std::vector
     }
   }
   return result;
-}
-
-/// Chinese and Japanese have no space where a line was broken.
-bool joinsWithoutSpace(std::string_view before, std::string_view after) {
-  size_t end = before.size();
-  size_t start = 0;
-  return end > 0 && !after.empty() && isUnspaced(previousCharacter(before, end)) &&
-         isUnspaced(nextCharacter(after, start));
 }
 
 }  // namespace

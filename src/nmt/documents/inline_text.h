@@ -1,4 +1,5 @@
-// From the pieces of a paragraph, a cue or a message to its segment.
+// Turns the pieces of a paragraph, a cue or a message into its one segment. For HTML and XML, whose
+// tags decide where segments end, see markup_runs.h.
 #pragma once
 
 #include <string>

@@ -3,19 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "documents/scanning.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
 namespace weft::nmt {
-namespace {
-
-std::string_view afterByteOrderMarks(std::string_view text) {
-  constexpr std::string_view kMark = "\uFEFF";
-  while (text.starts_with(kMark)) text.remove_prefix(kMark.size());
-  return text;
-}
-
-}  // namespace
 
 LinedDocument::LinedDocument(std::string source, std::string name)
     : SplicedDocument(std::move(source)), name_(std::move(name)) {
@@ -54,10 +46,6 @@ std::string withoutBlankLines(std::string_view text, std::string_view lineEnd) {
     if (!trimmed(line).empty()) result.append(result.empty() ? "" : lineEnd).append(line);
   }
   return result;
-}
-
-size_t skipAny(std::string_view text, size_t at, std::string_view characters) {
-  return std::min(text.find_first_not_of(characters, at), text.size());
 }
 
 }  // namespace weft::nmt

@@ -32,23 +32,7 @@ class LinedDocument : public SplicedDocument {
 /// Without their ends, and without the byte-order marks that joining files leaves at their starts.
 std::vector<std::string_view> lineViews(std::string_view text);
 
-/// From the start of one view to the end of a later one into the same text.
-inline std::string_view spanning(std::string_view first, std::string_view last) {
-  return {first.begin(), last.end()};
-}
-inline std::string_view gapBetween(std::string_view first, std::string_view last) {
-  return {first.end(), last.begin()};
-}
-
 /// For the places where a blank line would end a block.
 std::string withoutBlankLines(std::string_view text, std::string_view lineEnd);
-
-constexpr std::string_view kAsciiDigits = "0123456789";
-
-/// The first place from `at` on that has none of those characters, which may be the end.
-size_t skipAny(std::string_view text, size_t at, std::string_view characters);
-
-/// The byte at a place, or 0 outside the text.
-inline char byteAt(std::string_view text, size_t at) { return at < text.size() ? text[at] : '\0'; }
 
 }  // namespace weft::nmt

@@ -4,19 +4,23 @@
 #include <span>
 
 #include "documents/escaping.h"
+#include "documents/scanning.h"
 #include "text/characters.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
 
-using PieceKind = MarkupPiece::Kind;
-
 struct PairedPiece : MarkupPiece {
-  bool isText() const { return kind == PieceKind::text || kind == PieceKind::preserved; }
+  bool isText() const { return kind == Kind::text || kind == Kind::preserved; }
   bool hasWords() const { return isText() && leadingWhiteSpace(text) < text.size(); }
   bool isPadding() const {
-    return kind == PieceKind::point || kind == PieceKind::loose || (isText() && !hasWords());
+    return kind == Kind::point || kind == Kind::loose || (isText() && !hasWords());
+  }
+  Mark::Kind markKind() const {
+    if (kind == Kind::open) return Mark::Kind::open;
+    if (kind == Kind::close) return Mark::Kind::close;
+    return kind == Kind::divider ? Mark::Kind::divider : Mark::Kind::point;
   }
 
   /// How many pieces it takes, with the content and the end of a pair.
@@ -25,54 +29,41 @@ struct PairedPiece : MarkupPiece {
 
 /// Tags stay `open` and `close` only if they nest well. An empty pair becomes one point.
 std::vector<PairedPiece> pairedUp(std::span<MarkupPiece> pieces) {
+  using enum MarkupPiece::Kind;
   std::vector<PairedPiece> all;
-  std::vector<size_t> open;
+  std::vector<size_t> unclosed;
   for (MarkupPiece& piece : pieces) {
-    const PieceKind kind = piece.kind;
+    const auto kind = piece.kind;
     all.push_back({std::move(piece)});
-    if (kind != PieceKind::open && kind != PieceKind::close) continue;
-    all.back().kind = PieceKind::loose;
-    if (kind == PieceKind::open) {
-      if (open.size() < kMaxDocumentNesting) open.push_back(all.size() - 1);
+    if (kind != open && kind != close) continue;
+    all.back().kind = loose;
+    if (kind == open) {
+      if (unclosed.size() < kMaxDocumentNesting) unclosed.push_back(all.size() - 1);
       continue;
     }
-    const auto match = std::find_if(open.rbegin(), open.rend(),
+    const auto match = std::find_if(unclosed.rbegin(), unclosed.rend(),
                                     [&](size_t i) { return all[i].text == all.back().text; });
-    if (match == open.rend()) continue;
+    if (match == unclosed.rend()) continue;
     PairedPiece& first = all[*match];
     if (*match + 2 == all.size()) {
-      first = {{PieceKind::point, first.start, all.back().end}};
+      first = {{point, first.start, all.back().end}};
       all.pop_back();
     } else {
-      first.kind = PieceKind::open;
+      first.kind = open;
       first.extent = all.size() - *match;
-      all.back().kind = PieceKind::close;
+      all.back().kind = close;
     }
-    open.erase(std::prev(match.base()), open.end());
+    unclosed.erase(std::prev(match.base()), unclosed.end());
   }
   return all;
 }
 
-Mark::Kind markKindOf(PieceKind kind) {
-  if (kind == PieceKind::open) return Mark::Kind::open;
-  if (kind == PieceKind::close) return Mark::Kind::close;
-  return kind == PieceKind::divider ? Mark::Kind::divider : Mark::Kind::point;
-}
-
-/// Whether the white space before `next` is only where a line of Chinese or the like was broken.
-bool joinsUnspaced(std::string_view text, std::string_view next) {
-  size_t back = text.size();
-  size_t ahead = 0;
-  return !next.empty() && isUnspaced(previousCharacter(text, back)) &&
-         isUnspaced(nextCharacter(next, ahead));
-}
-
-/// The ids of its breaks do not yet count the run's markup.
+/// The ids of the new breaks start at 0. The caller moves them behind those of the markup.
 void appendCollapsing(MarkupRun& run, std::string_view text) {
   std::string& own = run.segment.text;
   while (!text.empty()) {
     const size_t word = std::min(text.find_first_of(kMarkupSpaces), text.size());
-    const size_t next = std::min(text.find_first_not_of(kMarkupSpaces, word), text.size());
+    const size_t next = skipAny(text, word, kMarkupSpaces);
     own += text.substr(0, word);
     const std::string_view space = text.substr(word, next - word);
     text.remove_prefix(next);
@@ -80,7 +71,7 @@ void appendCollapsing(MarkupRun& run, std::string_view text) {
     if (const size_t lineEnd = space.find('\n'); lineEnd != std::string::npos && !own.empty()) {
       run.breaks.push_back({own.size(), run.breakSpaces.size()});
       run.breakSpaces.push_back(replaced(std::string(space.substr(lineEnd)), "\r", ""));
-      if (joinsUnspaced(own, text)) continue;
+      if (joinsWithoutSpace(own, text)) continue;
     }
     own += ' ';
   }
@@ -88,14 +79,13 @@ void appendCollapsing(MarkupRun& run, std::string_view text) {
 
 class MarkupRunFinder {
  public:
-  MarkupRunFinder(std::string_view source, const SplicedDocument::Escape& escape)
-      : source_(source), escape_(escape) {}
+  MarkupRunFinder(std::string_view source, Escape escape) : source_(source), escape_(escape) {}
 
-  /// Only a divider inside a pair has to be a mark.
+  /// Cuts at the dividers that lie outside all pairs. Only the others become marks.
   void divide(std::span<PairedPiece> pieces) {
     size_t first = 0;
     for (size_t i = 0; i < pieces.size(); i += pieces[i].extent) {
-      if (pieces[i].kind != PieceKind::divider) continue;
+      if (pieces[i].kind != Kind::divider) continue;
       narrow(pieces.subspan(first, i - first));
       first = i + 1;
     }
@@ -105,6 +95,8 @@ class MarkupRunFinder {
   std::vector<MarkupRun> runs;
 
  private:
+  using Kind = MarkupPiece::Kind;
+
   /// Links or buttons side by side are a menu, not a sentence.
   static bool isMenu(std::span<const PairedPiece> pieces) {
     for (size_t i = 0; i < pieces.size(); i += pieces[i].extent) {
@@ -114,6 +106,7 @@ class MarkupRunFinder {
     return true;
   }
 
+  /// Leaves out the padding at the ends, and the tags of a pair that encloses all the rest.
   void narrow(std::span<PairedPiece> pieces) {
     if (std::ranges::none_of(pieces, &PairedPiece::hasWords)) return;
     while (pieces.front().isPadding()) pieces = pieces.subspan(1);
@@ -142,23 +135,23 @@ class MarkupRunFinder {
     MarkupRun run{.start = pieces.front().start, .end = pieces.back().end, .escape = escape_};
     run.hasCrLf = source_.substr(run.start, run.end - run.start).find("\r\n") != std::string::npos;
     for (const PairedPiece& piece : pieces) {
-      if (piece.kind == PieceKind::text)
+      if (piece.kind == Kind::text)
         appendCollapsing(run, piece.text);
-      else if (piece.kind == PieceKind::preserved)
+      else if (piece.kind == Kind::preserved)
         run.segment.text += piece.text;
-      else if (piece.kind == PieceKind::kept)
+      else if (piece.kind == Kind::kept)
         run.segment.keep(run.markup.size(), trimmed(withSpacesCollapsed(piece.text)));
       else
-        run.segment.add(markKindOf(piece.kind), run.markup.size());
+        run.segment.add(piece.markKind(), run.markup.size());
       if (!piece.isText())
-        run.markup.push_back({piece.start, piece.end, piece.kind == PieceKind::loose});
+        run.markup.push_back({piece.start, piece.end, piece.kind == Kind::loose});
     }
     for (LineBreak& lineBreak : run.breaks) lineBreak.id += run.markup.size();
     runs.push_back(std::move(run));
   }
 
   std::string_view source_;
-  const SplicedDocument::Escape& escape_;
+  Escape escape_;
 };
 
 }  // namespace
@@ -184,11 +177,11 @@ std::string MarkupRun::written(const Segment& translation,
 }
 
 std::vector<MarkupRun> markupRunsOf(std::string_view source, std::vector<MarkupPiece> pieces,
-                                    const SplicedDocument::Escape& escape) {
+                                    Escape escape) {
   MarkupRunFinder finder(source, escape);
   size_t first = 0;
   for (size_t i = 0; i <= pieces.size(); ++i) {
-    const bool isBoundary = i == pieces.size() || pieces[i].kind == PieceKind::boundary;
+    const bool isBoundary = i == pieces.size() || pieces[i].kind == MarkupPiece::Kind::boundary;
     if (!isBoundary && (i == first || pieces[i].start == pieces[i - 1].end)) continue;
     std::vector<PairedPiece> block = pairedUp(std::span(pieces).subspan(first, i - first));
     finder.divide(block);
@@ -197,8 +190,7 @@ std::vector<MarkupRun> markupRunsOf(std::string_view source, std::vector<MarkupP
   return std::move(finder.runs);
 }
 
-void translateInPlace(SplicedDocument& document, std::vector<MarkupPiece> pieces,
-                      const SplicedDocument::Escape& escape) {
+void translateInPlace(SplicedDocument& document, std::vector<MarkupPiece> pieces, Escape escape) {
   for (const MarkupRun& run : markupRunsOf(document.source(), std::move(pieces), escape)) {
     document.enclose(run.start, run.end, {run.segment},
                      [run](std::span<const Segment> own, const SplicedDocument::Copy& copy) {

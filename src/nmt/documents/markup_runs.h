@@ -1,11 +1,14 @@
-// Turns the text and the tags of HTML or XML into segments.
+// Turns the text and the tags of HTML or XML into segments. Unlike in inline_text.h, the tags
+// decide where a segment starts and ends, and white space collapses.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "documents/escaping.h"
 #include "documents/spliced_document.h"
+#include "documents/wrapping.h"
 
 namespace weft::nmt {
 
@@ -45,9 +48,10 @@ struct MarkupRun {
 
   size_t start, end;
   Segment segment;
-  SplicedDocument::Escape escape;
+  Escape escape;
   bool hasCrLf;
-  /// The ids of marks count through the first, and on through the white space of the breaks.
+  /// A mark's id is an index into `markup`. A break's is `markup.size()` plus one into
+  /// `breakSpaces`.
   std::vector<Markup> markup;
   std::vector<std::string> breakSpaces;
   std::vector<LineBreak> breaks;
@@ -56,10 +60,9 @@ struct MarkupRun {
 /// `pieces` are in the order of the source. A run leaves out the white space and the tags around
 /// its words.
 std::vector<MarkupRun> markupRunsOf(std::string_view source, std::vector<MarkupPiece> pieces,
-                                    const SplicedDocument::Escape& escape);
+                                    Escape escape);
 
 /// Has each of those runs replaced by its translation.
-void translateInPlace(SplicedDocument& document, std::vector<MarkupPiece> pieces,
-                      const SplicedDocument::Escape& escape);
+void translateInPlace(SplicedDocument& document, std::vector<MarkupPiece> pieces, Escape escape);
 
 }  // namespace weft::nmt

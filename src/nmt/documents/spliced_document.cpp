@@ -1,7 +1,6 @@
 #include "documents/spliced_document.h"
 
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 namespace weft::nmt {
@@ -13,18 +12,6 @@ size_t SplicedDocument::lineAt(size_t place) {
   line_ = place < counted_ ? line_ - breaks : line_ + breaks;
   counted_ = place;
   return line_;
-}
-
-size_t SplicedDocument::markup(std::string written) {
-  markup_.push_back(std::move(written));
-  return markup_.size() - 1;
-}
-
-std::string SplicedDocument::render(const Segment& segment, const Escape& escape) const {
-  std::string output;
-  segment.visit([&](std::string_view text) { escape(output, text); },
-                [&](const Mark& mark) { output += markup_[mark.id]; });
-  return output;
 }
 
 void SplicedDocument::enclose(size_t start, size_t end, std::vector<Segment> own,
@@ -39,16 +26,6 @@ void SplicedDocument::translate(size_t start, size_t end, std::vector<Segment> o
           [rendering = std::move(rendering)](std::span<const Segment> translations, const Copy&) {
             return rendering(translations);
           });
-}
-
-void SplicedDocument::translate(size_t start, size_t end, Segment segment, Escape escape,
-                                std::vector<LineBreak> breaks) {
-  const size_t length = segment.text.size();
-  translate(start, end, {std::move(segment)},
-            [this, length, escape = std::move(escape),
-             breaks = std::move(breaks)](std::span<const Segment> translations) {
-              return render(wrapped(translations[0], breaks, length), escape);
-            });
 }
 
 void SplicedDocument::replace(size_t start, size_t end, std::string by) {

@@ -42,6 +42,13 @@ std::vector<size_t> breakPlacesOf(const Segment& segment) {
 
 }  // namespace
 
+bool joinsWithoutSpace(std::string_view before, std::string_view after) {
+  size_t end = before.size();
+  size_t start = 0;
+  return end > 0 && !after.empty() && isUnspaced(previousCharacter(before, end)) &&
+         isUnspaced(nextCharacter(after, start));
+}
+
 Segment wrapped(const Segment& translation, std::span<const LineBreak> breaks, size_t length) {
   if (breaks.empty() || length == 0) return translation;
   const std::vector<size_t> places = breakPlacesOf(translation);

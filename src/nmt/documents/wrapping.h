@@ -14,6 +14,9 @@ struct LineBreak {
   size_t id;
 };
 
+/// Whether a line break between the two stands for no space, as in Chinese and Japanese.
+bool joinsWithoutSpace(std::string_view before, std::string_view after);
+
 /// The translation with each break as a point mark, in the place of the space that lies nearest to
 /// the same share of its text. `length` is that of the source's text. In a script without spaces a
 /// break goes between two characters. One that finds no place is left out, so no line is empty.

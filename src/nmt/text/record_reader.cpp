@@ -9,19 +9,16 @@
 namespace weft::nmt {
 namespace {
 
-using Record = RecordReader::Record;
-
-/// Whether it has that many fields, once empty ones at the end are dropped or a blank one is
-/// filled.
-bool fitFields(Record& record, size_t fields) {
+/// Drops surplus empty fields at the end, fills a blank record up, and says whether it then fits.
+bool fitFields(RecordReader::Record& record, size_t fields) {
   while (record.size() > fields && record.back().empty()) record.pop_back();
   if (std::ranges::all_of(record, isBlank) && fields > 1) record.assign(fields, {});
   return record.size() == fields;
 }
 
-Record plainFields(std::string_view line, size_t fields) {
+RecordReader::Record plainFields(std::string_view line, size_t fields) {
   if (fields == 1) return {std::string(line.substr(0, line.find_last_not_of('\t') + 1))};
-  Record record;
+  RecordReader::Record record;
   for (size_t start = 0; start <= line.size(); start += record.back().size() + 1)
     record.emplace_back(line.substr(start, line.find('\t', start) - start));
   return record;
@@ -63,7 +60,7 @@ struct QuotedRecord {
     return false;
   }
 
-  Record fields;
+  RecordReader::Record fields;
   bool isValid = false;
   bool spansSeparators = false;
   bool hasInnerQuote = false;

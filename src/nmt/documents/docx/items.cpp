@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "documents/escaping.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
-
-using WordRole = WordItem::Role;
 
 /// As Word and Pandoc name them.
 constexpr std::string_view kWordCodeStyles = "HTMLCode HTMLPreformatted SourceCode VerbatimChar";
@@ -19,14 +17,14 @@ bool hasWordCodeStyle(const XmlNode* properties, std::string_view kind) {
   return style != nullptr && isNamedIn(kWordCodeStyles, style->valueOf(style->prefix() + "val"));
 }
 
-WordRole wordRoleOf(const XmlNode& node) {
+WordItem::Role wordRoleOf(const XmlNode& node) {
   const std::string_view name = node.localName();
-  if (name == "instrText") return WordRole::fieldCode;
-  if (name.ends_with("Start") || name.ends_with("End")) return WordRole::rangeEdge;
-  if (name != "fldChar") return WordRole::other;
+  if (name == "instrText") return WordItem::Role::fieldCode;
+  if (name.ends_with("Start") || name.ends_with("End")) return WordItem::Role::rangeEdge;
+  if (name != "fldChar") return WordItem::Role::other;
   const std::string_view type = node.valueOf(node.prefix() + "fldCharType");
-  if (type == "begin") return WordRole::fieldBegin;
-  return type == "end" ? WordRole::fieldEnd : WordRole::fieldSeparator;
+  if (type == "begin") return WordItem::Role::fieldBegin;
+  return type == "end" ? WordItem::Role::fieldEnd : WordItem::Role::fieldSeparator;
 }
 
 /// The parts of a field are dividers, which keep their order, until the whole field is found.
@@ -128,7 +126,7 @@ class WordItemLister {
 void joinWordField(std::vector<WordItem>& items, size_t begin, size_t separator, size_t end) {
   if (items[begin].parent != items[end].parent) return;
   std::string code;
-  for (size_t i = begin + 1; items[i].role == WordRole::fieldCode; ++i) code += items[i].text;
+  for (size_t i = begin + 1; items[i].role == WordItem::Role::fieldCode; ++i) code += items[i].text;
   const bool isLink = trimmed(code).starts_with("HYPERLINK") && separator > begin &&
                       items[separator].parent == items[begin].parent;
   items[begin].kind = isLink ? Mark::Kind::open : Mark::Kind::kept;
@@ -142,10 +140,10 @@ void joinWordFields(std::vector<WordItem>& items) {
   };
   std::vector<Field> open;
   for (size_t i = 0; i < items.size(); ++i) {
-    if (items[i].role == WordRole::fieldBegin) open.push_back({i, i});
+    if (items[i].role == WordItem::Role::fieldBegin) open.push_back({i, i});
     if (open.empty()) continue;
-    if (items[i].role == WordRole::fieldSeparator) open.back().separator = i;
-    if (items[i].role != WordRole::fieldEnd) continue;
+    if (items[i].role == WordItem::Role::fieldSeparator) open.back().separator = i;
+    if (items[i].role != WordItem::Role::fieldEnd) continue;
     if (open.size() <= kMaxDocumentNesting)
       joinWordField(items, open.back().begin, open.back().separator, i);
     open.pop_back();

@@ -6,6 +6,7 @@
 
 #include "documents/docx/items.h"
 #include "documents/escaping.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -147,8 +148,7 @@ class WordParagraphWriter {
     enterRun(own_.items[models_.back()].run);
     const std::string start = '<' + own_.prefix + "t xml:space=\"preserve\">";
     const std::string end = "</" + own_.prefix + "t>";
-    std::string escaped;
-    escapeXml(escaped, text);
+    const std::string escaped = escapedBy(escapeXml, text);
     // Word would take the character itself from another font.
     const std::string hyphen = end + '<' + own_.prefix + "noBreakHyphen/>" + start;
     output_ += start + replaced(escaped, "\u2011", hyphen) + end;

@@ -1,7 +1,7 @@
 // Word's documents: a zip archive, whose parts are each spliced as XML.
 #include "documents/docx/paragraph.h"
 #include "documents/docx/zip_package.h"
-#include "documents/escaping.h"
+#include "documents/scanning.h"
 #include "weft/error.h"
 
 namespace weft::nmt {

@@ -5,18 +5,15 @@
 
 #include "documents/encoded_document.h"
 #include "documents/escaping.h"
+#include "documents/html/references.h"
 #include "documents/html/tags.h"
 #include "documents/html/tree.h"
+#include "documents/scanning.h"
 #include "text/characters.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
-
-/// Their content is not HTML text, so nothing turns its translation on.
-constexpr std::string_view kOpaqueHtml =
-    "iframe math noembed noframes plaintext script style svg textarea xmp";
-constexpr std::string_view kHtmlCode = "code kbd listing pre samp var";
 
 std::string declaredHtmlEncoding(std::string_view bytes) {
   // Browsers look further than the 1024 bytes that the standard asks for.
@@ -126,7 +123,8 @@ class HtmlReader {
     pieces_.push_back(*tag);
   }
 
-  /// It can move in its sentence only with its own end tag.
+  /// The piece for an element that is not translated. It can move in its sentence only if it has
+  /// an end tag of its own.
   MarkupPiece leftAlone(const GumboNode& node, const MarkupPiece& tag) const {
     const GumboElement& element = node.v.element;
     const auto endTag = tagOf(element.original_end_tag);
@@ -189,7 +187,7 @@ class HtmlReader {
            claimed_.insert(attribute.original_value.data).second;
   }
 
-  /// With the end tags, and the tags that the tree lacks, from the gaps.
+  /// Sorts the pieces, and fills the gaps between them with end tags and those that the tree lacks.
   std::vector<MarkupPiece> piecesInOrder() {
     std::ranges::stable_sort(pieces_, {}, &MarkupPiece::start);
     pieces_.push_back({Kind::boundary, source_.size(), source_.size()});

@@ -1,6 +1,10 @@
 #include "documents/html/tags.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "documents/escaping.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -24,8 +28,15 @@ size_t htmlTagEnd(std::string_view source, size_t at) {
   return at;
 }
 
-}  // namespace
+bool saysNotToTranslate(std::string tag) {
+  std::erase_if(tag, [](char c) { return c == '"' || c == '\''; });
+  std::ranges::replace_if(tag, [](char c) { return c == '>' || c == '\n' || c == '\r'; }, ' ');
+  tag = replaced(replaced(lowerCase(std::move(tag)), " =", "="), "= ", "=");
+  return tag.find(" translate=no ") != std::string::npos ||
+         tag.find("notranslate ") != std::string::npos;
+}
 
+/// What the start tag of an element with this lower-case name is to a sentence.
 MarkupPiece::Kind htmlTagKind(std::string_view name) {
   using enum MarkupPiece::Kind;
   if (isNamedIn(kHtmlBlocks, name)) return boundary;
@@ -33,6 +44,8 @@ MarkupPiece::Kind htmlTagKind(std::string_view name) {
   if (isNamedIn("embed img input", name)) return kept;
   return isNamedIn("area param source track wbr", name) ? point : open;
 }
+
+}  // namespace
 
 std::optional<MarkupPiece> htmlTagAt(std::string_view source, size_t at) {
   using enum MarkupPiece::Kind;
@@ -75,6 +88,31 @@ std::vector<MarkupPiece> htmlPiecesOf(std::string_view source, size_t start) {
   }
   addText(source.size());
   return pieces;
+}
+
+Inline inlineTag(std::string_view tag) {
+  using enum MarkupPiece::Kind;
+  const bool closes = tag.starts_with("</");
+  const std::string_view rest = tag.substr(closes ? 2 : 1);
+  // WebVTT has classes after a dot, as in `<c.yellow>`.
+  std::string name = lowerCase(std::string(rest.substr(0, rest.find_first_of(" \t\r\n./>"))));
+  const MarkupPiece::Kind kind = htmlTagKind(name);
+  if (kind == divider || name == "hr") return {Inline::Kind::divider, tag, {}, std::move(name)};
+  if (kind == kept) return {Inline::Kind::kept, tag, {}, std::move(name)};
+  if (std::isalpha(static_cast<unsigned char>(byteAt(name, 0))) == 0 || tag.ends_with("/>"))
+    return {Inline::Kind::point, tag};
+  if (kind == point) return {Inline::Kind::point, tag, {}, std::move(name)};
+  const bool isProtected = isNamedIn(kHtmlCode, name) || isNamedIn(kOpaqueHtml, name) ||
+                           saysNotToTranslate(std::string(tag));
+  const Inline::Kind end = closes ? Inline::Kind::close : Inline::Kind::open;
+  return {end, tag, {}, std::move(name), isProtected, kind == boundary};
+}
+
+std::optional<Inline> leadingTag(std::string_view text) {
+  if (!startsLikeTag(text)) return std::nullopt;
+  const size_t end = text.find_first_of("<>", 1);
+  if (byteAt(text, end) != '>') return std::nullopt;
+  return inlineTag(text.substr(0, end + 1));
 }
 
 }  // namespace weft::nmt

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "documents/encoded_document.h"
-#include "documents/escaping.h"
 #include "documents/html/tags.h"
-#include "text/characters.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
@@ -44,7 +42,7 @@ HtmlTree::HtmlTree(std::string_view source, std::string name)
   options.deallocator = [](void*, void*) {};
   options.max_errors = 0;
   if (isTableFragment(source)) options.fragment_context = GUMBO_TAG_TEMPLATE;
-  const std::string_view text = page().substr(byteOrderMarkSize(page_));
+  const std::string_view text = afterByteOrderMarks(page_);
   root_ = gumbo_parse_with_options(&options, text.data(), text.size())->root;
 }
 
@@ -90,16 +88,6 @@ void HtmlTree::checkLatestNode() {
   }
   line_ = std::max<size_t>(line_, element.start_pos.line);
   requireDepth(*latest_, depth);
-}
-
-std::string withoutHtmlReferences(const std::string& text) {
-  if (text.find('&') == std::string::npos) return text;
-  const std::string page = "<title>" + text;
-  const HtmlTree tree(page, "");
-  const GumboNode* node = &tree.root();
-  while (node->type == GUMBO_NODE_ELEMENT)
-    node = static_cast<const GumboNode*>(node->v.element.children.data[0]);
-  return wellFormed(node->v.text.text);
 }
 
 }  // namespace weft::nmt

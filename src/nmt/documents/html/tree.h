@@ -35,7 +35,4 @@ class HtmlTree {
   const GumboNode* root_ = nullptr;
 };
 
-/// Text that holds no tags, with characters for its references.
-std::string withoutHtmlReferences(const std::string& text);
-
 }  // namespace weft::nmt

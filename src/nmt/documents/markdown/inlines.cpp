@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "documents/html/inline_tags.h"
+#include "documents/html/references.h"
+#include "documents/html/tags.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {

@@ -6,13 +6,12 @@
 #include <span>
 
 #include "documents/lined_document.h"
+#include "documents/scanning.h"
 #include "text/characters.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
-
-using MarkdownLines = std::span<const std::string_view>;
 
 /// How far the end of a marker or a formula is looked for, so that time stays linear.
 constexpr size_t kLongestVerbatim = 500;
@@ -21,7 +20,7 @@ std::string_view afterQuoteMarks(std::string_view line) {
   return trimmed(line.substr(skipAny(line, 0, " \t>")));
 }
 
-size_t frontMatterLines(MarkdownLines lines) {
+size_t frontMatterLines(std::span<const std::string_view> lines) {
   if (lines.size() < 2) return 0;
   const std::string_view fence = trimmed(lines[0]);
   if (fence != "---" && fence != "+++") return 0;
@@ -34,7 +33,7 @@ size_t frontMatterLines(MarkdownLines lines) {
   return 0;
 }
 
-size_t mathBlockLines(MarkdownLines lines) {
+size_t mathBlockLines(std::span<const std::string_view> lines) {
   const std::string_view first = afterQuoteMarks(lines[0]);
   if (!first.starts_with("$$") || first.find("$$", 2) != std::string_view::npos) return 0;
   for (size_t i = 1; i < lines.size(); ++i) {

@@ -1,9 +1,10 @@
 // Markdown. Each paragraph, heading and cell is a segment, and a block of HTML is read as HTML.
 #include <algorithm>
 
-#include "documents/html/inline_tags.h"
+#include "documents/html/tags.h"
 #include "documents/markdown/inlines.h"
 #include "documents/markdown/writer.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
@@ -50,7 +51,7 @@ class MarkdownDocument : public LinedDocument {
     for (size_t at = 0; (at = html.find('<', at)) != std::string_view::npos; ++at) {
       if (html.substr(at).starts_with("<!--")) at = std::min(html.find("-->", at), html.size());
       const std::optional<Inline> tag = leadingTag(html.substr(at));
-      if (!tag) continue;
+      if (!tag || tag->kind > Inline::Kind::close) continue;
       const bool opens = tag->kind == Inline::Kind::open;
       if (protectedDepth_ == 0 && !(opens && tag->isProtected)) continue;
       if (protectedDepth_ == 0) protectedName_ = tag->name;

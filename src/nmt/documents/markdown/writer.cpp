@@ -4,10 +4,10 @@
 #include <array>
 #include <cctype>
 
-#include "documents/html/inline_tags.h"
+#include "documents/html/references.h"
 #include "documents/markdown/events.h"
+#include "documents/scanning.h"
 #include "text/characters.h"
-#include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
@@ -26,10 +26,9 @@ struct MarkdownPart {
   std::string text;
   const Inline* markup = nullptr;
 };
-using MarkdownParts = std::vector<MarkdownPart>;
 
 /// Each run of white space is a part of its own, so that emphasis can step over it.
-void addMarkdownText(MarkdownParts& parts, std::string text) {
+void addMarkdownText(std::vector<MarkdownPart>& parts, std::string text) {
   std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r' || c == '\0'; }, ' ');
   const size_t start = leadingWhiteSpace(text);
   const size_t end = std::max(start, text.size() - trailingWhiteSpace(text));
@@ -44,7 +43,7 @@ bool isMarkdownGap(const MarkdownPart& part) {
 }
 
 /// Emphasis cannot be empty, or have white space just inside it.
-void addMarkdownPart(MarkdownParts& parts, MarkdownPart part) {
+void addMarkdownPart(std::vector<MarkdownPart>& parts, MarkdownPart part) {
   auto place = parts.end();
   if (isMarkdownGap(part)) {
     while (place != parts.begin() && place[-1].isEmphasis() && place[-1].is(Inline::Kind::open))
@@ -59,8 +58,8 @@ void addMarkdownPart(MarkdownParts& parts, MarkdownPart part) {
   parts.insert(place, std::move(part));
 }
 
-MarkdownParts markdownPartsOf(const InlineText& source, const Segment& translation) {
-  MarkdownParts loose;
+std::vector<MarkdownPart> markdownPartsOf(const InlineText& source, const Segment& translation) {
+  std::vector<MarkdownPart> loose;
   source.rewrapped(translation)
       .visit([&](std::string_view text) { addMarkdownText(loose, std::string(text)); },
              [&](const Mark& mark) {
@@ -68,10 +67,10 @@ MarkdownParts markdownPartsOf(const InlineText& source, const Segment& translati
                const bool needsLabel = piece.kind == Inline::Kind::close && !piece.text.empty();
                loose.push_back({needsLabel ? piece.text : std::string(piece.source), &piece});
              });
-  MarkdownParts tight;
+  std::vector<MarkdownPart> tight;
   for (MarkdownPart& part : loose) addMarkdownPart(tight, std::move(part));
   while (!tight.empty() && isMarkdownGap(tight.back())) tight.pop_back();
-  MarkdownParts parts;
+  std::vector<MarkdownPart> parts;
   for (MarkdownPart& part : tight) {
     if (part.markup == nullptr && !parts.empty() && parts.back().markup == nullptr) {
       parts.back().text += part.text;
@@ -103,7 +102,7 @@ size_t blockMarkerIn(std::string_view text) {
 
 class MarkdownWriter {
  public:
-  MarkdownWriter(MarkdownParts parts, MarkdownContext context)
+  MarkdownWriter(std::vector<MarkdownPart> parts, MarkdownContext context)
       : parts_(std::move(parts)), context_(context) {
     for (const MarkdownPart& part : parts_) {
       for (const unsigned char c : part.text) ++counts_[c];
@@ -256,7 +255,7 @@ class MarkdownWriter {
     }
   }
 
-  MarkdownParts parts_;
+  std::vector<MarkdownPart> parts_;
   MarkdownContext context_;
   std::array<size_t, 256> counts_{};
   std::string output_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "documents/lined_document.h"
+#include "documents/scanning.h"
 #include "text/characters.h"
 
 namespace weft::nmt {
@@ -47,8 +47,7 @@ Segment withAccelerator(Segment translation, char mark, char key) {
   if (best == 0) {
     added = {'(', mark, static_cast<char>(u_toupper(key)), ')'};
     place = text.ends_with("…") ? text.size() - 3 : text.find_last_not_of(".:") + 1;
-    if (!translation.marks.empty())
-      place = std::max(place, translation.marks.back().at + translation.marks.back().length);
+    if (!translation.marks.empty()) place = std::max(place, translation.marks.back().end());
   }
   text.insert(place, added);
   for (Mark& later : translation.marks) later.at += later.at > place ? added.size() : 0;

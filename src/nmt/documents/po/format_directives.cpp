@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "documents/lined_document.h"
+#include "documents/scanning.h"
 
 namespace weft::nmt {
 namespace {
@@ -17,12 +17,12 @@ struct FormatFamily {
 };
 
 constexpr FormatFamily kFormatFamilies[] = {
-    {" c objc awk boost gcc-internal java-printf javascript perl php ruby tcl ", '%', "%", true},
-    {" python lua go elisp ", '%', "%", false},
-    {" python-brace c++ csharp rust ", '{', "{}", true},
-    {" java ", '{', "'", true},
-    {" perl-brace ", '{', "", true},
-    {" sh ", '$', "", true}};
+    {"c objc awk boost gcc-internal java-printf javascript perl php ruby tcl", '%', "%", true},
+    {"python lua go elisp", '%', "%", false},
+    {"python-brace c++ csharp rust", '{', "{}", true},
+    {"java", '{', "'", true},
+    {"perl-brace", '{', "", true},
+    {"sh", '$', "", true}};
 
 FormatDirective leadingBraces(std::string_view text) {
   size_t depth = 0;
@@ -51,7 +51,7 @@ FormatSyntax::FormatSyntax(std::span<const std::string_view> flags) {
     if (!flag.ends_with(kSuffix)) continue;
     flag.remove_suffix(kSuffix.size());
     for (const FormatFamily& family : kFormatFamilies) {
-      if (family.names.find(" " + std::string(flag) + " ") == std::string_view::npos) continue;
+      if (!isNamedIn(family.names, flag)) continue;
       allowsNumbers_ = allowsNumbers_ && family.allowsNumbers;
       if (openers_.find(family.opener) != std::string::npos) continue;
       openers_ += family.opener;

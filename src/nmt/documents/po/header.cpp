@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "documents/lined_document.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -36,33 +37,31 @@ std::string languageOfLocale(std::string_view locale) {
 /// ICU has these rules too, but neither as C expressions nor in the order that catalogues use.
 std::string pluralRuleOf(const std::string& locale) {
   constexpr std::pair<std::string_view, std::string_view> kRules[] = {
-      {" bo id ja jv km ko lo ms my su th vi yo yue zh ", "1; plural=0"},
-      {" am fa fil fr hy ln mg oc pt_BR ti tl ", "2; plural=(n > 1)"},
-      {" is mk ", "2; plural=(n%10 != 1 || n%100 == 11)"},
-      {" cs sk ", "3; plural=(n == 1 ? 0 : n >= 2 && n <= 4 ? 1 : 2)"},
-      {" be bs hr ru sr uk ",
+      {"bo id ja jv km ko lo ms my su th vi yo yue zh", "1; plural=0"},
+      {"am fa fil fr hy ln mg oc pt_BR ti tl", "2; plural=(n > 1)"},
+      {"is mk", "2; plural=(n%10 != 1 || n%100 == 11)"},
+      {"cs sk", "3; plural=(n == 1 ? 0 : n >= 2 && n <= 4 ? 1 : 2)"},
+      {"be bs hr ru sr uk",
        "3; plural=(n%10 == 1 && n%100 != 11 ? 0 : "
        "n%10 >= 2 && n%10 <= 4 && (n%100 < 12 || n%100 > 14) ? 1 : 2)"},
-      {" pl ",
+      {"pl",
        "3; plural=(n == 1 ? 0 : n%10 >= 2 && n%10 <= 4 && (n%100 < 12 || n%100 > 14) ? 1 : 2)"},
-      {" lt ",
+      {"lt",
        "3; plural=(n%10 == 1 && n%100 != 11 ? 0 : "
        "n%10 >= 2 && (n%100 < 10 || n%100 > 19) ? 1 : 2)"},
-      {" lv ", "3; plural=(n%10 == 1 && n%100 != 11 ? 0 : n != 0 ? 1 : 2)"},
-      {" ro ", "3; plural=(n == 1 ? 0 : n == 0 || (n%100 > 0 && n%100 < 20) ? 1 : 2)"},
-      {" sl ", "4; plural=(n%100 == 1 ? 0 : n%100 == 2 ? 1 : n%100 == 3 || n%100 == 4 ? 2 : 3)"},
-      {" mt ",
+      {"lv", "3; plural=(n%10 == 1 && n%100 != 11 ? 0 : n != 0 ? 1 : 2)"},
+      {"ro", "3; plural=(n == 1 ? 0 : n == 0 || (n%100 > 0 && n%100 < 20) ? 1 : 2)"},
+      {"sl", "4; plural=(n%100 == 1 ? 0 : n%100 == 2 ? 1 : n%100 == 3 || n%100 == 4 ? 2 : 3)"},
+      {"mt",
        "4; plural=(n == 1 ? 0 : n == 0 || (n%100 > 1 && n%100 < 11) ? 1 : "
        "n%100 > 10 && n%100 < 20 ? 2 : 3)"},
-      {" ga ",
-       "5; plural=(n == 1 ? 0 : n == 2 ? 1 : n > 2 && n < 7 ? 2 : n > 6 && n < 11 ? 3 : 4)"},
-      {" ar ",
+      {"ga", "5; plural=(n == 1 ? 0 : n == 2 ? 1 : n > 2 && n < 7 ? 2 : n > 6 && n < 11 ? 3 : 4)"},
+      {"ar",
        "6; plural=(n == 0 ? 0 : n == 1 ? 1 : n == 2 ? 2 : n%100 >= 3 && n%100 <= 10 ? 3 : "
        "n%100 >= 11 ? 4 : 5)"}};
   for (const std::string& name : {locale, languageOfLocale(locale)}) {
     for (const auto& [languages, rule] : kRules) {
-      if (languages.find(" " + name + " ") != std::string_view::npos)
-        return "nplurals=" + std::string(rule) + ";";
+      if (isNamedIn(languages, name)) return "nplurals=" + std::string(rule) + ";";
     }
   }
   return "nplurals=2; plural=(n != 1);";

@@ -4,17 +4,20 @@
 
 #include <algorithm>
 
-#include "documents/html/inline_tags.h"
+#include "documents/escaping.h"
+#include "documents/html/references.h"
+#include "documents/html/tags.h"
 #include "documents/po/accelerators.h"
+#include "documents/scanning.h"
 #include "text/characters.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
 namespace {
 
-bool isUnprintable(unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }
+bool isUnprintable(unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7F; }
 
-/// A lone `<file>`, as in a program's usage, does not make it so.
+/// Whether it has an entity or an end tag. A lone `<file>`, as in a program's usage, is no HTML.
 bool isHtmlMessage(std::string_view text) {
   for (size_t at = 0; at < text.size(); ++at) {
     const std::string_view rest = text.substr(at);
@@ -49,7 +52,11 @@ size_t PoMessage::addMarkup(std::vector<Inline>& pieces, std::string_view rest) 
   if (rest[0] == '\n' && isWrappedAt(core_, rest.data() - core_.data()))
     return add({Inline::Kind::softBreak, rest.substr(0, 1)});
   if (isUnprintable(rest[0])) return add({Inline::Kind::divider, rest.substr(0, 1)});
-  if (std::optional<Inline> tag = leadingTag(rest)) return add(std::move(*tag));
+  if (std::optional<Inline> tag = leadingTag(rest)) {
+    // In a program's usage, `<dir>` and `<source>` stand for words, though HTML has such tags too.
+    const bool isWord = !isHtml_ && tag->name.size() > 2 && !isNamedIn("div wbr", tag->name);
+    return add(isWord ? Inline{Inline::Kind::kept, tag->source} : std::move(*tag));
+  }
   const std::string_view directive = rest.substr(0, syntax_.leadingDirective(rest).length);
   if (directive.empty()) return 0;
   ++directives_;
@@ -76,7 +83,7 @@ std::vector<Inline> PoMessage::pieces() {
       addInlineText(pieces, rest.substr(0, length = 1), first);
     }
   }
-  // A mark that lay in a tag or a directive was none.
+  // An `&` or `_` inside a tag or a directive marks no accelerator.
   if (accelerator_ != std::string_view::npos && std::ranges::any_of(pieces, [&](const Inline& p) {
         const size_t start = p.source.data() - core_.data();
         return p.kind != Inline::Kind::text && accelerator_ - start < p.source.size();
@@ -120,8 +127,8 @@ std::vector<std::string> PoMessage::markupFor(Segment& translation) const {
 std::string PoMessage::written(Segment translation) const {
   if (translation == segment()) return text_;
   const std::vector<std::string> markup = markupFor(translation);
-  // This stands for the accelerator's mark until the text has been escaped.
-  constexpr char kMark = '\1';
+  // DEL stands for the accelerator's mark until the text has been escaped.
+  constexpr char kMark = '\x7F';
   std::ranges::replace_if(translation.text, isUnprintable, ' ');
   const bool hasKey = accelerator_ != std::string_view::npos;
   if (hasKey) translation = withAccelerator(std::move(translation), kMark, core_[accelerator_ + 1]);
@@ -129,7 +136,8 @@ std::string PoMessage::written(Segment translation) const {
   inlines_.rewrapped(translation)
       .visit(
           [&](std::string_view part) {
-            std::string text = syntax_.escaped(isHtml_ ? withEntities(part) : withoutTags(part));
+            std::string text =
+                syntax_.escaped(escapedBy(isHtml_ ? escapeXml : escapeTagStarts, part));
             if (hasKey) {
               const std::string mark{core_[accelerator_]};
               text = replaced(replaced(text, mark, mark + mark), {&kMark, 1}, mark);

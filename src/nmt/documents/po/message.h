@@ -27,7 +27,7 @@ class PoMessage {
 
   FormatSyntax syntax_;
   std::string text_;
-  /// That without the white space at its ends, where msgfmt wants the same line breaks.
+  /// The text without the white space at its ends. That stays, as msgfmt wants it the same.
   std::string_view core_;
   size_t accelerator_;
   bool isHtml_;

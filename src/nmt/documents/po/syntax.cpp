@@ -5,6 +5,7 @@
 #include <charconv>
 #include <utility>
 
+#include "documents/scanning.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "documents/html/inline_tags.h"
+#include "documents/escaping.h"
+#include "documents/html/references.h"
+#include "documents/html/tags.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -54,13 +57,14 @@ bool startsTurn(std::string_view line) {
 }
 
 std::string escapedCueText(std::string_view text, SubtitleFormat format) {
+  std::string line(text);
+  std::ranges::replace_if(line, [](char c) { return c == '\n' || c == '\r' || c == '\0'; }, ' ');
   const std::string tagless =
-      format == SubtitleFormat::vtt ? withEntities(text) : withoutTags(text);
+      escapedBy(format == SubtitleFormat::vtt ? escapeXml : escapeTagStarts, line);
   std::string result;
   for (size_t i = 0; i < tagless.size(); ++i) {
-    char c = tagless[i];
-    if (c == '\n' || c == '\r' || c == '\0') c = ' ';
-    if (startsOverride(std::string_view(tagless).substr(i))) c = '(';
+    const char c = startsOverride(std::string_view(tagless).substr(i)) ? '(' : tagless[i];
+    // An arrow would make a line of times.
     while (c == '>' && result.ends_with("--")) result.pop_back();
     result += c;
   }

@@ -1,4 +1,5 @@
 // The blocks of SubRip and WebVTT files.
+#include "documents/scanning.h"
 #include "documents/subtitles/cue_text.h"
 #include "text/tokens.h"
 

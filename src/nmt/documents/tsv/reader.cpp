@@ -4,6 +4,7 @@
 #include <set>
 
 #include "documents/lined_document.h"
+#include "documents/scanning.h"
 #include "text/delimited.h"
 #include "text/tokens.h"
 #include "weft/error.h"

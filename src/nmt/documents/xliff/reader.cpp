@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "documents/escaping.h"
+#include "documents/scanning.h"
 #include "documents/xml/pieces.h"
 #include "weft/error.h"
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "documents/escaping.h"
+#include "documents/scanning.h"
 #include "documents/xml/pieces.h"
 
 namespace weft::nmt {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "documents/escaping.h"
+#include "documents/scanning.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
@@ -45,8 +46,8 @@ class XmlTreeBuilder {
   }
 
   XmlNode build() {
-    const size_t skipped = byteOrderMarkSize(source_);
-    std::string input(source_.substr(skipped));
+    std::string input(afterByteOrderMarks(source_));
+    const size_t skipped = source_.size() - input.size();
     const std::string wrapper = hasXmlProlog(input) ? "" : "<fragment>";
     if (wrapper.empty())
       open_.push_back({Kind::element});
