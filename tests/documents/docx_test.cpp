@@ -110,9 +110,9 @@ TEST(Docx, OutputStaysText) {
 }
 
 TEST(Docx, BadFilesAreRefused) {
-  EXPECT_ERROR(readDocx("text", {"file"}), "file: ", "not a zip archive");
+  EXPECT_ERROR(readDocx("text", {"file"}), "file:1: ", "not a zip archive");
   EXPECT_ERROR(readDocx(storedZipOf({{"xl/workbook.xml", "<a/>"}}), {"file"}),
-               "not a Word document");
+               "file:1: ", "not a Word document");
   EXPECT_ERROR(readDocx(docxOf("\n<w:p>"), {"file"}), "file/word/document.xml:2: ");
 }
 
@@ -123,8 +123,8 @@ TEST(Docx, TheUnpackedSizeIsLimitedAndNotTakenOnTrust) {
     for (size_t i = 0; i < 4; ++i) file[field + i] = static_cast<char>(size >> (8 * i));
     return file;
   };
-  EXPECT_ERROR(readDocx(claiming(nmt::kMaxDocumentBytes + 1), {"file"}), "256 MiB");
-  EXPECT_ERROR(readDocx(claiming(10), {"file"}), "word/document.xml is damaged");
+  EXPECT_ERROR(readDocx(claiming(nmt::kMaxDocumentBytes + 1), {"file"}), "file:1: ", "256 MiB");
+  EXPECT_ERROR(readDocx(claiming(10), {"file"}), "file:1: word/document.xml is damaged");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "documents/errors.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
@@ -36,11 +37,10 @@ icu::LocalUConverterPointer converterOf(const std::string& encoding) {
 
 std::string decodedFile(std::string_view bytes, const std::string& encoding,
                         const std::string& name) {
-  if (bytes.size() > kMaxDocumentBytes)
-    throwError("{}:1: the file is larger than {} MiB", name, kMaxDocumentBytes >> 20);
+  requireDocumentSize(name, bytes.size());
   const auto converter = converterOf(encoding);
   if (converter.isNull())
-    throwError("{}:1: the encoding {} is unknown; save the file as UTF-8", name, encoding);
+    rejectDocument(name, 1, "the encoding {} is unknown; save the file as UTF-8", encoding);
   std::u16string wide(2 * bytes.size() + 1, u'\0');
   char16_t* end = wide.data();
   const char* next = bytes.data();
@@ -48,12 +48,12 @@ std::string decodedFile(std::string_view bytes, const std::string& encoding,
   ucnv_toUnicode(converter.getAlias(), &end, end + wide.size(), &next, next + bytes.size(), nullptr,
                  true, &status);
   if (U_FAILURE(status))
-    throwError("{}:{}: this is not {}; declare the file's encoding, or save it as UTF-8", name,
-               1 + std::count(wide.data(), end, u'\n'), encoding);
+    rejectDocument(name, 1 + std::count(wide.data(), end, u'\n'),
+                   "this is not {}; declare the file's encoding, or save it as UTF-8", encoding);
   std::string text;
   icu::UnicodeString(false, wide.data(), end - wide.data()).toUTF8String(text);
   if (!encoding.starts_with("utf-") && text.size() > bytes.size() && isUtf8(bytes))
-    throwError("{}:1: the file is UTF-8, but declares another encoding; declare UTF-8", name);
+    rejectDocument(name, 1, "the file is UTF-8, but declares another encoding; declare UTF-8");
   return text;
 }
 
@@ -69,7 +69,7 @@ std::string encodingAfter(std::string_view key, std::string_view tag) {
 
 EncodedDocument::EncodedDocument(const std::string& bytes, const std::string& declared,
                                  const std::string& name)
-    : SplicedDocument(decodedFile(bytes, actualEncodingOf(bytes, declared), name)),
+    : SplicedDocument(decodedFile(bytes, actualEncodingOf(bytes, declared), name), name),
       encoding_(actualEncodingOf(bytes, declared)),
       original_(encoding_ == "utf-8" ? "" : bytes) {}
 
@@ -83,7 +83,8 @@ std::string EncodedDocument::write(const std::vector<Segment>& translations) con
   std::string bytes(wide.extract(nullptr, 0, converter.getAlias(), measuring), '\0');
   UErrorCode status = U_ZERO_ERROR;
   wide.extract(bytes.data(), bytes.size(), converter.getAlias(), status);
-  if (U_FAILURE(status)) throwError("cannot write {}: {}", encoding_, u_errorName(status));
+  if (U_FAILURE(status))
+    rejectDocument(name(), 1, "cannot write {}: {}", encoding_, u_errorName(status));
   return bytes;
 }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "documents/errors.h"
 #include "documents/scanning.h"
 #include "text/byte_source.h"
 #include "text/tokens.h"
-#include "weft/error.h"
 
 namespace weft::nmt {
 namespace {
@@ -45,10 +45,7 @@ DocumentReader* readerOf(std::string_view format) {
 
 std::string readDocumentBytes(const std::string& file) {
   std::string bytes;
-  for (ByteSource source(file); source.appendTo(bytes);) {
-    if (bytes.size() > kMaxDocumentBytes)
-      throwError("{}: the document is larger than {} MiB", file, kMaxDocumentBytes >> 20);
-  }
+  for (ByteSource source(file); source.appendTo(bytes);) requireDocumentSize(file, bytes.size());
   return bytes;
 }
 

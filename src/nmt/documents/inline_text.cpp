@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "documents/errors.h"
 #include "documents/scanning.h"
 #include "text/characters.h"
-#include "weft/error.h"
 
 namespace weft::nmt {
 namespace {
@@ -16,8 +16,7 @@ std::vector<size_t> closersOf(const std::vector<Inline>& pieces, LinedDocument& 
   std::vector<size_t> open;
   for (size_t i = 0; i < pieces.size(); ++i) {
     if (pieces[i].kind == Inline::Kind::open) open.push_back(i);
-    if (open.size() > kMaxDocumentNesting)
-      document.reject(place, formatMessage("tags nest more than {} deep", kMaxDocumentNesting));
+    if (open.size() > kMaxDocumentNesting) document.reject(place, tooDeep("tags"));
     if (pieces[i].kind != Inline::Kind::close) continue;
     const auto opener = std::find_if(open.rbegin(), open.rend(), [&](size_t j) {
       return pieces[j].name == pieces[i].name || pieces[j].name.empty();

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "documents/errors.h"
 #include "documents/scanning.h"
 #include "text/tokens.h"
-#include "weft/error.h"
 
 namespace weft::nmt {
 
-LinedDocument::LinedDocument(std::string source, std::string name)
-    : SplicedDocument(std::move(source)), name_(std::move(name)) {
+LinedDocument::LinedDocument(std::string source, const std::string& name)
+    : SplicedDocument(std::move(source), name) {
   const std::string_view text = body();
+  requireDocumentSize(name, text.size());
   for (const std::string_view line : splitAt(text, '\n')) {
     // UTF-16 without a byte-order mark can pass for UTF-8, but for its zeros.
     if (!isUtf8(line) || line.find('\0') != std::string_view::npos)
@@ -24,10 +25,6 @@ LinedDocument::LinedDocument(std::string source, std::string name)
 }
 
 std::string_view LinedDocument::body() const { return afterByteOrderMarks(source()); }
-
-void LinedDocument::reject(std::string_view part, std::string_view cause) {
-  throwError("{}:{}: {}", name_, lineAt(startOf(part)), cause);
-}
 
 std::vector<std::string_view> lineViews(std::string_view text) {
   std::vector<std::string_view> lines;

@@ -12,7 +12,7 @@ namespace weft::nmt {
 class LinedDocument : public SplicedDocument {
  public:
   /// Throws unless the source is UTF-8 text with LF or CRLF.
-  LinedDocument(std::string source, std::string name);
+  LinedDocument(std::string source, const std::string& name);
 
   /// The source without a byte-order mark.
   std::string_view body() const;
@@ -22,10 +22,13 @@ class LinedDocument : public SplicedDocument {
   size_t endOf(std::string_view part) const { return startOf(part) + part.size(); }
 
   /// Throws an Error with the line in which the part starts.
-  [[noreturn]] void reject(std::string_view part, std::string_view cause);
+  template <class... Args>
+  [[noreturn]] void reject(std::string_view part, std::string_view cause,
+                           const Args&... arguments) {
+    rejectAt(startOf(part), cause, arguments...);
+  }
 
  private:
-  std::string name_;
   std::string_view lineEnd_;
 };
 

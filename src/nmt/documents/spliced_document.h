@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "documents/document.h"
+#include "documents/errors.h"
 
 namespace weft::nmt {
 
@@ -20,11 +21,18 @@ class SplicedDocument : public Document {
   using CopyingRendering =
       std::function<std::string(std::span<const Segment> translations, const Copy& copy)>;
 
-  explicit SplicedDocument(std::string source) : source_(std::move(source)) {}
+  SplicedDocument(std::string source, std::string name)
+      : source_(std::move(source)), name_(std::move(name)) {}
 
   const std::string& source() const { return source_; }
+  const std::string& name() const { return name_; }
   /// From 1. It is quick for places that ascend.
   size_t lineAt(size_t place);
+  /// Throws an Error with the line of that place.
+  template <class... Args>
+  [[noreturn]] void rejectAt(size_t place, std::string_view cause, const Args&... arguments) {
+    rejectDocument(name_, lineAt(place), cause, arguments...);
+  }
 
   /// Has the range replaced by the rendering of the translations of `own`. If those equal their
   /// segments, a range that is not empty keeps its bytes. Ranges may be added in any order, but
@@ -49,6 +57,7 @@ class SplicedDocument : public Document {
                       std::span<const Segment> translations) const;
 
   std::string source_;
+  std::string name_;
   std::vector<Splice> splices_;
   size_t counted_ = 0;
   size_t line_ = 1;

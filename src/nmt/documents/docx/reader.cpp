@@ -1,8 +1,8 @@
 // Word's documents: a zip archive, whose parts are each spliced as XML.
 #include "documents/docx/paragraph.h"
 #include "documents/docx/zip_package.h"
+#include "documents/errors.h"
 #include "documents/scanning.h"
-#include "weft/error.h"
 
 namespace weft::nmt {
 namespace {
@@ -38,7 +38,8 @@ class WordDocument : public Document {
                       file.document->segments.end());
       parts_.push_back({std::move(member), std::move(file.document)});
     }
-    if (!hasBody) throwError("{}: this is not a Word document: it lacks word/document.xml", name_);
+    if (!hasBody)
+      rejectDocument(name_, 1, "this is not a Word document: it lacks word/document.xml");
   }
 
   std::string write(const std::vector<Segment>& translations) const override {

@@ -5,8 +5,7 @@
 #include <memory>
 #include <tuple>
 
-#include "documents/document.h"
-#include "weft/error.h"
+#include "documents/errors.h"
 
 namespace weft::nmt {
 namespace {
@@ -17,8 +16,8 @@ struct ZipInMemory {
       : buffer(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free),
         archive(zip_open_from_source(buffer.get(), 0, nullptr), zip_discard) {
     if (!archive)
-      throwError("{}: this is not a zip archive: it is damaged, encrypted or in an older format",
-                 name);
+      rejectDocument(name, 1,
+                     "this is not a zip archive: it is damaged, encrypted or in an older format");
     zip_source_keep(buffer.get());
   }
 
@@ -35,13 +34,13 @@ struct ZipInMemory {
 std::string zipMemberBytes(zip_t* archive, const zip_stat_t& member, const std::string& name) {
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(
       zip_fopen_index(archive, member.index, 0), zip_fclose);
-  if (!file) throwError("{}: {}: {}", name, member.name, zip_strerror(archive));
+  if (!file) rejectDocument(name, 1, "{}: {}", member.name, zip_strerror(archive));
   std::string bytes(member.size, '\0');
   // Only a read past the end checks the CRC. It also finds a size that was understated.
   char extra = 0;
   if (zip_fread(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
       zip_fread(file.get(), &extra, 1) != 0)
-    throwError("{}: {} is damaged", name, member.name);
+    rejectDocument(name, 1, "{} is damaged", member.name);
   return bytes;
 }
 
@@ -51,12 +50,12 @@ std::vector<ZipMember> unzipped(std::string_view archive, const std::string& nam
                                 const std::function<bool(std::string_view)>& isWanted) {
   const ZipInMemory zip(archive, name);
   std::vector<zip_stat_t> wanted;
-  size_t bytesLeft = kMaxDocumentBytes;
+  size_t size = 0;
   for (zip_int64_t i = 0; i < zip_get_num_entries(zip.archive.get(), 0); ++i) {
     const zip_stat_t member = zip.stat(i);
-    if (member.size > bytesLeft)
-      throwError("{}: it unpacks to more than {} MiB", name, kMaxDocumentBytes >> 20);
-    bytesLeft -= member.size;
+    // The first check keeps the sum from wrapping around.
+    requireDocumentSize(name, member.size);
+    requireDocumentSize(name, size += member.size);
     if (member.name != nullptr && isWanted(member.name)) wanted.push_back(member);
   }
   std::vector<ZipMember> members;
@@ -72,7 +71,7 @@ std::string rezipped(std::string_view archive, const std::string& name,
   ZipInMemory zip(archive, name);
   zip_t* own = zip.archive.get();
   const auto require = [&](bool isDone) {
-    if (!isDone) throwError("{}: cannot write the archive: {}", name, zip_strerror(own));
+    if (!isDone) rejectDocument(name, 1, "cannot write the archive: {}", zip_strerror(own));
   };
   for (const ZipMember& member : changed) {
     const time_t time = zip.stat(member.index).mtime;
@@ -89,7 +88,7 @@ std::string rezipped(std::string_view archive, const std::string& name,
   std::string output(whole.size, '\0');
   if (zip_source_open(zip.buffer.get()) != 0 ||
       zip_source_read(zip.buffer.get(), output.data(), output.size()) != std::ssize(output))
-    throwError("{}: cannot write the archive", name);
+    rejectDocument(name, 1, "cannot write the archive");
   return output;
 }
 

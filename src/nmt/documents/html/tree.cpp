@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "documents/errors.h"
 #include "documents/html/tags.h"
 #include "documents/scanning.h"
 #include "text/tokens.h"
-#include "weft/error.h"
 
 namespace weft::nmt {
 namespace {
@@ -47,18 +47,18 @@ HtmlTree::HtmlTree(std::string_view source, std::string name)
 }
 
 void HtmlTree::requireDepth(const GumboNode& element, size_t depth) const {
-  if (depth <= kMaxDocumentNesting) return;
-  throwError("{}:{}: elements are nested more than {} deep", name_,
-             std::max<size_t>(element.v.element.start_pos.line, 1), kMaxDocumentNesting);
+  if (depth > kMaxDocumentNesting)
+    rejectDocument(name_, std::max<size_t>(element.v.element.start_pos.line, 1),
+                   tooDeep("elements"));
 }
 
 void HtmlTree::requireAttributes(size_t count) const {
   if (count > kMaxHtmlAttributes)
-    throwError("{}:{}: an element has more than {} attributes", name_, line_, kMaxHtmlAttributes);
+    rejectDocument(name_, line_, "an element has more than {} attributes", kMaxHtmlAttributes);
 }
 
 void* HtmlTree::allocate(size_t size) {
-  if (size > bytesLeft_) throwError("{}:{}: too many elements are left open", name_, line_);
+  if (size > bytesLeft_) rejectDocument(name_, line_, "too many elements are left open");
   if (size == sizeof(GumboAttribute)) requireAttributes(++attributes_);
   bytesLeft_ -= size;
   void* block = std::memset(memory_.allocate(std::max<size_t>(size, 1), alignof(void*)), 0, size);

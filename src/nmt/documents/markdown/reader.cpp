@@ -1,6 +1,7 @@
 // Markdown. Each paragraph, heading and cell is a segment, and a block of HTML is read as HTML.
 #include <algorithm>
 
+#include "documents/errors.h"
 #include "documents/html/tags.h"
 #include "documents/markdown/inlines.h"
 #include "documents/markdown/writer.h"
@@ -19,10 +20,7 @@ class MarkdownDocument : public LinedDocument {
     const bool isWhole = visitMarkdown(mask.text, [&](const MarkdownLeaf& leaf) {
       const std::vector<std::string_view> texts = textsOf(leaf, mask);
       if (texts.empty()) return;
-      if (leaf.depth > kMaxDocumentNesting) {
-        reject(texts[0],
-               formatMessage("blocks and spans nest more than {} deep", kMaxDocumentNesting));
-      }
+      if (leaf.depth > kMaxDocumentNesting) reject(texts[0], tooDeep("blocks and spans"));
       const bool wasProtected = protectedDepth_ > 0;
       if (leaf.isHtml) followProtection(spanning(texts.front(), texts.back()));
       if (wasProtected) return;

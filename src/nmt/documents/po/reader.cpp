@@ -52,7 +52,7 @@ class PoDocument : public LinedDocument {
               writtenPoField("msgstr", text, lineEnd()));
     forms_ = pluralFormsIn(text);
     if (forms_ > kMaxPluralForms)
-      reject(header.source, fmt::format("nplurals is more than {}", kMaxPluralForms));
+      reject(header.source, "nplurals is more than {}", kMaxPluralForms);
   }
 
   void markFuzzy(const PoEntry& entry) {

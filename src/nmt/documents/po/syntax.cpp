@@ -80,7 +80,7 @@ class PoParser {
     } else if (word == expected && word != line) {
       field_ = hasId() ? &entry_.translations.emplace_back() : &entry_.id;
     } else {
-      document_.reject(line, fmt::format("expected {} and a string in quotes", expected));
+      document_.reject(line, "expected {} and a string in quotes", expected);
     }
     field_->source = word;
     return trimmed(line.substr(word.size()));

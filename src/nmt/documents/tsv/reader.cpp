@@ -7,7 +7,6 @@
 #include "documents/scanning.h"
 #include "text/delimited.h"
 #include "text/tokens.h"
-#include "weft/error.h"
 
 namespace weft::nmt {
 namespace {
@@ -77,12 +76,9 @@ class TsvDocument : public LinedDocument {
     hasHeader_ = true;
     if (found.size() == 1) return found[0];
     const std::string_view row = firstRow_[0].source;
-    if (!found.empty())
-      reject(row, formatMessage("several columns are headed '{}'; give a number", column));
-    if (isNumber)
-      reject(row,
-             formatMessage("there is no column {}; tabs make columns 1 to {}", column, width_));
-    reject(row, formatMessage("no column is headed '{}'; this row has {}", column, headings));
+    if (!found.empty()) reject(row, "several columns are headed '{}'; give a number", column);
+    if (isNumber) reject(row, "there is no column {}; tabs make columns 1 to {}", column, width_);
+    reject(row, "no column is headed '{}'; this row has {}", column, headings);
   }
 
   void addCell(const Cell& cell) {

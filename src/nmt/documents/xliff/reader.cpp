@@ -4,7 +4,6 @@
 #include "documents/escaping.h"
 #include "documents/scanning.h"
 #include "documents/xml/pieces.h"
-#include "weft/error.h"
 
 namespace weft::nmt {
 namespace {
@@ -73,13 +72,12 @@ void addXliffPieces(const XmlNode& parent, bool preservesSpace, std::vector<Mark
 class XliffReader {
  public:
   XliffReader(const XmlFile& file, const DocumentOptions& options)
-      : file_(file), document_(*file.document), options_(options) {}
+      : file_(file), document_(*file.document), language_(options.targetLanguage) {}
 
   void read() {
     const XmlNode& root = file_.root();
     if (root.localName() != "xliff")
-      throwError("{}:{}: this is not XLIFF: the root is not <xliff>", options_.name,
-                 document_.lineAt(root.start));
+      document_.rejectAt(root.start, "this is not XLIFF: the root is not <xliff>");
     isVersion2_ = root.valueOf("version").starts_with('2') || root.attribute("srcLang") != nullptr;
     if (isVersion2_) declareLanguage(root, "trgLang");
     walk(root, true, false);
@@ -87,8 +85,7 @@ class XliffReader {
 
  private:
   void declareLanguage(const XmlNode& element, const std::string& attribute) {
-    if (!options_.targetLanguage.empty())
-      file_.setAttribute(element, attribute, options_.targetLanguage);
+    if (!language_.empty()) file_.setAttribute(element, attribute, language_);
   }
 
   void walk(const XmlNode& element, bool translates, bool preservesSpace) {
@@ -104,9 +101,7 @@ class XliffReader {
   void addUnit(const XmlNode& unit, bool preservesSpace) {
     const XmlNode* source = unit.child("seg-source");
     if (source == nullptr) source = unit.child("source");
-    if (source == nullptr)
-      throwError("{}:{}: <{}> has no <source>", options_.name, document_.lineAt(unit.start),
-                 unit.name);
+    if (source == nullptr) document_.rejectAt(unit.start, "<{}> has no <source>", unit.name);
     const XmlNode* target = unit.child("target");
     if (isXliffContentEmpty(*source) || (target != nullptr && !isXliffContentEmpty(*target)))
       return;
@@ -171,7 +166,7 @@ class XliffReader {
 
   const XmlFile& file_;
   SplicedDocument& document_;
-  const DocumentOptions& options_;
+  std::string language_;
   bool isVersion2_ = false;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "documents/errors.h"
 #include "documents/escaping.h"
 #include "documents/scanning.h"
 #include "text/tokens.h"
@@ -30,8 +31,8 @@ bool hasXmlProlog(std::string_view text) {
 
 class XmlTreeBuilder {
  public:
-  XmlTreeBuilder(SplicedDocument& document, const std::string& name)
-      : document_(document), source_(document.source()), name_(name) {
+  explicit XmlTreeBuilder(SplicedDocument& document)
+      : document_(document), source_(document.source()) {
     XML_Parser parser = parser_.get();
     XML_SetUserData(parser, this);
     // With a DTD that might define them, unknown entities are no error. None is ever loaded.
@@ -73,13 +74,13 @@ class XmlTreeBuilder {
 
   [[noreturn]] void fail() {
     const size_t line = XML_GetCurrentLineNumber(parser_.get());
-    if (isTooDeep_)
-      throwError("{}:{}: elements are nested more than {} deep", name_, line, kMaxDocumentNesting);
+    const std::string& name = document_.name();
+    if (isTooDeep_) rejectDocument(name, line, tooDeep("elements"));
     const XML_Error error = XML_GetErrorCode(parser_.get());
     if ((error == XML_ERROR_TAG_MISMATCH || error == XML_ERROR_NO_ELEMENTS) && open_.size() > 1)
-      throwError("{}:{}: malformed XML: <{}> of line {} is not closed", name_, line,
-                 open_.back().name, document_.lineAt(open_.back().start));
-    throwError("{}:{}: malformed XML: {}", name_, line, XML_ErrorString(error));
+      rejectDocument(name, line, "malformed XML: <{}> of line {} is not closed", open_.back().name,
+                     document_.lineAt(open_.back().start));
+    rejectDocument(name, line, "malformed XML: {}", XML_ErrorString(error));
   }
 
   void startElement(const char* name, const char** attributes) {
@@ -134,7 +135,6 @@ class XmlTreeBuilder {
 
   SplicedDocument& document_;
   std::string_view source_;
-  const std::string& name_;
   std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser_{XML_ParserCreate("UTF-8"),
                                                                   XML_ParserFree};
   /// From a place in Expat's input to that in the source. It may wrap around.
@@ -181,7 +181,7 @@ bool XmlNode::preservesSpace(bool inherited) const {
 
 XmlFile::XmlFile(const std::string& bytes, const std::string& name)
     : document(std::make_unique<EncodedDocument>(bytes, declaredXmlEncoding(bytes), name)),
-      top(XmlTreeBuilder(*document, name).build()) {}
+      top(XmlTreeBuilder(*document).build()) {}
 
 const XmlNode& XmlFile::root() const {
   const auto found = std::ranges::find(top.children, XmlNode::Kind::element, &XmlNode::kind);
