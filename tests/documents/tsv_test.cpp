@@ -26,6 +26,13 @@ TEST(Tsv, QuotesAreQuotingOnlyWhereTheyAreValid) {
   EXPECT_EQ(outlines(readTsv, "1\t\"Go\n2\thome\"\n"), (Outlines{"1", "\"Go", "2", "home\""}));
 }
 
+TEST(Tsv, ALoneCrInACellIsText) {
+  EXPECT_EQ(outlines(readTsv, "a\rb\tc\nd\te\rf\n"), (Outlines{"a\rb", "c", "d", "e\rf"}));
+  EXPECT_EQ(outlines(readTsv, "a\rb\tc\r\n"), (Outlines{"a\rb", "c"}));
+  EXPECT_EQ(tableInCapitals("\"a\rb\"\tc", {}), "\"A\rB\"\tC");
+  EXPECT_ERROR(outlines(readTsv, "\"a\"\tb\r\"c\"\td\r"), "file:1: ", "CR alone");
+}
+
 TEST(Tsv, OutputStaysTextInItsCell) {
   EXPECT_EQ(translatedAs(readTsv, "a\tb\t-c\td\n", {"=1+1", "x\ty\nz", "-x", "\"x\""}),
             "'=1+1\tx y z\t-x\t\"\"\"x\"\"\"\n");

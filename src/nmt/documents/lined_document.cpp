@@ -9,7 +9,7 @@
 
 namespace weft::nmt {
 
-LinedDocument::LinedDocument(std::string source, const std::string& name)
+LinedDocument::LinedDocument(std::string source, const std::string& name, LoneCr loneCr)
     : SplicedDocument(std::move(source), name) {
   const std::string_view text = body();
   requireDocumentSize(name, text.size());
@@ -19,12 +19,16 @@ LinedDocument::LinedDocument(std::string source, const std::string& name)
       reject(line, "this is not UTF-8 text; save it as UTF-8");
   }
   const size_t feed = text.find('\n');
-  if (trimmed(text.substr(0, feed)).find('\r') != std::string_view::npos)
-    reject(text, "its lines end in CR alone; save it with LF or CRLF");
+  if (loneCr == LoneCr::wrongLineEnd) requireNoLoneCr(text.substr(0, feed));
   lineEnd_ = byteAt(text, feed - 1) == '\r' ? "\r\n" : "\n";
 }
 
 std::string_view LinedDocument::body() const { return afterByteOrderMarks(source()); }
+
+void LinedDocument::requireNoLoneCr(std::string_view part) {
+  if (trimmed(part).find('\r') != std::string_view::npos)
+    reject(part, "its lines end in CR alone; save it with LF or CRLF");
+}
 
 std::vector<std::string_view> lineViews(std::string_view text) {
   std::vector<std::string_view> lines;

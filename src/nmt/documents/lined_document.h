@@ -11,8 +11,11 @@ namespace weft::nmt {
 /// A document in a format that is made of lines. A `part` is a view into its source.
 class LinedDocument : public SplicedDocument {
  public:
+  /// What a CR inside the first line is taken for.
+  enum class LoneCr { wrongLineEnd, text };
+
   /// Throws unless the source is UTF-8 text with LF or CRLF.
-  LinedDocument(std::string source, const std::string& name);
+  LinedDocument(std::string source, const std::string& name, LoneCr loneCr = LoneCr::wrongLineEnd);
 
   /// The source without a byte-order mark.
   std::string_view body() const;
@@ -27,6 +30,10 @@ class LinedDocument : public SplicedDocument {
                            const Args&... arguments) {
     rejectAt(startOf(part), cause, arguments...);
   }
+
+ protected:
+  /// Throws if the part has a CR anywhere but at its ends.
+  void requireNoLoneCr(std::string_view part);
 
  private:
   std::string_view lineEnd_;

@@ -15,6 +15,10 @@ bool isBlankRow(const std::vector<Cell>& row) {
   return std::ranges::all_of(row, [](const Cell& cell) { return trimmed(cell.text).empty(); });
 }
 
+bool hasQuotedCr(const Cell& cell) {
+  return cell.isQuoted && cell.text.find('\r') != std::string::npos;
+}
+
 bool isColumnNumber(std::string_view column) {
   return skipAny(column, 0, kAsciiDigits) == column.size();
 }
@@ -22,9 +26,12 @@ bool isColumnNumber(std::string_view column) {
 class TsvDocument : public LinedDocument {
  public:
   TsvDocument(std::string bytes, const DocumentOptions& options)
-      : LinedDocument(std::move(bytes), options.name) {
+      : LinedDocument(std::move(bytes), options.name, LoneCr::text) {
     survey(options.columns);
     if (firstRow_.empty()) return;
+    // A CR in a cell is text, but without an LF in the table, only quotes show that it is meant so.
+    const bool hasFeed = body().find('\n') != std::string_view::npos;
+    if (!hasFeed && std::ranges::none_of(firstRow_, hasQuotedCr)) requireNoLoneCr(body());
     std::set<size_t> columns;
     for (const std::string& column : options.columns) columns.insert(indexOf(column));
     DelimitedReader reader(body(), '\t');
@@ -37,6 +44,7 @@ class TsvDocument : public LinedDocument {
   }
 
  private:
+  /// Finds the header or else the first row, the width, and whether any cell is quoted.
   void survey(const std::vector<std::string>& columns) {
     // A title and notes may stand above the header.
     constexpr size_t kLastHeaderLine = 10;
@@ -93,6 +101,7 @@ class TsvDocument : public LinedDocument {
 
   /// `first` is what the source's text starts with.
   std::string written(std::string text, char first, bool wasQuoted) const {
+    // A spreadsheet would take these for the start of a formula.
     const char start = byteAt(trimmed(text), 0);
     if (start != first && std::string_view("=+-@").find(start) != std::string_view::npos)
       text.insert(0, "'");
