@@ -52,6 +52,22 @@ TEST(Xml, OutputStaysText) {
             "<a>&lt;i&gt;&amp;\"']]&gt;</a><a><![CDATA[<i>&\"']]]]><![CDATA[>]]></a>");
 }
 
+TEST(Xml, AndroidStringsHaveTheirQuotesEscaped) {
+  const auto android = [](const std::string& text) {
+    return "<resources><string name='a'>" + text + "</string></resources>";
+  };
+  EXPECT_EQ(outlines(readXml, android(R"(it\'s <b>\"a\"</b>\n\\\')")),
+            Outlines{R"(it's ["a"]\n\\')"});
+  EXPECT_EQ(xmlInCapitals(android(R"(it\'s \\\"a\")")), android(R"(IT\'S \\\"A\")"));
+  EXPECT_EQ(translatedAs(readXml, android("a"), {R"(l'eau & "b\" \)"}),
+            android(R"(l\'eau &amp; \"b\\\" \\)"));
+  EXPECT_EQ(xmlInCapitals(android(R"(<![CDATA[it\'s <a href="b">c</a>]]>)")),
+            android(R"(<![CDATA[IT\'S <a href="b">C</a>]]>)"));
+  EXPECT_EQ(xmlInCapitals(android(R"( " it's <b>a</b>" )")), android(R"( " IT\'S <b>A</b>" )"));
+  EXPECT_EQ(xmlInCapitals(android(R"("")")), android(R"("")"));
+  EXPECT_EQ(xmlInCapitals(R"(<a>it's \"b\"</a>)"), R"(<a>IT'S \"B\"</a>)");
+}
+
 TEST(Xml, CdataIsText) {
   EXPECT_EQ(outlines(readXml, "<a><![CDATA[<p>b <a href='c'>d</a></p>e<f]]></a>"),
             (Outlines{"b [d]", "e<f"}));

@@ -12,7 +12,6 @@ namespace weft::nmt {
 namespace {
 
 struct PairedPiece : MarkupPiece {
-  bool isText() const { return kind == Kind::text || kind == Kind::preserved; }
   bool hasWords() const { return isText() && leadingWhiteSpace(text) < text.size(); }
   bool isPadding() const {
     return kind == Kind::point || kind == Kind::loose || (isText() && !hasWords());

@@ -30,6 +30,8 @@ struct MarkupPiece {
     boundary,
   };
 
+  bool isText() const { return kind == Kind::text || kind == Kind::preserved; }
+
   Kind kind;
   size_t start, end;
   /// What a reader sees of text and of what is kept, or the name of a tag.

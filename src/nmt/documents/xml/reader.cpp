@@ -4,6 +4,7 @@
 
 #include "documents/escaping.h"
 #include "documents/scanning.h"
+#include "documents/xml/android.h"
 #include "documents/xml/pieces.h"
 
 namespace weft::nmt {
@@ -16,15 +17,16 @@ constexpr std::string_view kXmlBlocks =
     "screen section shortdesc simpara simpletable sl sli step table td th title tr ul variablelist";
 constexpr std::string_view kXmlCode =
     "apiname classname cmdname code codeblock codeph command computeroutput envar filename "
-    "filepath "
-    "kbd literal math msgblock pre programlisting samp screen script style svg synph var";
+    "filepath kbd literal math msgblock pre programlisting samp screen script style svg synph var";
 /// These interrupt a sentence without being a part of it.
 constexpr std::string_view kXmlAsides = "anchor draft-comment fn footnote indexterm remark";
 
 class XmlReader {
  public:
   XmlReader(const XmlFile& file, const DocumentOptions& options)
-      : file_(file), language_(options.targetLanguage) {}
+      : file_(file),
+        language_(options.targetLanguage),
+        isAndroid_(file.root().name == "resources") {}
 
   void read() { addBlock(file_.top, {}); }
 
@@ -56,8 +58,7 @@ class XmlReader {
     const XmlNode* cdata = soleCdataOf(file_, element);
     if (cdata != nullptr && scope.translates) {
       if (cdata->hasWords()) declareLanguage(scope);
-      return translateInPlace(*file_.document, cdataPiecesOf(file_, *cdata, scope.preservesSpace),
-                              escapeCdata);
+      return translate<escapeCdata>(cdataPiecesOf(file_, *cdata, scope.preservesSpace));
     }
     const bool isMixed = isNamedIn("p para", element.localName()) ||
                          std::ranges::any_of(element.children, &XmlNode::hasWords);
@@ -72,7 +73,14 @@ class XmlReader {
         addBlock(node, scopeOf(node, scope));
       }
     }
-    translateInPlace(*file_.document, std::move(pieces), escapeXml);
+    translate<escapeXml>(std::move(pieces));
+  }
+
+  template <Escape kEscape>
+  void translate(Pieces pieces) const {
+    if (isAndroid_) readAndroidQuotes(file_.document->source(), pieces);
+    translateInPlace(*file_.document, std::move(pieces),
+                     isAndroid_ ? escapeAndroid<kEscape> : kEscape);
   }
 
   /// At the top level of a fragment, each line stands alone.
@@ -119,6 +127,7 @@ class XmlReader {
 
   const XmlFile& file_;
   std::string language_;
+  bool isAndroid_;
   std::set<const XmlNode*> declared_;
 };
 
