@@ -10,7 +10,10 @@
 #include <string>
 
 #include "data/annotations.h"
+#include "fuzz/texts.h"
 #include "store/torch_file.h"
+#include "text/files.h"
+#include "text/glossary_file.h"
 #include "text/parallel_reader.h"
 #include "text/tokens.h"
 #include "tokens/json/json_tokenizer.h"
@@ -84,6 +87,9 @@ inline void parse(const std::string& file) {
     if (kind == "shortlist") readShortlist(file);
     if (kind == "corpus") readAnnotatedCorpus(file);
     if (kind == "hypotheses") readNBestList(file);
+    if (kind == "glossary") nmt::readGlossary(file);
+    if (kind == "prose") cutProse(nmt::readBytes(file));
+    if (nmt::readerOf(kind) != nullptr) readAndWriteDocument(kind, nmt::readBytes(file));
   } catch (const AllocationException&) {
     throw;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)

@@ -76,6 +76,15 @@ def tokenizers():
         yield json.dumps(file, ensure_ascii=False, separators=(",", ":")).encode()
 
 
+def document(name):
+    return (Path(__file__).parent / "documents" / name).read_bytes()
+
+
+ANDROID = rb"""<resources><string name="a">"It\'s <b>\"hot\"</b>"</string></resources>"""
+PROSE = (
+    "1. Dr. Lee paid $3.50, e.g. at https://a.b/c?d. <b>“Why?”</b> 🙂 Ask a@b.org!\n"
+    "- Run `make %s {name}` &amp; wait...\t我们走吧。Am 3. Mai (s. Abb. 2) ging er."
+)
 CORPUS = b"0-0 1-2 4-3\t0.5\r\n\t1 2 -3e-1\n"
 SHORTLIST = struct.pack("<13Q", 0xF11A48D5013417F5, 0, 2, 2, 7, 3, 0, 0, 0, 1, 3, 3, 3)
 SEEDS = {
@@ -100,6 +109,17 @@ SEEDS = {
         gzip.compress(CORPUS),
         b"\x28\xb5\x2f\xfd\x20\x03\x19\x00\x00\t1\n",
     ],
+    "html.html": [document("page.html")],
+    "xml.xml": [document("tree.xml"), ANDROID],
+    "xliff.xlf": [document("job.xlf")],
+    "docx.xml": [document("word.xml")],
+    "markdown.md": [document("notes.md")],
+    "srt.srt": [document("film.srt")],
+    "vtt.vtt": [document("talk.vtt")],
+    "po.po": [document("messages.po")],
+    "tsv.tsv": [document("table.tsv")],
+    "glossary.csv": [document("glossary.csv")],
+    "prose.txt": [PROSE.encode()],
 }
 
 for kind, files in SEEDS.items():
