@@ -34,6 +34,7 @@ TEST(Markdown, TagsAndReferencesAreThoseOfHtml) {
     EXPECT_EQ(outlines(read, "a <tt>b</tt> <svg>c</svg> <embed>&#32;&lt;d"),
               Outlines{"a # # # <d"});
   EXPECT_EQ(outlines(readMarkdown, "a<summary>b</summary>&notable;"), Outlines{"a|b|&notable;"});
+  EXPECT_EQ(outlines(readMarkdown, "a <dir> b<li>c"), Outlines{"a ^ b|c"});
   EXPECT_NO_THROW(outlines(nmt::readVtt, "WEBVTT\n\n0:1 --> 0:2\n&#xFFFFFFFF;"));
 }
 

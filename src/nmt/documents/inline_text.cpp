@@ -28,6 +28,11 @@ std::vector<size_t> closersOf(const std::vector<Inline>& pieces, LinedDocument& 
   return closers;
 }
 
+/// Without an end tag, `<dir>` or `<option>` mostly stands for a word, unlike `<p>` or `<li>`.
+bool mayBePlaceholder(const Inline& tag) {
+  return tag.kind == Inline::Kind::open && tag.name.size() > 2 && tag.name != "div";
+}
+
 /// Makes one kept piece of each protected element, and leaves only the pairs that are complete.
 std::vector<Inline> withWholePairs(std::vector<Inline> pieces, const std::vector<size_t>& closers,
                                    Inline::Kind loneTag) {
@@ -38,7 +43,7 @@ std::vector<Inline> withWholePairs(std::vector<Inline> pieces, const std::vector
     if (const size_t closer = closers[i]; closer > 0 && piece.isProtected) {
       piece = {Inline::Kind::kept, spanning(piece.source, pieces[closer].source)};
       while (i < closer) piece.text += pieces[++i].text;
-    } else if (piece.isBlock) {
+    } else if (piece.isBlock && (closer > 0 || !mayBePlaceholder(piece))) {
       piece.kind = Inline::Kind::divider;
     } else if (closer > 0) {
       isPaired[closer] = true;

@@ -99,9 +99,9 @@ Inline inlineTag(std::string_view tag) {
   const MarkupPiece::Kind kind = htmlTagKind(name);
   if (kind == divider || name == "hr") return {Inline::Kind::divider, tag, {}, std::move(name)};
   if (kind == kept) return {Inline::Kind::kept, tag, {}, std::move(name)};
-  if (std::isalpha(static_cast<unsigned char>(byteAt(name, 0))) == 0 || tag.ends_with("/>"))
+  if (std::isalpha(static_cast<unsigned char>(byteAt(name, 0))) == 0 || name == "wbr" ||
+      tag.ends_with("/>"))
     return {Inline::Kind::point, tag};
-  if (kind == point) return {Inline::Kind::point, tag, {}, std::move(name)};
   const bool isProtected = isNamedIn(kHtmlCode, name) || isNamedIn(kOpaqueHtml, name) ||
                            saysNotToTranslate(std::string(tag));
   const Inline::Kind end = closes ? Inline::Kind::close : Inline::Kind::open;

@@ -52,11 +52,7 @@ size_t PoMessage::addMarkup(std::vector<Inline>& pieces, std::string_view rest) 
   if (rest[0] == '\n' && isWrappedAt(core_, rest.data() - core_.data()))
     return add({Inline::Kind::softBreak, rest.substr(0, 1)});
   if (isUnprintable(rest[0])) return add({Inline::Kind::divider, rest.substr(0, 1)});
-  if (std::optional<Inline> tag = leadingTag(rest)) {
-    // In a program's usage, `<dir>` and `<source>` stand for words, though HTML has such tags too.
-    const bool isWord = !isHtml_ && tag->name.size() > 2 && !isNamedIn("div wbr", tag->name);
-    return add(isWord ? Inline{Inline::Kind::kept, tag->source} : std::move(*tag));
-  }
+  if (std::optional<Inline> tag = leadingTag(rest)) return add(std::move(*tag));
   const std::string_view directive = rest.substr(0, syntax_.leadingDirective(rest).length);
   if (directive.empty()) return 0;
   ++directives_;
