@@ -14,10 +14,11 @@ void appendWithReferences(std::string& output, std::string_view text, ReferenceO
   for (size_t at = 0; at < text.size();) {
     const char32_t c = nextCharacter(text, at);
     if ((c < ' ' && c != '\t' && c != '\n' && c != '\r') || c == 0xFFFE || c == 0xFFFF) continue;
-    if (const char* reference = referenceOf(c))
+    if (const char* reference = referenceOf(c)) {
       output += reference;
-    else
+    } else {
       appendCharacter(output, c);
+    }
   }
 }
 

@@ -19,10 +19,10 @@ struct Inline {
   /// A view into the text that all the pieces come from.
   std::string_view source;
   /// What a reader sees of text, or of a kept piece.
-  std::string text = {};
+  std::string text;
   /// Of a tag, in lower case. The ends of a pair have the same. Pairs of the format's own syntax
   /// have none: they are known to match, and no pair of tags reaches across one of their ends.
-  std::string name = {};
+  std::string name;
   /// Of an opening tag: the whole element is kept.
   bool isProtected = false;
   /// Of a tag such as `<p>`, which is a divider unless it is protected.

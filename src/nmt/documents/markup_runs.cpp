@@ -134,14 +134,15 @@ class MarkupRunFinder {
     MarkupRun run{.start = pieces.front().start, .end = pieces.back().end, .escape = escape_};
     run.hasCrLf = source_.substr(run.start, run.end - run.start).find("\r\n") != std::string::npos;
     for (const PairedPiece& piece : pieces) {
-      if (piece.kind == Kind::text)
+      if (piece.kind == Kind::text) {
         appendCollapsing(run, piece.text);
-      else if (piece.kind == Kind::preserved)
+      } else if (piece.kind == Kind::preserved) {
         run.segment.text += piece.text;
-      else if (piece.kind == Kind::kept)
+      } else if (piece.kind == Kind::kept) {
         run.segment.keep(run.markup.size(), trimmed(withSpacesCollapsed(piece.text)));
-      else
+      } else {
         run.segment.add(piece.markKind(), run.markup.size());
+      }
       if (!piece.isText())
         run.markup.push_back({piece.start, piece.end, piece.kind == Kind::loose});
     }

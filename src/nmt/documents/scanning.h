@@ -48,10 +48,11 @@ inline bool isNamedIn(std::string_view names, std::string_view name) {
 inline std::string withSpacesCollapsed(std::string_view text) {
   std::string result;
   for (const char c : text) {
-    if (kMarkupSpaces.find(c) == std::string_view::npos)
+    if (kMarkupSpaces.find(c) == std::string_view::npos) {
       result += c;
-    else if (!result.ends_with(' '))
+    } else if (!result.ends_with(' ')) {
       result += ' ';
+    }
   }
   return result;
 }

@@ -9,7 +9,7 @@
 namespace weft::nmt {
 namespace {
 
-/// As Word and Pandoc name them.
+/// The styles for code, as Word and Pandoc name them.
 constexpr std::string_view kWordCodeStyles = "HTMLCode HTMLPreformatted SourceCode VerbatimChar";
 
 bool hasWordCodeStyle(const XmlNode* properties, std::string_view kind) {
@@ -45,14 +45,15 @@ class WordItemLister {
     for (const XmlNode& node : parent.children) {
       const std::string_view name = node.localName();
       if (node.isText() || name == "proofErr" || node.start < start) continue;
-      if (name == "r" && node.prefix() == parent.prefix())
+      if (name == "r" && node.prefix() == parent.prefix()) {
         addRun(node, parent);
-      else if (const XmlNode* content = contentOf(node))
+      } else if (const XmlNode* content = contentOf(node)) {
         addContainer(node, *content);
-      else
+      } else {
         items.push_back({.kind = wordMarkKindOf(node),
                          .range = {node.start, node.end},
                          .role = wordRoleOf(node)});
+      }
     }
   }
 
@@ -75,10 +76,11 @@ class WordItemLister {
     const size_t first = items.size();
     items.push_back({Mark::Kind::open, {node.start, wordBodyStartOf(content)}});
     addContent(content);
-    if (items.size() == first + 1)
+    if (items.size() == first + 1) {
       items.back() = {Mark::Kind::point, {node.start, node.end}};
-    else
+    } else {
       items.push_back({Mark::Kind::close, {content.contentEnd, node.end}});
+    }
   }
 
   size_t formatOf(const XmlNode* properties) {
@@ -108,12 +110,12 @@ class WordItemLister {
       if (isNamedIn("t instrText", name)) item.text = node.plainText();
       // Word shows these as spaces.
       std::ranges::replace_if(item.text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-      if (name == "noBreakHyphen")
+      if (name == "noBreakHyphen") {
         item.text = "\u2011";
-      else if (name != "t")
+      } else if (name != "t") {
         item.kind = wordMarkKindOf(node);
-      else if (isCode ||
-               std::ranges::count(node.children, XmlNode::Kind::entity, &XmlNode::kind) > 0)
+      } else if (isCode ||
+                 std::ranges::count(node.children, XmlNode::Kind::entity, &XmlNode::kind) > 0)
         item.kind = Mark::Kind::kept;
     }
   }

@@ -38,17 +38,18 @@ class WordSegmenter {
     own_.model = usualItem(own_.first);
     bases_ = {own_.model};
     for (size_t i = own_.first; i < own_.last; i += items_[i].extent) {
-      if (const auto kind = items_[i].kind)
+      if (const auto kind = items_[i].kind) {
         addMark(*kind, i);
-      else
+      } else {
         addText(i);
+      }
     }
     closeFormat();
     return std::move(segment_);
   }
 
  private:
-  /// One with the formatting that most text has, from `start` to the end of its pair. Text in
+  /// An item with the formatting that most text has, from `start` to the end of its pair. Text in
   /// further pairs counts only if there is no other.
   size_t usualItem(size_t start) const {
     std::map<size_t, size_t> sizes;
@@ -156,10 +157,11 @@ class WordParagraphWriter {
 
   void addMark(Mark::Kind kind, const WordMarkup& markup) {
     if (kind != Mark::Kind::open && kind != Mark::Kind::close) return addSingle(markup);
-    if (kind == Mark::Kind::open)
+    if (kind == Mark::Kind::open) {
       models_.push_back(markup.model);
-    else
+    } else {
       models_.pop_back();
+    }
     if (markup.items == 0) return;
     addItems(markup.firstItem, markup.items);
     depth_ = kind == Mark::Kind::open ? depth_ + 1 : depth_ - 1;

@@ -93,7 +93,7 @@ class HtmlReader {
 
   /// The tag that Gumbo points to. It counts an ignored `</>` as a part of what follows.
   std::optional<MarkupPiece> tagOf(const GumboStringPiece& piece) const {
-    if (piece.length == 0) return {};
+    if (piece.length == 0) return std::nullopt;
     return htmlPiecesOf(source_.substr(0, endOf(piece)), startOf(piece)).back();
   }
 
@@ -138,10 +138,11 @@ class HtmlReader {
 
   void addChildren(const GumboElement& element, const Scope& scope) {
     for (const GumboNode* child : gumboItems<GumboNode>(element.children)) {
-      if (isGumboElement(*child))
+      if (isGumboElement(*child)) {
         addElement(*child, scope);
-      else if (scope.translates && child->v.text.original_text.length > 0)
+      } else if (scope.translates && child->v.text.original_text.length > 0) {
         addText(*child, scope);
+      }
     }
   }
 

@@ -50,7 +50,7 @@ MarkupPiece::Kind htmlTagKind(std::string_view name) {
 std::optional<MarkupPiece> htmlTagAt(std::string_view source, size_t at) {
   using enum MarkupPiece::Kind;
   const std::string_view rest = source.substr(at);
-  if (rest.size() < 2 || rest[0] != '<') return {};
+  if (rest.size() < 2 || rest[0] != '<') return std::nullopt;
   const auto until = [&](size_t end, std::string_view closer, MarkupPiece::Kind kind) {
     if (end == std::string_view::npos) return MarkupPiece{boundary, at, source.size()};
     return MarkupPiece{kind, at, at + end + closer.size()};
@@ -59,7 +59,7 @@ std::optional<MarkupPiece> htmlTagAt(std::string_view source, size_t at) {
   const size_t nameStart = rest[1] == '/' ? 2 : 1;
   const std::string initial = lowerCase(std::string(rest.substr(nameStart, 1)));
   if (initial < "a" || initial > "z") {
-    if (rest[1] != '/' && rest[1] != '!' && rest[1] != '?') return {};
+    if (rest[1] != '/' && rest[1] != '!' && rest[1] != '?') return std::nullopt;
     return until(rest.find('>'), ">", loose);
   }
   const size_t nameEnd = rest.find_first_of(" \t\n\r\f/>", nameStart);

@@ -72,7 +72,8 @@ void* HtmlTree::allocate(size_t size) {
 
 void HtmlTree::checkLatestNode() {
   if (latest_ == nullptr) return;
-  // The block may be a string or an array of pointers, but neither can start with these numbers.
+  // A block of a node's size may also be a string or an array of pointers. Neither of those can
+  // start with an element's type.
   uint32_t type = 0;
   std::memcpy(&type, latest_, sizeof type);
   if (type != GUMBO_NODE_ELEMENT && type != GUMBO_NODE_TEMPLATE) return;

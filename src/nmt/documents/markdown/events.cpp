@@ -61,11 +61,11 @@ struct Md4cListener {
 
   std::string_view source;
   const std::function<void(const MarkdownLeaf&)>& visit;
-  std::vector<MarkdownEvent> events = {};
+  std::vector<MarkdownEvent> events;
   size_t work = 0;
   size_t depth = 0;
   size_t deepest = 0;
-  std::exception_ptr failure = {};
+  std::exception_ptr failure;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ struct MarkdownEvent {
   MD_SPANTYPE span = MD_SPAN_EM;
   MD_TEXTTYPE type = MD_TEXT_NORMAL;
   /// A view into the source. Spans and line breaks have none: md4c does not say where they are.
-  std::string_view text = {};
+  std::string_view text;
 };
 
 /// The contents of a paragraph, a heading, a cell or a block of HTML.

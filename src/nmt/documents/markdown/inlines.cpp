@@ -97,7 +97,8 @@ class MarkdownWalk {
     return at_ + (span == MD_SPAN_STRONG || span == MD_SPAN_IMG ? 2 : 1);
   }
 
-  /// Keeps a span that holds no other, up to `end`.
+  /// Adds code or an autolink, up to `end`, as one kept piece. `delimiter` is the length of each
+  /// end.
   void keepSpan(size_t end, size_t delimiter) {
     while (next_ + 1 < events_.size() && events_[next_].kind != MarkdownEvent::Kind::leave) ++next_;
     Inline& piece = add(Inline::Kind::kept, end);
@@ -174,7 +175,7 @@ class MarkdownWalk {
       pieces.back() = {Inline::Kind::point, pieces.back().source};
   }
 
-  /// One that spans lines comes line by line, with line breaks between.
+  /// A tag that spans lines comes line by line, with line breaks between.
   void readTag(size_t end) {
     while (next_ + 2 < events_.size() && events_[next_ + 1].type == MD_TEXT_HTML &&
            events_[next_ + 1].text.empty()) {

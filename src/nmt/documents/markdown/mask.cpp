@@ -77,7 +77,8 @@ size_t templateTagLength(std::string_view text) {
   return end == std::string_view::npos ? 0 : skipAny(text, end, "}");
 }
 
-/// Of what md4c must not look into. It never takes in the end of code, a link, a tag or a cell.
+/// Of the footnote marker, formula or template's tag at `at`, which md4c must not look into. It is
+/// 0 for one that would take in the end of code, a link, a tag or a cell.
 size_t opaqueLength(std::string_view line, size_t at) {
   const std::string_view text = line.substr(at, kLongestVerbatim);
   const auto before = static_cast<unsigned char>(byteAt(line, at - 1));

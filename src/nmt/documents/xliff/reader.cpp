@@ -111,10 +111,11 @@ class XliffReader {
       file_.setAttribute(unit, "subState", "weft:" + std::string(kXliffReviewState));
     }
     preservesSpace = source->preservesSpace(preservesSpace);
-    if (target == nullptr)
+    if (target == nullptr) {
       addTarget(*source, preservesSpace);
-    else
+    } else {
       fillTarget(*target, *source, preservesSpace);
+    }
   }
 
   void addTarget(const XmlNode& source, bool preservesSpace) {

@@ -65,10 +65,11 @@ class XmlReader {
     Pieces pieces;
     for (const XmlNode& node : element.children) {
       if (isMixed && scope.translates) {
-        if (&element == &file_.top && node.kind == XmlNode::Kind::text)
+        if (&element == &file_.top && node.kind == XmlNode::Kind::text) {
           addLines(node, pieces);
-        else
+        } else {
           addInline(node, scope, pieces);
+        }
       } else if (node.kind == XmlNode::Kind::element) {
         addBlock(node, scopeOf(node, scope));
       }

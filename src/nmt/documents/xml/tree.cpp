@@ -50,10 +50,11 @@ class XmlTreeBuilder {
     std::string input(afterByteOrderMarks(source_));
     const size_t skipped = source_.size() - input.size();
     const std::string wrapper = hasXmlProlog(input) ? "" : "<fragment>";
-    if (wrapper.empty())
+    if (wrapper.empty()) {
       open_.push_back({Kind::element});
-    else
+    } else {
       input = wrapper + input + "</fragment>";
+    }
     shift_ = skipped - wrapper.size();
     if (XML_Parse(parser_.get(), input.data(), input.size(), XML_TRUE) != XML_STATUS_OK) fail();
     return std::move(open_.front());
