@@ -52,7 +52,9 @@ void checkGenerated(const DocumentGrammar& grammar) {
   };
   for (int i = 0; i < 300; ++i) {
     const std::string source = generatedDocument(grammar, random);
-    ASSERT_EQ(rewritten(grammar.read, source, unchanged), source);
+    const std::string same = rewritten(grammar.read, source, unchanged);
+    // A catalogue is filled, and stays as it is from then on.
+    ASSERT_EQ(same, grammar.read == nmt::readPo ? rewritten(grammar.read, same, hostile) : source);
     const std::string output = rewritten(grammar.read, source, hostile);
     const Outlines wanted =
         grammar.read == nmt::readPo ? Outlines{} : markKindsIn(grammar.read, source);

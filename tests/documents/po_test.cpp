@@ -49,7 +49,7 @@ TEST(Po, ATemplateGetsItsLanguageAndItsPlurals) {
   EXPECT_EQ(into("zh-Hant"),
             poTemplate("zh_TW", "UTF-8", "1; plural=0") + entry + "msgstr[0] \"CATS\"\n");
   EXPECT_TRUE(mentions(into("sr-Latn"), {"sr@latin", "nplurals=3", "msgstr[2] \"CATS\""}));
-  EXPECT_EQ(rewritten(readPo, source, unchanged), source);
+  EXPECT_TRUE(mentions(rewritten(readPo, source, unchanged), {entry + "msgstr[0] \"cat\""}));
 }
 
 TEST(Po, PluralsFollowTheHeaderAndKeepTheFormsTheyHave) {

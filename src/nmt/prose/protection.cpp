@@ -28,8 +28,8 @@ constexpr const char* kVerbatim = R"re((?x)
   | (?<![NAME@\#&\\]) (?:
       (?i:[a-z][a-z0-9+]{1,20}+://|www\.|mailto:|doi:10\.) REST
     | [NAME.+-]{1,64}+ @ [NAME-]{1,63}+ (?:\.[NAME-]{1,63}+){1,8}+
-    | @ [NAME]++ (?:[.@/-][NAME]++)*+ | \# (?![0-9]++(?![NAME])) [NAME]++
-    | (?:[A-Za-z]:|\\\\[NAME.-]{1,63}+|[NAME.]{1,63}+(?=\\[^nrt])) \\ (?:[^\\\s]{1,200}+(?:\ [A-Z(][^\\\s]{0,60}+){0,3}+\\)*+ (?:REST)?
+    | @ [NAME]++ (?:[.@/-][NAME]++){0,30}+ | \# (?![0-9]++(?![NAME])) [NAME]++
+    | (?:[A-Za-z]:|\\\\[NAME.-]{1,63}+|[NAME.]{1,63}+(?=\\[^nrt])) \\ (?:[^\\\s]{1,200}+(?:\ [A-Z(][^\\\s]{0,60}+){0,3}+\\){0,100}+ (?:REST)?
     | (?<![/)\]>]) (?:~|\.\.?)? / (?=\.?[NAME]) REST
     | (?:[NAME.-]{1,63}+/){0,20} (?:[NAME][NAME-]{0,62}+\.){1,8}
       (?: (?<=[NAME][NAME]\.)[a-z]{2} | com|org|net|edu|gov|info|app|dev|xyz|txt|pdf|docx?|xlsx?|pptx?|csv|tsv|json|xml|ya?ml|toml
@@ -43,14 +43,16 @@ constexpr const char* kVerbatim = R"re((?x)
   | \\[nrt]
 )re";
 
+// Punctuation counts only inside an address. Chinese or Thai may follow one with no space, so it
+// counts only after a separator.
+constexpr const char* kRestOfAddress = R"re((?:
+    [.,;:!?'*]{0,8}+ (?: [NAME\#$%&+/=@\\^|~\p{Arabic}\p{Hebrew}\p{Devanagari}-]++ | [(\[{] [^\s()\[\]{}]{0,200}+ [)\]}] )
+  | (?<=[/=\#]) [\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]++
+){1,2000}+)re";
+
 const Regex& verbatimPattern() {
-  // Chinese or Thai may follow an address with no space, so it counts only after a separator.
-  static const Regex pattern(replaced(
-      replaced(
-          kVerbatim, "REST",
-          R"re((?:[/=\#][\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]++|[NAME!\#-'*-;=?@\\^|~\p{Arabic}\p{Hebrew}\p{Devanagari}])re"
-          R"re(|[(\[{][^\s()\[\]{}]{0,200}+[)\]}])+(?<![.,;:!?'*]))re"),
-      "NAME", R"(\p{Latin}\p{Cyrillic}\p{Greek}\p{Mn}0-9_)"));
+  static const Regex pattern(replaced(replaced(kVerbatim, "REST", kRestOfAddress), "NAME",
+                                      R"(\p{Latin}\p{Cyrillic}\p{Greek}\p{Mn}0-9_)"));
   return pattern;
 }
 

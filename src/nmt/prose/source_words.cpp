@@ -14,6 +14,9 @@ namespace {
 using Role = SourceWord::Role;
 using SourceWords = std::vector<SourceWord>;
 
+/// In bytes. A longer word is carried over unread.
+constexpr size_t kLongestReading = 1024;
+
 size_t endOfToken(std::string_view text, size_t at) {
   while (at < text.size() && !isWhiteSpace(characterAt(text, at))) nextCharacter(text, at);
   return at;
@@ -28,7 +31,7 @@ SourceWords scannedWords(const Slice& sentence, const Alphabet& alphabet) {
   const auto add = [&](size_t end, Role role) {
     next.span = {std::exchange(at, end), end};
     next.role = role;
-    next.reading = alphabet.readingOf(next.span.of(text));
+    if (next.span.size() <= kLongestReading) next.reading = alphabet.readingOf(next.span.of(text));
     words.push_back(std::exchange(next, {}));
   };
   const auto scanUpTo = [&](size_t end) {

@@ -33,15 +33,9 @@ class PoDocument : public LinedDocument {
     const auto header = std::ranges::find_if(entries, &PoEntry::isHeader);
     if (header != entries.end() && !header->plural)
       updateHeader(header->translations[0], options.targetLanguage, pluralsAmong(entries));
-    unfilled_ = options.targetLanguage.empty() ? source() : LinedDocument::write({});
     for (const PoEntry& entry : entries) {
       if (isFilled(entry.id)) fill(entry);
     }
-  }
-
-  /// `OK` may well be the translation of `OK`, but a model that changes nothing has made none.
-  std::string write(const std::vector<Segment>& translations) const override {
-    return translations == segments ? unfilled_ : LinedDocument::write(translations);
   }
 
  private:
@@ -105,7 +99,6 @@ class PoDocument : public LinedDocument {
 
   /// 0 if no header says.
   size_t forms_ = 0;
-  std::string unfilled_;
 };
 
 }  // namespace
