@@ -92,7 +92,7 @@ class DocumentBuilder {
     throwError("it is not JSON: {}", excerpt(what.substr(what.find(' ') + 1), 200));
   }
 
-  Document finish() {
+  TokenizerFile finish() {
     if (!tree_->is_object()) throwError("it is not a JSON object");
     document_.tree = tree_;
     document_.tokenCount = document_.tokens.size();
@@ -174,7 +174,7 @@ class DocumentBuilder {
   }
 
   Layout layout_;
-  Document document_;
+  TokenizerFile document_;
   std::vector<uint32_t> ids_;
   std::shared_ptr<Json> tree_ = std::make_shared<Json>();
   std::vector<Json*> open_;
@@ -202,7 +202,7 @@ void MergeList::addLine(std::string_view line) {
   addHalf(line.substr(space + 1));
 }
 
-Document parseDocument(std::string_view text, Layout layout) {
+TokenizerFile parseDocument(std::string_view text, Layout layout) {
   DocumentBuilder builder(layout);
   nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &builder);
   return builder.finish();

@@ -34,7 +34,7 @@ class MergeList {
 };
 
 /// A tokenizer's file. The model's long lists never become a tree, which would be slow and large.
-struct Document {
+struct TokenizerFile {
   /// Everything but the items of those lists.
   std::shared_ptr<const nlohmann::json> tree;
   /// By id, and empty for a gap.
@@ -51,6 +51,6 @@ struct Document {
 enum class Layout { tokenizer, vocabulary };
 
 /// Parses `tokenizer.json` or `vocab.json`. Its errors do not name the file.
-Document parseDocument(std::string_view text, Layout layout);
+TokenizerFile parseDocument(std::string_view text, Layout layout);
 
 }  // namespace weft::nmt::json_tokens

@@ -24,7 +24,7 @@ auto namingTokenizerFile(const std::string& file, const Action& action) {
   }
 }
 
-Document readTokenizerFile(const std::string& file, Layout layout) {
+TokenizerFile readTokenizerFile(const std::string& file, Layout layout) {
   if (isRegularFile(file) && std::filesystem::file_size(file) > kMostFileBytes)
     throwError("{}: larger than {} MiB", file, kMostFileBytes >> 20);
   const std::string text = readBytes(file, kMostFileBytes);
@@ -32,7 +32,7 @@ Document readTokenizerFile(const std::string& file, Layout layout) {
 }
 
 /// Old files name no type, but their settings tell it.
-std::string_view subwordModelType(const Document& document) {
+std::string_view subwordModelType(const TokenizerFile& document) {
   const Setting model = document["model"];
   if (model["vocab"].isNull()) model["vocab"].refuse("is missing");
   if (!model["type"].isNull()) return model["type"].text();
@@ -42,7 +42,7 @@ std::string_view subwordModelType(const Document& document) {
 }
 
 /// `tokenizers` ignores the ids that the file gives: a token that the model lacks gets the next.
-std::vector<AddedToken> readAddedTokens(const Document& document, TokenTable& table) {
+std::vector<AddedToken> readAddedTokens(const TokenizerFile& document, TokenTable& table) {
   std::vector<AddedToken> tokens;
   std::unordered_map<std::string_view, size_t> places;
   Word next = document.tokenCount;
@@ -69,7 +69,7 @@ std::vector<AddedToken> readAddedTokens(const Document& document, TokenTable& ta
 }  // namespace json_tokens
 
 struct JsonTokenizer::Pipeline {
-  Pipeline(std::string name, json_tokens::Document document,
+  Pipeline(std::string name, json_tokens::TokenizerFile document,
            const std::function<bool(const std::string&)>& isReserved)
       : file(std::move(name)), table(std::move(document.tokens), isReserved) {
     using namespace json_tokens;
@@ -161,7 +161,7 @@ struct JsonTokenizer::Pipeline {
 JsonTokenizer::JsonTokenizer(const std::string& file,
                              const std::function<bool(const std::string&)>& isReserved) {
   using namespace json_tokens;
-  Document document = readTokenizerFile(file, Layout::tokenizer);
+  TokenizerFile document = readTokenizerFile(file, Layout::tokenizer);
   pipeline_ = namingTokenizerFile(
       file, [&] { return std::make_shared<Pipeline>(file, std::move(document), isReserved); });
 }
@@ -172,7 +172,7 @@ JsonTokenizer JsonTokenizer::fromMerges(const std::string& vocabulary, const std
   constexpr std::string_view kSettings = R"({"model": {"type": "BPE", "vocab": {}},
       "pre_tokenizer": {"type": "ByteLevel", "add_prefix_space": false},
       "decoder": {"type": "ByteLevel"}})";
-  Document document = readTokenizerFile(vocabulary, Layout::vocabulary);
+  TokenizerFile document = readTokenizerFile(vocabulary, Layout::vocabulary);
   document.tree = parseDocument(kSettings, Layout::tokenizer).tree;
   const std::string lines = readText(merges, kMostFileBytes);
   namingTokenizerFile(merges, [&] {
