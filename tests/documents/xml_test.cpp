@@ -82,6 +82,8 @@ TEST(Xml, TheDeclaredEncodingIsReadAndWritten) {
             prolog + "<a>\xFC&#8364;</a>");
   EXPECT_EQ(xmlInCapitals("\xFF\xFEx\0\xE9\0"s), "\xFF\xFEX\0\xE9\0"s);
   EXPECT_EQ(outlines(readXml, "\xFF\xFE\0\0x\0\0\0"s), Outlines{"x"});
+  EXPECT_EQ(xmlInCapitals("<\0?\0p\0?\0>\0x\0"s), "<\0?\0p\0?\0>\0X\0"s);
+  EXPECT_ERROR(readXml("<\0a\0/\0>\0"s, {"file"}), "file:1: ", "save it as UTF-8");
   EXPECT_EQ(xmlInCapitals("\uFEFF<a>b</a>"), "\uFEFF<a>B</a>");
 }
 

@@ -19,8 +19,9 @@ std::string actualEncodingOf(std::string_view bytes, const std::string& declared
   if (const char* marked =
           ucnv_detectUnicodeSignature(start.data(), start.size(), nullptr, &status))
     return lowerCase(marked);
-  if (bytes.starts_with("<\0"sv)) return "utf-16le";
-  if (bytes.starts_with("\0<"sv)) return "utf-16be";
+  // XML lets its declaration stand in for the mark.
+  if (bytes.starts_with("<\0?\0"sv)) return "utf-16le";
+  if (bytes.starts_with("\0<\0?"sv)) return "utf-16be";
   // A declaration of UTF-16 that could be read as ASCII is wrong, as .NET often writes it.
   return declared.empty() || declared.starts_with("utf") ? "utf-8" : declared;
 }
@@ -47,8 +48,10 @@ std::string decodedFile(std::string_view bytes, const std::string& encoding,
   UErrorCode status = U_ZERO_ERROR;
   ucnv_toUnicode(converter.getAlias(), &end, end + wide.size(), &next, next + bytes.size(), nullptr,
                  true, &status);
-  if (U_FAILURE(status))
-    rejectDocument(name, 1 + std::count(wide.data(), end, u'\n'),
+  // UTF-16 without a byte-order mark can pass for another encoding, but for its zeros.
+  char16_t* const zero = std::find(wide.data(), end, u'\0');
+  if (U_FAILURE(status) || zero != end)
+    rejectDocument(name, 1 + std::count(wide.data(), zero, u'\n'),
                    "this is not {}; declare the file's encoding, or save it as UTF-8", encoding);
   std::string text;
   icu::UnicodeString(false, wide.data(), end - wide.data()).toUTF8String(text);
