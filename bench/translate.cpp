@@ -1,11 +1,13 @@
 // weft's side of the translation workloads. For each number on the input it translates that many
 // lines of --input into --output, all at once or one after the other, and prints the time as JSON.
+// A format after the number holds for those lines.
 // Usage: bench_translate file|line OPTIONS-OF-WEFT-TRANSLATE
 #include <weft/nmt.h>
 
 #include <chrono>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 
 int main(int argc, char** argv) try {
   using namespace weft::nmt;
@@ -13,8 +15,14 @@ int main(int argc, char** argv) try {
   if (argc < 2) weft::throwError("usage: bench_translate file|line OPTIONS");
   const bool isByLine = std::string(argv[1]) == "line";
   const Options options = Options::fromArguments(Command::translate, {argv + 2, argv + argc});
-  Translator translator(options);
-  for (size_t count = 0; std::cin >> count;) {
+  const Translator loaded(options);
+  for (std::string request; std::getline(std::cin, request);) {
+    size_t count = 0;
+    std::string format;
+    std::istringstream(request) >> count >> format;
+    Options changes(Command::translate);
+    if (!format.empty()) changes.set("format", format);
+    Translator translator = loaded.with(changes);
     std::vector<std::string> lines(count);
     std::ifstream input(options.getList<std::string>("input").at(0));
     for (std::string& line : lines) std::getline(input, line);

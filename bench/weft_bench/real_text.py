@@ -13,7 +13,6 @@ from xml.etree import ElementTree
 from sacrebleu import corpus_bleu, corpus_chrf
 
 from .harness import Process, Row, Settings, Side
-from .lines import race_lines
 from .published import download
 
 RAW = "weft, --format raw"
@@ -195,17 +194,23 @@ def _cost(name: str, translate: Translator, text: Path, lines: int) -> list[Row]
     rows = []
     for mode, beam, count in ("file", 4, lines), ("line", 1, lines // 2):
         start = [settings.program("bench_translate"), mode, *translate.flags(), "-b", beam]
-        outputs = {form: settings.folder("text") / f"{form}.txt" for form in ("text", "raw")}
-        sides = {
-            side: Process([*start, "-i", text, "-o", outputs[form], "--format", form])
-            for side, form in (("weft", "text"), (RAW, "raw"))
-        }
-        # The difference is small, and so needs many short rounds.
-        own, raw = race_lines(sides, 2, count, 15 * settings.rounds)
-        pairs = zip(_lines(outputs["text"]), _lines(outputs["raw"]), strict=True)
-        if sum(a == b for a, b in pairs) < 0.9 * count:
+        output = settings.folder("text") / "cost.txt"
+        # The difference is less than that between two processes, or between two seconds of one. So
+        # one process does both sides, in many short pairs of rounds.
+        process = Process([*start, "-i", text, "-o", output])
+        outputs = []
+        for form in "text", "raw":
+            process.ask(f"{count} {form}")
+            outputs.append(_lines(output))
+        if sum(own == raw for own, raw in zip(*outputs, strict=True)) < 0.9 * count:
             raise SystemExit(f"{name}: the text layer changes many plain sentences")
-        rows.append(Row(f"{name} {mode}, plain sentences", "ms", own, raw))
+        pairs = [
+            {form: 1000 * process.ask(f"{count} {form}")["seconds"] for form in order}
+            for order in [("text", "raw"), ("raw", "text")] * 25 * settings.rounds
+        ]
+        process.finish()
+        middle = sorted(pairs, key=lambda pair: pair["text"] / pair["raw"])[len(pairs) // 2]
+        rows.append(_row(f"{name} {mode}, plain sentences", "ms", middle["text"], middle["raw"]))
     return rows
 
 

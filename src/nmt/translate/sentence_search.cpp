@@ -70,11 +70,15 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
     return words;
   }
 
-  std::string textOf(const Hypothesis& hypothesis) const {
-    std::string text = system_.target.decode(
-        hypothesis.words, system_.source.hasSegmenter() && system_.source.isCut(input_));
-    std::ranges::replace(text, '\n', ' ');  // a byte piece must not add a line
-    return text;
+  /// Most sentences need the text of one hypothesis, but several times.
+  std::string textOf(const Hypothesis& hypothesis) {
+    if (hypothesis.words != decodedWords_) {
+      decodedWords_ = hypothesis.words;
+      decoded_ = system_.target.decode(
+          decodedWords_, system_.source.hasSegmenter() && system_.source.isCut(input_));
+      std::ranges::replace(decoded_, '\n', ' ');  // a byte piece must not add a line
+    }
+    return decoded_;
   }
 
   bool hasReachedMaxLength(const Hypothesis& hypothesis) const {
@@ -98,7 +102,7 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
     const std::string text = textOf(rest[0]);
     if (!showsTranslations_ && mends(rest[0], text)) return search();
 
-    const auto [best, missingTerms] = bestOf(rest, text);
+    const auto [best, missingTerms] = bestOf(rest);
     // A model that cannot copy has made a worse sentence of the terms, so the first results stay.
     if (showsTranslations_ && (best == rest.size() || missingTerms > 0 || !isSound(rest[best])))
       return finish();
@@ -127,11 +131,10 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
 
   /// The first hypothesis with all stand-ins and the most terms, if any, and the terms that it
   /// lacks.
-  std::pair<size_t, size_t> bestOf(std::span<const Hypothesis> beam,
-                                   const std::string& textOfFirst) const {
+  std::pair<size_t, size_t> bestOf(std::span<const Hypothesis> beam) {
     std::pair<size_t, size_t> best{beam.size(), SIZE_MAX};
     for (size_t i = 0; i < beam.size() && best.second > 0; ++i) {
-      const std::string text = i == 0 ? textOfFirst : textOf(beam[i]);
+      const std::string text = textOf(beam[i]);
       const size_t missing = countMissingTerms(*masked_, text);
       if (missing < best.second && masked_->lostStandIns(text).empty() &&
           (i == 0 || isSound(beam[i])))
@@ -226,8 +229,8 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
 
   /// Empty for a raw line.
   std::optional<MaskedSentence> masked_;
-  std::string input_, prefix_;
-  Sentence source_;
+  std::string input_, prefix_, decoded_;
+  Sentence source_, decodedWords_;
   Ptr<const SearchOptions> options_;
   bool allowsBlankStart_ = true;
   bool keepsAmounts_ = false;
