@@ -7,6 +7,7 @@ namespace {
 
 TEST_F(Prose, LayoutComesOutAsItWentIn) {
   EXPECT_EQ(translated("  One.  Two!\n\n- three\tfour \r\n"), "  Bar.  Gjb!\n\n- guerr\tsbhe \r\n");
+  EXPECT_EQ(translated("--all     show all"), "--all     fubj nyy");
   for (const char* line :
        {"", " ", "42", "00:01 --> 00:03", "-", "\u200B", "田中", "https://a.org/b 🎉", "{0}: %s"}) {
     EXPECT_EQ(translated(line), line);
@@ -49,6 +50,45 @@ TEST_F(Prose, WhatIsKeptAndTagsMoveWithTheirWords) {
             "<p>Bar <a href=x>gjb. Guerr</a> sbhe</p>");
 }
 
+TEST_F(Prose, ATagInsideANumberOrAFormulaStaysInPlace) {
+  use(reversing);
+  for (const std::string kind :
+       {"10<sup>6</sup>", "10<sup>-3</sup>", "$19<sup>99</sup>", "19.<sup>99</sup>",
+        "m<sup>2</sup>", "H<sub>2</sub>O", "V<sub>max</sub>", "<s>$20</s><b>$15</b>",
+        "5<a><sup>12</sup></a>"}) {
+    EXPECT_EQ(translated("one " + kind + " two"), "gjb " + kind + " bar");
+    EXPECT_EQ(document("html", "one " + kind + " two"), "gjb " + kind + " bar");
+  }
+  use(rotating);
+  EXPECT_EQ(document("html", "<b>about 10</b><sup>6</sup> cells"),
+            "<b>nobhg 10</b><sup>6</sup> pryyf");
+  EXPECT_EQ(document("html", "<u>S</u>ave it"), "<u>Fnir</u> vg");
+}
+
+TEST_F(Prose, AFootnoteStaysWithItsWordAndEndsItsSentence) {
+  use(reversing);
+  EXPECT_EQ(document("html", "old shoes<sup>1</sup> here"), "urer fubrf<sup>1</sup> byq");
+  EXPECT_EQ(translated("Old shoes¹ here.² We ran"), "urer.² fubrf¹ Byq ena Jr");
+  for (const std::string note : {"<sup><a>1</a></sup>", "<sup>[1]</sup>", "[1][2]"}) {
+    EXPECT_EQ(document("html", "It fell." + note + " We ran."), "sryy. Vg" + note + " ena. Jr")
+        << note;
+  }
+}
+
+TEST_F(Prose, WhatIsKeptMayHoldTags) {
+  use(reversing, {"--protect", "Acme Cloud"}, {{"house", "Haus"}});
+  for (const std::string kind :
+       {"{{<b>first</b>_name}}", "https://a.com/<wbr>house/<b>docs</b>", "<b>Acme</b> Cloud"})
+    EXPECT_EQ(document("html", "one " + kind + " two"), "gjb " + kind + " bar");
+}
+
+TEST_F(Prose, TheTextsOfAnIcuMessageAreTranslated) {
+  EXPECT_EQ(translated("{n, plural, offset:1 =0 {None} one {# file of {x}} other {Got # files}}"),
+            "{n, plural, offset:1 =0 {Abar} one {# svyr bs {x}} other {Tbg # svyrf}}");
+  EXPECT_EQ(document("xml", "<s>{N, select, a {now} other {<x/> ago}}</s>"),
+            "<s>{N, select, a {abj} other {<x/> ntb}}</s>");
+}
+
 TEST_F(Prose, AModelThatLosesOrRepeatsAStandInGetsTheSentenceWithoutIt) {
   for (const char* instead : {"", "X1 X1"}) {
     use([&](const std::string& source) { return rotating(nmt::replaced(source, "X1", instead)); });
@@ -62,6 +102,9 @@ TEST_F(Prose, CapitalsAreTranslatedInOrdinaryCase) {
   const nmt::Translation shout = whole("DO NOT OPEN a.com");
   EXPECT_EQ(request->system.source.decode(shout.source), "Do not open X1");
   EXPECT_EQ(shout.text, "QB ABG BCRA a.com");
+  EXPECT_EQ(request->system.source.decode(whole("NEVER DROP YOUR iPhone").source),
+            "Never drop your iPhone");
+  EXPECT_EQ(translated("PowerPoint PDF"), "CbjreCbvag CQS");
 }
 
 TEST_F(Prose, AShortSourceHasRoomAndALimitOfTheUsersIsObeyed) {
@@ -90,6 +133,8 @@ TEST_F(Prose, AChangedNumberIsFlagged) {
             (Lines{"a number is missing or changed: 2019", "a number is missing or changed: 3"}));
   EXPECT_EQ(warningsFor("In 1900 it fell.", "es fiel"),
             Lines{"a number is missing or changed: 1900"});
+  EXPECT_EQ(warningsFor("It is 1,200.50.", "es sind 1,200,50"),
+            Lines{"a number is missing or changed: 1,200.50"});
   EXPECT_EQ(warningsFor("3 of 1,500.5 at 5 pm", "drei von 1 500,5 um 17 Uhr"), Lines());
 }
 
@@ -115,8 +160,14 @@ TEST_F(Prose, SpansLinkTheWordsOfBothSides) {
   EXPECT_EQ(result.spansInCharacters(line).back().source, (nmt::Span{16, 21}));
 }
 
-TEST_F(Prose, APrefixMayHoldWhatIsKept) {
+TEST_F(Prose, ATranslationStartsWithItsPrefixAsItIsGiven) {
   EXPECT_EQ(whole("See a.com now", "Lob a.com").text, "Lob a.com abj");
+  EXPECT_EQ(whole("See it now", "Lož it").text, "Lož it abj");
+  EXPECT_EQ(whole("<b>See</b> 🎉 it now", "<b>Lob</b> 🎉 es").text, "<b>Lob</b> 🎉 es abj");
+  EXPECT_EQ(whole("See 🎉 it now", "Lob es").text, "Lob es 🎉 abj");
+  EXPECT_EQ(whole("Go on. See it.  Then\tgo", "Na da. Lob").text, "Na da. Lob vg.  Gura\ttb");
+  use(rotating, {}, {{"dog", "Tier"}, {"cat", "Katze"}});
+  EXPECT_EQ(whole("A dog or cat", "E Hnd").text, "E Hnd be Katze");
 }
 
 TEST_F(Prose, TermsStandWhereTheModelsOwnWordsWould) {

@@ -142,7 +142,15 @@ TEST(Protection, FindsEachKindWholeAndNoMore) {
                        "${x}",
                        "$HOME",
                        "{{ x }}",
-                       "{n, plural, one {# a} other {# b}}",
+                       "%name%",
+                       "<%= user %>",
+                       "[[Main Page]]",
+                       "j.o'brien+x@mail.co.uk",
+                       "main.c",
+                       "photo.JPG",
+                       "localhost:3000",
+                       "foo(a, b)",
+                       ":warning:",
                        "&amp;",
                        "<Enter>",
                        "123e4567-e89b-12d3-a456-426614174000",
@@ -155,6 +163,8 @@ TEST(Protection, FindsEachKindWholeAndNoMore) {
   for (const std::string& kind : kinds) {
     for (const auto& [before, after] : {std::pair("", ""),
                                         {"See ", ", then."},
+                                        {"Set ", "."},
+                                        {"Set ", ": on"},
                                         {"Go (to ", ")."},
                                         {"It is \"", "\"!"},
                                         {"请看", "了解。"}})
@@ -162,10 +172,15 @@ TEST(Protection, FindsEachKindWholeAndNoMore) {
   }
 }
 
+TEST(Protection, FindsWhatOnlyStartsAWord) {
+  EXPECT_EQ(protectedIn("Add *.txt to .env.local (-v)."), (Lines{"*.txt", ".env.local", "-v"}));
+}
+
 TEST(Protection, LeavesProseAlone) {
-  for (const char* line : {"Use and/or, e.g. 3.5 km/h in the U.S., z.B. 1/2 on 12/05/2020.",
-                           "50% of 100%sure, $5 or #1 at 5:30; AT&T said--no.",
-                           "If a < b and c > d, I'm well-off.", "A Ph.D. ended.Then came more."})
+  for (const char* line :
+       {"Use and/or, e.g. 3.5 km/h in the U.S., z.B. 1/2 on 12/05/2020.",
+        "50% of 100%sure, $5 or #1 at 5:30; AT&T said--no.", "If a < b and c > d, I'm well-off.",
+        "A Ph.D. ended.Then came more.", "Your file(s) ...and an e-mail (see [1]) -I'd say."})
     EXPECT_EQ(protectedIn(line), Lines()) << line;
 }
 

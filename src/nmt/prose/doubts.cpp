@@ -33,6 +33,16 @@ struct Number {
   std::string digits;
 };
 
+/// Whether its last separator has become the same as the first, as in 1,200,50 for 1,200.50.
+bool losesDecimalSign(std::string_view given, std::string_view written) {
+  const auto hasBoth = [](std::string_view number) {
+    return number.find('.') != std::string_view::npos && number.find(',') != std::string_view::npos;
+  };
+  return hasBoth(given) &&
+         std::max(std::ranges::count(written, '.'), std::ranges::count(written, ',')) > 1 &&
+         !hasBoth(written);
+}
+
 std::vector<Number> numbersIn(std::string_view text) {
   std::vector<Number> numbers;
   for (size_t at = 0, start = 0, end = SIZE_MAX, skipped = 0; at < text.size();) {
@@ -78,8 +88,9 @@ std::vector<Number> numbersLacking(const std::vector<Number>& numbers,
   };
   std::vector<Number> lacking;
   for (const Number& number : numbers) {
-    if (std::ranges::count(others, number.digits, &Number::digits) == 0 &&
-        !std::ranges::all_of(number.groups, isThere))
+    const auto same = std::ranges::find(others, number.digits, &Number::digits);
+    if (same == others.end() ? !std::ranges::all_of(number.groups, isThere)
+                             : losesDecimalSign(number.text, same->text))
       lacking.push_back(number);
   }
   return lacking;
@@ -89,8 +100,7 @@ std::u32string currenciesIn(std::string_view text) {
   std::u32string signs;
   for (size_t at = 0; at < text.size();) {
     const char32_t c = nextCharacter(text, at);
-    if (c == '$' || (c >= 0x80 && u_charType(static_cast<UChar32>(c)) == U_CURRENCY_SYMBOL))
-      signs += c;
+    if (isCurrencySign(c)) signs += c;
   }
   return signs;
 }

@@ -34,8 +34,9 @@ std::vector<Span> spansOfTokens(const Vocabulary& vocabulary, const Sentence& to
   return spans;
 }
 
-Draft::Draft(const MaskedSentence& masked, std::string output, const Attention* attention)
-    : sentence(masked), text(std::move(output)) {
+Draft::Draft(const MaskedSentence& masked, std::string output, Prefix given,
+             const Attention* attention)
+    : sentence(masked), text(std::move(output)), prefix(given) {
   std::vector<bool> startsToken(text.size());
   for (size_t t = 0; attention && t < attention->targetTokens.size(); ++t) {
     if (const Span token = attention->targetTokens[t]; token.size() > 0)

@@ -46,8 +46,14 @@ struct Draft {
     std::string before, after;
   };
 
+  /// The start that the user has given, and how many bytes of the output stand for it.
+  struct Prefix {
+    std::string_view text;
+    size_t length = 0;
+  };
+
   /// `attention` may be null unless the sentence needs an alignment.
-  Draft(const MaskedSentence& masked, std::string output, const Attention* attention);
+  Draft(const MaskedSentence& masked, std::string output, Prefix given, const Attention* attention);
 
   std::string_view textOf(const Piece& piece) const { return piece.span.of(text); }
   /// The source word that most of a piece translates.
@@ -57,6 +63,7 @@ struct Draft {
 
   const MaskedSentence& sentence;
   std::string text;
+  Prefix prefix;
   std::vector<Piece> pieces;
 
  private:

@@ -21,6 +21,25 @@ bool isPlainWords(std::string_view text) {
   return !text.empty();
 }
 
+struct Casing {
+  size_t capitals = 0;
+  /// A letter of a script without spaces counts as small.
+  bool hasSmall = false;
+  bool hasInnerCapital = false;
+};
+
+Casing casingOf(std::string_view words) {
+  Casing casing;
+  for (size_t at = 0; at < words.size();) {
+    const bool isInner = joinsWord(characterBefore(words, at));
+    const char32_t c = nextCharacter(words, at);
+    casing.capitals += isCapital(c) ? 1 : 0;
+    casing.hasSmall = casing.hasSmall || isLowerCase(c) || (isLetter(c) && isUnspaced(c));
+    casing.hasInnerCapital = casing.hasInnerCapital || (isInner && isCapital(c));
+  }
+  return casing;
+}
+
 /// Whether two words need a space between them, where the source has none right there.
 bool wouldRunTogether(std::string_view before, std::string_view after) {
   return joinsWord(characterBefore(before, before.size())) && joinsWord(characterAt(after, 0));
@@ -44,22 +63,24 @@ MaskedSentence::MaskedSentence(const Slice& sentence, const ProseSetup& setup, b
 void MaskedSentence::useOrdinaryCase() {
   // Two capitals by themselves are more often a code than a word.
   constexpr size_t kFewestCapitals = 3;
+  // A name such as iPhone keeps its case even there, but it stands beside acronyms too.
+  constexpr size_t kFewestBesideName = 12;
   size_t capitals = 0;
+  bool hasName = false;
   for (const SourceWord& word : words_) {
-    for (size_t at = 0; isReadAsProse(word) && at < word.reading.size();) {
-      const char32_t c = nextCharacter(word.reading, at);
-      if (isLowerCase(c) || (isLetter(c) && isUnspaced(c))) return;
-      capitals += isCapital(c) ? 1 : 0;
-    }
+    const Casing casing = isReadAsProse(word) ? casingOf(word.reading) : Casing();
+    if (casing.hasSmall && !casing.hasInnerCapital) return;
+    hasName = hasName || casing.hasSmall;
+    capitals += casing.hasSmall ? 0 : casing.capitals;
   }
-  if (capitals < kFewestCapitals) return;
+  if (capitals < (hasName ? kFewestBesideName : kFewestCapitals)) return;
   const std::string& language = setup_->sourceLanguage;
   std::vector<SourceWord> words = words_;
   bool isFirst = true;
   for (SourceWord& word : words) {
     if (!isReadAsProse(word) || !hasLetter(word.reading)) continue;
-    const bool isCode =
-        word.reading == "I" || word.reading.find_first_of("0123456789") != std::string::npos;
+    const bool isCode = word.reading == "I" || casingOf(word.reading).hasSmall ||
+                        word.reading.find_first_of("0123456789") != std::string::npos;
     if (!isCode) word.reading = inLowerCase(word.reading, language);
     if (std::exchange(isFirst, false)) word.reading = capitalized(word.reading, language);
     if (!setup_->alphabet.canRead(word.reading)) return;
@@ -141,12 +162,17 @@ bool MaskedSentence::isCopiedBy(std::string_view output) const {
 }
 
 std::string MaskedSentence::masked(std::string prefix) const {
+  const auto replaceFirst = [&](Span span, std::string_view by) {
+    const size_t at = prefix.find(span.of(slice_.segment->text));
+    if (at != std::string::npos) prefix.replace(at, span.size(), by);
+  };
   for (const SourceWord& word : words_) {
-    const size_t at =
-        word.form == SourceWord::Form::standIn ? prefix.find(sourceOf(word)) : std::string::npos;
-    if (at != std::string::npos) prefix.replace(at, word.span.size(), word.shown.of(text_));
+    if (word.form != SourceWord::Form::spelt) replaceFirst(word.span, word.shown.of(text_));
   }
-  return prefix;
+  for (const Mark& mark : slice_.marks()) {
+    if (mark.kind != Mark::Kind::kept) replaceFirst({mark.at, mark.end()}, {});
+  }
+  return std::string(trimmed(prefix));
 }
 
 std::vector<size_t> MaskedSentence::lostStandIns(std::string_view output) const {

@@ -32,7 +32,7 @@ class MaskedSentence {
   /// Whether the model has only copied it, so that the source is its own translation.
   bool isCopiedBy(std::string_view output) const;
 
-  /// A given start of its translation, with the same stand-ins.
+  /// A given start of its translation, with the same stand-ins and without its tags.
   std::string masked(std::string prefix) const;
   /// Those that an output lacks or repeats.
   std::vector<size_t> lostStandIns(std::string_view output) const;

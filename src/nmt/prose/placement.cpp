@@ -48,7 +48,13 @@ Element elementsOf(const Draft& draft) {
         open.back().children.push_back({.word = &*word, .span = word->span});
     }
   };
-  for (const Mark& mark : sentence.slice().marks()) {
+  const std::span<const Mark> marks = sentence.slice().marks();
+  std::vector<bool> isInWord(marks.size());
+  for (const SourceWord& own : sentence.words()) {
+    for (const Mark& mark : own.marks) isInWord[&mark - marks.data()] = true;
+  }
+  for (const Mark& mark : marks) {
+    if (isInWord[&mark - marks.data()]) continue;
     addWordsBefore(mark.at);
     if (mark.kind == Mark::Kind::open) {
       open.push_back({.open = &mark, .isPair = true, .span = {mark.at, whole.end}});

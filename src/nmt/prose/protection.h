@@ -23,8 +23,8 @@ class Protection {
   void mark(Segment& segment) const;
 
  private:
-  /// For text that has no marks, at that `offset` in its segment.
-  void markRun(std::string_view text, size_t offset, std::vector<Mark>& marks) const;
+  /// Adds what the patterns match in that part of a text.
+  void find(std::string_view all, Span part, std::vector<Span>& found) const;
 
   std::vector<Regex> patterns_;
   bool isTokenized_;

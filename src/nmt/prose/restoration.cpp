@@ -23,12 +23,21 @@ class Restoration {
 
   Restored run() {
     const std::vector<Insertion> insertions = placeMarks(draft_);
+    const Draft::Prefix& prefix = draft_.prefix;
+    text() = unclaimed_ = prefix.text;
+    hasWritten_ = !prefix.text.empty();
+    wantsSpace_ = hasWritten_ && prefix.length == 0;
+    last_ = characterBefore(prefix.text, prefix.text.size());
     auto next = insertions.begin();
     const auto insertUpTo = [&](size_t place) {
       for (; next != insertions.end() && next->place <= place; ++next) insert(*next);
     };
     for (size_t i = 0; i < draft_.pieces.size(); ++i) {
       const Draft::Piece& piece = draft_.pieces[i];
+      if (piece.span.start < prefix.length) {
+        text() += Span{std::min(prefix.length, piece.span.end), piece.span.end}.of(draft_.text);
+        continue;
+      }
       if (i > 0 && draft_.pieces[i - 1].span.end < piece.span.start)
         space_ = Span{draft_.pieces[i - 1].span.end, piece.span.start}.of(draft_.text);
       insertUpTo(2 * i);
@@ -66,11 +75,13 @@ class Restoration {
     startWriting();
     hasWritten_ = true;
     wantsSpace_ = endsWord_ = false;
+    carriedEnd_ = SIZE_MAX;
   }
 
   /// What is carried over keeps its distance from its neighbours, unless the model has spaced it.
   void startCarried(Span span, bool isWord, bool isInserted) {
     const char32_t before = characterBefore(source_, span.start);
+    if (span.start == carriedEnd_) space_ = {};
     if (space_.empty() && ((isInserted && isWhiteSpace(before)) ||
                            (joinsWord(last_) && !joinsWord(before) && isWord)))
       space_ = " ";
@@ -79,6 +90,7 @@ class Restoration {
     wantsSpace_ = isInserted && isWhiteSpace(after);
     endsWord_ = !joinsWord(after) && isWord;
     last_ = characterBefore(source_, span.end);
+    carriedEnd_ = span.end;
   }
 
   /// Returns where it starts, as the next function does.
@@ -109,8 +121,8 @@ class Restoration {
     }
     startCarried(word.span, word.role != SourceWord::Role::sign, isInserted);
     const size_t start = text().size();
-    writeMark(word.mark ? *word.mark
-                        : Mark{Mark::Kind::kept, word.span.start, word.span.size(), kFoundMark});
+    if (word.marks.empty()) text() += sentence_.sourceOf(word);
+    for (const Mark& mark : word.marks) writeMark(mark);
     return start;
   }
 
@@ -140,7 +152,21 @@ class Restoration {
     if (alignsWords_) align(sentence_.words()[draft_.bestSourceOf(piece)], start, piece.isInWord);
   }
 
+  /// Whether the prefix has it. The user's own word for a term counts too.
+  bool isInPrefix(const Insertion& insertion) {
+    if (draft_.prefix.text.empty()) return false;
+    const SourceWord* word = insertion.word;
+    const std::string_view own = word ? sentence_.sourceOf(*word)
+                                      : source_.substr(insertion.mark->at, insertion.mark->length);
+    const size_t at = unclaimed_.find(own);
+    if (at != std::string::npos) unclaimed_.erase(at, own.size());
+    return at != std::string::npos ||
+           (word && !word->translation.empty() && insertion.place / 2 < draft_.pieces.size() &&
+            draft_.pieces[insertion.place / 2].span.start < draft_.prefix.length);
+  }
+
   void insert(const Insertion& insertion) {
+    if (isInPrefix(insertion)) return;
     if (insertion.word) return align(*insertion.word, writeWord(*insertion.word, true), false);
     const Mark& mark = *insertion.mark;
     if (mark.kind == Mark::Kind::open) return opening_.push_back(&mark);
@@ -165,6 +191,10 @@ class Restoration {
   bool wantsSpace_ = false;
   bool endsWord_ = false;
   char32_t last_ = 0;
+  /// Where it ends in the source, if it was carried over.
+  size_t carriedEnd_ = SIZE_MAX;
+  /// What is left of the prefix to stand for words and tags of the source.
+  std::string unclaimed_;
 };
 
 }  // namespace

@@ -28,7 +28,7 @@ bool isTerminator(char32_t c, char32_t before) {
   return isAmong(c, U"…།។") || u_hasBinaryProperty(static_cast<UChar32>(c), UCHAR_S_TERM) != 0;
 }
 
-/// Past the quotation marks, brackets and tags that close a sentence.
+/// Past the quotation marks, brackets, tags, emoji and footnote signs that close a sentence.
 size_t afterClosers(std::string_view text, size_t at) {
   for (size_t next = at; at < text.size(); at = next) {
     char32_t c = nextCharacter(text, next);
@@ -37,7 +37,7 @@ size_t afterClosers(std::string_view text, size_t at) {
     if (isApart) c = nextCharacter(text, next);
     const char32_t following = characterAt(text, next);
     const bool opens = isLetter(following) || isDigit(following);
-    const bool closes = c == kTagFiller ||
+    const bool closes = c == kTagFiller || c == kSignFiller || isAmong(c, U"⁰¹²³⁴⁵⁶⁷⁸⁹") ||
                         u_charType(static_cast<UChar32>(c)) == U_END_PUNCTUATION ||
                         (isAmong(c, U"”’") && !isApart) || (isAmong(c, U"\"'“‘»«›‹*_") && !opens);
     if (!closes) break;
@@ -189,7 +189,8 @@ size_t endOfSentence(std::string_view outline, const SentenceRules* rules) {
   for (size_t at = 0; at < outline.size();) {
     const size_t start = at;
     const char32_t c = nextCharacter(outline, at);
-    if (isLayout(c)) return start;
+    // Two spaces are often a slip, but more set columns apart.
+    if (isLayout(c) || (c == ' ' && outline.substr(at).starts_with("  "))) return start;
     if (rules && c == kSignFiller && characterAt(outline, at) == ' ') {
       // An emoji often stands for a full stop.
       if ((rules->classesOf(wordAfter(outline, at), false) & Class::starter) != 0) return at;

@@ -11,7 +11,6 @@
 namespace weft::nmt {
 namespace {
 
-using Role = SourceWord::Role;
 using SourceWords = std::vector<SourceWord>;
 
 /// In bytes. A longer word is carried over unread.
@@ -22,13 +21,36 @@ size_t endOfToken(std::string_view text, size_t at) {
   return at;
 }
 
+/// The kept marks that touch the one at `first` make one word with it, as far as the pairs among
+/// them are complete.
+std::span<const Mark> marksOfWord(std::span<const Mark> marks, size_t first) {
+  const auto touchesNext = [&](size_t i) { return marks[i].end() == marks[i + 1].at; };
+  Span word{first, first + 1};
+  size_t unclosed = 0;
+  bool hasMore = false;
+  for (size_t i = first + 1; i < marks.size() && touchesNext(i - 1); ++i) {
+    const Mark::Kind kind = marks[i].kind;
+    if (kind == Mark::Kind::divider) break;
+    if (kind == Mark::Kind::open) ++unclosed;
+    if (kind == Mark::Kind::close && unclosed > 0) {
+      --unclosed;
+    } else if (kind == Mark::Kind::close) {
+      if (first == 0 || marks[first - 1].kind != Mark::Kind::open || !touchesNext(first - 1)) break;
+      --first;
+    }
+    hasMore = hasMore || kind == Mark::Kind::kept;
+    if (unclosed == 0 && std::exchange(hasMore, false)) word = {first, i + 1};
+  }
+  return marks.subspan(word.start, word.size());
+}
+
 SourceWords scannedWords(const Slice& sentence, const Alphabet& alphabet) {
   const std::string_view text = sentence.segment->text;
   SourceWords words;
   words.reserve(sentence.span.size() / 4);
   SourceWord next;
   size_t at = sentence.span.start;
-  const auto add = [&](size_t end, Role role) {
+  const auto add = [&](size_t end, SourceWord::Role role) {
     next.span = {std::exchange(at, end), end};
     next.role = role;
     if (next.span.size() <= kLongestReading) next.reading = alphabet.readingOf(next.span.of(text));
@@ -41,14 +63,20 @@ SourceWords scannedWords(const Slice& sentence, const Alphabet& alphabet) {
       next.followsSpace = next.followsSpace || start > at;
       at = start;
       if (at < end)
-        add(alphabet.hasWholeWords() ? endOfToken(run, at) : endOfWord(run, at), Role::plain);
+        add(alphabet.hasWholeWords() ? endOfToken(run, at) : endOfWord(run, at),
+            SourceWord::Role::plain);
     }
   };
-  for (const Mark& mark : sentence.marks()) {
+  const std::span<const Mark> marks = sentence.marks();
+  for (size_t i = 0; i < marks.size(); ++i) {
+    const Mark& mark = marks[i];
     scanUpTo(mark.at);
     if (mark.kind == Mark::Kind::kept) {
-      if (mark.id != kFoundMark) next.mark = &mark;
-      add(mark.end(), Role::kept);
+      const std::span<const Mark> own = marksOfWord(marks, i);
+      if (own.size() > 1 || mark.id != kFoundMark) next.marks = own;
+      at = own.front().at;
+      add(own.back().end(), SourceWord::Role::kept);
+      i = &own.back() - marks.data();
     } else {
       next.followsMark = true;
       at = mark.end();
@@ -81,7 +109,7 @@ void mergeWords(SourceWords& words, const Predicate& belongTogether) {
 void findTerms(SourceWords& words, std::string_view text, const Glossary& glossary) {
   std::vector<Span> spans;
   for (const SourceWord& word : words) {
-    if (!word.mark) spans.push_back(word.span);
+    if (word.marks.empty()) spans.push_back(word.span);
   }
   const std::vector<Glossary::Match> matches = glossary.find(text, spans);
   const auto matchAt = [&](const SourceWord& word) {
@@ -91,12 +119,12 @@ void findTerms(SourceWords& words, std::string_view text, const Glossary& glossa
   };
   for (SourceWord& word : words) {
     if (const Glossary::Match* match = matchAt(word)) {
-      word.role = Role::term;
+      word.role = SourceWord::Role::term;
       word.translation = match->term->target;
     }
   }
   mergeWords(words, [&](const SourceWord& word, const SourceWord& next) {
-    return word.role == Role::term && next.span.start < matchAt(word)->span.end;
+    return word.role == SourceWord::Role::term && next.span.start < matchAt(word)->span.end;
   });
 }
 
@@ -105,7 +133,7 @@ void findTerms(SourceWords& words, std::string_view text, const Glossary& glossa
 void keepSign(SourceWords& words, size_t i, std::string_view text) {
   SourceWord& sign = words[i];
   const uint32_t category = U_GET_GC_MASK(characterAt(text, sign.span.start));
-  sign.role = Role::sign;
+  sign.role = SourceWord::Role::sign;
   if ((category & (U_GC_S_MASK | U_GC_NO_MASK)) == 0) return;
   const bool isInWord = joinsWord(characterBefore(text, sign.span.start)) &&
                         joinsWord(characterAt(text, sign.span.end));
@@ -116,11 +144,12 @@ void keepSign(SourceWords& words, size_t i, std::string_view text) {
     const char32_t first = characterAt(text, words[other].span.start);
     const bool touches = !later.followsSpace && joinsWord(first);
     standsAlone = standsAlone && !touches;
-    if (later.followsMark || words[other].role == Role::term) continue;
-    if (isDigit(first) || (touches && (isInWord || category == U_GC_NO_MASK)))
-      sign.role = words[other].role = Role::kept;
+    if (later.followsMark || words[other].role == SourceWord::Role::term) continue;
+    const bool isSymbol = category == U_GC_NO_MASK && !isOrdinaryWord(words[other].span.of(text));
+    if (isDigit(first) || (touches && (isInWord || isSymbol)))
+      sign.role = words[other].role = SourceWord::Role::kept;
   }
-  if (standsAlone) sign.role = Role::kept;
+  if (standsAlone) sign.role = SourceWord::Role::kept;
 }
 
 }  // namespace
@@ -131,16 +160,16 @@ SourceWords sourceWordsOf(const Slice& sentence, const ProseSetup& setup, bool k
   if (setup.glossary) findTerms(words, text, *setup.glossary);
   for (size_t i = 0; i < words.size(); ++i) {
     const char32_t first = characterAt(text, words[i].span.start);
-    const bool isAmount =
-        keepsAmounts && u_charType(static_cast<UChar32>(first)) == U_CURRENCY_SYMBOL;
-    if (words[i].role != Role::plain || (!words[i].reading.empty() && !isAmount)) continue;
-    words[i].role = Role::kept;
+    const bool isAmount = keepsAmounts && isCurrencySign(first);
+    if (words[i].role != SourceWord::Role::plain || (!words[i].reading.empty() && !isAmount))
+      continue;
+    words[i].role = SourceWord::Role::kept;
     if (!isLetter(first) && !isDigit(first) && !setup.alphabet.hasWholeWords())
       keepSign(words, i, text);
   }
   mergeWords(words, [](const SourceWord& word, const SourceWord& next) {
-    return (word.role == Role::kept || word.role == Role::sign) && next.role == word.role &&
-           !word.mark && !next.mark && !next.followsMark;
+    return (word.role == SourceWord::Role::kept || word.role == SourceWord::Role::sign) &&
+           next.role == word.role && word.marks.empty() && next.marks.empty() && !next.followsMark;
   });
   return words;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,8 +32,8 @@ struct SourceWord {
   /// Whether white space, or a mark, lies between it and the word before.
   bool followsSpace = false;
   bool followsMark = false;
-  /// The format's mark that it is, if any.
-  const Mark* mark = nullptr;
+  /// The marks that are written with it: a format's kept one, or several and the tags among them.
+  std::span<const Mark> marks;
   /// The glossary's translation, if any.
   std::string_view translation;
 

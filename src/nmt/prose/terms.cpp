@@ -21,13 +21,12 @@ bool isSpeltTerm(const SourceWord& word) {
 /// Looks for one term's place in a draft.
 class TermSearch {
  public:
-  TermSearch(Draft& draft, size_t word, size_t fixed)
+  TermSearch(Draft& draft, size_t word)
       : draft_(draft),
         pieces_(draft.pieces),
         index_(word),
         word_(draft.sentence.words()[word]),
-        wording_(caseFolded(wordingOf(draft.sentence, word_))),
-        fixed_(fixed) {}
+        wording_(caseFolded(wordingOf(draft.sentence, word_))) {}
 
   /// Where the model has written it by itself.
   bool fillWritten() {
@@ -86,7 +85,7 @@ class TermSearch {
 
   bool isFree(size_t i) const {
     const char32_t first = characterAt(draft_.text, pieces_[i].span.start);
-    return !pieces_[i].filledBy && pieces_[i].span.start >= fixed_ &&
+    return !pieces_[i].filledBy && pieces_[i].span.start >= draft_.prefix.length &&
            (isLetter(first) || isDigit(first) || first == '-' ||
             word_.reading.find(draft_.textOf(pieces_[i])) != std::string::npos);
   }
@@ -97,9 +96,8 @@ class TermSearch {
   }
 
   size_t endOfPieces(size_t piece) const {
-    while (++piece < pieces_.size() && pieces_[piece].isInWord) {
-    }
-    return piece;
+    while (piece + 1 < pieces_.size() && pieces_[piece + 1].isInWord) ++piece;
+    return piece + 1;
   }
 
   /// Whether these pieces are the part of a compound that translates another word.
@@ -156,7 +154,6 @@ class TermSearch {
   size_t index_;
   const SourceWord& word_;
   std::string wording_;
-  size_t fixed_;
 };
 
 }  // namespace
@@ -180,13 +177,13 @@ size_t countMissingTerms(const MaskedSentence& sentence, std::string_view output
   return missing;
 }
 
-std::vector<size_t> fillTerms(Draft& draft, size_t fixed) {
+std::vector<size_t> fillTerms(Draft& draft) {
   const std::vector<SourceWord>& words = draft.sentence.words();
   std::vector<size_t> missing;
   for (size_t w = 0; w < words.size(); ++w) {
-    if (isSpeltTerm(words[w]) && !TermSearch(draft, w, fixed).fillWritten()) missing.push_back(w);
+    if (isSpeltTerm(words[w]) && !TermSearch(draft, w).fillWritten()) missing.push_back(w);
   }
-  for (const size_t w : missing) TermSearch(draft, w, fixed).replaceOwn();
+  for (const size_t w : missing) TermSearch(draft, w).replaceOwn();
   return missing;
 }
 

@@ -15,8 +15,8 @@ std::string_view wordingOf(const MaskedSentence& sentence, const SourceWord& wor
 size_t countMissingTerms(const MaskedSentence& sentence, std::string_view output);
 
 /// Gives each term its place in the draft: where it stands already, or else that of the model's own
-/// translation, if there is one after the first `fixed` bytes. Returns the numbers of the source
+/// translation, if there is one after the prefix. Returns the numbers of the source
 /// words that were not there already.
-std::vector<size_t> fillTerms(Draft& draft, size_t fixed);
+std::vector<size_t> fillTerms(Draft& draft);
 
 }  // namespace weft::nmt

@@ -52,6 +52,23 @@ bool joinsWord(char32_t c) {
   return (isLetter(c) || isDigit(c) || isAttached(c)) && (c < kFirstWide || !isUnspaced(c));
 }
 
+bool isCurrencySign(char32_t c) {
+  return c < kFirstWide ? c == '$' : u_charType(static_cast<UChar32>(c)) == U_CURRENCY_SYMBOL;
+}
+
+bool isOrdinaryWord(std::string_view word) {
+  constexpr size_t kLongestSymbol = 2;
+  constexpr size_t kLongestFormula = 5;
+  size_t letters = 0;
+  bool hasInnerCapital = false;
+  for (size_t at = 0; at < word.size(); ++letters) {
+    const char32_t c = nextCharacter(word, at);
+    if (isDigit(c) || !joinsWord(c)) return false;
+    hasInnerCapital = hasInnerCapital || (letters > 0 && isCapital(c));
+  }
+  return letters > (hasInnerCapital ? kLongestFormula : kLongestSymbol);
+}
+
 bool hasLetter(std::string_view text) {
   for (size_t at = 0; at < text.size();) {
     if (isLetter(nextCharacter(text, at))) return true;

@@ -19,7 +19,10 @@ bool isCapital(char32_t character);
 bool isLowerCase(char32_t character);
 /// Whether it is part of a word that spaces set apart: a letter, a digit or an accent.
 bool joinsWord(char32_t character);
+bool isCurrencySign(char32_t character);
 bool hasLetter(std::string_view text);
+/// Whether it is no symbol, as `km`, `NaCl` and `x2` are.
+bool isOrdinaryWord(std::string_view word);
 
 /// The first place from there on that is not white space.
 size_t afterWhiteSpace(std::string_view text, size_t at);

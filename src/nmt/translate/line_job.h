@@ -40,6 +40,7 @@ class LineJob {
                         bool mayCrop = true);
   Sentence encodeTarget(const Framing& framing, std::string_view text, size_t line);
 
+  void warnOnce(const std::string& warning);
   /// Logs them. What follows a colon is the user's text, which is left out unless it `logsText`.
   void warnOfLine(size_t line, const std::vector<std::string>& warnings, bool logsText);
   /// Notes that so many more lines, with so many target words, are done.
@@ -54,7 +55,6 @@ class LineJob {
   void logTimeSince(std::chrono::steady_clock::time_point start);
   Sentence encode(std::string_view text, const Vocabulary& vocabulary, const char* side,
                   size_t line, bool mayCrop = true);
-  void warnOnce(const std::string& warning);
 
   System system_;
   JobOptions options_;

@@ -23,13 +23,20 @@ class PassageRun {
     Segment& segment = passage.segment;
     if (!passage.isRaw) request_.protection.mark(segment);
     assemblies_.emplace_back(passage, wanted_);
-    // A prefix may reach over several sentences.
-    if (passage.isRaw || !passage.prefix.empty())
-      return addSentence(
-          {&passage, {&segment, {0, segment.text.size()}, 0, segment.marks.size()}, seed});
+    const Slice whole{&segment, {0, segment.text.size()}, 0, segment.marks.size()};
+    if (passage.isRaw) return addSentence({&passage, whole, seed, {}, passage.prefix});
     SentenceCutter cutter(segment, request_.cutting);
-    while (const std::optional<Slice> slice = cutter.next())
-      addSentence({&passage, *slice, seed++});
+    std::optional<Slice> slice = cutter.next();
+    if (!passage.prefix.empty()) {
+      // As many sentences as the prefix has are translated together.
+      Slice start = whole;
+      for (size_t i = countSentences(passage.prefix); i > 0 && slice; --i) {
+        start = {&segment, {0, slice->span.end}, 0, slice->endMark};
+        slice = cutter.next();
+      }
+      addSentence({&passage, slice ? start : whole, seed++, {}, passage.prefix});
+    }
+    for (; slice; slice = cutter.next()) addSentence({&passage, *slice, seed++});
   }
 
   std::vector<std::vector<Result>> finish() {
@@ -41,6 +48,14 @@ class PassageRun {
   }
 
  private:
+  size_t countSentences(std::string text) const {
+    Segment segment{std::move(text)};
+    request_.protection.mark(segment);
+    size_t count = 0;
+    for (SentenceCutter cutter(segment, request_.cutting); cutter.next();) ++count;
+    return std::max<size_t>(count, 1);
+  }
+
   void addSentence(SentenceJob sentence) {
     constexpr size_t kWindow = 8192;
     if (window_.size() == kWindow) searchWindow();
@@ -83,6 +98,8 @@ Passage passageOfLine(const Request& request, std::string_view line, std::string
   const bool isRaw = request.options.format == "raw" || line.empty() || source.isCut(line) ||
                      source.lacksSegmenter() || request.system.files.piecesOut ||
                      request.system.files.texts == 1 || !framing.translates(line);
+  if (isRaw && request.glossary && !line.empty())
+    request.job->warnOnce("the glossary does not apply to raw lines, or to pieces");
   const size_t markers = isRaw ? 0 : framing.lengthOfMarkers(line);
   // A wrong or missing language is found before any work, and at its first line.
   constexpr size_t kEnoughToTell = 4096;

@@ -25,11 +25,11 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
         passage_(*job.passage),
         worker_(std::move(worker)),
         options_(passage_.isRaw ? request.options.search : request.search) {
-    if (!passage_.isRaw) masked_.emplace(job.slice, request.prose);
+    if (!passage_.isRaw) masked_ = std::make_unique<MaskedSentence>(job.slice, request.prose);
   }
 
   void search() {
-    if (masked_ && !masked_->needsModel() && passage_.prefix.empty()) {
+    if (masked_ && !masked_->needsModel() && job_.prefix.empty()) {
       job_.results.emplace_back().restored.copy(job_.slice, wanted_.spans);
       return finish();
     }
@@ -38,14 +38,15 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
     const size_t line = passage_.segment.line - 1;
     input_ = passage_.markers;
     input_ += masked_ ? masked_->text() : job_.slice.text();
-    source_ = job.encodeSource(framing, input_, line, !masked_ || !passage_.prefix.empty());
-    prefix_ = masked_ ? masked_->masked(passage_.prefix) : passage_.prefix;
+    source_ = job.encodeSource(framing, input_, line, !masked_ || !job_.prefix.empty());
+    const std::string prefix = masked_ ? masked_->masked(job_.prefix) : job_.prefix;
     Guidance guidance{
         .shortlist = shortlist(), .seed = job_.seed, .allowBlankStart = allowsBlankStart_};
-    if (!prefix_.empty()) {
-      guidance.prefix = job.encodeTarget(framing, prefix_, line);
+    if (!prefix.empty()) {
+      guidance.prefix = job.encodeTarget(framing, prefix, line);
       guidance.prefix.pop_back();
     }
+    forced_ = textOf(guidance.prefix);
     if (source_.size() > 1 || !guidance.prefix.empty()) {
       if (guidance.prefix.empty()) guidance.prefix = framing.forcedStart();
       guidance.prompt = framing.prompt();
@@ -71,9 +72,9 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
   }
 
   /// Most sentences need the text of one hypothesis, but several times.
-  std::string textOf(const Hypothesis& hypothesis) {
-    if (hypothesis.words != decodedWords_) {
-      decodedWords_ = hypothesis.words;
+  std::string textOf(const Sentence& words) {
+    if (words != decodedWords_) {
+      decodedWords_ = words;
       decoded_ = system_.target.decode(
           decodedWords_, system_.source.hasSegmenter() && system_.source.isCut(input_));
       std::ranges::replace(decoded_, '\n', ' ');  // a byte piece must not add a line
@@ -93,13 +94,13 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
 
   void judge(std::vector<Hypothesis> beam) {
     if (!masked_ && wanted_.translations > 1) return accept(beam);
-    const auto first =
-        std::ranges::find_if(beam, [&](const Hypothesis& own) { return !isBlank(textOf(own)); });
+    const auto first = std::ranges::find_if(
+        beam, [&](const Hypothesis& own) { return !isBlank(textOf(own.words)); });
     if (first == beam.end() && source_.size() > 1 && std::exchange(allowsBlankStart_, false))
       return search();
     const std::span<Hypothesis> rest(first == beam.end() ? beam.begin() : first, beam.end());
     if (!masked_) return accept(rest);
-    const std::string text = textOf(rest[0]);
+    const std::string text = textOf(rest[0].words);
     if (!showsTranslations_ && mends(rest[0], text)) return search();
 
     const auto [best, missingTerms] = bestOf(rest);
@@ -121,7 +122,7 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
       return true;
     }
     if (!changesAmount(masked_->text(), text) || std::exchange(keepsAmounts_, true)) return false;
-    masked_.emplace(job_.slice, request_.prose, true);
+    masked_ = std::make_unique<MaskedSentence>(job_.slice, request_.prose, true);
     return true;
   }
 
@@ -134,7 +135,7 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
   std::pair<size_t, size_t> bestOf(std::span<const Hypothesis> beam) {
     std::pair<size_t, size_t> best{beam.size(), SIZE_MAX};
     for (size_t i = 0; i < beam.size() && best.second > 0; ++i) {
-      const std::string text = textOf(beam[i]);
+      const std::string text = textOf(beam[i].words);
       const size_t missing = countMissingTerms(*masked_, text);
       if (missing < best.second && masked_->lostStandIns(text).empty() &&
           (i == 0 || isSound(beam[i])))
@@ -147,7 +148,7 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
     job_.results.clear();
     std::vector<size_t> missingTerms;
     for (size_t i = 0; i < beam.size() && job_.results.size() < wanted_.translations; ++i) {
-      std::string text = textOf(beam[i]);
+      std::string text = textOf(beam[i].words);
       if (i > 0 && masked_ && !masked_->lostStandIns(text).empty()) continue;
       Result& result = job_.results.emplace_back();
       if (masked_) result.translation.warnings = doubtsAbout(beam[i], text);
@@ -157,7 +158,8 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
       result.translation.source = source_;
     }
     // The terms are in place now, but the words around them were chosen for the model's own.
-    if (!missingTerms.empty() && !std::exchange(showsTranslations_, true) &&
+    // A prefix may have its own word for one, and the model would then write both.
+    if (!missingTerms.empty() && job_.prefix.empty() && !std::exchange(showsTranslations_, true) &&
         masked_->showTranslations(missingTerms))
       return search();
     finish();
@@ -167,15 +169,19 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
   std::vector<size_t> restoreInto(Restored& restored, const Hypothesis& hypothesis,
                                   std::string text) const {
     std::vector<size_t> missingTerms;
-    if (masked_ && masked_->isCopiedBy(text)) {
+    // A right-to-left model ends with the prefix, and a limit may have cut it.
+    const bool hasPrefix = !job_.prefix.empty() && text.starts_with(forced_);
+    if (masked_ && !hasPrefix && masked_->isCopiedBy(text)) {
       restored.copy(job_.slice, wanted_.spans);
-    } else if (!masked_ || (!masked_->needsRestoring() && !wanted_.spans)) {
+    } else if (!masked_ || (!masked_->needsRestoring() && !wanted_.spans && !hasPrefix)) {
       restored.segment.text = std::move(text);
     } else {
       std::optional<Attention> attention;
       if (wanted_.spans || masked_->needsAlignment()) attention = attentionOf(hypothesis, text);
-      Draft draft(*masked_, std::move(text), attention ? &*attention : nullptr);
-      missingTerms = fillTerms(draft, prefix_.size());
+      Draft draft(*masked_, std::move(text),
+                  hasPrefix ? Draft::Prefix{trimmed(job_.prefix), forced_.size()} : Draft::Prefix(),
+                  attention ? &*attention : nullptr);
+      missingTerms = fillTerms(draft);
       restored = restore(draft, wanted_.spans);
     }
     return missingTerms;
@@ -227,9 +233,9 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
   const Passage& passage_;
   Scheduler::Worker worker_;
 
-  /// Empty for a raw line.
-  std::optional<MaskedSentence> masked_;
-  std::string input_, prefix_, decoded_;
+  /// Null for a raw line.
+  UPtr<MaskedSentence> masked_;
+  std::string input_, forced_, decoded_;
   Sentence source_, decodedWords_;
   Ptr<const SearchOptions> options_;
   bool allowsBlankStart_ = true;

@@ -12,6 +12,8 @@ struct SentenceJob {
   Slice slice;
   uint64_t seed;
   std::vector<Result> results;
+  /// What they have to start with.
+  std::string prefix;
 };
 
 /// Searches until the sentence has a translation with all that must be in it. The arguments must

@@ -45,6 +45,7 @@ std::vector<std::vector<Translation>> translateLines(const Request& request,
 std::vector<Translation> translateDocuments(const Request& request, DocumentReader* read,
                                             std::vector<DocumentFile> files, const Poll& poll,
                                             const std::function<void(size_t)>& onStart) {
+  if (request.system.files.piecesOut) throwError("no-spm-decode is for lines, not for a document");
   std::vector<UPtr<Document>> documents;
   std::vector<Passage> passages;
   for (auto& [name, bytes] : files) {

@@ -50,6 +50,9 @@ std::string answer(const Request& request, const LineJob::Block& block) {
 }  // namespace
 
 struct Translator::State {
+  State(Options all, Ptr<LineJob> job, TranslationOptions own, Ptr<const Glossary> glossary)
+      : unparsed(std::move(all)), request(std::move(job), std::move(own), std::move(glossary)) {}
+
   /// What `with` starts from.
   Options unparsed;
   Request request;
@@ -62,7 +65,7 @@ struct Translator::State {
 Translator::Translator(const Options& options) {
   const auto job = New<LineJob>(System::open(options, Command::translate));
   const TranslationOptions own(job->system().options, job->system().rules);
-  state_.reset(new State{job->system().options, {job, own, glossaryIn(own.glossary)}});
+  state_ = std::make_unique<State>(job->system().options, job, own, glossaryIn(own.glossary));
 }
 
 Translator::Translator(UPtr<State> state) : state_(std::move(state)) {}
@@ -77,13 +80,13 @@ Translator Translator::with(const Options& changes) const {
   const TranslationOptions own(all, request.system.rules);
   const Ptr<const Glossary> glossary =
       namesGlossary(changes) ? glossaryIn(own.glossary) : request.glossary;
-  return Translator(UPtr<State>(new State{all, {request.job, own, glossary}}));
+  return Translator(std::make_unique<State>(all, request.job, own, glossary));
 }
 
 Translator Translator::withGlossary(std::vector<Term> terms) const {
   const Request& request = state_->request;
-  return Translator(UPtr<State>(
-      new State{state_->unparsed, {request.job, request.options, glossaryOf(std::move(terms))}}));
+  return Translator(std::make_unique<State>(state_->unparsed, request.job, request.options,
+                                            glossaryOf(std::move(terms))));
 }
 
 const Vocabulary& Translator::sourceVocabulary() const { return state_->request.system.source; }
