@@ -88,7 +88,7 @@ inline void parse(const std::string& file) {
     if (kind == "corpus") readAnnotatedCorpus(file);
     if (kind == "hypotheses") readNBestList(file);
     if (kind == "glossary") nmt::readGlossary(file);
-    if (kind == "prose") cutProse(nmt::readBytes(file));
+    if (kind == "prose") cutProse({nmt::readBytes(file)});
     if (nmt::readerOf(kind) != nullptr) readAndWriteDocument(kind, nmt::readBytes(file));
   } catch (const AllocationException&) {
     throw;

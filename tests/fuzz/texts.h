@@ -44,6 +44,27 @@ inline void checkSegment(const nmt::Segment& segment) {
   abortUnless(depth == 0, "a pair is not closed");
 }
 
+inline void cutProse(nmt::Segment segment) {
+  if (!nmt::isUtf8(segment.text)) return;
+  static const nmt::Protection protection({}, false);
+  protection.mark(segment);
+  checkSegment(segment);
+  const nmt::SentenceCutter::Setup setup{&nmt::SentenceRules::of(""), 16,
+                                         [](std::string_view part) { return part.size(); }};
+  nmt::SentenceCutter cutter(segment, setup);
+  size_t done = 0;
+  while (const std::optional<nmt::Slice> slice = cutter.next()) {
+    abortUnless(slice->span.start >= done, "slices overlap or are out of order");
+    abortUnless(liesOnCharacters(slice->span, segment.text), "a slice is misplaced");
+    abortUnless(slice->firstMark <= slice->endMark && slice->endMark <= segment.marks.size(),
+                "a slice has marks that its segment lacks");
+    done = slice->span.end;
+    for (const nmt::Mark& mark : slice->marks())
+      abortUnless(mark.at >= slice->span.start && mark.end() <= done,
+                  "a mark is outside its slice");
+  }
+}
+
 /// With characters that most formats have to escape after each run of text.
 inline nmt::Segment withChangedText(const nmt::Segment& segment) {
   nmt::Segment changed;
@@ -64,33 +85,13 @@ inline void readAndWriteDocument(std::string_view format, const std::string& byt
   std::vector<nmt::Segment> translations;
   for (const nmt::Segment& segment : document->segments) {
     checkSegment(segment);
+    cutProse(segment);
     translations.push_back(withChangedText(segment));
   }
   try {
     read(document->write(translations), options);
   } catch (const Error& error) {
     abortUnless(false, formatMessage("the translation is no document: {}", error.what()));
-  }
-}
-
-inline void cutProse(const std::string& text) {
-  if (!nmt::isUtf8(text)) return;
-  static const nmt::Protection protection({}, false);
-  nmt::Segment segment{text};
-  protection.mark(segment);
-  const nmt::SentenceCutter::Setup setup{&nmt::SentenceRules::of(""), 16,
-                                         [](std::string_view part) { return part.size(); }};
-  nmt::SentenceCutter cutter(segment, setup);
-  size_t done = 0;
-  while (const std::optional<nmt::Slice> slice = cutter.next()) {
-    abortUnless(slice->span.start >= done, "slices overlap or are out of order");
-    abortUnless(liesOnCharacters(slice->span, segment.text), "a slice is misplaced");
-    abortUnless(slice->firstMark <= slice->endMark && slice->endMark <= segment.marks.size(),
-                "a slice has marks that its segment lacks");
-    done = slice->span.end;
-    for (const nmt::Mark& mark : slice->marks())
-      abortUnless(mark.at >= slice->span.start && mark.end() <= done,
-                  "a mark is outside its slice");
   }
 }
 

@@ -38,7 +38,9 @@ class Draws {
     for (size_t parts = below(5); parts > 0; --parts) {
       const size_t id = segment.marks.size();
       const size_t choice = below(depth < 3 ? 10 : 7);
-      if (choice < 4) segment.text += text(5) + (below(4) == 0 ? "" : " ");
+      if (choice < 2) segment.text += text(5) + (below(4) == 0 ? "" : " ");
+      if (choice == 2 || choice == 3)
+        segment.text += of({"7", "m", ".", " ", "word", "a.co/", "{ ", "}", "[1]", "<b>", "</b>"});
       if (choice == 4) segment.keep(id, below(2) == 0 ? "code" : "");
       if (choice == 5) segment.add(Kind::point, id);
       if (choice == 6) segment.add(below(3) == 0 ? Kind::divider : Kind::point, id);
@@ -67,7 +69,7 @@ Script babbling(const std::string& source) {
   for (size_t words = draws.below(12); words > 0; --words)
     script.text += draws.of({"X1", "X2", "X1-a", "ab", "Katze", ".", "a,b", "-"}) + ' ';
   for (size_t i = 0; i < script.text.size(); ++i)
-    script.origins.push_back(draws.below(source.size()));
+    script.origins.push_back(draws.below(source.size() + 1));
   return script;
 }
 
@@ -154,6 +156,8 @@ TEST_F(Prose, NoModelLosesWhatIsKeptOrBreaksTheNesting) {
       ASSERT_EQ(occurrences(output, "Vierbeiner"), occurrences(text, "Dog")) << text << "\n"
                                                                              << output;
       ASSERT_EQ(layoutOf(output), layoutOf(text));
+      const std::string prefix = "So " + draws.text(2, {" "}) + " it";
+      ASSERT_TRUE(whole(text + " and more words", prefix).text.starts_with(prefix)) << text;
       nmt::Segment segment;
       draws.fill(segment, 0);
       ASSERT_EQ(nestingOf(translationOf(*request, segment)), nestingOf(segment)) << segment.text;

@@ -29,6 +29,11 @@ struct Element {
   float fit = 0;
 };
 
+/// The number of the piece that stands for it, or that of all pieces.
+size_t pieceOf(const Draft& draft, const SourceWord* word) {
+  return std::ranges::find(draft.pieces, word, &Draft::Piece::filledBy) - draft.pieces.begin();
+}
+
 /// The sentence as a pair without marks.
 Element elementsOf(const Draft& draft) {
   const MaskedSentence& sentence = draft.sentence;
@@ -44,7 +49,7 @@ Element elementsOf(const Draft& draft) {
   const auto addWordsBefore = [&](size_t end) {
     for (; word != sentence.words().end() && word->span.start < end; ++word) {
       if (word->role != SourceWord::Role::plain &&
-          std::ranges::count(draft.pieces, &*word, &Draft::Piece::filledBy) == 0)
+          (word->marks.size() > 1 || pieceOf(draft, &*word) == draft.pieces.size()))
         open.back().children.push_back({.word = &*word, .span = word->span});
     }
   };
@@ -154,7 +159,7 @@ class Placement {
       }
       if (b < within.end) fit += (leadsWord ? 3 : 1) * pieces_[b].shareOf(next.start, next.end);
       const bool isInside =
-          b > within.start && b < within.end && (isInPair[b] || pieces_[b].isInWord);
+          b > within.start && (isInPair[b] || (b < within.end && pieces_[b].isInWord));
       const bool followsEnd =
           element.word && element.word->role != SourceWord::Role::sign && b == pieces_.size() &&
           b > within.start &&
@@ -169,7 +174,7 @@ class Placement {
   // Pairs that reach an edge choose first, and then those that are surest of their words.
   void placeChildren(Element& parent) const {
     std::vector<bool> isTaken(pieces_.size());
-    std::vector<bool> isInPair(pieces_.size());
+    std::vector<bool> isInPair(pieces_.size() + 1);
     std::vector<Element*> pairs;
     for (Element& child : parent.children) {
       if (!holdsShownWords(child)) continue;
@@ -184,7 +189,13 @@ class Placement {
         isTaken[i] = true;
         isInPair[i] = i > pair->range.start;
       }
+      if (!pair->close && pair->range.size() > 0) isInPair[pair->range.end] = true;
     }
+    // A word with pairs inside it leaves its piece only if those would get another parent there.
+    std::erase_if(parent.children, [&](const Element& child) {
+      const size_t own = child.word ? pieceOf(draft_, child.word) : SIZE_MAX;
+      return own >= parent.range.start && own < parent.range.end && !isTaken[own];
+    });
     for (Element& child : parent.children)
       child.place =
           child.range.size() > 0 ? 2 * child.range.start : findPlace(child, parent.range, isInPair);

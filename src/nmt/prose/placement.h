@@ -6,7 +6,7 @@
 
 namespace weft::nmt {
 
-/// A mark, or a source word that no piece stands for, with its place in a draft.
+/// A mark, or a source word that does not take the place of a piece, with its place in a draft.
 struct Insertion {
   /// Twice the number of the piece that it goes before, or one more to go after that piece.
   size_t place;

@@ -41,7 +41,11 @@ class Restoration {
       if (i > 0 && draft_.pieces[i - 1].span.end < piece.span.start)
         space_ = Span{draft_.pieces[i - 1].span.end, piece.span.start}.of(draft_.text);
       insertUpTo(2 * i);
-      writePiece(piece);
+      if (piece.filledBy && std::ranges::count(insertions, piece.filledBy, &Insertion::word) > 0) {
+        space_ = {};
+      } else {
+        writePiece(piece);
+      }
       insertUpTo(2 * i + 1);
     }
     insertUpTo(SIZE_MAX);
