@@ -18,7 +18,7 @@ std::string markdownInCapitals(const std::string& source) {
 
 TEST(Markdown, SpansAreMarks) {
   EXPECT_EQ(outlines(readMarkdown, "***a* b** ~~c~~ [d](<e)> 'f)') ![g](h) `` i` `` <http://j.k>"),
-            Outlines{"[[a] b] [c] [d] [g] # #"});
+            (Outlines{"g", "[[a] b] [c] [d] # # #"}));
   EXPECT_EQ(outlines(readMarkdown, "\\*a&eacute;&nosuch;  \nb<br>c[^1] $x_1 * y$ is $5 or $6"),
             Outlines{"*aé&nosuch;|b|c^ # is $5 or $6"});
   EXPECT_EQ(
@@ -52,6 +52,47 @@ TEST(Markdown, LeavesAllButProse) {
 TEST(Markdown, BlocksOfHtmlAreTranslated) {
   EXPECT_EQ(markdownInCapitals("<p>a</p>\n\n> <div>\n> <p>b</p>\n> </div>\n"),
             "<p>A</p>\n\n> <div>\n> <p>B</p>\n> </div>\n");
+}
+
+TEST(Markdown, AllOfGitHubsTablesAreReadCellByCell) {
+  for (const std::string table :
+       {"|a|b|\n|-|-|\n|c|d|", "a | b\n-- | --\nc | d", "|a|b|\r\n|:-|-:|\r\n|c|d|\r\n",
+        "a\n| b | c |\n|---|---|\n| d |", "> a\n> b|c\n> -|:-:\n> d", "1. a\n   b|c\n   -|-\n   d",
+        "- a|b\n  -|-\n- c|d\n  -|-", "|a|b|\n|-|-|\n|c|\n|-|\n||d|", "|a|\n|-|\n|b|\n# c\nd"}) {
+    Outlines cells = outlines(readMarkdown, table);
+    std::erase(cells, "-");
+    EXPECT_EQ(cells, (Outlines{"a", "b", "c", "d"})) << table;
+    EXPECT_EQ(markdownInCapitals(table), inCapitals(table));
+  }
+  EXPECT_EQ(markdownAs("a|b\n-|-", "- x|y"), "\\- x\\|y|b\n-|-");
+  EXPECT_EQ(outlines(readMarkdown, "|a|\n|-|\n```\nb|c\n-|-\n```\n<pre>\nd|e\n-|-\n</pre>"),
+            Outlines{"a"});
+}
+
+TEST(Markdown, TheDescriptionOfAnImageIsATextOfItsOwn) {
+  const std::string badges = "[![a](b)](c) [![d *e*](f)](g)";
+  EXPECT_EQ(outlines(readMarkdown, badges), (Outlines{"a", "d [e]"}));
+  EXPECT_EQ(markdownInCapitals(badges), "[![A](b)](c) [![D *E*](f)](g)");
+  EXPECT_EQ(translatedAs(readMarkdown, "a ![b] c\n\n[b]: d", {"x]", "@0 y"}),
+            "![x\\]][b] y\n\n[b]: d");
+  EXPECT_EQ(outlines(readMarkdown, "a <i translate=no>![b](c)</i>"), Outlines{"a #"});
+}
+
+TEST(Markdown, WhatIsCarriedOverGainsNoBackslashUnlessItWouldBeMarkup) {
+  for (const std::string word : {"[[Main Page]]", "a[i]", "*.c or *.h", "$A or $B", "<%= a %>"}) {
+    EXPECT_EQ(markdownAs("See " + word + ".", word + ", ja"), word + ", ja");
+    EXPECT_EQ(markdownAs(word + " is", "见" + word), "见" + word);
+  }
+  EXPECT_EQ(markdownAs("a \\[b]", "[b] x"), "\\[b] x");
+  EXPECT_EQ(markdownAs("a* *b", "*b a*"), "\\*b a\\*");
+  EXPECT_EQ(markdownAs("- a [x]", "[x] y"), "- \\[x] y");
+  EXPECT_EQ(markdownAs("a [b]: c", "[b]: c"), "\\[b]: c");
+}
+
+TEST(Markdown, ADefinitionKeepsItsColon) {
+  const std::string list = "a\n: b\n: c\n\n> d\n>\n> :   e\n>\n>     f";
+  EXPECT_EQ(outlines(readMarkdown, list), (Outlines{"a", "b", "c", "d", "e", "f"}));
+  EXPECT_EQ(markdownInCapitals(list), inCapitals(list));
 }
 
 TEST(Markdown, ReferencesStillResolve) {

@@ -67,9 +67,10 @@ TEST(GeneratedDocuments, Markdown) {
       {nmt::readMarkdown,
        "[ref]: url\n\n",
        {"§\n\n", "## §\n", "> §\n> more\n\n", "- §\n  - §\n\n", "1. [ ] §\n\n",
-        "| § | b |\n|---|---|\n| c | § |\n\n", "```\n§\n```\n", "§\n===\n\n", "§  \nnext\n\n"},
+        "| § | b |\n|---|---|\n| c | § |\n\n", "```\n§\n```\n", "§\n===\n\n", "§  \nnext\n\n",
+        "> §\n> § | b\n> -|:-\n> c | §\n\n", "§\n: §\n\n"},
        {"word", "*a*", "__b *c* d__", "~~e~~", "`f`", "[g **h**](i \"j\")", "[ref]", "![k](l)",
-        "<b>m</b> n", "o&amp;p", "\\*", "<http://q.r>", "s[^1]", "$t$"}});
+        "<b>m</b> n", "o&amp;p", "\\*", "<http://q.r>", "s[^1]", "$t$", "u[v]"}});
 }
 
 TEST(GeneratedDocuments, Subtitles) {

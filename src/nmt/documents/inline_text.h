@@ -27,6 +27,8 @@ struct Inline {
   bool isProtected = false;
   /// Of a tag such as `<p>`, which is a divider unless it is protected.
   bool isBlock = false;
+  /// Of a kept image: the pieces of its description, and last the one that closes it.
+  std::vector<Inline> description;
 };
 
 struct InlineText {

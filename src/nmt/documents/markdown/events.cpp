@@ -5,12 +5,14 @@
 #include <new>
 #include <vector>
 
+#include "documents/markdown/tables.h"
+
 namespace weft::nmt {
 namespace {
 
 struct Md4cListener {
   /// md4c fills short rows up with cells, and scans a definition for each link to it.
-  size_t mostWork() const { return 32 * source.size() + (size_t{1} << 20); }
+  size_t mostWork() const { return 32 * size + (size_t{1} << 20); }
 
   /// No exception may pass through md4c.
   template <class Action>
@@ -51,15 +53,16 @@ struct Md4cListener {
 
   static int onText(MD_TEXTTYPE type, const char* text, MD_SIZE size, void* self) {
     return guarded(self, [&](Md4cListener& own) {
-      const char* start = own.source.data();
+      const std::string_view all = own.source.text();
       const bool isInSource =
-          !std::less()(text, start) && std::less()(text, start + own.source.size());
+          !std::less()(text, all.data()) && std::less()(text, all.data() + all.size());
       own.events.push_back({MarkdownEvent::Kind::text, MD_SPAN_EM, type,
-                            isInSource ? std::string_view(text, size) : std::string_view()});
+                            isInSource ? own.source.sourceOf({text, size}) : std::string_view()});
     });
   }
 
-  std::string_view source;
+  SpacedTables source;
+  size_t size;
   const std::function<void(const MarkdownLeaf&)>& visit;
   std::vector<MarkdownEvent> events;
   size_t work = 0;
@@ -78,8 +81,9 @@ bool visitMarkdown(std::string_view source, const std::function<void(const Markd
   parser.enter_span = Md4cListener::onSpan<true>;
   parser.leave_span = Md4cListener::onSpan<false>;
   parser.text = Md4cListener::onText;
-  Md4cListener listener{source, visit};
-  const int status = md_parse(source.data(), source.size(), &parser, &listener);
+  Md4cListener listener{SpacedTables(source), source.size(), visit};
+  const std::string_view text = listener.source.text();
+  const int status = md_parse(text.data(), text.size(), &parser, &listener);
   if (listener.failure) std::rethrow_exception(listener.failure);
   if (listener.work > listener.mostWork()) return false;
   if (status != 0) throw std::bad_alloc();

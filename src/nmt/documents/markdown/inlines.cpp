@@ -1,6 +1,7 @@
 #include "documents/markdown/inlines.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "documents/html/references.h"
@@ -116,18 +117,20 @@ class MarkdownWalk {
     }
     if (span == MD_SPAN_A && byteAt(text_, at_) == '<')
       return keepSpan(text_.find('>', at_) + 1, 1);
+    openers_.push_back(pieces.size());
     add(Inline::Kind::open, delimiterEnd(span));
-    contentStarts_.push_back(at_);
   }
 
   void leave(MD_SPANTYPE span) {
-    const size_t start = contentStarts_.empty() ? at_ : contentStarts_.back();
-    if (!contentStarts_.empty()) contentStarts_.pop_back();
+    const bool isOpen = !openers_.empty();
+    const size_t opener = isOpen ? openers_.back() : 0;
+    if (isOpen) openers_.pop_back();
     if (span != MD_SPAN_A && span != MD_SPAN_IMG) {
       add(Inline::Kind::close, delimiterEnd(span));
       return;
     }
-    const std::string_view label = source_.substr(start, at_ - start);
+    const std::string_view label =
+        isOpen ? gapBetween(pieces[opener].source, source_.substr(at_)) : "";
     const std::string_view reach = text_.substr(0, limit());
     size_t end = std::string_view::npos;
     if (byteAt(reach, at_ + 1) == '(') end = linkTargetEnd(reach, at_ + 1);
@@ -138,6 +141,15 @@ class MarkdownWalk {
     }
     Inline& piece = add(Inline::Kind::close, end <= reach.size() ? end : at_ + 1);
     if (piece.source == "]" || piece.source == "][]") piece.text = "][" + std::string(label) + "]";
+    if (span == MD_SPAN_IMG && isOpen) keepImage(opener);
+  }
+
+  /// Makes one piece of those from `opener` on, as a description is no part of the sentence.
+  void keepImage(size_t opener) {
+    Inline& image = pieces[opener];
+    image = {Inline::Kind::kept, spanning(image.source, pieces.back().source)};
+    std::move(pieces.begin() + opener + 1, pieces.end(), std::back_inserter(image.description));
+    pieces.resize(opener + 1);
   }
 
   void readText(const MarkdownEvent& event) {
@@ -193,7 +205,8 @@ class MarkdownWalk {
   size_t anchor_ = 0;
   size_t at_ = 0;
   size_t verbatimEnd_ = std::string_view::npos;
-  std::vector<size_t> contentStarts_;
+  /// Of the spans that are open, as indices of pieces.
+  std::vector<size_t> openers_;
 };
 
 }  // namespace

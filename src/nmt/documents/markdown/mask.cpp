@@ -120,6 +120,10 @@ void maskInlines(MarkdownMask& mask, std::string_view line, size_t start) {
   size_t at = containerMarkerLength(line);
   // A list item takes in what is indented by four, and quote marks fill the rest without text.
   if (at > 0) mask.text.replace(start, at, "-   " + std::string(at - 4, '>'));
+  // What defines the term above it is read as a list item too.
+  if (const size_t colon = skipAny(line, 0, " \t>");
+      byteAt(line, colon) == ':' && skipAny(line, colon + 1, " \t") > colon + 1)
+    mask.text[start + colon] = '-';
   while (at < line.size()) {
     const size_t opaque = opaqueLength(line, at);
     const size_t length = opaque > 0 ? opaque : bareUrlLength(line.substr(at));

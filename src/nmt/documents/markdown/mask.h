@@ -8,7 +8,7 @@ namespace weft::nmt {
 
 /// What md4c gets to parse: a copy of the source, of the same length, in which the extensions that
 /// it does not know are harmless. Front matter, blocks of math and the lines of directives are
-/// blank, and a footnote's definition is a list item.
+/// blank, and the definition of a footnote or a term is a list item.
 struct MarkdownMask {
   explicit MarkdownMask(std::string_view source);
 

@@ -1,4 +1,4 @@
-// Markdown. Each paragraph, heading and cell is a segment, and a block of HTML is read as HTML.
+// Markdown. Each paragraph, heading, cell and image has a segment. A block of HTML is read as HTML.
 #include <algorithm>
 
 #include "documents/errors.h"
@@ -60,16 +60,37 @@ class MarkdownDocument : public LinedDocument {
   void addLeaf(std::vector<Inline> pieces, bool isCell) {
     if (pieces.empty()) return;
     const std::string_view part = spanning(pieces.front().source, pieces.back().source);
-    const InlineText text(std::move(pieces), *this, part);
-    if (!text.hasText() || startOf(part) < done_) return;
+    if (startOf(part) < done_) return;
+    done_ = endOf(part);
     const std::string_view before = std::string_view(source()).substr(0, startOf(part));
     const char marker = byteAt(before, before.find_last_not_of(" \t"));
-    const MarkdownContext context{marker != '#' && marker != '|', marker == '#', isCell};
-    translate(startOf(part), done_ = endOf(part), {text.segment},
-              [text, part, context](std::span<const Segment> translations) {
-                std::string written = writtenMarkdown(text, translations[0], context);
-                return written.empty() ? std::string(part) : written;
+    addText(std::move(pieces), {marker != '#' && marker != '|', marker == '#', isCell});
+  }
+
+  void addText(std::vector<Inline> pieces, MarkdownContext context) {
+    const std::string_view part = spanning(pieces.front().source, pieces.back().source);
+    // An image may need a label at its end once its description has changed.
+    std::string end;
+    if (context.isInImage) {
+      end = pieces.back().text.empty() ? pieces.back().source : pieces.back().text;
+      pieces.pop_back();
+    }
+    for (const Inline& piece : pieces) {
+      if (piece.kind == Inline::Kind::text) context.writtenText.append(piece.source) += ' ';
+    }
+    InlineText text(std::move(pieces), *this, part);
+    for (Inline& piece : text.markup) {
+      if (!piece.description.empty())
+        addText(std::move(piece.description), {.isCell = context.isCell, .isInImage = true});
+    }
+    if (!text.hasText()) return;
+    enclose(startOf(part), endOf(part), {text.segment},
+            [this, text, part, context, end](std::span<const Segment> own, const Copy& copy) {
+              const std::string written = writtenMarkdown(text, own[0], context, [&](auto view) {
+                return copy(startOf(view), endOf(view));
               });
+              return written.empty() ? std::string(part) : written + end;
+            });
   }
 
   void addHtml(const std::vector<std::string_view>& lines, const DocumentOptions& options) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <set>
 
 #include "documents/html/references.h"
 #include "documents/markdown/events.h"
@@ -58,14 +59,15 @@ void addMarkdownPart(std::vector<MarkdownPart>& parts, MarkdownPart part) {
   parts.insert(place, std::move(part));
 }
 
-std::vector<MarkdownPart> markdownPartsOf(const InlineText& source, const Segment& translation) {
+std::vector<MarkdownPart> markdownPartsOf(const InlineText& source, const Segment& translation,
+                                          const MarkdownCopy& copy) {
   std::vector<MarkdownPart> loose;
   source.rewrapped(translation)
       .visit([&](std::string_view text) { addMarkdownText(loose, std::string(text)); },
              [&](const Mark& mark) {
                const Inline& piece = source.markup[mark.id];
                const bool needsLabel = piece.kind == Inline::Kind::close && !piece.text.empty();
-               loose.push_back({needsLabel ? piece.text : std::string(piece.source), &piece});
+               loose.push_back({needsLabel ? piece.text : copy(piece.source), &piece});
              });
   std::vector<MarkdownPart> tight;
   for (MarkdownPart& part : loose) addMarkdownPart(tight, std::move(part));
@@ -100,9 +102,35 @@ size_t blockMarkerIn(std::string_view text) {
   return isMarker ? 0 : std::string_view::npos;
 }
 
+/// Its runs of visible ASCII, without the punctuation that a sentence puts around them.
+std::vector<std::string_view> markdownWordsOf(std::string_view text) {
+  constexpr std::string_view kPunctuation = ".,;:!?()\"'";
+  std::vector<std::string_view> words;
+  for (size_t at = 0; (at = skipAny(text, at, kPunctuation)) < text.size(); ++at) {
+    const size_t start = at;
+    while (byteAt(text, at) > ' ' && byteAt(text, at) <= '~') ++at;
+    const std::string_view word = text.substr(start, at - start);
+    if (!word.empty()) words.push_back(word.substr(0, word.find_last_not_of(kPunctuation) + 1));
+  }
+  return words;
+}
+
+/// The same for two texts only if they have the same spans and show the same.
+std::string markdownReadingOf(std::string_view text) {
+  std::string reading;
+  visitMarkdown(text, [&](const MarkdownLeaf& leaf) {
+    for (const MarkdownEvent& event : leaf.events) {
+      if (event.kind != MarkdownEvent::Kind::text || event.type != MD_TEXT_NORMAL)
+        reading += {'\0', static_cast<char>(event.span), static_cast<char>(event.type)};
+      reading += event.text;
+    }
+  });
+  return reading;
+}
+
 class MarkdownWriter {
  public:
-  MarkdownWriter(std::vector<MarkdownPart> parts, MarkdownContext context)
+  MarkdownWriter(std::vector<MarkdownPart> parts, const MarkdownContext& context)
       : parts_(std::move(parts)), context_(context) {
     for (const MarkdownPart& part : parts_) {
       for (const unsigned char c : part.text) ++counts_[c];
@@ -114,10 +142,21 @@ class MarkdownWriter {
     write();
     if (!emphasisHolds()) respell(false);
     if (!emphasisHolds()) respell(true);
+    if (output_.find('\\') != std::string::npos) spareEscapes();
     return output_;
   }
 
  private:
+  /// A word such as `a[i]` is written as the source has it, unless it would be markup where it is
+  /// now. Other readers than md4c may give it a meaning that a backslash would take away.
+  void spareEscapes() {
+    std::string escaped = output_;
+    const std::string reading = markdownReadingOf(probe_);
+    for (const std::string_view word : markdownWordsOf(context_.writtenText)) bare_.insert(word);
+    write();
+    if (markdownReadingOf(probe_) != reading) output_ = std::move(escaped);
+  }
+
   void respell(bool asTags) {
     for (MarkdownPart& part : parts_) {
       if (!part.isEmphasis()) continue;
@@ -153,7 +192,8 @@ class MarkdownWriter {
 
   void write() {
     output_.clear();
-    probe_ = "x ";
+    // A list item can start with all that a paragraph can, and with a task's box.
+    probe_ = context_.startsLine ? "- " : "x ";
     lineStart_ = 0;
     for (size_t i = 0; i < parts_.size(); ++i) {
       const MarkdownPart* next = i + 1 < parts_.size() ? &parts_[i + 1] : nullptr;
@@ -168,14 +208,15 @@ class MarkdownWriter {
   void writeMarkup(const MarkdownPart& part, const MarkdownPart* next) {
     const bool isFirst = output_.size() == lineStart_;
     if (part.isBreak()) {
-      probe_ += ' ';
       if (isFirst) return;
       // A line of one tag would be a block of HTML too.
       const bool isAfterTag = lineStart_ == 0 && output_.starts_with('<') && output_.ends_with('>');
       const bool isUnsafe = isAfterTag || (next != nullptr && startsHtmlBlock(*next, true));
       if (isUnsafe && part.is(Inline::Kind::softBreak)) {
         output_ += ' ';
+        probe_ += ' ';
       } else {
+        probe_ += '\n';
         lineStart_ = (output_ += part.text).size();
       }
       return;
@@ -203,8 +244,13 @@ class MarkdownWriter {
     const bool startsLine = isFirst && (context_.startsLine || lineStart_ > 0);
     const size_t marker = startsLine ? blockMarkerIn(text) : std::string_view::npos;
     const size_t start = output_.size();
+    std::vector<bool> isBare(text.size());
+    for (const std::string_view word : markdownWordsOf(text))
+      std::fill_n(isBare.begin() + (word.data() - text.data()), word.size(), bare_.contains(word));
     for (size_t i = 0; i < text.size(); ++i) {
-      if (i == marker || needsEscape(text, i, next)) output_ += '\\';
+      // The probe would not show that it ends a cell, a heading or an image.
+      const bool mayEnd = context_.isInImage || text[i] == '|' || text[i] == '#';
+      if (i == marker || ((mayEnd || !isBare[i]) && needsEscape(text, i, next))) output_ += '\\';
       output_ += text[i];
     }
     probe_.append(output_, start);
@@ -222,7 +268,7 @@ class MarkdownWriter {
       case '[':
         return true;
       case ']':
-        return links_ > 0;
+        return links_ > 0 || context_.isInImage;
       case '*':
       case '~':
         return mayPair;
@@ -256,10 +302,12 @@ class MarkdownWriter {
   }
 
   std::vector<MarkdownPart> parts_;
-  MarkdownContext context_;
+  const MarkdownContext& context_;
+  std::set<std::string_view> bare_;
   std::array<size_t, 256> counts_{};
   std::string output_;
-  /// The output as one line, with stand-ins for the markup that needs the rest of the document.
+  /// The output without indentation, with stand-ins for the markup that needs the rest of the
+  /// document.
   std::string probe_;
   size_t lineStart_ = 0;
   int links_ = 0;
@@ -268,8 +316,8 @@ class MarkdownWriter {
 }  // namespace
 
 std::string writtenMarkdown(const InlineText& source, const Segment& translation,
-                            MarkdownContext context) {
-  return MarkdownWriter(markdownPartsOf(source, translation), context).written();
+                            const MarkdownContext& context, const MarkdownCopy& copy) {
+  return MarkdownWriter(markdownPartsOf(source, translation, copy), context).written();
 }
 
 }  // namespace weft::nmt
