@@ -42,6 +42,14 @@ TEST(Html, CodeAndWhatOptsOutAreLeft) {
             "<p lang=fr translate=no>a<p lang='de'>B");
 }
 
+TEST(Html, APassageInAnotherLanguageIsLeftWithItsLabel) {
+  EXPECT_EQ(htmlInCapitals("<html lang=en><p lang=fr title=a>b <i lang=en-GB>c</i> d<p>e"),
+            "<html lang=\"de\"><p lang=fr title=a>b <i lang=\"de\">C</i> d<p>E");
+  EXPECT_EQ(outlines(readHtml, "a <i lang=fr>b</i>"), Outlines{"a #"});
+  EXPECT_EQ(outlines(readHtml, "<title>a</title><p lang=fr>b<p lang=en>c<p lang=en>d"),
+            (Outlines{"a", "c", "d"}));
+}
+
 TEST(Html, AttributesAreTranslatedWhereverTheirTagLands) {
   EXPECT_EQ(
       htmlInCapitals("<meta name=Description content=a><input value=b placeholder='c'>"

@@ -59,6 +59,18 @@ TEST(Po, PluralsFollowTheHeaderAndKeepTheFormsTheyHave) {
             header + "#, fuzzy\n" + ids + "msgstr[1] \"B\"\nmsgstr[2] \"B\"\n");
 }
 
+TEST(Po, OnlyACatalogueWithoutTranslationsChangesItsLanguage) {
+  const std::string french = poTemplate("fr_CA", "UTF-8", "2; plural=(n > 1)");
+  const std::string done = french + "msgid \"a\"\nmsgstr \"b\"\n";
+  EXPECT_ERROR(readPo(done, {"file", "de"}), "file:3: ", "'fr_CA'", "'de'");
+  for (const char* language : {"", "fr", "FR-be", "fra"})
+    EXPECT_NO_THROW(readPo(done, {"file", language}));
+  EXPECT_EQ(rewritten(readPo, french, unchanged, {"file", "de"}),
+            poTemplate("de", "UTF-8", "2; plural=(n != 1)"));
+  EXPECT_EQ(rewritten(readPo, poTemplate("", "UTF-8", "2; plural=n != 1"), unchanged, {"f", "ja"}),
+            poTemplate("ja", "UTF-8", "1; plural=0"));
+}
+
 TEST(Po, DirectivesKeepTheirArguments) {
   EXPECT_EQ(msgstrFor("c-format", "%5d in %s", "@0 x @1"), "%5d x %s");
   EXPECT_EQ(msgstrFor("c-format", "%5d in %s: %m", "@2 @1 x @0"), "%m %2$s x %1$5d");

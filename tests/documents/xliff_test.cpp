@@ -76,6 +76,18 @@ TEST(Xliff, TheTargetLanguageFollowsTheOption) {
             "<xliff><file target-language='de'/><file target-language=\"de\"/></xliff>");
 }
 
+TEST(Xliff, TargetsInAnotherLanguageAreRefused) {
+  const std::string done = "<source>a</source><target>b</target>";
+  for (const std::string& job :
+       {"<xliff>\n<file target-language='fr-CA'>\n<trans-unit>" + done +
+            "</trans-unit></file></xliff>",
+        "<xliff version='2.0'\ntrgLang='fr-CA'>\n<segment>" + done + "</segment></xliff>",
+        xliffUnit("<source>a</source>\n<target xml:lang='fr-CA'>b</target>")}) {
+    EXPECT_ERROR(readXliff(job, {"file", "de"}), "file:2: ", "'fr-CA'", "'de'");
+    EXPECT_NO_THROW(readXliff(job, {"file", "fr"}));
+  }
+}
+
 TEST(Xliff, OutputStaysText) {
   EXPECT_EQ(rewritten(readXliff, xliffUnit("<source>a</source>"), hostileMarkup),
             xliffUnit("<source>a</source>" + targetToReview("&lt;i&gt;&amp;\"']]&gt;")));

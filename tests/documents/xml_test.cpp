@@ -57,7 +57,7 @@ TEST(Xml, AndroidStringsHaveTheirQuotesEscaped) {
     return "<resources><string name='a'>" + text + "</string></resources>";
   };
   EXPECT_EQ(outlines(readXml, android(R"(it\'s <b>\"a\"</b>\n\\\')")),
-            Outlines{R"(it's ["a"]\n\\')"});
+            (Outlines{R"(it's ["a"])", R"(\')"}));
   EXPECT_EQ(xmlInCapitals(android(R"(it\'s \\\"a\")")), android(R"(IT\'S \\\"A\")"));
   EXPECT_EQ(translatedAs(readXml, android("a"), {R"(l'eau & "b\" \)"}),
             android(R"(l\'eau &amp; \"b\\\" \\)"));
@@ -66,6 +66,36 @@ TEST(Xml, AndroidStringsHaveTheirQuotesEscaped) {
   EXPECT_EQ(xmlInCapitals(android(R"( " it's <b>a</b>" )")), android(R"( " IT\'S <b>A</b>" )"));
   EXPECT_EQ(xmlInCapitals(android(R"("")")), android(R"("")"));
   EXPECT_EQ(xmlInCapitals(R"(<a>it's \"b\"</a>)"), R"(<a>IT'S \"B\"</a>)");
+}
+
+TEST(Xml, AndroidEscapesAreRead) {
+  const auto android = [](const std::string& text) {
+    return "<resources><string>" + text + "</string></resources>";
+  };
+  const std::string source = android(R"(\@a \&quot;b\u2026\n\nc\u0020d\uD83C\uDF89\te\u0020)");
+  EXPECT_EQ(outlines(readXml, source), (Outlines{"@a \"b…", "c d🎉", "e"}));
+  EXPECT_EQ(xmlInCapitals(source), android(R"(\@A \"B…\n\nC D🎉\tE\u0020)"));
+  EXPECT_EQ(xmlInCapitals(android(R"(a <b>b\nc</b> <![CDATA[d\ne]]>)")),
+            android(R"(A <b>B\nC</b> <![CDATA[D\nE]]>)"));
+  EXPECT_EQ(translatedAs(readXml, android("a"), {"?x\\n"}), android(R"(\?x\\n)"));
+}
+
+TEST(Xml, OfAndroidsResourcesOnlyStringsAreText) {
+  EXPECT_EQ(outlines(readXml,
+                     "<resources><bool>true</bool><integer>x</integer><color>red</color>"
+                     "<dimen>1dp</dimen><integer-array><item>x</item></integer-array>"
+                     "<item type='id'>x</item><style><item>bold</item></style>"
+                     "<string> @string/x </string><string-array><item>?attr/x</item><item>a</item>"
+                     "</string-array><plurals><item quantity='one'>b</item></plurals></resources>"),
+            (Outlines{"a", "b"}));
+}
+
+TEST(Xml, APassageInAnotherLanguageIsLeftWithItsLabel) {
+  EXPECT_EQ(xmlInCapitals("<d xml:lang='en'>a <q xml:lang='fr'>b<q xml:lang='en-GB'>c</q></q></d>"),
+            "<d xml:lang='de'>A <q xml:lang='fr'>b<q xml:lang='de'>C</q></q></d>");
+  EXPECT_EQ(outlines(readXml, "<d><t>a</t><t xml:lang='fr'>bb</t></d>"), Outlines{"a"});
+  EXPECT_EQ(outlines(readXml, "<d><t xml:lang='en'>a</t><t xml:lang='fr'>b</t></d>"),
+            Outlines{"a"});
 }
 
 TEST(Xml, CdataIsText) {

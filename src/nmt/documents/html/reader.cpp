@@ -8,6 +8,7 @@
 #include "documents/html/references.h"
 #include "documents/html/tags.h"
 #include "documents/html/tree.h"
+#include "documents/languages.h"
 #include "documents/scanning.h"
 #include "text/characters.h"
 #include "text/tokens.h"
@@ -53,6 +54,26 @@ std::string htmlKeyword(const GumboElement& element, const char* attribute) {
   return found == nullptr ? "" : lowerCase(withSpacesCollapsed(found->value));
 }
 
+std::string htmlLanguageOf(const GumboElement& element) {
+  const std::string language = htmlKeyword(element, "lang");
+  return primaryLanguageOf(language.empty() ? htmlKeyword(element, "xml:lang") : language);
+}
+
+bool optsOutOfTranslation(const GumboElement& element) {
+  return htmlKeyword(element, "translate") == "no" ||
+         isNamedIn(htmlKeyword(element, "class"), "notranslate");
+}
+
+void tallyHtmlLanguages(const GumboElement& element, std::string language, LanguageTally& tally) {
+  const std::string_view name = gumbo_normalized_tagname(element.tag);
+  if (name == "head" || isNamedIn(kOpaqueHtml, name) || optsOutOfTranslation(element)) return;
+  if (std::string own = htmlLanguageOf(element); !own.empty()) language = std::move(own);
+  for (const GumboNode* child : gumboItems<GumboNode>(element.children)) {
+    if (child->type == GUMBO_NODE_TEXT) tally.add(language);
+    if (isGumboElement(*child)) tallyHtmlLanguages(child->v.element, language, tally);
+  }
+}
+
 bool holdsHtmlText(const GumboElement& element, std::string_view attribute) {
   if (attribute == "value")
     return element.tag == GUMBO_TAG_INPUT &&
@@ -73,8 +94,15 @@ class HtmlReader {
         source_(tree_.page()) {}
 
   void read() {
+    const GumboElement& root = tree_.root().v.element;
+    ownLanguage_ = htmlLanguageOf(root);
+    if (ownLanguage_.empty()) {
+      LanguageTally tally;
+      tallyHtmlLanguages(root, "", tally);
+      ownLanguage_ = tally.commonest();
+    }
     addElement(tree_.root(), {});
-    declareLanguage(&tree_.root().v.element);
+    declareLanguage(&root);
     translateInPlace(document_, piecesInOrder(), escapeHtml);
   }
 
@@ -82,7 +110,11 @@ class HtmlReader {
   using Kind = MarkupPiece::Kind;
 
   struct Scope {
-    bool translates = true;
+    bool translates() const { return isWanted && !isForeign; }
+
+    bool isWanted = true;
+    /// In another language than the page's own.
+    bool isForeign = false;
     /// The nearest element that declares a language.
     const GumboElement* declarer = nullptr;
     size_t depth = 0;
@@ -100,22 +132,24 @@ class HtmlReader {
   void addElement(const GumboNode& node, Scope scope) {
     const GumboElement& element = node.v.element;
     const std::string_view name = gumbo_normalized_tagname(element.tag);
-    const bool isInText = scope.translates;
+    const bool isInText = scope.translates();
     const std::string wish = htmlKeyword(element, "translate");
-    if (wish == "yes") scope.translates = true;
-    if (wish == "no" || isNamedIn(htmlKeyword(element, "class"), "notranslate"))
-      scope.translates = false;
-    if (!htmlKeyword(element, "lang").empty()) scope.declarer = &element;
+    if (wish == "yes") scope.isWanted = true;
+    if (optsOutOfTranslation(element)) scope.isWanted = false;
+    if (const std::string language = htmlLanguageOf(element); !language.empty()) {
+      scope.declarer = &element;
+      scope.isForeign = language != ownLanguage_;
+    }
     tree_.requireDepth(node, ++scope.depth);
-    if (scope.translates) addAttributes(element, scope);
+    if (scope.translates()) addAttributes(element, scope);
 
     const bool isOpaque = isNamedIn(kOpaqueHtml, name);
-    if (isOpaque || (isNamedIn(kHtmlCode, name) && wish != "yes")) scope.translates = false;
+    if (isOpaque || (isNamedIn(kHtmlCode, name) && wish != "yes")) scope.isWanted = false;
     const size_t before = pieces_.size();
     if (!isOpaque) addChildren(element, scope);
     std::optional<MarkupPiece> tag = tagOf(element.original_tag);
-    if (!tag || (!isInText && !scope.translates)) return;
-    if (isInText != scope.translates && tag->kind == Kind::open) {
+    if (!tag || (!isInText && !scope.translates())) return;
+    if (isInText != scope.translates() && tag->kind == Kind::open) {
       const bool isWhollyLeft = isInText && pieces_.size() == before;
       tag =
           isWhollyLeft ? leftAlone(node, *tag) : MarkupPiece{Kind::boundary, tag->start, tag->end};
@@ -140,7 +174,7 @@ class HtmlReader {
     for (const GumboNode* child : gumboItems<GumboNode>(element.children)) {
       if (isGumboElement(*child)) {
         addElement(*child, scope);
-      } else if (scope.translates && child->v.text.original_text.length > 0) {
+      } else if (scope.translates() && child->v.text.original_text.length > 0) {
         addText(*child, scope);
       }
     }
@@ -205,6 +239,7 @@ class HtmlReader {
 
   SplicedDocument& document_;
   std::string language_;
+  std::string ownLanguage_;
   HtmlTree tree_;
   std::string_view source_;
   std::vector<MarkupPiece> pieces_;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "documents/languages.h"
 #include "documents/lined_document.h"
 #include "documents/scanning.h"
 #include "text/tokens.h"
@@ -28,10 +29,6 @@ std::string gettextLocale(const std::string& tag) {
   std::string name = region.empty() ? language : language + "_" + region;
   if (script == usual.getScript()) return name;
   return name + (script == "Latn" ? "@latin" : script == "Cyrl" ? "@cyrillic" : "");
-}
-
-std::string languageOfLocale(std::string_view locale) {
-  return lowerCase(std::string(locale.substr(0, locale.find_first_of("_-@."))));
 }
 
 /// ICU has these rules too, but neither as C expressions nor in the order that catalogues use.
@@ -59,7 +56,7 @@ std::string pluralRuleOf(const std::string& locale) {
       {"ar",
        "6; plural=(n == 0 ? 0 : n == 1 ? 1 : n == 2 ? 2 : n%100 >= 3 && n%100 <= 10 ? 3 : "
        "n%100 >= 11 ? 4 : 5)"}};
-  for (const std::string& name : {locale, languageOfLocale(locale)}) {
+  for (const std::string& name : {locale, primaryLanguageOf(locale)}) {
     for (const auto& [languages, rule] : kRules) {
       if (isNamedIn(languages, name)) return "nplurals=" + std::string(rule) + ";";
     }
@@ -91,17 +88,24 @@ std::string updatedPoHeader(std::string header, const std::string& language, PoP
   if (lowerCase(type).find("utf-8") == std::string::npos)
     setPoHeaderField(header, "Content-Type", "text/plain; charset=UTF-8");
 
-  const std::optional<std::string_view> field = poHeaderField(header, "Language");
-  const std::string declared(trimmed(field.value_or("")));
+  const std::string declared(poLanguageIn(header));
   const std::string locale = language.empty() ? declared : gettextLocale(language);
-  if (field && locale != declared) setPoHeaderField(header, "Language", locale);
+  if (poHeaderField(header, "Language") && locale != declared)
+    setPoHeaderField(header, "Language", locale);
 
-  const bool isOfAnotherLanguage = !declared.empty() && !plurals.areTranslated &&
-                                   languageOfLocale(declared) != languageOfLocale(locale);
+  // A template may come with the rule of English, and `pt_BR` has another than `pt`.
+  const bool isOfAnotherLanguage =
+      !plurals.areTranslated &&
+      (pluralRuleOf(declared) != pluralRuleOf(locale) ||
+       (!declared.empty() && primaryLanguageOf(declared) != primaryLanguageOf(locale)));
   const bool hasRule = poHeaderField(header, "Plural-Forms").has_value();
   if (hasRule ? pluralFormsIn(header) == 0 || isOfAnotherLanguage : plurals.areUsed)
     setPoHeaderField(header, "Plural-Forms", pluralRuleOf(locale));
   return header;
+}
+
+std::string_view poLanguageIn(std::string_view header) {
+  return trimmed(poHeaderField(header, "Language").value_or(""));
 }
 
 size_t pluralFormsIn(std::string_view header) {

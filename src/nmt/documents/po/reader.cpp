@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "documents/languages.h"
 #include "documents/po/header.h"
 #include "documents/po/message.h"
 #include "text/tokens.h"
@@ -15,12 +16,16 @@ constexpr size_t kMaxPluralForms = 16;
 
 bool isFilled(const PoField& field) { return !field.text.empty(); }
 
+bool isTranslatedEntry(const PoEntry& entry) {
+  return !entry.isHeader() && std::ranges::any_of(entry.translations, isFilled);
+}
+
 PoPlurals pluralsAmong(const std::vector<PoEntry>& entries) {
   PoPlurals plurals;
   for (const PoEntry& entry : entries) {
     if (!entry.plural) continue;
     plurals.areUsed = true;
-    plurals.areTranslated |= std::ranges::any_of(entry.translations, isFilled);
+    plurals.areTranslated |= isTranslatedEntry(entry);
   }
   return plurals;
 }
@@ -31,14 +36,24 @@ class PoDocument : public LinedDocument {
       : LinedDocument(std::move(bytes), options.name) {
     const std::vector<PoEntry> entries = poEntriesOf(*this);
     const auto header = std::ranges::find_if(entries, &PoEntry::isHeader);
-    if (header != entries.end() && !header->plural)
-      updateHeader(header->translations[0], options.targetLanguage, pluralsAmong(entries));
+    if (header != entries.end() && !header->plural) {
+      const PoField& fields = header->translations[0];
+      if (std::ranges::any_of(entries, isTranslatedEntry))
+        requireLanguage(fields, options.targetLanguage);
+      updateHeader(fields, options.targetLanguage, pluralsAmong(entries));
+    }
     for (const PoEntry& entry : entries) {
       if (isFilled(entry.id)) fill(entry);
     }
   }
 
  private:
+  void requireLanguage(const PoField& header, const std::string& language) {
+    const size_t field = lowerCase(std::string(header.source)).find("\"language:");
+    requireSameLanguage(*this, startOf(header.source) + (field == std::string::npos ? 0 : field),
+                        poLanguageIn(header.text), language);
+  }
+
   void updateHeader(const PoField& header, const std::string& language, PoPlurals plurals) {
     const std::string text = updatedPoHeader(header.text, language, plurals);
     if (text != header.text)

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "documents/escaping.h"
+#include "documents/languages.h"
 #include "documents/scanning.h"
 #include "documents/xml/pieces.h"
 
@@ -79,7 +80,7 @@ class XliffReader {
     if (root.localName() != "xliff")
       document_.rejectAt(root.start, "this is not XLIFF: the root is not <xliff>");
     isVersion2_ = root.valueOf("version").starts_with('2') || root.attribute("srcLang") != nullptr;
-    if (isVersion2_) declareLanguage(root, "trgLang");
+    if (isVersion2_) enterFile(root, "trgLang");
     walk(root, true, false);
   }
 
@@ -88,11 +89,16 @@ class XliffReader {
     if (!language_.empty()) file_.setAttribute(element, attribute, language_);
   }
 
+  void enterFile(const XmlNode& element, const std::string& attribute) {
+    declared_ = element.attribute(attribute);
+    declareLanguage(element, attribute);
+  }
+
   void walk(const XmlNode& element, bool translates, bool preservesSpace) {
     const std::string_view name = element.localName();
     if (const XmlAttribute* wish = element.attribute("translate")) translates = wish->value != "no";
     preservesSpace = element.preservesSpace(preservesSpace);
-    if (name == "file" && !isVersion2_) declareLanguage(element, "target-language");
+    if (name == "file" && !isVersion2_) enterFile(element, "target-language");
     if (translates && isNamedIn("trans-unit segment", name)) addUnit(element, preservesSpace);
     if (!isNamedIn("xliff file body group unit", name)) return;
     for (const XmlNode& node : element.children) walk(node, translates, preservesSpace);
@@ -103,8 +109,13 @@ class XliffReader {
     if (source == nullptr) source = unit.child("source");
     if (source == nullptr) document_.rejectAt(unit.start, "<{}> has no <source>", unit.name);
     const XmlNode* target = unit.child("target");
-    if (isXliffContentEmpty(*source) || (target != nullptr && !isXliffContentEmpty(*target)))
+    if (target != nullptr && !isXliffContentEmpty(*target)) {
+      for (const XmlAttribute* own : {declared_, target->attribute("xml:lang")}) {
+        if (own != nullptr) requireSameLanguage(document_, own->start, own->value, language_);
+      }
       return;
+    }
+    if (isXliffContentEmpty(*source)) return;
     if (isVersion2_) {
       // Of its four states, this is the one before "reviewed".
       file_.setAttribute(unit, "state", "translated");
@@ -169,6 +180,8 @@ class XliffReader {
   SplicedDocument& document_;
   std::string language_;
   bool isVersion2_ = false;
+  /// The target language that the file came with.
+  const XmlAttribute* declared_ = nullptr;
 };
 
 }  // namespace

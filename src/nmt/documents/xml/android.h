@@ -1,4 +1,4 @@
-// The strings of Android's resources, which have a backslash before each quote that is text.
+// Android's resources: which of them are text, and the escapes of that.
 #pragma once
 
 #include <string>
@@ -7,18 +7,23 @@
 
 #include "documents/escaping.h"
 #include "documents/markup_runs.h"
+#include "documents/xml/tree.h"
 
 namespace weft::nmt {
 
-/// Reads `\'` and `\"` in the pieces of one string as quotes, and leaves out a pair of bare `"`
-/// around it, which Android does not show. Other escapes, such as `\n`, stay as they are written.
-void readAndroidQuotes(std::string_view source, std::vector<MarkupPiece>& pieces);
+/// Whether it holds something other than text, such as a colour, a style or `@string/name`.
+bool isAndroidValue(const XmlNode& element);
 
-std::string withAndroidQuotes(std::string_view text);
+/// The pieces of one string with characters for `\'` and `\u2026`, and dividers for `\n` and `\t`.
+/// A pair of bare `"` around it, which Android does not show, is left out.
+std::vector<MarkupPiece> withAndroidEscapesRead(std::string_view source,
+                                                std::vector<MarkupPiece> pieces);
+
+std::string withAndroidEscapes(std::string_view text, bool startsString);
 
 template <Escape kInner>
 void escapeAndroid(std::string& output, std::string_view text) {
-  kInner(output, withAndroidQuotes(text));
+  kInner(output, withAndroidEscapes(text, output.empty()));
 }
 
 }  // namespace weft::nmt

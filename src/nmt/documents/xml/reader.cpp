@@ -3,6 +3,7 @@
 #include <set>
 
 #include "documents/escaping.h"
+#include "documents/languages.h"
 #include "documents/scanning.h"
 #include "documents/xml/android.h"
 #include "documents/xml/pieces.h"
@@ -28,35 +29,64 @@ class XmlReader {
         language_(options.targetLanguage),
         isAndroid_(file.root().name == "resources") {}
 
-  void read() { addBlock(file_.top, {}); }
+  void read() {
+    // The first element of a fragment is not its root.
+    const auto isContent = [](const XmlNode& node) {
+      return node.hasWords() || !node.name.empty();
+    };
+    if (std::ranges::count_if(file_.top.children, isContent) == 1)
+      ownLanguage_ = primaryLanguageOf(file_.root().valueOf("xml:lang"));
+    if (ownLanguage_.empty()) {
+      LanguageTally tally;
+      tallyLanguages(file_.top, {}, tally);
+      ownLanguage_ = tally.commonest();
+    }
+    addBlock(file_.top, {});
+  }
 
  private:
   using Kind = MarkupPiece::Kind;
   using Pieces = std::vector<MarkupPiece>;
 
   struct Scope {
-    bool translates = true;
+    bool isWanted = true;
     bool preservesSpace = false;
     /// The nearest element that declares a language.
     const XmlNode* declarer = nullptr;
+    std::string language;
   };
 
-  static Scope scopeOf(const XmlNode& element, Scope scope) {
+  bool translates(const Scope& scope) const {
+    return scope.isWanted && (scope.language.empty() || scope.language == ownLanguage_);
+  }
+
+  Scope scopeOf(const XmlNode& element, Scope scope) const {
     if (isNamedIn(kXmlCode, element.localName()) || element.name == "xliff:g")
-      scope.translates = false;
+      scope.isWanted = false;
     for (const char* name : {"translate", "its:translate", "translatable"}) {
       const std::string_view wish = element.valueOf(name);
-      if (isNamedIn("yes true no false", wish)) scope.translates = isNamedIn("yes true", wish);
+      if (isNamedIn("yes true no false", wish)) scope.isWanted = isNamedIn("yes true", wish);
     }
+    if (isAndroid_ && isAndroidValue(element)) scope.isWanted = false;
     scope.preservesSpace = element.preservesSpace(scope.preservesSpace);
-    if (element.attribute("xml:lang") != nullptr) scope.declarer = &element;
+    if (const XmlAttribute* own = element.attribute("xml:lang")) {
+      scope.declarer = &element;
+      scope.language = primaryLanguageOf(own->value);
+    }
     return scope;
+  }
+
+  void tallyLanguages(const XmlNode& element, const Scope& scope, LanguageTally& tally) const {
+    for (const XmlNode& node : element.children) {
+      if (node.hasWords() && scope.isWanted) tally.add(scope.language);
+      if (node.kind == XmlNode::Kind::element) tallyLanguages(node, scopeOf(node, scope), tally);
+    }
   }
 
   /// Has its content translated apart from what is around it.
   void addBlock(const XmlNode& element, const Scope& scope) {
     const XmlNode* cdata = soleCdataOf(file_, element);
-    if (cdata != nullptr && scope.translates) {
+    if (cdata != nullptr && translates(scope)) {
       if (cdata->hasWords()) declareLanguage(scope);
       return translate<escapeCdata>(cdataPiecesOf(file_, *cdata, scope.preservesSpace));
     }
@@ -64,7 +94,7 @@ class XmlReader {
                          std::ranges::any_of(element.children, &XmlNode::hasWords);
     Pieces pieces;
     for (const XmlNode& node : element.children) {
-      if (isMixed && scope.translates) {
+      if (isMixed && translates(scope)) {
         if (&element == &file_.top && node.kind == XmlNode::Kind::text) {
           addLines(node, pieces);
         } else {
@@ -79,7 +109,7 @@ class XmlReader {
 
   template <Escape kEscape>
   void translate(Pieces pieces) const {
-    if (isAndroid_) readAndroidQuotes(file_.document->source(), pieces);
+    if (isAndroid_) pieces = withAndroidEscapesRead(file_.document->source(), std::move(pieces));
     translateInPlace(*file_.document, std::move(pieces),
                      isAndroid_ ? escapeAndroid<kEscape> : kEscape);
   }
@@ -99,6 +129,12 @@ class XmlReader {
 
   void addInline(const XmlNode& node, const Scope& outer, Pieces& pieces) {
     if (node.hasWords()) declareLanguage(outer);
+    // An escape may end a segment, and that must not reach into the section from outside.
+    if (isAndroid_ && node.kind == XmlNode::Kind::cdata &&
+        node.text.find('\\') != std::string::npos) {
+      pieces.push_back({Kind::divider, node.start, node.end});
+      return translate<escapeCdata>(cdataPiecesOf(file_, node, outer.preservesSpace));
+    }
     if (node.kind != XmlNode::Kind::element)
       return pieces.push_back(xmlLeafPiece(node, outer.preservesSpace));
     const Scope scope = scopeOf(node, outer);
@@ -112,13 +148,13 @@ class XmlReader {
     pieces.push_back({Kind::close, node.contentEnd, node.end, node.name});
   }
 
-  static Kind kindOf(const XmlNode& element, const Scope& scope) {
+  Kind kindOf(const XmlNode& element, const Scope& scope) const {
     const std::string_view name = element.localName();
     if (isNamedIn(kXmlBlocks, name) || isNamedIn("br lb sbr", name)) return Kind::divider;
     if (isNamedIn(kXmlAsides, name) || (name == "a" && element.children.empty()))
       return Kind::point;
     // An empty one mostly stands for words, as a cross-reference does.
-    return scope.translates && !element.children.empty() ? Kind::open : Kind::kept;
+    return translates(scope) && !element.children.empty() ? Kind::open : Kind::kept;
   }
 
   void declareLanguage(const Scope& scope) {
@@ -128,6 +164,7 @@ class XmlReader {
 
   const XmlFile& file_;
   std::string language_;
+  std::string ownLanguage_;
   bool isAndroid_;
   std::set<const XmlNode*> declared_;
 };
