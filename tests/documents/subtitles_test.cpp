@@ -32,6 +32,18 @@ TEST(Subtitles, AreWrappedToAsManyLines) {
             srtCue("eins zwei -\ndrei vier"));
 }
 
+TEST(Subtitles, SubStationsCodesAreLineBreaksAndSpaces) {
+  EXPECT_EQ(outlines(readSrt, srtCue(R"(The dog\Nruns\hfast.\N- In C:\home\New now?\N)")),
+            Outlines{"The dog runs\u00A0fast.|- In C:\\home\\New now?"});
+  EXPECT_EQ(translatedAs(readSrt, srtCue(R"(one two\Nsix\hten)"), {"eins zwei drei\u00A0vier"}),
+            srtCue(R"(eins zwei\Ndrei\hvier)"));
+}
+
+TEST(Subtitles, TimestampsRiseWhereverTheirMarksLand) {
+  EXPECT_EQ(translatedAs(readVtt, vttCue("a <00:01.200><c>b</c> <00:01.400>c"), {"x @3y @0@1z@2"}),
+            vttCue("x <00:01.200>y <00:01.400><c>z</c>"));
+}
+
 TEST(Subtitles, OutputMakesNoBlankLineTimeOrTag) {
   EXPECT_EQ(translatedAs(readSrt, srtCue("a"), {"x\n\n0:1 ---> 0:2 <b>{\\an8} 1 < 2"}),
             srtCue("x  0:1 -> 0:2 ‹b>(\\an8} 1 < 2"));

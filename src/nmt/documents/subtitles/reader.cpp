@@ -16,10 +16,30 @@ namespace {
 enum class SubtitleFormat { srt, vtt };
 
 constexpr std::string_view kCueArrow = "-->";
+constexpr std::string_view kHardSpace = "\u00A0";
 
 /// `{\an8}`, or the older `{y:i}`.
 bool startsOverride(std::string_view text) {
   return text.starts_with('{') && (byteAt(text, 1) == '\\' || byteAt(text, 2) == ':');
+}
+
+bool startsTimestamp(std::string_view text) {
+  return text.starts_with('<') && skipAny(text, 1, kAsciiDigits) > 1;
+}
+
+/// The parts between the places where SRT has one of SubStation's codes, `\N` or `\h`.
+std::vector<std::string_view> splitAtCueCode(std::string_view line, std::string_view code) {
+  std::vector<std::string_view> parts;
+  size_t start = 0;
+  for (size_t at = 0, word = 0; at < line.size(); ++at) {
+    if (std::string_view(" \"(>").find(line[at]) != std::string_view::npos) word = at + 1;
+    // `C:\home` is a path.
+    if (!line.substr(at).starts_with(code) || line.substr(word + 1).starts_with(":\\")) continue;
+    parts.push_back(line.substr(start, at - start));
+    start = at + code.size();
+  }
+  parts.push_back(line.substr(start));
+  return parts;
 }
 
 std::optional<Inline> leadingCueMarkup(std::string_view text) {
@@ -28,11 +48,32 @@ std::optional<Inline> leadingCueMarkup(std::string_view text) {
     if (tag->name == "v") tag->kind = Inline::Kind::divider;
     return tag;
   }
-  const bool isTimestamp = text.starts_with('<') && skipAny(text, 1, kAsciiDigits) > 1;
+  const bool isTimestamp = startsTimestamp(text);
   if (!isTimestamp && !startsOverride(text)) return std::nullopt;
   const size_t end = isTimestamp ? skipAny(text, 1, "0123456789:.") : text.find_first_of("{}", 1);
   if (byteAt(text, end) != (isTimestamp ? '>' : '}')) return std::nullopt;
   return Inline{Inline::Kind::point, text.substr(0, end + 1)};
+}
+
+std::string cueTextOf(std::string_view written, SubtitleFormat format) {
+  if (format == SubtitleFormat::vtt) return std::string(written);
+  std::string text;
+  for (const std::string_view part : splitAtCueCode(written, "\\h"))
+    text.append(part) += kHardSpace;
+  return text.erase(text.size() - kHardSpace.size());
+}
+
+/// Trimmed, and none of them blank. In SRT, `\N` ends one too.
+std::vector<std::string_view> shownCueLines(std::span<const std::string_view> lines,
+                                            SubtitleFormat format) {
+  std::vector<std::string_view> shown;
+  for (const std::string_view line : lines) {
+    for (const std::string_view part :
+         format == SubtitleFormat::srt ? splitAtCueCode(line, "\\N") : std::vector{line}) {
+      if (!trimmed(part).empty()) shown.push_back(trimmed(part));
+    }
+  }
+  return shown;
 }
 
 void addCueLine(std::vector<Inline>& pieces, std::string_view line, SubtitleFormat format) {
@@ -45,7 +86,7 @@ void addCueLine(std::vector<Inline>& pieces, std::string_view line, SubtitleForm
       length = pieces.emplace_back(std::move(*markup)).source.size();
     } else {
       length = std::min(line.find_first_of("<{&", 1), line.size());
-      addInlineText(pieces, line.substr(0, length), line.substr(0, length));
+      addInlineText(pieces, line.substr(0, length), cueTextOf(line.substr(0, length), format));
     }
     line.remove_prefix(length);
   }
@@ -81,8 +122,7 @@ void addCueText(LinedDocument& document, std::span<const std::string_view> lines
                 SubtitleFormat format) {
   std::vector<Inline> pieces;
   std::string_view previous;
-  for (std::string_view line : lines) {
-    line = trimmed(line);
+  for (const std::string_view line : shownCueLines(lines, format)) {
     if (!previous.empty()) {
       pieces.push_back({startsTurn(line) ? Inline::Kind::divider : Inline::Kind::softBreak,
                         gapBetween(previous, line)});
@@ -96,9 +136,20 @@ void addCueText(LinedDocument& document, std::span<const std::string_view> lines
   const auto render = [cue, source, format,
                        lineEnd = document.lineEnd()](std::span<const Segment> translations) {
     std::string text;
+    // Timestamps have to rise, so they keep their order wherever their marks have gone.
+    const auto isTimestamp = [](const Inline& piece) { return startsTimestamp(piece.source); };
+    auto nextTimestamp = cue.markup.begin();
+    const auto addMark = [&](const Mark& mark) {
+      auto own = cue.markup.begin() + mark.id;
+      if (isTimestamp(*own)) {
+        own = std::find_if(nextTimestamp, cue.markup.end(), isTimestamp);
+        nextTimestamp = own + 1;
+      }
+      text += own->source;
+    };
     cue.rewrapped(translations[0])
-        .visit([&](std::string_view part) { text += escapedCueText(part, format); },
-               [&](const Mark& mark) { text += cue.markup[mark.id].source; });
+        .visit([&](std::string_view part) { text += escapedCueText(part, format); }, addMark);
+    if (cueTextOf(source, format) != source) text = replaced(text, kHardSpace, "\\h");
     text = withoutBlankLines(text, lineEnd);
     return text.empty() ? std::string(source) : text;
   };
