@@ -74,6 +74,51 @@ TEST(Docx, BookmarksAndTrackedChangesStayValid) {
                 "<w:bookmarkEnd/>");
 }
 
+std::string commentStart(const std::string& id) {
+  return "<w:commentRangeStart w:id='" + id + "'/>";
+}
+std::string commentEnd(const std::string& id) { return "<w:commentRangeEnd w:id='" + id + "'/>"; }
+std::string commentReference(const std::string& id) {
+  return wordRun("<w:commentReference w:id='" + id + "'/>");
+}
+
+TEST(Docx, ARangeGoesAroundTheWordsThatTranslateItsOwn) {
+  const std::string start = "<w:bookmarkStart w:id='1'/>";
+  const std::string end = "<w:bookmarkEnd w:id='1'/>";
+  const auto expectWith = [&](const std::string& reference) {
+    const std::string file = docxParagraph(start + wordText("a") + end + commentStart("1") +
+                                           wordText("b") + commentEnd("1") + reference);
+    EXPECT_EQ(outlines(readDocx, file), Outlines{"[a][b]"});
+    EXPECT_EQ(paragraphIn(translatedAs(readDocx, file, {"@2x@3@0y@1"})),
+              commentStart("1") + wordText("x") + commentEnd("1") + reference + start +
+                  wordText("y") + end);
+  };
+  expectWith(commentReference("1"));
+  expectWith("<w:ins>" + commentReference("1") + "</w:ins>");
+  EXPECT_EQ(outlines(readDocx, docxParagraph(start + wordText("a") + end)), Outlines{"a"});
+}
+
+TEST(Docx, RangesOnTheSameWordsNest) {
+  const std::string file = docxParagraph(wordText("a") + commentStart("1") + commentStart("2") +
+                                         wordText("b") + commentEnd("1") + commentEnd("2") +
+                                         commentReference("1") + commentReference("2"));
+  EXPECT_EQ(outlines(readDocx, file), Outlines{"a[[b]]"});
+  EXPECT_EQ(paragraphIn(translatedAs(readDocx, file, {"@0@1x@2@3"})),
+            commentStart("2") + commentStart("1") + wordText("x") + commentEnd("1") +
+                commentReference("1") + commentEnd("2") + commentReference("2"));
+}
+
+TEST(Docx, ARangeThatOverlapsAnotherKeepsItsEdgesInOrder) {
+  const auto end = [](const std::string& id) { return commentEnd(id) + commentReference(id); };
+  const std::string file =
+      docxParagraph(commentStart("1") + wordText("a") + commentStart("2") + wordText("b") +
+                    end("1") + wordText("c") + end("2") + wordText("d"));
+  EXPECT_EQ(outlines(readDocx, file), Outlines{"[a^b]c^^d"});
+  EXPECT_EQ(
+      paragraphIn(translatedAs(readDocx, file, {"@4x@3@1@0y@2"})),
+      commentStart("2") + wordText("x") + end("2") + commentStart("1") + wordText("y") + end("1"));
+}
+
 TEST(Docx, ControlsAndTextBoxesAreTranslatedButNotDeletionsOrCode) {
   const auto content = [](const std::string& text) {
     return "<w:sdt><w:sdtPr/><w:sdtContent>" + wordText(text) + "</w:sdtContent></w:sdt>" +

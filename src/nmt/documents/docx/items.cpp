@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "documents/docx/ranges.h"
 #include "documents/scanning.h"
 #include "text/tokens.h"
 
@@ -20,11 +21,19 @@ bool hasWordCodeStyle(const XmlNode* properties, std::string_view kind) {
 WordItem::Role wordRoleOf(const XmlNode& node) {
   const std::string_view name = node.localName();
   if (name == "instrText") return WordItem::Role::fieldCode;
-  if (name.ends_with("Start") || name.ends_with("End")) return WordItem::Role::rangeEdge;
+  if (name.ends_with("Start")) return WordItem::Role::rangeStart;
+  if (name.ends_with("End")) return WordItem::Role::rangeEnd;
+  if (name == "commentReference") return WordItem::Role::rangeReference;
   if (name != "fldChar") return WordItem::Role::other;
   const std::string_view type = node.valueOf(node.prefix() + "fldCharType");
   if (type == "begin") return WordItem::Role::fieldBegin;
   return type == "end" ? WordItem::Role::fieldEnd : WordItem::Role::fieldSeparator;
+}
+
+std::string wordRangeNameOf(const XmlNode& node) {
+  std::string name(node.localName());
+  for (const char* edge : {"Range", "Reference", "Start", "End"}) name = replaced(name, edge, "");
+  return name.append(node.valueOf(node.prefix() + "id"));
 }
 
 /// The parts of a field are dividers, which keep their order, until the whole field is found.
@@ -50,9 +59,7 @@ class WordItemLister {
       } else if (const XmlNode* content = contentOf(node)) {
         addContainer(node, *content);
       } else {
-        items.push_back({.kind = wordMarkKindOf(node),
-                         .range = {node.start, node.end},
-                         .role = wordRoleOf(node)});
+        add(node, {.kind = wordMarkKindOf(node)});
       }
     }
   }
@@ -60,6 +67,13 @@ class WordItemLister {
   std::vector<WordItem> items;
 
  private:
+  WordItem& add(const XmlNode& node, WordItem item) {
+    item.range = {node.start, node.end};
+    item.role = wordRoleOf(node);
+    if (item.isRangeEdge()) item.rangeName = wordRangeNameOf(node);
+    return items.emplace_back(std::move(item));
+  }
+
   /// The element that has its runs, if those are to be translated.
   static const XmlNode* contentOf(const XmlNode& node) {
     const std::string_view name = node.localName();
@@ -78,6 +92,11 @@ class WordItemLister {
     addContent(content);
     if (items.size() == first + 1) {
       items.back() = {Mark::Kind::point, {node.start, node.end}};
+    } else if (items.size() == first + 2 && items.back().role == WordItem::Role::rangeReference) {
+      // A comment that was made while changes were tracked has its reference in an insertion.
+      items.erase(items.begin() + first);
+      items.back().range = {node.start, node.end};
+      items.back().run = {};
     } else {
       items.push_back({Mark::Kind::close, {content.contentEnd, node.end}});
     }
@@ -104,9 +123,7 @@ class WordItemLister {
       if (node.isText() || node.start < common.run.end ||
           isNamedIn("lastRenderedPageBreak softHyphen", name))
         continue;
-      WordItem& item = items.emplace_back(common);
-      item.range = {node.start, node.end};
-      item.role = wordRoleOf(node);
+      WordItem& item = add(node, common);
       if (isNamedIn("t instrText", name)) item.text = node.plainText();
       // Word shows these as spaces.
       std::ranges::replace_if(item.text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
@@ -165,6 +182,7 @@ std::vector<WordItem> wordItemsOf(std::string_view source, const XmlNode& paragr
   WordItemLister lister(source);
   lister.addContent(paragraph);
   joinWordFields(lister.items);
+  pairWordRanges(lister.items);
   return std::move(lister.items);
 }
 

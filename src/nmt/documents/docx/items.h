@@ -17,7 +17,19 @@ struct WordRange {
 
 /// A child of a run, an element beside the runs, or one end of an element around runs.
 struct WordItem {
-  enum class Role { other, rangeEdge, fieldBegin, fieldCode, fieldSeparator, fieldEnd };
+  enum class Role {
+    other,
+    /// Of a bookmark, a comment or the like. A comment's reference has to follow its end.
+    rangeStart,
+    rangeEnd,
+    rangeReference,
+    fieldBegin,
+    fieldCode,
+    fieldSeparator,
+    fieldEnd,
+  };
+
+  bool isRangeEdge() const { return role >= Role::rangeStart && role <= Role::rangeReference; }
 
   /// None for text.
   std::optional<Mark::Kind> kind;
@@ -29,6 +41,8 @@ struct WordItem {
   /// The same for runs that look the same.
   size_t format = 0;
   Role role = Role::other;
+  /// The same for the edges of one range.
+  std::string rangeName;
   /// Where the element starts that holds it or its run.
   size_t parent = 0;
   /// How many items make one mark with it, as those of a field do.

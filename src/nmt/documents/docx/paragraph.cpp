@@ -57,6 +57,7 @@ class WordSegmenter {
     size_t largest = 0;
     for (size_t i = start, depth = 0; i < own_.last; i += items_[i].extent) {
       const WordItem& item = items_[i];
+      if (item.isRangeEdge()) continue;
       if (item.kind == Mark::Kind::open) ++depth;
       if (item.kind == Mark::Kind::close && depth-- == 0) break;
       if (item.kind) continue;
@@ -94,6 +95,8 @@ class WordSegmenter {
     const size_t extent = items_[i].extent;
     if (kind == Mark::Kind::kept) return segment_.keep(store({i, extent}), shownText(i));
     if (kind != Mark::Kind::point) closeFormat();
+    // A range is no element around its runs, and has no formatting.
+    if (items_[i].isRangeEdge()) return segment_.add(kind, store({i, extent}));
     const size_t model = kind == Mark::Kind::open ? usualItem(i + extent) : 0;
     segment_.add(kind, store({i, extent, model}));
     if (kind == Mark::Kind::open) bases_.push_back(model);
@@ -157,6 +160,8 @@ class WordParagraphWriter {
 
   void addMark(Mark::Kind kind, const WordMarkup& markup) {
     if (kind != Mark::Kind::open && kind != Mark::Kind::close) return addSingle(markup);
+    if (markup.items > 0 && own_.items[markup.firstItem].isRangeEdge())
+      return addItems(markup.firstItem, markup.items);
     if (kind == Mark::Kind::open) {
       models_.push_back(markup.model);
     } else {
@@ -172,14 +177,15 @@ class WordParagraphWriter {
   void addSingle(const WordMarkup& markup) {
     // What has strayed into a link or a tracked insertion follows it, and does not join it.
     if (depth_ > markup.depth) return waiting_.push_back(&markup);
-    if (!isRangeEdge(markup)) return addItems(markup.firstItem, markup.items);
-    // The edges of bookmarks and comments keep their order, so that none ends before it starts.
-    while (!isRangeEdge(own_.markup[nextEdge_])) ++nextEdge_;
+    if (!isLoneEdge(markup)) return addItems(markup.firstItem, markup.items);
+    // The edges that make no pair keep their order, so that no range ends before it starts.
+    while (!isLoneEdge(own_.markup[nextEdge_])) ++nextEdge_;
     addItems(own_.markup[nextEdge_++].firstItem, 1);
   }
 
-  bool isRangeEdge(const WordMarkup& markup) const {
-    return markup.items > 0 && own_.items[markup.firstItem].role == WordItem::Role::rangeEdge;
+  bool isLoneEdge(const WordMarkup& markup) const {
+    const WordItem& item = own_.items[markup.firstItem];
+    return markup.items > 0 && item.isRangeEdge() && item.kind == Mark::Kind::point;
   }
 
   const WordParagraph& own_;
