@@ -37,6 +37,7 @@ TEST(GlossaryFile, SkipsOnlyAnEvidentHeader) {
 
 TEST(GlossaryFile, ErrorsNameTheLine) {
   EXPECT_ERROR(termsIn("g.csv", "a,b\n\"c\nd\",e\na,f\n"), "g.csv:4: ", "'b' in line 1");
+  EXPECT_ERROR(termsIn("g.csv", "a,b\n\x1B[1mc,d\n"), "g.csv:2: ", "control character");
   EXPECT_ERROR(termsIn("g.csv", "a,b\n,c\n"), "g.csv:2: ", "has no term");
   EXPECT_ERROR(termsIn("g.csv", "a,b\n\"c,d\n"), "g.csv:2: ", "quote");
   EXPECT_ERROR(termsIn("g.tsv", "a,b\nc,d\n"), "name it .csv");

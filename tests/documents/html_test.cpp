@@ -46,6 +46,7 @@ TEST(Html, APassageInAnotherLanguageIsLeftWithItsLabel) {
   EXPECT_EQ(htmlInCapitals("<html lang=en><p lang=fr title=a>b <i lang=en-GB>c</i> d<p>e"),
             "<html lang=\"de\"><p lang=fr title=a>b <i lang=\"de\">C</i> d<p>E");
   EXPECT_EQ(outlines(readHtml, "a <i lang=fr>b</i>"), Outlines{"a #"});
+  EXPECT_EQ(readHtml("<html lang=en><p lang=fr>a", {.sourceLanguage = "fr"})->segments.size(), 1U);
   EXPECT_EQ(outlines(readHtml, "<title>a</title><p lang=fr>b<p lang=en>c<p lang=en>d"),
             (Outlines{"a", "c", "d"}));
 }

@@ -22,6 +22,8 @@ struct DocumentOptions {
   std::string targetLanguage;
   /// The columns of a table to translate, by number from 1 or by heading. None stands for all.
   std::vector<std::string> columns;
+  /// If it is known. An element that declares it is translated, whatever the root declares.
+  std::string sourceLanguage;
 };
 
 /// A file that has been taken apart into the segments to translate, and all the rest.

@@ -136,6 +136,8 @@ std::vector<Term> readGlossary(const std::string& file) {
     if (term.source.empty() && term.target.empty()) continue;
     if (term.source.empty())
       throwError("{}:{}: the translation '{}' has no term", file, reader.line(), term.target);
+    if (std::ranges::any_of(term.source + term.target, [](unsigned char c) { return c < ' '; }))
+      throwError("{}:{}: the row has a control character", file, reader.line());
     const std::string& target = term.target.empty() ? term.source : term.target;
     const auto [known, isNew] = targetsAndLines.try_emplace(term.source, target, reader.line());
     if (const auto& [earlier, line] = known->second; earlier != target) {

@@ -50,7 +50,8 @@ std::vector<Translation> translateDocuments(const Request& request, DocumentRead
   std::vector<Passage> passages;
   for (auto& [name, bytes] : files) {
     documents.push_back(
-        read(std::move(bytes), {name, request.framing->targetTag(), request.options.columns}));
+        read(std::move(bytes), {name, request.framing->targetTag(), request.options.columns,
+                                request.framing->sourceTag()}));
     for (const Segment& segment : documents.back()->segments) passages.push_back({segment});
   }
   if (onStart) onStart(passages.size());

@@ -90,6 +90,7 @@ class HtmlReader {
   HtmlReader(SplicedDocument& document, const DocumentOptions& options)
       : document_(document),
         language_(options.targetLanguage),
+        sourceLanguage_(primaryLanguageOf(options.sourceLanguage)),
         tree_(document.source(), options.name),
         source_(tree_.page()) {}
 
@@ -138,7 +139,7 @@ class HtmlReader {
     if (optsOutOfTranslation(element)) scope.isWanted = false;
     if (const std::string language = htmlLanguageOf(element); !language.empty()) {
       scope.declarer = &element;
-      scope.isForeign = language != ownLanguage_;
+      scope.isForeign = language != ownLanguage_ && language != sourceLanguage_;
     }
     tree_.requireDepth(node, ++scope.depth);
     if (scope.translates()) addAttributes(element, scope);
@@ -239,7 +240,7 @@ class HtmlReader {
 
   SplicedDocument& document_;
   std::string language_;
-  std::string ownLanguage_;
+  std::string sourceLanguage_, ownLanguage_;
   HtmlTree tree_;
   std::string_view source_;
   std::vector<MarkupPiece> pieces_;

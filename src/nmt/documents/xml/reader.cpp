@@ -27,6 +27,7 @@ class XmlReader {
   XmlReader(const XmlFile& file, const DocumentOptions& options)
       : file_(file),
         language_(options.targetLanguage),
+        sourceLanguage_(primaryLanguageOf(options.sourceLanguage)),
         isAndroid_(file.root().name == "resources") {}
 
   void read() {
@@ -57,7 +58,8 @@ class XmlReader {
   };
 
   bool translates(const Scope& scope) const {
-    return scope.isWanted && (scope.language.empty() || scope.language == ownLanguage_);
+    return scope.isWanted && (scope.language.empty() || scope.language == ownLanguage_ ||
+                              scope.language == sourceLanguage_);
   }
 
   Scope scopeOf(const XmlNode& element, Scope scope) const {
@@ -164,7 +166,7 @@ class XmlReader {
 
   const XmlFile& file_;
   std::string language_;
-  std::string ownLanguage_;
+  std::string sourceLanguage_, ownLanguage_;
   bool isAndroid_;
   std::set<const XmlNode*> declared_;
 };
