@@ -64,7 +64,9 @@ size_t reachOfPartners(Iterator first, Iterator last, size_t edge, Mark::Kind wa
   size_t reach = 0;
   size_t depth = 0;
   for (Iterator mark = first; mark != last && lacking > 0; ++mark) {
-    if ((isBackward ? mark->end() : mark->at) != edge || mark->kind == Mark::Kind::divider) break;
+    if ((isBackward ? mark->end() : mark->at) != edge || mark->kind == Mark::Kind::divider ||
+        mark->kind == Mark::Kind::kept)
+      break;
     edge = isBackward ? mark->at : mark->end();
     if (mark->kind == (isBackward ? Mark::Kind::close : Mark::Kind::open)) ++depth;
     if (mark->kind != wanted) continue;
