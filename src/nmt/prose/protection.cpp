@@ -19,7 +19,7 @@ namespace {
 constexpr const char* kVerbatim = R"re((?x)
   # tags, and inline code
     </?\w[\w:.-]{0,60}+ (?:\ ++[\w:-]{1,60}+=(?:"[^"<>\n]{0,2000}+"|'[^'<>\n]{0,2000}+'|[^\s<>]{1,2000}+)){0,30}+ \ ?/?>
-  | <[^\s<>]{1,2000}+> | <!--[^\n]{0,500}?--> | <[%?][^\n]{0,500}?[%?]> | (?<!`)(`{1,3}+)[^`\n]{1,500}+\1
+  | <[^\s<>]{1,2000}+> | <!--(?:(?!<!)[^\n]){0,500}?--> | <[%?](?:(?!<[%?])[^\n]){0,500}?[%?]> | (?<!`)(`{1,3}+)[^`\n]{1,500}+\1
   # what surrounds the texts of an ICU message, and its number
   | \{ \s{0,9}+ [NAME]{1,60}+ \s{0,9}+ , \s{0,9}+ (?:plural|selectordinal|select) \s{0,9}+ , [\s=:NAME]{1,99}+ \{
   | \} (?: [\s=NAME]{2,99}+ \{ | \s{0,99}+ \} )
@@ -224,6 +224,7 @@ void Protection::mark(Segment& segment) const {
   std::ranges::sort(found, {}, &Span::start);
 
   const std::vector<Mark> own = std::exchange(segment.marks, {});
+  segment.marks.reserve(own.size() + found.size());
   auto next = own.begin();
   for (size_t i = 0; i < found.size();) {
     Span span = found[i];
