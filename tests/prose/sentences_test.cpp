@@ -176,6 +176,10 @@ TEST(Protection, FindsWhatOnlyStartsAWord) {
   EXPECT_EQ(protectedIn("Add *.txt to .env.local (-v)."), (Lines{"*.txt", ".env.local", "-v"}));
 }
 
+TEST(Protection, TakesNoKoreanWordForAFormula) {
+  EXPECT_EQ(protectedIn("제<b>3</b>조"), (Lines{"<b>", "</b>"}));
+}
+
 TEST(Protection, LeavesProseAlone) {
   for (const char* line :
        {"Use and/or, e.g. 3.5 km/h in the U.S., z.B. 1/2 on 12/05/2020.",

@@ -41,6 +41,8 @@ bool hasDigit(std::string_view token) {
   return token.find_first_of("0123456789") != std::string_view::npos;
 }
 
+bool isUncased(char32_t c) { return isLetter(c) && !isCapital(c) && !isLowerCase(c); }
+
 /// What becomes of the token on each side. One without a kind stays prose.
 struct SeamKinds {
   std::optional<Mark::Kind> left, right;
@@ -57,6 +59,8 @@ SeamKinds kindsAtSeam(std::string_view before, std::string_view left, std::strin
     return followsStop && isNumber && fillsPair ? SeamKinds{{}, Mark::Kind::point} : SeamKinds{};
   }
   if (isOrdinaryWord(left)) return isNumber ? SeamKinds{{}, Mark::Kind::point} : SeamKinds{};
+  // Korean's short words and particles touch a number, and are no symbols.
+  if (isUncased(characterBefore(left, left.size())) || isUncased(characterAt(right, 0))) return {};
   const bool isIndexed = left.size() == 1 && fillsPair;
   if (!isIndexed && isOrdinaryWord(right))
     return hasDigit(left) ? SeamKinds{Mark::Kind::point, {}} : SeamKinds{};
