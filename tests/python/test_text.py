@@ -55,17 +55,17 @@ def test_spans_count_characters(t5):
 
 
 def test_a_glossary_is_a_mapping_or_a_file_for_any_call(t5, t5_name, tmp_path):
-    line = "The dog is in the garden."
+    line = "The dog plays in the garden."
     terms = {"DOG": "Vierbeiner", "garden": None}
-    assert text(t5, line, glossary=terms) == "Der Vierbeiner ist im garden."
+    assert text(t5, line, glossary=terms) == "Der Vierbeiner spielt im garden."
     file = tmp_path / "terms.csv"
     for time, term in enumerate(["Köter", "Dackel"]):
         file.write_text(f"dog;{term}\n")
         os.utime(file, (time, time))
-        assert text(t5, line, glossary=file) == f"Der {term} ist im Garten."
+        assert text(t5, line, glossary=file) == f"Der {term} spielt im Garten."
     own = pickle.loads(pickle.dumps(weft.Translator(t5_name, target_lang="de", glossary=terms)))
     assert all("Vierbeiner" in best.text for best in own.translate_n_best([line], beam_size=3)[0])
-    assert text(own, line, glossary={}) == "Der Hund ist im Garten."
+    assert text(own, line, glossary={}) == "Der Hund spielt im Garten."
 
 
 def test_a_file_is_translated_by_its_suffix_and_never_onto_itself(toy, tmp_path):
