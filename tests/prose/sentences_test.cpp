@@ -188,6 +188,13 @@ TEST(Protection, LeavesProseAlone) {
     EXPECT_EQ(protectedIn(line), Lines()) << line;
 }
 
+TEST(Protection, InTokenizedTextOnlyTheUserProtectsAnEntity) {
+  nmt::Segment segment{"it &apos;s &name;"};
+  nmt::Protection({"&name;"}, true).mark(segment);
+  ASSERT_EQ(segment.marks.size(), 1U);
+  EXPECT_EQ(segment.text.substr(segment.marks[0].at, segment.marks[0].length), "&name;");
+}
+
 TEST(Protection, TakesTheUsersPatterns) {
   EXPECT_EQ(protectedIn("See AB-12 and Acme Cloud at acme.io/AB-3.",
                         {"[A-Z]+-[0-9]+", "Acme \\w+ ", "x*"}),

@@ -199,6 +199,10 @@ void Protection::find(std::string_view all, Span part, std::vector<Span>& found)
   const std::string_view text = part.of(all);
   const size_t first = found.size();
   findVerbatim(text, found);
+  if (isTokenized_) {
+    const auto isEntity = [&](Span span) { return text[span.start] == '&'; };
+    found.erase(std::remove_if(found.begin() + first, found.end(), isEntity), found.end());
+  }
   for (const Regex& pattern : patterns_) {
     for (Span span : pattern.findAll(text)) {
       span.start += leadingWhiteSpace(span.of(text));
@@ -220,7 +224,6 @@ void Protection::mark(Segment& segment) const {
       },
       [](const Mark&) {});
   for (const Span stretch : stretchesOf(segment)) find(text, stretch, found);
-  if (isTokenized_) std::erase_if(found, [&](Span span) { return text[span.start] == '&'; });
   std::ranges::sort(found, {}, &Span::start);
 
   const std::vector<Mark> own = std::exchange(segment.marks, {});
