@@ -79,8 +79,8 @@ void MaskedSentence::useOrdinaryCase() {
   bool isFirst = true;
   for (SourceWord& word : words) {
     if (!isReadAsProse(word) || !hasLetter(word.reading)) continue;
-    const bool isCode = word.reading == "I" || casingOf(word.reading).hasSmall ||
-                        word.reading.find_first_of("0123456789") != std::string::npos;
+    const bool isCode =
+        word.reading == "I" || casingOf(word.reading).hasSmall || hasAsciiDigit(word.reading);
     if (!isCode) word.reading = inLowerCase(word.reading, language);
     if (std::exchange(isFirst, false)) word.reading = capitalized(word.reading, language);
     if (!setup_->alphabet.canRead(word.reading)) return;

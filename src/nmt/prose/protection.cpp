@@ -134,6 +134,27 @@ Mark::Kind kindOfFound(std::string_view text) {
   return isBeside ? Mark::Kind::point : Mark::Kind::kept;
 }
 
+/// Spans that overlap become one.
+void addFoundMarks(Segment& segment, std::vector<Span> found) {
+  std::ranges::sort(found, {}, &Span::start);
+  const std::vector<Mark> own = std::exchange(segment.marks, {});
+  segment.marks.reserve(own.size() + found.size());
+  auto next = own.begin();
+  for (size_t i = 0; i < found.size();) {
+    Span span = found[i];
+    for (++i; i < found.size() && found[i].start < span.end; ++i)
+      span.end = std::max(span.end, found[i].end);
+    const Mark::Kind kind = kindOfFound(span.of(segment.text));
+    // The format's tags cut it into several marks.
+    for (size_t at = span.start; at < span.end; at = segment.marks.back().end()) {
+      for (; next != own.end() && next->at <= at; ++next) segment.marks.push_back(*next);
+      const size_t end = next == own.end() ? span.end : std::min(span.end, next->at);
+      segment.marks.push_back({kind, at, end - at, kFoundMark});
+    }
+  }
+  segment.marks.insert(segment.marks.end(), next, own.end());
+}
+
 /// A pair that is found lies between two marks of the format, and so is nested with those.
 void pairFoundTags(Segment& segment) {
   constexpr size_t kDeepest = 32;
@@ -224,24 +245,7 @@ void Protection::mark(Segment& segment) const {
       },
       [](const Mark&) {});
   for (const Span stretch : stretchesOf(segment)) find(text, stretch, found);
-  std::ranges::sort(found, {}, &Span::start);
-
-  const std::vector<Mark> own = std::exchange(segment.marks, {});
-  segment.marks.reserve(own.size() + found.size());
-  auto next = own.begin();
-  for (size_t i = 0; i < found.size();) {
-    Span span = found[i];
-    for (++i; i < found.size() && found[i].start < span.end; ++i)
-      span.end = std::max(span.end, found[i].end);
-    const Mark::Kind kind = kindOfFound(span.of(text));
-    // The format's tags cut it into several marks.
-    for (size_t at = span.start; at < span.end; at = segment.marks.back().end()) {
-      for (; next != own.end() && next->at <= at; ++next) segment.marks.push_back(*next);
-      const size_t end = next == own.end() ? span.end : std::min(span.end, next->at);
-      segment.marks.push_back({kind, at, end - at, kFoundMark});
-    }
-  }
-  segment.marks.insert(segment.marks.end(), next, own.end());
+  addFoundMarks(segment, std::move(found));
   pairFoundTags(segment);
   markSeams(segment);
 }

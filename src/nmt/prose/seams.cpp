@@ -37,10 +37,6 @@ size_t lengthOfLastToken(std::string_view text) {
   return text.size() - start;
 }
 
-bool hasDigit(std::string_view token) {
-  return token.find_first_of("0123456789") != std::string_view::npos;
-}
-
 bool isUncased(char32_t c) { return isLetter(c) && !isCapital(c) && !isLowerCase(c); }
 
 /// What becomes of the token on each side. One without a kind stays prose.
@@ -63,8 +59,8 @@ SeamKinds kindsAtSeam(std::string_view before, std::string_view left, std::strin
   if (isUncased(characterBefore(left, left.size())) || isUncased(characterAt(right, 0))) return {};
   const bool isIndexed = left.size() == 1 && fillsPair;
   if (!isIndexed && isOrdinaryWord(right))
-    return hasDigit(left) ? SeamKinds{Mark::Kind::point, {}} : SeamKinds{};
-  return isIndexed || hasDigit(left) || hasDigit(right)
+    return hasAsciiDigit(left) ? SeamKinds{Mark::Kind::point, {}} : SeamKinds{};
+  return isIndexed || hasAsciiDigit(left) || hasAsciiDigit(right)
              ? SeamKinds{Mark::Kind::kept, Mark::Kind::kept}
              : SeamKinds{};
 }
@@ -76,10 +72,15 @@ void markSeams(Segment& segment) {
   const std::string_view text = segment.text;
   const std::vector<Mark> own = std::exchange(segment.marks, {});
   std::vector<Mark>& marks = segment.marks;
+  // A seam adds at most two, and growing would hold the marks of a long line twice.
+  marks.reserve(3 * own.size());
   for (auto first = own.begin(), next = first; first != own.end(); first = next) {
-    for (++next; next != own.end() && isOfPair(*first) && isOfPair(*next); ++next) {
-      if (next->at != (next - 1)->end()) break;
+    ++next;
+    if (!isOfPair(*first)) {
+      marks.push_back(*first);
+      continue;
     }
+    while (next != own.end() && isOfPair(*next) && next->at == (next - 1)->end()) ++next;
     const size_t start = first->at;
     const size_t end = (next - 1)->end();
     const size_t done = marks.empty() ? 0 : marks.back().end();
@@ -90,10 +91,9 @@ void markSeams(Segment& segment) {
                            next->kind == Mark::Kind::close && (next - 1)->kind == Mark::Kind::open;
     // What is marked already, such as the 2 of H<sub>2</sub>O, counts as a token too.
     const size_t marked = done == start && !marks.empty() ? marks.back().length : 0;
-    SeamKinds kinds;
-    if (isOfPair(*first))
-      kinds = kindsAtSeam(text.substr(0, start), Span{start - left - marked, start}.of(text),
-                          text.substr(end, right), fillsPair);
+    SeamKinds kinds =
+        kindsAtSeam(text.substr(0, start), Span{start - left - marked, start}.of(text),
+                    text.substr(end, right), fillsPair);
     if (kinds.right && marked > 0 && marks.back().kind != Mark::Kind::kept)
       kinds.right = marks.back().kind == Mark::Kind::point && isDigit(characterAt(text, end))
                         ? std::optional(Mark::Kind::point)

@@ -76,6 +76,10 @@ bool hasLetter(std::string_view text) {
   return false;
 }
 
+bool hasAsciiDigit(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos;
+}
+
 size_t afterWhiteSpace(std::string_view text, size_t at) {
   return at + leadingWhiteSpace(text.substr(at));
 }

@@ -21,6 +21,7 @@ bool isLowerCase(char32_t character);
 bool joinsWord(char32_t character);
 bool isCurrencySign(char32_t character);
 bool hasLetter(std::string_view text);
+bool hasAsciiDigit(std::string_view text);
 /// Whether it is no symbol, as `km`, `NaCl` and `x2` are.
 bool isOrdinaryWord(std::string_view word);
 

@@ -39,7 +39,8 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
     input_ = passage_.markers;
     input_ += masked_ ? masked_->text() : job_.slice.text();
     source_ = job.encodeSource(framing, input_, line, !masked_ || !job_.prefix.empty());
-    const std::string prefix = masked_ ? masked_->masked(job_.prefix) : job_.prefix;
+    const std::string prefix =
+        masked_ && !job_.prefix.empty() ? masked_->masked(job_.prefix) : job_.prefix;
     Guidance guidance{
         .shortlist = shortlist(), .seed = job_.seed, .allowBlankStart = allowsBlankStart_};
     if (!prefix.empty()) {
