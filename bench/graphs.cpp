@@ -1,6 +1,6 @@
 // weft's side of the graph workloads. It saves the inputs, the last value and the gradients of one
 // step, and then serves timings.
-// Usage: bench_graphs RESULTS.npz THREADS plain|checkpointing MODEL SIZE...
+// Usage: bench_graphs RESULTS.npz THREADS plain|captured|checkpointing MODEL SIZE...
 #include "graph_models.h"
 #include "serve.h"
 
@@ -8,7 +8,7 @@ using namespace weft;
 
 int main(int argc, char** argv) try {
   if (argc < 6)
-    throwError("usage: bench_graphs RESULTS.npz THREADS plain|checkpointing MODEL SIZE...");
+    throwError("usage: bench_graphs RESULTS.npz THREADS plain|captured|checkpointing MODEL SIZE...");
   const std::string model = argv[4];
   std::vector<int> sizes;
   for (int i = 5; i < argc; ++i) sizes.push_back(std::stoi(argv[i]));
@@ -19,11 +19,16 @@ int main(int argc, char** argv) try {
   graph->getBackend()->setThreads(std::stoul(argv[2]));
   graph->setCheckpointing(std::string(argv[3]) == "checkpointing");
   // The last value is held, as a loss would be.
-  const auto step = [&] {
-    graph->clear();
-    Expr last = buildModel(model, graph, sizes);
+  Expr last;
+  const auto build = [&] {
+    last = buildModel(model, graph, sizes);
     graph->backprop();
-    return last;
+  };
+  Plan plan = std::string(argv[3]) == "captured" ? graph->capture(build) : Plan();
+  const auto step = [&] {
+    if (plan) return plan.run();
+    graph->clear();
+    build();
   };
 
   // On this grid two layers' sums are exact, so the peer's ReLUs fall on the same side of 0.
@@ -33,7 +38,8 @@ int main(int argc, char** argv) try {
 
   {
     std::vector<io::Item> items;
-    step()->val()->get(items.emplace_back(), "result");
+    step();
+    last->val()->get(items.emplace_back(), "result");
     for (const Expr& parameter : *graph->params()) {
       parameter->val()->get(items.emplace_back(), parameter->name());
       if (parameter->trainable())

@@ -77,5 +77,8 @@ Expr rotaryEmbedding(Expr x, const RotaryOptions& options = {});
 Expr overwrite(Expr a, int axis, size_t begin, Expr source);
 /// The same with row `i` of the matrix `source` written over row `indices[i]` of the matrix `a`.
 Expr overwriteRows(Expr a, Expr indices, Expr source);
+/// The same in the memory of the constant `a` itself, which all nodes that are built later then
+/// see. That is how a captured step keeps a cache from run to run. There is no gradient.
+Expr writeRows(Expr a, Expr indices, Expr source);
 
 }  // namespace weft

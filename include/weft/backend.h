@@ -80,6 +80,12 @@ class Backend {
   void setQuantizeRange(float range) { quantizeRange_ = range; }
   float getQuantizeRange() const { return quantizeRange_; }
 
+  /// Whether its graph is inside `capture`.
+  bool isCapturing() const { return isCapturing_; }
+
+ protected:
+  bool isCapturing_ = false;
+
  private:
   bool optimized_ = false;
   float quantizeRange_ = 0;

@@ -12,6 +12,16 @@
 
 namespace weft::inits {
 
+/// What each run of a captured step does for a constant.
+enum class Replay {
+  /// Nothing: the initializer always gives the same values.
+  keepsValues,
+  /// It repeats the initializer's kernels, with fresh random numbers.
+  repeatsKernels,
+  /// It calls the initializer.
+  appliesAgain,
+};
+
 class NodeInitializer {
  public:
   virtual ~NodeInitializer() = default;
@@ -22,6 +32,7 @@ class NodeInitializer {
   virtual bool isSelfContained() const { return false; }
   /// True asks for a constant outside the workspace, in pages that cost nothing until written.
   virtual bool wantsFreshPages() const { return false; }
+  virtual Replay replay() const { return Replay::appliesAgain; }
 };
 
 /// Room that may stay mostly unused: its values are unspecified, and cost memory once written.

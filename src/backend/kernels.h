@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "backend/instruction.h"
 #include "backend/layout.h"
 #include "backend/matrix.h"
 #include "backend/number.h"
@@ -28,14 +29,6 @@ struct Operand {
   /// Where each position of the Map lies in `data`; null if at that same position.
   const Layout* layout = nullptr;
   Number number;
-};
-
-/// Values are numbered: first the Map's inputs, then the result of each instruction.
-struct Instruction {
-  Fn fn;
-  uint16_t arguments[3] = {};
-  /// Where to store the result, or null. It may be an input that has no layout.
-  float* out = nullptr;
 };
 
 /// Runs a pointwise program at each of `count` positions.
@@ -203,7 +196,7 @@ struct TopKLogSoftmax {
   const uint32_t* asked;
   int64_t askedCount;
   float* values;
-  float* positions;
+  uint32_t* positions;
 };
 
 /// Lays out the right operand of a Gemm in `packedFloats(pack)` floats.

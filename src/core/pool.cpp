@@ -10,7 +10,9 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
+constexpr bool kIsSanitized = true;
 #else
+constexpr bool kIsSanitized = false;
 #define ASAN_POISON_MEMORY_REGION(start, bytes) static_cast<void>(0)
 #define ASAN_UNPOISON_MEMORY_REGION(start, bytes) static_cast<void>(0)
 #endif
@@ -95,23 +97,33 @@ MemoryPiece::PtrType Pool::allocate(size_t bytes) {
   used_ += rounded;
   peak_ = std::max(peak_, used_);
   retain();
-  if (!lender_) ASAN_UNPOISON_MEMORY_REGION(block->data(), bytes);
-  poison(*block, bytes);
+  mark(*block, bytes, true);
   return block;
 }
 
 bool Pool::isBlock(const MemoryPiece& piece) { return &typeid(piece) == &typeid(Block); }
 
-void Pool::poison(const Block& block, size_t bytes) const {
+bool Pool::owns(const MemoryPiece& piece) const {
+  return isBlock(piece) && static_cast<const Block&>(piece).pool == this;
+}
+
+void Pool::Mark::apply() const {
   constexpr uint8_t kOfNaN = 0xff;
-  if (poison_) space_->fill(block.data(), &kOfNaN, 1, bytes);
+  ASAN_UNPOISON_MEMORY_REGION(start, bytes);
+  // On a GPU that is a launch, which may throw, and giving back must not.
+  if (pool->poison_ && (isInUse || pool->space_->isHost()))
+    pool->space_->fill(start, &kOfNaN, 1, bytes);
+  if (!isInUse && !pool->lender_) ASAN_POISON_MEMORY_REGION(start, bytes);
+}
+
+void Pool::mark(const Block& block, size_t bytes, bool isInUse) {
+  if (!poison_ && !kIsSanitized) return;
+  const Mark mark{this, block.data(), bytes, isInUse};
+  observer_ ? observer_->mark(mark) : mark.apply();
 }
 
 void Pool::giveBack(Block* block) noexcept {
-  ASAN_UNPOISON_MEMORY_REGION(block->data(), block->size());
-  // On a GPU that would be a launch, which may throw.
-  if (space_->isHost()) poison(*block, block->size());
-  if (!lender_) ASAN_POISON_MEMORY_REGION(block->data(), block->size());
+  mark(*block, block->size(), false);
   used_ -= block->size();
   if (block->after && block->after->isFree) {
     removeFree(block->after);

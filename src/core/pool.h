@@ -15,6 +15,26 @@ class Pool final : public Counted {
  public:
   static constexpr size_t kAlignment = 256;
 
+  /// A block is handed out or comes back. With WEFT_POISON its memory then reads as NaN, and under
+  /// AddressSanitizer only what is in use may be touched.
+  struct Mark {
+    void apply() const;
+
+    const Pool* pool;
+    uint8_t* start;
+    size_t bytes;
+    bool isInUse;
+  };
+
+  /// Applies the marks at a later time.
+  class Observer {
+   public:
+    virtual void mark(const Mark& mark) = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
   /// Takes its memory from `lender` if there is one, and otherwise from `space`.
   explicit Pool(Ptr<MemorySpace> space = MemorySpace::host(), Ptr<Device> lender = nullptr);
   ~Pool() override;
@@ -22,6 +42,11 @@ class Pool final : public Counted {
   MemoryPiece::PtrType allocate(size_t bytes);
   /// Whether `piece` came from some pool's `allocate`.
   static bool isBlock(const MemoryPiece& piece);
+  bool owns(const MemoryPiece& piece) const;
+  /// Whether the next `allocate` may give up the memory of the blocks so far.
+  bool mayMove() const { return lender_ && used_ == 0; }
+  /// Returns the one before; null is none.
+  Observer* setObserver(Observer* observer) { return std::exchange(observer_, observer); }
   void reserve(size_t bytes);
   /// If nothing is allocated, replaces several chunks by one of their total size.
   void mergeChunks();
@@ -46,7 +71,7 @@ class Pool final : public Counted {
   void grow(size_t bytes);
   void addChunk(size_t bytes);
   void dropChunks();
-  void poison(const Block& block, size_t bytes) const;
+  void mark(const Block& block, size_t bytes, bool isInUse);
   void giveBack(Block* block) noexcept;
   void insertFree(Block* block);
   void removeFree(Block* block);
@@ -61,8 +86,8 @@ class Pool final : public Counted {
   size_t used_ = 0;
   size_t peak_ = 0;
   bool growthForbidden_ = false;
-  /// WEFT_POISON: memory that holds no value reads as NaN.
   bool poison_;
+  Observer* observer_ = nullptr;
 };
 
 }  // namespace weft

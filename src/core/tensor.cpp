@@ -76,6 +76,11 @@ Tensor TensorBase::New(MemoryPiece::PtrType memory, Shape shape, Type type, Ptr<
 DeviceId TensorBase::getDeviceId() const { return backend_ ? backend_->getDeviceId() : CPU0; }
 
 void* TensorBase::checkedData() const {
+  if (backend_ && backend_->isCapturing()) {
+    throwError(
+        "capture: the step reads or writes a tensor, which no run would do again; set inputs, read "
+        "results and update parameters between the runs");
+  }
   const size_t held = memory_ ? memory_->size() : 0;
   if (held < bytesOf(*this)) {
     throwError("Tensor: {} {} needs {} bytes but has {}; was its memory freed?", type_,

@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "exec/pass.h"
+#include "exec/planning/planner.h"
 
 namespace weft::exec {
 

@@ -130,7 +130,10 @@ std::string Context::packingName() const {
 }
 
 MemoryPiece::PtrType Context::allocateScratch(size_t bytes) {
-  return scratchPool_ ? scratchPool_->allocate(bytes) : allocateAlone(*space_, bytes);
+  MemoryPiece::PtrType memory =
+      scratchPool_ ? scratchPool_->allocate(bytes) : allocateAlone(*space_, bytes);
+  if (recording_) recording_->keep(memory);
+  return memory;
 }
 
 uint64_t Context::drawKey() { return scramble(randomState_ += kGoldenGamma); }
@@ -140,7 +143,8 @@ Tensor Context::drawUnit(const Tensor& like, bool mayOverwrite) {
   Tensor unit = mayOverwrite && like->type() == Type::float32
                     ? like
                     : scratchTensor(like->shape(), Type::float32, shared_from_this());
-  launch(kernel::Random{static_cast<int64_t>(unit->size()), drawKey(), outputOf(unit)});
+  const Draw draw{static_cast<int64_t>(unit->size()), outputOf(unit)};
+  recording_ ? recording_->add(draw) : launch(kernel::Random{draw.count, drawKey(), draw.out});
   return unit;
 }
 

@@ -4,6 +4,7 @@
 #include "backend/pipeline.h"
 #include "core/pool.h"
 #include "core/thread_pool.h"
+#include "exec/running/plan.h"
 #include "weft/backend.h"
 #include "weft/profile.h"
 
@@ -22,6 +23,7 @@ class Context final : public PlacedBackend,
 
   template <class Kernel>
   void launch(const Kernel& kernel) {
+    if (recording_) return recording_->add(kernel);
     if (!profile_) return kernels_->run(kernel);
     synchronize();
     const auto start = Profile::Clock::now();
@@ -31,6 +33,10 @@ class Context final : public PlacedBackend,
   }
 
   void launch(const kernel::Pipeline& pipeline);
+  /// Until a call with null, kernels and draws go into `plan` and do not run.
+  void recordInto(Plan* plan) { recording_ = plan; }
+  /// While true, touching the contents of one of its tensors is an Error.
+  void setCapturing(bool capturing) { isCapturing_ = capturing; }
 
   kernel::Kernels& kernels() const { return *kernels_; }
   /// What the kernels compute in. Only the reference back end has float64.
@@ -82,6 +88,7 @@ class Context final : public PlacedBackend,
   bool fusion_ = true;
   GemmType gemmType_ = GemmType::Float32;
   uint64_t randomState_;
+  Plan* recording_ = nullptr;
   Ptr<Profile> profile_;
   /// WEFT_PROFILE's, which is printed when the context ends.
   Ptr<Profile> printedProfile_;

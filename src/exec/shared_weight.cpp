@@ -22,6 +22,7 @@ struct SharedWeightHook final : ir::Hook {
   };
 
   bool isOpaque() const override { return false; }
+  inits::Replay replay() const override { return inits::Replay::keepsValues; }
   void run(ir::Node& node) override {
     const MemoryPiece::PtrType piece = new Piece(weight, node);
     node.bind(piece, piece->data());

@@ -5,7 +5,7 @@
 #include "core/shapes.h"
 #include "exec/context.h"
 #include "exec/formula.h"
-#include "exec/program.h"
+#include "exec/lowering/program.h"
 #include "exec/scratch_tensor.h"
 
 namespace weft {

@@ -181,8 +181,9 @@ void ExpressionGraph::allocateForward(Expr node) {
     state_->storeOf(core.type).allocateNew();
   } else if (core.op == ir::Op::User) {
     node->val() = newTensor(*state_, node, core.memoized);
-  } else {
-    state_->resources().allocate(core);
+  } else if (!core.data) {
+    const auto block = (core.memoized ? *state_->memoPool : state_->workspace->pool()).allocate(core.bytes());
+    core.bind(block, block->data());
   }
 }
 

@@ -17,6 +17,9 @@ class InitializerHook final : public ir::Hook, public Recycled<InitializerHook> 
   explicit InitializerHook(Ptr<inits::NodeInitializer> init) : init_(std::move(init)) {}
 
   bool isOpaque() const override { return init_ && !init_->isSelfContained(); }
+  inits::Replay replay() const override {
+    return init_ ? init_->replay() : inits::Replay::keepsValues;
+  }
 
   void run(ir::Node& node) override {
     GraphState& state = GraphState::of(node);
@@ -27,7 +30,7 @@ class InitializerHook final : public ir::Hook, public Recycled<InitializerHook> 
       tensor->reset(
           MemoryPiece::New(node.data, tensor->memory()->size(), detail::memoryOf(node)->holder()));
     try {
-      std::exchange(init_, nullptr)->apply(tensor);
+      (node.capture != 0 ? init_ : std::exchange(init_, nullptr))->apply(tensor);
     } catch (...) {
       // A parameter without a value would break every later step.
       if (isParameter) state.storeOf(node.type).erase(node.face->name());
@@ -81,6 +84,14 @@ detail::ParameterStore& GraphState::storeOf(Type type) {
     set.facade = New<Parameters>(set.store);
   }
   return *set.store;
+}
+
+void GraphState::forgetReached() {
+  for (const auto& [type, set] : parameterSets) set.store->forgetReached();
+}
+
+void GraphState::zeroUnreachedGradients() {
+  for (const auto& [type, set] : parameterSets) set.store->zeroUnreachedGradients();
 }
 
 void GraphState::widen(std::vector<ir::Node*> parameters) {

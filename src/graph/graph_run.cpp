@@ -4,7 +4,8 @@
 #include <unordered_map>
 
 #include "exec/autodiff.h"
-#include "exec/saving.h"
+#include "exec/planning/saving.h"
+#include "graph/capture.h"
 #include "graph/faces.h"
 #include "graph/state.h"
 #include "ir/build.h"
@@ -23,11 +24,13 @@ class Running {
     if (state.running) throwError("{}: the graph is already running", call);
     if (state.needsClear) throwError("{}: an earlier pass failed; call clear() first", call);
     state.running = state.needsClear = true;
+    state.context->setCapturing(false);  // what a capture computes only once, it computes now
   }
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running() {
-    state_.pass.abandon();
+    state_.planner.abandon();
+    state_.context->setCapturing(state_.capture != nullptr);
     state_.running = state_.tape.buildingBackward = false;
     state_.root = nullptr;
   }
@@ -39,10 +42,19 @@ class Running {
   Ptr<ExpressionGraph> keepAlive_;  // a callback may drop the program's last handle
 };
 
+// New parameters draw their random numbers before any mask does, as they do for a captured step.
 void allocateParameters(GraphState& state) {
+  bool areAnyNew = false;
   for (const auto& [type, set] : state.parameterSets) {
-    for (const Expr& parameter : set.store->allocateNew()) state.tape.enlist(coreOf(parameter));
+    for (const Expr& parameter : set.store->allocateNew()) {
+      state.tape.enlist(coreOf(parameter));
+      areAnyNew = true;
+    }
   }
+  if (!areAnyNew) return;
+  std::ranges::stable_partition(state.tape.pending, [](const ir::Ref& node) {
+    return node->op == ir::Op::Param && !node->done && node->hook && !node->hook->isOpaque();
+  });
 }
 
 /// Those that the pass trains or prints, or of which the program holds a view.
@@ -109,24 +121,31 @@ std::function<void(ir::Node&)> watcherOf(GraphState& state,
 
 }  // namespace
 
+void GraphState::chooseSaves(const std::vector<ir::Ref>& nodes, bool onlyCheckpoints) {
+  exec::pinForBackward(nodes, onlyCheckpoints);
+  if (context->getFusion()) exec::unpinCheapValues(nodes, planner.notes());
+}
+
 void GraphState::runForward(std::vector<ir::Ref>& nodes) {
   Running span(*this, "forward");
   tape.seal();
   if (narrowParameters > 0) widenParametersInUse(*this, nodes);
   catchUpWithWrites(nodes);
   tape.memo.dropUnused();
-  exec::pinForBackward(nodes, checkpointing);
-  if (context->getFusion()) exec::unpinCheapValues(nodes);
   std::ranges::copy_if(nodes, std::back_inserter(tape.history), &ir::Node::recorded);
-  pass.schedule(nodes);
-  pass.run(resources(), &inspector);
+  if (capture) capture->takeForward(nodes);
+  chooseSaves(nodes, checkpointing);
+  planner.schedule(nodes);
+  planner.planAndRun(resources(), &inspector);
   span.finish();
 }
 
 void GraphState::runBackward(ir::Node* from, bool reset, float clipValue,
                              std::span<const GradientWatch> watches) {
+  if (capture && !watches.empty()) throwError("capture: no run could call the gradient watches");
   Running span(*this, "backward");
   for (const auto& [type, set] : parameterSets) set.store->allocateGradients();
+  if (reset) forgetReached();
   root = from;
   std::vector<ir::Node*> unreached;
   if (from) {
@@ -137,29 +156,26 @@ void GraphState::runBackward(ir::Node* from, bool reset, float clipValue,
         tape, *from, {!reset, clipValue, context->getFusion(), watcherOf(*this, watches)},
         inspector);
   }
-  for (const auto& [type, set] : parameterSets) {
-    if (reset) set.store->zeroGradients(false);
+  if (capture) {
+    capture->takeBackward(std::move(unreached), reset);
+  } else {
+    if (reset) zeroUnreachedGradients();
+    planner.schedule(tape.pending);
+    exec::unpinAfterBackward(tape.history, unreached);
   }
-  pass.schedule(tape.pending);
-
-  // From here on, the gradient nodes' own reads keep what they need.
-  exec::unpinAfterBackward(tape.history, unreached);
-  for (const ir::Ref& node : tape.history) {
-    node->adjoint.reset();
-    node->dropValueIfUnneeded();
-  }
-  pass.run(resources(), nullptr);
+  for (const ir::Ref& node : tape.history) node->adjoint.reset();
+  planner.planAndRun(resources(), nullptr);
   tape.closeStretch(from);
   span.finish();
 }
 
 void GraphState::recompute(ir::Node& node) {
-  // A pass of its own, as the program may ask in the middle of another.
-  exec::Pass again;
+  // A planner of its own, as the program may ask in the middle of a pass.
+  exec::Planner again;
   try {
     if (!running) catchUpWithWrites(std::array{ir::Ref(&node)});
     again.scheduleAgain(node);
-    again.run(resources(), nullptr);
+    again.planAndRun(resources(), nullptr);
   } catch (...) {
     again.abandon();
     needsClear = true;
@@ -182,7 +198,9 @@ void ExpressionGraph::forward(std::list<Expr>& tape, bool /*finalPass*/) {
   allocateParameters(state);
   std::vector<ir::Ref> nodes = extractAncestors(state.tape.pending, std::move(wanted));
   state.runForward(nodes);
-  for (const Expr& node : tape) node->val();  // brings back what checkpointing let go
+  for (const Expr& node : tape) {
+    if (!state.capture) node->val();  // brings back what checkpointing let go
+  }
   tape.clear();
 }
 
@@ -240,6 +258,8 @@ void ExpressionGraph::clear() {
   if (!state_->context) return;
   const std::vector<GraphState*>& graphs = *state_->workspaceUsers;
   if (std::ranges::any_of(graphs, &GraphState::running)) throwError("clear: the graph is running");
+  if (std::ranges::any_of(graphs, &GraphState::capture))
+    throwError("capture: a step cannot call clear(), and has no need to");
   for (GraphState* graph : graphs) {
     graph->tape.clear();
     graph->needsClear = false;

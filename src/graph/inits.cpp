@@ -17,10 +17,11 @@ using Check = std::function<void(const Shape&)>;
 
 class FunctionInitializer final : public NodeInitializer {
  public:
-  FunctionInitializer(Fill fill, Check check, bool selfContained)
-      : fill_(std::move(fill)), check_(std::move(check)), selfContained_(selfContained) {}
+  FunctionInitializer(Fill fill, Check check, Replay replay)
+      : fill_(std::move(fill)), check_(std::move(check)), replay_(replay) {}
 
-  bool isSelfContained() const override { return selfContained_; }
+  bool isSelfContained() const override { return replay_ != Replay::appliesAgain; }
+  Replay replay() const override { return replay_; }
 
   void apply(Tensor tensor) override {
     if (!tensor) throwError("an initializer was applied to a null tensor");
@@ -35,15 +36,15 @@ class FunctionInitializer final : public NodeInitializer {
  private:
   Fill fill_;
   Check check_;
-  bool selfContained_;
+  Replay replay_;
 };
 
 Ptr<NodeInitializer> make(Fill fill, Check check = nullptr) {
-  return New<FunctionInitializer>(std::move(fill), std::move(check), true);
+  return New<FunctionInitializer>(std::move(fill), std::move(check), Replay::keepsValues);
 }
 
 Ptr<NodeInitializer> makeOpaque(Fill fill, Check check = nullptr) {
-  return New<FunctionInitializer>(std::move(fill), std::move(check), false);
+  return New<FunctionInitializer>(std::move(fill), std::move(check), Replay::appliesAgain);
 }
 
 Fill through(Type type, Fill fill) {
@@ -55,8 +56,9 @@ Fill through(Type type, Fill fill) {
   };
 }
 
-Ptr<NodeInitializer> inFloat(Fill fill, Check check = nullptr) {
-  return make(through(Type::float32, std::move(fill)), std::move(check));
+Ptr<NodeInitializer> random(Fill fill, Check check = nullptr) {
+  return New<FunctionInitializer>(through(Type::float32, std::move(fill)), std::move(check),
+                                  Replay::repeatsKernels);
 }
 
 template <class Real>
@@ -108,7 +110,7 @@ Ptr<RandomGenerator> randomOf(const Tensor& tensor) {
 
 /// Each element is `formula` of a uniform `_1` on `[a, b)`.
 Ptr<NodeInitializer> ofUniform(const Formula& formula, float a = 0, float b = 1) {
-  return inFloat([=](const Tensor& tensor) {
+  return random([=](const Tensor& tensor) {
     randomOf(tensor)->uniform(tensor, a, b);
     Element(_1 = formula, tensor);
   });
@@ -116,7 +118,7 @@ Ptr<NodeInitializer> ofUniform(const Formula& formula, float a = 0, float b = 1)
 
 Ptr<NodeInitializer> glorot(const char* name, bool fanIn, bool fanOut, float scale,
                             void (*draw)(const Tensor&, float deviation)) {
-  return inFloat(
+  return random(
       [=](const Tensor& tensor) {
         const auto rows = static_cast<float>(tensor->shape()[-2]);
         const auto columns = static_cast<float>(tensor->shape()[-1]);
@@ -146,6 +148,7 @@ Ptr<NodeInitializer> reserved() {
     void apply(Tensor /*tensor*/) override {}
     bool isSelfContained() const override { return true; }
     bool wantsFreshPages() const override { return true; }
+    Replay replay() const override { return Replay::keepsValues; }
   };
   return New<Reserved>();
 }
@@ -190,11 +193,11 @@ Ptr<NodeInitializer> fromElements(Ptr<const void> elements, size_t count, Type t
 }
 
 Ptr<NodeInitializer> uniform(float a, float b) {
-  return inFloat([=](const Tensor& tensor) { randomOf(tensor)->uniform(tensor, a, b); });
+  return random([=](const Tensor& tensor) { randomOf(tensor)->uniform(tensor, a, b); });
 }
 
 Ptr<NodeInitializer> normal(float mean, float stddev) {
-  return inFloat([=](const Tensor& tensor) { randomOf(tensor)->normal(tensor, mean, stddev); });
+  return random([=](const Tensor& tensor) { randomOf(tensor)->normal(tensor, mean, stddev); });
 }
 
 Ptr<NodeInitializer> glorotUniform(bool fanIn, bool fanOut, float scale) {
@@ -238,10 +241,10 @@ Ptr<NodeInitializer> sinusoidalPositionEmbeddings(int start) {
 
 Ptr<NodeInitializer> fromSparseVector(
     const std::pair<std::vector<size_t>, std::vector<float>>& entries) {
-  return inFloat([entries](const Tensor& tensor) {
+  return make(through(Type::float32, [entries](const Tensor& tensor) {
     tensor->set(1e-6f);
     tensor->setSparse(entries.first, entries.second);
-  });
+  }));
 }
 
 Ptr<NodeInitializer> fromTensor(Tensor source) {

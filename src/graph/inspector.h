@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/pass.h"
+#include "exec/planning/planner.h"
 
 namespace weft::detail {
 

@@ -10,6 +10,7 @@ struct WideningHook final : ir::Hook {
   explicit WideningHook(NarrowForm narrow) : form(std::move(narrow)) {}
 
   bool isOpaque() const override { return false; }
+  inits::Replay replay() const override { return inits::Replay::repeatsKernels; }
   void run(ir::Node& node) override {
     GraphState::of(node).context->launch(
         kernel::Cast{node.count, form.memory->data(), form.type, node.data, node.type});

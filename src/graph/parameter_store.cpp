@@ -191,13 +191,16 @@ void ParameterStore::freeGradients() {
   flats_[kGradients] = {};
 }
 
-void ParameterStore::zeroGradients(bool evenReached) {
+void ParameterStore::forgetReached() {
+  for (const Expr& parameter : list_) coreOf(parameter).reached = false;
+}
+
+void ParameterStore::zeroUnreachedGradients() {
   constexpr uint8_t kZero = 0;
   allocateGradients();
   for (const Expr& parameter : list_) {
-    ir::Node& node = coreOf(parameter);
-    if (node.adjoint && !evenReached) continue;
-    node.reached = false;
+    const ir::Node& node = coreOf(parameter);
+    if (node.reached) continue;
     // A frozen parameter's gradient takes no memory for as long as it is only read.
     if (node.grad && (node.trainable || !isZeroOnHost(*node.grad)))
       node.tape->space->fill(node.grad->data, &kZero, 1, bytesOf(node));
@@ -240,7 +243,10 @@ Tensor Parameters::grads() { return store_->gradients(); }
 void Parameters::allocateForward() { store_->allocateNew(); }
 void Parameters::allocateBackward() { store_->allocateGradients(); }
 void Parameters::freeBackward() { store_->freeGradients(); }
-void Parameters::set_zero_adjoint() { store_->zeroGradients(true); }
+void Parameters::set_zero_adjoint() {
+  store_->forgetReached();
+  store_->zeroUnreachedGradients();
+}
 void Parameters::clear() { store_->clear(); }
 
 }  // namespace weft

@@ -37,8 +37,9 @@ class ParameterStore {
   /// For any one that existed at the last such call.
   void allocateGradientIfDue(ir::Node& parameter);
   void freeGradients();
-  /// Zeroes the gradients of the parameters that have no `adjoint`, or of all.
-  void zeroGradients(bool evenReached);
+  /// Before a backward pass that starts from zero, and after it has been built.
+  void forgetReached();
+  void zeroUnreachedGradients();
 
   Tensor values();
   Tensor gradients();

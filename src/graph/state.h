@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "core/workspace.h"
-#include "exec/pass.h"
+#include "exec/planning/planner.h"
 #include "graph/inspector.h"
 #include "graph/parameter_store.h"
 #include "weft/graph.h"
 
 namespace weft::detail {
+
+class Capture;
 
 /// All that an ExpressionGraph holds.
 struct GraphState {
@@ -42,8 +44,12 @@ struct GraphState {
   /// Gives those that are narrow memory of their own.
   void widen(std::vector<ir::Node*> parameters);
   ParameterStore& storeOf(Type type);
+  void forgetReached();
+  void zeroUnreachedGradients();
 
   // graph_run.cpp
+  /// Pins the values that `backward()` should not have to compute again.
+  void chooseSaves(const std::vector<ir::Ref>& nodes, bool onlyCheckpoints);
   void runForward(std::vector<ir::Ref>& nodes);
   void runBackward(ir::Node* from, bool reset, float clipValue,
                    std::span<const GradientWatch> watches = {});
@@ -76,7 +82,12 @@ struct GraphState {
   size_t narrowParameters = 0;
 
   ir::Tape tape;
-  exec::Pass pass;
+  exec::Planner planner;
+  /// The step that is being captured, and how many have been.
+  Capture* capture = nullptr;
+  uint32_t captures = 0;
+  /// Where the values within all captured steps lie, for as long as there is one.
+  Weak<IPtr<Pool>> planArena;
   Inspector inspector;
   /// While `backward()` runs.
   const ir::Node* root = nullptr;

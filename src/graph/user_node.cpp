@@ -40,28 +40,37 @@ class UserHook final : public ir::Hook {
     }
     operands.push_back(g.y());
     operands.insert(operands.end(), g.node.inputs().begin(), g.node.inputs().end());
+    const bool isRoot = &g.node == GraphState::of(g.node).root;
     ir::host(*g.node.tape, Type::float32, {0}, operands,
-             [receivers](ir::Node& step) { runBackward(step, receivers); });
+             [receivers, isRoot](ir::Node& step) { runBackward(step, receivers, isRoot); });
   }
 
  private:
-  static void runBackward(const ir::Node& step, const std::vector<ir::Ref>& receivers) {
-    ir::Node& node = step.input(receivers.size() + 1);
-    const Expr face = node.face;
+  static void runBackward(const ir::Node& step, const std::vector<ir::Ref>& receivers,
+                          bool isRoot) {
+    const Expr face = step.input(receivers.size() + 1).face;
+    // In a plan a held receiver's whole gradient has memory already, which its face would prefer.
+    std::vector<ir::Ref> wholeGradients(receivers.size());
     for (size_t i = 0; i < receivers.size(); ++i) {
       const Expr receiver = exprOf(*receivers[i]);
-      if (receivers[i]->op != ir::Op::Param) receiver->grad() = tensorOf(step.input(i + 1));
+      if (receivers[i]->op != ir::Op::Param) {
+        wholeGradients[i].swap(receivers[i]->grad);
+        receiver->grad() = tensorOf(step.input(i + 1));
+      }
       receiver->set_zero_adjoint();
     }
-    if (&node == GraphState::of(node).root) {
+    face->forgetGradient();
+    if (isRoot) {
       face->init_dependent();
     } else {
       face->set_zero_adjoint();
       AddCast(face->grad(), tensorOf(step.input(0)));
     }
     face->backward();
-    for (const ir::Ref& receiver : receivers) {
-      if (receiver->op != ir::Op::Param) exprOf(*receiver)->grad().reset();
+    for (size_t i = 0; i < receivers.size(); ++i) {
+      if (receivers[i]->op == ir::Op::Param) continue;
+      exprOf(*receivers[i])->grad().reset();
+      wholeGradients[i].swap(receivers[i]->grad);
     }
   }
 };

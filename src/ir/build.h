@@ -14,7 +14,11 @@ namespace weft::ir {
 
 // ops/host.cpp
 
-/// A node that runs `compute` in its turn. It has no gradient.
+/// A further result of the kernel of `node`, with no gradient. It is written along with the first
+/// if it is built before that runs, and otherwise the kernel runs again.
+Ref outputOf(const Ref& node, int number, Type type, const Shape& shape);
+/// A node that runs `compute` in its turn. It has no gradient. Without inputs, it must always give
+/// the same.
 Ref host(Tape& tape, Type type, const Shape& shape, std::span<const Ref> inputs,
          std::function<void(Node&)> compute);
 /// A node without a gradient, whose elements the host computes.
@@ -77,7 +81,9 @@ Ref select(const Ref& a, int axis, const Ref& indices);
 /// The sums of `a`'s elements at their indices along an axis of that extent.
 Ref scatterAdd(const Ref& a, int axis, const Ref& indices, int extent);
 Ref scatter(const Ref& a, int axis, const Ref& indices, const Ref& source);
-/// `[2, ..., k]`: the best of the last axis after a log-softmax, and their positions as floats.
+/// `a`, a constant matrix, after `source` has been written over those rows of its own memory.
+Ref writeRows(const Ref& a, const Ref& indices, const Ref& source);
+/// The best of the last axis after a log-softmax. Output 1 has their positions.
 Ref topkLogSoftmax(const Ref& logits, int k, const Ref& excluded, const Ref& asked);
 Ref topKIndices(const Ref& a, int axis, int k, bool descending);
 

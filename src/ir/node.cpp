@@ -46,9 +46,15 @@ void Node::destroy() noexcept {
 }
 
 bool Node::isAlias() const {
-  if (op != Op::Slice) return op == Op::View || op == Op::Detach;
+  if (op != Op::Slice) return op == Op::View || op == Op::Detach || op == Op::WriteRows;
   const auto region = args.as<RegionArgs>();
   return (region.step == 1 || shape[region.axis] == 1) && extentProduct(shape, 0, region.axis) == 1;
+}
+
+Node* Node::output(int number) const {
+  Node* each = nextOutput;
+  while (each && each->args.as<OutputArgs>().number != number) each = each->nextOutput;
+  return each;
 }
 
 bool Node::transposesMatrices() const {
@@ -81,6 +87,11 @@ void Node::setAddend(const Ref& addend) {
 }
 
 void Node::dropInputs() noexcept {
+  if (op == Op::Output && inputCount_ > 0) {
+    Node** link = &input(0).nextOutput;
+    while (*link && *link != this) link = &(*link)->nextOutput;
+    if (*link) *link = std::exchange(nextOutput, nullptr);
+  }
   const uint32_t dropped = std::exchange(inputCount_, 0);
   for (uint32_t i = dropped; i-- > 0;) inputs_[i]->release();
   if (dropped > InputBlock::kCapacity) {

@@ -10,6 +10,7 @@
 #include "core/recycled.h"
 #include "ir/op.h"
 #include "weft/expr.h"
+#include "weft/inits.h"
 
 namespace weft::ir {
 
@@ -24,6 +25,8 @@ class Hook {
   virtual void differentiate(Gradient& /*g*/) {}
   /// Whether it may look at, or write to, other nodes' values.
   virtual bool isOpaque() const { return true; }
+  /// What each run of a captured step has to do for it.
+  virtual inits::Replay replay() const { return inits::Replay::appliesAgain; }
 };
 
 /// Whether a trainable node that no other uses is a root of `backward()`.
@@ -37,9 +40,6 @@ enum class RootRole : uint8_t {
   /// Never; and its inputs count as used only if it is.
   Transparent,
 };
-
-/// A node's place in the band that waits to run: in it, or with a result only after it.
-enum class BandRole : uint8_t { None, Member, Late };
 
 /// The bytes of one of the structs in op.h.
 class Args {
@@ -66,8 +66,8 @@ struct PackedForm final : Recycled<PackedForm> {
   /// The arguments of the kernel that reads it, and a convolution's groups or the kind of product.
   using Key = std::pair<Args, int64_t>;
 
-  /// The back end's settings when it was made, and the tape's `opaqueRuns`; 0 if it never changes.
-  uint64_t settings, opaqueRuns;
+  /// The back end's settings when it was made, and a number that no other form of the tape has.
+  uint64_t settings, serial;
   Key key;
   const float* data;
   /// The back end's name for how it is stored.
@@ -102,12 +102,14 @@ struct Node final : Recycled<Node> {
   /// Whether the program has a handle, and so can see the value and the gradient.
   bool held() const { return face && face->useCount() > 0; }
   /// Whether the value must stay, whatever other nodes need.
-  bool kept() const { return op == Op::Param ? !isNarrow : pinned || memoized || held(); }
+  bool kept() const { return op == Op::Param ? !isNarrow : pinned || memoized || plans > 0 || held(); }
   /// When the program last replaced the value, or 0.
   uint64_t writtenAt() const {
     return std::max(op == Op::Param ? asOf : 0, storage ? storage->writtenAt() : 0);
   }
   bool isAlias() const;
+  /// The Output node for that further result of its kernel, or null if there is none.
+  Node* output(int number) const;
   /// Whether it is a Transpose of the last two axes alone.
   bool transposesMatrices() const;
   size_t bytes() const { return static_cast<size_t>(count) * sizeOf(type); }
@@ -116,7 +118,7 @@ struct Node final : Recycled<Node> {
     return reinterpret_cast<T*>(data);
   }
 
-  /// From that element on. A kernel may leave more than the value behind its end.
+  /// From that element on.
   float* valuesFrom(int64_t element) const {
     return reinterpret_cast<float*>(data + element * sizeOf(type));
   }
@@ -161,7 +163,6 @@ struct Node final : Recycled<Node> {
   bool hasAddend = false;
   /// It has run. Its value may be gone since, or never have been stored.
   bool done = false;
-  bool recomputed = false;
   /// The value is saved for `backward()`, or is a gradient that the program can ask for.
   bool pinned = false;
   /// The inputs are gone, so it is a leaf from now on.
@@ -175,20 +176,16 @@ struct Node final : Recycled<Node> {
   bool isUntransposed = false;
   /// One of a chain of Pads whose regions cover the array once, so that none needs zeros or adds.
   bool isTile = false;
-  bool inGroup = false;
-  BandRole bandRole = BandRole::None;
-  /// Only its band reads it, so it is never stored whole.
-  bool temporary = false;
-  /// While a group is compiled, its place among the group's values, or -1.
-  int16_t groupSlot = -1;
 
   uint32_t refs = 0;
   /// The reads by nodes that have yet to run.
   uint32_t readers = 0;
-  /// Those of them, in this pass, by products that have it as their one right operand.
-  uint32_t productReaders = 0;
-  /// Those by products that could as well read its transpose.
-  uint32_t matrixReaders = 0;
+  /// The captured step that computes it, or 0. It then keeps its inputs, and outlives `clear()`.
+  uint32_t capture = 0;
+  /// How many captured steps need its value to stay where it is, through `clear()` too.
+  uint32_t plans = 0;
+  /// Where a planner looks first for what it knows of the node.
+  mutable uint32_t note = 0;
 
   Type type;
   Shape shape;
@@ -205,6 +202,8 @@ struct Node final : Recycled<Node> {
   uint64_t epoch = 0;
   uint64_t hash = 0;
   Node* nextInBucket = nullptr;
+  /// Links a node to its Output nodes, which it does not keep alive.
+  Node* nextOutput = nullptr;
 
   MemoryPiece::PtrType storage;
   uint8_t* data = nullptr;
@@ -214,6 +213,7 @@ struct Node final : Recycled<Node> {
   Ref grad;
 
   std::unique_ptr<Hook> hook;
+  /// Only those of a constant, which last from pass to pass.
   std::unique_ptr<PackedForm> packed;
   std::unique_ptr<DeferredProduct> deferred;
   /// Owned by the node, and made only if the program is ever handed it.

@@ -13,6 +13,7 @@ struct Node;
 /// What a gradient rule reads, as bits: bit `i` is input `i`.
 using Saves = uint32_t;
 inline constexpr Saves kOutput = 1U << 31;
+inline constexpr Saves kFurtherOutputs = 1U << 30;
 
 /// A primitive's row. Its builder, which works out the shape, stands beside it in ops/.
 struct OpRow {
@@ -27,10 +28,10 @@ struct OpRow {
 
 // clang-format off
 #define WEFT_OPS(X)                                                                            \
-  X(Param) X(Constant) X(Host) X(User)                                     /* ops/host.cpp */      \
+  X(Param) X(Constant) X(Host) X(User) X(Output)                           /* ops/host.cpp */      \
   X(Pointwise) X(Compare) X(Cast)                                          /* ops/pointwise.cpp */ \
   X(View) X(Detach) X(Expand) X(Transpose) X(Slice) X(Pad) X(Paste) X(Concat) /* ops/shape.cpp */  \
-  X(Gather) X(ScatterAdd) X(Scatter) X(TopK) X(TopKLogSoftmax)                  /* ops/selection.cpp */ \
+  X(Gather) X(ScatterAdd) X(Scatter) X(WriteRows) X(TopK) X(TopKLogSoftmax) /* ops/selection.cpp */ \
   X(Reduce) X(Scan)                                                        /* ops/reduce.cpp */    \
   X(Gemm) X(PackedRows)                                                    /* ops/gemm.cpp */      \
   X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm) X(NormGrad) /* ops/rows.cpp */ \
@@ -69,6 +70,10 @@ struct PointwiseArgs {
   Fn fn;
   uint8_t numberSlots;
 };
+/// A node's own value is the first result of its kernel, and the others count from 1.
+struct OutputArgs {
+  int number;
+};
 struct ViewArgs {
   int64_t offset;
 };
@@ -79,7 +84,7 @@ struct TransposeArgs {
 struct RegionArgs {
   int axis, begin, step;
 };
-/// Of Concat, Gather, ScatterAdd and Scatter.
+/// Of Concat, Gather, ScatterAdd, Scatter and WriteRows.
 struct AxisArgs {
   int axis;
 };

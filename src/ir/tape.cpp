@@ -29,6 +29,7 @@ void end(Node& node) {
 
 Tape::~Tape() {
   lastRoot_.reset();
+  while (firstCaptured_) setCapture(*firstCaptured_, 0);
   for (const Ref& node : aliveNodes()) {
     end(*node);
     unlink(*node);
@@ -36,13 +37,20 @@ Tape::~Tape() {
   }
 }
 
+void Tape::setCapture(Node& node, uint32_t number) {
+  unlink(node);
+  node.capture = number;
+  node.previousAlive = nullptr;
+  link(node);
+}
+
 void Tape::link(Node& node) {
-  node.nextAlive = std::exchange(firstAlive_, &node);
+  node.nextAlive = std::exchange(listOf(node), &node);
   if (node.nextAlive) node.nextAlive->previousAlive = &node;
 }
 
 void Tape::unlink(Node& node) {
-  (node.previousAlive ? node.previousAlive->nextAlive : firstAlive_) = node.nextAlive;
+  (node.previousAlive ? node.previousAlive->nextAlive : listOf(node)) = node.nextAlive;
   if (node.nextAlive) node.nextAlive->previousAlive = node.previousAlive;
 }
 
@@ -158,16 +166,16 @@ void Tape::clear() {
   history.clear();
   lastRoot_.reset();
   for (Ref node = firstAlive_; node; node = node->nextAlive) {
-    if (std::exchange(node->productReaders, 0) > 0) node->packed.reset();
-    node->readers = node->matrixReaders = 0;
-    node->marked = node->pinned = node->recomputed = false;
+    node->readers = 0;
+    node->marked = node->pinned = false;
     node->adjoint.reset();
     node->deferred.reset();
     if (node->isNarrow) {
       node->dropValue();
       node->done = true;
     }
-    if (node->op != Op::Param && !(node->memoized && node->done) && !node->cleared) end(*node);
+    if (node->op == Op::Param || (node->memoized && node->done) || node->cleared) continue;
+    node->plans > 0 ? node->dropInputs() : end(*node);
   }
   memo.dropCleared();
   firstOfStretch_ = 0;

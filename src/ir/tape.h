@@ -41,14 +41,17 @@ class Tape {
   bool isEarlier(const Node& node) const { return node.serial < firstOfStretch_; }
   /// Adds to the history what a gradient of `root` passes through in earlier stretches.
   void recallAncestors(Node& root);
-  /// The nodes of all stretches that have not ended, in the order they were built.
+  /// The nodes that have not ended and are not captured, in the order they were built.
   std::vector<Ref> aliveNodes() const;
   /// Gives a node that is on no list, such as a new parameter, its `serial`.
   void number(Node& node) { node.serial = nextSerial++; }
-  /// Ends every node but the parameters and the memoized results.
+  /// Ends every node but the parameters, the memoized results and what captured steps need.
   void clear();
   /// Ends the memoized results' reuse, for when the parameters change.
   void forgetMemoized();
+
+  /// Makes the node part of that captured step, or with 0 of none.
+  void setCapture(Node& node, uint32_t number);
 
   void link(Node& node);
   void unlink(Node& node);
@@ -71,17 +74,21 @@ class Tape {
   bool buildingBackward = false;
   /// Whether such steps may merge the short products that add to one gradient.
   bool mergesProducts = false;
-  /// Counts the runs of the program's own code, any of which may have written to a value.
-  uint64_t opaqueRuns = 1;
+  /// The number of the step that is being captured, or 0.
+  uint32_t capture = 0;
 
  private:
+  Node*& listOf(const Node& node) { return node.capture != 0 ? firstCaptured_ : firstAlive_; }
+
   NodeTable unrun_;
   /// That of the last `backward()`, for another one that names none.
   Ref lastRoot_;
   uint64_t firstOfStretch_ = 0;
   /// Whether a node of this stretch has an input from an earlier one that is no leaf.
   bool reachesBack_ = false;
+  /// Captured nodes have a list of their own, so that `clear()` need not walk them.
   Node* firstAlive_ = nullptr;
+  Node* firstCaptured_ = nullptr;
   size_t nextId_ = 0;
   uint64_t epoch_ = 1;
 };

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "backend/instruction.h"
 #include "backend/matrix.h"
 #include "backend/weight_format.h"
 #include "core/pointwise.h"
@@ -110,6 +111,17 @@ struct OneQuery {
   float* out;
 };
 
+/// A pointwise program at no more positions than a vector has lanes.
+struct ShortProgram {
+  const Instruction* instructions;
+  int64_t length, inputCount;
+  const float* const* inputs;
+  /// Where the positions begin in the instructions' outputs, and how many they are.
+  int64_t first, count;
+  /// Room for a vector for each instruction.
+  float* results;
+};
+
 struct NormRow {
   int64_t n;
   bool centered;
@@ -128,6 +140,8 @@ struct WinogradTransforms {
 struct Routines {
   void (*pointwise[kFnCount])(float* out, const float* a, const float* b, const float* c,
                               int64_t n);
+  int64_t lanes;
+  void (*runShort)(const ShortProgram& program);
   void (*fill)(float* out, float value, int64_t n);
   /// From float16 and from bfloat16.
   void (*widenHalves)(const uint16_t* in, int64_t n, float* out);

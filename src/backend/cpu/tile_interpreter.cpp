@@ -52,6 +52,11 @@ const float* TileInterpreter::run(int64_t first, int64_t count) {
     }
     tile += tileStride_;
   }
+  if (const auto length = std::ssize(map_.program); count <= simd_.lanes && length > 0) {
+    simd_.runShort(
+        {map_.program.data(), length, std::ssize(map_.inputs), values_, first, count, tile});
+    return tile + (length - 1) * simd_.lanes;
+  }
   for (const Instruction& step : map_.program) {
     float* out = step.out ? step.out + first : tile;
     simd_.pointwise[static_cast<int>(step.fn)](out, values_[step.arguments[0]],

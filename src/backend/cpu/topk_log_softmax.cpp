@@ -118,7 +118,7 @@ void CpuKernels::run(const TopKLogSoftmax& kernel) {
     int64_t at = row * (kernel.k + kernel.askedCount);
     const auto put = [&](Entry entry) {
       kernel.values[at] = entry.logit - highest - std::log(total);
-      kernel.positions[at++] = static_cast<float>(entry.column);
+      kernel.positions[at++] = entry.column;
     };
     std::for_each_n(best.entries, kernel.k, put);
     for (const uint32_t column : askedOf(kernel, row))

@@ -103,7 +103,7 @@ void run(Stream& stream, const TopKLogSoftmax& best) {
       const int64_t at = row * width + best.k + i % best.askedCount;
       best.values[at] = best.asked[i] < best.columns ? scores[row * best.columns + best.asked[i]]
                                                      : scores[top] - logits[top];
-      best.positions[at] = static_cast<float>(best.asked[i]);
+      best.positions[at] = best.asked[i];
     });
     forEach(best.rows * best.askedCount, [=] __device__(int64_t i) {
       if (best.asked[i] < best.columns)
@@ -120,7 +120,7 @@ void run(Stream& stream, const TopKLogSoftmax& best) {
   forEach(best.rows * best.k, [=] __device__(int64_t i) {
     const int64_t at = i / best.k * width + i % best.k;
     best.values[at] = scores[i / best.k * best.columns + columns[i]];
-    best.positions[at] = static_cast<float>(columns[i]);
+    best.positions[at] = columns[i];
   });
 }
 

@@ -57,14 +57,14 @@ void ReferenceKernels::run(const TopKLogSoftmax& kernel) {
       if (exists) row[column] = -INFINITY;
       reals_.put(kernel.values, first + kernel.k + j,
                  exists ? scores[column] : std::ranges::max(scores) - std::ranges::max(own));
-      reals_.put(kernel.positions, first + kernel.k + j, column);
+      kernel.positions[first + kernel.k + j] = column;
     }
     std::vector<int> order(kernel.columns);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater<>(), [&](int j) { return row[j]; });
     for (int64_t j = 0; j < kernel.k; ++j) {
       reals_.put(kernel.values, first + j, row[order[j]]);
-      reals_.put(kernel.positions, first + j, order[j]);
+      kernel.positions[first + j] = order[j];
     }
   }
 }

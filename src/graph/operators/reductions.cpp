@@ -177,23 +177,20 @@ Expr2 sort(Expr a, int axis, bool descending) {
 }
 
 Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded, Expr asked) {
-  constexpr int kMostColumns = 1 << 24;  // their positions pass through floats
   Call call("topkLogSoftmax");
   const Ref x = call.floats(logits);
   const Ref row = excluded ? call.floats(excluded) : nullptr;
   const int columns = x->shape.back();
-  if (columns > kMostColumns) call.fail("there may be at most {} columns", kMostColumns);
   if (k < 1 || k > columns) call.fail("k is {}, but must lie between 1 and {}", k, columns);
   if (row && (row->count != columns || row->shape.back() != columns))
     call.fail("`excluded` must be one row of {}", columns);
   const Ref list = asked ? call.indices(asked) : nullptr;
   if (list && withExtent(list->shape, -1, columns) != x->shape)
     call.fail("`asked` must have a row for each row of the logits");
-  const Ref both = ir::topkLogSoftmax(x, k, row, list);
-  const Shape shape = withExtent(x->shape, -1, both->shape.back());
-  const Expr values = call.rounded(ir::part(both, 0, shape), "topkLogSoftmax");
-  return {values,
-          call.result(ir::cast(ir::part(both, both->count / 2, shape), Type::uint32), "tupleView")};
+  const Ref best = ir::topkLogSoftmax(x, k, row, list);
+  const Ref positions = ir::outputOf(best, 1, Type::uint32, best->shape);
+  const Expr values = call.rounded(best, "topkLogSoftmax");
+  return {values, call.result(positions, "tupleView")};
 }
 
 Expr topkValues(Expr a, int k, int axis, bool descending) {

@@ -1,4 +1,4 @@
-// Nodes whose work is a Hook.
+// Nodes without a kernel of their own.
 #include <numeric>
 
 #include "ir/build.h"
@@ -10,11 +10,16 @@ namespace {
 
 class FunctionHook final : public Hook {
  public:
-  explicit FunctionHook(std::function<void(Node&)> compute) : compute_(std::move(compute)) {}
+  FunctionHook(std::function<void(Node&)> compute, bool isConstant)
+      : compute_(std::move(compute)), isConstant_(isConstant) {}
   void run(Node& node) override { compute_(node); }
+  inits::Replay replay() const override {
+    return isConstant_ ? inits::Replay::keepsValues : inits::Replay::appliesAgain;
+  }
 
  private:
   std::function<void(Node&)> compute_;
+  bool isConstant_;
 };
 
 class UnderivedHook final : public Hook {
@@ -36,11 +41,21 @@ const OpRow kUserRow{.label = "user",
                      .differentiate = [](Gradient& g) { g.node.hook->differentiate(g); },
                      .saves = always<~Saves{0}>};
 
+const OpRow kOutputRow{.label = "output"};
+
+Ref outputOf(const Ref& node, int number, Type type, const Shape& shape) {
+  if (Node* existing = node->output(number)) return existing;
+  Ref output = node->tape->add(Op::Output, type, shape, {node}, OutputArgs{number});
+  output->role = RootRole::Transparent;
+  output->nextOutput = std::exchange(node->nextOutput, output.get());
+  return output;
+}
+
 Ref host(Tape& tape, Type type, const Shape& shape, std::span<const Ref> inputs,
          std::function<void(Node&)> compute) {
   Ref node = new Node(tape, Op::Host, type, shape);
   node->setInputs(inputs);
-  node->hook = std::make_unique<FunctionHook>(std::move(compute));
+  node->hook = std::make_unique<FunctionHook>(std::move(compute), inputs.empty());
   return tape.append(std::move(node), false);
 }
 

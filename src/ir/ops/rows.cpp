@@ -31,11 +31,15 @@ void differentiateSoftmax(Gradient& g) {
                      : productOrZero(y, dy - sum(productOrZero(dy, y), lastAxis(y))));
 }
 
+Ref statisticsOf(const Ref& loss) {
+  return outputOf(loss, 1, loss->type, withExtent(loss->shape, -1, 2));
+}
+
 void differentiateCrossEntropy(Gradient& g) {
   const Ref logits = g.x(0);
   if (!g.mustCompose()) {
     return g.add(
-        0, addGradient(g, Op::CrossEntropyGrad, logits->shape, {logits, g.x(1), g.y(), g.dy}));
+        0, addGradient(g, Op::CrossEntropyGrad, logits->shape, {logits, g.x(1), statisticsOf(g.y()), g.dy}));
   }
   const double smoothing = g.node.args.as<CrossEntropyArgs>().smoothing;
   const int classes = logits->shape.back();
@@ -81,15 +85,17 @@ Ref softmax(const Ref& a, bool logarithm) {
       a->type);
 }
 
-// The output is saved for the row statistics that lie behind it.
 const OpRow kCrossEntropyRow{.label = "x-ent",
                              .differentiate = differentiateCrossEntropy,
-                             .saves = always < kOutput | 0b11 > };
+                             .saves = always < kFurtherOutputs | 0b11 > };
 const OpRow kCrossEntropyGradRow{.label = "x-ent'"};
 
 Ref crossEntropy(const Ref& logits, const Ref& labels, double smoothing) {
-  return logits->tape->add(Op::CrossEntropy, logits->tape->real, withExtent(logits->shape, -1, 1),
-                           {asFloat(logits), labels}, CrossEntropyArgs{smoothing});
+  Ref loss =
+      logits->tape->add(Op::CrossEntropy, logits->tape->real, withExtent(logits->shape, -1, 1),
+                        {asFloat(logits), labels}, CrossEntropyArgs{smoothing});
+  if (loss->trainable && loss->recorded) statisticsOf(loss);
+  return loss;
 }
 
 const OpRow kNormRow{.label = "norm", .differentiate = differentiateNorm, .saves = always<0b11>};

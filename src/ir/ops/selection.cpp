@@ -72,6 +72,14 @@ Ref scatter(const Ref& a, int axis, const Ref& indices, const Ref& source) {
   return a->tape->add(Op::Scatter, a->type, a->shape, {a, indices, source}, AxisArgs{axis});
 }
 
+const OpRow kWriteRowsRow{.label = "writeRows"};
+
+// Equal nodes on either side of the write have other values.
+Ref writeRows(const Ref& a, const Ref& indices, const Ref& source) {
+  a->tape->seal();
+  return a->tape->add(Op::WriteRows, a->type, a->shape, {a, indices, source}, AxisArgs{0});
+}
+
 const OpRow kTopKRow{.label = "topkIndices"};
 
 Ref topKIndices(const Ref& a, int axis, int k, bool descending) {
@@ -87,8 +95,7 @@ Ref topkLogSoftmax(const Ref& logits, int k, const Ref& excluded, const Ref& ask
   std::vector<Ref> inputs{asFloat(logits)};
   if (excluded) inputs.push_back(asFloat(excluded));
   if (asked) inputs.push_back(asked);
-  const Shape shape{2, toExtent(logits->count / logits->shape.back()),
-                    k + (asked ? asked->shape.back() : 0)};
+  const Shape shape = withExtent(logits->shape, -1, k + (asked ? asked->shape.back() : 0));
   return logits->tape->add(Op::TopKLogSoftmax, logits->tape->real, shape, inputs);
 }
 

@@ -21,6 +21,34 @@ void applyToArrays(float* out, const float* a, const float* b, const float* c, i
 #define CONSTANT(number) static_cast<float>(number)
 #include "core/pointwise.def"
 
+// A chain of small nodes waits for each result in turn, so the last one stays in its register.
+// The others are whole vectors in memory, as a load must wait long for a masked store.
+WEFT_LOOP void runShort(const ShortProgram& shared) {
+  const ShortProgram program = shared;
+  const auto count = static_cast<int>(program.count);
+  Vec last{};
+  for (int64_t i = 0; i < program.length; ++i) {
+    const Instruction& instruction = program.instructions[i];
+    const auto argument = [&](int slot) {
+      const int64_t result = instruction.arguments[slot] - program.inputCount;
+      if (result < 0) return loadFirst(program.inputs[instruction.arguments[slot]], count);
+      return result == i - 1 ? last : load(program.results + result * kLanes);
+    };
+    switch (instruction.fn) {
+#define FN(Id, name, arity, ...)                                                            \
+  case Fn::Id:                                                                              \
+    last = valueOf##Id(argument(0), (arity) > 1 ? argument(1) : Vec{},                      \
+                       (arity) > 2 ? argument(2) : Vec{});                                  \
+    break;
+#include "core/pointwise.def"
+    }
+    store(program.results + i * kLanes, last);
+    if (!instruction.out) continue;
+    float* out = instruction.out + program.first;
+    count == kLanes ? store(out, last) : storeFirst(out, count, last);
+  }
+}
+
 WEFT_LOOP void fill(float* out, float value, int64_t n) {
   forEachStep(n, [=](auto step) { step.put(out, splat(value)); });
 }

@@ -26,6 +26,8 @@ const Routines kRoutines = {
 #define FN(Id, ...) loop##Id,
 #include "core/pointwise.def"
         },
+    .lanes = kLanes,
+    .runShort = runShort,
     .fill = fill,
     .widenHalves = widenAll<widened>,
     .widenBFloat16 = widenAll<widenedBFloat16>,

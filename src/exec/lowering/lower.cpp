@@ -1,5 +1,5 @@
 // Turns the nodes that compute into kernels.
-#include "exec/launch.h"
+#include "exec/lowering/lower.h"
 
 #include "core/shapes.h"
 #include "ir/tape.h"
@@ -12,31 +12,37 @@ using ir::Op;
 
 int64_t rowsOf(const Node& node) { return extentProduct(node.shape, 0, rankOf(node.shape) - 1); }
 
-void allocateOver(const Resources& resources, Node& node, const Node& input) {
-  if (!takeOver(node, input)) resources.allocate(node);
+void allocateOver(const Lowering& lowering, Node& node, const Node& input) {
+  if (!lowering.takeOver(node, input)) lowering.allocate(node);
 }
 
-void launchScan(const Resources& resources, Node& node) {
+void lowerScan(const Lowering& lowering, Node& node) {
   const auto args = node.args.as<ir::ScanArgs>();
-  resources.allocate(node);
-  resources.launch(
+  lowering.allocate(node);
+  lowering.emit(
       kernel::Scan{args.fold, extentProduct(node.shape, 0, args.axis), node.shape[args.axis],
                    extentProduct(node.shape, args.axis + 1, rankOf(node.shape)), args.reverse,
                    args.exclusive, node.input(0).values(), node.values()});
 }
 
-// The kernels below take the inputs that forward and gradient nodes share from `node`, and what
-// the forward node left behind its value from `y`.
+// The kernels below take the inputs that forward and gradient nodes share from `node`.
 
-kernel::CrossEntropy crossEntropyKernel(const Node& node, const Node& y) {
+kernel::CrossEntropy crossEntropyKernel(const Node& node, float* statistics) {
   const Node& logits = node.input(0);
-  return {y.count,
+  return {rowsOf(logits),
           logits.shape.back(),
           node.args.as<ir::CrossEntropyArgs>().smoothing,
           logits.values(),
           node.input(1).values<uint32_t>(),
-          y.valuesFrom(y.count),
-          y.values()};
+          statistics};
+}
+
+void lowerCrossEntropy(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
+  const RequiredOutput statistics(lowering, node, 1, 2 * node.bytes());
+  kernel::CrossEntropy loss = crossEntropyKernel(node, statistics);
+  loss.out = node.values();
+  lowering.emit(loss);
 }
 
 kernel::Norm normKernel(const Node& node) {
@@ -76,21 +82,21 @@ kernel::Attention attentionKernel(const Node& node, const Node& y) {
   return attention;
 }
 
-void launchAttention(const Resources& resources, Node& node) {
+void lowerAttention(const Lowering& lowering, Node& node) {
   const auto args = node.args.as<ir::AttentionArgs>();
   const bool keepsWeights = node.recorded && !args.hasKeyRows;
-  resources.allocate(node, keepsWeights ? sizeOf(node.type) * args.pairs * args.heads : 0);
+  lowering.allocate(node, keepsWeights ? sizeOf(node.type) * args.pairs * args.heads : 0);
   kernel::Attention attention = attentionKernel(node, node);
   if (!keepsWeights) attention.weights = nullptr;
-  resources.launch(attention);
+  lowering.emit(attention);
 }
 
-void launchAttentionGrad(const Resources& resources, Node& node) {
-  resources.allocate(node);
+void lowerAttentionGrad(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
   const int64_t queries = node.input(0).count;
   const int64_t keys = node.input(1).count;
   const bool givesScores = node.args.as<ir::AttentionArgs>().givesScores;
-  resources.launch(kernel::AttentionGrad{
+  lowering.emit(kernel::AttentionGrad{
       attentionKernel(node, node.input(4)), node.input(5).values(), node.values(),
       node.valuesFrom(queries), node.valuesFrom(queries + keys),
       givesScores ? node.valuesFrom(queries + 2 * keys) : nullptr});
@@ -111,106 +117,104 @@ kernel::Reduce reduceKernel(const Node& node, const kernel::Map& source) {
           node.values()};
 }
 
-void launch(const Resources& resources, Node& node) {
+void lower(const Lowering& lowering, Node& node) {
   const auto in = [&](size_t i) -> Node& { return node.input(i); };
   switch (node.op) {
     case Op::Constant:
     case Op::Host:
-      resources.allocate(node);
-      [[fallthrough]];
     case Op::User:
-      return node.hook->run(node);
     case Op::Param:
-      if (node.isNarrow) resources.allocate(node);
-      return node.hook->run(node);
     case Op::Pointwise:
-      throwError("a pointwise node was launched outside a group");
+      throwError("{} has no kernel of its own", describe(node));
+    case Op::Output:
+      return;
     case Op::View:
     case Op::Detach:
-      return launchView(node);
+      return lowerView(node);
     case Op::Expand:
-      return launchExpand(resources, node);
+      return lowerExpand(lowering, node);
     case Op::Transpose:
-      return launchTranspose(resources, node);
+      return lowerTranspose(lowering, node);
     case Op::Slice:
-      return launchSlice(resources, node);
+      return lowerSlice(lowering, node);
     case Op::Pad:
-      return launchPad(resources, node);
+      return lowerPad(lowering, node);
     case Op::Paste:
-      return launchPaste(resources, node);
+      return lowerPaste(lowering, node);
     case Op::Concat:
-      return launchConcat(resources, node);
+      return lowerConcat(lowering, node);
     case Op::Gather:
-      return launchGather(resources, node);
+      return lowerGather(lowering, node);
     case Op::ScatterAdd:
-      return launchScatterAdd(resources, node);
+      return lowerScatterAdd(lowering, node);
     case Op::Scatter:
-      return launchScatter(resources, node);
+      return lowerScatter(lowering, node);
+    case Op::WriteRows:
+      return lowerWriteRows(lowering, node);
     case Op::Scan:
-      return launchScan(resources, node);
+      return lowerScan(lowering, node);
     case Op::Gemm:
-      return launchGemm(resources, node);
+      return lowerGemm(lowering, node);
     case Op::PackedRows:
-      return launchPackedRows(resources, node);
+      return lowerPackedRows(lowering, node);
     case Op::Attention:
-      return launchAttention(resources, node);
+      return lowerAttention(lowering, node);
     case Op::Compare:
-      resources.allocate(node);
-      return resources.launch(kernel::Compare{node.args.as<ir::PointwiseArgs>().fn, node.type,
+      lowering.allocate(node);
+      return lowering.emit(kernel::Compare{node.args.as<ir::PointwiseArgs>().fn, node.type,
                                               node.count, in(0).data, in(1).data, node.data});
     case Op::Cast:
-      resources.allocate(node);
-      return resources.launch(
+      lowering.allocate(node);
+      return lowering.emit(
           kernel::Cast{node.count, in(0).data, in(0).type, node.data, node.type});
     case Op::TopK:
-      resources.allocate(node);
-      return resources.launch(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(),
+      lowering.allocate(node);
+      return lowering.emit(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(),
                                            node.args.as<ir::TopKArgs>().descending, in(0).type,
                                            in(0).data, node.values<uint32_t>()});
     case Op::TopKLogSoftmax:
-      return launchTopKLogSoftmax(resources, node);
+      return lowerTopKLogSoftmax(lowering, node);
     case Op::Reduce: {
-      prepareOutput(resources, node);
+      prepareOutput(lowering, node);
       const kernel::Operand source{in(0).values()};
-      return resources.launch(reduceKernel(node, {in(0).count, {&source, 1}, {}}));
+      return lowering.emit(reduceKernel(node, {in(0).count, {&source, 1}, {}}));
     }
     case Op::Softmax:
-      allocateOver(resources, node, in(0));
-      return resources.launch(kernel::Softmax{rowsOf(node), node.shape.back(),
+      allocateOver(lowering, node, in(0));
+      return lowering.emit(kernel::Softmax{rowsOf(node), node.shape.back(),
                                               node.args.as<ir::SoftmaxArgs>().logarithm,
                                               in(0).values(), node.values()});
     case Op::SoftmaxGrad:
-      if (!takeOver(node, in(0))) allocateOver(resources, node, in(1));
-      return resources.launch(kernel::SoftmaxGrad{rowsOf(node), node.shape.back(),
+      if (!lowering.takeOver(node, in(0))) allocateOver(lowering, node, in(1));
+      return lowering.emit(kernel::SoftmaxGrad{rowsOf(node), node.shape.back(),
                                                   node.args.as<ir::SoftmaxArgs>().logarithm,
                                                   in(0).values(), in(1).values(), node.values()});
     case Op::CrossEntropy:
-      resources.allocate(node, 2 * node.bytes());
-      return resources.launch(crossEntropyKernel(node, node));
+      return lowerCrossEntropy(lowering, node);
     case Op::CrossEntropyGrad:
-      allocateOver(resources, node, in(0));
-      return resources.launch(
-          kernel::CrossEntropyGrad{crossEntropyKernel(node, in(2)), in(3).values(), node.values()});
+      allocateOver(lowering, node, in(0));
+      return lowering.emit(
+          kernel::CrossEntropyGrad{crossEntropyKernel(node, in(2).values()), in(3).values(), node.values()});
     case Op::Norm: {
-      allocateOver(resources, node, in(0));
+      allocateOver(lowering, node, in(0));
       kernel::Norm norm = normKernel(node);
       norm.beta = in(2).values();
       norm.out = node.values();
-      return resources.launch(norm);
+      return lowering.emit(norm);
     }
     case Op::NormGrad:
-      if (!takeOver(node, in(2))) allocateOver(resources, node, in(0));
-      return resources.launch(kernel::NormGrad{normKernel(node), in(2).values(), node.values()});
+      if (!lowering.takeOver(node, in(2))) allocateOver(lowering, node, in(0));
+      return lowering.emit(kernel::NormGrad{normKernel(node), in(2).values(), node.values()});
     case Op::AttentionGrad:
-      return launchAttentionGrad(resources, node);
+      return lowerAttentionGrad(lowering, node);
     case Op::Convolution:
-      return launchConvolution(resources, node);
+      return lowerConvolution(lowering, node);
     case Op::FilterGrad:
-      return launchFilterGrad(resources, node);
+      return lowerFilterGrad(lowering, node);
     case Op::MaxPool:
-      return launchMaxPool(resources, node);
+      return lowerMaxPool(lowering, node);
     case Op::MaxPoolGrad:
-      return launchMaxPoolGrad(resources, node);
+      return lowerMaxPoolGrad(lowering, node);
   }
 }
 

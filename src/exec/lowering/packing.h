@@ -1,8 +1,9 @@
 // Weights in the layout that the back end's kernels read, made once for all who need them.
 #pragma once
 
-#include "exec/resources.h"
+#include "exec/lowering/lowering.h"
 #include "exec/shared_weight.h"
+#include "ir/tape.h"
 
 namespace weft::exec {
 
@@ -14,42 +15,44 @@ inline bool isConstantFor(const ir::Node& weights, const ir::Node& user) {
 /// The form of `weights` that `key` names. If there is none yet, it is made by the kernel that
 /// `packOf(data, type)` gives. That type is the node's own, or `preferred`.
 template <class PackOf>
-const ir::PackedForm& packedOnce(const Resources& resources, ir::Node& weights,
+const ir::PackedForm& packedOnce(const Lowering& lowering, ir::Node& weights,
                                  const ir::PackedForm::Key& key, bool isConstant,
                                  const PackOf& packOf, Type preferred = Type::float32) {
-  Context& context = resources.context;
-  std::unique_ptr<ir::PackedForm>& forms = weights.packed;
-  const uint64_t opaqueRuns = isConstant ? 0 : weights.tape->opaqueRuns;
-  if (forms && (forms->settings != context.settingsVersion() || forms->opaqueRuns != opaqueRuns))
-    forms.reset();
+  Context& context = lowering.context;
+  std::unique_ptr<ir::PackedForm>& forms =
+      isConstant ? weights.packed : lowering.notes.packedForms(weights);
+  if (forms && forms->settings != context.settingsVersion()) forms.reset();
   ir::PackedForm* form = forms.get();
   while (form && form->key != key) form = form->next.get();
   if (!form) {
+    // A form that lasts is made at once, so that it is whole whatever becomes of the plan.
+    SharedWeight* shared = SharedWeight::of(weights);
+    const bool lasts = isConstant || shared;
+    if (lasts) lowering.runPlanned();
     const auto pack = [&](const void* data, Type type,
                           const auto& allocate) -> SharedWeight::Packed {
       auto kernel = packOf(static_cast<const float*>(data), type);
       kernel.out = allocate(context.kernels().packedFloats(kernel) * sizeOf(context.real()));
-      context.launch(kernel);
+      lasts ? context.launch(kernel) : lowering.plan.add(kernel);
       if constexpr (requires { kernel.format; })
         return {kernel.out, static_cast<uint8_t>(kernel.format)};
       return {kernel.out};
     };
     MemoryPiece::PtrType memory;
     SharedWeight::Packed made{};
-    if (SharedWeight* shared = SharedWeight::of(weights)) {
+    if (shared) {
       made = shared->packed(key, context, preferred, pack);
     } else {
       made = pack(weights.data, weights.type, [&](size_t bytes) {
-        memory = (isConstant ? resources.memoPool : resources.workspace).allocate(bytes);
+        memory = isConstant ? lowering.memoPool.allocate(bytes) : lowering.slot(bytes);
         return memory->data<float>();
       });
     }
-    form = new ir::PackedForm{
-        {},     context.settingsVersion(), opaqueRuns, key, made.data, made.format,
-        memory, std::move(forms)};
+    form = new ir::PackedForm{{},        context.settingsVersion(), weights.tape->nextSerial++, key,
+                              made.data, made.format,               memory,                     std::move(forms)};
     forms.reset(form);
   }
-  if (resources.recording) resources.recording->keep(form->memory);
+  if (lowering.pipeline) lowering.pipeline->keep(form->memory);
   return *form;
 }
 

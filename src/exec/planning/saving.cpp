@@ -1,4 +1,4 @@
-#include "exec/saving.h"
+#include "exec/planning/saving.h"
 
 #include <algorithm>
 
@@ -37,8 +37,11 @@ void pinSaves(Node& node) {
   if (!savesOf || node.detached) return;
   const ir::Saves saves = savesOf(node);
   if ((saves & ir::kOutput) != 0) node.pinned = true;
+  if ((saves & ir::kFurtherOutputs) != 0) {
+    for (Node* output = node.nextOutput; output; output = output->nextOutput) output->pinned = true;
+  }
   for (size_t i = 0; i < node.operandCount(); ++i) {
-    if ((saves >> std::min<size_t>(i, 30) & 1) != 0) node.input(i).pinned = true;
+    if ((saves >> std::min<size_t>(i, 29) & 1) != 0) node.input(i).pinned = true;
   }
 }
 
@@ -62,13 +65,12 @@ void unpinAfterBackward(const std::vector<Ref>& history, const std::vector<Node*
     pinSaves(*node);
     node->pinned = node->pinned || node->checkpoint;
   }
+  for (const Ref& node : history) node->dropValueIfUnneeded();
 }
 
-// A value is cheap if a few short steps lead to it from values that are small or stay anyway. Until
-// the end, `groupSlot` holds the number of those steps.
-void unpinCheapValues(const std::vector<Ref>& nodes) {
+// A value is cheap if a few short steps lead to it from values that are small or stay anyway.
+void unpinCheapValues(const std::vector<Ref>& nodes, Notes& notes) {
   constexpr int64_t kSmallestArray = 1 << 17;  // smaller ones are read back from a cache
-  bool foundAny = false;
   for (const Ref& node : nodes) {
     if (node->pinned && node->transposesMatrices() && !node->done && !node->checkpoint) {
       node->pinned = false;  // products read its input in place
@@ -79,15 +81,13 @@ void unpinCheapValues(const std::vector<Ref>& nodes) {
     const auto isSmall = [&](const Node* input) { return input->count <= node->count / 64; };
     for (const Node* input : node->inputs()) {
       if (!input->pinned && input->op != ir::Op::Param && !isSmall(input))
-        steps += input->groupSlot < 0 ? kMostSteps : input->groupSlot;
+        steps += notes[*input].recomputeSteps < 0 ? kMostSteps : notes[*input].recomputeSteps;
     }
     if (steps > kMostSteps || (node->pinned && node->held())) continue;
     for (Node* input : node->inputs()) input->pinned = input->pinned || isSmall(input);
-    node->groupSlot = static_cast<int16_t>(steps);
+    notes[*node].recomputeSteps = static_cast<int8_t>(steps);
     node->pinned = false;
-    foundAny = true;
   }
-  for (size_t i = 0; foundAny && i < nodes.size(); ++i) nodes[i]->groupSlot = -1;
 }
 
 }  // namespace weft::exec

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "ir/node.h"
+#include "exec/notes.h"
 
 namespace weft::exec {
 
@@ -12,10 +12,11 @@ namespace weft::exec {
 void pinForBackward(const std::vector<ir::Ref>& nodes, bool checkpointing);
 
 /// Unpins the values that take less time to compute again than to write and read back.
-void unpinCheapValues(const std::vector<ir::Ref>& nodes);
+void unpinCheapValues(const std::vector<ir::Ref>& nodes, Notes& notes);
 
 /// Unpins the values of the `history` that `backward()` is about to differentiate, but for those
 /// that cannot be computed again, and those that the nodes which it leaves `unreached` have saved.
+/// From then on the gradient nodes' own reads keep what they need.
 void unpinAfterBackward(const std::vector<ir::Ref>& history,
                         const std::vector<ir::Node*>& unreached);
 

@@ -1,4 +1,4 @@
-#include "exec/program.h"
+#include "exec/lowering/program.h"
 
 namespace weft::exec {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "exec/recording.h"
-#include "ir/node.h"
+#include "exec/lowering/pipeline_builder.h"
+#include "exec/notes.h"
 
 namespace weft::exec {
 
@@ -20,17 +20,20 @@ class Band {
     After,
   };
 
+  explicit Band(Notes& notes) : notes_(notes) {}
+
   bool empty() const { return members_.empty(); }
   Place offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner);
 
   /// Whether a Pipeline would do more than a Group. If so, marks the temporary members and has
-  /// `recording` keep what all slabs read.
-  bool prepare(Recording& recording);
+  /// `pipeline` keep what all slabs read.
+  bool prepare(PipelineBuilder& pipeline);
   const std::vector<ir::Ref>& members() const { return members_; }
   const std::vector<ir::Ref>& followers() const { return followers_; }
   void clear();
 
  private:
+  Notes& notes_;
   std::vector<ir::Ref> members_;
   std::vector<ir::Ref> followers_;
   int64_t units_ = 0;

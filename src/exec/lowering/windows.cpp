@@ -1,6 +1,6 @@
 // Turns convolutions and pooling into kernels.
-#include "exec/launch.h"
-#include "exec/packing.h"
+#include "exec/lowering/lower.h"
+#include "exec/lowering/packing.h"
 
 namespace weft::exec {
 namespace {
@@ -16,13 +16,13 @@ Windows windowsOf(const Node& node, const Node& x, const Node& y) {
   return {x.shape[0], axisOf(args.down, 1), axisOf(args.across, 2)};
 }
 
-kernel::Convolution convolutionKernel(const Resources& resources, const Node& node,
+kernel::Convolution convolutionKernel(const Lowering& lowering, const Node& node,
                                       const Node& filters, const Node& y) {
   const Node& x = node.input(0);
   kernel::Convolution kernel{
       windowsOf(node, x, y), x.shape[3], y.shape[3], x.shape[3] / filters.shape[2], x.values(),
       filters.values(),      y.values()};
-  if (!kernel.isDepthwise()) kernel.rounding = resources.context.rounding();
+  if (!kernel.isDepthwise()) kernel.rounding = lowering.context.rounding();
   return kernel;
 }
 
@@ -33,35 +33,35 @@ kernel::MaxPool maxPoolKernel(const Node& node, const Node& y) {
 
 }  // namespace
 
-void launchConvolution(const Resources& resources, Node& node) {
-  resources.allocate(node);
+void lowerConvolution(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
   Node& filters = node.input(1);
-  kernel::Convolution kernel = convolutionKernel(resources, node, filters, node);
+  kernel::Convolution kernel = convolutionKernel(lowering, node, filters, node);
   const kernel::PackFilters pack{kernel};
   const bool isConstant = isConstantFor(filters, node);
-  if (resources.context.kernels().packedFloats(pack) > 0)
-    kernel.packedFilters = packedOnce(resources, filters, {node.args, kernel.groups}, isConstant,
+  if (lowering.context.kernels().packedFloats(pack) > 0)
+    kernel.packedFilters = packedOnce(lowering, filters, {node.args, kernel.groups}, isConstant,
                                       [&](const float*, Type) { return pack; })
                                .data;
-  resources.launch(kernel);
-  if (!isConstant) filters.packed.reset();
+  lowering.emit(kernel);
+  lowering.notes.dropPackedForms(filters);
 }
 
-void launchFilterGrad(const Resources& resources, Node& node) {
-  resources.allocate(node);
+void lowerFilterGrad(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
   const Node& dy = node.input(1);
-  resources.launch(
-      kernel::FilterGrad{convolutionKernel(resources, node, node, dy), dy.values(), node.values()});
+  lowering.emit(
+      kernel::FilterGrad{convolutionKernel(lowering, node, node, dy), dy.values(), node.values()});
 }
 
-void launchMaxPool(const Resources& resources, Node& node) {
-  resources.allocate(node);
-  resources.launch(maxPoolKernel(node, node));
+void lowerMaxPool(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
+  lowering.emit(maxPoolKernel(node, node));
 }
 
-void launchMaxPoolGrad(const Resources& resources, Node& node) {
-  resources.allocate(node);
-  resources.launch(kernel::MaxPoolGrad{maxPoolKernel(node, node.input(1)), node.input(2).values(),
+void lowerMaxPoolGrad(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
+  lowering.emit(kernel::MaxPoolGrad{maxPoolKernel(node, node.input(1)), node.input(2).values(),
                                        node.values()});
 }
 

@@ -1,6 +1,7 @@
 // Turns matrix products into kernels, alone or together with the node that reads them.
-#include "exec/launch.h"
-#include "exec/packing.h"
+#include "core/shapes.h"
+#include "exec/lowering/lower.h"
+#include "exec/lowering/packing.h"
 #include "ir/tape.h"
 
 namespace weft::exec {
@@ -60,17 +61,17 @@ ir::GemmArgs layoutOf(const ir::GemmArgs& args) {
           .quantizeRange = args.quantizeRange};
 }
 
-const ir::PackedForm& packedWeights(const Resources& resources, Node& b, const ir::GemmArgs& args) {
+const ir::PackedForm& packedWeights(const Lowering& lowering, Node& b, const ir::GemmArgs& args) {
   constexpr Type kPreferred[] = {Type::float32, Type::float32, Type::intgemm8, Type::intgemm16};
   const auto packOf = [&](const float* data, Type type) {
-    return packWeightsKernel(resources.context, args, data, type);
+    return packWeightsKernel(lowering.context, args, data, type);
   };
-  return packedOnce(resources, b, {layoutOf(args), -1}, true, packOf,
+  return packedOnce(lowering, b, {layoutOf(args), -1}, true, packOf,
                     kPreferred[static_cast<int>(args.precision)]);
 }
 
 /// With its right operand packed, if that pays, and as yet without an output.
-kernel::Gemm gemmKernel(const Resources& resources, const Node& node) {
+kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
   Node& b = node.input(1);
   kernel::Gemm gemm{.m = args.m,
@@ -83,12 +84,12 @@ kernel::Gemm gemmKernel(const Resources& resources, const Node& node) {
                     .accumulate = node.hasAddend,
                     .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
                     .batch = args.batch,
-                    .rounding = args.precision == Precision::Full ? resources.context.rounding()
+                    .rounding = args.precision == Precision::Full ? lowering.context.rounding()
                                                                   : kernel::Rounding::None};
   if (gemm.b.batchStride != 0) return gemm;
 
-  if (streamsWeights(resources.context, node)) {
-    const ir::PackedForm& form = packedWeights(resources, b, args);
+  if (streamsWeights(lowering.context, node)) {
+    const ir::PackedForm& form = packedWeights(lowering, b, args);
     gemm.weights = form.data;
     gemm.format = static_cast<WeightFormat>(form.format);
     return gemm;
@@ -96,19 +97,19 @@ kernel::Gemm gemmKernel(const Resources& resources, const Node& node) {
   // Packing costs as much as multiplying a few rows, so only short products need to share it.
   constexpr int kShort = 256;
   const bool isConstant = isConstantFor(b, node);
-  const bool isShared = (b.productReaders > 1 || b.packed) && args.m <= kShort && b.count > 1024;
-  if (!isConstant && !isShared && !resources.recording) return gemm;
+  const bool isShared = args.m <= kShort && b.count > 1024 &&
+ (lowering.notes[b].productReaders > 1 || lowering.notes.isPacked(b));
+  if (!isConstant && !isShared && !lowering.pipeline) return gemm;
   gemm.packedB =
-      packedOnce(resources, b, {layoutOf(args), 0}, isConstant, [&](const float* data, Type) {
+      packedOnce(lowering, b, {layoutOf(args), 0}, isConstant, [&](const float* data, Type) {
         return kernel::Pack{
             gemm.k, gemm.n, {data, gemm.b.rowStride, gemm.b.columnStride}, gemm.rounding};
       }).data;
   return gemm;
 }
 
-void endRead(Node& b, const kernel::Gemm& gemm) {
-  if (gemm.b.batchStride == 0 && --b.productReaders == 0 && b.packed && b.packed->opaqueRuns != 0)
-    b.packed.reset();
+void endRead(Notes& notes, const Node& b, const kernel::Gemm& gemm) {
+  if (gemm.b.batchStride == 0 && --notes[b].productReaders == 0) notes.dropPackedForms(b);
 }
 
 bool isActivation(const Node& node) {
@@ -118,16 +119,15 @@ bool isActivation(const Node& node) {
 
 }  // namespace
 
-void announce(const Node& node) {
-  if (node.op != Op::Gemm) return;
+void announce(Notes& notes, const Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
   if (matrixOf(node.input(1), args.k, args.n, args.transB).batchStride == 0)
-    ++node.input(1).productReaders;
+    ++notes[node.input(1)].productReaders;
   if (args.precision != Precision::Full) return;
-  const auto offerFolding = [](Node& operand, int rows, int columns) {
+  const auto offerFolding = [&](const Node& operand, int rows, int columns) {
     const bool fits = !operand.done && operand.transposesMatrices() && operand.shape[-2] == rows &&
                       operand.shape[-1] == columns;
-    if (fits) ++operand.matrixReaders;
+    if (fits) ++notes[operand].matrixReaders;
   };
   offerFolding(node.input(0), args.transA ? args.k : args.m, args.transA ? args.m : args.k);
   offerFolding(node.input(1), args.transB ? args.n : args.k, args.transB ? args.k : args.n);
@@ -138,25 +138,25 @@ bool needsValue(const Node& node, size_t input) {
   return node.op != Op::PackedRows && (node.op != Op::Gemm || !hasConstantWeights(node));
 }
 
-void launchGemm(const Resources& resources, Node& node) {
-  prepareOutput(resources, node);
-  kernel::Gemm gemm = gemmKernel(resources, node);
+void lowerGemm(const Lowering& lowering, Node& node) {
+  prepareOutput(lowering, node);
+  kernel::Gemm gemm = gemmKernel(lowering, node);
   gemm.c = node.values();
-  resources.launch(gemm);
-  endRead(node.input(1), gemm);
+  lowering.emit(gemm);
+  endRead(lowering.notes, node.input(1), gemm);
 }
 
-void launchPackedRows(const Resources& resources, Node& node) {
+void lowerPackedRows(const Lowering& lowering, Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
-  const ir::PackedForm& form = packedWeights(resources, node.input(1), args);
-  resources.allocate(node);
-  resources.launch(kernel::UnpackColumns{args.k, args.n, args.m, form.data,
+  const ir::PackedForm& form = packedWeights(lowering, node.input(1), args);
+  lowering.allocate(node);
+  lowering.emit(kernel::UnpackColumns{args.k, args.n, args.m, form.data,
                                          static_cast<WeightFormat>(form.format),
                                          node.input(0).values<uint32_t>(), node.values()});
 }
 
-void launchTopKLogSoftmax(const Resources& resources, Node& node, const kernel::Gemm* product) {
-  resources.allocate(node);
+void lowerTopKLogSoftmax(const Lowering& lowering, Node& node, const kernel::Gemm* product) {
+  lowering.allocate(node);
   const Node& logits = node.input(0);
   const float* excluded = nullptr;
   const Node* asked = nullptr;
@@ -168,10 +168,11 @@ void launchTopKLogSoftmax(const Resources& resources, Node& node, const kernel::
     }
   }
   const int64_t askedCount = asked ? asked->shape.back() : 0;
-  resources.launch(kernel::TopKLogSoftmax{
-      node.shape[1], logits.shape.back(), node.shape.back() - askedCount, logits.values(), product,
+  const RequiredOutput<uint32_t> positions(lowering, node, 1, node.count * sizeof(uint32_t));
+  lowering.emit(kernel::TopKLogSoftmax{
+      extentProduct(node.shape, 0, rankOf(node.shape) - 1), logits.shape.back(), node.shape.back() - askedCount, logits.values(), product,
       excluded, asked ? asked->values<uint32_t>() : nullptr, askedCount, node.values(),
-      node.valuesFrom(node.count / 2)});
+      positions});
 }
 
 bool isEpilogue(const Context& context, const Node& product, const Node& reader) {
@@ -184,17 +185,17 @@ bool isEpilogue(const Context& context, const Node& product, const Node& reader)
          streamsWeights(context, product);
 }
 
-void launchWithEpilogue(const Resources& resources, Node& product, Node& reader) {
-  kernel::Gemm gemm = gemmKernel(resources, product);
+void lowerWithEpilogue(const Lowering& lowering, Node& product, Node& reader) {
+  kernel::Gemm gemm = gemmKernel(lowering, product);
   if (reader.op == Op::TopKLogSoftmax) {
-    launchTopKLogSoftmax(resources, reader, &gemm);
+    lowerTopKLogSoftmax(lowering, reader, &gemm);
   } else {
-    resources.allocate(reader);
+    lowering.allocate(reader);
     gemm.c = reader.values();
     gemm.activation = reader.args.as<ir::PointwiseArgs>().fn;
-    resources.launch(gemm);
+    lowering.emit(gemm);
   }
-  endRead(product.input(1), gemm);
+  endRead(lowering.notes, product.input(1), gemm);
 }
 
 }  // namespace weft::exec

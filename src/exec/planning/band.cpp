@@ -1,4 +1,4 @@
-#include "exec/band.h"
+#include "exec/planning/band.h"
 
 #include <algorithm>
 #include <numeric>
@@ -8,14 +8,15 @@
 namespace weft::exec {
 namespace {
 
-using ir::BandRole;
 using ir::Node;
 using ir::Op;
 
 constexpr int64_t kSmallestArray = 1 << 15;        // smaller ones stay in the L2 cache anyway
 constexpr int64_t kLargestRightOperand = 1 << 21;  // every slab reads it, so it must fit L3
 // Bounds how long memory is kept past its last read.
-constexpr size_t kMaxWaiting = Recording::kMaxTemporaries * 3 / 4;
+constexpr size_t kMaxWaiting = PipelineBuilder::kMaxTemporaries * 3 / 4;
+
+constexpr uint32_t bitOfInput(int number) { return 1U << number; }
 
 /// How a node's work falls into independent parts along its outermost axes.
 struct Split {
@@ -32,12 +33,12 @@ int64_t leadingRows(const Node& node) {
   return extentProduct(node.shape, 0, rankOf(node.shape) - 1);
 }
 
-Split splitOfPointwise(const Node& node) {
+Split splitOfPointwise(Notes& notes, const Node& node) {
   Split split{node.shape.size() > 1 ? leadingRows(node) : node.count};
   for (size_t i = 0; i < node.operandCount(); ++i) {
     const Node& input = node.input(i);
     if (input.count == node.count) continue;
-    if (input.bandRole != BandRole::Member) {
+    if (notes[input].bandRole != BandRole::Member) {
       split.sharedInputs |= 1U << i;
       continue;
     }
@@ -57,28 +58,28 @@ Split splitOfReduce(const Node& node) {
   const bool needsCopy = node.hasAddend && (!node.data || node.data != node.input(1).data);
   if (node.count == 1 || needsCopy) return {};
   return {
-      .parts = extentProduct(shape, args.first, args.last), .sharedInputs = 0b10, .isSum = true};
+      .parts = extentProduct(shape, args.first, args.last), .sharedInputs = bitOfInput(1), .isSum = true};
 }
 
 Split splitOfGemm(const Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
-  const uint32_t bias = node.operandCount() == 3 ? 0b100 : 0;
+  const uint32_t bias = node.operandCount() == 3 ? bitOfInput(2) : 0;
   if (args.k == 0) return {};
   if (args.batch > 1) {
     const bool sharesA = node.input(0).count == int64_t{args.m} * args.k;
     const bool sharesB = node.input(1).count == int64_t{args.k} * args.n;
-    return {args.batch, bias | (sharesA ? 0b01U : 0) | (sharesB ? 0b10U : 0)};
+    return {args.batch, bias | (sharesA ? bitOfInput(0) : 0) | (sharesB ? bitOfInput(1) : 0)};
   }
   if (args.transA || node.input(0).isUntransposed || node.input(1).count > kLargestRightOperand)
     return {};
-  return {.parts = args.m, .sharedInputs = bias | 0b10, .isProductByRows = true};
+  return {.parts = args.m, .sharedInputs = bias | bitOfInput(1), .isProductByRows = true};
 }
 
-Split splitOf(const Node& node) {
+Split splitOf(Notes& notes, const Node& node) {
   if (node.type != Type::float32 || node.memoized || node.count == 0) return {};
   switch (node.op) {
     case Op::Pointwise:
-      return splitOfPointwise(node);
+      return splitOfPointwise(notes, node);
     case Op::Reduce:
       return splitOfReduce(node);
     case Op::Gemm:
@@ -89,19 +90,21 @@ Split splitOf(const Node& node) {
     case Op::CrossEntropyGrad:
       return {leadingRows(node)};
     case Op::Norm:
-      return {leadingRows(node), 0b110};
+      return {leadingRows(node), bitOfInput(1) | bitOfInput(2)};
     case Op::NormGrad:
-      return {leadingRows(node), 0b010};
+      return {leadingRows(node), bitOfInput(1)};
     case Op::Gather: {
       const int axis = node.args.as<ir::AxisArgs>().axis;
       const int64_t outer = extentProduct(node.shape, 0, axis);
-      return outer > 1 ? Split{outer} : Split{node.shape[axis], 0b01};
+      return outer > 1 ? Split{outer} : Split{node.shape[axis], bitOfInput(0)};
     }
     case Op::View:
     case Op::Detach: {
       const Node& base = node.input(0);
-      return {base.bandRole == BandRole::Member && base.count == node.count ? node.count : 0};
+      return {notes[base].bandRole == BandRole::Member && base.count == node.count ? node.count : 0};
     }
+    case Op::Output:
+      return {notes[node.input(0)].bandRole == BandRole::Member ? leadingRows(node) : 0};
     default:
       return {};
   }
@@ -119,22 +122,22 @@ Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner)
   for (const Node* input : node->inputs()) {
     isLarge =
         isLarge || (input->count >= kSmallestArray && node->op != Op::Gather && !input->memoized);
-    readsBand = readsBand || input->bandRole != BandRole::None;
+    readsBand = readsBand || (!empty() && notes_[*input].bandRole != BandRole::None);
   }
   if (!isLarge && !readsBand) return Place::Outside;
   if (members_.size() + followers_.size() >= kMaxWaiting) return Place::After;
 
-  const Split split = splitOf(*node);
+  const Split split = splitOf(notes_, *node);
   bool needsWhole = false;
   for (size_t i = 0; i < node->inputs().size(); ++i) {
-    const BandRole role = node->input(i).bandRole;
+    const BandRole role = notes_[node->input(i)].bandRole;
     needsWhole =
         needsWhole || role == BandRole::Late || (role == BandRole::Member && isShared(split, i));
   }
   const int64_t ownRows = split.isProductByRows ? split.parts : INT64_MAX;
   const auto suits = [&](int64_t units, int64_t productRows, size_t bytes) {
     return split.parts > 0 && pipeliner.suits(units, productRows) &&
-           bytes / units <= Recording::kMaxUnitBytes;
+           bytes / units <= PipelineBuilder::kMaxUnitBytes;
   };
 
   const int64_t units = std::gcd(units_, split.parts);
@@ -144,42 +147,44 @@ Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner)
     units_ = units;
     productRows_ = std::min(productRows_, ownRows);
     largestBytes_ = bytes;
-    node->bandRole = split.isSum ? BandRole::Late : BandRole::Member;
+    notes_[*node].bandRole = split.isSum ? BandRole::Late : BandRole::Member;
     members_.push_back(node);
     return Place::Inside;
   }
   if (!empty() && isLarge && !split.isSum && suits(split.parts, ownRows, node->bytes()))
     return Place::After;
   if (!readsBand) return Place::Outside;
-  node->bandRole = BandRole::Late;
+  notes_[*node].bandRole = BandRole::Late;
   followers_.push_back(node);
   return Place::Inside;
 }
 
-bool Band::prepare(Recording& recording) {
+bool Band::prepare(PipelineBuilder& pipeline) {
   const auto isOfOneGroup = [&](const ir::Ref& node) {
     return node->op == Op::Pointwise && node->count == members_[0]->count;
   };
   if (members_.size() == 1 || std::ranges::all_of(members_, isOfOneGroup)) return false;
-  recording.begin(units_);
+  pipeline.begin(units_);
 
   // Without the members' reads, a count of 0 shows who has no other reader.
   for (const ir::Ref& member : members_) {
     for (Node* input : member->inputs()) --input->readers;
   }
   for (const ir::Ref& member : members_) {
-    member->temporary = member->readers == 0 && !member->kept() && !member->data &&
-                        member->bandRole == BandRole::Member && member->op != Op::CrossEntropy;
+    Note& note = notes_[*member];
+    note.isTemporary = member->readers == 0 && !member->kept() && !member->data &&
+                       note.bandRole == BandRole::Member;
   }
   for (auto member = members_.rbegin(); member != members_.rend(); ++member) {
-    if ((*member)->isAlias() && !(*member)->temporary) (*member)->input(0).temporary = false;
+    if ((*member)->isAlias() && !notes_[**member].isTemporary)
+      notes_[(*member)->input(0)].isTemporary = false;
   }
   for (const ir::Ref& member : members_) {
-    if (member->isAlias()) member->temporary = member->input(0).temporary;
-    const Split split = splitOf(*member);
+    if (member->isAlias()) notes_[*member].isTemporary = notes_[member->input(0)].isTemporary;
+    const Split split = splitOf(notes_, *member);
     for (size_t i = 0; i < member->inputs().size(); ++i) {
       ++member->input(i).readers;
-      if (isShared(split, i)) recording.keep(member->input(i).storage);
+      if (isShared(split, i)) pipeline.keep(member->input(i).storage);
     }
   }
   return true;
@@ -188,8 +193,8 @@ bool Band::prepare(Recording& recording) {
 void Band::clear() {
   for (const auto* nodes : {&members_, &followers_}) {
     for (const ir::Ref& node : *nodes) {
-      node->bandRole = BandRole::None;
-      node->temporary = false;
+      notes_[*node].bandRole = BandRole::None;
+      notes_[*node].isTemporary = false;
     }
   }
   members_.clear();

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <type_traits>
+
+#include "core/pool.h"
+#include "exec/context.h"
+#include "exec/lowering/pipeline_builder.h"
+#include "exec/notes.h"
+#include "exec/running/plan.h"
+
+namespace weft::exec {
+
+/// What a pass runs on, and where its values go.
+struct Resources {
+  Context& context;
+  /// A value has its slot here from its first write to its last read, in the order of the plan.
+  Pool& arena;
+  /// For what outlives `clear()`.
+  Pool& memoPool;
+};
+
+/// Where the kernels go that nodes are turned into.
+struct Lowering : Resources {
+  Plan& plan;
+  Notes& notes;
+  /// The plan is kept to run many times, and so must not run yet.
+  bool isCaptured = false;
+  /// While a Band's members are lowered, takes their kernels.
+  PipelineBuilder* pipeline = nullptr;
+
+  template <class Kernel>
+  void emit(const Kernel& kernel) const {
+    if constexpr (std::is_constructible_v<kernel::Step, Kernel>) {
+      if (pipeline) return pipeline->add(kernel, plan);
+    }
+    plan.add(kernel);
+  }
+
+  /// Runs the steps so far, unless the plan is captured.
+  void runPlanned() const {
+    if (isCaptured) return;
+    plan.run(context);
+    plan.dropSteps();
+  }
+
+  /// Memory of the arena, which is free for later steps as soon as its handle goes.
+  MemoryPiece::PtrType slot(size_t bytes) const {
+    if (arena.mayMove()) runPlanned();
+    MemoryPiece::PtrType block = arena.allocate(bytes);
+    if (pipeline) pipeline->keep(block);
+    return block;
+  }
+
+  /// Gives the node memory for its value and `extraBytes` behind it, unless it has a place already.
+  void allocate(ir::Node& node, size_t extraBytes = 0) const {
+    if (node.data && extraBytes == 0) return;
+    const bool isTemporary = pipeline && notes[node].isTemporary;
+    if (arena.mayMove()) runPlanned();
+    MemoryPiece::PtrType block =
+        isTemporary ? pipeline->temporary(node.bytes())
+                    : (node.memoized ? memoPool : arena).allocate(node.bytes() + extraBytes);
+    uint8_t* start = block->data();
+    node.bind(std::move(block), start);
+  }
+
+  /// Memory for that further output of `node` if something waits for it, and otherwise null.
+  template <class T = float>
+  T* output(const ir::Node& node, int number) const {
+    ir::Node* wanted = node.output(number);
+    if (!wanted || wanted->done) return nullptr;
+    allocate(*wanted);
+    return wanted->values<T>();
+  }
+
+  /// Lets `node` overwrite `input`, if nothing can read that after these, its last, `reads`.
+  bool takeOver(ir::Node& node, const ir::Node& input, uint32_t reads = 1) const {
+    if (input.readers != reads || input.kept() || input.storage->useCount() != 1) return false;
+    if (node.data || node.memoized || input.bytes() != node.bytes() ||
+        !Pool::isBlock(*input.storage))
+      return false;
+    const auto isTemporary = [&](const ir::Node& value) { return notes[value].isTemporary; };
+    if (pipeline && isTemporary(input) != isTemporary(node)) return false;
+    node.bind(input.storage, input.data);
+    return true;
+  }
+};
+
+/// A further output that a kernel always writes. If nothing waits for it, it goes to a spare slot,
+/// which lasts as long as this.
+template <class T = float>
+class RequiredOutput {
+ public:
+  RequiredOutput(const Lowering& lowering, const ir::Node& node, int number, size_t bytes)
+      : data_(lowering.output<T>(node, number)) {
+    if (data_) return;
+    spare_ = lowering.slot(bytes);
+    data_ = spare_->data<T>();
+  }
+  operator T*() const { return data_; }
+
+ private:
+  T* data_;
+  MemoryPiece::PtrType spare_;
+};
+
+}  // namespace weft::exec

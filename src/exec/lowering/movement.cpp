@@ -1,0 +1,167 @@
+// Turns the nodes that move data into kernels.
+#include "core/shapes.h"
+#include "exec/lowering/lower.h"
+#include "ir/tape.h"
+
+namespace weft::exec {
+namespace {
+
+using ir::Node;
+using kernel::Layout;
+
+/// Part of an array: where it starts and how it is laid out.
+struct Window {
+  uint8_t* start;
+  Layout layout;
+};
+
+Window whole(const Node& node) { return {node.data, Layout::dense(node.shape)}; }
+
+Window regionOf(const Node& larger, const ir::RegionArgs& region, const Node& smaller) {
+  Window window = whole(larger);
+  int64_t& stride = window.layout.strides[region.axis];
+  window.start += region.begin * stride * static_cast<int64_t>(sizeOf(larger.type));
+  window.layout.extents[region.axis] = smaller.shape[region.axis];
+  stride *= region.step;
+  return window;
+}
+
+void copy(const Lowering& lowering, const Node& node, const Window& from, const Window& to,
+          bool accumulate = false) {
+  lowering.emit(
+      kernel::Copy{sizeOf(node.type), from.start, from.layout, to.start, to.layout, accumulate});
+}
+
+/// Copies an array of reals, or a number, over the whole of `node`.
+void assign(const Lowering& lowering, Node& node, const kernel::Operand& value) {
+  const kernel::Instruction store{Fn::Identity, {}, node.values()};
+  lowering.emit(kernel::Map{node.count, {&value, 1}, {&store, 1}});
+}
+
+/// Gives `node` the value of `source`, in `source`'s own memory if that is free to take.
+void startFrom(const Lowering& lowering, Node& node, const Node& source) {
+  if (!lowering.takeOver(node, source)) lowering.allocate(node);
+  if (node.data == source.data) return;
+  if (node.type == node.tape->real) return assign(lowering, node, {source.values()});
+  copy(lowering, node, whole(source), whole(node));
+}
+
+/// For kernels that write only part of their output.
+void prepareZeroed(const Lowering& lowering, Node& node) {
+  prepareOutput(lowering, node);
+  if (node.hasAddend) return;
+  if (node.type == node.tape->real) return assign(lowering, node, {});
+  const MemoryPiece::PtrType zero = lowering.slot(sizeof(double));
+  const kernel::Operand number;
+  const kernel::Instruction store{Fn::Identity, {}, zero->data<float>()};
+  lowering.emit(kernel::Map{node.tape->real == Type::float32 ? 2 : 1, {&number, 1}, {&store, 1}});
+  copy(lowering, node, {zero->data(), Layout::broadcast({1}, node.shape)}, whole(node));
+}
+
+kernel::Indexing indexingOf(const Node& node, const Node& table, const Node& list) {
+  const int axis = node.args.as<ir::AxisArgs>().axis;
+  const int rank = rankOf(table.shape);
+  const Node& indices = node.input(1);
+  return {.outer = extentProduct(table.shape, 0, axis),
+          .count = list.shape[axis],
+          .inner = extentProduct(table.shape, axis + 1, rank),
+          .extent = table.shape[axis],
+          .indices = indices.values<uint32_t>(),
+          .perOuter = extentProduct(indices.shape, 0, axis) != 1,
+          .perInner = extentProduct(indices.shape, axis + 1, rank) != 1,
+          .elementSize = sizeOf(node.type)};
+}
+
+}  // namespace
+
+void prepareOutput(const Lowering& lowering, Node& node) {
+  if (node.hasAddend) {
+    startFrom(lowering, node, *node.inputs().back());
+  } else {
+    lowering.allocate(node);
+  }
+}
+
+void lowerView(Node& node) {
+  const Node& base = node.input(0);
+  node.bind(base.storage, base.data + node.args.as<ir::ViewArgs>().offset * sizeOf(node.type));
+}
+
+void lowerExpand(const Lowering& lowering, Node& node) {
+  const Node& in = node.input(0);
+  if (in.shape == node.shape) return startFrom(lowering, node, in);
+  lowering.allocate(node);
+  copy(lowering, node, {in.data, Layout::broadcast(in.shape, node.shape)}, whole(node));
+}
+
+void lowerTranspose(const Lowering& lowering, Node& node) {
+  const bool onlyProductsRead =
+      std::exchange(lowering.notes[node].matrixReaders, 0) == node.readers && !node.kept();
+  node.isUntransposed = onlyProductsRead && !node.data && !node.hasAddend && !node.observed &&
+                        lowering.context.getFusion();
+  if (node.isUntransposed) return node.bind(node.input(0).storage, node.input(0).data);
+  const Layout original = Layout::dense(node.input(0).shape);
+  const auto order = node.args.as<ir::TransposeArgs>();
+  Window from{node.input(0).data, Layout::dense(node.shape)};
+  for (int axis = 0; axis < original.rank; ++axis)
+    from.layout.strides[axis] = original.strides[order.axes[axis]];
+  prepareOutput(lowering, node);
+  copy(lowering, node, from, whole(node), node.hasAddend);
+}
+
+void lowerSlice(const Lowering& lowering, Node& node) {
+  const Window from = regionOf(node.input(0), node.args.as<ir::RegionArgs>(), node);
+  if (node.isAlias()) return node.bind(node.input(0).storage, from.start);
+  lowering.allocate(node);
+  copy(lowering, node, from, whole(node));
+}
+
+void lowerPad(const Lowering& lowering, Node& node) {
+  (node.isTile ? prepareOutput : prepareZeroed)(lowering, node);
+  const Node& in = node.input(0);
+  copy(lowering, node, whole(in), regionOf(node, node.args.as<ir::RegionArgs>(), in),
+       node.hasAddend && !node.isTile);
+}
+
+void lowerPaste(const Lowering& lowering, Node& node) {
+  startFrom(lowering, node, node.input(0));
+  const Node& source = node.input(1);
+  copy(lowering, node, whole(source), regionOf(node, node.args.as<ir::RegionArgs>(), source));
+}
+
+void lowerConcat(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
+  ir::RegionArgs region{node.args.as<ir::AxisArgs>().axis, 0, 1};
+  for (const Node* part : node.inputs()) {
+    copy(lowering, node, whole(*part), regionOf(node, region, *part));
+    region.begin += part->shape[region.axis];
+  }
+}
+
+void lowerGather(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
+  const Node& table = node.input(0);
+  lowering.emit(kernel::Gather{indexingOf(node, table, node), table.data, node.data});
+}
+
+void lowerScatterAdd(const Lowering& lowering, Node& node) {
+  prepareZeroed(lowering, node);
+  const Node& list = node.input(0);
+  lowering.emit(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, true});
+}
+
+void lowerScatter(const Lowering& lowering, Node& node) {
+  startFrom(lowering, node, node.input(0));
+  const Node& list = node.input(2);
+  lowering.emit(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
+}
+
+void lowerWriteRows(const Lowering& lowering, Node& node) {
+  const Node& table = node.input(0);
+  const Node& list = node.input(2);
+  table.storage->note(MemoryPiece::Access::write, table.data, table.bytes());
+  node.bind(table.storage, table.data);
+  lowering.emit(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
+}
+
+}  // namespace weft::exec

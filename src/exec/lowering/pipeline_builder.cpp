@@ -1,0 +1,45 @@
+#include "exec/lowering/pipeline_builder.h"
+
+#include <algorithm>
+
+#include "backend/indexing.h"
+
+namespace weft::exec {
+
+void PipelineBuilder::begin(int64_t units) {
+  units_ = units;
+  if (addresses_) return;
+  addresses_ = INew<Pool>();
+  addresses_->reserve(kMaxTemporaries * kMaxUnitBytes);
+  addresses_->forbidGrowth(true);
+  firstAddress_ = addresses_->allocate(1)->data();
+}
+
+void PipelineBuilder::add(kernel::Step step, Plan& plan) {
+  if (auto* map = std::get_if<kernel::Map>(&step)) plan.own(*map);
+  if (auto* reduce = std::get_if<kernel::Reduce>(&step)) plan.own(reduce->source);
+  if (const auto* gather = std::get_if<kernel::Gather>(&step))
+    plan.add(IndexCheck{gather->at.indices, kernel::indexCount(gather->at), gather->at.extent});
+  if (const auto* loss = std::get_if<kernel::CrossEntropy>(&step))
+    plan.add(IndexCheck{loss->labels, loss->rows, loss->columns});
+  steps_.push_back(step);
+}
+
+MemoryPiece::PtrType PipelineBuilder::temporary(size_t bytes) {
+  MemoryPiece::PtrType block = addresses_->allocate(bytes / units_);
+  temporaryBytes_ =
+      std::max<size_t>(temporaryBytes_, block->data() + block->size() - firstAddress_);
+  return block;
+}
+
+kernel::Pipeline PipelineBuilder::pipeline() const {
+  return {units_, steps_, {firstAddress_, temporaryBytes_}};
+}
+
+void PipelineBuilder::clear() {
+  steps_.clear();
+  kept_.clear();
+  temporaryBytes_ = 0;
+}
+
+}  // namespace weft::exec

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/node.h"
+
+namespace weft::exec {
+
+/// A node's place in the band that waits to be lowered: in it, or with a result only after it.
+enum class BandRole : uint8_t { None, Member, Late };
+
+/// What the planner knows of a node during one pass.
+struct Note {
+  const ir::Node* node;
+  /// The reads that are still to come by products that have it as their one right operand, and
+  /// those by products that could as well read its transpose.
+  uint32_t productReaders = 0;
+  uint32_t matrixReaders = 0;
+  /// The place of its packed forms among those of the pass, or -1.
+  int32_t packed = -1;
+  /// Its place among the values of the group that waits, or -1.
+  int16_t groupValue = -1;
+  /// How many pointwise steps would compute it again, or -1 if too many.
+  int8_t recomputeSteps = -1;
+  BandRole bandRole = BandRole::None;
+  bool inGroup = false;
+  /// Only its band reads it, so it is never stored whole.
+  bool isTemporary = false;
+  bool isRecomputed = false;
+};
+
+/// A Note for each node that a pass has asked about, so that nodes carry no planning state.
+class Notes {
+ public:
+  /// Valid until the next node gets its note.
+  Note& operator[](const ir::Node& node) {
+    if (node.note < notes_.size() && notes_[node.note].node == &node) return notes_[node.note];
+    node.note = static_cast<uint32_t>(notes_.size());
+    Note& note = notes_.emplace_back();
+    note.node = &node;
+    return note;
+  }
+
+  /// The forms of the node that last only as long as the pass reads it.
+  std::unique_ptr<ir::PackedForm>& packedForms(const ir::Node& node) {
+    int32_t& place = (*this)[node].packed;
+    if (place < firstPacked_) {
+      place = static_cast<int32_t>(packed_.size());
+      packed_.emplace_back();
+    }
+    return packed_[place];
+  }
+  bool isPacked(const ir::Node& node) {
+    return (*this)[node].packed >= firstPacked_ && packedForms(node);
+  }
+  void dropPackedForms(const ir::Node& node) {
+    if (isPacked(node)) packedForms(node).reset();
+  }
+  /// For when the program's own code has run, which may have written to any value.
+  void dropPackedForms() {
+    for (; firstPacked_ < std::ssize(packed_); ++firstPacked_) packed_[firstPacked_].reset();
+  }
+
+  void clear() {
+    notes_.clear();
+    packed_.clear();
+    firstPacked_ = 0;
+  }
+
+ private:
+  std::vector<Note> notes_;
+  std::vector<std::unique_ptr<ir::PackedForm>> packed_;
+  /// The places before this one have been given up.
+  int32_t firstPacked_ = 0;
+};
+
+}  // namespace weft::exec

@@ -1,0 +1,241 @@
+#include "exec/planning/planner.h"
+
+#include <algorithm>
+
+#include "core/processor.h"
+#include "core/write_clock.h"
+#include "exec/lowering/lower.h"
+
+namespace weft::exec {
+namespace {
+
+using ir::Node;
+using ir::Op;
+using ir::Ref;
+
+/// Sets who applies the arena's marks, for as long as it lives.
+class ObservedArena {
+ public:
+  ObservedArena(Pool& arena, Pool::Observer* observer)
+      : arena_(arena), before_(arena.setObserver(observer)) {}
+  ObservedArena(const ObservedArena&) = delete;
+  ObservedArena& operator=(const ObservedArena&) = delete;
+  ~ObservedArena() { arena_.setObserver(before_); }
+
+ private:
+  Pool& arena_;
+  Pool::Observer* before_;
+};
+
+// A hook may give its node other memory, but the later steps read it where they were told.
+void runHookInPlace(Node& node) {
+  const MemoryPiece::PtrType storage = node.storage;
+  uint8_t* place = node.data;
+  node.hook->run(node);
+  if (node.data != place) node.tape->space->copy(place, node.data, node.bytes());
+  node.bind(storage, place);
+}
+
+void recordHook(const Lowering& lowering, Node& node) {
+  struct Recording {
+    Context& context;
+    ~Recording() { context.recordInto(nullptr); }
+  } const recording{lowering.context};
+  lowering.context.recordInto(&lowering.plan);
+  node.hook->run(node);
+}
+
+}  // namespace
+
+void Planner::runPlanned(const Lowering& lowering) {
+  if (lowering.isCaptured) return;
+  const ObservedArena atOnce(lowering.arena, nullptr);
+  lowering.runPlanned();
+  lowering.plan.clear();
+  unwritten_.clear();
+}
+
+void Planner::release(const Lowering& lowering, Node& value, const Node& lastUser) {
+  if (value.readers > 0 || !value.data) return;
+  if (value.kept()) {
+    if (value.refs == 1 && !value.held()) lowering.plan.keep(Ref(&value));  // about to end
+    return;
+  }
+  // A node that has taken the memory over touches the same rows at the same time.
+  const bool isTakenOver = value.data == lastUser.data && &value != &lastUser;
+  if (!isTakenOver && !(lowering.pipeline && notes_[value].isTemporary)) {
+    if (lowering.pipeline) lowering.pipeline->keep(value.storage);
+    if (!lowering.arena.owns(*value.storage)) lowering.plan.keep(value.storage);
+  }
+  value.dropValue();
+}
+
+void Planner::finish(const Lowering& lowering, Node& node) {
+  node.done = true;
+  if (node.asOf == 0) node.asOf = lastWriteTime();
+  for (Node* input : node.inputs()) {
+    --input->readers;
+    release(lowering, *input, node);
+  }
+  if (!node.recorded && !node.memoized && node.capture == 0) node.dropInputs();
+  if (!node.data) return;
+  if (!node.kept()) return release(lowering, node, node);
+  if (!node.hook && !lowering.isCaptured) unwritten_.emplace_back(&node);
+}
+
+void Planner::planGroup(const Lowering& lowering, Node* reduction) {
+  if (group_.empty()) return;
+  group_.lower(lowering, reduction);
+  for (const Ref& member : group_.members()) finish(lowering, *member);
+  group_.clear();
+}
+
+void Planner::planHook(const Lowering& lowering, Node& node) {
+  if (node.op == Op::Constant || node.op == Op::Host || node.isNarrow) lowering.allocate(node);
+  const inits::Replay replay = node.hook->replay();
+  if (replay == inits::Replay::repeatsKernels && (lowering.isCaptured || node.isNarrow))
+    return recordHook(lowering, node);
+  if (replay == inits::Replay::appliesAgain && lowering.isCaptured)
+    return lowering.plan.addCall([&node] { runHookInPlace(node); });
+  runPlanned(lowering);
+  const ObservedArena atOnce(lowering.arena, nullptr);
+  node.hook->run(node);
+}
+
+void Planner::planAlone(const Lowering& lowering, const Ref& node) {
+  if (node->op == Op::Pointwise) {
+    group_.add(node);
+    return planGroup(lowering);
+  }
+  if (node->hook) {
+    planHook(lowering, *node);
+  } else {
+    const size_t first = lowering.plan.size();
+    lower(lowering, *node);
+    lowering.plan.blame(first, *node);
+  }
+  finish(lowering, *node);
+}
+
+bool Planner::plansWithEpilogue(const Lowering& lowering, Node& product, Node& reader) {
+  if (!isEpilogue(lowering.context, product, reader)) return false;
+  planWaiting(lowering);
+  lowerWithEpilogue(lowering, product, reader);
+  lowering.plan.blame(lowering.plan.size() - 1, product);
+  finish(lowering, product);
+  finish(lowering, reader);
+  return true;
+}
+
+void Planner::planOrGroup(const Lowering& lowering, const Ref& node) {
+  if (node->op == Op::Pointwise) {
+    if (!group_.accepts(*node)) planGroup(lowering);
+    group_.add(node);
+  } else if (group_.endsIn(*node)) {
+    planGroup(lowering, node.get());
+    finish(lowering, *node);
+  } else {
+    if (group_.feeds(*node)) planGroup(lowering);
+    planAlone(lowering, node);
+  }
+}
+
+void Planner::planWaiting(const Lowering& lowering) {
+  planGroup(lowering);
+  if (band_.empty()) return;
+  Lowering ofMembers = lowering;
+  if (band_.prepare(pipeline_)) ofMembers.pipeline = &pipeline_;
+  for (const Ref& member : band_.members()) planOrGroup(ofMembers, member);
+  planGroup(ofMembers);
+  if (ofMembers.pipeline) lowering.plan.add(pipeline_.pipeline());
+  pipeline_.clear();
+  for (const Ref& follower : band_.followers()) planOrGroup(lowering, follower);
+  planGroup(lowering);
+  band_.clear();
+}
+
+void Planner::runObserved(const Lowering& lowering, const Ref& node, Observer& observer) {
+  ++node->readers;  // so that the observer finds the value
+  runPlanned(lowering);
+  const ObservedArena atOnce(lowering.arena, nullptr);
+  observer.before(*node);
+  if (!node->done) {
+    const ObservedArena inTurn(lowering.arena, &lowering.plan);
+    planAlone(lowering, node);
+  }
+  runPlanned(lowering);
+  observer.after(*node);
+  --node->readers;
+  node->dropValueIfUnneeded();
+}
+
+bool Planner::joinsBand(const Lowering& lowering, const Ref& node,
+                        const kernel::Pipeliner& pipeliner) {
+  Band::Place place = band_.offer(node, pipeliner);
+  if (place == Band::Place::After) {
+    planWaiting(lowering);
+    place = band_.offer(node, pipeliner);
+  }
+  return place == Band::Place::Inside;
+}
+
+void Planner::walk(const Lowering& lowering, Observer* observer) {
+  constexpr size_t kStepsAtOnce = 64;
+  const ObservedArena inTurn(lowering.arena, &lowering.plan);
+  const bool observesAll = observer && observer->observesAll();
+  const bool fuses = lowering.context.getFusion();
+  const kernel::Pipeliner* pipeliner = lowering.context.kernels().pipeliner();
+  for (size_t i = 0; i < order_.size(); ++i) {
+    if (lowering.plan.size() >= kStepsAtOnce) runPlanned(lowering);
+    const Ref node = std::move(order_[i]);  // so that it can end as soon as its last user has run
+    const bool isObserved =
+        observer && (node->observed || observesAll) && !notes_[*node].isRecomputed;
+    if (node->done && !isObserved) continue;
+    const bool mayWrite = node->op == Op::WriteRows || (node->hook && node->hook->isOpaque());
+    if (isObserved || mayWrite || !fuses) {
+      planWaiting(lowering);
+      if (isObserved || mayWrite) notes_.dropPackedForms();
+      isObserved ? runObserved(lowering, node, *observer) : planAlone(lowering, node);
+      // The program's code may have changed the back end.
+      pipeliner = lowering.context.kernels().pipeliner();
+      continue;
+    }
+    // An activation is as well off in a band, but logits are better never stored.
+    Node* next = node->op == Op::Gemm && i + 1 < order_.size() ? order_[i + 1].get() : nullptr;
+    const bool prefersEpilogue = next && next->op == Op::TopKLogSoftmax;
+    if (prefersEpilogue && plansWithEpilogue(lowering, *node, *next)) continue;
+    if (pipeliner && joinsBand(lowering, node, *pipeliner)) continue;
+    if (!next || !plansWithEpilogue(lowering, *node, *next)) planOrGroup(lowering, node);
+  }
+  planWaiting(lowering);
+  order_.clear();
+  notes_.clear();
+}
+
+void Planner::plan(const Resources& resources, Plan& plan) {
+  walk({resources, plan, notes_, true}, nullptr);
+}
+
+void Planner::planAndRun(const Resources& resources, Observer* observer) {
+  const FlushDenormals flush;
+  const Lowering lowering{resources, plan_, notes_};
+  walk(lowering, observer);
+  runPlanned(lowering);
+}
+
+void Planner::abandon() {
+  for (const Ref& node : unwritten_) {
+    node->dropValue();
+    node->done = false;
+  }
+  unwritten_.clear();
+  group_.clear();
+  band_.clear();
+  pipeline_.clear();
+  plan_.clear();
+  stack_.clear();
+  order_.clear();
+  notes_.clear();
+}
+
+}  // namespace weft::exec

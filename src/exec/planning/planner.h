@@ -1,0 +1,75 @@
+#pragma once
+
+#include <vector>
+
+#include "exec/planning/band.h"
+#include "exec/planning/group.h"
+#include "ir/tape.h"
+
+namespace weft::exec {
+
+/// Is told about the nodes that are `observed`, or about all of them.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual bool observesAll() const = 0;
+  /// Around a node's first run.
+  virtual void before(ir::Node& node) = 0;
+  virtual void after(ir::Node& node) = 0;
+  /// Around the building of a node's backward step, to which they may add Host nodes.
+  virtual void beforeGradient(ir::Node& node) = 0;
+  virtual void afterGradient(ir::Node& node) = 0;
+};
+
+/// Turns lists of nodes into Plans: it decides what is fused, and gives each stored value its slot.
+/// Reusing one allocates nothing.
+class Planner {
+ public:
+  Planner() = default;
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+
+  Notes& notes() { return notes_; }
+  /// Takes `nodes`, which must be in an order that has inputs first. A value that one of them needs
+  /// and that is gone is scheduled to be computed again just before.
+  void schedule(std::vector<ir::Ref>& nodes);
+  /// Schedules a node whose value is gone.
+  void scheduleAgain(ir::Node& node);
+
+  /// Adds the kernels of the scheduled nodes to `plan`, and runs none. Nodes with a hook, and their
+  /// inputs, must have memory that stays theirs.
+  void plan(const Resources& resources, Plan& plan);
+  /// Plans the scheduled nodes and runs the plan. It does so in parts: hooks and the observer need
+  /// the values before them, and a GPU should not wait for the whole plan.
+  void planAndRun(const Resources& resources, Observer* observer);
+  /// Drops what is left after a throw.
+  void abandon();
+
+ private:
+  void walk(const Lowering& lowering, Observer* observer);
+  void runPlanned(const Lowering& lowering);
+  void finish(const Lowering& lowering, ir::Node& node);
+  void release(const Lowering& lowering, ir::Node& value, const ir::Node& lastUser);
+
+  void planGroup(const Lowering& lowering, ir::Node* reduction = nullptr);
+  void planAlone(const Lowering& lowering, const ir::Ref& node);
+  void planHook(const Lowering& lowering, ir::Node& node);
+  bool plansWithEpilogue(const Lowering& lowering, ir::Node& product, ir::Node& reader);
+  void planOrGroup(const Lowering& lowering, const ir::Ref& node);
+  void runObserved(const Lowering& lowering, const ir::Ref& node, Observer& observer);
+  bool joinsBand(const Lowering& lowering, const ir::Ref& node, const kernel::Pipeliner& pipeliner);
+  /// Plans the group and the band.
+  void planWaiting(const Lowering& lowering);
+
+  std::vector<ir::Ref> order_;
+  std::vector<std::pair<ir::Node*, size_t>> stack_;
+  Notes notes_;
+  Group group_{notes_};
+  Band band_{notes_};
+  PipelineBuilder pipeline_;
+  /// That of `planAndRun`, and the nodes that have a place for a value which it has yet to write.
+  Plan plan_;
+  std::vector<ir::Ref> unwritten_;
+};
+
+}  // namespace weft::exec
