@@ -1,15 +1,28 @@
 // Multi-head attention as one kernel, over a batch or over sequences that lie back to back.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "weft/graph.h"
 
 namespace weft {
 
+/// The most that a layout with changing lengths may hold.
+struct AttentionBounds {
+  size_t sequences = 0;
+  /// The rows of `q`.
+  size_t queries = 0;
+  /// The keys of all sequences: the rows of `k` and `v`, or with `hasKeyRows` the rows listed.
+  size_t keys = 0;
+  /// Of any one sequence, and so the extents of a mask; 0 means `queries` and `keys`.
+  size_t longestQuery = 0, longestKeys = 0;
+  bool hasKeyRows = false;
+};
+
 /// Which queries see which keys. Sequence `s` owns the next `queryLengths[s]` query rows and the
 /// next `keyLengths[s]` keys (at least one). It lasts until the graph's `clear()`, and any number
-/// of layers may share it.
+/// of layers may share it. Copies of a layout are the same layout.
 class AttentionLayout {
  public:
   /// The keys are the rows of `k` and `v`, in order.
@@ -19,18 +32,22 @@ class AttentionLayout {
   /// For decoding: attention over such a layout has no gradient.
   AttentionLayout(const Ptr<ExpressionGraph>& graph, const std::vector<IndexType>& queryLengths,
                   const std::vector<IndexType>& keyLengths, const std::vector<IndexType>& keyRows);
+  /// A layout whose lengths are data, so that one step can run again with others. It starts with no
+  /// sequences. Rows that no sequence owns are never read, and get zeros as results and gradients.
+  AttentionLayout(const Ptr<ExpressionGraph>& graph, const AttentionBounds& bounds);
+
+  /// Replaces the sequences of a layout with bounds, before or after `forward()`, and allocates
+  /// nothing. What exceeds the bounds, or does not suit an attention that was built on the layout,
+  /// is an Error and changes nothing.
+  void set(std::span<const IndexType> queryLengths, std::span<const IndexType> keyLengths,
+           std::span<const IndexType> keyRows = {});
 
  private:
   friend struct AttentionBuilder;
-  Expr offsets_;
-  Expr keyRows_;
-  size_t queries_ = 0;
-  size_t keys_ = 0;
-  size_t pairs_ = 0;
-  size_t rowsNeeded_ = 0;
-  bool fitsCausal_ = true;
-  IndexType mostQueries_ = 0;
-  IndexType mostKeys_ = 0;
+  struct State;
+  State& state() const;
+
+  Ptr<State> state_;
 };
 
 struct AttentionOptions {
@@ -48,6 +65,9 @@ struct AttentionOptions {
   /// broadcasts. A mask of integers, or one that `isBoolean()`, instead drops the keys where it
   /// is 0. A query that is left no key gets zeros.
   Expr mask;
+  /// Unless it is 0, a query sees only the keys that are less than this many positions from its
+  /// own. As with `causal`, queries are the last positions of their keys.
+  int window = 0;
 };
 
 /// `softmax(scale * q * k^T + mask) * v` per head. `q` is `{..., queries, heads * d}`, and so is

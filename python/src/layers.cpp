@@ -70,11 +70,12 @@ void bindAttentionLayer(nb::module_& module) {
       .def(
           "__init__",
           [](nn::Attention* self, Name name, int heads, bool causal, float dropped, int keyHeads,
-             bool bias, double rotaryBase) {
-            new (self) nn::Attention{name, {heads, causal, 0, dropped, keyHeads}, bias, rotaryBase};
+             bool bias, double rotaryBase, int window) {
+            new (self) nn::Attention{
+                name, {heads, causal, 0, dropped, keyHeads, nullptr, window}, bias, rotaryBase};
           },
           "name"_a, "heads"_a = 1, nb::kw_only(), "causal"_a = false, "dropout"_a = 0,
-          "key_heads"_a = 0, "bias"_a = true, "rotary_base"_a = 0)
+          "key_heads"_a = 0, "bias"_a = true, "rotary_base"_a = 0, "window"_a = 0)
       .def(
           "__call__",
           [](nn::Attention self, const Expr& x, const MaybeExpr& memory,

@@ -83,17 +83,18 @@ void bindAttention(nb::module_& module) {
       .def(
           "attention",
           [](const Expr& q, const Expr& k, const Expr& v, int heads, bool causal, double scale,
-             float dropped, int keyHeads, const MaybeOperand& mask) {
+             float dropped, int keyHeads, const MaybeOperand& mask, int window) {
             return attention(q, k, v,
                              {heads, causal, scale, dropped, keyHeads,
-                              mask ? attentionMaskOf(*mask, q) : nullptr});
+                              mask ? attentionMaskOf(*mask, q) : nullptr, window});
           },
           "q"_a, "k"_a, "v"_a, nb::kw_only(), "heads"_a = 1, "causal"_a = false, "scale"_a = 0,
-          "dropout"_a = 0, "key_heads"_a = 0, "mask"_a = nb::none(),
+          "dropout"_a = 0, "key_heads"_a = 0, "mask"_a = nb::none(), "window"_a = 0,
           "softmax(scale * q @ k.T + mask) @ v for each head, on (..., positions, heads * d).\n\n"
           "A mask of booleans, or of the integers 0 and 1, instead keeps the keys where it is "
           "true.\n"
-          "A scale of 0 means 1 / sqrt(d).")
+          "A scale of 0 means 1 / sqrt(d). With a window, a query sees only the keys that are\n"
+          "less than that many positions from its own.")
       .def(
           "rotary_embedding",
           [](const Expr& x, int heads, int first, double base, bool interleaved) {

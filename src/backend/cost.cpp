@@ -109,15 +109,20 @@ Cost costOf(const NormGrad& grad) {
   return perElement("norm gradient", grad.forward.rows * grad.forward.columns, 15, 3);
 }
 
-Cost costOf(const Attention& attention) {
-  const int64_t width = attention.heads * attention.headWidth;
-  return {"attention", 4 * width * attention.pairs,
-          2 * width * (attention.queries + attention.keys) * kFloat};
+// The lengths are the kernel's to read, so this takes the bounds and sequences of equal length.
+Cost costOf(const Attention& a) {
+  const int64_t width = a.heads * a.headWidth;
+  const int64_t sequences = std::max<int64_t>(a.sequences, 1);
+  int64_t seen = (a.causal ? a.keys - (a.queries - sequences) / 2 : a.keys) / sequences;
+  if (a.window > 0) seen = std::min(seen, a.causal ? a.window : 2 * a.window - 1);
+  return {"attention", 4 * width * a.queries * std::max<int64_t>(seen, 1),
+          2 * width * (a.queries + a.keys) * kFloat};
 }
 
+// Five products for the forward pass's two, since the scores are computed again.
 Cost costOf(const AttentionGrad& grad) {
   const Cost forward = costOf(grad.forward);
-  return {"attention gradient", 2 * forward.flops, 2 * forward.bytes};
+  return {"attention gradient", forward.flops / 2 * 5, 2 * forward.bytes};
 }
 
 Cost costOf(const Convolution& c) {

@@ -32,23 +32,51 @@ inline int64_t tablePosition(const Indexing& at, int64_t o, int64_t j, int64_t i
   return (o * at.extent + indexAt(at, o, j, i)) * at.inner + i;
 }
 
+struct SequenceStart {
+  int64_t query, key;
+};
+
+WEFT_HOST_DEVICE inline int64_t sequenceCount(const Attention& a) { return a.starts[0]; }
+
+WEFT_HOST_DEVICE inline SequenceStart startOf(const Attention& a, int64_t sequence) {
+  return {a.starts[1 + 2 * sequence], a.starts[2 + 2 * sequence]};
+}
+
+/// Where the rows that no sequence owns begin.
+WEFT_HOST_DEVICE inline SequenceStart endOfSequences(const Attention& a) {
+  return startOf(a, sequenceCount(a));
+}
+
+/// The product spreads the seed's bits, which are those of floats, over the whole key.
+WEFT_HOST_DEVICE inline uint64_t dropoutKeyOf(const Attention& a) {
+  return a.seed ? (uint64_t{a.seed[1]} << 32 | a.seed[0]) * 0x9e3779b97f4a7c15U : 0;
+}
+
+inline int64_t scoreCount(const AttentionGrad& grad) {
+  return grad.forward.sequences * grad.forward.heads * grad.longestQuery * grad.longestKeys;
+}
+
 /// One head of one sequence of an Attention.
 struct Head {
-  WEFT_HOST_DEVICE Head(const Attention& a, int64_t number)
-      : Head(a, number / a.heads, number % a.heads) {}
-  WEFT_HOST_DEVICE Head(const Attention& a, int64_t sequence, int64_t head)
-      : start(a.starts[sequence]),
-        queries(a.starts[sequence + 1].query - start.query),
-        keys(a.starts[sequence + 1].key - start.key),
+  WEFT_HOST_DEVICE Head(const Attention& a, int64_t sequenceNumber, int64_t headNumber)
+      : sequence(sequenceNumber),
+        head(headNumber),
+        heads(a.heads),
+        start(startOf(a, sequence)),
+        queries(startOf(a, sequence + 1).query - start.query),
+        keys(startOf(a, sequence + 1).key - start.key),
         rowStride(a.heads * a.headWidth),
         column(head * a.headWidth),
         keyStride(a.keyHeads * a.headWidth),
         keyColumn(head / (a.heads / a.keyHeads) * a.headWidth),
-        firstWeight(start.pair * a.heads + head * queries * keys),
         firstMask(sequence * a.maskStrides[0] + head * a.maskStrides[1]),
-        keyRows(a.keyRows ? a.keyRows + start.key : nullptr),
-        causal(a.causal),
-        sharesEarlierKeys(head % (a.heads / a.keyHeads) != 0) {}
+        firstHighest(2 * head * a.queries + start.query),
+        firstLogSum(firstHighest + a.queries),
+        firstSeen(a.window > 0 ? keys - queries - a.window + 1 : -queries),
+        endSeen(a.causal       ? keys - queries + 1
+                : a.window > 0 ? keys - queries + a.window
+                               : keys),
+        keyRows(a.keyRows ? a.keyRows + start.key : nullptr) {}
 
   WEFT_HOST_DEVICE int64_t queryOffset(int64_t i) const {
     return (start.query + i) * rowStride + column;
@@ -56,14 +84,32 @@ struct Head {
   WEFT_HOST_DEVICE int64_t keyOffset(int64_t j) const {
     return (keyRows ? keyRows[j] : start.key + j) * keyStride + keyColumn;
   }
-  WEFT_HOST_DEVICE int64_t keysSeenBy(int64_t query) const {
-    return causal ? keys - queries + query + 1 : keys;
+  WEFT_HOST_DEVICE int64_t scoreOffset(const AttentionGrad& grad, int64_t i) const {
+    return ((sequence * heads + head) * grad.longestQuery + i) * grad.longestKeys;
   }
 
+  /// Query `i` sees the keys from the first of these up to the second, and at least one.
+  WEFT_HOST_DEVICE int64_t firstKeyOf(int64_t i) const {
+    return firstSeen + i > 0 ? firstSeen + i : 0;
+  }
+  WEFT_HOST_DEVICE int64_t endKeyOf(int64_t i) const {
+    return endSeen + i < keys ? endSeen + i : keys;
+  }
+
+  /// Where a weight's random number is drawn: the key and the head in the high half, and the
+  /// query's row in the low half.
+  WEFT_HOST_DEVICE int64_t dropoutPosition(int64_t i, int64_t j) const {
+    return static_cast<int64_t>(static_cast<uint64_t>(j * heads + head) << 32) + start.query + i;
+  }
+
+  int64_t sequence, head, heads;
   SequenceStart start;
-  int64_t queries, keys, rowStride, column, keyStride, keyColumn, firstWeight, firstMask;
+  int64_t queries, keys, rowStride, column, keyStride, keyColumn;
+  int64_t firstMask, firstHighest, firstLogSum;
+  /// The band of keys that query 0 sees, which moves on by one with each query. It may reach
+  /// past either end of the keys.
+  int64_t firstSeen, endSeen;
   const uint32_t* keyRows;
-  bool causal, sharesEarlierKeys;
 };
 
 }  // namespace weft::kernel

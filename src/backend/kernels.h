@@ -266,23 +266,24 @@ struct NormGrad {
   float* out;
 };
 
-/// Where a sequence's queries, keys and query-key pairs begin; the next entry is where they end.
-struct SequenceStart {
-  uint32_t query, key, pair;
-};
-
+/// Rows that no sequence owns are never read, and get zeros.
 struct Attention {
   /// Each of the `keyHeads` serves as many neighbouring `heads`.
-  int64_t sequences, heads, keyHeads, headWidth;
-  const SequenceStart* starts;
-  /// Those of all sequences, which only the kernel can read in `starts`.
-  int64_t queries, keys, pairs;
+  int64_t heads, keyHeads, headWidth;
+  /// Bounds on what `starts` holds: the last two are the rows of `q`, and of `k` or `keyRows`.
+  int64_t sequences, queries, keys;
+  /// The number of sequences, and then each one's first query and first key, and where the last
+  /// one's end. Only the kernel can read it, and it may differ from run to run.
+  const uint32_t* starts;
   /// The row of `k` and `v` for each key, or null if they are in order.
   const uint32_t* keyRows;
   bool causal;
+  /// 0, or the distance from a query's position at which keys are hidden.
+  int64_t window;
   Number scale;
   float dropout;
-  uint64_t dropoutKey;
+  /// Two random words, or null without dropout.
+  const uint32_t* seed;
   const float* q;
   const float* k;
   const float* v;
@@ -290,8 +291,9 @@ struct Attention {
   /// the head and the query. A query whose scores are all minus infinity gets zeros.
   const float* mask;
   int64_t maskStrides[3];
-  /// Null, or room for the weights before dropout: by sequence, head, query and key.
-  float* weights;
+  /// Null, or `[heads, 2, queries]` for the gradient: each query's highest score, and the logarithm
+  /// of its shifted sum. Their sum would round to the first under a mask such as -1e9.
+  float* statistics;
   float* out;
 };
 
@@ -301,8 +303,9 @@ struct AttentionGrad {
   float* dq;
   float* dk;
   float* dv;
-  /// Null, or room for the gradient of the scaled scores, laid out like the weights.
+  /// Null, or the gradient of the scaled scores: `[sequences, heads, longestQuery, longestKeys]`.
   float* dscores;
+  int64_t longestQuery, longestKeys;
 };
 
 /// A convolution of `x`, which is `[images, rows, columns, inputs]`, into `out`, which is

@@ -48,27 +48,29 @@ kernel::Norm normKernel(const Node& node) {
 kernel::Attention attentionKernel(const Node& node, const Node& y) {
   const auto args = node.args.as<ir::AttentionArgs>();
   const int headWidth = y.shape.back() / args.heads;
+  const Node& starts = node.input(ir::AttentionArgs::kStartsInput);
+  const Node* keyRows = args.hasKeyRows ? &node.input(ir::AttentionArgs::kKeyRowsInput) : nullptr;
   kernel::Attention attention{
-      .sequences = node.input(3).shape[0] - 1,
       .heads = args.heads,
       .keyHeads = node.input(1).shape.back() / headWidth,
       .headWidth = headWidth,
-      .starts = node.input(3).values<kernel::SequenceStart>(),
+      .sequences = starts.count / 2 - 1,
       .queries = y.shape[0],
-      .keys = args.hasKeyRows ? node.input(4).count : node.input(1).shape[0],
-      .pairs = args.pairs,
-      .keyRows = args.hasKeyRows ? node.input(4).values<uint32_t>() : nullptr,
+      .keys = keyRows ? keyRows->count : node.input(1).shape[0],
+      .starts = starts.values<uint32_t>(),
+      .keyRows = keyRows ? keyRows->values<uint32_t>() : nullptr,
       .causal = args.causal,
+      .window = args.window,
       .scale = args.scale,
       .dropout = args.dropout,
-      .dropoutKey = args.dropoutKey,
+      .seed = args.hasSeed() ? node.input(args.seedInput()).values<uint32_t>() : nullptr,
       .q = node.input(0).values(),
       .k = node.input(1).values(),
       .v = node.input(2).values(),
-      .weights = y.valuesFrom(y.count),
+      .statistics = y.valuesFrom(y.count),
       .out = y.values()};
   if (!args.hasMask) return attention;
-  const Node& mask = *node.inputs().back();
+  const Node& mask = node.input(args.maskInput());
   attention.mask = mask.values();
   for (int axis = 0; axis < 3; ++axis)
     attention.maskStrides[axis] =
@@ -78,10 +80,11 @@ kernel::Attention attentionKernel(const Node& node, const Node& y) {
 
 void launchAttention(const Resources& resources, Node& node) {
   const auto args = node.args.as<ir::AttentionArgs>();
-  const bool keepsWeights = node.recorded && !args.hasKeyRows;
-  resources.allocate(node, keepsWeights ? sizeOf(node.type) * args.pairs * args.heads : 0);
+  const bool keepsStatistics = node.recorded && !args.hasKeyRows;
+  resources.allocate(node,
+                     keepsStatistics ? sizeOf(node.type) * 2 * args.heads * node.shape[0] : 0);
   kernel::Attention attention = attentionKernel(node, node);
-  if (!keepsWeights) attention.weights = nullptr;
+  if (!keepsStatistics) attention.statistics = nullptr;
   resources.launch(attention);
 }
 
@@ -89,11 +92,12 @@ void launchAttentionGrad(const Resources& resources, Node& node) {
   resources.allocate(node);
   const int64_t queries = node.input(0).count;
   const int64_t keys = node.input(1).count;
-  const bool givesScores = node.args.as<ir::AttentionArgs>().givesScores;
+  const auto args = node.args.as<ir::AttentionArgs>();
   resources.launch(kernel::AttentionGrad{
-      attentionKernel(node, node.input(4)), node.input(5).values(), node.values(),
-      node.valuesFrom(queries), node.valuesFrom(queries + keys),
-      givesScores ? node.valuesFrom(queries + 2 * keys) : nullptr});
+      attentionKernel(node, node.input(args.resultInput())), node.input(args.dyInput()).values(),
+      node.values(), node.valuesFrom(queries), node.valuesFrom(queries + keys),
+      args.givesScores ? node.valuesFrom(queries + 2 * keys) : nullptr, args.longestQuery,
+      args.givesScores ? node.input(args.maskInput()).shape.back() : 0});
 }
 
 }  // namespace

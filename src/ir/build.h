@@ -107,10 +107,12 @@ Ref norm(const Ref& x, const Ref& gamma, const Ref& beta, const NormArgs& args);
 
 // ops/attention.cpp
 
-/// `starts` holds kernel::SequenceStart. `keyRows` and `mask` may be null. A mask has four axes,
-/// which broadcast to `[sequences, heads, queries, keys]`, but for the last.
-Ref attention(const Ref& q, const Ref& k, const Ref& v, const Ref& starts, const Ref& keyRows,
-              const Ref& mask, AttentionArgs args);
+/// As in kernel::Attention. The last three may be null. A mask has four axes, which broadcast to
+/// `[sequences, heads, queries, keys]`, but for the last.
+struct AttentionInputs {
+  Ref q, k, v, starts, keyRows, mask, seed;
+};
+Ref attention(const AttentionInputs& in, AttentionArgs args);
 
 // ops/windows.cpp: the result has `rows` by `columns` windows
 

@@ -117,18 +117,24 @@ struct NormArgs {
   double eps;
   bool centered;
 };
+/// The inputs are q, k, v and the starts, and then those that it has of the key rows, the mask and
+/// the seed of its dropout. AttentionGrad has the same, and after them the result and its gradient.
 struct AttentionArgs {
-  uint64_t dropoutKey;
-  uint32_t pairs;
-  int heads;
   double scale;
   float dropout;
-  bool causal : 1, hasEqualLengths : 1;
-  /// Whether the last input is a mask, or the rows of the keys; the mask comes last of the two.
-  bool hasMask : 1, hasKeyRows : 1;
+  int heads, window;
+  /// The extent of the scores along the queries, if there is a mask.
+  int longestQuery;
+  bool causal, hasKeyRows, hasMask;
   /// Of AttentionGrad: the gradient of the scores follows those of q, k and v.
-  bool givesScores : 1;
-  uint8_t padding : 3;
+  bool givesScores;
+
+  bool hasSeed() const { return dropout > 0; }
+  static constexpr int kStartsInput = 3, kKeyRowsInput = 4;
+  int maskInput() const { return kKeyRowsInput + (hasKeyRows ? 1 : 0); }
+  int seedInput() const { return maskInput() + (hasMask ? 1 : 0); }
+  int resultInput() const { return seedInput() + (hasSeed() ? 1 : 0); }
+  int dyInput() const { return resultInput() + 1; }
 };
 /// The fields are a WindowAxis's.
 struct SlideArgs {

@@ -22,7 +22,11 @@ Expr attendOne(const Expr& q, const Expr& k, const Expr& v, const AttentionOptio
   };
   Floats visible;
   for (int i = 0; i < queries; ++i) {
-    for (int j = 0; j < keys; ++j) visible.push_back(!options.causal || j <= i + keys - queries);
+    for (int j = 0; j < keys; ++j) {
+      const int ahead = j - (i + keys - queries);
+      visible.push_back((!options.causal || ahead <= 0) &&
+                        (options.window == 0 || std::abs(ahead) < options.window));
+    }
   }
   const Expr mask = q->graph()->constant({queries, keys}, inits::fromVector(visible));
   const float scale = options.scale != 0 ? options.scale : 1 / std::sqrt(static_cast<float>(width));
@@ -72,8 +76,8 @@ class Attention : public InstructionSetTest {
     const Expr q = randomConstant({sumOf(sequences.queries), width});
     const Expr k = randomConstant({40, width});
     const Expr v = randomConstant({40, width});
-    for (const bool causal : {false, true}) {
-      const AttentionOptions options{.heads = heads, .causal = causal};
+    for (const auto& [causal, window] : {std::pair{false, 0}, {true, 0}, {false, 3}, {true, 9}}) {
+      const AttentionOptions options{.heads = heads, .causal = causal, .window = window};
       const Floats want =
           run(attendEach(q, rows(k, keyRows), rows(v, keyRows), sequences, options));
       const AttentionLayout layout(g, sequences.queries, sequences.keys, keyRows);
@@ -92,6 +96,11 @@ TEST_P(Attention, Causal) {
 
 TEST_P(Attention, CausalQueriesAreTheLastPositions) {
   expectDefinition({{1, 3, 20}, {9, 17, 33}}, 24, {.heads = 3, .causal = true, .scale = 0.7f});
+}
+
+TEST_P(Attention, WithinAWindow) {
+  for (const bool causal : {false, true})
+    expectDefinition({{1, 3, 110}, {9, 17, 120}}, 8, {.heads = 2, .causal = causal, .window = 7});
 }
 
 TEST_P(Attention, OverALongSequence) { expectDefinition({{530}, {530}}, 8, {.causal = true}); }
@@ -140,6 +149,8 @@ TEST_F(AttentionMisuse, IsAnError) {
   EXPECT_ERROR(packedAttention(x, x, x, layout, {.heads = 4}), "packedAttention");
   EXPECT_ERROR(packedAttention(x, x, x, layout, {.heads = 0}), "packedAttention");
   EXPECT_ERROR(packedAttention(x, x, x, layout, {.causal = true}), "packedAttention");
+  EXPECT_ERROR(packedAttention(x, x, x, layout, {.window = 2}), "more queries than keys");
+  EXPECT_ERROR(attention(x, x, x, {.window = -1}), "window");
   EXPECT_ERROR(packedAttention(x, x, x, layout, {.dropout = 1}));
   EXPECT_ERROR(packedAttention(g->ones({5, 6}), x, x, layout), "packedAttention");
   EXPECT_ERROR(packedAttention(x, g->ones({4, 5}), x, layout), "packedAttention");

@@ -385,6 +385,8 @@ std::vector<Case> attentions() {
            "KG"),
       CASE(packedAttention(a, b, c, twoSequences(a, b), {.heads = 4, .causal = true}), "RH", "RH",
            "RH"),
+      CASE(packedAttention(a, b, c, twoSequences(a, b), {.heads = 4, .window = 2}), "RH", "RH",
+           "RH"),
       CASE(packedAttention(a, b, c, twoSequences(a, b), {.heads = 3, .dropout = 0.3f}), "RG", "KG",
            "KG"),
       CASE(packedAttention(a, b, c, twoSequences(a, b), {.causal = true, .dropout = 0.3f}), "RC",

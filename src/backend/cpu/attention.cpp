@@ -1,187 +1,200 @@
-// Each task is one head of one sequence, small enough to stay in the cache from start to end.
+// Shares attention among the threads: by heads, or by blocks where a sequence has too few of those.
 #include <algorithm>
-#include <cmath>
 
+#include "backend/cpu/attention_blocks.h"
 #include "backend/cpu/cpu_kernels.h"
-#include "backend/cpu/partition.h"
 #include "backend/cpu/scratch.h"
-#include "backend/indexing.h"
 
 namespace weft::kernel {
 namespace {
 
 constexpr int64_t kFewQueries = 4;
 
-/// Calls `body(first head, count)` on runs of one sequence's heads that all have keys of their own,
-/// or all the same. Those that share their keys are on one thread.
-template <class Body>
-void forEachRunOfHeads(ThreadPool& pool, const Attention& a, const Body& body) {
-  if (a.sequences == 0) return;
-  const int64_t sharing = a.heads / a.keyHeads;
-  const int64_t cycles = 60 + a.starts[a.sequences].pair / a.sequences * (a.headWidth / 4 + 4);
-  pool.runRanges(a.sequences * a.keyHeads, sharing * cycles, [&](int64_t begin, int64_t end) {
-    while (begin < end) {
-      const int64_t count = sharing > 1 ? 1 : std::min(end - begin, a.heads - begin % a.heads);
-      body(begin * sharing, count * sharing);
-      begin += count;
-    }
+int64_t blocksOf(int64_t count) { return divideUp(count, kAttentionBlock); }
+int64_t headsPerKeyHead(const Attention& a) { return a.heads / a.keyHeads; }
+
+/// Roughly, for the forward pass of one of the sequence's heads.
+int64_t cyclesOfHead(const Attention& a, int64_t sequence) {
+  const SequenceStart start = startOf(a, sequence), end = startOf(a, sequence + 1);
+  const int64_t keys = end.key - start.key;
+  const int64_t seen = a.window > 0 ? std::min(keys, 2 * a.window) : keys;
+  return 60 + (end.query - start.query) * seen * (a.headWidth / 8 + 2);
+}
+
+/// Calls `whole(sequence, key heads)` on the pool's threads, with runs of a sequence's key heads.
+/// A sequence whose heads are too large to balance the threads goes to `split(sequence)` instead,
+/// on the calling thread. The two must give the same bits.
+template <class Whole, class Split>
+void shareSequences(ThreadPool& pool, const Attention& a, const Whole& whole, const Split& split) {
+  const int64_t sequences = sequenceCount(a);
+  int64_t cycles = 0;
+  for (int64_t s = 0; s < sequences; ++s) cycles += cyclesOfHead(a, s);
+  const auto isSplit = [&](int64_t s) {
+    constexpr int64_t kHeadsPerThread = 4;
+    const auto threads = static_cast<int64_t>(pool.threads());
+    const int64_t blocks = blocksOf(startOf(a, s + 1).query - startOf(a, s).query);
+    if (threads == 1 || blocks < 2) return false;
+    // The batch is worth this many such sequences. Split, one has half its blocks running at once.
+    const int64_t alike = cycles / cyclesOfHead(a, s);
+    return alike * a.keyHeads < kHeadsPerThread * threads && 2 * alike <= blocks;
+  };
+  for (int64_t s = 0; s < sequences; ++s) {
+    if (isSplit(s)) split(s);
+  }
+  if (sequences == 0) return;
+  pool.runRanges(
+      sequences * a.keyHeads, headsPerKeyHead(a) * cycles / sequences,
+      [&](int64_t begin, int64_t end) {
+        for (int64_t s = begin / a.keyHeads; s * a.keyHeads < end; ++s) {
+          const int64_t first = s * a.keyHeads;
+          if (isSplit(s)) continue;
+          whole(s, Range{std::max<int64_t>(begin - first, 0), std::min(end - first, a.keyHeads)});
+        }
+      });
+}
+
+void clearFloats(const Routines& simd, ThreadPool& pool, float* array, Range range) {
+  if (range.size() == 0) return;
+  pool.runRanges(range.size(), 1, [&](int64_t begin, int64_t end) {
+    simd.fill(array + range.begin + begin, 0, end - begin);
   });
 }
 
-/// Adds the mask to a query's scores, and tells whether any is left above minus infinity.
-bool applyMask(const Routines& simd, const float* mask, int64_t count, float* scores) {
-  simd.pointwise[static_cast<int>(Fn::Add)](scores, scores, mask, nullptr, count);
-  return simd.findAbove(scores, count, 1, -INFINITY) < count;
-}
-
-/// Writes 0 or 1 / (1 - dropout) for `count` weights from the `first` of the whole Attention on.
-void drawDropoutMask(const Routines& simd, const Attention& a, int64_t first, int64_t count,
-                     float* mask) {
-  simd.random(mask, a.dropoutKey, first, count);
-  const float kept = 1 / (1 - a.dropout);
-  for (int64_t i = 0; i < count; ++i) mask[i] = mask[i] < a.dropout ? 0 : kept;
-}
-
-void multiplyArrays(const Routines& simd, float* out, const float* a, const float* b,
-                    int64_t count) {
-  simd.pointwise[static_cast<int>(Fn::Multiply)](out, a, b, nullptr, count);
-}
-
-/// Attends from a band of the head's queries.
-void attend(const Routines& simd, const Attention& a, const Head& head, int64_t top,
-            int64_t queries) {
-  static thread_local Scratch scratch;
-  const int64_t count = queries * head.keys;
-  const int64_t firstWeight = head.firstWeight + top * head.keys;
-  float* dropped = scratch.take(2 * count);
-  float* weights = a.weights ? a.weights + firstWeight : dropped + count;
-  const float* q = a.q + head.queryOffset(top);
-  float* out = a.out + head.queryOffset(top);
-
-  const int64_t origin = head.keyOffset(0);
-  const int64_t keys = head.keysSeenBy(top + queries - 1);
-
-  multiplyHere(simd, {queries,
-                      keys,
-                      a.headWidth,
-                      {q, head.rowStride, 1},
-                      {a.k + origin, 1, head.keyStride},
-                      weights,
-                      head.keys,
-                      a.scale});
-  for (int64_t i = 0; i < queries; ++i) {
-    float* row = weights + i * head.keys;
-    int64_t seen = head.keysSeenBy(top + i);
-    if (a.mask &&
-        !applyMask(simd, a.mask + head.firstMask + (top + i) * a.maskStrides[2], seen, row))
-      seen = 0;
-    simd.softmax(row, seen, row);
-    simd.fill(row + seen, 0, head.keys - seen);
-  }
-  if (a.dropout > 0) {
-    drawDropoutMask(simd, a, firstWeight, count, dropped);
-    multiplyArrays(simd, dropped, dropped, weights, count);
-    weights = dropped;
-  }
-  multiplyHere(simd, {queries,
-                      a.headWidth,
-                      keys,
-                      {weights, head.keys, 1},
-                      {a.v + origin, head.keyStride, 1},
-                      out,
-                      head.rowStride});
-}
-
-/// Attends to the keys where they lie, in `heads` neighbouring heads from that one on.
+/// Attends to the keys where they lie, in `heads` neighbouring heads from that one on, which all
+/// have keys of their own or all the same.
 void attendUnpacked(const Routines& simd, const Attention& a, const Head& head, int64_t heads) {
   static thread_local Scratch scratch;
   const int64_t stride = divideUp(head.keys, 16) * 16;
   const int64_t room = heads * (stride + 1);
-  float* scores = scratch.take(kFewQueries * room);
-  const int64_t origin = head.keyRows ? head.keyColumn : head.keyOffset(0);
-  for (int64_t top = 0; top < head.queries; top += kFewQueries) {
-    const int64_t count = std::min(kFewQueries, head.queries - top);
-    OneQuery queries[kFewQueries];
-    for (int64_t i = top; i < top + count; ++i) {
-      queries[i - top] = {heads,
-                          a.headWidth,
-                          head.keysSeenBy(i),
-                          a.q + head.queryOffset(i),
-                          a.k + origin,
-                          a.v + origin,
-                          head.keyRows,
-                          head.keyStride,
-                          a.heads == a.keyHeads ? a.headWidth : 0,
-                          a.scale,
-                          a.mask ? a.mask + head.firstMask + i * a.maskStrides[2] : nullptr,
-                          a.maskStrides[1],
-                          scores + (i - top) * room,
-                          stride,
-                          a.out + head.queryOffset(i)};
-    }
-    simd.attendFromFew(queries, count);
+  float* scores = scratch.take(head.queries * room);
+  OneQuery queries[kFewQueries];
+  for (int64_t i = 0; i < head.queries; ++i) {
+    const int64_t first = head.firstKeyOf(i);
+    const int64_t origin = head.keyRows ? head.keyColumn : head.keyOffset(first);
+    queries[i] = {heads,
+                  a.headWidth,
+                  head.endKeyOf(i) - first,
+                  a.q + head.queryOffset(i),
+                  a.k + origin,
+                  a.v + origin,
+                  head.keyRows ? head.keyRows + first : nullptr,
+                  head.keyStride,
+                  a.heads == a.keyHeads ? a.headWidth : 0,
+                  a.scale,
+                  a.mask ? a.mask + head.firstMask + i * a.maskStrides[2] + first : nullptr,
+                  a.maskStrides[1],
+                  scores + i * room,
+                  stride,
+                  a.out + head.queryOffset(i)};
+  }
+  simd.attention.attendFromFew(queries, head.queries);
+}
+
+void attendHeads(const Routines& simd, const Attention& a, int64_t sequence, Range keyHeads) {
+  const int64_t queries = startOf(a, sequence + 1).query - startOf(a, sequence).query;
+  if (queries == 0) return;
+  const int64_t sharing = headsPerKeyHead(a);
+  // Packing pays only for several queries. A gradient needs the scores as the tiles round them.
+  if (queries <= kFewQueries && !a.statistics && a.dropout == 0) {
+    const int64_t run = sharing > 1 ? sharing : keyHeads.size();
+    for (int64_t h = keyHeads.begin * sharing; h < keyHeads.end * sharing; h += run)
+      attendUnpacked(simd, a, Head(a, sequence, h), run);
+    return;
+  }
+  for (int64_t h = keyHeads.begin * sharing; h < keyHeads.end * sharing; ++h) {
+    const Head head(a, sequence, h);
+    for (int64_t block = 0; block < blocksOf(queries); ++block)
+      attendBlock(simd, a, head, attentionBlock(block, queries));
   }
 }
 
-void differentiate(const Routines& simd, const AttentionGrad& grad, const Head& head) {
+void clearGradients(const Routines& simd, const AttentionGrad& grad, int64_t sequence,
+                    Range keyHeads) {
   const Attention& a = grad.forward;
-  static thread_local Scratch scratch;
-  const int64_t count = head.queries * head.keys;
-  float* dropped = scratch.take(2 * count);
-  float* dscores = grad.dscores ? grad.dscores + head.firstWeight : dropped + count;
-  const float* weights = a.weights + head.firstWeight;
-  const int64_t queryOrigin = head.queryOffset(0);
-  const int64_t keyOrigin = head.keyOffset(0);
-  const auto rowsAt = [&](const float* first) { return Matrix{first, head.rowStride, 1}; };
-  const auto keysAt = [&](const float* first) { return Matrix{first, head.keyStride, 1}; };
-  const Matrix dy = rowsAt(grad.dy + queryOrigin);
+  const Head head(a, sequence, keyHeads.begin * headsPerKeyHead(a));
+  const int64_t width = keyHeads.size() * a.headWidth;
+  simd.attention.clearHeadRows(grad.dq + head.queryOffset(0), head.queries,
+                               width * headsPerKeyHead(a), head.rowStride);
+  for (float* each : {grad.dk, grad.dv})
+    simd.attention.clearHeadRows(each + head.keyOffset(0), head.keys, width, head.keyStride);
+}
 
-  multiplyHere(simd, {head.queries, head.keys, a.headWidth, dy, transposed(keysAt(a.v + keyOrigin)),
-                      dscores, head.keys});
-  Matrix mixing{weights, head.keys, 1};
-  if (a.dropout > 0) {
-    drawDropoutMask(simd, a, head.firstWeight, count, dropped);
-    multiplyArrays(simd, dscores, dscores, dropped, count);
-    multiplyArrays(simd, dropped, dropped, weights, count);
-    mixing.data = dropped;
-  }
-  for (int64_t at = 0; at < count; at += head.keys) {
-    simd.softmaxGrad(dscores + at, weights + at, head.keys, dscores + at);
-  }
+/// Adds the shares of a block of queries, in all the heads that have these keys.
+void differentiateKeyHead(const Routines& simd, const AttentionGrad& grad, int64_t sequence,
+                          int64_t keyHead, Range queries, Range keys) {
+  const int64_t sharing = headsPerKeyHead(grad.forward);
+  for (int64_t h = keyHead * sharing; h < (keyHead + 1) * sharing; ++h)
+    differentiateBlock(simd, grad, Head(grad.forward, sequence, h), queries, keys);
+}
 
-  const Matrix byScore{dscores, head.keys, 1};
-  multiplyHere(simd, {head.keys, a.headWidth, head.queries, transposed(mixing), dy,
-                      grad.dv + keyOrigin, head.keyStride, 1, head.sharesEarlierKeys});
-  multiplyHere(
-      simd, {head.keys, a.headWidth, head.queries, transposed(byScore), rowsAt(a.q + queryOrigin),
-             grad.dk + keyOrigin, head.keyStride, a.scale, head.sharesEarlierKeys});
-  multiplyHere(simd, {head.queries, a.headWidth, head.keys, byScore, keysAt(a.k + keyOrigin),
-                      grad.dq + queryOrigin, head.rowStride, a.scale});
+// A query's gradient is summed from the first key on, and a key's from the last block of queries
+// back. So the blocks on one diagonal can run at once, and need no partial sums.
+void differentiateByDiagonals(const Routines& simd, ThreadPool& pool, const AttentionGrad& grad,
+                              int64_t sequence) {
+  const Attention& a = grad.forward;
+  const Head head(a, sequence, 0);
+  pool.run(a.keyHeads, [&](int64_t h) { clearGradients(simd, grad, sequence, {h, h + 1}); });
+  const int64_t queryBlocks = blocksOf(head.queries);
+  Range diagonals{INT64_MAX, INT64_MIN};
+  for (int64_t block = 0; block < queryBlocks; ++block) {
+    const Range seen = keysSeenBy(head, attentionBlock(block, head.queries));
+    diagonals = {std::min(diagonals.begin, seen.begin / kAttentionBlock - block),
+                 std::max(diagonals.end, blocksOf(seen.end) - block)};
+  }
+  for (int64_t diagonal = diagonals.begin; diagonal < diagonals.end; ++diagonal) {
+    const Range blocks{std::max<int64_t>(-diagonal, 0),
+                       std::min(queryBlocks, blocksOf(head.keys) - diagonal)};
+    pool.run(a.keyHeads * blocks.size(), [&](int64_t task) {
+      const int64_t block = blocks.begin + task % blocks.size();
+      differentiateKeyHead(simd, grad, sequence, task / blocks.size(),
+                           attentionBlock(block, head.queries),
+                           attentionBlock(block + diagonal, head.keys));
+    });
+  }
 }
 
 }  // namespace
 
-void CpuKernels::run(const Attention& attention) {
-  constexpr int64_t kBand = 16 * kTileRows;  // bounds the scratch memory of a long sequence
-  forEachRunOfHeads(pool_, attention, [&](int64_t first, int64_t count) {
-    // Packing the keys pays only for several queries, and needs the keys in order.
-    const Head leading(attention, first);
-    if (leading.keyRows ||
-        (leading.queries <= kFewQueries && !attention.weights && attention.dropout == 0))
-      return attendUnpacked(simd_, attention, leading, count);
-    for (int64_t number = first; number < first + count; ++number) {
-      const Head head(attention, number);
-      for (int64_t top = 0; top < head.queries; top += kBand)
-        attend(simd_, attention, head, top, std::min(kBand, head.queries - top));
-    }
-  });
+void CpuKernels::run(const Attention& a) {
+  const int64_t width = a.heads * a.headWidth;
+  clearFloats(simd_, pool_, a.out, {endOfSequences(a).query * width, a.queries * width});
+  shareSequences(
+      pool_, a,
+      [&](int64_t sequence, Range keyHeads) { attendHeads(simd_, a, sequence, keyHeads); },
+      [&](int64_t sequence) {
+        // The threads start from both ends of the tasks, so the last blocks, which see the most
+        // keys if it is causal, go to the ends and the first ones to the middle.
+        const int64_t blocks = blocksOf(Head(a, sequence, 0).queries);
+        const int64_t tasks = blocks * a.heads;
+        pool_.run(tasks, [&](int64_t task) {
+          const int64_t rank = std::min(2 * task, 2 * (tasks - task) - 1);
+          const Head head(a, sequence, rank % a.heads);
+          attendBlock(simd_, a, head, attentionBlock(blocks - 1 - rank / a.heads, head.queries));
+        });
+      });
 }
 
 void CpuKernels::run(const AttentionGrad& grad) {
-  forEachRunOfHeads(pool_, grad.forward, [&](int64_t first, int64_t count) {
-    for (int64_t number = first; number < first + count; ++number)
-      differentiate(simd_, grad, Head(grad.forward, number));
-  });
+  const Attention& a = grad.forward;
+  const int64_t width = a.heads * a.headWidth;
+  const int64_t keyWidth = a.keyHeads * a.headWidth;
+  clearFloats(simd_, pool_, grad.dq, {endOfSequences(a).query * width, a.queries * width});
+  for (float* each : {grad.dk, grad.dv})
+    clearFloats(simd_, pool_, each, {endOfSequences(a).key * keyWidth, a.keys * keyWidth});
+  if (grad.dscores) clearFloats(simd_, pool_, grad.dscores, {0, scoreCount(grad)});
+  shareSequences(
+      pool_, a,
+      [&](int64_t sequence, Range keyHeads) {
+        clearGradients(simd_, grad, sequence, keyHeads);
+        const Head head(a, sequence, 0);
+        for (int64_t h = keyHeads.begin; h < keyHeads.end; ++h) {
+          for (int64_t block = blocksOf(head.queries) - 1; block >= 0; --block) {
+            differentiateKeyHead(simd_, grad, sequence, h, attentionBlock(block, head.queries),
+                                 {0, head.keys});
+          }
+        }
+      },
+      [&](int64_t sequence) { differentiateByDiagonals(simd_, pool_, grad, sequence); });
 }
 
 }  // namespace weft::kernel

@@ -110,6 +110,82 @@ struct OneQuery {
   float* out;
 };
 
+/// Attention's scores are computed for this many queries side by side, and this many keys.
+inline constexpr int64_t kPanelQueries = 64, kTileKeys = 96;
+/// From one key's scores to the next's. The padding spreads a column over the cache's sets.
+inline constexpr int64_t kScoreStride = kPanelQueries + 16;
+/// The room for a tile has this many rows, since a product may read a few past the last.
+inline constexpr int64_t kTileRoomRows = kTileKeys + 8;
+
+/// Some rows of one head, where they lie.
+struct HeadRows {
+  int64_t count, width;
+  const float* data;
+  int64_t stride;
+  /// Null if they are in order.
+  const uint32_t* numbers;
+};
+
+/// Some keys against a panel of queries. Scores have a row for each key and a lane for each query.
+struct ScoreTile {
+  int64_t queries, keys, headWidth;
+  /// What `packHeadColumns` made of the queries.
+  const float* queryColumns;
+  /// What `packHeadRows` made of the keys, times the scale, and of the values.
+  const float *k, *v;
+  int64_t packedStride;
+  /// Query `i` sees the keys from `firstSeen + i` up to `endSeen + i`.
+  int64_t firstSeen, endSeen;
+  /// Null, or a row of keys for each query.
+  const float* mask;
+  int64_t maskStride;
+  float dropout;
+  uint64_t dropoutKey;
+  /// Where the first weight's random number is drawn, and the step of the high half to the next
+  /// key.
+  int64_t dropoutPosition;
+  uint32_t dropoutKeyStep;
+  /// Room for two tiles.
+  float* room;
+};
+
+/// A panel's softmax over the keys so far. `out` is the sum of values that goes with `sums`.
+struct RunningSoftmax {
+  float *highest, *sums;
+  float* out;
+  int64_t outStride;
+};
+
+/// What a tile's gradient reads beyond its scores, and where it adds its shares.
+struct TileGradient {
+  const float *highest, *logSums;
+  /// Each query's product of its result and `dy`, which is the mean gradient of its weights.
+  const float* expected;
+  /// Packed like the tile's operands. The rows of the queries are times the scale.
+  const float *dyColumns, *dyRows, *queryRows;
+  float *dq, *dk, *dv;
+  int64_t queryStride, keyStride;
+  /// Null, or a row of keys for each query.
+  float* dscores;
+  int64_t dscoreStride;
+};
+
+struct AttentionRoutines {
+  /// Writes the rows times a factor, and zeros up to a whole vector.
+  void (*packHeadRows)(const HeadRows& rows, float factor, float* out, int64_t outStride);
+  /// Transposes a panel's rows into `[width, kPanelQueries]`, with zeros up to a whole vector.
+  void (*packHeadColumns)(const HeadRows& rows, float* out);
+  /// Each lane's sum of products of two such panels.
+  void (*dotColumns)(const float* a, const float* b, int64_t queries, int64_t width, float* out);
+  void (*clearHeadRows)(float* rows, int64_t count, int64_t width, int64_t stride);
+  void (*attendTile)(const ScoreTile& tile, const RunningSoftmax& softmax);
+  /// Divides by the sums, and gives the statistics unless their arrays are null.
+  void (*finishSoftmax)(const RunningSoftmax& softmax, int64_t queries, int64_t width,
+                        bool isMasked, float* highest, float* logSums);
+  void (*differentiateTile)(const ScoreTile& tile, const TileGradient& grad);
+  void (*attendFromFew)(const OneQuery* queries, int64_t count);
+};
+
 struct NormRow {
   int64_t n;
   bool centered;
@@ -168,8 +244,8 @@ struct Routines {
                         float* out);
   void (*norm)(const NormRow& row, const float* beta, float* out);
   void (*normGrad)(const NormRow& row, const float* dy, float* dx);
-  /// None has more keys than the last.
-  void (*attendFromFew)(const OneQuery* queries, int64_t count);
+
+  AttentionRoutines attention;
 
   WinogradTransforms winograd;
   /// Where `x` is not below `highest`, moves what is `unclaimed` into `sums`.

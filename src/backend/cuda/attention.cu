@@ -1,5 +1,5 @@
-// Attention over sequences of unequal lengths. A block takes a tile of queries through the scores,
-// the softmax and the values, while the weights between them are in the cache.
+// Attention over sequences of unequal lengths. A block takes a tile of queries past the keys that
+// it sees, a tile at a time, and the weights between the two products stay in shared memory.
 #include "backend/cuda/stream.h"
 #include "backend/indexing.h"
 #include "backend/random_bits.h"
@@ -53,177 +53,279 @@ __device__ void multiplyTile(Tiles& tiles, int64_t rows, int64_t columns, int64_
   __syncthreads();
 }
 
-__device__ float dropoutFactor(const Attention& a, int64_t pair) {
+/// By query and then by key.
+using Square = float[kTile][kTile + 1];
+
+/// Some queries of a head, and some of its keys.
+struct Patch {
+  int64_t firstQuery, queries, firstKey, keys;
+};
+
+__device__ int64_t tileFrom(int64_t first, int64_t end) {
+  return std::min(int64_t{kTile}, end - first);
+}
+
+__device__ float dropoutFactor(const Attention& a, const Head& head, int64_t i, int64_t j) {
   if (a.dropout == 0) return 1;
-  return randomUnit(a.dropoutKey, pair) < a.dropout ? 0 : 1 / (1 - a.dropout);
+  const float draw = randomUnit(dropoutKeyOf(a), head.dropoutPosition(i, j));
+  return draw < a.dropout ? 0 : 1 / (1 - a.dropout);
 }
 
-__device__ float keptWeight(const Attention& a, int64_t pair) {
-  return a.weights[pair] * dropoutFactor(a, pair);
+// The gradient must round a score as the forward pass did, so the multiply-add is spelt out.
+__device__ float scoreOf(const Attention& a, const Head& head, int64_t i, int64_t j,
+                         float product) {
+  if (j < head.firstKeyOf(i) || j >= head.endKeyOf(i)) return -INFINITY;
+  return fmaf(a.scale, product, a.mask ? a.mask[head.firstMask + i * a.maskStrides[2] + j] : 0);
 }
 
-/// A warp turns a query's products with the keys into its weights.
-__device__ void weigh(const Attention& a, const Head& head, int64_t query) {
-  float* row = a.weights + head.firstWeight + query * head.keys;
-  const int64_t seen = head.keysSeenBy(query);
-  float highest = -INFINITY;
-  for (const int64_t j : Share(seen)) {
-    row[j] =
-        a.scale * row[j] + (a.mask ? a.mask[head.firstMask + query * a.maskStrides[2] + j] : 0);
-    highest = fmaxf(highest, row[j]);
+/// Calls `store(i, j, product)` for the patch's rows of a matrix like `q` and of one like `k`.
+template <class Store>
+__device__ void multiplyRows(Tiles& tiles, const Attention& a, const Head& head, const Patch& patch,
+                             const float* byQuery, const float* byKey, Store store) {
+  multiplyTile<Along::Depth, Along::Depth>(
+      tiles, patch.queries, patch.keys, a.headWidth,
+      [&](int64_t i, int64_t p) { return byQuery[head.queryOffset(patch.firstQuery + i) + p]; },
+      [&](int64_t p, int64_t j) { return byKey[head.keyOffset(patch.firstKey + j) + p]; }, store);
+}
+
+/// A query's softmax over the keys so far. Every lane of a warp has the same.
+struct RunningSum {
+  float highest = -INFINITY, sum = 0;
+
+  /// A query that has seen only hidden keys keeps weights of 0.
+  __device__ float shift() const { return highest == -INFINITY ? 0 : highest; }
+
+  /// Turns each lane's score into its weight, and returns the factor on the weights before.
+  __device__ float add(float& score) {
+    const float before = highest;
+    highest = fmaxf(before, teamMax(score));
+    score = expf(score - shift());
+    const float shrinkage = expf(before - shift());
+    sum = sum * shrinkage + teamSum(score);
+    return shrinkage;
   }
-  highest = teamMax(highest);
-  const bool isHidden = a.mask && highest == -INFINITY;
-  float sum = 0;
-  for (const int64_t j : Share(seen)) sum += row[j] = expf(row[j] - (isHidden ? 0 : highest));
-  sum = teamSum(sum);
-  for (const int64_t j : Share(head.keys)) row[j] = j < seen && sum != 0 ? row[j] / sum : 0;
+};
+
+/// A warp divides a query's result by its sum.
+__device__ void finishQuery(const Attention& a, const Head& head, int64_t i,
+                            const RunningSum& softmax) {
+  const float sum = a.mask && softmax.sum == 0 ? 1 : softmax.sum;
+  for (const int64_t p : Share(a.headWidth)) a.out[head.queryOffset(i) + p] /= sum;
+  if (!a.statistics || threadIdx.x != 0) return;
+  a.statistics[head.firstHighest + i] = softmax.shift();
+  a.statistics[head.firstLogSum + i] = logf(sum);
 }
 
 /// `slots` blocks share a head's tiles, of queries or of keys.
 struct Task {
-  __device__ explicit Task(int64_t slots)
-      : head(blockIdx.x / slots), first(blockIdx.x % slots * kTile), step(slots * kTile) {}
-  int64_t head, first, step;
+  __device__ Task(int64_t heads, int64_t slots)
+      : sequence(blockIdx.x / slots / heads),
+        head(blockIdx.x / slots % heads),
+        first(blockIdx.x % slots * kTile),
+        step(slots * kTile) {}
+  int64_t sequence, head, first, step;
 };
+
+/// For decoding, where a tile would be nearly empty: a warp for one query.
+__device__ void attendSingly(const Attention& a, const Head& head, int64_t i, float* weights) {
+  RunningSum softmax;
+  float* out = a.out + head.queryOffset(i);
+  const int64_t end = head.endKeyOf(i);
+  for (int64_t first = head.firstKeyOf(i); first < end; first += kTile) {
+    const int64_t j = first + threadIdx.x;
+    float product = 0;
+    for (int64_t p = 0; j < end && p < a.headWidth; p += 4) {
+      const Quad q = loadQuad(a.q + head.queryOffset(i) + p, a.headWidth - p);
+      const Quad k = loadQuad(a.k + head.keyOffset(j) + p, a.headWidth - p);
+      for (int lane = 0; lane < 4; ++lane) product += q.lanes[lane] * k.lanes[lane];
+    }
+    float weight = scoreOf(a, head, i, j, product);
+    const float shrinkage = softmax.add(weight);
+    weights[threadIdx.x] = weight * dropoutFactor(a, head, i, j);
+    __syncwarp();
+    for (const int64_t p : Share(a.headWidth)) {
+      float sum = 0;
+      for (int64_t key = 0; key < tileFrom(first, end); ++key)
+        sum += weights[key] * a.v[head.keyOffset(first + key) + p];
+      out[p] = out[p] * shrinkage + sum;
+    }
+    __syncwarp();
+  }
+  finishQuery(a, head, i, softmax);
+}
 
 __global__ void attendTiles(Attention a, int64_t slots) {
   __shared__ Tiles tiles;
-  const Task task(slots);
-  const Head head(a, task.head);
-  for (int64_t first = task.first; first < head.queries; first += task.step) {
-    const int64_t rows = std::min(int64_t{kTile}, head.queries - first);
-    const int64_t seen = head.keysSeenBy(first + rows - 1);
-    const int64_t pairs = head.firstWeight + first * head.keys;
-    multiplyTile<Along::Depth, Along::Depth>(
-        tiles, rows, seen, a.headWidth,
-        [&](int64_t i, int64_t p) { return a.q[head.queryOffset(first + i) + p]; },
-        [&](int64_t p, int64_t j) { return a.k[head.keyOffset(j) + p]; },
-        [&](int64_t i, int64_t j, float sum) { a.weights[pairs + i * head.keys + j] = sum; });
-    for (int64_t i = threadIdx.y; i < rows; i += kTileWarps) weigh(a, head, first + i);
-    __syncthreads();
-    multiplyTile<Along::Depth, Along::Edge>(
-        tiles, rows, a.headWidth, seen,
-        [&](int64_t i, int64_t j) { return keptWeight(a, pairs + i * head.keys + j); },
-        [&](int64_t j, int64_t p) { return a.v[head.keyOffset(j) + p]; },
-        [&](int64_t i, int64_t p, float sum) { a.out[head.queryOffset(first + i) + p] = sum; });
+  __shared__ Square weights;
+  __shared__ float shrinkages[kTile];
+  const Task task(a.heads, slots);
+  if (task.sequence >= sequenceCount(a)) return;
+  const Head head(a, task.sequence, task.head);
+  // The choice is the sequence's own, so that its bits do not depend on the others. A gradient
+  // needs the scores as the tiles round them.
+  if (head.queries <= kTileWarps && !a.statistics) {
+    if (task.first == 0 && threadIdx.y < head.queries)
+      attendSingly(a, head, threadIdx.y, weights[threadIdx.y]);
+    return;
+  }
+  const int firstRow = static_cast<int>(threadIdx.y) * kRowsPerThread;
+  for (int64_t top = task.first; top < head.queries; top += task.step) {
+    const int64_t rows = tileFrom(top, head.queries);
+    const int64_t end = head.endKeyOf(top + rows - 1);
+    RunningSum softmaxes[kRowsPerThread];
+    for (int64_t first = head.firstKeyOf(top); first < end; first += kTile) {
+      const Patch patch{top, rows, first, tileFrom(first, end)};
+      multiplyRows(tiles, a, head, patch, a.q, a.k, [&](int64_t i, int64_t j, float product) {
+        weights[i][j] = scoreOf(a, head, top + i, first + j, product);
+      });
+      for (int r = 0; r < kRowsPerThread; ++r) {
+        const int i = firstRow + r;
+        if (i >= rows) break;
+        float weight = threadIdx.x < patch.keys ? weights[i][threadIdx.x] : -INFINITY;
+        const float shrinkage = softmaxes[r].add(weight);
+        weights[i][threadIdx.x] = weight * dropoutFactor(a, head, top + i, first + threadIdx.x);
+        if (threadIdx.x == 0) shrinkages[i] = shrinkage;
+      }
+      __syncthreads();
+      multiplyTile<Along::Depth, Along::Edge>(
+          tiles, rows, a.headWidth, patch.keys, [&](int64_t i, int64_t j) { return weights[i][j]; },
+          [&](int64_t j, int64_t p) { return a.v[head.keyOffset(first + j) + p]; },
+          [&](int64_t i, int64_t p, float sum) {
+            float& out = a.out[head.queryOffset(top + i) + p];
+            out = out * shrinkages[i] + sum;
+          });
+    }
+    for (int r = 0; r < kRowsPerThread; ++r) {
+      if (firstRow + r < rows) finishQuery(a, head, top + firstRow + r, softmaxes[r]);
+    }
   }
 }
 
-/// For decoding, where a tile would be nearly empty: a warp for each query.
-void attendSingly(const Attention& a, int64_t slots) {
-  forEachRow(a.sequences * a.heads * slots, kWarp, [=] __device__(int64_t task) {
-    const Head head(a, task / slots);
-    for (int64_t query = task % slots; query < head.queries; query += slots) {
-      const int64_t pairs = head.firstWeight + query * head.keys;
-      const int64_t seen = head.keysSeenBy(query);
-      for (const int64_t j : Share(seen)) {
-        float sum = 0;
-        for (int64_t p = 0; p < a.headWidth; p += 4) {
-          const Quad q = loadQuad(a.q + head.queryOffset(query) + p, a.headWidth - p);
-          const Quad k = loadQuad(a.k + head.keyOffset(j) + p, a.headWidth - p);
-          for (int i = 0; i < 4; ++i) sum += q.lanes[i] * k.lanes[i];
-        }
-        a.weights[pairs + j] = sum;
-      }
-      weigh(a, head, query);
-      __syncwarp();
-      for (const int64_t p : Share(a.headWidth)) {
-        float sum = 0;
-        for (int64_t j = 0; j < seen; ++j)
-          sum += keptWeight(a, pairs + j) * a.v[head.keyOffset(j) + p];
-        a.out[head.queryOffset(query) + p] = sum;
-      }
-    }
+/// For each row and head, the product of the result and `dy`: the mean gradient of its weights.
+const float* expectedGradients(Stream& stream, const AttentionGrad& grad) {
+  float* expected = stream.scratch(grad.forward.queries * grad.forward.heads);
+  forEach(grad.forward.queries * grad.forward.heads, [=] __device__(int64_t at) {
+    const Attention& a = grad.forward;
+    if (at / a.heads >= endOfSequences(a).query) return;
+    float sum = 0;
+    for (int64_t p = at * a.headWidth; p < (at + 1) * a.headWidth; ++p)
+      sum += grad.dy[p] * a.out[p];
+    expected[at] = sum;
+  });
+  return expected;
+}
+
+/// A patch's weights after dropout, and the gradient of its scores.
+struct PatchGradient {
+  Tiles tiles;
+  Square weights, dscores;
+};
+
+__device__ void differentiatePatch(const AttentionGrad& grad, const float* expected,
+                                   const Head& head, const Patch& patch, PatchGradient& shared) {
+  const Attention& a = grad.forward;
+  multiplyRows(shared.tiles, a, head, patch, a.q, a.k, [&](int64_t i, int64_t j, float product) {
+    const int64_t query = patch.firstQuery + i;
+    const float score = scoreOf(a, head, query, patch.firstKey + j, product);
+    shared.weights[i][j] = expf(score - a.statistics[head.firstHighest + query] -
+                                a.statistics[head.firstLogSum + query]);
+  });
+  multiplyRows(shared.tiles, a, head, patch, grad.dy, a.v, [&](int64_t i, int64_t j, float sum) {
+    const int64_t query = patch.firstQuery + i;
+    const float factor = dropoutFactor(a, head, query, patch.firstKey + j);
+    const float weight = shared.weights[i][j];
+    const float mean = expected[(head.start.query + query) * a.heads + head.head];
+    shared.dscores[i][j] = weight == 0 ? 0 : weight * (sum * factor - mean);
+    shared.weights[i][j] = weight * factor;
   });
 }
 
-__global__ void differentiateQueries(AttentionGrad grad, int64_t slots) {
-  __shared__ Tiles tiles;
+__global__ void differentiateQueries(AttentionGrad grad, const float* expected, int64_t slots) {
+  __shared__ PatchGradient shared;
   const Attention& a = grad.forward;
-  const Task task(slots);
-  const Head head(a, task.head);
-  for (int64_t first = task.first; first < head.queries; first += task.step) {
-    const int64_t rows = std::min(int64_t{kTile}, head.queries - first);
-    const int64_t pairs = head.firstWeight + first * head.keys;
-    multiplyTile<Along::Depth, Along::Depth>(
-        tiles, rows, head.keys, a.headWidth,
-        [&](int64_t i, int64_t p) { return grad.dy[head.queryOffset(first + i) + p]; },
-        [&](int64_t p, int64_t j) { return a.v[head.keyOffset(j) + p]; },
-        [&](int64_t i, int64_t j, float sum) {
-          const int64_t pair = pairs + i * head.keys + j;
-          grad.dscores[pair] = sum * dropoutFactor(a, pair);
-        });
-    for (int64_t i = threadIdx.y; i < rows; i += kTileWarps) {
-      const float* weights = a.weights + pairs + i * head.keys;
-      float* row = grad.dscores + pairs + i * head.keys;
-      float expected = 0;
-      for (const int64_t j : Share(head.keys)) expected += weights[j] * row[j];
-      expected = teamSum(expected);
-      for (const int64_t j : Share(head.keys)) row[j] = weights[j] * (row[j] - expected);
+  const Task task(a.heads, slots);
+  if (task.sequence >= sequenceCount(a)) return;
+  const Head head(a, task.sequence, task.head);
+  for (int64_t top = task.first; top < head.queries; top += task.step) {
+    const int64_t rows = tileFrom(top, head.queries);
+    const int64_t end = head.endKeyOf(top + rows - 1);
+    for (int64_t first = head.firstKeyOf(top); first < end; first += kTile) {
+      const Patch patch{top, rows, first, tileFrom(first, end)};
+      differentiatePatch(grad, expected, head, patch, shared);
+      for (int64_t i = threadIdx.y; grad.dscores && i < rows; i += kTileWarps) {
+        for (const int64_t j : Share(patch.keys))
+          grad.dscores[head.scoreOffset(grad, top + i) + first + j] = shared.dscores[i][j];
+      }
+      multiplyTile<Along::Depth, Along::Edge>(
+          shared.tiles, rows, a.headWidth, patch.keys,
+          [&](int64_t i, int64_t j) { return shared.dscores[i][j]; },
+          [&](int64_t j, int64_t p) { return a.k[head.keyOffset(first + j) + p]; },
+          [&](int64_t i, int64_t p, float sum) {
+            grad.dq[head.queryOffset(top + i) + p] += a.scale * sum;
+          });
     }
-    __syncthreads();
-    multiplyTile<Along::Depth, Along::Edge>(
-        tiles, rows, a.headWidth, head.keys,
-        [&](int64_t i, int64_t j) { return grad.dscores[pairs + i * head.keys + j]; },
-        [&](int64_t j, int64_t p) { return a.k[head.keyOffset(j) + p]; },
-        [&](int64_t i, int64_t p, float sum) {
-          grad.dq[head.queryOffset(first + i) + p] = a.scale * sum;
-        });
   }
 }
 
-// The heads that share these keys have their weights one after the other, like more queries.
-__global__ void differentiateKeys(AttentionGrad grad, int64_t slots) {
-  __shared__ Tiles tiles;
+// It computes the scores once more, so that each sum has one owner and a fixed order.
+__global__ void differentiateKeys(AttentionGrad grad, const float* expected, int64_t slots) {
+  __shared__ PatchGradient shared;
   const Attention& a = grad.forward;
-  const Task task(slots);
+  const Task task(a.keyHeads, slots);
+  if (task.sequence >= sequenceCount(a)) return;
   const int64_t sharers = a.heads / a.keyHeads;
-  const Head head(a, task.head * sharers);
-  const auto rowOffset = [&](int64_t i) {
-    return head.queryOffset(i % head.queries) + i / head.queries * a.headWidth;
-  };
-  for (int64_t first = task.first; first < head.keys; first += task.step) {
-    const int64_t rows = std::min(int64_t{kTile}, head.keys - first);
-    const int64_t pairs = head.firstWeight + first;
-    multiplyTile<Along::Edge, Along::Edge>(
-        tiles, rows, a.headWidth, sharers * head.queries,
-        [&](int64_t j, int64_t i) { return grad.dscores[pairs + i * head.keys + j]; },
-        [&](int64_t i, int64_t p) { return a.q[rowOffset(i) + p]; },
-        [&](int64_t j, int64_t p, float sum) {
-          grad.dk[head.keyOffset(first + j) + p] = a.scale * sum;
-        });
-    multiplyTile<Along::Edge, Along::Edge>(
-        tiles, rows, a.headWidth, sharers * head.queries,
-        [&](int64_t j, int64_t i) { return keptWeight(a, pairs + i * head.keys + j); },
-        [&](int64_t i, int64_t p) { return grad.dy[rowOffset(i) + p]; },
-        [&](int64_t j, int64_t p, float sum) { grad.dv[head.keyOffset(first + j) + p] = sum; });
+  for (int64_t number = task.head * sharers; number < (task.head + 1) * sharers; ++number) {
+    const Head head(a, task.sequence, number);
+    for (int64_t first = task.first; first < head.keys; first += task.step) {
+      const int64_t keys = tileFrom(first, head.keys);
+      const int64_t end = std::min(head.queries, first + keys - head.firstSeen);
+      for (int64_t top = std::max(int64_t{0}, first + 1 - head.endSeen); top < end; top += kTile) {
+        const Patch patch{top, tileFrom(top, end), first, keys};
+        differentiatePatch(grad, expected, head, patch, shared);
+        const auto addProduct = [&](const Square& left, const float* right, float factor,
+                                    float* out) {
+          multiplyTile<Along::Edge, Along::Edge>(
+              shared.tiles, keys, a.headWidth, patch.queries,
+              [&](int64_t j, int64_t i) { return left[i][j]; },
+              [&](int64_t i, int64_t p) { return right[head.queryOffset(top + i) + p]; },
+              [&](int64_t j, int64_t p, float sum) {
+                out[head.keyOffset(first + j) + p] += factor * sum;
+              });
+        };
+        addProduct(shared.dscores, a.q, a.scale, grad.dk);
+        addProduct(shared.weights, grad.dy, 1, grad.dv);
+      }
+    }
   }
+}
+
+// The kernels add to their results, and leave alone what no sequence owns.
+void clearFloats(float* array, int64_t count) {
+  forEach(count, [=] __device__(int64_t i) { array[i] = 0; });
 }
 
 }  // namespace
 
-void run(Stream& stream, const Attention& given) {
-  constexpr int64_t kFewQueries = 4;
-  Attention a = given;
-  if (a.queries == 0) return;
-  if (!a.weights) a.weights = stream.scratch(a.pairs * a.heads);
-  const int64_t typical = divideUp(a.queries, a.sequences);
-  if (typical <= kFewQueries) return attendSingly(a, typical);
-  const int64_t slots = divideUp(typical, kTile);
+void run(Stream& /*stream*/, const Attention& a) {
+  clearFloats(a.out, a.queries * a.heads * a.headWidth);
+  if (a.sequences == 0) return;
+  const int64_t slots = divideUp(a.queries, a.sequences * kTile);
   launch(attendTiles, a.sequences * a.heads * slots, dim3(kWarp, kTileWarps), a, slots);
 }
 
-void run(Stream& stream, const AttentionGrad& given) {
-  AttentionGrad grad = given;
+void run(Stream& stream, const AttentionGrad& grad) {
   const Attention& a = grad.forward;
-  if (a.sequences == 0) return;
-  if (!grad.dscores) grad.dscores = stream.scratch(a.pairs * a.heads);
+  clearFloats(grad.dq, a.queries * a.heads * a.headWidth);
+  for (float* each : {grad.dk, grad.dv}) clearFloats(each, a.keys * a.keyHeads * a.headWidth);
+  if (grad.dscores) clearFloats(grad.dscores, scoreCount(grad));
+  if (a.sequences == 0 || a.queries == 0) return;
+  const float* expected = expectedGradients(stream, grad);
   const dim3 threads(kWarp, kTileWarps);
   const int64_t ofQueries = divideUp(a.queries, a.sequences * kTile);
-  launch(differentiateQueries, a.sequences * a.heads * ofQueries, threads, grad, ofQueries);
+  launch(differentiateQueries, a.sequences * a.heads * ofQueries, threads, grad, expected,
+         ofQueries);
   const int64_t ofKeys = divideUp(a.keys, a.sequences * kTile);
-  launch(differentiateKeys, a.sequences * a.keyHeads * ofKeys, threads, grad, ofKeys);
+  launch(differentiateKeys, a.sequences * a.keyHeads * ofKeys, threads, grad, expected, ofKeys);
 }
 
 }  // namespace weft::kernel::cuda

@@ -3,60 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/operators/attention_layout.h"
 #include "graph/operators/call.h"
-#include "graph/state.h"
 
 namespace weft {
 
-AttentionLayout::AttentionLayout(const Ptr<ExpressionGraph>& graph,
-                                 const std::vector<IndexType>& queryLengths,
-                                 const std::vector<IndexType>& keyLengths) {
-  if (!graph) throwError("AttentionLayout: the graph is null");
-  if (queryLengths.size() != keyLengths.size()) {
-    throwError("AttentionLayout: {} query lengths but {} key lengths", queryLengths.size(),
-               keyLengths.size());
-  }
-  std::vector<IndexType> starts{0, 0, 0};
-  starts.reserve(3 * (queryLengths.size() + 1));
-  for (size_t s = 0; s < queryLengths.size(); ++s) {
-    if (keyLengths[s] == 0) throwError("AttentionLayout: sequence {} has no keys", s);
-    fitsCausal_ = fitsCausal_ && queryLengths[s] <= keyLengths[s];
-    mostQueries_ = std::max(mostQueries_, queryLengths[s]);
-    mostKeys_ = std::max(mostKeys_, keyLengths[s]);
-    queries_ += queryLengths[s];
-    keys_ += keyLengths[s];
-    pairs_ += size_t{queryLengths[s]} * keyLengths[s];
-    if (std::max({queries_, keys_, pairs_}) > INT_MAX)
-      throwError("AttentionLayout: more than 2^31 - 1 queries, keys or pairs of them");
-    for (const size_t start : {queries_, keys_, pairs_})
-      starts.push_back(static_cast<IndexType>(start));
-  }
-  rowsNeeded_ = keys_;
-  offsets_ = graph->constant({toExtent(std::ssize(queryLengths) + 1), 3},
-                             inits::fromVector(std::move(starts)), Type::uint32);
-}
-
-AttentionLayout::AttentionLayout(const Ptr<ExpressionGraph>& graph,
-                                 const std::vector<IndexType>& queryLengths,
-                                 const std::vector<IndexType>& keyLengths,
-                                 const std::vector<IndexType>& keyRows)
-    : AttentionLayout(graph, queryLengths, keyLengths) {
-  if (keyRows.size() != keys_)
-    throwError("AttentionLayout: {} keys but {} key rows", keys_, keyRows.size());
-  rowsNeeded_ = keyRows.empty() ? 0 : size_t{std::ranges::max(keyRows)} + 1;
-  keyRows_ = graph->indices(keyRows);
-}
-
 struct AttentionBuilder {
-  static ir::Ref maskOf(Call& call, const AttentionLayout& layout,
+  static ir::Ref maskOf(Call& call, const AttentionBounds& bounds,
                         const AttentionOptions& options) {
     ir::Ref mask = call.operand(options.mask);
     mask = mask->isBoolean || isInt(mask->type)
                ? where(ir::Term(ir::asFloat(mask)), 0, -INFINITY).node
                : call.floats(options.mask);
-    const int sequences = layout.offsets_->shape()[0] - 1;
-    const Shape scores{sequences, options.heads, static_cast<int>(layout.mostQueries_),
-                       static_cast<int>(layout.mostKeys_)};
+    const Shape scores{static_cast<int>(bounds.sequences), options.heads,
+                       static_cast<int>(bounds.longestQuery), static_cast<int>(bounds.longestKeys)};
     if (tryBroadcast(mask->shape, scores) != scores)
       call.fail("the mask does not broadcast to {}", bracketed(scores));
     const Shape own = withRank(mask->shape, 4);
@@ -64,8 +24,10 @@ struct AttentionBuilder {
   }
 
   static ir::Ref build(Call& call, const ir::Ref& queries, const ir::Ref& keys,
-                       const ir::Ref& values, const AttentionLayout& layout,
+                       const ir::Ref& values, const AttentionLayout& handle,
                        const AttentionOptions& options) {
+    AttentionLayout::State& layout = handle.state();
+    const AttentionBounds& bounds = layout.bounds;
     const int width = queries->shape.back();
     const int keyHeads = options.keyHeads != 0 ? options.keyHeads : options.heads;
     if (options.heads < 1 || width == 0 || width % options.heads != 0)
@@ -79,33 +41,35 @@ struct AttentionBuilder {
                 keyHeads * headWidth);
     }
     const auto keyCount = static_cast<size_t>(keys->shape[0]);
-    const bool keysFit =
-        layout.keyRows_ ? keyCount >= layout.rowsNeeded_ : keyCount == layout.keys_;
-    if (static_cast<size_t>(queries->shape[0]) != layout.queries_ || !keysFit) {
-      call.fail("the layout has {} query rows and {} key rows", layout.queries_,
-                layout.rowsNeeded_);
-    }
-    if (options.causal && !layout.fitsCausal_)
-      call.fail("a causal sequence has more queries than keys");
+    const size_t rowsNeeded = bounds.hasKeyRows ? layout.cacheRowsUsed : bounds.keys;
+    const bool keysFit = bounds.hasKeyRows ? keyCount >= rowsNeeded : keyCount == rowsNeeded;
+    if (static_cast<size_t>(queries->shape[0]) != bounds.queries || !keysFit)
+      call.fail("the layout has {} query rows and {} key rows", bounds.queries, rowsNeeded);
+    if (options.window < 0) call.fail("the window {} is negative", options.window);
+    const bool needsPositions = options.causal || options.window > 0;
+    if (needsPositions && !layout.hasPositions)
+      call.fail("a causal or windowed sequence has more queries than keys");
     if (!(options.dropout >= 0 && options.dropout < 1))
       call.fail("the dropout {} is outside [0, 1)", options.dropout);
-
-    if (options.dropout > 0 && layout.keyRows_)
+    if (options.dropout > 0 && bounds.hasKeyRows)
       call.fail("a layout with key rows is for decoding, and has no dropout");
 
-    const ir::Ref mask = options.mask ? maskOf(call, layout, options) : nullptr;
-    const ir::AttentionArgs args{
-        .dropoutKey = options.dropout > 0 ? detail::GraphState::of(*queries).context->drawKey() : 0,
-        .pairs = static_cast<uint32_t>(layout.pairs_),
-        .heads = options.heads,
-        .scale = options.scale != 0 ? options.scale : 1 / std::sqrt(headWidth),
-        .dropout = options.dropout,
-        .causal = options.causal,
-        .hasEqualLengths = layout.pairs_ == size_t{layout.mostQueries_} * layout.mostKeys_ *
-                                                (layout.offsets_->shape()[0] - 1)};
-    const ir::Ref starts = call.indices(layout.offsets_);
-    const ir::Ref keyRows = layout.keyRows_ ? call.indices(layout.keyRows_) : nullptr;
-    return ir::attention(queries, keys, values, starts, keyRows, mask, args);
+    ir::AttentionInputs in{queries, keys, values, call.indices(layout.starts)};
+    if (bounds.hasKeyRows) in.keyRows = call.indices(layout.keyRows);
+    if (options.mask) in.mask = maskOf(call, bounds, options);
+    // The seed is a node, so that a step that runs again draws again.
+    if (options.dropout > 0)
+      in.seed = call.operand(call.graph().constant({2}, inits::uniform(), Type::float32));
+    ir::Ref result =
+        ir::attention(in, {.scale = options.scale != 0 ? options.scale : 1 / std::sqrt(headWidth),
+                           .dropout = options.dropout,
+                           .heads = options.heads,
+                           .window = options.window,
+                           .longestQuery = in.mask ? static_cast<int>(bounds.longestQuery) : 0,
+                           .causal = options.causal});
+    layout.needsPositions = layout.needsPositions || needsPositions;
+    layout.smallestCache = std::min(layout.smallestCache, keyCount);
+    return result;
   }
 };
 

@@ -132,7 +132,8 @@ void requireOwnInputs(const K& kernel) {
   // clang-format off
   CHECK(from) CHECK(in) CHECK(a) CHECK(b) CHECK(a.data) CHECK(b.data) CHECK(bias) CHECK(weights)
   CHECK(table) CHECK(list) CHECK(at.indices) CHECK(logits) CHECK(labels) CHECK(x) CHECK(gamma)
-  CHECK(beta) CHECK(q) CHECK(v) CHECK(mask) CHECK(filters) CHECK(condition)
+  CHECK(beta) CHECK(q) CHECK(v) CHECK(mask) CHECK(filters) CHECK(condition) CHECK(starts)
+  CHECK(keyRows) CHECK(seed)
   // clang-format on
 #undef CHECK
 }

@@ -15,7 +15,9 @@ namespace {
 #include "backend/cpu/simd/weight_packing.inc"
 #include "backend/cpu/simd/weight_product.inc"
 #include "backend/cpu/simd/rows.inc"
-#include "backend/cpu/simd/attention.inc"
+#include "backend/cpu/simd/attention_few.inc"
+#include "backend/cpu/simd/attention_operands.inc"
+#include "backend/cpu/simd/attention_tiles.inc"
 #include "backend/cpu/simd/winograd.inc"
 // clang-format on
 }  // namespace
@@ -54,7 +56,8 @@ const Routines kRoutines = {
     .scaledSoftmax = scaledSoftmax,
     .norm = norm,
     .normGrad = normGrad,
-    .attendFromFew = attendFromFew,
+    .attention = {packHeadRows, packHeadColumns, dotColumns, clearHeadRows, attendTile,
+                  finishSoftmax, differentiateTile, attendFromFew},
     .winograd = {transformSquare<4, 4, transformData>, transformSquare<3, 4, transformFilter>,
                  transformSquare<4, 2, transformResult>, transformSquare<2, 4, transformResultGrad>,
                  transformSquare<4, 3, transformFilterGrad>},

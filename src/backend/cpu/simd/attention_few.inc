@@ -105,8 +105,11 @@ void mixValuesOfAllHeads(const OneQuery& query, int64_t first, int64_t end) {
 // A few keys at a time pass all heads and queries, so that their rows are fetched once and read
 // from end to end. Each phase goes through all the heads, so that their latencies overlap.
 WEFT_LOOP void attendFromFew(const OneQuery* queries, int64_t count) {
+  int64_t mostKeys = 0;
+  for (int64_t i = 0; i < count; ++i)
+    mostKeys = queries[i].keys > mostKeys ? queries[i].keys : mostKeys;
   const auto forEachRunOfKeys = [&](int64_t run, const auto& body) {
-    for (int64_t first = 0; first < queries[count - 1].keys; first += run) {
+    for (int64_t first = 0; first < mostKeys; first += run) {
       for (int64_t i = 0; i < count; ++i) {
         const OneQuery query = queries[i];  // stores could otherwise alias its fields
         if (first < query.keys) body(query, first, smaller(first + run, query.keys));
