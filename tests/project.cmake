@@ -2,6 +2,8 @@
 
 weft_test(internals LIBRARIES engine_test_support)
 target_include_directories(test_internals PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(test_internals PRIVATE
+  WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" $<$<BOOL:${WEFT_TOOLKIT}>:WEFT_HAS_TOOLKIT>)
 
 add_executable(test_threads threads/thread_pool_test.cpp
   ${PROJECT_SOURCE_DIR}/src/core/thread_pool.cpp ${PROJECT_SOURCE_DIR}/src/core/error.cpp)

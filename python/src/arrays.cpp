@@ -35,23 +35,31 @@ Elements elementsIn(nb::object array, Type type) {
       throwError("an axis of {} elements is too long", view.shape(axis));
     extents.push_back(static_cast<int>(view.shape(axis)));
   }
+  const bool isCopy = nb::cast<bool>(array.attr("flags").attr("owndata"));
   return {Integers{extents}.shape(),
           type,
-          {view.data(), [owner = array.release().ptr()](const void*) { releaseSoon(owner); }}};
+          {view.data(), [owner = array.release().ptr()](const void*) { releaseSoon(owner); }},
+          isCopy};
 }
 
 struct BorrowedPiece final : MemoryPiece {
   explicit BorrowedPiece(const Elements& elements)
       : MemoryPiece(static_cast<uint8_t*>(const_cast<void*>(elements.data.get())),
                     requiredBytes(elements.shape, elements.type), nullptr),
-        lender(elements.data) {}
-  Ptr<const void> lender;
+        lender(elements) {}
+  void note(Access access, const uint8_t* start, size_t bytes) override {
+    if (access == Access::write && !lender.isCopy)
+      throwError("this constant uses an array in place; make it with copy=True to write to it");
+    MemoryPiece::note(access, start, bytes);
+  }
+  Elements lender;
 };
 
 struct Borrower final : inits::NodeInitializer {
   explicit Borrower(Elements lent) : elements(std::move(lent)) {}
   void apply(Tensor tensor) override { tensor->reset(new BorrowedPiece(elements)); }
   bool isSelfContained() const override { return true; }
+  inits::Replay replay() const override { return inits::Replay::keepsValues; }
   Elements elements;
 };
 
@@ -125,10 +133,13 @@ Expr exprOf(const Operand& operand, const Expr& like) {
   return constantOf(*like->graph(), operand, like->value_type());
 }
 
+Elements indexElementsOf(const Operand& values) {
+  return elementsIn(helper("as_indices")(values.object), Type::uint32);
+}
+
 Expr indicesOf(const Operand& operand, ExpressionGraph& graph) {
   if (Expr node; nb::try_cast(operand.object, node)) return node;
-  return elementsIn(helper("as_indices")(operand.object), Type::uint32)
-      .constantOf(graph, Type::uint32);
+  return indexElementsOf(operand).constantOf(graph, Type::uint32);
 }
 
 nb::object arrayOf(const Tensor& tensor, bool isWritable) {

@@ -14,6 +14,8 @@ struct Elements {
   Shape shape;
   Type type;
   Ptr<const void> data;
+  /// Whether they are a copy that was made for weft.
+  bool isCopy;
 
   Ptr<inits::NodeInitializer> copier() const;
   /// Uses them in place where it can.
@@ -34,6 +36,7 @@ Type exactTypeOf(const Operand& values, Type preferred);
 /// The type in which an Expr of type `own` is compared with the values.
 Type comparedTypeOf(const Operand& values, Type own);
 Expr attentionMaskOf(const Operand& mask, const Expr& like);
+Elements indexElementsOf(const Operand& values);
 Expr indicesOf(const Operand& operand, ExpressionGraph& graph);
 
 /// A NumPy array that keeps the tensor's memory alive. It is a copy where NumPy cannot read that.

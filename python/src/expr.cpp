@@ -13,30 +13,37 @@ Tensor valueOf(const Handle& self) {
   return self.node->val();
 }
 
-// A pass trusts the indices that it made.
-bool mayBeAssigned(const Handle& self) {
+bool isFloatParameter(const Handle& self) {
   return self.node->type() == "param" && isFloat(self.node->value_type());
 }
 
 // Behind a writable array, each pass has to look for changes, which would slow inference down.
-bool mayBeWritten(const Handle& self) { return mayBeAssigned(self) && !self.graph->isInference(); }
+bool mayBeWritten(const Handle& self) { return isFloatParameter(self) && !self.graph->isInference(); }
 
-nb::object valueArray(const Handle& self) { return arrayOf(valueOf(self), mayBeWritten(self)); }
+// What a plan gives is a copy, since its next run would change the array under its reader.
+nb::object arrayOf(const Handle& self, const Tensor& tensor) {
+  const nb::object view = python::arrayOf(tensor, mayBeWritten(self));
+  return self.node->isCaptured() ? view.attr("copy")() : view;
+}
+
+nb::object valueArray(const Handle& self) { return arrayOf(self, valueOf(self)); }
 
 void assign(const Handle& self, const Operand& values) {
-  if (!mayBeAssigned(self)) throwError("only a float parameter can be assigned");
+  const bool isConstant = self.node->type() == "const" && !self.node->isCaptured();
+  if (!isConstant && !isFloatParameter(self))
+    throwError("only a constant or a float parameter can be assigned");
   const Shape shape = self.node->shape();
   const nb::object spread = nb::module_::import_("weft._arrays").attr("spread");
-  const Elements elements =
-      elementsOf({spread(values.object, std::vector<int>(shape.begin(), shape.end()))},
-                 self.node->value_type(), true);
-  elements.copier()->apply(valueOf(self));
+  const Operand all{spread(values.object, std::vector<int>(shape.begin(), shape.end()))};
+  const Type type = self.node->value_type();
+  (type == Type::uint32 ? indexElementsOf(all) : elementsOf(all, type, true)).copier()->apply(valueOf(self));
+  releaseArrays();
 }
 
 nb::object itemOf(const Handle& self) {
   const Tensor value = valueOf(self);
   if (value->size() != 1) throwError("only one element can become a number, not {}", value->size());
-  return arrayOf(value, false).attr("item")();
+  return python::arrayOf(value, false).attr("item")();
 }
 
 nb::tuple shapeOf(const Handle& self) {
@@ -107,11 +114,12 @@ void bindReading(nb::class_<Handle>& expr) {
           nb::for_getter(nb::sig("def value(self, /) -> numpy.typing.NDArray[typing.Any]")),
           "Runs the nodes that wait, and gives the value without a copy. It stays valid after "
           "clear().\n\n"
-          "That of a training graph's parameter can be written to, and follows its updates.")
+          "That of a training graph's parameter can be written to, and follows its updates. "
+          "A constant can be\nassigned to, and a plan's result comes as a copy.")
       .def_prop_ro(
           "grad",
           [](const Handle& self) {
-            return self.node->grad() ? arrayOf(self.node->grad(), mayBeWritten(self)) : nb::none();
+            return self.node->grad() ? arrayOf(self, self.node->grad()) : nb::none();
           },
           nb::sig("def grad(self, /) -> numpy.typing.NDArray[typing.Any] | None"),
           "The gradient, without a copy, or None before backward(). The next one overwrites a "

@@ -109,6 +109,35 @@ void bindLeaves(nb::class_<Graph>& graph) {
       .def_prop_ro("parameters", parametersOf, "All parameters, by name.");
 }
 
+/// Holding what the step returned is what makes those nodes the plan's results.
+struct CapturedStep {
+  Plan plan;
+  nb::object results;
+};
+
+void bindPlans(nb::module_& module, nb::class_<Graph>& graph) {
+  nb::class_<CapturedStep>(module, "Plan", nb::is_final(), "A step that Graph.capture has planned.")
+      .def(
+          "run",
+          [](CapturedStep& self) {
+            self.plan.run();
+            return self.results;
+          },
+          nb::sig("def run(self) -> typing.Any"),
+          "Computes the step from the current inputs and parameters, with fresh random numbers.\n\n"
+          "Returns what the captured function returned, whose nodes now have the new values.");
+  graph.def(
+      "capture",
+      [](Graph& self, const nb::callable& step) {
+        CapturedStep captured;
+        captured.plan = self.capture([&] { captured.results = step(); });
+        return captured;
+      },
+      "step"_a, nb::sig("def capture(self, step: typing.Callable[[], typing.Any]) -> Plan"),
+      "Calls `step`, which builds nodes and may call backward(), and plans it without running it.\n\n"
+      "Its inputs are constants that were made before, and get new values by `x.value = batch`.");
+}
+
 void bindPasses(nb::class_<Graph>& graph) {
   graph
       .def(
@@ -187,6 +216,7 @@ void bindGraph(nb::module_ module) {
       });
   bindLeaves(graph);
   bindPasses(graph);
+  bindPlans(module, graph);
   module.def("available_gpus", availableGpus, "How many GPUs a Graph can use.");
 }
 

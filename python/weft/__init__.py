@@ -7,6 +7,7 @@ from ._native import toolkit as _toolkit
 from ._native.graph import Error as Error
 from ._native.graph import Expr as Expr
 from ._native.graph import Graph as Graph
+from ._native.graph import Plan as Plan
 from ._native.graph import available_gpus as available_gpus
 from ._native.operators import *  # noqa: F403
 from ._training import train as train

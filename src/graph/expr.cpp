@@ -84,6 +84,7 @@ Type Face::storedType() const {
 }
 
 bool Face::wasReached() const { return core(this).reached; }
+bool Face::isCaptured() const { return core(this).capture != 0; }
 bool Face::isBoolean() const { return core(this).isBoolean; }
 
 float Face::scalar() {

@@ -118,11 +118,6 @@ struct Node final : Recycled<Node> {
     return reinterpret_cast<T*>(data);
   }
 
-  /// From that element on.
-  float* valuesFrom(int64_t element) const {
-    return reinterpret_cast<float*>(data + element * sizeOf(type));
-  }
-
   /// The operands, and after them the addend if there is one.
   std::span<Node* const> inputs() const { return {inputs_, inputCount_}; }
   size_t operandCount() const { return inputCount_ - (hasAddend ? 1 : 0); }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "parameters.h"
+#include "transformer_stepping.h"
 
 namespace weft::nn {
 namespace {
@@ -12,17 +13,6 @@ using Block = WeightRole::Block;
 using Part = WeightRole::Part;
 using Stage = TransformerConfig::Stage;
 using Positions = TransformerConfig::Positions;
-
-/// Near distances have a bucket each, and far ones share them on a logarithmic scale.
-IndexType bucketOf(int distance, int buckets, int maxDistance) {
-  const int exact = buckets / 2;
-  if (distance < exact) return distance;
-  // In float32, as at training time: some distances lie right on a boundary.
-  const float share = std::log(static_cast<float>(distance) / static_cast<float>(exact)) /
-                      static_cast<float>(std::log(static_cast<double>(maxDistance) / exact));
-  return std::min(exact + static_cast<int>(share * static_cast<float>(buckets - exact)),
-                  buckets - 1);
-}
 
 }  // namespace
 
@@ -190,7 +180,7 @@ Expr TransformerStep::dropout(const Expr& x, float rate) const {
 
 Transformer::Transformer(Ptr<ExpressionGraph> graph, TransformerConfig config, size_t capacity,
                          size_t sourceCapacity)
-    : graph_(std::move(graph)), own_(capacity), sources_(sourceCapacity) {
+    : graph_(std::move(graph)), own_(capacity), sources_(sourceCapacity), stepping_(std::make_unique<Stepping>()) {
   if (!graph_) throwError("Transformer: the graph is null");
   weights_ = std::make_unique<Weights>(*graph_, std::move(config));
 }
@@ -198,82 +188,7 @@ Transformer::Transformer(Ptr<ExpressionGraph> graph, TransformerConfig config, s
 Transformer::Transformer(Transformer&&) noexcept = default;
 Transformer::~Transformer() = default;
 
-void Transformer::place(TransformerStep& step, const std::vector<IndexType>& starts) const {
-  const TransformerConfig& config = weights_->config;
-  const bool hasTable =
-      config.positions == Positions::learned || config.positions == Positions::frozen;
-  const IndexType last = hasTable ? config.positionRows - 1 : UINT32_MAX;
-  std::vector<IndexType> positions;
-  for (size_t s = 0; s < starts.size(); ++s) {
-    if (step.counts[s] == 0) throwError("Transformer: sequence {} has no new token", s);
-    for (IndexType i = 0; i < step.counts[s]; ++i)
-      positions.push_back(std::min(config.firstPosition + starts[s] + i, last));
-  }
-  if (positions.empty()) throwError("Transformer: there is no sequence");
-  step.positions = graph_->indices(positions);
-  step.positionRows = static_cast<int>(std::ranges::max(positions)) + 1;
-  if (config.positions != Positions::relative) return;
-
-  const int keys = step.positionRows - config.firstPosition;
-  const auto queries = static_cast<int>(std::ranges::max(step.counts));
-  const int each = config.isCausal ? config.positionRows : config.positionRows / 2;
-  std::vector<IndexType> byDistance(keys + queries);
-  for (int i = 0; i < keys + queries; ++i) byDistance[i] = bucketOf(i, each, config.maxDistance);
-  // Sequences that all start at 0 share their buckets.
-  const auto sequences = static_cast<int>(std::ranges::max(starts) == 0 ? 1 : starts.size());
-  std::vector<IndexType> buckets;
-  for (int row = 0; row < sequences * queries; ++row) {
-    const int query = static_cast<int>(starts[row / queries]) + row % queries;
-    for (int key = 0; key < keys; ++key)
-      buckets.push_back((key > query && !config.isCausal ? each : 0) +
-                        byDistance[std::abs(query - key)]);
-  }
-  step.buckets = graph_->constant({sequences, queries, keys}, inits::fromVector(std::move(buckets)),
-                                  Type::uint32);
-}
-
-TransformerStep Transformer::whole(const std::vector<IndexType>& lengths,
-                                   const std::vector<IndexType>& sourceLengths) {
-  TransformerStep step{
-      .self = {graph_, lengths, lengths}, .counts = lengths, .sourceQueries = lengths};
-  if (weights_->config.hasCrossAttention) {
-    step.source.emplace(graph_, lengths, sourceLengths);
-    sources_.advance(graph_, {}, sourceLengths);
-  }
-  place(step, std::vector<IndexType>(lengths.size()));
-  return step;
-}
-
-TransformerStep Transformer::advance(const std::vector<IndexType>& parents,
-                                     const std::vector<IndexType>& counts,
-                                     const std::vector<IndexType>& sourceLengths) {
-  if (!graph_->isInference()) throwError("decoding needs an inference graph");
-  const CacheSlots slots = own_.advance(graph_, parents, counts);
-  TransformerStep step{
-      .self = own_.layout(graph_, counts), .slots = slots, .parents = parents, .counts = counts};
-  std::vector<IndexType> starts(counts.size());
-  for (size_t i = 0; i < counts.size(); ++i) starts[i] = own_[i].size() - counts[i];
-  place(step, starts);
-  if (!weights_->config.hasCrossAttention) return step;
-
-  // Neighbours with the same source form one sequence of queries, which reads its keys once.
-  std::vector<IndexType> kept, sourceOf;
-  for (size_t i = 0; i < counts.size(); ++i) {
-    const bool isOld = i < parents.size();
-    if (!isOld || kept.empty() || kept.back() != sourceOf_[parents[i]]) {
-      if (isOld) kept.push_back(sourceOf_[parents[i]]);
-      step.sourceQueries.push_back(0);
-    }
-    step.sourceQueries.back() += counts[i];
-    sourceOf.push_back(step.sourceQueries.size() - 1);
-  }
-  sourceOf_ = std::move(sourceOf);
-  std::vector<IndexType> added(kept.size());
-  added.insert(added.end(), sourceLengths.begin(), sourceLengths.end());
-  step.sourceSlots = sources_.advance(graph_, kept, added);
-  step.source = sources_.layout(graph_, step.sourceQueries);
-  return step;
-}
+const TransformerConfig& Transformer::config() const { return weights_->config; }
 
 Expr Transformer::operator()(const Expr& embeddings, const TransformerStep& step,
                              const Expr& source, std::vector<Probe>* probes) {

@@ -40,6 +40,34 @@ class RandomProgram {
     return seen;
   }
 
+  /// The same of the last of three steps, between which the parameters change.
+  std::map<std::string, Floats> observeSteps(bool captures) {
+    const std::mt19937 program = random_;
+    const auto step = [&] {
+      random_ = program;
+      held_.clear();
+      build();
+      g_->isInference() ? g_->forward() : g_->backprop();
+    };
+    Plan plan = captures ? g_->capture(step) : Plan();
+    for (int i = 0; i < 3; ++i) {
+      for (const Expr& p : *g_->params()) {
+        if (i > 0) Element(_1 = _1 * 0.9f, p->val());
+      }
+      if (i == 1) g_->params()->vals();  // which may move them
+      g_->clear();
+      captures ? plan.run() : step();
+    }
+    std::map<std::string, Floats> seen;
+    const auto see = [&](const std::string& name, const Expr& node) {
+      seen["value of " + name] = valuesOf(node);
+      if (node->grad()) seen["gradient of " + name] = valuesOf(node->grad());
+    };
+    for (const auto& [name, node] : held_) see(name, node);
+    for (const Expr& p : *g_->params()) see(p->name(), p);
+    return seen;
+  }
+
  private:
   static constexpr int kSteps = 30;
 
@@ -213,6 +241,24 @@ TEST(RandomGraphs, CheckpointedAndUnfused) {
 TEST(RandomGraphs, EarlierBackwardPassesChangeNoGradient) {
   expectAsTheReference({}, 700, 40, true);
   expectAsTheReference({.checkpointing = true}, 800, 20, true);
+}
+
+TEST(RandomGraphs, CapturedStepsHaveTheBitsOfRebuiltOnes) {
+  constexpr std::array<Size, 5> kSizes{{{2, 4}, {3, 5}, {17, 33}, {130, 67}, {701, 192}}};
+  for (uint32_t seed = 900; seed < 970; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const Settings settings{.inference = seed % 7 == 0,
+                            .fusion = seed % 7 != 1,
+                            .checkpointing = seed % 7 == 2,
+                            .threads = 1 + seed % 3};
+    const auto observe = [&](bool captures) {
+      return RandomProgram(seed, settings, kSizes[seed % kSizes.size()], seed % 7 == 3)
+          .observeSteps(captures);
+    };
+    auto captured = observe(true);
+    for (const auto& [what, values] : observe(false))
+      EXPECT_VALUES(captured[what], values, kExact) << what;
+  }
 }
 
 // Large enough for pipelines, whose slabs depend on the threads.

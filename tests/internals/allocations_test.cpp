@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "support/graphs.h"
+#include "weft/nmt.h"
 #include "weft/weft.h"
 
 #ifndef __SANITIZE_ADDRESS__  // under which the engine keeps no free lists
@@ -44,6 +45,58 @@ TEST(Allocations, AWarmTrainingStepMakesNone) {
     EXPECT_EQ(allocations - before, 0) << "with " << rows << " rows";
   }
 }
+
+TEST(Allocations, ARunOfAPlanMakesNone) {
+  for (const int rows : {3, 700}) {
+    const Graph g = makeGraph({.threads = 1});
+    const Expr x = g->zeros({rows, 64});
+    const Floats batch = randomFloats(x->shape(), 1);
+    Expr loss;
+    Plan step = g->capture([&] {
+      const Expr w = g->param("w", {64, 64}, inits::glorotUniform());
+      const Expr h = dropout(swish(dot(x, w)), 0.1f) + g->constant({1, 64}, inits::normal());
+      const Expr y = attention(h, h, h, {.heads = 2, .causal = true, .dropout = 0.1f});
+      loss = mean(cross_entropy(y, g->zeros({rows}, Type::uint32)), 0);
+      g->backprop();
+    });
+    size_t before = 0;
+    for (int run = 0; run < 2; ++run) {
+      before = allocations;
+      x->val()->set(batch);
+      step.run();
+      loss->scalar();
+    }
+    EXPECT_EQ(allocations - before, 0) << "with " << rows << " rows";
+  }
+}
+
+#ifdef WEFT_HAS_TOOLKIT
+
+TEST(Allocations, ADecodingStepMakesNone) {
+  const std::string oracle = WEFT_SOURCE_DIR "/tests/marian/oracle/";
+  const Graph g = makeGraph({.inference = true, .threads = 1});
+  nmt::Options options(nmt::Command::translate);
+  const Ptr<nmt::Model> model = nmt::loadModel(oracle + "transformer.npz", g, options);
+  constexpr int kLength = 20;
+  nmt::BeamSearch search({{model}}, g, nmt::Vocabulary::load(oracle + "vocab.yml"),
+                         {.beamSize = 3, .noRepeatNgram = 4, .minLength = kLength, .maxLength = kLength});
+  size_t made = 0;
+  size_t finished = 0;
+  // The first round captures. In each, the first step encodes and the last hands over the results.
+  for (int round = 0; round < 2; ++round) {
+    for (const nmt::Sentence& source : {nmt::Sentence{5, 6, 7, 0}, {8, 9, 0}})
+      search.add({source, {}, [&](const auto& /*hypotheses*/) { ++finished; }});
+    for (int step = 0; step < 2; ++step) search.step();
+    const size_t before = allocations;
+    for (int step = 2; step < kLength - 1; ++step) search.step();
+    made = allocations - before;
+    search.step();
+  }
+  EXPECT_EQ(finished, 4);
+  EXPECT_EQ(made, 0);
+}
+
+#endif
 
 }  // namespace
 }  // namespace weft::test

@@ -6,6 +6,7 @@
 #include "weft/graph.h"
 #include "weft/nmt/corpus.h"
 #include "weft/nmt/options.h"
+#include "weft/nn/row_cache.h"
 
 namespace weft::nmt {
 
@@ -28,6 +29,14 @@ class Decoder {
   /// next.
   virtual Expr step(const std::vector<IndexType>& parents, const std::vector<Word>& words,
                     const Arrivals& arrivals) = 0;
+  /// Optional: a `step` without arrivals in two halves, so that it can be captured. `prepare`
+  /// follows the hypotheses and writes what the step needs into inputs of its own, or else changes
+  /// nothing and returns no form. `buildPrepared` builds the logits from those inputs alone.
+  virtual std::optional<nn::StepForm> prepare(const std::vector<IndexType>& /*parents*/,
+                                              const std::vector<Word>& /*words*/) {
+    return std::nullopt;
+  }
+  virtual Expr buildPrepared() { throwError("this decoder prepares no steps"); }
   /// The last step's attention, `{hypotheses, at least the words of their longest source}`.
   virtual Expr alignment() { throwError("this model has no alignment with a source"); }
 };

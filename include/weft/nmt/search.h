@@ -127,7 +127,8 @@ class BeamSearch {
  public:
   using Feed = std::function<std::optional<SearchTask>()>;
 
-  /// `graph` is an inference graph, which the search clears.
+  /// `graph` is an inference graph, which the search clears. Steps in which no sentence arrives
+  /// are captured where the decoder allows it, and then allocate nothing until a hypothesis ends.
   BeamSearch(std::vector<Member> ensemble, Ptr<ExpressionGraph> graph, const Vocabulary& target,
              const SearchOptions& options = {});
   BeamSearch(BeamSearch&&) noexcept;

@@ -14,13 +14,19 @@ struct CacheSlots {
   int capacity = 0;
 };
 
+/// Steps of decoding with one form consist of the same nodes, so one Plan serves them all. Those of
+/// an earlier generation never come back.
+struct StepForm {
+  size_t generation, number;
+};
+
 /// A matrix that grows by rows from one `forward()` of an inference graph to the next, such as a
 /// decoder's keys. It lasts until the graph's `clear()`.
 class RowCache {
  public:
   /// Returns the cache with `rows` in their slots; rows that were never written are unspecified.
-  /// Drop the result before the next call, which then copies nothing unless the capacity has grown.
-  const Expr& write(const CacheSlots& slots, const Expr& rows);
+  /// It writes in place, and copies the cache only if that has to grow or has another owner.
+  Expr write(const CacheSlots& slots, const Expr& rows);
   /// The same with `rows` after the `size()` that have been appended so far.
   Expr append(const Expr& rows);
   size_t size() const { return appended_; }
@@ -42,10 +48,25 @@ class SequenceRows {
   /// and gets `counts[i]` more rows.
   CacheSlots advance(const Ptr<ExpressionGraph>& graph, const std::vector<IndexType>& parents,
                      const std::vector<IndexType>& counts);
+  /// The same with no node. The new rows can be had as a list, or as a node.
+  void advance(std::span<const IndexType> parents, std::span<const IndexType> counts);
+  const std::vector<IndexType>& newRows() const { return newRows_; }
+  CacheSlots slots(const Ptr<ExpressionGraph>& graph) const {
+    return {newRows_.empty() ? nullptr : graph->indices(newRows_), capacity()};
+  }
+  /// Whether that many more rows are sure to fit.
+  bool hasRoomFor(size_t rows) const { return rows_.size() + rows <= capacity_ || used_ + rows <= capacity_; }
+  int capacity() const { return static_cast<int>(capacity_); }
+
   /// For attention to those rows, with so many queries for each sequence.
   AttentionLayout layout(const Ptr<ExpressionGraph>& graph,
                          const std::vector<IndexType>& queries) const {
     return {graph, queries, lengths_, rows_};
+  }
+
+  /// Makes a layout with bounds that one.
+  void setLayout(AttentionLayout& layout, std::span<const IndexType> queries) const {
+    layout.set(queries, lengths_, rows_);
   }
 
   size_t size() const { return lengths_.size(); }
@@ -54,7 +75,10 @@ class SequenceRows {
   }
 
  private:
-  std::vector<IndexType> rows_, starts_, lengths_;
+  std::vector<IndexType> rows_, starts_, lengths_, newRows_;
+  /// What `advance` works in.
+  std::vector<IndexType> nextRows_, nextStarts_, nextLengths_;
+  std::vector<uint8_t> isOwned_;
   size_t used_ = 0;
   size_t capacity_;
 };

@@ -56,6 +56,9 @@ struct TransformerStep {
   /// How many neighbouring tokens attend to each of `Transformer::sources()`.
   std::vector<IndexType> sourceQueries;
 
+  /// Of a step from `Transformer::advanceInPlace`.
+  StepForm form{};
+
   /// Dropout with one mask, over positions and features, for all sequences.
   Expr dropout(const Expr& x, float rate) const;
 };
@@ -134,6 +137,10 @@ class Transformer {
   TransformerStep advance(const std::vector<IndexType>& parents,
                           const std::vector<IndexType>& counts,
                           const std::vector<IndexType>& sourceLengths = {});
+  /// The same with one more token for each of `parents` and no new sequence, in a step whose
+  /// tensors are rewritten, so that what is built on it can be captured. It allocates only for a
+  /// new form. Null, with nothing changed, if a cache might have to grow or there is a Mixer.
+  const TransformerStep* advanceInPlace(const std::vector<IndexType>& parents);
   /// For the last step, each source's rows of the probed keys.
   const SequenceRows& sources() const { return sources_; }
 
@@ -144,13 +151,23 @@ class Transformer {
 
  private:
   struct Weights;
-  void place(TransformerStep& step, const std::vector<IndexType>& starts) const;
+  struct Stepping;
+  const TransformerConfig& config() const;
+  /// Lists the positions of `counts[i]` tokens from `starts[i]` on, and their buckets.
+  void listPositions(const std::vector<IndexType>& starts, const std::vector<IndexType>& counts);
+  void listBuckets(std::span<const IndexType> starts, int queries, int keys);
+  void place(TransformerStep& step, const std::vector<IndexType>& starts);
+  /// Lists where each sequence's new tokens start.
+  void advanceOwn(const std::vector<IndexType>& parents, const std::vector<IndexType>& counts);
+  /// Lists the queries of each source.
+  void advanceSources(const std::vector<IndexType>& parents, const std::vector<IndexType>& counts,
+                      const std::vector<IndexType>& sourceLengths);
+  TransformerStep& reusableStep(int rows, int mostKeys, int mostSourceKeys);
 
   Ptr<ExpressionGraph> graph_;
   UPtr<Weights> weights_;
   SequenceRows own_, sources_;
-  /// For each sequence, its place among the `sources_`.
-  std::vector<IndexType> sourceOf_;
+  UPtr<Stepping> stepping_;
 };
 
 }  // namespace weft::nn

@@ -51,57 +51,6 @@ kernel::Norm normKernel(const Node& node) {
   return {rowsOf(x), x.shape.back(), args.centered, args.eps, x.values(), node.input(1).values()};
 }
 
-kernel::Attention attentionKernel(const Node& node, const Node& y) {
-  const auto args = node.args.as<ir::AttentionArgs>();
-  const int headWidth = y.shape.back() / args.heads;
-  kernel::Attention attention{
-      .sequences = node.input(3).shape[0] - 1,
-      .heads = args.heads,
-      .keyHeads = node.input(1).shape.back() / headWidth,
-      .headWidth = headWidth,
-      .starts = node.input(3).values<kernel::SequenceStart>(),
-      .queries = y.shape[0],
-      .keys = args.hasKeyRows ? node.input(4).count : node.input(1).shape[0],
-      .pairs = args.pairs,
-      .keyRows = args.hasKeyRows ? node.input(4).values<uint32_t>() : nullptr,
-      .causal = args.causal,
-      .scale = args.scale,
-      .dropout = args.dropout,
-      .dropoutKey = args.dropoutKey,
-      .q = node.input(0).values(),
-      .k = node.input(1).values(),
-      .v = node.input(2).values(),
-      .weights = y.valuesFrom(y.count),
-      .out = y.values()};
-  if (!args.hasMask) return attention;
-  const Node& mask = *node.inputs().back();
-  attention.mask = mask.values();
-  for (int axis = 0; axis < 3; ++axis)
-    attention.maskStrides[axis] =
-        mask.shape[axis] == 1 ? 0 : extentProduct(mask.shape, axis + 1, 4);
-  return attention;
-}
-
-void lowerAttention(const Lowering& lowering, Node& node) {
-  const auto args = node.args.as<ir::AttentionArgs>();
-  const bool keepsWeights = node.recorded && !args.hasKeyRows;
-  lowering.allocate(node, keepsWeights ? sizeOf(node.type) * args.pairs * args.heads : 0);
-  kernel::Attention attention = attentionKernel(node, node);
-  if (!keepsWeights) attention.weights = nullptr;
-  lowering.emit(attention);
-}
-
-void lowerAttentionGrad(const Lowering& lowering, Node& node) {
-  lowering.allocate(node);
-  const int64_t queries = node.input(0).count;
-  const int64_t keys = node.input(1).count;
-  const bool givesScores = node.args.as<ir::AttentionArgs>().givesScores;
-  lowering.emit(kernel::AttentionGrad{
-      attentionKernel(node, node.input(4)), node.input(5).values(), node.values(),
-      node.valuesFrom(queries), node.valuesFrom(queries + keys),
-      givesScores ? node.valuesFrom(queries + 2 * keys) : nullptr});
-}
-
 }  // namespace
 
 kernel::Reduce reduceKernel(const Node& node, const kernel::Map& source) {

@@ -41,6 +41,10 @@ void lowerScatterAdd(const Lowering& lowering, ir::Node& node);
 void lowerScatter(const Lowering& lowering, ir::Node& node);
 void lowerWriteRows(const Lowering& lowering, ir::Node& node);
 
+// attention.cpp
+void lowerAttention(const Lowering& lowering, ir::Node& node);
+void lowerAttentionGrad(const Lowering& lowering, ir::Node& node);
+
 // windows.cpp
 void lowerConvolution(const Lowering& lowering, ir::Node& node);
 void lowerFilterGrad(const Lowering& lowering, ir::Node& node);

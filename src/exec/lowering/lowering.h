@@ -51,14 +51,14 @@ struct Lowering : Resources {
     return block;
   }
 
-  /// Gives the node memory for its value and `extraBytes` behind it, unless it has a place already.
-  void allocate(ir::Node& node, size_t extraBytes = 0) const {
-    if (node.data && extraBytes == 0) return;
+  /// Gives the node memory for its value, unless it has a place already.
+  void allocate(ir::Node& node) const {
+    if (node.data) return;
     const bool isTemporary = pipeline && notes[node].isTemporary;
     if (arena.mayMove()) runPlanned();
     MemoryPiece::PtrType block =
         isTemporary ? pipeline->temporary(node.bytes())
-                    : (node.memoized ? memoPool : arena).allocate(node.bytes() + extraBytes);
+                    : (node.memoized ? memoPool : arena).allocate(node.bytes());
     uint8_t* start = block->data();
     node.bind(std::move(block), start);
   }

@@ -7,6 +7,17 @@
 #include "weft/operators.h"
 
 namespace weft::nmt {
+namespace {
+
+Expr rowsOf(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
+            const EmbeddingTable& output, const Expr& words) {
+  // Reading the output layer's form is slower, which pays where a second copy would count.
+  constexpr int64_t kLarge = 1 << 22;
+  const bool isPacked = table.name == output.name && int64_t{table.words} * table.width > kLarge;
+  return isPacked ? packedRows(table.matrix(graph), words) : rows(table.matrix(graph), words);
+}
+
+}  // namespace
 
 Expr EmbeddingTable::matrix(const Ptr<ExpressionGraph>& graph) const {
   return graph->param(name, {words, width}, inits::glorotUniform(false, true));
@@ -22,17 +33,18 @@ OutputLayer Lexicon::outputLayer(const Ptr<ExpressionGraph>& graph) const {
 }
 
 Expr Lexicon::embed(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
+                    const Expr& words) const {
+  const Expr x = rowsOf(graph, table, output, words);
+  return scale == 1 ? x : x * scale;
+}
+
+Expr Lexicon::embed(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
                     const std::vector<Word>& words, const std::vector<IndexType>& positions,
                     bool startsBlank) const {
-  // Reading the output layer's form is slower, which pays where a second copy would count.
-  constexpr int64_t kLarge = 1 << 22;
-  const bool isPacked = table.name == output.name && int64_t{table.words} * table.width > kLarge;
-  const Expr indices = graph->indices(words);
-  const Expr x =
-      isPacked ? packedRows(table.matrix(graph), indices) : rows(table.matrix(graph), indices);
   const bool drops = table.dropout > 0 && graph->isTraining();
-  if (!drops && !startsBlank) return scale == 1 ? x : x * scale;
+  if (!drops && !startsBlank) return embed(graph, table, graph->indices(words));
 
+  const Expr x = rowsOf(graph, table, output, graph->indices(words));
   std::vector<float> scales(words.size());
   for (size_t i = 0; i < words.size(); ++i)
     scales[i] = startsBlank && positions[i] == 0 ? 0 : scale;
@@ -54,7 +66,8 @@ void OutputLayers::advance(const std::vector<IndexType>& parents, const std::vec
     if (given != 0 && given != count)
       throwError("decoder: {} sources have {} shortlists or prompts", count, given);
   }
-  std::vector<OutputLayer> own(parents.size() + count, whole_);
+  std::vector<OutputLayer>& own = next_;
+  own.assign(parents.size() + count, whole_);
   for (size_t i = 0; i < parents.size(); ++i) own[i] = own_[parents[i]];
   for (size_t i = 0; i < arrivals.shortlists.size(); ++i) {
     const std::vector<Word>& shortlist = arrivals.shortlists[i];
@@ -63,7 +76,12 @@ void OutputLayers::advance(const std::vector<IndexType>& parents, const std::vec
     chosen->setMemoize(true);  // so that it is packed once, in the precision of the other weights
     own[parents.size() + i] = {chosen, whole_.bias ? cols(whole_.bias, shortlist) : nullptr};
   }
-  own_ = std::move(own);
+  own_.swap(own);
+  own.clear();
+}
+
+bool OutputLayers::hasShortlists() const {
+  return std::ranges::any_of(own_, [&](const OutputLayer& own) { return own.matrix != whole_.matrix; });
 }
 
 // Neighbours with the same output layer share a product.

@@ -50,6 +50,10 @@ struct Lexicon {
              const std::vector<Word>& words, const std::vector<IndexType>& positions,
              bool startsBlank) const;
 
+  /// The same for words that are none at position 0, in decoding.
+  Expr embed(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
+             const Expr& words) const;
+
   EmbeddingTable source, target, output;
   /// Empty if there is none.
   std::string bias;
@@ -65,10 +69,11 @@ class OutputLayers {
   void advance(const std::vector<IndexType>& parents, const std::vector<Word>& words,
                const Arrivals& arrivals);
   Expr logits(const Expr& hidden) const;
+  bool hasShortlists() const;
 
  private:
   OutputLayer whole_;
-  std::vector<OutputLayer> own_;
+  std::vector<OutputLayer> own_, next_;
 };
 
 /// Each word's position in its sentence.

@@ -1,6 +1,7 @@
 #include "model/transformer.h"
 
 #include <cmath>
+#include <map>
 
 #include "model/padded_rows.h"
 
@@ -48,7 +49,14 @@ class Stacks {
     for (int layer = 0; !probesAll && layer < std::ssize(probes_); ++layer) {
       if (layer != description_.alignmentLayer) probes_[layer] = {};
     }
-    return description_.outputScale == 1 ? y : y * description_.outputScale;
+    return scaled(y);
+  }
+
+  /// The outputs for words that each go on from others.
+  Expr run(const nn::TransformerStep& step, const Expr& words) {
+    probes_.clear();
+    const Lexicon& lexicon = description_.lexicon;
+    return scaled(decoder(lexicon.embed(graph_, lexicon.target, words), step));
   }
 
   /// The outputs for the target words of whole pairs.
@@ -112,6 +120,9 @@ class Stacks {
     return own != 0 ? own : 1 / std::sqrt(headWidth);
   }
 
+  Expr scaled(const Expr& y) const {
+    return description_.outputScale == 1 ? y : y * description_.outputScale;
+  }
   Expr wantedRows(const Expr& x) const { return wanted_.empty() ? x : rows(x, wanted_); }
 
   Ptr<ExpressionGraph> graph_;
@@ -124,7 +135,8 @@ class TransformerDecoder : public Decoder {
  public:
   TransformerDecoder(const Ptr<ExpressionGraph>& graph,
                      Ptr<const TransformerDescription> description, const DecodingRequest& request)
-      : description_(std::move(description)),
+      : graph_(graph),
+        description_(std::move(description)),
         stacks_(graph, *description_, request),
         outputs_(description_->lexicon.outputLayer(graph)) {}
 
@@ -151,12 +163,37 @@ class TransformerDecoder : public Decoder {
                     arrivals.sources, words, positions, wanted));
   }
 
+  std::optional<nn::StepForm> prepare(const std::vector<IndexType>& parents,
+                                      const std::vector<Word>& last) override {
+    if (outputs_.hasShortlists() || parents.size() != last.size()) return std::nullopt;
+    prepared_ = stacks_.decoder.advanceInPlace(parents);
+    if (!prepared_) return std::nullopt;
+    outputs_.advance(parents, last, noArrivals_);
+    Expr& words = words_[last.size()];
+    if (!words) {
+      words = graph_->indices(last);
+      graph_->forward();
+    }
+    words->val()->set(last);
+    return prepared_->form;
+  }
+
+  Expr buildPrepared() override {
+    if (!prepared_) throwError("decoder: no step has been prepared");
+    return outputs_.logits(stacks_.run(*prepared_, words_.at(prepared_->positions->shape()[0])));
+  }
+
   Expr alignment() override { return stacks_.alignment(); }
 
  private:
+  Ptr<ExpressionGraph> graph_;
   Ptr<const TransformerDescription> description_;
   Stacks stacks_;
   OutputLayers outputs_;
+  const Arrivals noArrivals_;
+  const nn::TransformerStep* prepared_ = nullptr;
+  /// The input of the prepared steps with so many rows.
+  std::map<size_t, Expr> words_;
 };
 
 class TransformerModel : public AligningModel {

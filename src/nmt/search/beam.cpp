@@ -17,6 +17,10 @@ Beam::Beam(SearchTask task, Word end, size_t mostWords)
   if (options.maxLength > 0) limit_ = std::min(limit_, options.maxLength);
   limit_ = std::max(limit_, guidance.prefix.size() + 1);
   if (task_.source.size() > 1 || !guidance.prefix.empty()) {
+    // Room for a usual sentence, so that its steps allocate nothing.
+    const size_t usualLinks = std::min<size_t>(limit_, 256) * std::min<size_t>(options.beamSize, 16);
+    links_.reserve(usualLinks);
+    modelSums_.reserve(usualLinks);
     live_.emplace_back();
   } else {
     finished_.resize(options.beamSize);
@@ -41,10 +45,9 @@ void Beam::release(size_t link) {
   for (; link != kNoLink && --links_[link].holders == 0; link = links_[link].previous) --heldWords_;
 }
 
-Sentence Beam::wordsUpTo(size_t link) const {
-  Sentence words(length_);
+void Beam::copyWordsUpTo(size_t link, Sentence& words) const {
+  words.resize(length_);
   for (size_t i = length_; i-- > 0; link = links_[link].previous) words[i] = links_[link].word;
-  return words;
 }
 
 void Beam::choose(std::vector<Candidate>& candidates) const {
@@ -62,23 +65,27 @@ void Beam::choose(std::vector<Candidate>& candidates) const {
 void Beam::advance(std::span<const Candidate> chosen, size_t firstRow,
                    std::span<const float> modelScores, std::span<const float> alignment,
                    size_t width) {
-  const std::vector<Live> before = std::exchange(live_, {});
+  const std::vector<Live>& before = liveBefore_;
+  live_.swap(liveBefore_);
+  live_.clear();
   ++length_;
   const std::vector<Word>& shortlist = task_.guidance.shortlist;
   for (size_t i = 0; i < chosen.size(); ++i) {
     const auto& [hypothesis, column, score, unruled] = chosen[i];
     const size_t row = firstRow + hypothesis;
-    Link link{before[hypothesis].link, shortlist.empty() ? column : shortlist[column], score};
+    const Link link{before[hypothesis].link, shortlist.empty() ? column : shortlist[column], score};
     const size_t models = modelScores.size() / chosen.size();
     const std::span own =
         models > 0 ? modelScores.subspan(i * models, models) : std::span(&unruled, 1);
     for (size_t model = 0; model < own.size(); ++model)
-      link.modelSums.push_back(own[model] +
-                               (length_ > 1 ? links_[link.previous].modelSums[model] : 0));
-    if (options().alignment)
-      link.alignment.assign(&alignment[row * width], &alignment[row * width] + task_.source.size());
+      modelSums_.push_back(own[model] +
+                           (length_ > 1 ? modelSums_[link.previous * own.size() + model] : 0));
+    if (options().alignment) {
+      const std::span weights = alignment.subspan(row * width, task_.source.size());
+      alignments_.insert(alignments_.end(), weights.begin(), weights.end());
+    }
     const Live grown{links_.size(), before[hypothesis].sum + score, static_cast<IndexType>(row)};
-    if (links_.emplace_back(std::move(link)).word == end_ || length_ == limit_) {
+    if (links_.emplace_back(link).word == end_ || length_ == limit_) {
       finished_.push_back(trace(grown));
     } else {
       live_.push_back(grown);
@@ -90,16 +97,21 @@ void Beam::advance(std::span<const Candidate> chosen, size_t firstRow,
 
 Hypothesis Beam::trace(const Live& last) const {
   const auto length = static_cast<float>(length_);
+  const auto ofLink = [&](const std::vector<float>& all, size_t link) {
+    const size_t each = all.size() / links_.size();
+    return std::vector(all.data() + link * each, all.data() + (link + 1) * each);
+  };
   Hypothesis hypothesis{
-      wordsUpTo(last.link),
+      {},
       std::vector<float>(length_),
       last.sum,
       (last.sum - options().wordPenalty * length) / std::pow(length, options().normalize),
-      links_[last.link].modelSums,
+      ofLink(modelSums_, last.link),
       Alignment(options().alignment ? length_ : 0)};
+  copyWordsUpTo(last.link, hypothesis.words);
   for (size_t i = length_, link = last.link; i-- > 0; link = links_[link].previous) {
     hypothesis.wordScores[i] = links_[link].wordScore;
-    if (options().alignment) hypothesis.alignment[i] = links_[link].alignment;
+    if (options().alignment) hypothesis.alignment[i] = ofLink(alignments_, link);
   }
   return hypothesis;
 }

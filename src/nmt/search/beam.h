@@ -31,7 +31,9 @@ class Beam {
   /// How many words each of those has, and may have.
   size_t length() const { return length_; }
   size_t limit() const { return limit_; }
-  Sentence wordsOf(size_t hypothesis) const { return wordsUpTo(live_[hypothesis].link); }
+  void copyWords(size_t hypothesis, Sentence& words) const {
+    copyWordsUpTo(live_[hypothesis].link, words);
+  }
   Word lastWordOf(size_t hypothesis) const { return links_[live_[hypothesis].link].word; }
   float sumOf(size_t hypothesis) const { return live_[hypothesis].sum; }
   /// The row of the step before that it goes on from.
@@ -63,13 +65,11 @@ class Beam {
     float wordScore;
     /// The live hypothesis that ends here, and the held links that follow.
     size_t holders = 0;
-    std::vector<float> modelSums;
-    std::vector<float> alignment;
   };
 
   void hold(size_t link);
   void release(size_t link);
-  Sentence wordsUpTo(size_t link) const;
+  void copyWordsUpTo(size_t link, Sentence& words) const;
   Hypothesis trace(const Live& last) const;
 
   SearchTask task_;
@@ -79,7 +79,9 @@ class Beam {
   size_t length_ = 0;
   size_t heldWords_ = 0;
   std::vector<Link> links_;
-  std::vector<Live> live_;
+  /// For each link, the sum of each model's scores up to it, and its alignment if that is wanted.
+  std::vector<float> modelSums_, alignments_;
+  std::vector<Live> live_, liveBefore_;
   std::vector<Hypothesis> finished_;
   std::unique_ptr<std::mt19937_64> random_;
 };

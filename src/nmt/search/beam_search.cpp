@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "search/selection.h"
@@ -7,6 +8,9 @@
 
 namespace weft::nmt {
 namespace {
+
+// Decoders whose caches have no more rows than this are kept from one search to the next.
+constexpr size_t kKeptWords = 1024;
 
 void requireValid(const SearchOptions& options) {
   if (options.beamSize == 0) throwError("beamSearch: the beam size is 0");
@@ -18,12 +22,17 @@ void requireValid(const SearchOptions& options) {
 }  // namespace
 
 struct BeamSearch::State {
+  struct PlannedStep {
+    Selection::Nodes nodes;
+    Plan plan;
+  };
+
   void switchTo(size_t model) const {
     if (ensemble.size() > 1 || !ensemble[0].nameSpace.empty())
       graph->switchParams(ensemble[model].nameSpace);
   }
 
-  void startDecoders() {
+  DecodingRequest requestOfBeams() const {
     // Later sentences may be longer than these. Only the host's memory is free until it is touched.
     const size_t spare = beams.size() > 1 && graph->getDeviceId().type == DeviceType::cpu ? 4 : 1;
     DecodingRequest request;
@@ -33,7 +42,38 @@ struct BeamSearch::State {
       request.targetWords +=
           spare * (beam.limit() * beam.options().beamSize + beam.task().guidance.prompt.size());
     }
+    request.sourceWords = std::max(request.sourceWords, kKeptWords);
+    request.targetWords = std::max(request.targetWords, kKeptWords);
+    return request;
+  }
+
+  static bool isSmall(const DecodingRequest& request) {
+    return !request.alignment && std::max(request.sourceWords, request.targetWords) <= kKeptWords;
+  }
+
+  void dropDecoders() {
+    plans.clear();
+    decoders.clear();
+    bans.clear();
+    started = nullptr;
     graph->clear();
+  }
+
+  /// With no sentence left: keeps decoders that have plans and hold little memory, for the next.
+  void rest() {
+    isResting = true;
+    if (!decoders.empty() && (plans.empty() || !mayBeKept)) dropDecoders();
+  }
+
+  void startDecoders() {
+    const DecodingRequest request = requestOfBeams();
+    const GemmType gemmNow = graph->getBackend()->getGemmType();
+    isResting = false;
+    mayBeKept = isSmall(request);
+    if (!decoders.empty() && mayBeKept && started->val() && gemmNow == gemmType) return;
+    dropDecoders();
+    started = graph->zeros({1});
+    gemmType = gemmNow;
     for (size_t model = 0; model < ensemble.size(); ++model) {
       switchTo(model);
       decoders.push_back(ensemble[model].model->startDecoding(graph, request));
@@ -49,24 +89,49 @@ struct BeamSearch::State {
       return beam.task().guidance.shortlist.empty() && kindOf(beam) == kindOf(beams[0]);
     };
     if (!std::ranges::all_of(beams, isLikeFirst)) return nullptr;
-    if (bans && kindOfBans == kindOf(beams[0])) return bans;
-    kindOfBans = kindOf(beams[0]);
+    Expr& ofKind = bans[kindOf(beams[0])];
+    if (ofKind) return ofKind;
     std::vector<float> row(target.rows());
     for (const Word word : rules.bansOf(beams[0].options())) row[word] = -INFINITY;
-    return bans = graph->constant({1, static_cast<int>(target.rows())},
+    return ofKind = graph->constant({1, static_cast<int>(target.rows())},
                                   inits::fromVector(std::move(row)));
   }
 
-  /// `own` gets each model's log-probabilities, unless there is just one, of weight 1.
-  Selection buildStep(std::vector<Expr>& own) {
-    std::vector<IndexType> parents;
-    std::vector<Word> words;
-    Arrivals arrivals;
+  bool isOneModel() const { return ensemble.size() == 1 && ensemble[0].weight == 1; }
+
+  void listHypotheses() {
+    parents.clear();
+    words.clear();
     for (const Beam& beam : beams) {
       for (size_t i = 0; beam.length() > 0 && i < beam.live(); ++i) {
         parents.push_back(beam.parentOf(i));
         words.push_back(beam.lastWordOf(i));
       }
+    }
+  }
+
+  /// Runs the step by a plan, which it captures if this is the first of its form. Null if the step
+  /// has to be built, as when sentences arrive.
+  const Selection::Nodes* replayStep(const Expr& bansOfAll) {
+    if (!isOneModel() || beams.back().length() == 0 || !selection.isRepeatable()) return nullptr;
+    switchTo(0);
+    const std::optional<nn::StepForm> form = decoders[0]->prepare(parents, words);
+    if (!form) return nullptr;
+    if (std::exchange(generation, form->generation) != form->generation) plans.clear();
+    PlannedStep& step = plans[{form->number, selection.form(), bansOfAll}];
+    if (!step.plan) {
+      step.plan = graph->capture(
+          [&] { step.nodes = selection.build(decoders[0]->buildPrepared(), bansOfAll, beams); });
+    }
+    selection.update(step.nodes);
+    step.plan.run();
+    return &step.nodes;
+  }
+
+  /// The scores. `own` gets each model's log-probabilities, unless there is just one, of weight 1.
+  Expr buildStep(std::vector<Expr>& own) {
+    Arrivals arrivals;
+    for (const Beam& beam : beams) {
       if (beam.length() > 0) continue;
       const Guidance& guidance = beam.task().guidance;
       arrivals.sources.add(beam.task().source);
@@ -76,20 +141,18 @@ struct BeamSearch::State {
     std::vector<Expr> weighted;
     for (size_t model = 0; model < ensemble.size(); ++model) {
       switchTo(model);
-      const Expr logits = decoders[model]->step(parents, words, arrivals);
-      if (ensemble.size() == 1 && ensemble[0].weight == 1)
-        return {logits, false, commonBans(), beams, rules};
+      Expr logits = decoders[model]->step(parents, words, arrivals);
+      if (isOneModel()) return logits;
       weighted.push_back(own.emplace_back(logProbabilities(logits)) * ensemble[model].weight);
     }
-    return {plus(weighted), true, commonBans(), beams, rules};
+    return plus(weighted);
   }
 
   /// For each chosen candidate, its score by each model.
-  std::vector<float> modelScoresOf(const std::vector<Expr>& own,
-                                   const std::vector<std::vector<Candidate>>& chosen) const {
+  std::vector<float> modelScoresOf(const std::vector<Expr>& own) const {
     std::vector<IndexType> places;
     for (size_t b = 0, row = 0; !own.empty() && b < beams.size(); row += beams[b++].live()) {
-      for (const Candidate& candidate : chosen[b])
+      for (const Candidate& candidate : selection.chosenBy(b))
         places.push_back((row + candidate.hypothesis) * own[0]->shape()[-1] + candidate.column);
     }
     std::vector<float> scores;
@@ -111,10 +174,21 @@ struct BeamSearch::State {
 
   /// Those that have had a step come first.
   std::vector<Beam> beams;
-  /// These last from one `clear()` of the graph to the next.
+  bool isResting = true;
+  /// Those of the step, which are members so that it allocates nothing.
+  std::vector<IndexType> parents;
+  std::vector<Word> words;
+  Selection selection;
+
+  /// The rest lasts from one `clear()` of the graph to the next, which takes the value of `started`.
   std::vector<UPtr<Decoder>> decoders;
-  Expr bans;
-  std::pair<bool, bool> kindOfBans;
+  Expr started;
+  GemmType gemmType = GemmType::Float32;
+  bool mayBeKept = false;
+  std::map<std::pair<bool, bool>, Expr> bans;
+  /// By the decoder's form, that of the selection, and the bans.
+  std::map<std::tuple<size_t, std::pair<size_t, size_t>, Expr>, PlannedStep> plans;
+  size_t generation = 0;
 };
 
 BeamSearch::BeamSearch(std::vector<Member> ensemble, Ptr<ExpressionGraph> graph,
@@ -156,10 +230,10 @@ std::vector<SearchTask> BeamSearch::cancel(const std::function<bool(const Search
     tasks.push_back(beam.task());
     return true;
   });
-  if (state_->beams.empty() && !state_->decoders.empty()) {
-    state_->decoders.clear();
-    state_->bans = nullptr;
-    state_->graph->clear();
+  // A step that has failed may have left the decoders half advanced.
+  if (state_->beams.empty() && !state_->isResting) {
+    state_->mayBeKept = false;
+    state_->rest();
   }
   return tasks;
 }
@@ -187,32 +261,40 @@ bool BeamSearch::hasRoom(const SearchRoom& room) const {
 void BeamSearch::step() {
   State& s = *state_;
   if (s.beams.empty()) return;
-  if (s.decoders.empty()) s.startDecoders();
-  std::vector<std::vector<Candidate>> chosen;
+  if (s.isResting) s.startDecoders();
+  s.listHypotheses();
+  const Expr bans = s.commonBans();
+  s.selection.prepare(s.beams, s.rules, !s.isOneModel(), static_cast<bool>(bans));
+  const bool aligns =
+      std::ranges::any_of(s.beams, [](const Beam& beam) { return beam.options().alignment; });
   std::vector<float> modelScores, weights;
   size_t width = 0;
-  {
+  if (const Selection::Nodes* replayed = aligns ? nullptr : s.replayStep(bans)) {
+    s.selection.choose(*replayed, s.beams);
+  } else {
+    s.mayBeKept = s.mayBeKept && s.parents.empty();  // the caches may grow from here on
     std::vector<Expr> own;
-    const Selection selection = s.buildStep(own);
-    const bool aligns =
-        std::ranges::any_of(s.beams, [](const Beam& beam) { return beam.options().alignment; });
+    const Selection::Nodes nodes = s.selection.build(s.buildStep(own), bans, s.beams);
     const Expr alignment = aligns ? s.decoders[0]->alignment() : nullptr;
     s.graph->forward();
     if (aligns) alignment->val()->get(weights);
     if (aligns) width = alignment->shape()[-1];
-    chosen = selection.choose(s.beams);
-    modelScores = s.modelScoresOf(own, chosen);
+    s.selection.choose(nodes, s.beams);
+    modelScores = s.modelScoresOf(own);
   }
   std::span<const float> rest = modelScores;
   for (size_t b = 0, row = 0; b < s.beams.size(); ++b) {
-    const auto own = rest.first(modelScores.empty() ? 0 : chosen[b].size() * s.ensemble.size());
+    const std::vector<Candidate>& chosen = s.selection.chosenBy(b);
+    const auto own = rest.first(modelScores.empty() ? 0 : chosen.size() * s.ensemble.size());
     rest = rest.subspan(own.size());
-    s.beams[b].advance(chosen[b], std::exchange(row, row + s.beams[b].live()), own, weights, width);
+    s.beams[b].advance(chosen, std::exchange(row, row + s.beams[b].live()), own, weights, width);
   }
   std::vector<Beam> ended;
-  for (Beam& beam : std::exchange(s.beams, {}))
-    (beam.live() > 0 ? s.beams : ended).push_back(std::move(beam));
-  if (s.beams.empty()) cancel();
+  for (Beam& beam : s.beams) {
+    if (beam.live() == 0) ended.push_back(std::move(beam));
+  }
+  std::erase_if(s.beams, [](const Beam& beam) { return beam.live() == 0; });
+  if (s.beams.empty()) s.rest();
   for (Beam& beam : ended) beam.finish();
 }
 

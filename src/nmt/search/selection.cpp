@@ -1,6 +1,7 @@
 #include "search/selection.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "weft/operators.h"
@@ -35,72 +36,92 @@ Expr logProbabilities(const Expr& logits) {
   return logits - max(logits, -1) + ofBest;
 }
 
-Selection::Selection(const Expr& scores, bool areFinal, const Expr& bans,
-                     const std::vector<Beam>& beams, WordRules& rules)
-    : areFinal_(areFinal), columns_(scores->shape()[-1]) {
-  const Ptr<ExpressionGraph> graph = scores->graph();
-  size_t asked = 0;
+void Selection::prepare(const std::vector<Beam>& beams, WordRules& rules, bool areFinal,
+                        bool hasBans) {
+  areFinal_ = areFinal;
+  hasExtras_ = false;
+  best_ = 1;
+  asked_ = 0;
+  rules_.clear();
+  firstRules_.assign(1, 0);
   for (const Beam& beam : beams) {
-    if (const size_t need = needOf(beam.options()); need <= kMostOfRow)
-      best_ = std::max(best_, std::min(need, columns_));
+    const size_t need = needOf(beam.options());
+    hasExtras_ = hasExtras_ || need > kMostOfRow;
+    if (need <= kMostOfRow) best_ = std::max(best_, need);
     for (size_t i = 0; i < beam.live(); ++i) {
-      const size_t own = rules_.emplace_back(rules.rulesOf(beam, i, !bans)).size();
-      // The last column is out of range, and so tells what the softmax adds.
-      if (own > 0 || areFinal || beam.options().skipSoftmax) asked = std::max(asked, own + 1);
+      const std::span<const Rule> own = rules.rulesOf(beam, i, !hasBans);
+      rules_.insert(rules_.end(), own.begin(), own.end());
+      firstRules_.push_back(rules_.size());
+      // The last column is out of range, and so tells what the softmax adds. A few sizes serve all
+      // steps, so that those can share their plans.
+      if (!own.empty() || areFinal || beam.options().skipSoftmax)
+        asked_ = std::max(asked_, std::bit_ceil(own.size() + 1));
     }
   }
-  std::vector<IndexType> list(rules_.size() * asked, columns_);
-  for (size_t row = 0; row < rules_.size(); ++row)
-    std::ranges::transform(rules_[row], list.data() + row * asked, &Rule::column);
-  std::tie(values_, places_) = topkLogSoftmax(
-      scores, static_cast<int>(best_), bans,
-      asked == 0 ? nullptr
-                 : graph->constant({scores->shape()[0], static_cast<int>(asked)},
-                                   inits::fromVector(std::move(list)), Type::uint32));
-
-  size_t row = 0;
-  for (const Beam& beam : beams) {
-    const size_t first = std::exchange(row, row + beam.live());
-    Extra& extra = extras_.emplace_back();
-    if (needOf(beam.options()) <= kMostOfRow) continue;
-    Expr own = narrow(scores, 0, first, beam.live());
-    if (!areFinal && !beam.options().skipSoftmax) own = logProbabilities(own);
-    extra.scores = bans ? own + bans : own;
-    if (needOf(beam.options()) == SIZE_MAX) continue;
-    std::vector<float> sums(beam.live());
-    size_t count = beam.options().beamSize;
-    for (size_t i = 0; i < beam.live(); ++i) {
-      const std::vector<Rule>& ofRow = rules_[first + i];
-      sums[i] = !ofRow.empty() && ofRow[0].kind == Rule::Kind::forced ? -INFINITY : beam.sumOf(i);
-      count += ofRow.size();  // these may be among the best, and are dropped
-    }
-    const Expr totals =
-        extra.scores + graph->constant({own->shape()[0], 1}, inits::fromVector(std::move(sums)));
-    extra.places =
-        topkIndices(flatten(totals), static_cast<int>(std::min(count, beam.live() * columns_)), 0);
-    extra.scores = gather(flatten(extra.scores), 0, extra.places);
-  }
+  const size_t rows = firstRules_.size() - 1;
+  askedColumns_.assign(rows * asked_, INT_MAX);
+  for (size_t row = 0; row < rows; ++row)
+    std::ranges::transform(rulesOf(row), askedColumns_.data() + row * asked_, &Rule::column);
 }
 
-std::vector<std::vector<Candidate>> Selection::choose(std::vector<Beam>& beams) const {
-  const auto read = [](const Expr& x, auto values) {
-    if (x) x->val()->get(values);
-    return values;
-  };
-  const auto values = read(values_, std::vector<float>());
-  const auto places = read(places_, std::vector<IndexType>());
-  const size_t width = values.size() / rules_.size();
-  std::vector<std::vector<Candidate>> chosen(beams.size());
-  std::vector<Candidate> ofRow;
+Selection::Nodes Selection::build(const Expr& scores, const Expr& bans,
+                                  const std::vector<Beam>& beams) const {
+  Nodes nodes{.columns = static_cast<size_t>(scores->shape()[-1])};
+  if (asked_ > 0) {
+    nodes.asked = scores->graph()->constant({scores->shape()[0], static_cast<int>(asked_)},
+                                            inits::fromVector(askedColumns_), Type::uint32);
+  }
+  std::tie(nodes.values, nodes.places) =
+      topkLogSoftmax(scores, static_cast<int>(std::min(best_, nodes.columns)), bans, nodes.asked);
+  for (size_t b = 0, row = 0; hasExtras_ && b < beams.size(); row += beams[b++].live())
+    nodes.extras.push_back(buildExtra(scores, bans, beams[b], row));
+  return nodes;
+}
+
+Selection::Extra Selection::buildExtra(const Expr& scores, const Expr& bans, const Beam& beam,
+                                       size_t firstRow) const {
+  if (needOf(beam.options()) <= kMostOfRow) return {};
+  Expr own = narrow(scores, 0, firstRow, beam.live());
+  if (!areFinal_ && !beam.options().skipSoftmax) own = logProbabilities(own);
+  if (bans) own = own + bans;
+  if (needOf(beam.options()) == SIZE_MAX) return {own};
+  std::vector<float> sums(beam.live());
+  size_t count = beam.options().beamSize;
+  for (size_t i = 0; i < beam.live(); ++i) {
+    const std::span<const Rule> ofRow = rulesOf(firstRow + i);
+    sums[i] = !ofRow.empty() && ofRow[0].kind == Rule::Kind::forced ? -INFINITY : beam.sumOf(i);
+    count += ofRow.size();  // these may be among the best, and are dropped
+  }
+  const Expr totals = flatten(
+      own + own->graph()->constant({own->shape()[0], 1}, inits::fromVector(std::move(sums))));
+  const Expr places =
+      topkIndices(totals, static_cast<int>(std::min<size_t>(count, totals->shape()[0])), 0);
+  return {gather(flatten(own), 0, places), places};
+}
+
+void Selection::update(const Nodes& nodes) const {
+  if (nodes.asked) nodes.asked->val()->set(askedColumns_);
+}
+
+void Selection::choose(const Nodes& nodes, std::vector<Beam>& beams) {
+  const auto read = [](const Expr& x, auto& values) { x ? x->val()->get(values) : values.clear(); };
+  read(nodes.values, values_);
+  read(nodes.places, places_);
+  const size_t width = nodes.values->shape()[-1];
+  const size_t best = width - asked_;
+  const size_t columns = nodes.columns;
+  if (chosen_.size() < beams.size()) chosen_.resize(beams.size());
   for (size_t b = 0, row = 0; b < beams.size(); ++b) {
     Beam& beam = beams[b];
     const SearchOptions& options = beam.options();
-    const auto moreScores = read(extras_[b].scores, std::vector<float>());
-    const auto morePlaces = read(extras_[b].places, std::vector<IndexType>());
+    std::vector<Candidate>& chosen = chosen_[b];
+    chosen.clear();
+    read(hasExtras_ ? nodes.extras[b].scores : nullptr, moreScores_);
+    read(hasExtras_ ? nodes.extras[b].places : nullptr, morePlaces_);
     const size_t first = row;
     const auto offer = [&](std::vector<Candidate>& list, size_t hypothesis, size_t column,
                            float score) {
-      const std::vector<Rule>& rules = rules_[first + hypothesis];
+      const std::span<const Rule> rules = rulesOf(first + hypothesis);
       const bool isRuled =
           !rules.empty() && (rules[0].kind == Rule::Kind::forced ||
                              std::ranges::binary_search(rules, column, {}, &Rule::column));
@@ -108,29 +129,28 @@ std::vector<std::vector<Candidate>> Selection::choose(std::vector<Beam>& beams) 
         list.push_back(
             {static_cast<IndexType>(hypothesis), static_cast<IndexType>(column), score, score});
     };
-    for (size_t i = 0; i < morePlaces.size(); ++i)
-      offer(chosen[b], morePlaces[i] / columns_, morePlaces[i] % columns_, moreScores[i]);
+    for (size_t i = 0; i < morePlaces_.size(); ++i)
+      offer(chosen, morePlaces_[i] / columns, morePlaces_[i] % columns, moreScores_[i]);
     for (IndexType i = 0; i < beam.live(); ++i, ++row) {
-      const float* own = &values[row * width];
+      const float* own = &values_[row * width];
       const float shift = areFinal_ || options.skipSoftmax ? own[width - 1] : 0;
-      ofRow.clear();
-      for (size_t j = 0; moreScores.empty() && j < best_; ++j)
-        offer(ofRow, i, places[row * width + j], own[j] - shift);
-      for (size_t j = 0; !moreScores.empty() && morePlaces.empty() && j < columns_; ++j)
-        offer(ofRow, i, j, moreScores[i * columns_ + j]);
-      for (size_t j = 0; j < rules_[row].size(); ++j) {
-        const float score = own[best_ + j] - shift;
-        const float ruled = ruledScore(options, rules_[row][j].kind, score, own[width - 1] - shift);
-        if (std::isfinite(ruled)) ofRow.push_back({i, rules_[row][j].column, ruled, score});
+      ofRow_.clear();
+      for (size_t j = 0; moreScores_.empty() && j < best; ++j)
+        offer(ofRow_, i, places_[row * width + j], own[j] - shift);
+      for (size_t j = 0; !moreScores_.empty() && morePlaces_.empty() && j < columns; ++j)
+        offer(ofRow_, i, j, moreScores_[i * columns + j]);
+      for (size_t j = 0; j < rulesOf(row).size(); ++j) {
+        const float score = own[best + j] - shift;
+        const float ruled = ruledScore(options, rulesOf(row)[j].kind, score, own[width - 1] - shift);
+        if (std::isfinite(ruled)) ofRow_.push_back({i, rulesOf(row)[j].column, ruled, score});
       }
       if (options.sampling.method != Sampling::Method::none &&
           beam.length() >= beam.task().guidance.prefix.size())
-        sample(ofRow, options.sampling, beam.random());
-      chosen[b].insert(chosen[b].end(), ofRow.begin(), ofRow.end());
+        sample(ofRow_, options.sampling, beam.random());
+      chosen.insert(chosen.end(), ofRow_.begin(), ofRow_.end());
     }
-    beam.choose(chosen[b]);
+    beam.choose(chosen);
   }
-  return chosen;
 }
 
 }  // namespace weft::nmt

@@ -60,11 +60,12 @@ std::vector<Word> WordRules::bansOf(const SearchOptions& options) const {
   return words;
 }
 
-std::vector<Rule> WordRules::rulesOf(const Beam& beam, size_t hypothesis, bool listsBans) {
+std::span<const Rule> WordRules::rulesOf(const Beam& beam, size_t hypothesis, bool listsBans) {
   using Kind = Rule::Kind;
   const SearchOptions& options = beam.options();
   const Guidance& own = beam.task().guidance;
-  std::vector<Rule> rules;
+  std::vector<Rule>& rules = rules_;
+  rules.clear();
   const auto add = [&](std::span<const Word> words, Kind kind) {
     for (const Word word : words) {
       const auto place = std::ranges::lower_bound(own.shortlist, word);
@@ -93,7 +94,8 @@ std::vector<Rule> WordRules::rulesOf(const Beam& beam, size_t hypothesis, bool l
     add(*blanks_, Kind::banned);
   }
   if (options.repetitionPenalty != 1 || options.noRepeatNgram > 0 || !options.bannedRuns.empty()) {
-    Sentence words = beam.wordsOf(hypothesis);
+    const Sentence& words = words_;
+    beam.copyWords(hypothesis, words_);
     if (options.repetitionPenalty != 1) {
       add(own.prompt, Kind::penalized);
       add(words, Kind::penalized);

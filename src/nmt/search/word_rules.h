@@ -27,14 +27,16 @@ class WordRules {
 
   /// The words that are banned at every step.
   std::vector<Word> bansOf(const SearchOptions& options) const;
-  /// In the order of their columns. `listsBans` adds those above.
-  std::vector<Rule> rulesOf(const Beam& beam, size_t hypothesis, bool listsBans);
+  /// In the order of their columns. `listsBans` adds those above. Valid until the next call.
+  std::span<const Rule> rulesOf(const Beam& beam, size_t hypothesis, bool listsBans);
 
  private:
   Vocabulary target_;
   std::vector<Word> useless_, controlBytes_;
   /// Those that give no text by themselves, once they have been needed.
   std::optional<std::vector<Word>> blanks_;
+  std::vector<Rule> rules_;
+  Sentence words_;
 };
 
 /// Replaces the candidates of one hypothesis with those that the method keeps, whose scores become
