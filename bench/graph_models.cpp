@@ -88,6 +88,14 @@ Expr attention(const Leaves& leaves, const Sizes& sizes) {
   return y * y;
 }
 
+Expr longAttention(const Leaves& leaves, const Sizes& sizes) {
+  const int heads = sizes.at(1);
+  const Shape shape{1, sizes.at(0), heads * sizes.at(2)};
+  const Expr y = weft::attention(leaves.values("q", shape), leaves.values("k", shape),
+                                 leaves.values("v", shape), {.heads = heads, .causal = true});
+  return y * y;
+}
+
 // An encoder with a checkpoint after each layer.
 Expr transformer(const Leaves& leaves, const Sizes& sizes) {
   constexpr int kHeads = 4;
@@ -113,8 +121,12 @@ Expr transformer(const Leaves& leaves, const Sizes& sizes) {
 
 Expr buildModel(const std::string& name, const Ptr<ExpressionGraph>& graph, const Sizes& sizes) {
   static const std::map<std::string, Expr (*)(const Leaves&, const Sizes&)> kModels{
-      {"chain", chain},         {"mlp", mlp},
-      {"lstm", lstm},           {"pointwise", pointwise},
-      {"attention", attention}, {"transformer", transformer}};
+      {"chain", chain},
+      {"mlp", mlp},
+      {"lstm", lstm},
+      {"pointwise", pointwise},
+      {"attention", attention},
+      {"long-attention", longAttention},
+      {"transformer", transformer}};
   return kModels.at(name)({graph}, sizes);
 }
