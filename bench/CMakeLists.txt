@@ -5,6 +5,8 @@ add_executable(bench_gemm gemm.cpp peak.cpp)
 target_link_libraries(bench_gemm PRIVATE weft Threads::Threads)
 add_executable(bench_weights weights.cpp peak.cpp)
 target_link_libraries(bench_weights PRIVATE weft Threads::Threads)
+add_executable(bench_limit limit.cpp peak.cpp)
+target_link_libraries(bench_limit PRIVATE weft Threads::Threads)
 set_source_files_properties(peak.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast")
 
 add_executable(bench_graphs graphs.cpp graph_models.cpp)
@@ -16,7 +18,8 @@ target_link_libraries(bench_published PRIVATE weft)
 add_executable(bench_translate translate.cpp)
 target_link_libraries(bench_translate PRIVATE weft)
 
-add_custom_target(benchmarks DEPENDS bench_translate bench_weights bench_published bench_train bench_gemm bench_graphs)
+add_custom_target(benchmarks DEPENDS
+  bench_translate bench_weights bench_published bench_train bench_gemm bench_graphs bench_limit)
 add_dependencies(benchmarks weft_all)
 if(WEFT_PYTHON)
   add_dependencies(benchmarks python_package)

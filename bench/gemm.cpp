@@ -1,6 +1,6 @@
 // The `gemm` workload: a square float32 `dot`, packing included, alternating with the machine's
-// peak. Prints the best GFLOP/s of each as JSON.
-// Usage: bench_gemm SIZE THREADS ROUNDS
+// peak. Prints the GFLOP/s of each as JSON, a line a round.
+// Usage: bench_gemm THREADS ROUNDS SIZE
 #include <weft/weft.h>
 
 #include <chrono>
@@ -43,22 +43,18 @@ double measureProduct(const Ptr<ExpressionGraph>& graph, int n) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throwError("usage: bench_gemm SIZE THREADS ROUNDS");
-  const int size = std::stoi(argv[1]);
+  if (argc != 4) throwError("usage: bench_gemm THREADS ROUNDS SIZE");
+  const int size = std::stoi(argv[3]);
   // Not an inference graph, which would keep the product and its packed operand.
   const auto graph = New<ExpressionGraph>();
   graph->setDevice(CPU0);
-  graph->getBackend()->setThreads(std::stoul(argv[2]));
+  graph->getBackend()->setThreads(std::stoul(argv[1]));
 
-  double peak = 0;
-  double int8Peak = 0;
-  double best = 0;
-  for (int round = std::stoi(argv[3]); round > 0; --round) {
-    peak = std::max(peak, measurePeak(graph->getBackend()->getThreads()));
-    int8Peak = std::max(int8Peak, measureInt8Peak(graph->getBackend()->getThreads()));
-    best = std::max(best, measureProduct(graph, size));
+  measureProduct(graph, size);  // the first one also gets the memory
+  for (int round = std::stoi(argv[2]); round > 0; --round) {
+    const double peak = measurePeak(graph->getBackend()->getThreads());
+    std::cout << R"({"weft":)" << measureProduct(graph, size) << R"(,"loop":)" << peak << "}\n";
   }
-  std::cout << R"({"weft":)" << best << R"(,"peak":)" << peak << R"(,"int8":)" << int8Peak << "}\n";
 } catch (const std::exception& error) {
   std::cerr << "Error: " << error.what() << '\n';
   return 1;

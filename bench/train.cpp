@@ -1,5 +1,6 @@
 // weft's side of the `train` workload: runs the real trainer and prints each update as a line of
-// JSON, with its batch, so that a peer can repeat it.
+// JSON, with its batch, so that a peer can repeat it. Each update waits for a line of input, or
+// for the input's end, so that the peer can have its turn in between.
 // Usage: bench_train OPTIONS-OF-WEFT-TRAIN
 #include <weft/nmt.h>
 
@@ -25,7 +26,8 @@ void printUpdates(const weft::nmt::Options& options, const weft::Ptr<weft::Team>
   weft::nmt::Trainer trainer(options, team);
   // The peer starts from the same parameters. Like the peer, a timed run saves nothing.
   if (isNew) trainer.save();
-  while (true) {
+  for (std::string line;;) {
+    std::getline(std::cin, line);
     const Clock::time_point start = Clock::now();
     const std::optional<weft::nmt::Update> update = trainer.step();
     const std::chrono::duration<double> taken = Clock::now() - start;
@@ -36,7 +38,7 @@ void printUpdates(const weft::nmt::Options& options, const weft::Ptr<weft::Team>
     print(update->batch.source);
     std::cout << R"(,"target":)";
     print(update->batch.target);
-    std::cout << "}\n";
+    std::cout << "}\n" << std::flush;
   }
 }
 

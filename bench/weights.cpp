@@ -1,6 +1,6 @@
 // The `weights` workload: a few rows times constant matrices that no cache holds, alternating with
-// a loop that only reads as much. Prints the best GB/s of each as JSON, for each number of rows.
-// Usage: bench_weights float32|packed16|packed8|int16 THREADS ROUNDS ROWS...
+// a loop that only reads as much. Prints the GB/s of each as JSON, a line a round.
+// Usage: bench_weights THREADS ROUNDS float32|packed16|packed8|int16 ROWS
 #include <weft/weft.h>
 
 #include <chrono>
@@ -11,19 +11,18 @@
 using namespace weft;
 
 int main(int argc, char** argv) try {
-  if (argc < 5) throwError("usage: bench_weights GEMM-TYPE THREADS ROUNDS ROWS...");
+  if (argc != 5) throwError("usage: bench_weights THREADS ROUNDS GEMM-TYPE ROWS");
   constexpr int kInputs = 512;
   constexpr int kOutputs = 2048;
-  constexpr size_t kBytes = size_t{256} << 20;
-  const std::string type = argv[1];
-  const size_t matrices = kBytes / (size_t{kInputs} * kOutputs *
-                                    (type == "float32"   ? 4
-                                     : type == "packed8" ? 1
-                                                         : 2));
+  const std::string type = argv[3];
+  const size_t matrices = kUncachedBytes / (size_t{kInputs} * kOutputs *
+                                            (type == "float32"   ? 4
+                                             : type == "packed8" ? 1
+                                                                 : 2));
   const auto graph = New<ExpressionGraph>(true);
   graph->setDevice(CPU0);
   graph->getBackend()->setGemmType(type);
-  graph->getBackend()->setThreads(std::stoul(argv[2]));
+  graph->getBackend()->setThreads(std::stoul(argv[1]));
 
   const Expr random = graph->param("random", {kInputs, kOutputs}, inits::normal());
   graph->forward();
@@ -35,22 +34,20 @@ int main(int argc, char** argv) try {
     items.push_back({std::to_string(i), matrix.shape, matrix.type, [&] { return matrix; }});
   graph->attach(New<SharedWeights>(items));
 
-  for (int argument = 4; argument < argc; ++argument) {
-    double best = 0;
-    double bandwidth = 0;
-    for (int round = std::stoi(argv[3]); round >= 0; --round) {
-      graph->clear();
-      const Expr x = graph->constant({std::stoi(argv[argument]), kInputs}, inits::normal());
-      graph->forward();
-      const auto start = std::chrono::steady_clock::now();
-      for (const io::LazyItem& item : items) dot(x, graph->get(item.name));
-      graph->forward();
-      const std::chrono::duration<double, std::nano> taken =
-          std::chrono::steady_clock::now() - start;
-      best = std::max(best, kBytes / taken.count());
-      bandwidth = std::max(bandwidth, measureBandwidth(graph->getBackend()->getThreads(), kBytes));
-    }
-    std::cout << R"({"weft":)" << best << R"(,"bandwidth":)" << bandwidth << "}\n";
+  const auto measureProducts = [&] {
+    graph->clear();
+    const Expr x = graph->constant({std::stoi(argv[4]), kInputs}, inits::normal());
+    graph->forward();
+    const auto start = std::chrono::steady_clock::now();
+    for (const io::LazyItem& item : items) dot(x, graph->get(item.name));
+    graph->forward();
+    const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
+    return kUncachedBytes / taken.count();
+  };
+  measureProducts();  // the first ones also pack the weights
+  for (int round = std::stoi(argv[2]); round > 0; --round) {
+    const double bandwidth = measureBandwidth(graph->getBackend()->getThreads(), kUncachedBytes);
+    std::cout << R"({"weft":)" << measureProducts() << R"(,"loop":)" << bandwidth << "}\n";
   }
 } catch (const std::exception& error) {
   std::cerr << "Error: " << error.what() << '\n';

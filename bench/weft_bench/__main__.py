@@ -3,11 +3,12 @@
 import argparse
 import os
 import platform
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import gemm, graphs, lora, published, real_text, report, train, translation
+from . import gemm, graphs, long_attention, lora, published, real_text, report, train, translation
 from .harness import Row, Settings
 
 Workloads = dict[str, Callable[[Settings], list[Row]]]
@@ -15,9 +16,12 @@ Workloads = dict[str, Callable[[Settings], list[Row]]]
 AGAINST_PEERS: Workloads = {"train": train.measure} | {
     name: partial(graphs.measure, name) for name in graphs.MODELS
 }
+AGAINST_PEERS |= {long_attention.NAME: long_attention.measure}
 AGAINST_PEERS |= {name: partial(published.measure, name) for name in published.WORKLOADS}
 AGAINST_PEERS |= {name: partial(translation.measure, name) for name in translation.MODELS}
 WORKLOADS: Workloads = AGAINST_PEERS | {
+    "train-bfloat16": train.measure_bfloat16,
+    "train-marian": train.measure_marian,
     "lora": lora.measure,
     "gemm": gemm.measure,
     "weights": gemm.measure_weights,
@@ -45,13 +49,16 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, nargs="?", help="a folder with train.en and train.de")
     parser.add_argument("--marian-model", type=Path, help="a folder with model.npz and vocab.spm")
     parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=3, help="the best one counts (default 3)")
+    parser.add_argument("--rounds", type=int, default=5, help="their median counts (default 5)")
     parser.add_argument("--threads", type=int, default=min(2, len(os.sched_getaffinity(0))))
     parser.add_argument("--chart", type=Path, help="draw the headline rows into this .svg file")
     arguments = parser.parse_args()
     if arguments.rounds < 1 or arguments.threads < 1:
         parser.error("--rounds and --threads must be at least 1")
 
+    # They would hold a peer's own OpenBLAS to the kernels of an older CPU.
+    for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(variable, None)
     settings = Settings(
         arguments.build,
         arguments.corpus,
@@ -61,23 +68,21 @@ def main() -> None:
     )
     rows: list[Row] = []
     headlines: list[Row] = []
-    peak = 0.0
     for name in arguments.only:
+        began = time.monotonic()
         measured = WORKLOADS[name](settings)
-        peak = max(peak, gemm.peak(settings))
-        print(
-            "\n".join(f"{row.workload}: {row.speedup:.2f}x" for row in measured if row.is_speed),
-            flush=True,
-        )
+        if measured:
+            seconds = time.monotonic() - began
+            print(f"\n{name} took {seconds:.0f} s\n{report.table(measured)}\n", flush=True)
         rows += measured
         if name in translation.MODELS:
             headlines += measured
         elif name in AGAINST_PEERS:
-            headlines += [row for row in measured if row.workload == measured[0].workload]
+            headlines += measured[:1]
 
     machine = f"{processor()}, {settings.threads} threads"
-    print(f"\n{machine}, peak {peak:.0f} GFLOP/s, best of {settings.rounds} rounds\n")
-    print(report.table(rows, peak))
+    print(f"\n{machine}, medians of {settings.rounds} rounds\n")
+    print(report.table(rows))
     if arguments.chart and headlines:
         report.draw_chart(headlines, machine, arguments.chart)
 

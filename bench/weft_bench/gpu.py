@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import corpus, report, train
-from .harness import Process, Row, Settings, torch_name
+from .harness import Process, Row, Settings, peer_name
 from .lines import race_lines
 
 BASE: train.Config = {
@@ -22,7 +22,6 @@ BASE: train.Config = {
     "dec-depth": 6,
     "mini-batch-words": 16000,
     "mini-batch": 5000,
-    "after-batches": 45,
     "cpu-threads": 0,
 }
 TINY: train.Config = {
@@ -32,11 +31,11 @@ TINY: train.Config = {
     "enc-depth": 2,
     "dec-depth": 2,
     "mini-batch-words": 500,
-    "after-batches": 8,
 }
 BFLOAT16: train.Config = {"precision": ["bfloat16"]}
 # The sides round to 16 bits in different places.
 HALF_TOLERANCE = 1e-2
+UPDATES_A_ROUND = 40
 BEAM = 4
 BATCHES = (32, 256)
 CHECKED_LINES = 64
@@ -76,7 +75,7 @@ def _translate(job: train.Job, precision: str, batch: int, lines: int) -> tuple[
         "output": str(outputs[1]),
     }
     peer = [sys.executable, "-m", "weft_bench.torch_translate", json.dumps(theirs)]
-    sides = {"weft": Process(ours), torch_name("eager, cached"): Process(peer)}
+    sides = {"weft": Process(ours), peer_name("torch", "eager, cached"): Process(peer)}
     weft, other = race_lines(sides, min(batch, lines), lines, settings.rounds)
     return Row(f"translate {precision}, batches of {batch}", "ms", weft, other), outputs
 
@@ -113,7 +112,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that has bin/bench_train")
     parser.add_argument("--gpu", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=2, help="the best one counts (default 2)")
+    parser.add_argument("--rounds", type=int, default=2, help="their median counts (default 2)")
     parser.add_argument("--rehearse", action="store_true", help="a tiny model, PyTorch on the CPU")
     arguments = parser.parse_args()
 
@@ -131,12 +130,14 @@ def main() -> None:
     for changes, tolerance in (({}, train.TOLERANCE), (BFLOAT16, HALF_TOLERANCE)):
         exact = replace(job, config=job.config | train.AGREEMENT | changes)
         train.check_agreement(exact, ["eager"], tolerance)
-    rows = train.compare("train bfloat16", replace(job, config=job.config | BFLOAT16), ["eager"])
+    half = replace(job, config=job.config | BFLOAT16)
+    updates = 3 if arguments.rehearse else UPDATES_A_ROUND
+    rows = [train.compare("train bfloat16", half, ["eager"], updates)]
     rows += measure_translation(job, CHECKED_LINES if arguments.rehearse else 2048)
     if arguments.rehearse:
         print("\nA rehearsal: these figures say nothing about a GPU.")
-    print(f"\nBest of {settings.rounds} rounds; the megabytes are the host's\n")
-    print(report.table(rows, peak=None))
+    print(f"\nMedians of {settings.rounds} rounds; the megabytes are the host's\n")
+    print(report.table(rows))
 
 
 if __name__ == "__main__":

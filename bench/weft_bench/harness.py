@@ -1,6 +1,7 @@
 """What every workload shares: its settings, its result, and running one side of it."""
 
 import json
+import statistics
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from typing import Any
 
 Record = dict[str, Any]
 METER = [sys.executable, "-IS", str(Path(__file__).with_name("peak_memory.py"))]
+PEERS = {"torch": "PyTorch", "jax": "JAX", "onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,15 @@ class Settings:
 
 @dataclass(frozen=True)
 class Side:
-    """One contestant's best round."""
+    """One contestant, with its figure in each round."""
 
     name: str
-    figure: float
+    rounds: Sequence[float]
     megabytes: float | None = None
+
+    @property
+    def figure(self) -> float:
+        return statistics.median(self.rounds)
 
 
 @dataclass(frozen=True)
@@ -48,23 +54,32 @@ class Row:
     unit: str
     weft: Side
     peer: Side
-    # The arithmetic that weft got through, where the workload is bound by that.
-    gigaflops: float | None = None
-    # Where something else bounds it: how much of that it used, and what it is.
-    share: tuple[float, str] | None = None
+    # On weft's figure: mostly, how near it comes to the limit that bounds the workload.
+    remark: str = ""
 
     @property
     def is_speed(self) -> bool:
-        return self.unit not in ("BLEU", "chrF", "%")
+        return self.unit not in ("BLEU", "chrF", "%", "cost")
+
+    @property
+    def speedups(self) -> list[float]:
+        """Of each round."""
+        pairs = zip(self.weft.rounds, self.peer.rounds, strict=True)
+        return [peer / weft if self.unit == "ms" else weft / peer for weft, peer in pairs]
 
     @property
     def speedup(self) -> float:
-        ratio = self.weft.figure / self.peer.figure
-        return 1 / ratio if self.unit == "ms" else ratio
+        return statistics.median(self.speedups)
 
 
-def torch_name(mode: str) -> str:
-    return f"PyTorch {version('torch').partition('+')[0]} {mode}"
+def shown_peers(peers: list[Side], always: tuple[str, ...] = ()) -> list[Side]:
+    """The one that takes the least time, and then those whose names start with one of `always`."""
+    fastest, *others = sorted(peers, key=lambda side: side.figure)
+    return [fastest, *(side for side in others if side.name.startswith(always))]
+
+
+def peer_name(package: str, mode: str) -> str:
+    return f"{PEERS[package]} {version(package).partition('+')[0]} {mode}"
 
 
 class Process:
@@ -80,6 +95,14 @@ class Process:
         print(line, file=self.process.stdin, flush=True)
         answer: Record = json.loads(self.process.stdout.readline() or self.fail())
         return answer
+
+    def peak_megabytes_of(self, line: object) -> float:
+        """The most that is resident while it answers. Linux then forgets any earlier peak."""
+        meter = self.process.pid
+        program = Path("/proc", Path(f"/proc/{meter}/task/{meter}/children").read_text().strip())
+        (program / "clear_refs").write_text("5")
+        self.ask(line)
+        return int((program / "status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
     def finish(self) -> "Run":
         assert self.process.stdin is not None and self.process.stdout is not None

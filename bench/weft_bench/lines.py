@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from .graphs import PAUSE
-from .harness import Process, Side
+from .harness import Side
+from .rounds import Servers, Turns, race
 
 
 def serve_lines(translate: Callable[[list[str]], list[str]], source: str, target: str) -> None:
@@ -21,13 +21,9 @@ def serve_lines(translate: Callable[[list[str]], list[str]], source: str, target
         print(json.dumps({"seconds": seconds}), flush=True)
 
 
-def race_lines(sides: dict[str, Process], warm_up: int, lines: int, rounds: int) -> list[Side]:
-    """Each side's best milliseconds."""
-    best = dict.fromkeys(sides, float("inf"))
-    for process in sides.values():
-        process.ask(warm_up)
-    for _ in range(rounds):
-        for name, process in sides.items():
-            time.sleep(PAUSE)
-            best[name] = min(best[name], 1000 * process.ask(lines)["seconds"])
-    return [Side(name, best[name], sides[name].finish().peak_megabytes) for name in sides]
+def race_lines(
+    servers: Servers, warm_up: int, lines: int, rounds: int, beside: Turns | None = None
+) -> list[Side]:
+    for server in servers.values():
+        server.ask(warm_up)
+    return race(servers, lines, rounds, beside)

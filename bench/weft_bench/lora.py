@@ -1,11 +1,10 @@
 """Low-rank adapters on a frozen language model: the time and the memory of a training step."""
 
-import sys
 from pathlib import Path
 
-from .graphs import alternate, start
-from .harness import Row, Settings, torch_name
+from .harness import Row, Settings, peer_name
 from .published import download
+from .steps import module, race_steps, start
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # sequences, tokens
@@ -17,9 +16,9 @@ def measure(settings: Settings) -> list[Row]:
     if not folder:
         return []
     path = f"PYTHONPATH={settings.build / 'site'}:{Path(__file__).parents[1]}"
-    ours: list[object] = ["env", path, sys.executable, "-m", "weft_bench.weft_lora"]
-    theirs: list[object] = [sys.executable, "-m", "weft_bench.torch_lora"]
-    sides = {"weft": start(settings, ours, folder, *BATCH)}
-    sides[f"{torch_name('eager')} with PEFT"] = start(settings, theirs, folder)
-    weft, peer = alternate(settings, sides)
+    servers = {
+        "weft": start(settings, ["env", path, *module("weft_lora")], folder, *BATCH),
+        peer_name("torch", "eager with PEFT"): start(settings, module("torch_lora"), folder),
+    }
+    weft, peer = race_steps(settings, servers)
     return [Row(f"lora {BATCH[0]}x{BATCH[1]}", "ms", weft, peer)]

@@ -7,6 +7,7 @@ import subprocess
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,6 +15,7 @@ from sacrebleu import corpus_bleu, corpus_chrf
 
 from .harness import Process, Row, Settings, Side
 from .published import download
+from .rounds import alternate, milliseconds
 
 RAW = "weft, --format raw"
 ADDRESS = re.compile(r"https?://\S*[\w/]|[\w.]+@[\w.]*\w|(?<!\w)[@#][^\W\d]\w*")
@@ -63,7 +65,7 @@ class Translator:
 
 
 def _row(workload: str, unit: str, own: float, other: float, peer: str = RAW) -> Row:
-    return Row(workload, unit, Side("weft", own), Side(peer, other))
+    return Row(workload, unit, Side("weft", [own]), Side(peer, [other]))
 
 
 def _emoji(text: str) -> list[str]:
@@ -204,13 +206,13 @@ def _cost(name: str, translate: Translator, text: Path, lines: int) -> list[Row]
             outputs.append(_lines(output))
         if sum(own == raw for own, raw in zip(*outputs, strict=True)) < 0.9 * count:
             raise SystemExit(f"{name}: the text layer changes many plain sentences")
-        pairs = [
-            {form: 1000 * process.ask(f"{count} {form}")["seconds"] for form in order}
-            for order in [("text", "raw"), ("raw", "text")] * 25 * settings.rounds
-        ]
+        turns = {
+            side: partial(milliseconds, process, f"{count} {form}")
+            for side, form in (("weft", "text"), (RAW, "raw"))
+        }
+        own, raw = alternate(turns, 20 * settings.rounds, pause=0)
         process.finish()
-        middle = sorted(pairs, key=lambda pair: pair["text"] / pair["raw"])[len(pairs) // 2]
-        rows.append(_row(f"{name} {mode}, plain sentences", "ms", middle["text"], middle["raw"]))
+        rows.append(Row(f"{name} {mode}, plain sentences", "ms", own, raw))
     return rows
 
 

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from .harness import Row
 
-HEADINGS = ("workload", "unit", "weft", "peer", "speed", "of limit", "MB", "peer's MB", "peer is")
+HEADINGS = (
+    *("workload", "unit", "weft", "peer", "speed", "spread"),
+    *("MB", "peer's MB", "peer is", "remark"),
+)
 
 
 def _number(value: float | None, digits: int = 3) -> str:
@@ -14,13 +17,11 @@ def _number(value: float | None, digits: int = 3) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.{digits}g}"
 
 
-def _share(row: Row, peak: float | None) -> str:
-    if row.share:
-        return f"{row.share[0]:.0%} of {row.share[1]}"
-    return f"{row.gigaflops / peak:.0%} of peak" if row.gigaflops and peak else ""
+def _spread(row: Row) -> str:
+    return f"{min(row.speedups):.2f} to {max(row.speedups):.2f}"
 
 
-def table(rows: list[Row], peak: float | None) -> str:
+def table(rows: list[Row]) -> str:
     lines = [HEADINGS] + [
         (
             row.workload,
@@ -28,10 +29,11 @@ def table(rows: list[Row], peak: float | None) -> str:
             _number(row.weft.figure, 3 if row.is_speed else 4),
             _number(row.peer.figure, 3 if row.is_speed else 4),
             f"{row.speedup:.2f}x" if row.is_speed else "",
-            _share(row, peak),
+            _spread(row) if row.is_speed else "",
             _number(row.weft.megabytes),
             _number(row.peer.megabytes),
             row.peer.name,
+            row.remark,
         )
         for row in rows
     ]
@@ -42,7 +44,12 @@ def table(rows: list[Row], peak: float | None) -> str:
 
 
 def _name(row: Row) -> str:
-    return re.sub(r" [0-9x]+$", "", row.workload)
+    return re.sub(r" [0-9x]+\b", "", row.workload)
+
+
+def _peer(row: Row) -> str:
+    """Without its version and settings."""
+    return re.split(r" [0-9]", row.peer.name)[0]
 
 
 def draw_chart(rows: list[Row], caption: str, file: Path) -> None:
@@ -52,7 +59,7 @@ def draw_chart(rows: list[Row], caption: str, file: Path) -> None:
 
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "weft"})
     figure, axes = pyplot.subplots(figsize=(7, 0.9 + 0.32 * len(rows)), layout="constrained")
-    names = [f"{_name(row)}, against {row.peer.name.split()[0]}" for row in rows]
+    names = [f"{_name(row)}, against {_peer(row)}" for row in rows]
     bars = axes.barh(names, [row.speedup for row in rows], color="#2a6f97")
     axes.bar_label(bars, fmt="%.1fx", padding=3)
     axes.axvline(1, color="#999999", linewidth=1)

@@ -1,19 +1,20 @@
 """PyTorch's side of the graph workloads, with its own fused operators where it has them.
 
-Usage: python -m weft_bench.torch_graphs RESULTS.npz THREADS eager|compiled MODEL SIZE...
+Usage: python -m weft_bench.torch_graphs RESULTS.npz THREADS MODE MODEL SIZE...
 
+MODE is eager or compiled, for long-attention followed by its layout.
 It checks one step against what weft saved, and then serves timings.
 """
 
 import sys
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .serve import check, serve
+from .results import check, load_graph
+from .serve import serve
 
 Leaves = dict[str, Tensor]
 Model = Callable[[], Tensor]
@@ -70,17 +71,36 @@ def attention(p: Leaves, _sizes: list[int]) -> Model:
     return model
 
 
-MODELS = {model.__name__: model for model in (chain, mlp, lstm, pointwise, attention)}
+def long_attention(p: Leaves, _sizes: list[int]) -> Model:
+    def model() -> Tensor:
+        q, k, v = (p[key].transpose(1, 2) for key in "qkv")
+        y = functional.scaled_dot_product_attention(q, k, v, is_causal=True).transpose(1, 2)
+        return y * y
+
+    return model
+
+
+MODELS = {
+    model.__name__.replace("_", "-"): model
+    for model in (chain, mlp, lstm, pointwise, attention, long_attention)
+}
+
+
+def with_heads(x: Tensor, heads: int, heads_first: bool) -> Tensor:
+    """Of shape batch x positions x heads x width, however it lies in memory."""
+    x = x.unflatten(-1, (heads, -1))
+    return x.transpose(1, 2).contiguous().transpose(1, 2) if heads_first else x
 
 
 def main() -> None:
     file, threads, mode, name, *sizes = sys.argv[1:]
     torch.set_num_threads(int(threads))
     torch.set_flush_denormal(True)
-    with np.load(file) as stored:
-        leaves = {key: torch.from_numpy(stored[key]) for key in stored}
-    result = leaves.pop("result")
-    gradients = {key: leaves.pop(f"d{key}") for key in list(leaves) if f"d{key}" in leaves}
+    leaves, result, gradients = load_graph(file)
+    leaves = {key: torch.from_numpy(values) for key, values in leaves.items()}
+    if name == "long-attention":
+        heads_first = mode.endswith("heads first")
+        leaves = {key: with_heads(x, int(sizes[1]), heads_first) for key, x in leaves.items()}
     for key in gradients:
         leaves[key].requires_grad_()
     model = MODELS[name](leaves, [int(size) for size in sizes])
@@ -88,15 +108,16 @@ def main() -> None:
         model = torch.compile(model)
 
     def step() -> Tensor:
-        for key in gradients:
-            leaves[key].grad = None
+        for leaf in leaves.values():
+            leaf.grad = None
         last = model()
         torch.autograd.backward(last.sum())
         return last
 
-    check("the result", step(), result)
-    for key, gradient in gradients.items():
-        check(f"the gradient of {key}", leaves[key].grad, gradient)
+    check("the result", step().detach(), result)
+    for key in gradients:
+        check(f"the gradient of {key}", leaves[key].grad, gradients[key])
+    del result, gradients  # they would count as the step's memory
 
     serve(step)
 

@@ -6,14 +6,14 @@ Usage: torch_lora RESULTS.npz THREADS MODEL_FOLDER
 import sys
 from typing import Any
 
-import numpy as np
 import torch
 from peft import LoraConfig, inject_adapter_in_model
 from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModelForCausalLM, logging
 
-from .serve import check, serve
+from .results import check, load
+from .serve import serve
 
 
 def main(results: str, threads: str, folder: str) -> None:
@@ -21,8 +21,7 @@ def main(results: str, threads: str, folder: str) -> None:
     logging.disable_progress_bar()
     torch.set_num_threads(int(threads))
     torch.set_flush_denormal(True)
-    with np.load(results) as stored:
-        first = {key: torch.from_numpy(stored[key]) for key in stored}
+    first = {key: torch.from_numpy(values) for key, values in load(results).items()}
     model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     inject_adapter_in_model(
         LoraConfig(r=8, lora_alpha=8, target_modules=["q_proj", "v_proj"]), model
@@ -49,7 +48,7 @@ def main(results: str, threads: str, folder: str) -> None:
         differentiate()
         adam.step()
 
-    check("the loss", differentiate(), first["loss"])
+    check("the loss", differentiate().detach(), first["loss"])
     for name, parameter in adapters.items():
         check(f"the gradient of {name}", parameter.grad, first[f"gradient of {name}"])
     serve(step)

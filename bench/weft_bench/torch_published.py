@@ -10,8 +10,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-import timm
 import torch
 import torch._inductor.config
 from safetensors.torch import load_file
@@ -19,7 +17,9 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel, logging
 
-from .serve import check, serve
+from .results import check, load
+from .serve import serve
+from .torch_resnet import load_resnet
 
 Step = Callable[[], Tensor]
 Compiler = Callable[..., Any]
@@ -86,8 +86,7 @@ def gpt2(inputs: dict[str, Tensor], folder: str, count: int, compiler: Compiler)
 
 
 def resnet(inputs: dict[str, Tensor], folder: str, trains: bool, compiler: Compiler) -> Step:
-    model: Any = timm.create_model("resnet18").train(trains)
-    model.load_state_dict(load_file(f"{folder}/model.safetensors"))
+    model = load_resnet(folder).train(trains)
     model.to(memory_format=torch.channels_last)
     images, labels = inputs["images"].permute(0, 3, 1, 2), inputs["labels"].flatten()
     sgd = torch.optim.SGD(model.parameters(), 1e-4, momentum=0.9, fused=True)
@@ -112,8 +111,7 @@ def main() -> None:
     torch.set_num_threads(int(threads))
     torch.set_flush_denormal(True)
     torch.set_grad_enabled(trains)
-    with np.load(file) as stored:
-        inputs = {key: torch.from_numpy(stored[key]) for key in stored}
+    inputs = {key: torch.from_numpy(values) for key, values in load(file).items()}
     inputs = {key: x if x.is_floating_point() else x.long() for key, x in inputs.items()}
     # Freezing folds the norms into the convolutions, and packs the weights once.
     torch._inductor.config.freezing = not trains
@@ -127,7 +125,7 @@ def main() -> None:
 
     step()
     if name != "gpt2":
-        check("the result", step(), inputs["result"])
+        check("the result", step().detach(), inputs["result"])
     elif not step().equal(inputs["result"].flatten()):
         raise SystemExit("weft and PyTorch generate different tokens")
     serve(step)

@@ -1,6 +1,8 @@
 """PyTorch's side of the train workload.
 
-Usage: python -m weft_bench.torch_train eager|compiled CONFIG BATCHES DEVICE
+Usage: python -m weft_bench.torch_train eager|compiled CONFIG DEVICE
+
+For each batch on the input it makes an update, and prints its time and its cost.
 
 It gets what makes weft fast wherever PyTorch has it: only attention sees padding, queries, keys
 and values come from one product, dropout masks are shared by the batch, and Adam is fused.
@@ -151,8 +153,8 @@ class Transformer:
 
 
 def main() -> None:
-    config, batches = (json.loads(Path(name).read_text()) for name in sys.argv[2:4])
-    device = torch.device(sys.argv[4])
+    config = json.loads(Path(sys.argv[2]).read_text())
+    device = torch.device(sys.argv[3])
     mixed = config.get("precision") == ["bfloat16"]
     torch.set_num_threads(config["cpu-threads"] or torch.get_num_threads())
     torch.set_flush_denormal(True)
@@ -161,7 +163,8 @@ def main() -> None:
     optimizer = torch.optim.Adam(
         model.p.values(), config["learn-rate"], (beta1, beta2), epsilon, fused=True
     )
-    for source, target in [[Side(side, device) for side in batch] for batch in batches]:
+    for line in sys.stdin:
+        source, target = (Side(side, device) for side in json.loads(line))
         start = time.perf_counter()
         optimizer.zero_grad()
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
@@ -169,7 +172,7 @@ def main() -> None:
         torch.autograd.backward(cost)
         optimizer.step()
         value = cost.item()  # waits for the whole step, as weft does
-        print(json.dumps({"seconds": time.perf_counter() - start, "cost": value}))
+        print(json.dumps({"seconds": time.perf_counter() - start, "cost": value}), flush=True)
 
 
 if __name__ == "__main__":

@@ -8,17 +8,18 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from sacrebleu import corpus_bleu
 
-from .gemm import bandwidth, int8_peak
+from . import limits
 from .harness import Process, Row, Settings, Side
 from .lines import race_lines
 from .published import download
+from .rounds import alternate, milliseconds
 
 PRECISIONS = ("float32", "int8")
 # The BLEU of one side's output against the other's. They round differently, and CTranslate2 has
@@ -27,11 +28,15 @@ LEAST_AGREEMENT = 80
 # In a summary, one other word changes the sentences after it. CTranslate2's own int8 summaries have
 # a BLEU of about 60 against its float32 ones.
 LEAST_AGREEMENT_OF_INT8_SUMMARIES = 40
+# Of weft's int8 against the peer's float32.
+LEAST_AGREEMENT_ACROSS_PRECISIONS = 60
 LIBRARIES = {
     "": [],
     ", MKL": ["CT2_USE_MKL=1"],
     ", MKL packed": ["CT2_USE_MKL=1", "CT2_PACKED_GEMM=1"],
 }
+# A library that takes this many times as long does not catch up with other threads or batches.
+FAR_BEHIND = 1.4
 PEER = [sys.executable, "-m", "weft_bench.ct2_translate"]
 ARTICLES = Path(__file__).with_name("articles.txt")
 
@@ -48,12 +53,30 @@ class Model:
     summary_length: int | None = None
     no_repeat_ngram_size: int = 0
     warm_up_lines: int = 2
+    # Its name at Hugging Face, and the files that it needs besides the weights.
+    published: tuple[str, ...] = ()
+    # weft keeps float32 weights in 16 bits where that loses nothing, and so reads half as much.
+    fits_16_bits: bool = False
+    # CTranslate2's int8 may be so far from its own float32 that it cannot vouch for weft's.
+    int8_peer_strays: bool = False
 
 
+T5 = Model("translate English to German: ", 1, {"file": 200, "line": 50}, True)
+T5_FILES = ("spiece.model", "tokenizer*.json")
 MODELS = {
     "ende": Model("", 0.6, {"file": 1000, "line": 1000}, False),
-    "t5": Model("translate English to German: ", 1, {"file": 200, "line": 50}, True),
-    "bart": Model("", 2, {"file": 8, "line": 2}, True, 56, no_repeat_ngram_size=3, warm_up_lines=1),
+    "t5": replace(T5, published=("google-t5/t5-small", *T5_FILES), fits_16_bits=True),
+    "flan-t5": replace(T5, published=("google/flan-t5-small", *T5_FILES), int8_peer_strays=True),
+    "bart": Model(
+        "",
+        2,
+        {"file": 8, "line": 2},
+        True,
+        summary_length=56,
+        no_repeat_ngram_size=3,
+        warm_up_lines=1,
+        published=("facebook/bart-large-cnn", "generation_config.json", "tokenizer.json"),
+    ),
 }
 
 
@@ -70,8 +93,12 @@ class Job:
     def beam(self) -> int:
         return 4 if self.mode == "file" else 1
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} {self.mode} {self.precision}"
+
     def output(self, side: str) -> Path:
-        return self.settings.folder(self.name) / f"{side}.txt"
+        return self.settings.folder(self.name) / f"{side}-{self.mode}-{self.precision}.txt"
 
     def weft_flags(self) -> list[object]:
         model = MODELS[self.name]
@@ -121,20 +148,21 @@ class Job:
         else:
             ways = {(1, used, 1) for used in (1, threads)}
 
-        def seconds(choice: tuple[int, int, int, str]) -> float:
+        def try_out(choice: tuple[int, int, int, str]) -> float:
             process = self.start_peer(*choice)
             process.ask(MODELS[self.name].warm_up_lines)
-            taken: float = process.ask(lines)["seconds"]
+            taken = milliseconds(process, lines)
             process.finish()
             return taken
 
         times: dict[tuple[int, int, int, str], float] = {}
         libraries = list(LIBRARIES)
         for way in sorted(ways, reverse=True):
-            times |= {(*way, library): seconds((*way, library)) for library in libraries}
-            # A library that is this far behind does not catch up with other threads or batches.
+            times |= {(*way, library): try_out((*way, library)) for library in libraries}
             fastest = min(times[(*way, library)] for library in libraries)
-            libraries = [library for library in libraries if times[(*way, library)] < 2 * fastest]
+            libraries = [
+                library for library in libraries if times[(*way, library)] < FAR_BEHIND * fastest
+            ]
         return min(times, key=times.__getitem__)
 
 
@@ -151,10 +179,8 @@ def _jobs(name: str, settings: Settings, modes: list[str]) -> list[Job]:
         print(f"{name}: skipped, as there is no corpus folder with test2016.en")
         return []
     folder = settings.marian_model
-    if name == "t5":
-        folder = download("google-t5/t5-small", "spiece.model", "tokenizer*.json")
-    elif name == "bart":
-        folder = download("facebook/bart-large-cnn", "generation_config.json", "tokenizer.json")
+    if MODELS[name].published:
+        folder = download(*MODELS[name].published)
     elif not folder:
         print(f"{name}: skipped, as there is no --marian-model")
     if not folder:
@@ -180,6 +206,25 @@ def _work(job: Job, lines: int) -> tuple[float, float]:
     return sum(k[1] * k[3] for k in kernels) * 1e6, sum(k[1] * k[4] for k in kernels) * 1e6
 
 
+def _check_outputs(job: Job) -> list[str]:
+    """Stops if the sides disagree, and otherwise gives what a reader of the row should know."""
+    model, own, peer = MODELS[job.name], job.output("weft"), job.output("peer")
+    reference, least, remarks = peer, LEAST_AGREEMENT, []
+    if job.precision == "int8" and model.summary_length:
+        least = LEAST_AGREEMENT_OF_INT8_SUMMARIES
+    elif job.precision == "int8" and model.int8_peer_strays:
+        reference = replace(job, precision="float32").output("peer")
+        least = LEAST_AGREEMENT_ACROSS_PRECISIONS
+        length = len(peer.read_text()) / len(own.read_text())
+        remarks = [
+            f"BLEU {_bleu(own, reference):.0f} against float32, peer {_bleu(peer, reference):.0f}",
+            f"peer's text is {length:.0%} as long",
+        ]
+    if (agreement := _bleu(own, reference)) < least:
+        raise SystemExit(f"{job.title}: weft has a BLEU of {agreement:.1f} against the peer")
+    return remarks
+
+
 def _race(job: Job) -> Row:
     model = MODELS[job.name]
     lines = model.lines[job.mode]
@@ -189,20 +234,18 @@ def _race(job: Job) -> Row:
     peer = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{library}"
     peer += f", batches of {batch}" if batch > 1 else ""
     sides = {"weft": Process(job.weft_command()), peer: job.start_peer(*choice)}
-    weft, other = race_lines(sides, model.warm_up_lines, lines, job.settings.rounds)
-    title = f"{job.name} {job.mode} {job.precision}"
-    agreement = _bleu(job.output("weft"), job.output("peer"))
-    may_drift = model.summary_length and job.precision == "int8"
-    if agreement < (LEAST_AGREEMENT_OF_INT8_SUMMARIES if may_drift else LEAST_AGREEMENT):
-        raise SystemExit(f"{title}: weft's output has a BLEU of {agreement:.1f} against the peer's")
-    operations, read = (amount / weft.figure / 1e6 for amount in _work(job, lines))
+    bound = "int8 peak" if job.precision == "int8" else "peak"
     if job.mode == "line" and model.outgrows_caches:
-        return Row(title, "ms", weft, other, share=(read / bandwidth(job.settings), "bandwidth"))
-    if job.precision == "int8":
-        return Row(
-            title, "ms", weft, other, share=(operations / int8_peak(job.settings), "int8 peak")
-        )
-    return Row(title, "ms", weft, other, operations)
+        bound = "bandwidth"
+    weft, other, limit = race_lines(
+        sides, model.warm_up_lines, lines, job.settings.rounds, limits.turn(bound, job.settings)
+    )
+    remarks = _check_outputs(job)
+    operations, read = (amount / weft.figure / 1e6 for amount in _work(job, lines))
+    if model.fits_16_bits and job.precision == "float32":
+        remarks.append("the weights fit 16 bits")
+    share = limits.share(read if bound == "bandwidth" else operations, limit)
+    return Row(job.title, "ms", weft, other, "; ".join([share, *remarks]))
 
 
 def measure(name: str, settings: Settings) -> list[Row]:
@@ -230,10 +273,10 @@ def measure_binding(settings: Settings) -> list[Row]:
             "weft from C++": Process(job.weft_command()),
         }
         # The difference is small, and so needs many short rounds.
-        bound, plain = race_lines(sides, 2, 100, 15 * settings.rounds)
+        bound, plain = race_lines(sides, 2, 100, 10 * settings.rounds)
         if job.output("py").read_bytes() != job.output("weft").read_bytes():
             raise SystemExit("the Python package translates otherwise than the library")
-        rows.append(Row(f"Python, {job.name} {job.mode} {job.precision}", "ms", bound, plain))
+        rows.append(Row(f"Python, {job.title}", "ms", bound, plain))
     return rows
 
 
@@ -249,7 +292,7 @@ def measure_quality(settings: Settings) -> list[Row]:
             sides.append(
                 Side(
                     "CTranslate2" if process is peer else name,
-                    bleu,
+                    [bleu],
                     process.finish().peak_megabytes,
                 )
             )
@@ -259,26 +302,27 @@ def measure_quality(settings: Settings) -> list[Row]:
 
 def measure_start(settings: Settings) -> list[Row]:
     """From the start of the process to the first translated line, with the files in memory."""
+    megabytes: dict[str, float] = {}
 
-    def first_line(name: str, start: Callable[[], Process]) -> Side:
-        times = []
-        for _ in range(1 + settings.rounds):
-            began = time.perf_counter()
-            process = start()
-            process.ask(1)
-            times.append(1000 * (time.perf_counter() - began))
-            megabytes = process.finish().peak_megabytes
-        return Side(name, min(times), megabytes)
+    def first_line(name: str, start: Callable[[], Process]) -> float:
+        began = time.perf_counter()
+        process = start()
+        process.ask(1)
+        taken = 1000 * (time.perf_counter() - began)
+        megabytes[name] = process.finish().peak_megabytes
+        return taken
 
-    return [
-        Row(
-            f"t5 start {job.precision}",
-            "ms",
-            first_line("weft", partial(Process, job.weft_command())),
-            first_line(
-                "CTranslate2, with Python's start",
-                partial(job.start_peer, 1, settings.threads, 1, ""),
-            ),
+    rows = []
+    for job in _jobs("t5", settings, ["line"]):
+        starts = {
+            "weft": partial(Process, job.weft_command()),
+            "CTranslate2, with Python's start": partial(job.start_peer, 1, settings.threads, 1, ""),
+        }
+        turns = {name: partial(first_line, name, start) for name, start in starts.items()}
+        alternate(turns, 1)  # brings the files into memory
+        weft, peer = (
+            replace(side, megabytes=megabytes[side.name])
+            for side in alternate(turns, settings.rounds)
         )
-        for job in _jobs("t5", settings, ["line"])
-    ]
+        rows.append(Row(f"t5 start {job.precision}", "ms", weft, peer))
+    return rows
