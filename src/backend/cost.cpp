@@ -17,6 +17,13 @@ int64_t listBytes(const Indexing& at) {
   return bytesOf(at.outer * at.count * at.inner, at.elementSize);
 }
 
+const char* nameOfProduct(WeightEncoding encoding) {
+  if (encoding.kind == WeightEncoding::kInteger)
+    return encoding.bits == 8 ? "product, int8" : "product, int16";
+  if (encoding == kBFloat16Weights) return "product, bfloat16 weights";
+  return encoding == kFloat16Weights ? "product, float16 weights" : "product, float32 weights";
+}
+
 }  // namespace
 
 Cost costOf(const Map& map) {
@@ -59,14 +66,8 @@ Cost costOf(const Random& random) { return perElement("random", random.count, 1,
 
 Cost costOf(const Gemm& g) {
   if (g.weights) {
-    constexpr Cost kPerWeight[kWeightFormats] = {{"product, float32 weights", 2, 4},
-                                                 {"product, float16 weights", 2, 2},
-                                                 {"product, bfloat16 weights", 2, 2},
-                                                 {"product, int8", 2, 1},
-                                                 {"product, int16", 2, 2}};
-    const Cost& each = kPerWeight[static_cast<int>(g.format)];
-    return {each.name, each.flops * g.m * g.n * g.k,
-            each.bytes * g.k * g.n + (g.m * g.k + g.m * g.n) * kFloat};
+    return {nameOfProduct(g.encoding), 2 * g.m * g.n * g.k,
+            g.k * g.n * g.encoding.bits / 8 + (g.m * g.k + g.m * g.n) * kFloat};
   }
   return {"gemm", 2 * g.batch * g.m * g.n * g.k,
           g.batch * (g.m * g.k + g.k * g.n + g.m * g.n) * kFloat};

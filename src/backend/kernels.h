@@ -11,9 +11,9 @@
 #include "backend/layout.h"
 #include "backend/matrix.h"
 #include "backend/number.h"
-#include "backend/weight_format.h"
 #include "core/host_device.h"
 #include "core/pointwise.h"
+#include "core/weight_encoding.h"
 #include "core/windows.h"
 #include "weft/type.h"
 
@@ -129,10 +129,6 @@ struct Random {
   float* out;
 };
 
-/// What the operands of a product are rounded to first. The last two are for GPUs, and the very
-/// last is only a permission.
-enum class Rounding : uint8_t { None, BFloat16, Float16, TensorFloat32 };
-
 /// `c (+)= alpha * a * b + bias` for each of `batch` products. On a CPU an element of `c` is summed
 /// in an order that depends on `k` alone.
 struct Gemm {
@@ -144,32 +140,36 @@ struct Gemm {
   bool accumulate = false;
   const float* bias = nullptr;
   int64_t batch = 1;
-  Rounding rounding = Rounding::None;
+  /// What the operands are rounded to first; float16 only on a GPU. The sums are float32.
+  Type operandType = Type::float32;
+  /// Whether a GPU may round float32 operands to TF32.
+  bool allowsTf32 = false;
   /// What Pack made of `b`, or null.
   const float* packedB = nullptr;
-  /// Or what PackWeights made of it, in that format. There is then one product, the rows of `a` lie
-  /// along memory, and a function of one operand may be applied to the result.
+  /// Or what PackWeights made of it, in that encoding. There is then one product, the rows of `a`
+  /// lie along memory, and a function of one operand may be applied to the result.
   const float* weights = nullptr;
-  WeightFormat format = WeightFormat::Float32;
+  WeightEncoding encoding = kFloat32Weights;
   Fn activation = Fn::Identity;
 };
 
 /// Lays out a constant right operand in `packedFloats(pack)` floats. Float16 clamps it to its
-/// range, and the integer formats quantize each column over its own. A product may then quantize
-/// each row of its left operand as well.
+/// range, and integers get their grids from the weights of each group. A product may then quantize
+/// each row of its left operand as well. An encoding that the back end lacks is an Error.
 struct PackWeights {
   WEFT_HOST_DEVICE float integerAt(int64_t row, int64_t column) const {
     const int64_t at = row * b.rowStride + column * b.columnStride;
-    if (format == WeightFormat::Int8) return reinterpret_cast<const int8_t*>(b.data)[at];
+    if (encoding.bits == 8) return reinterpret_cast<const int8_t*>(b.data)[at];
     return reinterpret_cast<const int16_t*>(b.data)[at];
   }
 
   int64_t k, n;
   Matrix b;
-  WeightFormat format;
+  WeightEncoding encoding;
   /// If not 0, a column's range is that many standard deviations around its mean.
   float range = 0;
-  /// If not 0, `b` holds the format's integers already: the weights times this.
+  /// With one grid for the whole matrix, `b` holds the integers already: the weights times this.
+  /// Otherwise it is 0.
   float multiplier = 0;
   float* out = nullptr;
 };
@@ -178,7 +178,7 @@ struct PackWeights {
 struct UnpackColumns {
   int64_t k, n, count;
   const float* weights;
-  WeightFormat format;
+  WeightEncoding encoding;
   const uint32_t* columns;
   float* out;
 };
@@ -203,7 +203,7 @@ struct TopKLogSoftmax {
 struct Pack {
   int64_t k, n;
   Matrix b;
-  Rounding rounding;
+  Type operandType;
   float* out;
 };
 
@@ -309,7 +309,9 @@ struct Convolution {
   const float* x;
   const float* filters;
   float* out;
-  Rounding rounding = Rounding::None;
+  /// As in a Gemm.
+  Type operandType = Type::float32;
+  bool allowsTf32 = false;
   /// What PackFilters made of the filters, if they need it.
   const float* packedFilters = nullptr;
 
@@ -364,8 +366,8 @@ class Kernels {
 
   virtual int64_t packedFloats(const Pack& pack) const = 0;
   virtual int64_t packedFloats(const PackWeights& pack) const = 0;
-  /// The format in which these weights take the least room, and keep every bit.
-  virtual WeightFormat losslessFormat(const float* weights, int64_t count) const = 0;
+  /// The encoding in which these weights take the least room, and keep every bit.
+  virtual WeightEncoding losslessEncoding(const float* weights, int64_t count) const = 0;
   /// 0 if the back end reads these filters as they are.
   virtual int64_t packedFloats(const PackFilters& pack) const = 0;
   /// Null if the back end gains nothing from pipelines.

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
-#include <map>
 #include <numbers>
 #include <set>
 #include <utility>
@@ -98,35 +97,12 @@ void Context::setInstructionSet(const std::string& name) {
 }
 
 void Context::setGemmType(std::string name) {
-  static const std::map<std::string, GemmType> kTypes{
-      {"float32", GemmType::Float32},   {"auto", GemmType::Auto},
-      {"bfloat16", GemmType::BFloat16}, {"tf32", GemmType::TensorFloat32},
-      {"float16", GemmType::Float16},   {"packed16", GemmType::FbFp16Packed},
-      {"int16", GemmType::Int16Packed}, {"intgemm16", GemmType::Int16Packed},
-      {"int8", GemmType::FbInt8Packed}, {"intgemm8", GemmType::FbInt8Packed}};
-  if (name.starts_with("packed8")) name = "int8";
-  if (name == "float16" && space_->isHost()) name = "packed16";
-  const auto type = kTypes.find(name);
-  if (type == kTypes.end())
-    throwError(
-        "setGemmType: '{}' is not available; the types are float32, auto, bfloat16, float16 or "
-        "packed16, int8 or packed8, int16, and on a GPU tf32",
-        name);
-  if (space_->isHost() && name == "tf32")
-    throwError("setGemmType: 'tf32' needs a GPU; on a CPU there are bfloat16 and float16");
-  gemmType_ = type->second;
+  arithmetic_ = arithmeticNamed(std::move(name), space_->isHost());
   ++settingsVersion_;
 }
 
-kernel::Rounding Context::rounding() const {
-  if (gemmType_ == GemmType::BFloat16) return kernel::Rounding::BFloat16;
-  if (gemmType_ == GemmType::Float16) return kernel::Rounding::Float16;
-  if (gemmType_ == GemmType::TensorFloat32) return kernel::Rounding::TensorFloat32;
-  return kernel::Rounding::None;
-}
-
 std::string Context::packingName() const {
-  return formatMessage("{} {} {}", space_->device, instructionSet_, static_cast<int>(rounding()));
+  return formatMessage("{} {} {}", space_->device, instructionSet_, arithmetic_.operandType);
 }
 
 MemoryPiece::PtrType Context::allocateScratch(size_t bytes) {

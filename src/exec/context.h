@@ -4,6 +4,7 @@
 #include "backend/pipeline.h"
 #include "core/pool.h"
 #include "core/thread_pool.h"
+#include "exec/arithmetic.h"
 #include "exec/running/plan.h"
 #include "weft/backend.h"
 #include "weft/profile.h"
@@ -42,7 +43,7 @@ class Context final : public PlacedBackend,
   /// What the kernels compute in. Only the reference back end has float64.
   Type real() const { return real_; }
   void setReal(Type real);
-  kernel::Rounding rounding() const;
+  const Arithmetic& arithmetic() const { return arithmetic_; }
   /// Changes with every setting that makes packed weights stale.
   uint64_t settingsVersion() const { return settingsVersion_; }
   /// The same for contexts that pack weights alike.
@@ -65,7 +66,7 @@ class Context final : public PlacedBackend,
   bool getFusion() const override { return fusion_; }
   void setProfile(Ptr<Profile> profile) override { profile_ = std::move(profile); }
   void setGemmType(std::string name) override;
-  GemmType getGemmType() const override { return gemmType_; }
+  GemmType getGemmType() const override { return arithmetic_.gemmType; }
 
   void uniform(Tensor tensor, float a, float b) override;
   void normal(Tensor tensor, float mean, float stddev) override;
@@ -86,7 +87,7 @@ class Context final : public PlacedBackend,
   std::string instructionSet_;
   Type real_ = Type::float32;
   bool fusion_ = true;
-  GemmType gemmType_ = GemmType::Float32;
+  Arithmetic arithmetic_;
   uint64_t randomState_;
   Plan* recording_ = nullptr;
   Ptr<Profile> profile_;

@@ -38,7 +38,7 @@ class SharedWeight {
 
   struct Packed {
     float* data;
-    uint8_t format;
+    WeightEncoding encoding;
   };
   using Allocate = std::function<float*(size_t bytes)>;
   using Pack = std::function<Packed(const void* source, Type type, const Allocate& allocate)>;

@@ -261,9 +261,10 @@ void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, double beta, d
   }
   if (beta != 0 && beta != 1) Element(functional::_1 *= beta, c.floats);
   const FlushDenormals flush;
-  Context::of(C).launch(kernel::Gemm{a.rows, b.columns, a.columns, a.matrix, b.matrix,
-                                     outputOf(c.floats), b.columns, scale, beta != 0, nullptr, 1,
-                                     Context::of(C).rounding()});
+  kernel::Gemm gemm{a.rows,    b.columns, a.columns, a.matrix, b.matrix, outputOf(c.floats),
+                    b.columns, scale,     beta != 0};
+  Context::of(C).arithmetic().applyTo(gemm);
+  Context::of(C).launch(gemm);
   storeBack(C, c.floats);
 }
 

@@ -70,8 +70,8 @@ struct PackedForm final : Recycled<PackedForm> {
   uint64_t settings, serial;
   Key key;
   const float* data;
-  /// The back end's name for how it is stored.
-  uint8_t format;
+  /// Only for what PackWeights made.
+  WeightEncoding encoding;
   /// Null if it belongs to a shared weight.
   MemoryPiece::PtrType memory;
   std::unique_ptr<PackedForm> next;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/pointwise.h"
+#include "core/weight_encoding.h"
 
 namespace weft::ir {
 
@@ -102,14 +103,13 @@ struct ScanArgs {
   Fold fold;
   bool reverse, exclusive;
 };
-/// Of a constant right operand. With any but the first, there is one product and no `transA`.
-enum class Precision : uint8_t { Full, Float16, Int8, Int16 };
 /// An operand with only one matrix serves the whole batch. A third input is the bias.
 struct GemmArgs {
   int batch, m, n, k;
   double scale;
   bool transA, transB;
-  Precision precision;
+  /// Of a constant right operand. Unless it is lossless, there is one product and no `transA`.
+  WeightEncoding encoding;
   float quantizeRange;
 };
 struct SoftmaxArgs {

@@ -9,7 +9,7 @@ int64_t depthOf(const Convolution& c) { return c.windows.taps() * c.inputs / c.g
 
 Pack filtersOf(const Convolution& c, int64_t group) {
   const int64_t outputs = c.outputs / c.groups;
-  return {depthOf(c), outputs, {c.filters + group * outputs, c.outputs, 1}, c.rounding};
+  return {depthOf(c), outputs, {c.filters + group * outputs, c.outputs, 1}, c.operandType};
 }
 
 /// Writes what each of the `windows` sees of one group's channels as a row.
@@ -117,7 +117,7 @@ void CpuKernels::run(const Convolution& c) {
                            .a = {rows, filters.k, 1},
                            .c = c.out + band.begin * c.outputs + group * filters.n,
                            .cRowStride = c.outputs,
-                           .rounding = c.rounding,
+                           .operandType = c.operandType,
                            .packedB = c.packedFilters + group * packedFloats(filters)});
     }
   });
@@ -148,7 +148,7 @@ void CpuKernels::run(const FilterGrad& grad) {
              .c = grad.out + group * outputs,
              .cRowStride = c.outputs,
              .accumulate = task >= c.groups,
-             .rounding = c.rounding});
+             .operandType = c.operandType});
   }
 }
 

@@ -48,7 +48,7 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
 
   int64_t packedFloats(const Pack& pack) const override;
   int64_t packedFloats(const PackWeights& pack) const override;
-  WeightFormat losslessFormat(const float* weights, int64_t count) const override;
+  WeightEncoding losslessEncoding(const float* weights, int64_t count) const override;
   int64_t packedFloats(const PackFilters& pack) const override;
 
   Pipeliner* pipeliner() override { return this; }

@@ -13,7 +13,7 @@ namespace {
 /// Whether its operands are pairs of bfloat16.
 template <class Product>
 bool inPairs(const Product& product) {
-  return product.rounding == Rounding::BFloat16;
+  return product.operandType == Type::bfloat16;
 }
 
 constexpr int64_t kMaxRows = 32 * kTileRows;  // bounds the part of C and A that shares L2 with B
@@ -221,7 +221,7 @@ void CpuKernels::run(const Gemm& gemm) {
     }
     for (int64_t slab = 0; slab < slabs; ++slab) {
       Gemm part = columnsOf(productOf(gemm, i), evenPart(gemm.n, blockWidth(), slabs, slab));
-      Pack pack{part.k, part.n, part.b, part.rounding};
+      Pack pack{part.k, part.n, part.b, part.operandType};
       part.packedB = pack.out = scratch.take(packedFloats(pack));
       run(pack);
       multiplyShared(part);

@@ -7,8 +7,8 @@
 
 #include "backend/instruction.h"
 #include "backend/matrix.h"
-#include "backend/weight_format.h"
 #include "core/pointwise.h"
+#include "core/weight_encoding.h"
 
 namespace weft::kernel {
 
@@ -82,6 +82,12 @@ struct WeightRoutines {
                       float* out);
   void (*multiply)(const WeightBlock& block);
 };
+
+struct EncodingRow {
+  WeightEncoding encoding;
+  WeightRoutines routines;
+};
+inline constexpr int kEncodingRows = 7;
 
 /// The sum of `exp(x - highest)`.
 struct ShiftedSum {
@@ -243,7 +249,7 @@ struct Routines {
   void (*transpose)(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out,
                     int64_t outStride);
 
-  WeightRoutines weights[kWeightFormats];
+  EncodingRow weights[kEncodingRows];
   bool (*fitsBFloat16)(const float* in, int64_t n);
   bool (*fitsFloat16)(const float* in, int64_t n);
 

@@ -5,12 +5,20 @@
 
 #include "backend/cpu/balance.h"
 #include "backend/cpu/scratch.h"
+#include "backend/encodings.h"
 #include "backend/indexing.h"
 
 namespace weft::kernel {
 namespace {
 
 constexpr int64_t kChunk = WeightLayout::kChunk;
+
+const WeightRoutines& routinesFor(const Routines& simd, WeightEncoding encoding) {
+  for (const EncodingRow& row : simd.weights) {
+    if (row.encoding == encoding) return row.routines;
+  }
+  refuseEncoding(encoding);
+}
 
 /// The `[k, columns]` part of the weights from that column on, as one panel of floats.
 void readPanel(const Routines& simd, const PackWeights& pack, int64_t column, float* panel) {
@@ -62,8 +70,8 @@ float packChunk(const Routines& simd, const PackWeights& pack, const WeightLayou
 
 }  // namespace
 
-WeightLayout::WeightLayout(const Routines& simd, WeightFormat format, int64_t k)
-    : routines(simd.weights[static_cast<int>(format)]),
+WeightLayout::WeightLayout(const Routines& simd, WeightEncoding encoding, int64_t k)
+    : routines(routinesFor(simd, encoding)),
       depths(k, int64_t{routines.perWord} * routines.wordsTogether,
              kMaxDepth / routines.wordsTogether),
       panelWidth(simd.panelWidth),
@@ -83,16 +91,17 @@ WeightFormat CpuKernels::losslessFormat(const float* weights, int64_t count) con
     }
     return true;
   };
-  if (allFit(simd_.fitsBFloat16)) return WeightFormat::BFloat16;
-  return allFit(simd_.fitsFloat16) ? WeightFormat::Float16 : WeightFormat::Float32;
+  if (allFit(simd_.fitsBFloat16)) return kBFloat16Weights;
+  return allFit(simd_.fitsFloat16) ? kFloat16Weights : kFloat32Weights;
 }
 
 int64_t CpuKernels::packedFloats(const PackWeights& pack) const {
-  return WeightLayout(simd_, pack.format, pack.k).panelOffset(divideUp(pack.n, kChunk) * kChunk, 0);
+  return WeightLayout(simd_, pack.encoding, pack.k)
+      .panelOffset(divideUp(pack.n, kChunk) * kChunk, 0);
 }
 
 void CpuKernels::run(const PackWeights& pack) {
-  const WeightLayout layout(simd_, pack.format, pack.k);
+  const WeightLayout layout(simd_, pack.encoding, pack.k);
   std::mutex mutex;
   float* means = pack.out + WeightLayout::kMeans;
   pack.out[WeightLayout::kIsBalanced] =
@@ -109,7 +118,7 @@ void CpuKernels::run(const PackWeights& pack) {
 
 void CpuKernels::run(const UnpackColumns& unpack) {
   checkIndices(unpack.columns, unpack.count, unpack.n);
-  const WeightLayout layout(simd_, unpack.format, unpack.k);
+  const WeightLayout layout(simd_, unpack.encoding, unpack.k);
   pool_.runRanges(unpack.count, 4 * unpack.k, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       for (int64_t block = 0; block < layout.depths.count; ++block) {
@@ -130,7 +139,7 @@ void CpuKernels::run(const UnpackColumns& unpack) {
 WeightProduct::WeightProduct(const Routines& simd, const Gemm& gemm, ThreadPool& pool)
     : simd_(simd),
       gemm_(gemm),
-      layout_(simd, gemm.format, gemm.k),
+      layout_(simd, gemm.encoding, gemm.k),
       a_(gemm.a.data),
       aRowStride_(gemm.a.rowStride) {
   if (!layout_.isInteger()) return;

@@ -13,7 +13,7 @@ struct WeightLayout {
   /// they have a balance, and its means and scales.
   enum Header { kLargestSum, kIsBalanced, kMeans = 16 };
 
-  WeightLayout(const Routines& simd, WeightFormat format, int64_t k);
+  WeightLayout(const Routines& simd, WeightEncoding encoding, int64_t k);
 
   bool isInteger() const { return routines.perWord > 1; }
   int64_t wordsOf(int64_t block) const { return depths.elementsOf(block) * routines.wordsTogether; }

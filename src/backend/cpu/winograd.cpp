@@ -60,7 +60,7 @@ bool Winograd::suits(const Convolution& c) {
     return axis.taps == 3 && axis.stride == 1 && std::abs(axis.dilation) == 1;
   };
   return fits(c.windows.down) && fits(c.windows.across) && c.groups == 1 &&
-         c.rounding == Rounding::None && std::min(c.inputs, c.outputs) >= kFewestChannels;
+         c.operandType == Type::float32 && std::min(c.inputs, c.outputs) >= kFewestChannels;
 }
 
 Winograd::Winograd(CpuKernels& kernels, const Routines& simd, ThreadPool& pool,
@@ -101,7 +101,7 @@ void Winograd::packFilters(float* out) const {
     kernels_.run(Pack{c_.inputs,
                       c_.outputs,
                       {filters.plane(point), c_.outputs, 1},
-                      Rounding::None,
+                      Type::float32,
                       out + point * floats});
   }
 }

@@ -38,8 +38,8 @@ class CudaKernels final : public Kernels {
   }
   int64_t packedFloats(const PackWeights& pack) const override { return cuda::packedFloats(pack); }
   int64_t packedFloats(const PackFilters& /*pack*/) const override { return 0; }
-  WeightFormat losslessFormat(const float* /*weights*/, int64_t /*count*/) const override {
-    return WeightFormat::Float32;
+  WeightEncoding losslessEncoding(const float* /*weights*/, int64_t /*count*/) const override {
+    return kFloat32Weights;
   }
 
  private:

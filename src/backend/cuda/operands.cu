@@ -1,5 +1,6 @@
 #include "backend/cuda/elements.h"
 #include "backend/cuda/operands.h"
+#include "backend/encodings.h"
 
 namespace weft::kernel::cuda {
 namespace {
@@ -7,9 +8,9 @@ namespace {
 // Tensor cores want each line to start at a multiple of 16 bytes.
 int64_t paddedLength(int64_t length) { return 8 * divideUp(length, 8); }
 
-Lines roundedLayout(const Stream& stream, Lines lines, Rounding rounding) {
-  if (rounding == Rounding::Float16) lines.type = CUDA_R_16F;
-  if (rounding == Rounding::BFloat16 && stream.isAmpereOrLater) lines.type = CUDA_R_16BF;
+Lines roundedLayout(const Stream& stream, Lines lines, Type operandType) {
+  if (operandType == Type::float16) lines.type = CUDA_R_16F;
+  if (operandType == Type::bfloat16 && stream.isAmpereOrLater) lines.type = CUDA_R_16BF;
   lines.lead = paddedLength(lines.length);
   if (lines.batchStride != 0) lines.batchStride = lines.count * lines.lead;
   return lines;
@@ -19,7 +20,7 @@ struct alignas(8) NarrowQuad {
   uint16_t lanes[4];
 };
 
-void roundInto(const Lines& to, const Lines& from, int64_t matrices, Rounding rounding) {
+void roundInto(const Lines& to, const Lines& from, int64_t matrices, Type operandType) {
   const int64_t quads = divideUp(from.length, 4);
   forEach(matrices * from.count * quads, [=] __device__(int64_t task) {
     const int64_t line = task / quads;
@@ -30,8 +31,8 @@ void roundInto(const Lines& to, const Lines& from, int64_t matrices, Rounding ro
     NarrowQuad narrow;
     for (int i = 0; i < 4; ++i) {
       float& value = quad.lanes[i];
-      narrow.lanes[i] = rounding == Rounding::Float16 ? float16Bits(value) : bfloat16Bits(value);
-      if (rounding == Rounding::BFloat16)
+      narrow.lanes[i] = operandType == Type::float16 ? float16Bits(value) : bfloat16Bits(value);
+      if (operandType == Type::bfloat16)
         value = __bfloat162float(__ushort_as_bfloat16(narrow.lanes[i]));
     }
     void* out = const_cast<void*>(to.data);
@@ -43,9 +44,11 @@ void roundInto(const Lines& to, const Lines& from, int64_t matrices, Rounding ro
   });
 }
 
-/// Column by column. The integer formats keep their values, as floats.
-Lines weightLayout(const float* weights, int64_t k, int64_t n, WeightFormat format) {
-  const cudaDataType type = format == WeightFormat::Float16 ? CUDA_R_16F : CUDA_R_32F;
+/// Column by column. Integers keep their values, as floats.
+Lines weightLayout(const float* weights, int64_t k, int64_t n, WeightEncoding encoding) {
+  requireEncoding(encoding, {kFloat32Weights, kFloat16Weights, kInt8Weights, kInt16Weights,
+                             kIntgemm8Weights, kIntgemm16Weights});
+  const cudaDataType type = encoding == kFloat16Weights ? CUDA_R_16F : CUDA_R_32F;
   return {weights, type, false, n, k, paddedLength(k), 0};
 }
 
@@ -57,7 +60,7 @@ __device__ double weightAt(const PackWeights& pack, int64_t row, int64_t column)
 /// The values that a quantized column can hold.
 struct Grid {
   __device__ Grid(const PackWeights& pack, int64_t column)
-      : steps(pack.format == WeightFormat::Int8 ? kInt8Steps : kInt16Steps) {
+      : steps(pack.encoding.bits == 8 ? kInt8Steps : kInt16Steps) {
     double low = INFINITY;
     double negatedHigh = INFINITY;
     double sum = 0;
@@ -101,39 +104,40 @@ Lines linesOf(const Matrix& m, int64_t rows, int64_t columns) {
 }
 
 Lines packedLines(const Stream& stream, const Gemm& g) {
-  if (g.weights) return weightLayout(g.weights, g.k, g.n, g.format);
-  Lines lines = roundedLayout(stream, linesOf(g.b, g.k, g.n), g.rounding);
+  if (g.weights) return weightLayout(g.weights, g.k, g.n, g.encoding);
+  Lines lines = roundedLayout(stream, linesOf(g.b, g.k, g.n), g.operandType);
   lines.data = g.packedB;
   return lines;
 }
 
-Lines rounded(Stream& stream, const Lines& floats, int64_t batch, Rounding rounding) {
-  if (rounding != Rounding::Float16 && rounding != Rounding::BFloat16) return floats;
+Lines rounded(Stream& stream, const Lines& floats, int64_t batch, Type operandType) {
+  if (operandType != Type::float16 && operandType != Type::bfloat16) return floats;
   const int64_t matrices = floats.batchStride == 0 ? 1 : batch;
-  Lines lines = roundedLayout(stream, floats, rounding);
+  Lines lines = roundedLayout(stream, floats, operandType);
   lines.data = stream.scratch(matrices * lines.floats());
-  roundInto(lines, floats, matrices, rounding);
+  roundInto(lines, floats, matrices, operandType);
   return lines;
 }
 
 int64_t packedFloats(const Stream& stream, const Pack& pack) {
-  return roundedLayout(stream, linesOf(pack.b, pack.k, pack.n), pack.rounding).floats();
+  return roundedLayout(stream, linesOf(pack.b, pack.k, pack.n), pack.operandType).floats();
 }
 
 void run(Stream& stream, const Pack& pack) {
   const Lines floats = linesOf(pack.b, pack.k, pack.n);
-  Lines lines = roundedLayout(stream, floats, pack.rounding);
+  Lines lines = roundedLayout(stream, floats, pack.operandType);
   lines.data = pack.out;
-  roundInto(lines, floats, 1, pack.rounding);
+  roundInto(lines, floats, 1, pack.operandType);
 }
 
 int64_t packedFloats(const PackWeights& pack) {
-  return weightLayout(nullptr, pack.k, pack.n, pack.format).floats();
+  return weightLayout(nullptr, pack.k, pack.n, pack.encoding).floats();
 }
 
 void run(Stream& /*stream*/, const PackWeights& pack) {
   const int64_t lead = paddedLength(pack.k);
-  if (pack.multiplier == 0 && pack.format >= WeightFormat::Int8) {
+  const bool isHalf = pack.encoding == kFloat16Weights;
+  if (pack.multiplier == 0 && pack.encoding.kind == WeightEncoding::kInteger) {
     return forEachRow(pack.n, pack.k, [=] __device__(int64_t column) {
       const Grid grid(pack, column);
       for (const int64_t row : Share(pack.k))
@@ -144,7 +148,7 @@ void run(Stream& /*stream*/, const PackWeights& pack) {
   forEach(pack.n * pack.k, [=] __device__(int64_t i) {
     const int64_t at = i / pack.k * lead + i % pack.k;
     const auto value = static_cast<float>(weightAt(pack, i % pack.k, i / pack.k));
-    if (pack.format != WeightFormat::Float16) {
+    if (!isHalf) {
       pack.out[at] = value;
       return;
     }
@@ -156,13 +160,14 @@ void run(Stream& /*stream*/, const PackWeights& pack) {
 
 void run(Stream& stream, const UnpackColumns& unpack) {
   const int64_t lead = paddedLength(unpack.k);
+  const bool isHalf = unpack.encoding == kFloat16Weights;
   const IndexCheck indices = stream.memory->indexCheck();
   forEach(unpack.count * unpack.k, [=] __device__(int64_t i) {
     const uint32_t column = unpack.columns[i / unpack.k];
     const int64_t at = column * lead + i % unpack.k;
     if (!indices.passes(column, unpack.n)) {
       unpack.out[i] = 0;
-    } else if (unpack.format == WeightFormat::Float16) {
+    } else if (isHalf) {
       unpack.out[i] = widened(reinterpret_cast<const float16*>(unpack.weights)[at]);
     } else {
       unpack.out[i] = unpack.weights[at];

@@ -23,6 +23,6 @@ Lines linesOf(const Matrix& matrix, int64_t rows, int64_t columns);
 Lines packedLines(const Stream& stream, const Gemm& gemm);
 /// `batch` matrices of floats rounded to 16 bits, in scratch memory; themselves if they need not
 /// be.
-Lines rounded(Stream& stream, const Lines& floats, int64_t batch, Rounding rounding);
+Lines rounded(Stream& stream, const Lines& floats, int64_t batch, Type operandType);
 
 }  // namespace weft::kernel::cuda

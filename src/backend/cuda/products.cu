@@ -28,9 +28,9 @@ Lines fromMatrix(Lines m, int64_t first) {
 class Product {
  public:
   Product(const Stream& stream, const Lines& a, const Lines& b, const Lines& c, int32_t batch,
-          Rounding rounding)
+          bool allowsTf32)
       : blas_(stream.blas), operands_{b, a, c} {
-    const bool usesTf32 = rounding == Rounding::TensorFloat32 && stream.isAmpereOrLater;
+    const bool usesTf32 = allowsTf32 && stream.isAmpereOrLater;
     check(cublasLtMatmulDescInit(
         &operation_, usesTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F));
     set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{b.areRows ? CUBLAS_OP_N : CUBLAS_OP_T});
@@ -119,19 +119,20 @@ void run(Stream& stream, const Gemm& g) {
     addBias(g.c, g.batch * g.m, g, g.accumulate);
     return activate(stream, g.c, g.m * g.n, g.activation);
   }
-  const bool hasHalfWeights = g.weights && g.format == WeightFormat::Float16;
-  const Rounding rounding = hasHalfWeights ? Rounding::Float16 : g.rounding;
-  const Lines a = rounded(stream, linesOf(g.a, g.m, g.k), g.batch, rounding);
+  const bool hasHalfWeights = g.weights && g.encoding == kFloat16Weights;
+  const Type operandType = hasHalfWeights ? Type::float16 : g.operandType;
+  const Lines a = rounded(stream, linesOf(g.a, g.m, g.k), g.batch, operandType);
   const Lines b = g.weights || g.packedB
                       ? packedLines(stream, g)
-                      : rounded(stream, linesOf(g.b, g.k, g.n), g.batch, rounding);
+                      : rounded(stream, linesOf(g.b, g.k, g.n), g.batch, operandType);
   const bool isRelu = g.activation == Fn::Relu;
   const bool isBiasAligned = reinterpret_cast<uintptr_t>(g.bias) % sizeof(Quad) == 0;
   for (int64_t first = 0; first < g.batch; first += kLargestBatch) {
     const auto batch = static_cast<int32_t>(std::min(kLargestBatch, g.batch - first));
     float* c = g.c + first * g.m * g.cRowStride;
     const Lines result{c, CUDA_R_32F, true, g.m, g.n, g.cRowStride, g.m * g.cRowStride};
-    Product product(stream, fromMatrix(a, first), fromMatrix(b, first), result, batch, rounding);
+    Product product(stream, fromMatrix(a, first), fromMatrix(b, first), result, batch,
+                    g.allowsTf32);
     const bool isFused = isBiasAligned && product.choose(g.bias, isRelu);
     if (!isFused && !product.choose(nullptr, false))
       throwError("cuBLASLt has no kernel for [{}, {}] times [{}, {}]", g.m, g.k, g.k, g.n);

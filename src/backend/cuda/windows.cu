@@ -21,9 +21,9 @@ __device__ int64_t windowAt(const WindowAxis& axis, int64_t position, int64_t ta
   return exists ? start / axis.stride : -1;
 }
 
-__device__ float factor(float value, Rounding rounding) {
-  if (rounding == Rounding::Float16) return widened(converted<float16>(value));
-  return rounding == Rounding::BFloat16 ? widened(converted<bfloat16>(value)) : value;
+__device__ float factor(float value, Type operandType) {
+  if (operandType == Type::float16) return widened(converted<float16>(value));
+  return operandType == Type::bfloat16 ? widened(converted<bfloat16>(value)) : value;
 }
 
 void unfold(const Convolution& c, int64_t first, int64_t count, float* out) {
@@ -61,8 +61,8 @@ void convolveGroups(const Convolution& c) {
     float sum = 0;
     c.windows.forEachTap(at / c.outputs, [&](int64_t tap, int64_t pixel) {
       for (int64_t i = 0; i < inputs; ++i)
-        sum += factor(x[pixel * c.inputs + i], c.rounding) *
-               factor(c.filters[(tap * inputs + i) * c.outputs + output], c.rounding);
+        sum += factor(x[pixel * c.inputs + i], c.operandType) *
+               factor(c.filters[(tap * inputs + i) * c.outputs + output], c.operandType);
     });
     c.out[at] = sum;
   });
@@ -83,8 +83,8 @@ void differentiateGroups(Stream& stream, const FilterGrad& grad) {
     for (int64_t window = task / size; window < c.windows.count(); window += parts) {
       const int64_t pixel = pixelAt(c.windows, window, row / inputs);
       if (pixel < 0) continue;
-      sum += factor(x[pixel * c.inputs], c.rounding) *
-             factor(grad.dy[window * c.outputs + output], c.rounding);
+      sum += factor(x[pixel * c.inputs], c.operandType) *
+             factor(grad.dy[window * c.outputs + output], c.operandType);
     }
     partials[task] = sum;
   });
@@ -116,7 +116,8 @@ void run(Stream& stream, const Convolution& c) {
                      .b = {c.filters, c.outputs, 1},
                      .c = c.out + first * c.outputs,
                      .cRowStride = c.outputs,
-                     .rounding = c.rounding});
+                     .operandType = c.operandType,
+                     .allowsTf32 = c.allowsTf32});
   });
 }
 
@@ -137,7 +138,8 @@ void run(Stream& stream, const FilterGrad& grad) {
                      .c = grad.out,
                      .cRowStride = c.outputs,
                      .accumulate = first > 0,
-                     .rounding = c.rounding});
+                     .operandType = c.operandType,
+                     .allowsTf32 = c.allowsTf32});
   });
 }
 

@@ -30,8 +30,8 @@ void forEachTerm(const Convolution& c, const Visitor& visit) {
 void ReferenceKernels::run(const Convolution& c) {
   reference::Row sums(c.windows.count() * c.outputs);
   forEachTerm(c, [&](int64_t x, int64_t filter, int64_t y) {
-    sums[y] +=
-        factor(reals_.get(c.x, x), c.rounding) * factor(reals_.get(c.filters, filter), c.rounding);
+    sums[y] += factor(reals_.get(c.x, x), c.operandType) *
+               factor(reals_.get(c.filters, filter), c.operandType);
   });
   reals_.putRow(c.out, 0, sums);
 }
@@ -43,7 +43,7 @@ void ReferenceKernels::run(const FilterGrad& grad) {
   reference::Row sums(c.windows.taps() * c.inputs / c.groups * c.outputs);
   forEachTerm(c, [&](int64_t x, int64_t filter, int64_t y) {
     sums[filter] +=
-        factor(reals_.get(c.x, x), c.rounding) * factor(reals_.get(grad.dy, y), c.rounding);
+        factor(reals_.get(c.x, x), c.operandType) * factor(reals_.get(grad.dy, y), c.operandType);
   });
   reals_.putRow(grad.out, 0, sums);
 }

@@ -1,3 +1,4 @@
+#include "backend/encodings.h"
 #include "backend/indexing.h"
 #include "backend/reference/reference_kernels.h"
 
@@ -5,9 +6,9 @@ namespace weft::kernel {
 namespace {
 
 double elementOf(reference::Reals reals, const Matrix& matrix, int64_t product, int64_t i,
-                 int64_t j, Rounding rounding) {
+                 int64_t j, Type operandType) {
   const int64_t at = product * matrix.batchStride + i * matrix.rowStride + j * matrix.columnStride;
-  return reference::factor(reals.get(matrix.data, at), rounding);
+  return reference::factor(reals.get(matrix.data, at), operandType);
 }
 
 void quantize(reference::Row& column, double range, double steps) {
@@ -31,8 +32,8 @@ void ReferenceKernels::run(const Gemm& g) {
       for (int64_t j = 0; j < g.n; ++j) {
         double sum = 0;
         for (int64_t p = 0; p < g.k; ++p) {
-          sum += elementOf(reals_, g.a, product, i, p, g.rounding) *
-                 elementOf(reals_, b, product, p, j, g.rounding);
+          sum += elementOf(reals_, g.a, product, i, p, g.operandType) *
+                 elementOf(reals_, b, product, p, j, g.operandType);
         }
         const int64_t at = (product * g.m + i) * g.cRowStride + j;
         reals_.put(g.c, at,
@@ -47,19 +48,21 @@ void ReferenceKernels::run(const Gemm& g) {
   run(Map{g.m * g.n, {&result, 1}, {&activation, 1}});
 }
 
-// It keeps the values that the format can hold, and leaves the activations as they are.
+// It keeps the values that the encoding can hold, and leaves the activations as they are.
 void ReferenceKernels::run(const PackWeights& pack) {
+  requireEncoding(pack.encoding, {kFloat32Weights, kFloat16Weights, kInt8Weights, kInt16Weights,
+                                  kIntgemm8Weights, kIntgemm16Weights});
   reference::Row column(pack.k);
   for (int64_t j = 0; j < pack.n && pack.k > 0; ++j) {
     for (int64_t p = 0; p < pack.k; ++p) {
       column[p] = pack.multiplier != 0 ? pack.integerAt(p, j) / double{pack.multiplier}
-                                       : elementOf(reals_, pack.b, 0, p, j, Rounding::None);
-      if (pack.format == WeightFormat::Float16)
+                                       : elementOf(reals_, pack.b, 0, p, j, Type::float32);
+      if (pack.encoding == kFloat16Weights)
         column[p] = static_cast<float>(
             float16(std::clamp(static_cast<float>(column[p]), -kLargestFloat16, kLargestFloat16)));
     }
-    if (pack.multiplier == 0 && pack.format >= WeightFormat::Int8)
-      quantize(column, pack.range, pack.format == WeightFormat::Int8 ? kInt8Steps : kInt16Steps);
+    if (pack.multiplier == 0 && pack.encoding.kind == WeightEncoding::kInteger)
+      quantize(column, pack.range, pack.encoding.bits == 8 ? kInt8Steps : kInt16Steps);
     reals_.putRow(pack.out, j * pack.k, column);
   }
 }
@@ -74,7 +77,7 @@ void ReferenceKernels::run(const UnpackColumns& unpack) {
 void ReferenceKernels::run(const Pack& pack) {
   for (int64_t j = 0; j < pack.n; ++j) {
     for (int64_t p = 0; p < pack.k; ++p) {
-      reals_.put(pack.out, j * pack.k + p, elementOf(reals_, pack.b, 0, p, j, pack.rounding));
+      reals_.put(pack.out, j * pack.k + p, elementOf(reals_, pack.b, 0, p, j, pack.operandType));
     }
   }
 }

@@ -44,10 +44,9 @@ class Reals {
 };
 
 /// An operand of a product.
-inline double factor(double value, Rounding rounding) {
-  if (rounding == Rounding::Float16) return static_cast<float>(float16(static_cast<float>(value)));
-  if (rounding == Rounding::BFloat16)
-    return static_cast<float>(bfloat16(static_cast<float>(value)));
+inline double factor(double value, Type operandType) {
+  if (operandType == Type::float16) return static_cast<float>(float16(static_cast<float>(value)));
+  if (operandType == Type::bfloat16) return static_cast<float>(bfloat16(static_cast<float>(value)));
   return value;
 }
 

@@ -17,8 +17,8 @@ class ReferenceKernels : public Kernels {
 
   int64_t packedFloats(const Pack& pack) const override { return pack.k * pack.n; }
   int64_t packedFloats(const PackWeights& pack) const override { return pack.k * pack.n; }
-  WeightFormat losslessFormat(const float* /*weights*/, int64_t /*count*/) const override {
-    return WeightFormat::Float32;
+  WeightEncoding losslessEncoding(const float* /*weights*/, int64_t /*count*/) const override {
+    return kFloat32Weights;
   }
   int64_t packedFloats(const PackFilters& /*pack*/) const override { return 0; }
 

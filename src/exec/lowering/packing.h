@@ -34,8 +34,7 @@ const ir::PackedForm& packedOnce(const Lowering& lowering, ir::Node& weights,
       auto kernel = packOf(static_cast<const float*>(data), type);
       kernel.out = allocate(context.kernels().packedFloats(kernel) * sizeOf(context.real()));
       lasts ? context.launch(kernel) : lowering.plan.add(kernel);
-      if constexpr (requires { kernel.format; })
-        return {kernel.out, static_cast<uint8_t>(kernel.format)};
+      if constexpr (requires { kernel.encoding; }) return {kernel.out, kernel.encoding};
       return {kernel.out};
     };
     MemoryPiece::PtrType memory;
@@ -48,8 +47,14 @@ const ir::PackedForm& packedOnce(const Lowering& lowering, ir::Node& weights,
         return memory->data<float>();
       });
     }
-    form = new ir::PackedForm{{},        context.settingsVersion(), weights.tape->nextSerial++, key,
-                              made.data, made.format,               memory,                     std::move(forms)};
+    form = new ir::PackedForm{{},
+                              context.settingsVersion(),
+                              weights.tape->nextSerial++,
+                              key,
+                              made.data,
+                              made.encoding,
+                              memory,
+                              std::move(forms)};
     forms.reset(form);
   }
   if (lowering.pipeline) lowering.pipeline->keep(form->memory);

@@ -1,5 +1,6 @@
 // Turns matrix products into kernels, alone or together with the node that reads them.
 #include "core/shapes.h"
+#include "core/stored_weights.h"
 #include "exec/lowering/lower.h"
 #include "exec/lowering/packing.h"
 #include "ir/tape.h"
@@ -9,8 +10,6 @@ namespace {
 
 using ir::Node;
 using ir::Op;
-using ir::Precision;
-using kernel::WeightFormat;
 
 kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool transposed) {
   const int64_t batchStride = node.count == rows * columns ? 0 : rows * columns;
@@ -20,31 +19,31 @@ kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool tr
 
 bool hasConstantWeights(const Node& product) {
   const auto args = product.args.as<ir::GemmArgs>();
-  return args.precision != Precision::Full ||
+  return args.encoding != kLosslessWeights ||
          (isConstantFor(product.input(1), product) && args.batch == 1);
 }
 
 /// Whether its kernel is the one that is made for such weights.
 bool streamsWeights(const Context& context, const Node& product) {
   const auto args = product.args.as<ir::GemmArgs>();
-  return args.precision != Precision::Full ||
+  return args.encoding != kLosslessWeights ||
          (hasConstantWeights(product) && !args.transA && !product.input(0).isUntransposed &&
-          context.rounding() == kernel::Rounding::None);
+          context.arithmetic().isExact());
 }
 
 kernel::PackWeights packWeightsKernel(const Context& context, const ir::GemmArgs& args,
                                       const float* data, Type type) {
+  const std::optional<WeightEncoding> stored = storedEncodingOf(type);
   // Intgemm stores the transposed matrix.
-  const bool runsAlongK = args.transB != isIntgemm(type);
-  kernel::PackWeights pack{
-      args.k, args.n, {data, runsAlongK ? 1 : args.n, runsAlongK ? args.k : 1}};
-  constexpr WeightFormat kFormats[] = {WeightFormat::Float32, WeightFormat::Float16,
-                                       WeightFormat::Int8, WeightFormat::Int16};
-  pack.format = args.precision == Precision::Full
-                    ? context.kernels().losslessFormat(data, pack.k * pack.n)
-                    : kFormats[static_cast<int>(args.precision)];
-  pack.range = args.quantizeRange;
-  if (!isIntgemm(type)) return pack;
+  const bool runsAlongK = args.transB != stored.has_value();
+  kernel::PackWeights pack{args.k,
+                           args.n,
+                           {data, runsAlongK ? 1 : args.n, runsAlongK ? args.k : 1},
+                           stored.value_or(args.encoding),
+                           args.quantizeRange};
+  if (pack.encoding == kLosslessWeights)
+    pack.encoding = context.kernels().losslessEncoding(data, pack.k * pack.n);
+  if (!stored) return pack;
   context.space()->download(&pack.multiplier,
                             reinterpret_cast<const char*>(data) + pack.k * pack.n * sizeOf(type),
                             sizeof(float));
@@ -57,17 +56,15 @@ ir::GemmArgs layoutOf(const ir::GemmArgs& args) {
   return {.n = args.n,
           .k = args.k,
           .transB = args.transB,
-          .precision = args.precision,
+          .encoding = args.encoding,
           .quantizeRange = args.quantizeRange};
 }
 
 const ir::PackedForm& packedWeights(const Lowering& lowering, Node& b, const ir::GemmArgs& args) {
-  constexpr Type kPreferred[] = {Type::float32, Type::float32, Type::intgemm8, Type::intgemm16};
   const auto packOf = [&](const float* data, Type type) {
     return packWeightsKernel(lowering.context, args, data, type);
   };
-  return packedOnce(lowering, b, {layoutOf(args), -1}, true, packOf,
-                    kPreferred[static_cast<int>(args.precision)]);
+  return packedOnce(lowering, b, {layoutOf(args), -1}, true, packOf, storedTypeFor(args.encoding));
 }
 
 /// With its right operand packed, if that pays, and as yet without an output.
@@ -83,15 +80,14 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
                     .alpha = args.scale,
                     .accumulate = node.hasAddend,
                     .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
-                    .batch = args.batch,
-                    .rounding = args.precision == Precision::Full ? lowering.context.rounding()
-                                                                  : kernel::Rounding::None};
+                    .batch = args.batch};
+  if (args.encoding == kLosslessWeights) lowering.context.arithmetic().applyTo(gemm);
   if (gemm.b.batchStride != 0) return gemm;
 
   if (streamsWeights(lowering.context, node)) {
     const ir::PackedForm& form = packedWeights(lowering, b, args);
     gemm.weights = form.data;
-    gemm.format = static_cast<WeightFormat>(form.format);
+    gemm.encoding = form.encoding;
     return gemm;
   }
   // Packing costs as much as multiplying a few rows, so only short products need to share it.
@@ -103,7 +99,7 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   gemm.packedB =
       packedOnce(lowering, b, {layoutOf(args), 0}, isConstant, [&](const float* data, Type) {
         return kernel::Pack{
-            gemm.k, gemm.n, {data, gemm.b.rowStride, gemm.b.columnStride}, gemm.rounding};
+            gemm.k, gemm.n, {data, gemm.b.rowStride, gemm.b.columnStride}, gemm.operandType};
       }).data;
   return gemm;
 }
@@ -123,7 +119,7 @@ void announce(Notes& notes, const Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
   if (matrixOf(node.input(1), args.k, args.n, args.transB).batchStride == 0)
     ++notes[node.input(1)].productReaders;
-  if (args.precision != Precision::Full) return;
+  if (args.encoding != kLosslessWeights) return;
   const auto offerFolding = [&](const Node& operand, int rows, int columns) {
     const bool fits = !operand.done && operand.transposesMatrices() && operand.shape[-2] == rows &&
                       operand.shape[-1] == columns;
@@ -150,9 +146,8 @@ void lowerPackedRows(const Lowering& lowering, Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
   const ir::PackedForm& form = packedWeights(lowering, node.input(1), args);
   lowering.allocate(node);
-  lowering.emit(kernel::UnpackColumns{args.k, args.n, args.m, form.data,
-                                         static_cast<WeightFormat>(form.format),
-                                         node.input(0).values<uint32_t>(), node.values()});
+  lowering.emit(kernel::UnpackColumns{args.k, args.n, args.m, form.data, form.encoding,
+                                      node.input(0).values<uint32_t>(), node.values()});
 }
 
 void lowerTopKLogSoftmax(const Lowering& lowering, Node& node, const kernel::Gemm* product) {

@@ -22,7 +22,7 @@ kernel::Convolution convolutionKernel(const Lowering& lowering, const Node& node
   kernel::Convolution kernel{
       windowsOf(node, x, y), x.shape[3], y.shape[3], x.shape[3] / filters.shape[2], x.values(),
       filters.values(),      y.values()};
-  if (!kernel.isDepthwise()) kernel.rounding = lowering.context.rounding();
+  if (!kernel.isDepthwise()) lowering.context.arithmetic().applyTo(kernel);
   return kernel;
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/convert.h"
+#include "core/stored_weights.h"
 
 namespace weft {
 
@@ -25,8 +26,7 @@ ir::Ref Call::operand(const Expr& expr) {
 }
 
 ir::Ref Call::weights(const Expr& expr) {
-  if (!expr || (expr->value_type() != Type::intgemm8 && expr->value_type() != Type::intgemm16))
-    return floats(expr);
+  if (!expr || !storedEncodingOf(expr->value_type())) return floats(expr);
   ir::Ref node = enlist(expr);
   if (!tape_->inference)
     fail("{} weights have no gradient, so they need an inference graph", node->type);

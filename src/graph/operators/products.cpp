@@ -1,6 +1,7 @@
 // Dense, batched and sparse matrix products.
 #include <algorithm>
 
+#include "core/stored_weights.h"
 #include "graph/operators/call.h"
 #include "graph/state.h"
 #include "weft/operators.h"
@@ -15,7 +16,7 @@ struct Options {
   bool transA, transB;
   double scale;
   bool keepsPrecision = false;
-  ir::Precision precision = ir::Precision::Full;
+  WeightEncoding encoding = kLosslessWeights;
   float quantizeRange = 0;
 };
 
@@ -48,7 +49,7 @@ Ref multiply(const Call& call, const Ref& a, const Ref& b, const Ref& bias, cons
                     options.scale,
                     options.transA,
                     options.transB,
-                    options.precision,
+                    options.encoding,
                     options.quantizeRange};
   if (!options.transA && matricesIn(b->shape) == 1) {
     args.m = toExtent(int64_t{m} * args.batch);
@@ -57,20 +58,9 @@ Ref multiply(const Call& call, const Ref& a, const Ref& b, const Ref& bias, cons
   return ir::gemm(a, b, bias, args, withMatrix(batchShape, m, n));
 }
 
-ir::Precision precisionOf(const Backend& backend, const ir::Node& weights) {
-  if (isIntgemm(weights.type))
-    return sizeOf(weights.type) == 1 ? ir::Precision::Int8 : ir::Precision::Int16;
-  if (!weights.memoized) return ir::Precision::Full;
-  switch (backend.getGemmType()) {
-    case GemmType::FbFp16Packed:
-      return ir::Precision::Float16;
-    case GemmType::FbInt8Packed:
-      return ir::Precision::Int8;
-    case GemmType::Int16Packed:
-      return ir::Precision::Int16;
-    default:
-      return ir::Precision::Full;
-  }
+WeightEncoding encodingOf(const exec::Context& context, const ir::Node& weights) {
+  return storedEncodingOf(weights.type)
+      .value_or(weights.memoized ? context.arithmetic().weights : kLosslessWeights);
 }
 
 Ref dense(Call& call, const Expr& a, const Expr& b, const Expr* bias, Options options) {
@@ -79,9 +69,9 @@ Ref dense(Call& call, const Expr& a, const Expr& b, const Expr* bias, Options op
   const Ref row = bias ? call.floats(*bias) : nullptr;
   if (y->shape.size() < 2 || matricesIn(y->shape) != 1) call.fail("b must be one matrix; see bdot");
   if (x->shape.size() < 2 && options.transA) call.fail("a vector cannot be transposed");
-  const Backend& backend = *detail::GraphState::of(*y).context;
-  if (!options.keepsPrecision || isIntgemm(y->type)) options.precision = precisionOf(backend, *y);
-  if (options.precision != ir::Precision::Full) {
+  const exec::Context& backend = *detail::GraphState::of(*y).context;
+  if (!options.keepsPrecision || isIntgemm(y->type)) options.encoding = encodingOf(backend, *y);
+  if (options.encoding != kLosslessWeights) {
     options.quantizeRange = backend.getQuantizeRange();
     if (std::exchange(options.transA, false))
       x = ir::swapAxes(x, rankOf(x->shape) - 2, rankOf(x->shape) - 1);
@@ -186,16 +176,16 @@ Expr packedRows(Expr b, Expr indices) {
   const Ref chosen = call.indices(indices);
   if (table->shape.size() != 2 || chosen->shape.size() != 1)
     call.fail("needs a matrix and a vector of indices");
-  const Backend& backend = *detail::GraphState::of(*table).context;
+  const exec::Context& backend = *detail::GraphState::of(*table).context;
   const bool isPacked = table->memoized && table->tape->inference && table->type == Type::float32 &&
-                        backend.getGemmType() != GemmType::BFloat16;
+                        backend.arithmetic().operandType != Type::bfloat16;
   if (!isPacked && !isIntgemm(table->type))
     return call.result(ir::select(table, 0, chosen), "packedRows");
-  const ir::Precision precision = precisionOf(backend, *table);
-  const float range = precision == ir::Precision::Full ? 0 : backend.getQuantizeRange();
+  const WeightEncoding encoding = encodingOf(backend, *table);
+  const float range = encoding == kLosslessWeights ? 0 : backend.getQuantizeRange();
   return call.result(ir::packedRows(chosen, table,
                                     {1, chosen->shape[0], table->shape[0], table->shape[1], 1,
-                                     false, true, precision, range}),
+                                     false, true, encoding, range}),
                      "packedRows");
 }
 

@@ -45,7 +45,7 @@ bool deferProduct(Node& weight, const Ref& left, const Ref& right, const GemmArg
 }
 
 void differentiateGemm(Gradient& g) {
-  const auto [batch, m, n, k, scale, transA, transB, precision, range] = g.node.args.as<GemmArgs>();
+  const auto [batch, m, n, k, scale, transA, transB, encoding, range] = g.node.args.as<GemmArgs>();
   if (isIntgemm(g.node.input(1).type))
     throwError("there is no gradient through {} weights", g.node.input(1).type);
   const Ref a = g.x(0);
