@@ -32,9 +32,16 @@ struct Note {
 /// A Note for each node that a pass has asked about, so that nodes carry no planning state.
 class Notes {
  public:
+  bool has(const ir::Node& node) const {
+    return node.note < notes_.size() && notes_[node.note].node == &node;
+  }
+  bool isRecomputed(const ir::Node& node) const {
+    return has(node) && notes_[node.note].isRecomputed;
+  }
+
   /// Valid until the next node gets its note.
   Note& operator[](const ir::Node& node) {
-    if (node.note < notes_.size() && notes_[node.note].node == &node) return notes_[node.note];
+    if (has(node)) return notes_[node.note];
     node.note = static_cast<uint32_t>(notes_.size());
     Note& note = notes_.emplace_back();
     note.node = &node;

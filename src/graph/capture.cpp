@@ -82,7 +82,6 @@ void Capture::take(const ir::Ref& node, Pass& pass) {
   state_.tape.setCapture(*node, number_);
   node->memoized = false;
   node->done = true;
-  if (node->asOf == 0) node->asOf = lastWriteTime();
   for (ir::Node* input : node->inputs()) {
     --input->readers;
     if (input->capture != number_) addInput(*input);
@@ -114,6 +113,13 @@ void Capture::takeForward(std::vector<ir::Ref>& nodes) {
     take(node, passes_.back());
     return true;
   });
+}
+
+// A gradient rule asks whether its operands were written to since, as by their initializers.
+void Capture::dateHistory() const {
+  for (const ir::Ref& node : state_.tape.history) {
+    if (node->capture == number_) node->asOf = lastWriteTime();
+  }
 }
 
 void Capture::takeBackward(std::vector<ir::Node*> unreached, bool reset) {

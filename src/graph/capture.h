@@ -22,6 +22,8 @@ class Capture {
 
   /// Takes what each run must compute out of `nodes`. The rest is computed once, by the caller.
   void takeForward(std::vector<ir::Ref>& nodes);
+  /// Makes its nodes in the tape's history look as if they had just run.
+  void dateHistory() const;
   /// Takes the gradient nodes that have just been built for the tape's history.
   void takeBackward(std::vector<ir::Node*> unreached, bool reset);
 

@@ -151,6 +151,7 @@ void GraphState::runBackward(ir::Node* from, bool reset, float clipValue,
   if (from) {
     tape.recallAncestors(*from);
     catchUpWithWrites(tape.history);
+    if (capture) capture->dateHistory();
     tape.buildingBackward = true;
     unreached = exec::buildBackward(
         tape, *from, {!reset, clipValue, context->getFusion(), watcherOf(*this, watches)},

@@ -201,7 +201,7 @@ TEST_F(Capture, ABadIndexFailsOneRunAlone) {
   Plan step = g->capture(
       [&] { g->backward(loss = cross_entropy(denseLayer(g->ones({700, 8}), "w", 64), labels)); });
   labels->val()->set(5, 64);
-  EXPECT_ERROR(step.run(), "cross_entropy", "index 64 at position 5");
+  EXPECT_ERROR(step.run(), "x-ent [700, 1]", "index 64 at position 5");
   EXPECT_ERROR(loss->val(), "no value");
   labels->val()->set(5, 0);
   step.run();

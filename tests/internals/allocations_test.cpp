@@ -78,7 +78,7 @@ TEST(Allocations, ADecodingStepMakesNone) {
   nmt::Options options(nmt::Command::translate);
   const Ptr<nmt::Model> model = nmt::loadModel(oracle + "transformer.npz", g, options);
   constexpr int kLength = 20;
-  nmt::BeamSearch search({{model}}, g, nmt::Vocabulary::load(oracle + "vocab.yml"),
+  nmt::BeamSearch search({{model}}, g, nmt::Vocabulary(oracle + "vocab.yml"),
                          {.beamSize = 3, .noRepeatNgram = 4, .minLength = kLength, .maxLength = kLength});
   size_t made = 0;
   size_t finished = 0;

@@ -275,6 +275,8 @@ std::vector<Case> selections() {
       CASE(slice(a, 0, Slice(1, Slice::END)) * slice(a, 0, Slice(0, -1)), "RC"),
       CASE(tanh(narrow(flatten(a), 0, 1, a->shape().elements() - 2)), "BRC"),
       CASE(overwriteRows(a, a->graph()->indices({2, 0}), b), "RC", "2C"),
+      CASE(a * writeRows(a->graph()->ones(a->shape(), a->value_type()), a->graph()->indices({2, 0}),
+ a->graph()->zeros({2, a->shape()[1]}, a->value_type())), "RC"),
       CASE(packedRows(a, a->graph()->indices({2, 0, 2})), "RC"),
       CASE(overwrite(a, 0, 1, b), "RC", "2C"),
       CASE(overwrite(exp(a), -1, 2, b), "BRC", "BR3"),

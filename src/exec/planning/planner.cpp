@@ -187,10 +187,10 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
   const kernel::Pipeliner* pipeliner = lowering.context.kernels().pipeliner();
   for (size_t i = 0; i < order_.size(); ++i) {
     if (lowering.plan.size() >= kStepsAtOnce) runPlanned(lowering);
-    const Ref node = std::move(order_[i]);  // so that it can end as soon as its last user has run
+    const Ref node = std::move(order_[i].node);  // so that it can end as soon as its last user has run
     const bool isObserved =
-        observer && (node->observed || observesAll) && !notes_[*node].isRecomputed;
-    if (node->done && !isObserved) continue;
+        observer && (node->observed || observesAll) && !notes_.isRecomputed(*node);
+    if ((node->done || !order_[i].computes) && !isObserved) continue;
     const bool mayWrite = node->op == Op::WriteRows || (node->hook && node->hook->isOpaque());
     if (isObserved || mayWrite || !fuses) {
       planWaiting(lowering);
@@ -201,7 +201,7 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
       continue;
     }
     // An activation is as well off in a band, but logits are better never stored.
-    Node* next = node->op == Op::Gemm && i + 1 < order_.size() ? order_[i + 1].get() : nullptr;
+    Node* next = node->op == Op::Gemm && i + 1 < order_.size() ? order_[i + 1].node.get() : nullptr;
     const bool prefersEpilogue = next && next->op == Op::TopKLogSoftmax;
     if (prefersEpilogue && plansWithEpilogue(lowering, *node, *next)) continue;
     if (pipeliner && joinsBand(lowering, node, *pipeliner)) continue;

@@ -61,7 +61,14 @@ class Planner {
   /// Plans the group and the band.
   void planWaiting(const Lowering& lowering);
 
-  std::vector<ir::Ref> order_;
+  struct Turn {
+    ir::Ref node;
+    /// False for a node from an earlier pass, which only the observer may want to see. If its value
+    /// is gone, a later turn computes it, after its inputs.
+    bool computes;
+  };
+
+  std::vector<Turn> order_;
   std::vector<std::pair<ir::Node*, size_t>> stack_;
   Notes notes_;
   Group group_{notes_};

@@ -37,14 +37,15 @@ void requireUnchangedInputs(const Node& node) {
 
 void Planner::schedule(std::vector<ir::Ref>& nodes) {
   for (ir::Ref& node : nodes) {
-    if (!node->done) {
+    const bool computes = !node->done && !notes_.isRecomputed(*node);
+    if (computes) {
       requireUnchangedInputs(*node);
       for (size_t i = 0; i < node->inputs().size(); ++i) {
         if (lacksInput(*node, i)) scheduleAgain(node->input(i));
       }
       if (node->op == ir::Op::Gemm) announce(notes_, *node);
     }
-    order_.push_back(std::move(node));
+    order_.push_back({std::move(node), computes});
   }
   nodes.clear();
 }
@@ -67,7 +68,7 @@ void Planner::scheduleAgain(Node& gone) {
     auto& [node, nextInput] = stack_.back();
     if (nextInput == node->inputs().size()) {
       if (node->op == ir::Op::Gemm) announce(notes_, *node);
-      order_.emplace_back(node);
+      order_.push_back({node, true});
       stack_.pop_back();
       continue;
     }
