@@ -116,7 +116,7 @@ def test_mistakes_are_errors():
         lambda: graph.constant([[1], [1, 2]]): "no array",
         lambda: graph.constant(["a"]): "real numbers",
         lambda: graph.param("p", 3, [1, 2]): "cannot fill",
-        lambda: setattr(x, "value", 1): "only a float parameter",
+        lambda: setattr(x + 1, "value", 1): "only a constant or a float parameter",
         lambda: graph.load("missing.npz"): "missing.npz",
         lambda: graph.backward(x): "nothing that is trainable",
         lambda: weft.Graph().check_gradients(lambda: x): "build its root anew",

@@ -50,7 +50,7 @@ TEST_P(Architecture, GradientsMatchFiniteDifferences) {
     parameter->val()->set(addScaled(valuesOf(parameter), noise, 0.3f));
   }
   const auto result = checkGradients(graph, [&] { return model->costs(graph, batch, 0.1f); },
-                                     {.step = 2e-3f, .maxElements = 6});
+                                     {.step = 4e-3f, .maxElements = 6});
   EXPECT_TRUE(result.passed) << result.toString();
   EXPECT_GT(result.checked, 150U);
 }

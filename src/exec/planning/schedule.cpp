@@ -36,6 +36,10 @@ void requireUnchangedInputs(const Node& node) {
 }  // namespace
 
 void Planner::schedule(std::vector<ir::Ref>& nodes) {
+  struct Taken {
+    std::vector<ir::Ref>& nodes;
+    ~Taken() { nodes.clear(); }  // also after a throw, which would leave nulls among them
+  } const taken{nodes};
   for (ir::Ref& node : nodes) {
     const bool computes = !node->done && !notes_.isRecomputed(*node);
     if (computes) {
@@ -47,7 +51,6 @@ void Planner::schedule(std::vector<ir::Ref>& nodes) {
     }
     order_.push_back({std::move(node), computes});
   }
-  nodes.clear();
 }
 
 // A depth-first walk with its own stack, as the chain back to a stored value may be very long.
