@@ -36,17 +36,21 @@ void requireUnchangedInputs(const Node& node) {
 }  // namespace
 
 void Planner::schedule(std::vector<ir::Ref>& nodes) {
+  struct Taken {
+    std::vector<ir::Ref>& nodes;
+    ~Taken() { nodes.clear(); }  // also after a throw, which would leave nulls among them
+  } const taken{nodes};
   for (ir::Ref& node : nodes) {
-    if (!node->done) {
+    const bool computes = !node->done && !notes_.isRecomputed(*node);
+    if (computes) {
       requireUnchangedInputs(*node);
       for (size_t i = 0; i < node->inputs().size(); ++i) {
         if (lacksInput(*node, i)) scheduleAgain(node->input(i));
       }
       if (node->op == ir::Op::Gemm) announce(notes_, *node);
     }
-    order_.push_back(std::move(node));
+    order_.push_back({std::move(node), computes});
   }
-  nodes.clear();
 }
 
 // A depth-first walk with its own stack, as the chain back to a stored value may be very long.
@@ -67,7 +71,7 @@ void Planner::scheduleAgain(Node& gone) {
     auto& [node, nextInput] = stack_.back();
     if (nextInput == node->inputs().size()) {
       if (node->op == ir::Op::Gemm) announce(notes_, *node);
-      order_.emplace_back(node);
+      order_.push_back({node, true});
       stack_.pop_back();
       continue;
     }
