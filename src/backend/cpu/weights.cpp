@@ -83,7 +83,7 @@ WeightLayout::WeightLayout(const Routines& simd, WeightEncoding encoding, int64_
       rowFloats((depths.count - 1) * rowBlockFloats +
                 routines.rowFloats(wordsOf(depths.count - 1))) {}
 
-WeightFormat CpuKernels::losslessFormat(const float* weights, int64_t count) const {
+WeightEncoding CpuKernels::losslessEncoding(const float* weights, int64_t count) const {
   constexpr int64_t kRun = 4096;
   const auto allFit = [&](bool (*fits)(const float*, int64_t)) {
     for (int64_t at = 0; at < count; at += kRun) {
