@@ -45,6 +45,21 @@ TEST(Allocations, AWarmTrainingStepMakesNone) {
   }
 }
 
+TEST(Allocations, NewLengthsAndWarmAttentionMakeNone) {
+  const Graph g = makeGraph({.inference = true, .threads = 1});
+  AttentionLayout layout(g, {.sequences = 3, .queries = 40, .keys = 40});
+  const Expr x = g->ones({40, 8});
+  const auto step = [&](const Indices& lengths) {
+    const size_t before = allocations;
+    layout.set(lengths, lengths);
+    const Expr y = packedAttention(x, x, x, layout, {.heads = 2});
+    g->forward();
+    return allocations - before;
+  };
+  for (int warmUp = 0; warmUp < 3; ++warmUp) step({2, 38});
+  EXPECT_EQ(step({20, 1, 7}), 0);
+}
+
 }  // namespace
 }  // namespace weft::test
 

@@ -87,7 +87,8 @@ class AttentionTiles : public testing::TestWithParam<std::string> {
     }
   }
 };
-ON_EACH_INSTRUCTION_SET(AttentionTiles);
+INSTANTIATE_TEST_SUITE_P(, AttentionTiles, testing::ValuesIn(tunedInstructionSets()),
+                         [](const auto& test) { return test.param; });
 
 TEST_P(AttentionTiles, LengthsAroundTheBorders) {
   for (const bool causal : {false, true}) {
@@ -125,7 +126,6 @@ TEST_P(AttentionTiles, SeveralBlocks) {
 
 TEST_P(AttentionTiles, NoBitDependsOnTheThreads) {
   ONLY_ON_THE_CPU("it is about the pool");
-  if (GetParam() == "reference") GTEST_SKIP() << "it has one thread";
   for (const AttentionOptions& options : {AttentionOptions{.heads = 2, .keyHeads = 1},
                                           {.causal = true, .dropout = 0.1f},
                                           {.window = 300}}) {
@@ -231,7 +231,7 @@ TEST_F(BoundedLayout, RefusesWhatDoesNotFitAndStaysAsItWas) {
 
 using LongAttention = GraphTest;
 
-TEST_F(LongAttention, HasNoLimitOnPairs) {
+TEST_F(LongAttention, NeedsLinearMemoryAndHasNoLimitOnPairs) {
   ONLY_ON_THE_CPU("an emulated GPU would take too long");
   constexpr int kLength = 70000;
   const Expr x = g->param("x", {kLength, 1}, inits::ones());
@@ -242,6 +242,7 @@ TEST_F(LongAttention, HasNoLimitOnPairs) {
   want.front() = 1.5;
   want.back() = 0.5;
   EXPECT_VALUES(x->grad(), want);
+  EXPECT_LT(g->allocator()->size(), size_t{64} << 20);
 }
 
 }  // namespace

@@ -105,6 +105,9 @@ DIFFERENT = {
     "m.attention(a, b, b, causal=True)": (
         "softmax(a @ b.swapaxes(1, 2) / 2 - 999 * np.tri(3, k=-1).T) @ b"
     ),
+    "m.attention(a, b, b, window=2)": (
+        "softmax(a @ b.swapaxes(1, 2) / 2 - 999 * (np.tri(3, k=-2) + np.tri(3, k=-2).T)) @ b"
+    ),
     "m.rotary_embedding(a)": "rotated(a)",
     "m.conv1d(a, b[..., :2], stride=2)": (
         "np.einsum('ncpt,oct->nop', windows(a, [2])[:, :, ::2], b[..., :2])"

@@ -8,7 +8,7 @@
 namespace weft::kernel {
 namespace {
 
-constexpr int64_t kFewQueries = 4;
+constexpr int64_t kFewQueries = 8;
 
 int64_t blocksOf(int64_t count) { return divideUp(count, kAttentionBlock); }
 int64_t headsPerKeyHead(const Attention& a) { return a.heads / a.keyHeads; }
@@ -127,6 +127,18 @@ void differentiateKeyHead(const Routines& simd, const AttentionGrad& grad, int64
     differentiateBlock(simd, grad, Head(grad.forward, sequence, h), queries, keys);
 }
 
+void differentiateHeads(const Routines& simd, const AttentionGrad& grad, int64_t sequence,
+                        Range keyHeads) {
+  clearGradients(simd, grad, sequence, keyHeads);
+  const Head head(grad.forward, sequence, 0);
+  for (int64_t h = keyHeads.begin; h < keyHeads.end; ++h) {
+    for (int64_t block = blocksOf(head.queries) - 1; block >= 0; --block) {
+      differentiateKeyHead(simd, grad, sequence, h, attentionBlock(block, head.queries),
+                           {0, head.keys});
+    }
+  }
+}
+
 // A query's gradient is summed from the first key on, and a key's from the last block of queries
 // back. So the blocks on one diagonal can run at once, and need no partial sums.
 void differentiateByDiagonals(const Routines& simd, ThreadPool& pool, const AttentionGrad& grad,
@@ -185,14 +197,7 @@ void CpuKernels::run(const AttentionGrad& grad) {
   shareSequences(
       pool_, a,
       [&](int64_t sequence, Range keyHeads) {
-        clearGradients(simd_, grad, sequence, keyHeads);
-        const Head head(a, sequence, 0);
-        for (int64_t h = keyHeads.begin; h < keyHeads.end; ++h) {
-          for (int64_t block = blocksOf(head.queries) - 1; block >= 0; --block) {
-            differentiateKeyHead(simd_, grad, sequence, h, attentionBlock(block, head.queries),
-                                 {0, head.keys});
-          }
-        }
+        differentiateHeads(simd_, grad, sequence, keyHeads);
       },
       [&](int64_t sequence) { differentiateByDiagonals(simd_, pool_, grad, sequence); });
 }

@@ -38,7 +38,8 @@ class BlockWalk {
   int64_t placeOf(Range panel) const { return panel.begin - queries_.begin; }
 
   HeadRows rowsOf(const float* matrix, Range panel) const {
-    return {panel.size(), a_.headWidth, matrix + head_.queryOffset(panel.begin), head_.rowStride};
+    return {panel.size(), a_.headWidth, matrix + head_.queryOffset(panel.begin), head_.rowStride,
+            a_.headWidth};
   }
 
   template <class Body>
@@ -65,7 +66,11 @@ class BlockWalk {
  private:
   HeadRows keyRowsOf(const float* matrix, Range keys) const {
     const int64_t origin = head_.keyRows ? head_.keyColumn : head_.keyOffset(keys.begin);
-    return {keys.size(), a_.headWidth, matrix + origin, head_.keyStride,
+    return {keys.size(),
+            a_.headWidth,
+            matrix + origin,
+            head_.keyStride,
+            keys.end < head_.keys ? kTileKeys * head_.keyStride : a_.headWidth,
             head_.keyRows ? head_.keyRows + keys.begin : nullptr};
   }
 

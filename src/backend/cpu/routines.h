@@ -122,6 +122,9 @@ struct HeadRows {
   int64_t count, width;
   const float* data;
   int64_t stride;
+  /// How far on lies what will be packed next. A head's rows are too short for the hardware to
+  /// guess.
+  int64_t ahead;
   /// Null if they are in order.
   const uint32_t* numbers;
 };

@@ -58,6 +58,10 @@ void forEachColumnVector(const float* in, int64_t stride, int64_t rows, int64_t 
 }
 
 WEFT_LOOP void packHeadColumns(const HeadRows& rows, float* out) {
+  for (int64_t i = 0; i < rows.count; ++i) {
+    for (int64_t at = 0; at < rows.width; at += kCacheLine)
+      __builtin_prefetch(rows.data + i * rows.stride + rows.ahead + at, 0, 2);
+  }
   forEachColumnVector(rows.data, rows.stride, rows.count, rows.width,
                       [=](int64_t p, int64_t i, Vec x) { store(out + p * kPanelQueries + i, x); });
 }
@@ -66,7 +70,10 @@ WEFT_LOOP void packHeadRows(const HeadRows& given, float factor, float* out, int
   const HeadRows rows = given;  // stores could otherwise alias its fields
   for (int64_t i = 0; i < rows.count; ++i, out += outStride) {
     const float* row = rows.data + (rows.numbers ? rows.numbers[i] : i) * rows.stride;
-    forEachStep(rows.width, [=](auto step) { store(out + step.at, step.get(row) * factor); });
+    forEachStep(rows.width, [=](auto step) {
+      __builtin_prefetch(row + rows.ahead + step.at, 0, 2);
+      store(out + step.at, step.get(row) * factor);
+    });
   }
 }
 
@@ -119,8 +126,9 @@ WEFT_LOOP [[gnu::noinline]] void multiplyHeadTile(const HeadProduct& product, in
   }
 
   Vec sums[rows * vectors];
+  // With a range here, GCC would call memset and keep the sums in memory.
 #pragma GCC unroll 24
-  for (Vec& sum : sums) sum = Vec{};
+  for (int i = 0; i < rows * vectors; ++i) sums[i] = Vec{};
   int64_t left = product.k;
   do {
     Vec right[vectors];
@@ -137,18 +145,21 @@ WEFT_LOOP [[gnu::noinline]] void multiplyHeadTile(const HeadProduct& product, in
     b += bStride;
   } while (--left > 0);
 
-  const int64_t keptStride = product.keptStride;
-#pragma GCC unroll 8
-  for (int r = 0; r < rows; ++r, c += cStride) {
-    if (r >= height) break;
-    Vec* row = sums + r * vectors;
-    if (kept) {
-      const Vec factor = splat(kept[(top + r) * keptStride]);
-#pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) row[v] = fma(step.get(c + v * kLanes), factor, row[v]);
+  // The sums stay in registers only if every loop over them is flat and fully unrolled.
+  if (kept) {
+    const int64_t keptStride = product.keptStride;
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) {
+      const int r = i / vectors;
+      if (r >= height) continue;
+      float* at = c + r * cStride + i % vectors * kLanes;
+      step.put(at, fma(step.get(at), splat(kept[(top + r) * keptStride]), sums[i]));
     }
-#pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) step.put(c + v * kLanes, row[v]);
+  } else {
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) {
+      if (i / vectors < height) step.put(c + i / vectors * cStride + i % vectors * kLanes, sums[i]);
+    }
   }
 }
 
