@@ -18,7 +18,7 @@ struct Problem {
   AttentionBounds bounds;
 };
 
-int rowCount(const Indices& lengths) { return std::accumulate(lengths.begin(), lengths.end(), 0); }
+int rowCount(const Indices& lengths) { return std::accumulate(lengths.begin(), lengths.end(), 0U); }
 
 Floats paddedRows(int used, size_t rows, int width, uint64_t seed) {
   Floats values = randomFloats(Shape{used, width}, seed);

@@ -69,37 +69,52 @@ float weighKeys(const OneQuery& query, int64_t head) {
 float* factorsOf(const OneQuery& query) { return query.scores + query.heads * query.scoreStride; }
 
 /// Adds the values `[first, end)` to those before them in `out`. The last ones normalize the sum.
-template <int vectors, class Step>
+template <int heads, int vectors, class Step>
 void mixValues(const OneQuery& query, int64_t first, int64_t end, int64_t head, Step step) {
   const float* weights = query.scores + head * query.scoreStride;
   const float* values = query.v + head * query.keyHeadStride;
-  float* out = query.out + head * query.headWidth;
-  Vec sums[vectors];
+  const auto outOf = [&](int i) {
+    return query.out + (head + i / vectors) * query.headWidth + i % vectors * kLanes;
+  };
+  Vec sums[heads * vectors];
 #pragma GCC unroll 8
-  for (int v = 0; v < vectors; ++v) sums[v] = first == 0 ? Vec{} : step.get(out + v * kLanes);
+  for (int i = 0; i < heads * vectors; ++i) sums[i] = first == 0 ? Vec{} : step.get(outOf(i));
   for (int64_t j = first; j < end; ++j) {
     const float* row = values + keyOffsetOf(query, j);
 #pragma GCC unroll 8
-    for (int v = 0; v < vectors; ++v)
-      sums[v] = fma(splat(weights[j]), step.get(row + v * kLanes), sums[v]);
+    for (int i = 0; i < heads * vectors; ++i) {
+      const Vec value = step.get(row + i / vectors * query.keyHeadStride + i % vectors * kLanes);
+      sums[i] = fma(splat(weights[i / vectors * query.scoreStride + j]), value, sums[i]);
+    }
   }
-  const float factor = end == query.keys ? factorsOf(query)[head] : 1;
 #pragma GCC unroll 8
-  for (int v = 0; v < vectors; ++v) step.put(out + v * kLanes, sums[v] * factor);
+  for (int i = 0; i < heads * vectors; ++i)
+    step.put(outOf(i), sums[i] * (end == query.keys ? factorsOf(query)[head + i / vectors] : 1));
+}
+
+// Narrow heads go several at a time, so that enough sums are in flight to hide their latency.
+template <int vectors, class Step>
+void mixColumnsOfAllHeads(const OneQuery& query, int64_t first, int64_t end, Step step) {
+  constexpr int kTogether = vectors < 4 ? 4 / vectors : 1;
+  int64_t head = 0;
+  for (; head + kTogether <= query.heads; head += kTogether)
+    mixValues<kTogether, vectors>(query, first, end, head, step);
+  if constexpr (kTogether > 1) {
+    for (; head < query.heads; ++head) mixValues<1, vectors>(query, first, end, head, step);
+  }
 }
 
 void mixValuesOfAllHeads(const OneQuery& query, int64_t first, int64_t end) {
-  for (int64_t head = 0; head < query.heads; ++head) {
-    int64_t at = 0;
-    for (; at + 64 <= query.headWidth; at += 64)
-      mixValues<64 / kLanes>(query, first, end, head, WholeStep{at});
-    for (; at + 32 <= query.headWidth; at += 32)
-      mixValues<32 / kLanes>(query, first, end, head, WholeStep{at});
-    forEachStep(query.headWidth - at, [&](auto step) {
-      step.at += at;
-      mixValues<1>(query, first, end, head, step);
-    });
-  }
+  constexpr int kWidest = 64 / kLanes < 8 ? 64 / kLanes : 8;
+  int64_t at = 0;
+  for (; at + kWidest * kLanes <= query.headWidth; at += kWidest * kLanes)
+    mixColumnsOfAllHeads<kWidest>(query, first, end, WholeStep{at});
+  for (; at + kWidest / 2 * kLanes <= query.headWidth; at += kWidest / 2 * kLanes)
+    mixColumnsOfAllHeads<kWidest / 2>(query, first, end, WholeStep{at});
+  forEachStep(query.headWidth - at, [&](auto step) {
+    step.at += at;
+    mixColumnsOfAllHeads<1>(query, first, end, step);
+  });
 }
 
 // A few keys at a time pass all heads and queries, so that their rows are fetched once and read

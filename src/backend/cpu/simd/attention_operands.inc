@@ -11,30 +11,43 @@ void storeLanes(float* to, int count, Vec value) {
   count == kLanes ? store(to, value) : storeFirst(to, count, value);
 }
 
-/// The lanes of `a` and `b` in turn, from lane `first` of each on.
-template <int first, int... lanes>
+/// Within each `span` of lanes, units of `a` and of `b` in turn, from the span's lower or upper
+/// half.
+template <int unit, int span, int half, int... lanes>
 Vec interleaved(Vec a, Vec b) {
   constexpr int kNext = sizeof...(lanes);
   if constexpr (kNext == kLanes) {
     return shuffle<lanes...>(a, b);
   } else {
-    return interleaved<first, lanes..., first + kNext / 2 + kNext % 2 * kLanes>(a, b);
+    constexpr int kTurn = kNext % span / unit;
+    constexpr int kFrom = kNext / span * span + half * span / 2 + kTurn / 2 * unit + kNext % unit;
+    return interleaved<unit, span, half, lanes..., kFrom + kTurn % 2 * kLanes>(a, b);
   }
 }
 
-// Each round moves one bit of the row's number into the lane's, and one the other way.
-void transposeVectors(Vec* rows) {
-#pragma GCC unroll 4
-  for (int round = 1; round < kLanes; round *= 2) {
+// Transposes the units of each span, among rows that are `unit` apart. A round moves one bit of the
+// row's number into the lane's, and one the other way.
+template <int unit, int span>
+void transposeUnits(Vec* rows) {
+#pragma GCC unroll 2
+  for (int round = unit; round < span; round *= 2) {
     Vec next[kLanes];
 #pragma GCC unroll 8
-    for (int i = 0; i < kLanes / 2; ++i) {
-      next[2 * i] = interleaved<0>(rows[i], rows[i + kLanes / 2]);
-      next[2 * i + 1] = interleaved<kLanes / 2>(rows[i], rows[i + kLanes / 2]);
+    for (int pair = 0; pair < kLanes / 2; ++pair) {
+      const int group = pair / (span / 2) * span, i = pair % (span / 2);
+      const int to = group + i / unit * 2 * unit + i % unit;
+      next[to] = interleaved<unit, span, 0>(rows[group + i], rows[group + i + span / 2]);
+      next[to + unit] = interleaved<unit, span, 1>(rows[group + i], rows[group + i + span / 2]);
     }
 #pragma GCC unroll 16
     for (int i = 0; i < kLanes; ++i) rows[i] = next[i];
   }
+}
+
+// Within quads and then by quads, since each such shuffle is one instruction on every target.
+void transposeVectors(Vec* rows) {
+  transposeUnits<1, 4>(rows);
+  if constexpr (kLanes > 4) transposeUnits<4, kLanes>(rows);
 }
 
 /// Calls `take(column, first row, vector)` for each run of a column's elements, padded with zeros.
