@@ -113,10 +113,10 @@ void clearGradients(const Routines& simd, const AttentionGrad& grad, int64_t seq
   const Attention& a = grad.forward;
   const Head head(a, sequence, keyHeads.begin * headsPerKeyHead(a));
   const int64_t width = keyHeads.size() * a.headWidth;
-  simd.attention.clearHeadRows(grad.dq + head.queryOffset(0), head.queries,
-                               width * headsPerKeyHead(a), head.rowStride);
+  simd.attention.fillHeadRows(grad.dq + head.queryOffset(0), 0, head.queries,
+                              width * headsPerKeyHead(a), head.rowStride);
   for (float* each : {grad.dk, grad.dv})
-    simd.attention.clearHeadRows(each + head.keyOffset(0), head.keys, width, head.keyStride);
+    simd.attention.fillHeadRows(each + head.keyOffset(0), 0, head.keys, width, head.keyStride);
 }
 
 /// Adds the shares of a block of queries, in all the heads that have these keys.

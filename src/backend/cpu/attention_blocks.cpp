@@ -111,8 +111,8 @@ void attendBlock(const Routines& simd, const Attention& a, const Head& head, Ran
   const int64_t lanes = divideUp(queries.size(), 16) * 16;
   simd.fill(highest, -INFINITY, lanes);
   simd.fill(sums, 0, lanes);
-  simd.attention.clearHeadRows(a.out + head.queryOffset(queries.begin), queries.size(), a.headWidth,
-                               head.rowStride);
+  simd.attention.fillHeadRows(a.out + head.queryOffset(queries.begin), 0, queries.size(),
+                              a.headWidth, head.rowStride);
   const auto softmaxOf = [&](Range panel) {
     return RunningSoftmax{highest + walk.placeOf(panel), sums + walk.placeOf(panel),
                           a.out + head.queryOffset(panel.begin), head.rowStride};

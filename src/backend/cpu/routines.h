@@ -180,7 +180,7 @@ struct AttentionRoutines {
   void (*packHeadColumns)(const HeadRows& rows, float* out);
   /// Each lane's sum of products of two such panels.
   void (*dotColumns)(const float* a, const float* b, int64_t queries, int64_t width, float* out);
-  void (*clearHeadRows)(float* rows, int64_t count, int64_t width, int64_t stride);
+  void (*fillHeadRows)(float* rows, float value, int64_t count, int64_t width, int64_t stride);
   void (*attendTile)(const ScoreTile& tile, const RunningSoftmax& softmax);
   /// Divides by the sums, and gives the statistics unless their arrays are null.
   void (*finishSoftmax)(const RunningSoftmax& softmax, int64_t queries, int64_t width,

@@ -90,10 +90,10 @@ WEFT_LOOP void packHeadRows(const HeadRows& given, float factor, float* out, int
   }
 }
 
-WEFT_LOOP void clearHeadRows(float* rows, int64_t count, int64_t width, int64_t stride) {
-  forEachStep(width, [=](auto step) {
-    for (int64_t i = 0; i < count; ++i) step.put(rows + i * stride, Vec{});
-  });
+// The value is an argument, since for a constant 0 GCC would start a slow memset on each row.
+WEFT_LOOP void fillHeadRows(float* rows, float value, int64_t count, int64_t width,
+                            int64_t stride) {
+  for (int64_t i = 0; i < count; ++i, rows += stride) fill(rows, value, width);
 }
 
 // It sums in the order of the products below. Where one key has all the weight, the gradient of its

@@ -138,10 +138,10 @@ WEFT_LOOP void finishSoftmax(const RunningSoftmax& softmax, int64_t queries, int
   }
   float* out = softmax.out;
   const int64_t stride = softmax.outStride;
-  forEachStep(width, [&](auto step) {
-    for (int64_t i = 0; i < queries; ++i)
-      step.put(out + i * stride, step.get(out + i * stride) * factors[i]);
-  });
+  for (int64_t i = 0; i < queries; ++i, out += stride) {
+    const float factor = factors[i];
+    forEachStep(width, [=](auto step) { step.put(out, step.get(out) * factor); });
+  }
 }
 
 /// Turns scores into the weights that dropout leaves, and their gradient into that of the scores.

@@ -56,7 +56,7 @@ const Routines kRoutines = {
     .scaledSoftmax = scaledSoftmax,
     .norm = norm,
     .normGrad = normGrad,
-    .attention = {packHeadRows, packHeadColumns, dotColumns, clearHeadRows, attendTile,
+    .attention = {packHeadRows, packHeadColumns, dotColumns, fillHeadRows, attendTile,
                   finishSoftmax, differentiateTile, attendFromFew},
     .winograd = {transformSquare<4, 4, transformData>, transformSquare<3, 4, transformFilter>,
                  transformSquare<4, 2, transformResult>, transformSquare<2, 4, transformResultGrad>,
