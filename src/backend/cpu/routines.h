@@ -134,6 +134,9 @@ struct HeadRows {
   int64_t count, width;
   const float* data;
   int64_t stride;
+  /// How far on lies what will be packed next. A head's rows are too short for the hardware to
+  /// guess.
+  int64_t ahead;
   /// Null if they are in order.
   const uint32_t* numbers;
 };
@@ -172,6 +175,7 @@ struct RunningSoftmax {
 struct TileGradient {
   const float *highest, *logSums;
   /// Each query's product of its result and `dy`, which is the mean gradient of its weights.
+  /// Null if the tile has all the keys. The mean is then taken from it, which cancels better.
   const float* expected;
   /// Packed like the tile's operands. The rows of the queries are times the scale.
   const float *dyColumns, *dyRows, *queryRows;
@@ -189,7 +193,7 @@ struct AttentionRoutines {
   void (*packHeadColumns)(const HeadRows& rows, float* out);
   /// Each lane's sum of products of two such panels.
   void (*dotColumns)(const float* a, const float* b, int64_t queries, int64_t width, float* out);
-  void (*clearHeadRows)(float* rows, int64_t count, int64_t width, int64_t stride);
+  void (*fillHeadRows)(float* rows, float value, int64_t count, int64_t width, int64_t stride);
   void (*attendTile)(const ScoreTile& tile, const RunningSoftmax& softmax);
   /// Divides by the sums, and gives the statistics unless their arrays are null.
   void (*finishSoftmax)(const RunningSoftmax& softmax, int64_t queries, int64_t width,

@@ -138,10 +138,10 @@ WEFT_LOOP void finishSoftmax(const RunningSoftmax& softmax, int64_t queries, int
   }
   float* out = softmax.out;
   const int64_t stride = softmax.outStride;
-  forEachStep(width, [&](auto step) {
-    for (int64_t i = 0; i < queries; ++i)
-      step.put(out + i * stride, step.get(out + i * stride) * factors[i]);
-  });
+  for (int64_t i = 0; i < queries; ++i, out += stride) {
+    const float factor = factors[i];
+    forEachStep(width, [=](auto step) { step.put(out, step.get(out) * factor); });
+  }
 }
 
 /// Turns scores into the weights that dropout leaves, and their gradient into that of the scores.
@@ -152,16 +152,31 @@ void differentiateSoftmax(const ScoreTile& tile, const TileGradient& grad, float
   for (int64_t i = 0; i < tile.queries; i += kLanes) {
     const Vec highest = loadLanes(grad.highest + i, lanesLeft(i, tile.queries));
     const Vec logSum = loadLanes(grad.logSums + i, lanesLeft(i, tile.queries));
-    const Vec expected = load(grad.expected + i);
     const DropoutLanes dropout(tile, i);
-    for (int64_t j = 0, at = i; j < keys; ++j, at += kScoreStride) {
-      const Vec weight = exp(load(scores + at) - highest - logSum);
-      const Vec factor = drops ? dropout.atKey(j) : splat(1);
-      store(scores + at, weight * factor);
-      // A weight of 0 wins over a NaN, so that what is hidden sends back 0.
-      store(gradients + at,
-            weight == 0 ? Vec{} : weight * (load(gradients + at) * factor - expected));
+    const auto factorAt = [&](int64_t j) { return drops ? dropout.atKey(j) : splat(1); };
+    const auto weightAt = [&](int64_t at) { return exp(load(scores + at) - highest - logSum); };
+    // A weight of 0 wins over a NaN, so that what is hidden sends back 0.
+    const auto finish = [&](Vec expected, const auto& weightOf) {
+      for (int64_t j = 0, at = i; j < keys; ++j, at += kScoreStride) {
+        const Vec weight = weightOf(at);
+        const Vec factor = factorAt(j);
+        store(scores + at, weight * factor);
+        store(gradients + at,
+              weight == 0 ? Vec{} : weight * (load(gradients + at) * factor - expected));
+      }
+    };
+    if (grad.expected) {
+      finish(load(grad.expected + i), weightAt);
+      continue;
     }
+    Vec total{}, weighted{};
+    for (int64_t j = 0, at = i; j < keys; ++j, at += kScoreStride) {
+      const Vec weight = weightAt(at);
+      store(scores + at, weight);
+      total += weight;
+      weighted = weight == 0 ? weighted : fma(weight, load(gradients + at) * factorAt(j), weighted);
+    }
+    finish(weighted / total, [&](int64_t at) { return load(scores + at); });
   }
 }
 
