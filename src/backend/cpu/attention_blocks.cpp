@@ -54,8 +54,8 @@ class BlockWalk {
   void forEachTile(Range keys, const Body& body) const {
     for (int64_t at = keys.begin / kTileKeys * kTileKeys; at < keys.end; at += kTileKeys) {
       const Range run = overlapOf({at, at + kTileKeys}, keys);
-      simd_.packHeadRows(keyRowsOf(a_.k, run), a_.scale, k_, stride_);
-      simd_.packHeadRows(keyRowsOf(a_.v, run), 1, v_, stride_);
+      simd_.packHeadRows(keyRowsOf(a_.k, run), k_, stride_);
+      simd_.packHeadRows(keyRowsOf(a_.v, run), v_, stride_);
       forEachPanel([&](Range panel) {
         const Range seen = overlapOf(run, keysSeenBy(head_, panel));
         if (seen.size() > 0) body(tileOf(panel, seen, run.begin), panel, seen.begin);
@@ -83,6 +83,7 @@ class BlockWalk {
             .k = k_ + (keys.begin - firstPacked) * stride_,
             .v = v_ + (keys.begin - firstPacked) * stride_,
             .packedStride = stride_,
+            .scale = a_.scale,
             .firstSeen = head_.firstSeen + panel.begin - keys.begin,
             .endSeen = head_.endSeen + panel.begin - keys.begin,
             .mask = a_.mask ? a_.mask + firstMask : nullptr,
@@ -148,8 +149,8 @@ void differentiateBlock(const Routines& simd, const AttentionGrad& grad, const H
       routines.dotColumns(dyRows, dyColumns, panel.size(), a.headWidth,
                           expected + walk.placeOf(panel));
     }
-    routines.packHeadRows(walk.rowsOf(grad.dy, panel), 1, dyRows, walk.stride());
-    routines.packHeadRows(walk.rowsOf(a.q, panel), a.scale, walk.packed(kQueryRows, panel),
+    routines.packHeadRows(walk.rowsOf(grad.dy, panel), dyRows, walk.stride());
+    routines.packHeadRows(walk.rowsOf(a.q, panel), walk.packed(kQueryRows, panel),
                           walk.stride());
   });
   walk.forEachTile(seen, [&](const ScoreTile& tile, Range panel, int64_t firstKey) {

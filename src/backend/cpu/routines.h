@@ -146,9 +146,10 @@ struct ScoreTile {
   int64_t queries, keys, headWidth;
   /// What `packHeadColumns` made of the queries.
   const float* queryColumns;
-  /// What `packHeadRows` made of the keys, times the scale, and of the values.
+  /// What `packHeadRows` made of the keys and of the values.
   const float *k, *v;
   int64_t packedStride;
+  float scale;
   /// Query `i` sees the keys from `firstSeen + i` up to `endSeen + i`.
   int64_t firstSeen, endSeen;
   /// Null, or a row of keys for each query.
@@ -177,7 +178,7 @@ struct TileGradient {
   /// Each query's product of its result and `dy`, which is the mean gradient of its weights.
   /// Null if the tile has all the keys. The mean is then taken from it, which cancels better.
   const float* expected;
-  /// Packed like the tile's operands. The rows of the queries are times the scale.
+  /// Packed like the tile's operands.
   const float *dyColumns, *dyRows, *queryRows;
   float *dq, *dk, *dv;
   int64_t queryStride, keyStride;
@@ -187,8 +188,8 @@ struct TileGradient {
 };
 
 struct AttentionRoutines {
-  /// Writes the rows times a factor, and zeros up to a whole vector.
-  void (*packHeadRows)(const HeadRows& rows, float factor, float* out, int64_t outStride);
+  /// Writes the rows, and zeros up to a whole vector.
+  void (*packHeadRows)(const HeadRows& rows, float* out, int64_t outStride);
   /// Transposes a panel's rows into `[width, kPanelQueries]`, with zeros up to a whole vector.
   void (*packHeadColumns)(const HeadRows& rows, float* out);
   /// Each lane's sum of products of two such panels.

@@ -79,13 +79,13 @@ WEFT_LOOP void packHeadColumns(const HeadRows& rows, float* out) {
                       [=](int64_t p, int64_t i, Vec x) { store(out + p * kPanelQueries + i, x); });
 }
 
-WEFT_LOOP void packHeadRows(const HeadRows& given, float factor, float* out, int64_t outStride) {
+WEFT_LOOP void packHeadRows(const HeadRows& given, float* out, int64_t outStride) {
   const HeadRows rows = given;  // stores could otherwise alias its fields
   for (int64_t i = 0; i < rows.count; ++i, out += outStride) {
     const float* row = rows.data + (rows.numbers ? rows.numbers[i] : i) * rows.stride;
     forEachStep(rows.width, [=](auto step) {
       __builtin_prefetch(row + rows.ahead + step.at, 0, 2);
-      store(out + step.at, step.get(row) * factor);
+      store(out + step.at, step.get(row));
     });
   }
 }
@@ -108,7 +108,7 @@ WEFT_LOOP void dotColumns(const float* a, const float* b, int64_t queries, int64
   }
 }
 
-/// `c = a * b + kept * c`. It may read up to 7 rows past those of `a`, and whole vectors of `b`.
+/// `c = scale * a * b + kept * c`. It may read up to 7 rows past those of `a`, and whole vectors of `b`.
 struct HeadProduct {
   int64_t m, n, k;
   const float* a;
@@ -120,6 +120,7 @@ struct HeadProduct {
   /// Null to overwrite `c`, or else a factor for each row.
   const float* kept;
   int64_t keptStride;
+  float scale = 1;
 };
 
 template <int rows, int vectors, class Step>
@@ -159,6 +160,10 @@ WEFT_LOOP [[gnu::noinline]] void multiplyHeadTile(const HeadProduct& product, in
   } while (--left > 0);
 
   // The sums stay in registers only if every loop over them is flat and fully unrolled.
+  if (const float scale = product.scale; scale != 1) {
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) sums[i] *= scale;
+  }
   if (kept) {
     const int64_t keptStride = product.keptStride;
 #pragma GCC unroll 24

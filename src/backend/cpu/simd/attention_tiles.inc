@@ -13,9 +13,9 @@ bool maskHidesAll(const ScoreTile& tile) {
 }
 
 /// Each of the packed `rows`, one for each key, times each query's column.
-void multiplyByColumns(const ScoreTile& tile, const float* rows, const float* columns, float* out) {
+void multiplyByColumns(const ScoreTile& tile, const float* rows, const float* columns, float scale, float* out) {
   multiplyHead({tile.keys, (tile.queries + kLanes - 1) / kLanes * kLanes, tile.headWidth, rows,
-                tile.packedStride, 1, columns, kPanelQueries, out, kScoreStride, nullptr, 0});
+                tile.packedStride, 1, columns, kPanelQueries, out, kScoreStride, nullptr, 0, scale});
 }
 
 WEFT_LOOP [[gnu::noinline]] void addMask(const ScoreTile& tile, float* scores) {
@@ -49,7 +49,7 @@ void hideOutsideBand(const ScoreTile& tile, float* scores) {
 
 // The gradient goes through here too, and so gets the very scores that the statistics came from.
 WEFT_LOOP [[gnu::noinline]] void computeScores(const ScoreTile& tile, float* scores) {
-  multiplyByColumns(tile, tile.k, tile.queryColumns, scores);
+  multiplyByColumns(tile, tile.k, tile.queryColumns, tile.scale, scores);
   if (tile.mask) addMask(tile, scores);
   hideOutsideBand(tile, scores);
 }
@@ -185,7 +185,7 @@ WEFT_LOOP void differentiateTile(const ScoreTile& tile, const TileGradient& grad
   float* weights = tile.room;
   float* dscores = tile.room + kTileFloats;
   computeScores(tile, weights);
-  multiplyByColumns(tile, tile.v, grad.dyColumns, dscores);
+  multiplyByColumns(tile, tile.v, grad.dyColumns, 1, dscores);
   if (tile.dropout > 0) {
     differentiateSoftmax<true>(tile, grad, weights, dscores);
   } else {
@@ -198,7 +198,7 @@ WEFT_LOOP void differentiateTile(const ScoreTile& tile, const TileGradient& grad
   multiplyHead({tile.keys, tile.headWidth, tile.queries, weights, kScoreStride, 1, grad.dyRows,
                 tile.packedStride, grad.dv, grad.keyStride, &kAll, 0});
   multiplyHead({tile.keys, tile.headWidth, tile.queries, dscores, kScoreStride, 1, grad.queryRows,
-                tile.packedStride, grad.dk, grad.keyStride, &kAll, 0});
+                tile.packedStride, grad.dk, grad.keyStride, &kAll, 0, tile.scale});
   multiplyHead({tile.queries, tile.headWidth, tile.keys, dscores, 1, kScoreStride, tile.k,
-                tile.packedStride, grad.dq, grad.queryStride, &kAll, 0});
+                tile.packedStride, grad.dq, grad.queryStride, &kAll, 0, tile.scale});
 }
