@@ -8,7 +8,7 @@
 namespace weft::kernel {
 namespace {
 
-constexpr int64_t kFewQueries = 4;
+constexpr int64_t kFewQueries = 8;
 
 int64_t blocksOf(int64_t count) { return divideUp(count, kAttentionBlock); }
 int64_t headsPerKeyHead(const Attention& a) { return a.heads / a.keyHeads; }
@@ -113,10 +113,10 @@ void clearGradients(const Routines& simd, const AttentionGrad& grad, int64_t seq
   const Attention& a = grad.forward;
   const Head head(a, sequence, keyHeads.begin * headsPerKeyHead(a));
   const int64_t width = keyHeads.size() * a.headWidth;
-  simd.attention.clearHeadRows(grad.dq + head.queryOffset(0), head.queries,
-                               width * headsPerKeyHead(a), head.rowStride);
+  simd.attention.fillHeadRows(grad.dq + head.queryOffset(0), 0, head.queries,
+                              width * headsPerKeyHead(a), head.rowStride);
   for (float* each : {grad.dk, grad.dv})
-    simd.attention.clearHeadRows(each + head.keyOffset(0), head.keys, width, head.keyStride);
+    simd.attention.fillHeadRows(each + head.keyOffset(0), 0, head.keys, width, head.keyStride);
 }
 
 /// Adds the shares of a block of queries, in all the heads that have these keys.
@@ -125,6 +125,18 @@ void differentiateKeyHead(const Routines& simd, const AttentionGrad& grad, int64
   const int64_t sharing = headsPerKeyHead(grad.forward);
   for (int64_t h = keyHead * sharing; h < (keyHead + 1) * sharing; ++h)
     differentiateBlock(simd, grad, Head(grad.forward, sequence, h), queries, keys);
+}
+
+void differentiateHeads(const Routines& simd, const AttentionGrad& grad, int64_t sequence,
+                        Range keyHeads) {
+  clearGradients(simd, grad, sequence, keyHeads);
+  const Head head(grad.forward, sequence, 0);
+  for (int64_t h = keyHeads.begin; h < keyHeads.end; ++h) {
+    for (int64_t block = blocksOf(head.queries) - 1; block >= 0; --block) {
+      differentiateKeyHead(simd, grad, sequence, h, attentionBlock(block, head.queries),
+                           {0, head.keys});
+    }
+  }
 }
 
 // A query's gradient is summed from the first key on, and a key's from the last block of queries
@@ -185,14 +197,7 @@ void CpuKernels::run(const AttentionGrad& grad) {
   shareSequences(
       pool_, a,
       [&](int64_t sequence, Range keyHeads) {
-        clearGradients(simd_, grad, sequence, keyHeads);
-        const Head head(a, sequence, 0);
-        for (int64_t h = keyHeads.begin; h < keyHeads.end; ++h) {
-          for (int64_t block = blocksOf(head.queries) - 1; block >= 0; --block) {
-            differentiateKeyHead(simd_, grad, sequence, h, attentionBlock(block, head.queries),
-                                 {0, head.keys});
-          }
-        }
+        differentiateHeads(simd_, grad, sequence, keyHeads);
       },
       [&](int64_t sequence) { differentiateByDiagonals(simd_, pool_, grad, sequence); });
 }

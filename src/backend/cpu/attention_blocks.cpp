@@ -38,7 +38,8 @@ class BlockWalk {
   int64_t placeOf(Range panel) const { return panel.begin - queries_.begin; }
 
   HeadRows rowsOf(const float* matrix, Range panel) const {
-    return {panel.size(), a_.headWidth, matrix + head_.queryOffset(panel.begin), head_.rowStride};
+    return {panel.size(), a_.headWidth, matrix + head_.queryOffset(panel.begin), head_.rowStride,
+            a_.headWidth};
   }
 
   template <class Body>
@@ -53,8 +54,8 @@ class BlockWalk {
   void forEachTile(Range keys, const Body& body) const {
     for (int64_t at = keys.begin / kTileKeys * kTileKeys; at < keys.end; at += kTileKeys) {
       const Range run = overlapOf({at, at + kTileKeys}, keys);
-      simd_.packHeadRows(keyRowsOf(a_.k, run), a_.scale, k_, stride_);
-      simd_.packHeadRows(keyRowsOf(a_.v, run), 1, v_, stride_);
+      simd_.packHeadRows(keyRowsOf(a_.k, run), k_, stride_);
+      simd_.packHeadRows(keyRowsOf(a_.v, run), v_, stride_);
       forEachPanel([&](Range panel) {
         const Range seen = overlapOf(run, keysSeenBy(head_, panel));
         if (seen.size() > 0) body(tileOf(panel, seen, run.begin), panel, seen.begin);
@@ -65,7 +66,11 @@ class BlockWalk {
  private:
   HeadRows keyRowsOf(const float* matrix, Range keys) const {
     const int64_t origin = head_.keyRows ? head_.keyColumn : head_.keyOffset(keys.begin);
-    return {keys.size(), a_.headWidth, matrix + origin, head_.keyStride,
+    return {keys.size(),
+            a_.headWidth,
+            matrix + origin,
+            head_.keyStride,
+            keys.end < head_.keys ? kTileKeys * head_.keyStride : a_.headWidth,
             head_.keyRows ? head_.keyRows + keys.begin : nullptr};
   }
 
@@ -78,6 +83,7 @@ class BlockWalk {
             .k = k_ + (keys.begin - firstPacked) * stride_,
             .v = v_ + (keys.begin - firstPacked) * stride_,
             .packedStride = stride_,
+            .scale = a_.scale,
             .firstSeen = head_.firstSeen + panel.begin - keys.begin,
             .endSeen = head_.endSeen + panel.begin - keys.begin,
             .mask = a_.mask ? a_.mask + firstMask : nullptr,
@@ -106,8 +112,8 @@ void attendBlock(const Routines& simd, const Attention& a, const Head& head, Ran
   const int64_t lanes = divideUp(queries.size(), 16) * 16;
   simd.fill(highest, -INFINITY, lanes);
   simd.fill(sums, 0, lanes);
-  simd.attention.clearHeadRows(a.out + head.queryOffset(queries.begin), queries.size(), a.headWidth,
-                               head.rowStride);
+  simd.attention.fillHeadRows(a.out + head.queryOffset(queries.begin), 0, queries.size(),
+                              a.headWidth, head.rowStride);
   const auto softmaxOf = [&](Range panel) {
     return RunningSoftmax{highest + walk.placeOf(panel), sums + walk.placeOf(panel),
                           a.out + head.queryOffset(panel.begin), head.rowStride};
@@ -132,23 +138,26 @@ void differentiateBlock(const Routines& simd, const AttentionGrad& grad, const H
   const Attention& a = grad.forward;
   const AttentionRoutines& routines = simd.attention;
   const BlockWalk walk(simd, a, head, queries, kArrays);
+  const bool isOneTile = head.keys <= kTileKeys;
   alignas(64) float expected[kAttentionBlock];
   walk.forEachPanel([&](Range panel) {
     float* dyColumns = walk.packed(kDyColumns, panel);
     float* dyRows = walk.packed(kDyRows, panel);
     routines.packHeadColumns(walk.rowsOf(grad.dy, panel), dyColumns);
-    routines.packHeadColumns(walk.rowsOf(a.out, panel), dyRows);  // until it has been multiplied
-    routines.dotColumns(dyRows, dyColumns, panel.size(), a.headWidth,
-                        expected + walk.placeOf(panel));
-    routines.packHeadRows(walk.rowsOf(grad.dy, panel), 1, dyRows, walk.stride());
-    routines.packHeadRows(walk.rowsOf(a.q, panel), a.scale, walk.packed(kQueryRows, panel),
+    if (!isOneTile) {
+      routines.packHeadColumns(walk.rowsOf(a.out, panel), dyRows);  // until it has been multiplied
+      routines.dotColumns(dyRows, dyColumns, panel.size(), a.headWidth,
+                          expected + walk.placeOf(panel));
+    }
+    routines.packHeadRows(walk.rowsOf(grad.dy, panel), dyRows, walk.stride());
+    routines.packHeadRows(walk.rowsOf(a.q, panel), walk.packed(kQueryRows, panel),
                           walk.stride());
   });
   walk.forEachTile(seen, [&](const ScoreTile& tile, Range panel, int64_t firstKey) {
     const int64_t firstScore = head.scoreOffset(grad, panel.begin) + firstKey;
     routines.differentiateTile(tile, {.highest = a.statistics + head.firstHighest + panel.begin,
                                       .logSums = a.statistics + head.firstLogSum + panel.begin,
-                                      .expected = expected + walk.placeOf(panel),
+                                      .expected = isOneTile ? nullptr : expected + walk.placeOf(panel),
                                       .dyColumns = walk.packed(kDyColumns, panel),
                                       .dyRows = walk.packed(kDyRows, panel),
                                       .queryRows = walk.packed(kQueryRows, panel),

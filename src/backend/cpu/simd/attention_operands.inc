@@ -11,30 +11,43 @@ void storeLanes(float* to, int count, Vec value) {
   count == kLanes ? store(to, value) : storeFirst(to, count, value);
 }
 
-/// The lanes of `a` and `b` in turn, from lane `first` of each on.
-template <int first, int... lanes>
+/// Within each `span` of lanes, units of `a` and of `b` in turn, from the span's lower or upper
+/// half.
+template <int unit, int span, int half, int... lanes>
 Vec interleaved(Vec a, Vec b) {
   constexpr int kNext = sizeof...(lanes);
   if constexpr (kNext == kLanes) {
     return shuffle<lanes...>(a, b);
   } else {
-    return interleaved<first, lanes..., first + kNext / 2 + kNext % 2 * kLanes>(a, b);
+    constexpr int kTurn = kNext % span / unit;
+    constexpr int kFrom = kNext / span * span + half * span / 2 + kTurn / 2 * unit + kNext % unit;
+    return interleaved<unit, span, half, lanes..., kFrom + kTurn % 2 * kLanes>(a, b);
   }
 }
 
-// Each round moves one bit of the row's number into the lane's, and one the other way.
-void transposeVectors(Vec* rows) {
-#pragma GCC unroll 4
-  for (int round = 1; round < kLanes; round *= 2) {
+// Transposes the units of each span, among rows that are `unit` apart. A round moves one bit of the
+// row's number into the lane's, and one the other way.
+template <int unit, int span>
+void transposeUnits(Vec* rows) {
+#pragma GCC unroll 2
+  for (int round = unit; round < span; round *= 2) {
     Vec next[kLanes];
 #pragma GCC unroll 8
-    for (int i = 0; i < kLanes / 2; ++i) {
-      next[2 * i] = interleaved<0>(rows[i], rows[i + kLanes / 2]);
-      next[2 * i + 1] = interleaved<kLanes / 2>(rows[i], rows[i + kLanes / 2]);
+    for (int pair = 0; pair < kLanes / 2; ++pair) {
+      const int group = pair / (span / 2) * span, i = pair % (span / 2);
+      const int to = group + i / unit * 2 * unit + i % unit;
+      next[to] = interleaved<unit, span, 0>(rows[group + i], rows[group + i + span / 2]);
+      next[to + unit] = interleaved<unit, span, 1>(rows[group + i], rows[group + i + span / 2]);
     }
 #pragma GCC unroll 16
     for (int i = 0; i < kLanes; ++i) rows[i] = next[i];
   }
+}
+
+// Within quads and then by quads, since each such shuffle is one instruction on every target.
+void transposeVectors(Vec* rows) {
+  transposeUnits<1, 4>(rows);
+  if constexpr (kLanes > 4) transposeUnits<4, kLanes>(rows);
 }
 
 /// Calls `take(column, first row, vector)` for each run of a column's elements, padded with zeros.
@@ -58,22 +71,29 @@ void forEachColumnVector(const float* in, int64_t stride, int64_t rows, int64_t 
 }
 
 WEFT_LOOP void packHeadColumns(const HeadRows& rows, float* out) {
+  for (int64_t i = 0; i < rows.count; ++i) {
+    for (int64_t at = 0; at < rows.width; at += kCacheLine)
+      __builtin_prefetch(rows.data + i * rows.stride + rows.ahead + at, 0, 2);
+  }
   forEachColumnVector(rows.data, rows.stride, rows.count, rows.width,
                       [=](int64_t p, int64_t i, Vec x) { store(out + p * kPanelQueries + i, x); });
 }
 
-WEFT_LOOP void packHeadRows(const HeadRows& given, float factor, float* out, int64_t outStride) {
+WEFT_LOOP void packHeadRows(const HeadRows& given, float* out, int64_t outStride) {
   const HeadRows rows = given;  // stores could otherwise alias its fields
   for (int64_t i = 0; i < rows.count; ++i, out += outStride) {
     const float* row = rows.data + (rows.numbers ? rows.numbers[i] : i) * rows.stride;
-    forEachStep(rows.width, [=](auto step) { store(out + step.at, step.get(row) * factor); });
+    forEachStep(rows.width, [=](auto step) {
+      __builtin_prefetch(row + rows.ahead + step.at, 0, 2);
+      store(out + step.at, step.get(row));
+    });
   }
 }
 
-WEFT_LOOP void clearHeadRows(float* rows, int64_t count, int64_t width, int64_t stride) {
-  forEachStep(width, [=](auto step) {
-    for (int64_t i = 0; i < count; ++i) step.put(rows + i * stride, Vec{});
-  });
+// The value is an argument, since for a constant 0 GCC would start a slow memset on each row.
+WEFT_LOOP void fillHeadRows(float* rows, float value, int64_t count, int64_t width,
+                            int64_t stride) {
+  for (int64_t i = 0; i < count; ++i, rows += stride) fill(rows, value, width);
 }
 
 // It sums in the order of the products below. Where one key has all the weight, the gradient of its
@@ -88,7 +108,7 @@ WEFT_LOOP void dotColumns(const float* a, const float* b, int64_t queries, int64
   }
 }
 
-/// `c = a * b + kept * c`. It may read up to 7 rows past those of `a`, and whole vectors of `b`.
+/// `c = scale * a * b + kept * c`. It may read up to 7 rows past those of `a`, and whole vectors of `b`.
 struct HeadProduct {
   int64_t m, n, k;
   const float* a;
@@ -100,6 +120,7 @@ struct HeadProduct {
   /// Null to overwrite `c`, or else a factor for each row.
   const float* kept;
   int64_t keptStride;
+  float scale = 1;
 };
 
 template <int rows, int vectors, class Step>
@@ -119,8 +140,9 @@ WEFT_LOOP [[gnu::noinline]] void multiplyHeadTile(const HeadProduct& product, in
   }
 
   Vec sums[rows * vectors];
+  // With a range here, GCC would call memset and keep the sums in memory.
 #pragma GCC unroll 24
-  for (Vec& sum : sums) sum = Vec{};
+  for (int i = 0; i < rows * vectors; ++i) sums[i] = Vec{};
   int64_t left = product.k;
   do {
     Vec right[vectors];
@@ -137,18 +159,25 @@ WEFT_LOOP [[gnu::noinline]] void multiplyHeadTile(const HeadProduct& product, in
     b += bStride;
   } while (--left > 0);
 
-  const int64_t keptStride = product.keptStride;
-#pragma GCC unroll 8
-  for (int r = 0; r < rows; ++r, c += cStride) {
-    if (r >= height) break;
-    Vec* row = sums + r * vectors;
-    if (kept) {
-      const Vec factor = splat(kept[(top + r) * keptStride]);
-#pragma GCC unroll 4
-      for (int v = 0; v < vectors; ++v) row[v] = fma(step.get(c + v * kLanes), factor, row[v]);
+  // The sums stay in registers only if every loop over them is flat and fully unrolled.
+  if (const float scale = product.scale; scale != 1) {
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) sums[i] *= scale;
+  }
+  if (kept) {
+    const int64_t keptStride = product.keptStride;
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) {
+      const int r = i / vectors;
+      if (r >= height) continue;
+      float* at = c + r * cStride + i % vectors * kLanes;
+      step.put(at, fma(step.get(at), splat(kept[(top + r) * keptStride]), sums[i]));
     }
-#pragma GCC unroll 4
-    for (int v = 0; v < vectors; ++v) step.put(c + v * kLanes, row[v]);
+  } else {
+#pragma GCC unroll 24
+    for (int i = 0; i < rows * vectors; ++i) {
+      if (i / vectors < height) step.put(c + i / vectors * cStride + i % vectors * kLanes, sums[i]);
+    }
   }
 }
 
