@@ -28,6 +28,10 @@ STAND_INS = {
 }
 
 
+def rounded(text):
+    return re.sub(r"\d+\.\d+", lambda number: str(round(float(number[0]))), text)
+
+
 def samples(language):
     return [
         pytest.param(text, id=f"{page}-{number}")
@@ -99,7 +103,7 @@ def test_commands(run, text):
 def test_transcripts(run, text):
     printed = run("\n".join(re.findall(r"^\$ (.*)", text, re.M)))
     shown = re.sub(r"^\$ .*\n", "", text, flags=re.M)
-    assert re.sub(r"\.\d+", "", printed) == re.sub(r"\.\d+", "", shown)
+    assert rounded(printed) == rounded(shown)
 
 
 @pytest.mark.parametrize(
