@@ -58,7 +58,7 @@ class Chainable<Tensor> : public Counted {
   virtual void setTrainable(bool trainable);
   /// Of a parameter: whether a `backward()` has reached it since the gradients were last zeroed.
   bool wasReached() const;
-  /// Whether a Plan computes it, and so overwrites its value at each run.
+  /// Whether each run of a Plan overwrites its value, or the gradient of what is no parameter.
   bool isCaptured() const;
   /// Whether the value is kept across `clear()`.
   virtual bool memoize();

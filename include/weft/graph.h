@@ -108,9 +108,9 @@ class ExpressionGraph : public std::enable_shared_from_this<ExpressionGraph> {
   void backward(Expr loss, bool reset = true, float clipValue = 0);
   void backwardWatching(Expr loss, const std::vector<GradientWatch>& watches, bool reset = true);
   void backprop();
-  /// Calls `step`, which builds nodes and calls `forward()` and `backward()`, and plans those
-  /// passes without running them. Only new parameters and constants get their values now. A step
-  /// that a run could not repeat, such as one that reads or writes a tensor, is an Error.
+  /// Runs the nodes that wait. Then calls `step`, which builds nodes and calls `forward()` and
+  /// `backward()`, and plans those passes without running them. Only new parameters and constants
+  /// get their values now. What no run could repeat, such as reading a tensor, is an Error.
   [[nodiscard]] Plan capture(const std::function<void()>& step);
   /// Drops the nodes. Parameters, their gradients and memoized results stay, and so do plans.
   void clear();

@@ -22,14 +22,15 @@ class Plan {
 
   /// Computes what building and running the step anew would, to the bit: from the current values
   /// of its inputs and parameters, and with fresh random numbers. Afterwards the nodes that were
-  /// held at the end of the capture have their values and gradients, until the next run.
+  /// held at the end of the capture have their values and gradients, until the next run. Nodes
+  /// that wait in the graph run first, and so see the results of the run before.
   void run();
 
   explicit operator bool() const { return capture_ != nullptr; }
 
  private:
   friend class ExpressionGraph;
-  UPtr<detail::Capture> capture_;
+  Ptr<detail::Capture> capture_;
 };
 
 }  // namespace weft

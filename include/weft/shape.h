@@ -4,6 +4,7 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <iosfwd>
 #include <iterator>
@@ -116,9 +117,8 @@ class Shape {
   }
 
   bool operator==(const Shape& other) const {
-    int difference = static_cast<int>(rank_ ^ other.rank_);
-    for (size_t i = 0; i < kMaxRank; ++i) difference |= extents_[i] ^ other.extents_[i];
-    return difference == 0;
+    return rank_ == other.rank_ &&
+           std::memcmp(extents_.data(), other.extents_.data(), sizeof extents_) == 0;
   }
   size_t hash() const;
 

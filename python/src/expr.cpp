@@ -29,7 +29,7 @@ nb::object arrayOf(const Handle& self, const Tensor& tensor) {
 nb::object valueArray(const Handle& self) { return arrayOf(self, valueOf(self)); }
 
 void assign(const Handle& self, const Operand& values) {
-  const bool isConstant = self.node->type() == "const" && !self.node->isCaptured();
+  const bool isConstant = self.node->type() == "const";
   if (!isConstant && !isFloatParameter(self))
     throwError("only a constant or a float parameter can be assigned");
   const Shape shape = self.node->shape();

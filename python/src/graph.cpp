@@ -115,8 +115,23 @@ struct CapturedStep {
   nb::object results;
 };
 
+// What the step returned may hold its own plan, a cycle that Python's collector has to see.
+int visitResults(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<CapturedStep>(self)->results.ptr());
+  return 0;
+}
+
+int dropResults(PyObject* self) {
+  nb::inst_ptr<CapturedStep>(self)->results = nb::none();
+  return 0;
+}
+
 void bindPlans(nb::module_& module, nb::class_<Graph>& graph) {
-  nb::class_<CapturedStep>(module, "Plan", nb::is_final(), "A step that Graph.capture has planned.")
+  static PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(visitResults)},
+                                {Py_tp_clear, reinterpret_cast<void*>(dropResults)},
+                                {0, nullptr}};
+  nb::class_<CapturedStep>(module, "Plan", nb::is_final(), nb::type_slots(slots), "A step that Graph.capture has planned.")
       .def(
           "run",
           [](CapturedStep& self) {

@@ -16,12 +16,8 @@ using ir::RootRole;
 void applyRule(Node& node) {
   const auto differentiate = ir::rowOf(node.op).differentiate;
   if (!differentiate || node.detached || !node.recorded) return;
-  if (node.done && node.trainable && node.capture != node.tape->capture) {
-    throwError(node.capture != 0 ? "{} is the result of a plan, and has no gradient outside it"
-                                 : "capture: {} was computed before the step, so no run would "
-                                   "compute it again for its gradient; build it inside",
-               describe(node));
-  }
+  if (node.capture != 0 && node.capture != node.tape->capture)
+    throwError("{} is the result of a plan, and has no gradient outside it", describe(node));
   const auto isWanted = [](const Node* input) { return input->marked; };
   if (node.op != Op::User && std::ranges::none_of(node.inputs(), isWanted)) return;
   ir::Gradient gradient(node, node.adjoint);
@@ -103,11 +99,11 @@ Node* rootAmong(const std::vector<Ref>& nodes, const Predicate& counts) {
 Node* findRoot(const ir::Tape& tape) {
   const auto hasRun = [&](const Node& node) {
     return node.recorded && node.done && !node.cleared && node.op != Op::Param &&
-           (node.capture == 0 || node.capture == tape.capture);
+           node.capture == tape.capture;
   };
   Node* root = rootAmong(tape.history,
                          [&](const Node& node) { return hasRun(node) && !tape.isEarlier(node); });
-  return root || tape.capture != 0 ? root : rootAmong(tape.aliveNodes(), hasRun);
+  return root ? root : rootAmong(tape.aliveNodes(), hasRun);
 }
 
 std::vector<Node*> buildBackward(ir::Tape& tape, Node& root, const BackwardOptions& options,

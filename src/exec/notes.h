@@ -18,12 +18,12 @@ struct Note {
   uint32_t matrixReaders = 0;
   /// The place of its packed forms among those of the pass, or -1.
   int32_t packed = -1;
-  /// Its place among the values of the group that waits, or -1.
-  int16_t groupValue = -1;
+  /// The number of the last group that had it as a member or an input, and its place there.
+  uint32_t group = 0;
+  int16_t groupValue = 0;
   /// How many pointwise steps would compute it again, or -1 if too many.
   int8_t recomputeSteps = -1;
   BandRole bandRole = BandRole::None;
-  bool inGroup = false;
   /// Only its band reads it, so it is never stored whole.
   bool isTemporary = false;
   bool isRecomputed = false;

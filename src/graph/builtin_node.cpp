@@ -12,7 +12,7 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
 
   Tensor& val() override {
     ir::Node& node = core();
-    requireRun(node);
+    if (node.capture != 0) requireResult(node);
     if (node.isNarrow && node.tape) detail::GraphState::of(node).widen({&node});
     if (node.memoized && !node.inputs().empty() && !detail::GraphState::of(node).running)
       detail::GraphState::of(node).catchUpWithWrites(std::array{ir::Ref(&node)});
@@ -25,7 +25,7 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
     ir::Node& node = core();
     if (node.op == ir::Op::Param && !node.grad && node.tape)
       detail::GraphState::of(node).storeOf(node.type).allocateGradientIfDue(node);
-    if (node.grad) requireRun(*node.grad);
+    if (node.grad && node.grad->capture != 0) requireResult(*node.grad);
     return synced(gradient_, node.grad.get());
   }
 
@@ -56,16 +56,6 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
 
  private:
   ir::Node& core() const { return detail::NodeAccess::core(*this); }
-
-  void requireRun(const ir::Node& value) const {
-    if (value.capture == 0) return;
-    if (value.capture == value.tape->capture) {
-      throwError("capture: the step asks for the value of {}, but nothing runs before Plan::run",
-                 describe(core()));
-    }
-    if (!value.data) throwError("{} was not held at the end of its capture", describe(core()));
-    if (value.asOf == 0) throwError("{} has no value until its plan has run", describe(core()));
-  }
 
   // Handles to the tensor stay valid when the node gets other memory.
   static Tensor& synced(Tensor& cached, const ir::Node* source) {

@@ -45,26 +45,32 @@ Capture::Capture(const Ptr<ExpressionGraph>& graph, const std::function<void()>&
       arena_(state_.planArena.lock()) {
   if (!arena_) state_.planArena = arena_ = New<IPtr<Pool>>(INew<Pool>(state_.context->space()));
   try {
-    std::vector<ir::Ref> heldBefore = state_.tape.aliveNodes();
-    std::erase_if(heldBefore, [](const ir::Ref& node) { return !node->held() || node->memoized; });
     {
       const Capturing capturing(state_, *this, number_);
       step();
       if (!state_.tape.pending.empty()) graph->forward();
     }
-    for (const ir::Ref& node : heldBefore) {
-      if (node->held() || (!known_.contains(node.get()) && node->capture != number_)) continue;
-      throwError(
-          "capture: the step replaces {}, but every run would start from it again; keep it, and "
-          "between the runs copy the new value into it, or change it with writeRows",
-          describe(*node));
-    }
+    requireInputsHeld();
+    for (Differentiated& each : parameters_) each.isTrainable = each.parameter->trainable;
+    for (const ir::Ref& node : nodes_) node->epoch = 0;  // so that the tape lists it for a later user
     findResults();
     known_ = {};
     plan();
   } catch (...) {
+    state_.tape.truncate(0);
     releaseNodes();
     throw;
+  }
+}
+
+void Capture::requireInputsHeld() const {
+  for (const auto& input : inputs_) {
+    const ir::Node& node = *input.node;
+    if (input.isParameter || input.isMemoized || node.serial >= firstSerial_ || node.held()) continue;
+    throwError(
+        "capture: the step replaces {}, but every run would start from it again; keep it, and "
+        "between the runs copy the new value into it, or change it with writeRows",
+        describe(node));
   }
 }
 
@@ -90,26 +96,44 @@ void Capture::take(const ir::Ref& node, Pass& pass) {
   nodes_.push_back(node);
 }
 
-void Capture::takeForward(std::vector<ir::Ref>& nodes) {
+void Capture::requireRepeatable(const std::vector<ir::Ref>& nodes) const {
   for (const ir::Ref& node : nodes) {
     if (node->observed || state_.inspector.throwsOnNaN) {
       throwError("capture: no run could debug, time or check {}; use callback to look at a value",
                  describe(*node));
     }
-    if (node->op != ir::Op::WriteRows) continue;
-    writesRows_ = true;
-    if (node->input(0).serial >= firstSerial_) {
+    if (node->op == ir::Op::WriteRows && node->input(0).serial >= firstSerial_) {
       throwError("capture: the step makes {} and writes to it, but no run would make it again",
                  describe(node->input(0)));
     }
+    if (node->done) continue;
+    for (ir::Node* input : node->inputs()) requireFollowed(*input);
   }
+}
+
+void Capture::requireFollowed(ir::Node& node) const {
+  const ir::Node& base = viewedBy(node);
+  const bool isFromOutside = base.serial < firstSerial_ && base.capture == 0;
+  if (!isFromOutside || !node.trainable || base.inputs().empty() || base.memoized) return;
+  throwError(
+      "capture: {} was computed before the step, so no run would follow its parameters; build it "
+      "inside",
+      describe(base));
+}
+
+void Capture::takeForward(std::vector<ir::Ref>& nodes) {
   if (passes_.empty() || passes_.back().isBackward) passes_.emplace_back();
   std::erase_if(nodes, [&](const ir::Ref& node) {
     const auto isOwn = [&](const ir::Node* input) { return input->capture == number_; };
     const bool isFixed = node->op == ir::Op::Param ||
                          (node->memoized && std::ranges::none_of(node->inputs(), isOwn)) ||
                          (node->hook && node->hook->replay() == inits::Replay::keepsValues);
+    if (isFixed && node->held() && node->op != ir::Op::Param) addInput(*node);
     if (node->done || isFixed) return false;
+    if (node->op == ir::Op::WriteRows) {
+      writesRows_ = true;
+      written_.push_back(&node->input(0));
+    }
     take(node, passes_.back());
     return true;
   });
@@ -135,7 +159,7 @@ void Capture::takeBackward(std::vector<ir::Node*> unreached, bool reset) {
       if (node->grad) gradients_.emplace_back(node, node->grad);
       continue;
     }
-    parameters_.push_back({node, node->grad, node->trainable});
+    parameters_.push_back({node, node->grad});
     if (node->grad) addInput(*node->grad);
     if (node->adjoint && node->adjoint != node->grad) pass.reachedParameters.push_back(node.get());
   }
@@ -150,7 +174,7 @@ void Capture::addResult(ir::Node& node) {
   if (node.data) return;  // it lies in a parameter's gradient
   const MemoryPiece::PtrType block = state_.workspace->pool().allocate(node.bytes());
   node.bind(block, block->data());
-  owners_.push_back(&node);
+  written_.push_back(&node);
 }
 
 void Capture::findResults() {
@@ -196,8 +220,9 @@ Plan ExpressionGraph::capture(const std::function<void()>& step) {
   if (!step) throwError("capture: the function is empty");
   if (state.running || state.capture) throwError("capture: the graph is running or capturing");
   if (state.needsClear) throwError("capture: an earlier pass failed; call clear() first");
+  forward();  // what waits is no part of the step
   Plan plan;
-  plan.capture_ = std::make_unique<detail::Capture>(self, step);
+  plan.capture_ = New<detail::Capture>(self, step);
   return plan;
 }
 
@@ -208,7 +233,7 @@ Plan::~Plan() = default;
 
 void Plan::run() {
   if (!capture_) throwError("run: the plan is empty");
-  capture_->run();
+  Ptr<detail::Capture>(capture_)->run();  // a callback may drop the plan
 }
 
 }  // namespace weft

@@ -20,6 +20,9 @@ class Capture {
   Capture& operator=(const Capture&) = delete;
   ~Capture() { releaseNodes(); }
 
+  /// An Error for nodes that no run could repeat, and for one that would fall behind its parameters.
+  void requireFollowed(ir::Node& node) const;
+  void requireRepeatable(const std::vector<ir::Ref>& nodes) const;
   /// Takes what each run must compute out of `nodes`. The rest is computed once, by the caller.
   void takeForward(std::vector<ir::Ref>& nodes);
   /// Makes its nodes in the tape's history look as if they had just run.
@@ -51,11 +54,13 @@ class Capture {
   /// A parameter that `backward()` has passed.
   struct Differentiated {
     ir::Ref parameter, gradient;
-    bool isTrainable;
+    /// At the end of the capture.
+    bool isTrainable = true;
   };
 
   // capture.cpp
   void take(const ir::Ref& node, Pass& pass);
+  void requireInputsHeld() const;
   void addInput(ir::Node& node);
   void addResult(ir::Node& node);
   void findResults();
@@ -65,7 +70,7 @@ class Capture {
   void resetNodes();
   void planPass(const Pass& pass, bool isDifferentiated);
   void plan();
-  void requireSameParameters() const;
+  void requireSameInputs() const;
   bool isStale() const;
 
   Ptr<ExpressionGraph> graph_;
@@ -81,10 +86,10 @@ class Capture {
   std::vector<Differentiated> parameters_;
   /// The inputs and results, while the step is being captured.
   std::unordered_set<const ir::Node*> known_;
-  /// Those of the step's nodes whose values the program or a hook can see, and those among them
-  /// that have memory of their own.
+  /// Those of the step's nodes whose values the program or a hook can see.
   std::vector<ir::Ref> results_;
-  std::vector<ir::Node*> owners_;
+  /// The nodes whose own memory a run writes to: most results, and the targets of writeRows.
+  std::vector<ir::Node*> written_;
   /// Held nodes with their gradients, and the nodes that write a parameter's gradient with that.
   std::vector<std::pair<ir::Ref, ir::Ref>> gradients_;
   std::vector<std::pair<ir::Node*, MemoryPiece::PtrType>> writers_;

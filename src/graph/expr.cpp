@@ -84,7 +84,10 @@ Type Face::storedType() const {
 }
 
 bool Face::wasReached() const { return core(this).reached; }
-bool Face::isCaptured() const { return core(this).capture != 0; }
+bool Face::isCaptured() const {
+  const ir::Node& node = core(this);
+  return node.capture != 0 || (node.grad && node.grad->capture != 0);
+}
 bool Face::isBoolean() const { return core(this).isBoolean; }
 
 float Face::scalar() {

@@ -127,6 +127,7 @@ void GraphState::chooseSaves(const std::vector<ir::Ref>& nodes, bool onlyCheckpo
 }
 
 void GraphState::runForward(std::vector<ir::Ref>& nodes) {
+  if (capture) capture->requireRepeatable(nodes);
   Running span(*this, "forward");
   tape.seal();
   if (narrowParameters > 0) widenParametersInUse(*this, nodes);
@@ -219,7 +220,8 @@ ir::Node& GraphState::prepareRoot(const Expr& loss) {
   ir::Node& node = own("backward", loss);
   if (!node.trainable || !isFloat(node.type))
     throwError("backward: {} depends on nothing that is trainable", describe(node));
-  if (node.op == ir::Op::Param && !tape.inference) tape.enlist(node);
+  if (capture) capture->requireFollowed(node);
+  if ((node.op == ir::Op::Param && !tape.inference) || node.capture != 0) tape.enlist(node);
   tape.graph->forward();
   if (!node.recorded || (tape.inference && node.op == ir::Op::Param))
     throwError("backward: the steps to {} are not on record: it needs a training graph",

@@ -97,7 +97,7 @@ void Capture::plan() {
   settings_ = state_.context->settingsVersion();
 }
 
-void Capture::requireSameParameters() const {
+void Capture::requireSameInputs() const {
   const auto refuse = [](const ir::Node& node, const char* change) {
     throwError("run: {} {} since the capture; capture the step again", describe(node), change);
   };
@@ -108,6 +108,7 @@ void Capture::requireSameParameters() const {
   for (const Input& input : inputs_) {
     const ir::Node& node = *input.node;
     if (input.isParameter && node.op != ir::Op::Param) refuse(node, "has been removed");
+    if (node.capture != 0) ir::requireResult(node);
     if (input.isMemoized && !node.memoized) refuse(node, "has been forgotten, for training,");
   }
 }
@@ -124,12 +125,13 @@ bool Capture::isStale() const {
 void Capture::run() {
   if (state_.running || state_.capture) throwError("run: the graph is running or capturing");
   if (state_.inspector.throwsOnNaN) throwError("run: a plan cannot check for NaN; see setThrowNaN");
-  requireSameParameters();
+  if (!state_.tape.pending.empty() && !state_.needsClear) graph_->forward();
+  requireSameInputs();
   if (readsDerived_) state_.catchUpWithWrites(nodes_);
   if (isStale()) plan();
 
   // A result's time says that it has a value, and tells its readers that the last one is gone.
-  for (ir::Node* owner : owners_) owner->storage->note(MemoryPiece::Access::write, nullptr, 0);
+  for (ir::Node* node : written_) node->storage->note(MemoryPiece::Access::write, nullptr, 0);
   const auto dateResults = [&](uint64_t time) {
     for (const ir::Ref& node : results_) node->asOf = time;
   };
@@ -137,7 +139,10 @@ void Capture::run() {
   for (const auto& [node, gradient] : gradients_) node->grad = gradient;
   state_.running = true;
   try {
+    const uint64_t lastWrite = state_.writes->last;
     plan_.run(*state_.context);
+    if (readsDerived_ && state_.writes->last != lastWrite)
+      throwError("run: the step has written to a parameter, which an inference plan reads beforehand");
   } catch (...) {
     state_.running = false;
     dateResults(0);

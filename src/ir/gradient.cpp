@@ -14,6 +14,11 @@ bool isFresh(const Ref& node) {
          tape.pending.back() == node && !node->data && !node->isAlias();
 }
 
+bool isProductOfTwoNodes(const Node& node) {
+  return node.op == Op::Pointwise && node.inputs().size() == 2 &&
+         node.args.as<PointwiseArgs>().fn == Fn::Multiply;
+}
+
 }  // namespace
 
 bool Gradient::mustCompose() const { return !node.tape->buildingBackward; }
@@ -35,6 +40,11 @@ void addToAdjoint(Node& target, Ref share) {
   if (target.adjoint) {
     if (isFresh(share) && rowOf(share->op).accumulates && share->type == share->tape->real) {
       share->setAddend(target.adjoint);
+    } else if (isProductOfTwoNodes(*share) && isFresh(share)) {
+      // One node less, with the same roundings.
+      share->args = PointwiseArgs{.fn = Fn::MultiplyAdd};
+      share->setInputs({&target.adjoint, 1});
+      ++target.adjoint->readers;
     } else {
       share = (Term(target.adjoint) + share).node;
     }

@@ -20,16 +20,6 @@ struct Graveyard {
 
 }  // namespace
 
-Node::Node(Tape& owner, Op kind, Type elementType, const Shape& extents)
-    : op(kind),
-      type(elementType),
-      shape(extents),
-      count(extents.elements<int64_t>()),
-      label(rowOf(kind).label),
-      tape(&owner) {
-  owner.link(*this);
-}
-
 Node::~Node() {
   dropValue();
   dropInputs();
@@ -37,7 +27,7 @@ Node::~Node() {
   if (tape) tape->unlink(*this);
 }
 
-void Node::destroy() noexcept {
+[[gnu::flatten]] void Node::destroy() noexcept {
   refs = 1;  // so that a handle made and dropped on the way does not end it twice
   nextInBucket = std::exchange(graveyard.first, this);
   if (std::exchange(graveyard.busy, true)) return;
@@ -67,16 +57,8 @@ bool Node::transposesMatrices() const {
   return order.axes[leading] != leading;
 }
 
-void Node::setInputs(std::span<const Ref> nodes) {
-  if (nodes.size() > InputBlock::kCapacity) {
-    inputs_ = new Node*[nodes.size()];
-  } else if (nodes.size() > kInlineInputs) {
-    inputs_ = (new InputBlock)->nodes;
-  }
-  for (const Ref& node : nodes) {
-    inputs_[inputCount_++] = node.get();
-    node->retain();
-  }
+void Node::makeRoomForInputs(size_t inputCount) {
+  inputs_ = inputCount > InputBlock::kCapacity ? new Node*[inputCount] : (new InputBlock)->nodes;
 }
 
 // The primitives that accumulate have few enough operands to leave an inline place.
@@ -121,6 +103,15 @@ Node& viewedBy(Node& node) {
   Node* base = &node;
   while (base->isAlias() && !base->inputs().empty()) base = &base->input(0);
   return *base;
+}
+
+void requireResult(const Node& node) {
+  if (node.capture == node.tape->capture) {
+    throwError("capture: the step asks for the value of {}, but nothing runs before Plan::run",
+               describe(node));
+  }
+  if (!node.data) throwError("{} was not held at the end of its capture", describe(node));
+  if (node.asOf == 0) throwError("{} has no value until its plan has run", describe(node));
 }
 
 std::string describe(const Node& node) {

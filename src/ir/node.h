@@ -63,8 +63,9 @@ class Args {
 
 /// Weights in the layout of the back end's kernels, and the node's other such forms.
 struct PackedForm final : Recycled<PackedForm> {
-  /// The arguments of the kernel that reads it, and a convolution's groups or the kind of product.
-  using Key = std::pair<Args, int64_t>;
+  /// The arguments of the kernel that reads it, and what else tells the forms apart: the kind of
+  /// product, or a convolution's groups and the size that its images ask for.
+  using Key = std::pair<Args, std::array<int64_t, 2>>;
 
   /// The back end's settings when it was made, and a number that no other form of the tape has.
   uint64_t settings, serial;
@@ -88,7 +89,8 @@ struct DeferredProduct final : Recycled<DeferredProduct> {
 
 /// A value of the graph. Edges and tapes count in `refs`; the program's handles count in `face`.
 struct Node final : Recycled<Node> {
-  Node(Tape& owner, Op kind, Type elementType, const Shape& extents);
+  /// Defined in tape.h.
+  inline Node(Tape& owner, Op kind, Type elementType, const Shape& extents);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
@@ -122,7 +124,12 @@ struct Node final : Recycled<Node> {
   std::span<Node* const> inputs() const { return {inputs_, inputCount_}; }
   size_t operandCount() const { return inputCount_ - (hasAddend ? 1 : 0); }
   Node& input(size_t i) const { return *inputs_[i]; }
-  void setInputs(std::span<const Ref> nodes);
+  void setInputs(std::span<const Ref> nodes) {
+    if (nodes.size() > kInlineInputs) makeRoomForInputs(nodes.size());
+    Node** next = inputs_ + inputCount_;
+    inputCount_ += nodes.size();
+    for (const Ref& node : nodes) (*next++ = node.get())->retain();
+  }
   /// Makes the value `addend` plus what the primitive computes.
   void setAddend(const Ref& addend);
   void dropInputs() noexcept;
@@ -222,6 +229,7 @@ struct Node final : Recycled<Node> {
  private:
   static constexpr size_t kInlineInputs = 6;
   ~Node();
+  void makeRoomForInputs(size_t inputCount);
 
   Node** inputs_ = inlineInputs_;
   uint32_t inputCount_ = 0;
@@ -230,6 +238,9 @@ struct Node final : Recycled<Node> {
 
 /// The node whose memory `node` is a view of, or else itself.
 Node& viewedBy(Node& node);
+
+/// An Error unless a captured node has a value that its plan has computed.
+void requireResult(const Node& node);
 
 /// `tanh [2, 3] "name" (id 4)`, for messages.
 std::string describe(const Node& node);

@@ -2,16 +2,7 @@
 
 #include <algorithm>
 
-#include "core/hash.h"
-
 namespace weft::ir {
-
-uint64_t structuralHash(const Node& node) {
-  uint64_t hash = static_cast<uint64_t>(node.op) + (static_cast<uint64_t>(node.count) << 8);
-  for (const uint64_t word : node.args.words) hash = (hash + word) * kGoldenGamma + (hash >> 32);
-  for (const Node* input : node.inputs()) hash = hashStep(hash, reinterpret_cast<uintptr_t>(input));
-  return hashStep(hash, node.shape.back());
-}
 
 bool computeTheSame(const Node& a, const Node& b) {
   if (&a == &b) return true;
@@ -20,14 +11,6 @@ bool computeTheSame(const Node& a, const Node& b) {
   return !a.hook && !b.hook && !a.detached && !b.detached && a.op != Op::Param &&
          a.args == b.args && a.type == b.type && a.shape == b.shape &&
          std::ranges::equal(a.inputs(), b.inputs());
-}
-
-Node* NodeTable::findEqual(const Node& node) const {
-  Node* candidate = buckets_[node.hash & (buckets_.size() - 1)];
-  while (candidate && (candidate->hash != node.hash || !computeTheSame(node, *candidate))) {
-    candidate = candidate->nextInBucket;
-  }
-  return candidate;
 }
 
 void NodeTable::insert(Node& node) {

@@ -44,16 +44,6 @@ void Tape::setCapture(Node& node, uint32_t number) {
   link(node);
 }
 
-void Tape::link(Node& node) {
-  node.nextAlive = std::exchange(listOf(node), &node);
-  if (node.nextAlive) node.nextAlive->previousAlive = &node;
-}
-
-void Tape::unlink(Node& node) {
-  (node.previousAlive ? node.previousAlive->nextAlive : listOf(node)) = node.nextAlive;
-  if (node.nextAlive) node.nextAlive->previousAlive = node.previousAlive;
-}
-
 std::vector<Ref> Tape::aliveNodes() const {
   std::vector<Ref> nodes;
   for (Node* node = firstAlive_; node; node = node->nextAlive) nodes.emplace_back(node);
@@ -61,11 +51,15 @@ std::vector<Ref> Tape::aliveNodes() const {
   return nodes;
 }
 
-Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs, const Args& args) {
+// Building and ending nodes is most of what a graph of small ones costs, hence the inlining.
+[[gnu::flatten]] Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs, const Args& args) {
   Ref node = new Node(*this, op, type, shape);
   node->args = args;
   node->setInputs(inputs);
-  if (buildingBackward) return append(std::move(node), false);
+  if (buildingBackward) {
+    list(node);
+    return node;
+  }
 
   const auto isTrainable = [](const Ref& input) {
     return input->trainable && isFloat(input->type);
@@ -88,6 +82,11 @@ Ref Tape::append(Ref node, bool merges) {
     }
     if (!node->memoized) unrun_.insert(*node);
   }
+  list(node);
+  return node;
+}
+
+void Tape::list(const Ref& node) {
   for (Node* input : node->inputs()) {
     ++input->readers;
     if (input->epoch != epoch_ && !buildingBackward) enlist(*input);
@@ -98,7 +97,6 @@ Ref Tape::append(Ref node, bool merges) {
   number(*node);
   if (!buildingBackward) node->id = nextId_++;
   pending.push_back(node);
-  return node;
 }
 
 void Tape::enlist(Node& node) {

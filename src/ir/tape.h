@@ -53,8 +53,14 @@ class Tape {
   /// Makes the node part of that captured step, or with 0 of none.
   void setCapture(Node& node, uint32_t number);
 
-  void link(Node& node);
-  void unlink(Node& node);
+  void link(Node& node) {
+    node.nextAlive = std::exchange(listOf(node), &node);
+    if (node.nextAlive) node.nextAlive->previousAlive = &node;
+  }
+  void unlink(Node& node) {
+    (node.previousAlive ? node.previousAlive->nextAlive : listOf(node)) = node.nextAlive;
+    if (node.nextAlive) node.nextAlive->previousAlive = node.previousAlive;
+  }
 
   ExpressionGraph* const graph;
   /// The nodes that wait to run.
@@ -78,6 +84,8 @@ class Tape {
   uint32_t capture = 0;
 
  private:
+  /// Puts a node behind those that wait.
+  void list(const Ref& node);
   Node*& listOf(const Node& node) { return node.capture != 0 ? firstCaptured_ : firstAlive_; }
 
   NodeTable unrun_;
@@ -92,6 +100,16 @@ class Tape {
   size_t nextId_ = 0;
   uint64_t epoch_ = 1;
 };
+
+Node::Node(Tape& owner, Op kind, Type elementType, const Shape& extents)
+    : op(kind),
+      type(elementType),
+      shape(extents),
+      count(extents.elements<int64_t>()),
+      label(rowOf(kind).label),
+      tape(&owner) {
+  owner.link(*this);
+}
 
 /// `node` and all that a gradient of it passes through, in the order they were built.
 std::vector<Ref> ancestorsOf(Node& node);

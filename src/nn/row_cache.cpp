@@ -11,6 +11,11 @@ size_t grownTo(size_t needed, size_t capacity) {
   return needed <= capacity ? capacity : std::min<size_t>(needed + needed / 2, INT_MAX);
 }
 
+void requireNoCapture(ExpressionGraph& graph) {
+  if (graph.getBackend()->isCapturing())
+    throwError("capture: the step extends a cache, but every run would write to the same rows; give writeRows its slots as an input");
+}
+
 }  // namespace
 
 Expr RowCache::write(const CacheSlots& slots, const Expr& rows) {
@@ -29,6 +34,7 @@ Expr RowCache::write(const CacheSlots& slots, const Expr& rows) {
 }
 
 Expr RowCache::append(const Expr& rows) {
+  requireNoCapture(*rows->graph());
   std::vector<IndexType> places(rows->shape()[0]);
   std::iota(places.begin(), places.end(), appended_);
   const size_t capacity = grownTo(appended_ + places.size(), storage_ ? storage_->shape()[0] : 0);
@@ -43,6 +49,7 @@ SequenceRows::SequenceRows(size_t capacity) : capacity_(std::min<size_t>(capacit
 CacheSlots SequenceRows::advance(const Ptr<ExpressionGraph>& graph,
                                  const std::vector<IndexType>& parents,
                                  const std::vector<IndexType>& counts) {
+  requireNoCapture(*graph);
   advance(parents, counts);
   return slots(graph);
 }

@@ -93,6 +93,8 @@ TransformerStep Transformer::whole(const std::vector<IndexType>& lengths,
 void Transformer::advanceOwn(const std::vector<IndexType>& parents,
                              const std::vector<IndexType>& counts) {
   if (!graph_->isInference()) throwError("decoding needs an inference graph");
+  if (graph_->getBackend()->isCapturing())
+    throwError("capture: no run would advance the Transformer; call advanceInPlace between the runs");
   own_.advance(parents, counts);
   stepping_->starts.resize(counts.size());
   for (size_t i = 0; i < counts.size(); ++i) stepping_->starts[i] = own_[i].size() - counts[i];

@@ -1,5 +1,6 @@
 // Captured steps. The oracle is the same step, built and run anew.
 #include "support/graphs.h"
+#include "weft/nn.h"
 #include "weft/weft.h"
 
 namespace weft::test {
@@ -215,21 +216,19 @@ TEST_F(Capture, WhatNoRunCouldRepeatIsAnError) {
   g->forward();
   const auto refuses = [&](const std::function<void()>& step, const std::string& cause) {
     EXPECT_ERROR(g->capture(step), cause);
-    g->clear();
   };
-  Plan keepsInputs = g->capture([&] { removeAsRoot(x + state); });
+  Plan other = g->capture([&] { removeAsRoot(x * 2); });
   refuses([&] { run(w * 2); }, "nothing runs before Plan::run");
   refuses([&] { x->val()->set(1); }, "reads or writes a tensor");
   refuses([&] { removeAsRoot(x * w->val()->get(0)); }, "reads or writes a tensor");
   refuses([&] { g->clear(); }, "cannot call clear()");
   refuses([&] { debug(w * 2); }, "no run could debug");
   refuses([&] { state = state + x; }, "the step replaces");
-  refuses([&] { keepsInputs.run(); }, "capturing");
+  refuses([&] { other.run(); }, "capturing");
   refuses([&] { writeRows(g->zeros({2, 2}), g->indices({0}), reshape(x, {1, 2})); }, "make it again");
   refuses([&] { g->backwardWatching(w * 2, {{{w}, [] {}}}); }, "watches");
   const Expr earlier = w * 3;
-  g->forward();
-  refuses([&] { g->backward(earlier * x); }, "was computed before the step");
+  refuses([&] { removeAsRoot(earlier * x); }, "was computed before the step");
   EXPECT_VALUES(run(w + x), {4, 6});
   EXPECT_ERROR(Plan().run(), "empty");
 }
@@ -247,6 +246,74 @@ TEST_F(Capture, WhatAPlanCannotKnowIsAnError) {
   w->setTrainable(true);
   step.run();
   EXPECT_VALUES(w->grad(), {2 * std::exp(2.f), 2 * std::exp(4.f)});
+}
+
+TEST_F(Capture, NodesFromBeforeOrFromAFailedCaptureAreNoPartOfTheStep) {
+  const Expr x = g->constant({2}, inits::uniform());
+  int calls = 0;
+  const auto count = [&] { callback(x, [&](const Expr&) { ++calls; }); };
+  count();
+  EXPECT_ERROR(g->capture([&] { count(), g->clear(); }), "clear()");
+  Expr y, fixed;
+  Plan step = g->capture([&] { y = x * 2, fixed = g->ones({1}); });
+  x->val()->set(Floats{1, 2});
+  g->clear();
+  step.run();
+  EXPECT_VALUES(y, {2, 4});
+  EXPECT_VALUES(fixed, {1});
+  EXPECT_EQ(calls, 1);
+}
+
+TEST_F(Capture, WhatIsBuiltOnAResultSeesTheRunBeforeIt) {
+  const Expr x = param({0});
+  Expr y;
+  Plan step = g->capture([&] { y = x * 2; });
+  Plan next = g->capture([&] { removeAsRoot(y + 1); });
+  EXPECT_ERROR(next.run(), "no value until its plan has run");
+  EXPECT_ERROR(run(y + 1), "no value until its plan has run");
+  g->clear();
+  Expr sum = g->zeros({1});
+  std::vector<Expr> views;
+  for (const float value : {1.f, 2.f, 3.f}) {
+    x->val()->set(value);
+    step.run();
+    sum = sum + y;
+    views.push_back(stopGradient(y));
+  }
+  EXPECT_VALUES(run(sum), {12});
+  EXPECT_VALUES(run(concatenate(views)), {2, 4, 6});
+  EXPECT_ERROR(g->backward(y), "result of a plan");
+}
+
+TEST_F(Capture, ACallbackMayDropItsPlanAndAStepMayFreezeAndThaw) {
+  const Expr w = param({1, 2});
+  const Expr frozen = param({3, 4});
+  Plan step;
+  step = g->capture([&] {
+    frozen->setTrainable(false);
+    g->backward(callback(w * frozen, [&](const Expr&) { step = {}; }));
+    frozen->setTrainable(true);
+  });
+  step.run();
+  EXPECT_VALUES(w->grad(), {3, 4});
+}
+
+TEST_F(Capture, AGradientNoticesThatAPlanHasWrittenRows) {
+  const Expr cache = constant({2, 1}, {1, 2});
+  Plan step = g->capture([&] { writeRows(cache, g->indices({1, 0}), cache); });
+  const Expr loss = cache * param({1});
+  step.run();
+  EXPECT_VALUES(cache, {2, 1});
+  EXPECT_ERROR(g->backward(loss), "has been written to");
+}
+
+TEST_F(CaptureForInference, ACacheThatCountsItsRowsOnTheHostIsAnError) {
+  nn::KeyValueCache cache;
+  const Expr prompt = randomConstant({1, 5, 4});
+  const Expr x = randomConstant({1, 1, 4});
+  run(cache.attend(prompt, prompt, prompt, {}));
+  EXPECT_ERROR(g->capture([&] { cache.attend(x, x, x, {}); }), "extends a cache");
+  EXPECT_EQ(cache.length(), 5);
 }
 
 TEST_F(CaptureForInference, ReadsWeightsThatHaveChangedSinceTheyWerePacked) {

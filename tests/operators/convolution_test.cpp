@@ -24,8 +24,9 @@ struct Geometry {
                Channels::last};
     const auto channels = [&] { return isDepthwise ? 1 : upTo(12) + (suitsWinograd ? 15 : 0); };
     weight = {channels() * options.groups, channels(), taps.rows, taps.columns};
-    input = {upTo(3), (taps.rows - 1) * options.dilation.rows + upTo(24),
-             (taps.columns - 1) * options.dilation.columns + upTo(24), weight[1] * options.groups};
+    const auto extent = [&] { return upTo(24) + (seed % 8 == 0 ? 14 : 0); };  // for wide tiles
+    input = {upTo(3), (taps.rows - 1) * options.dilation.rows + extent(),
+             (taps.columns - 1) * options.dilation.columns + extent(), weight[1] * options.groups};
   }
 
   Conv2dOptions options;
@@ -113,6 +114,14 @@ TEST_F(Convolutions, AnImagesBitsDoNotDependOnItsBatch) {
     const Expr w = randomParam({24, 20, taps, taps});
     EXPECT_EQ(run(slice(conv2d(x, w), 0, 3)), run(conv2d(slice(x, 0, 3), w)));
   }
+}
+
+TEST_F(Convolutions, OneSetOfFiltersServesLargeAndSmallImages) {
+  const Expr w = randomParam({16, 16, 3, 3});
+  const Expr large = randomConstant({1, 16, 40, 40});
+  const auto corner = [](const Expr& x, int size) { return narrow(narrow(x, 2, 0, size), 3, 0, size); };
+  const Floats want = run(corner(conv2d(large, w), 4));
+  EXPECT_VALUES(run(conv2d(corner(large, 6), w)), want, relativeToLargest(want, 1e-5));
 }
 
 TEST_F(Convolutions, MistakesNameTheCallAndTheShapes) {

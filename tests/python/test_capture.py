@@ -1,5 +1,8 @@
 """Captured steps, against the same steps built anew."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -54,3 +57,32 @@ def test_a_step_that_cannot_be_replayed_leaves_the_graph_usable():
     with pytest.raises(ZeroDivisionError):
         graph.capture(lambda: (w * 2, 1 / 0))
     assert (w * 3).value.tolist() == [3, 3]
+
+
+def test_arrays_that_were_read_outlast_the_next_run():
+    graph = weft.Graph()
+    x = graph.ones(2)
+    x.trainable = True
+
+    def step():
+        y = x * x
+        graph.backward(y)
+        return y
+
+    plan = graph.capture(step)
+    seen = []
+    for value in (2, 3):
+        x.value = value
+        y = plan.run()
+        seen.append([y.value, y[:1].value, x.grad])
+    assert [[array[0] for array in arrays] for arrays in seen] == [[4, 4, 4], [9, 9, 6]]
+
+
+def test_a_plan_that_its_own_result_holds_is_collected():
+    class Model:
+        def __init__(self):
+            self.plan = weft.Graph().capture(lambda: self)
+
+    model = weakref.ref(Model())
+    gc.collect()
+    assert model() is None

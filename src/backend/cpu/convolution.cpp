@@ -13,27 +13,37 @@ Pack filtersOf(const Convolution& c, int64_t group) {
 }
 
 /// Writes what each of the `windows` sees of one group's channels as a row.
-void unfold(const Convolution& c, int64_t group, Range windows, float* out) {
+void unfold(const Routines& simd, const Convolution& c, int64_t group, Range windows, float* out) {
+  const WindowAxis down = c.windows.down, across = c.windows.across;
   const int64_t channels = c.inputs / c.groups;
-  const int64_t depth = depthOf(c);
-  for (int64_t window = windows.begin; window < windows.end; ++window, out += depth) {
-    // Neighbouring taps are often neighbours in memory, and are then copied as one run.
-    const float* from = nullptr;
-    int64_t start = 0;
-    int64_t length = 0;
-    const auto flushUpTo = [&](int64_t next) {
-      std::copy_n(from, length, out + start);
-      std::fill(out + start + length, out + next, 0.f);
-    };
-    c.windows.forEachTap(window, [&](int64_t tap, int64_t pixel) {
-      const float* source = c.x + pixel * c.inputs + group * channels;
-      if (tap * channels != start + length || source != from + length) {
-        flushUpTo(tap * channels);
-        from = source, start = tap * channels, length = 0;
+  const int64_t lineFloats = across.taps * channels;
+  const auto copy = [&](float* to, const float* from, int64_t count) {
+    simd.pointwise[static_cast<int>(Fn::Identity)](to, from, nullptr, nullptr, count);
+  };
+  for (int64_t window = windows.begin; window < windows.end; ++window) {
+    const int64_t line = window / across.count;
+    const int64_t image = line / down.count;
+    const int64_t left = across.position(window % across.count, 0);
+    // Away from the edges, a line of taps is usually one run of memory.
+    const bool isOneRun = c.groups == 1 && across.dilation == 1 && across.contains(left) &&
+                          across.contains(left + across.taps - 1);
+    for (int64_t i = 0; i < down.taps; ++i, out += lineFloats) {
+      const int64_t row = down.position(line - image * down.count, i);
+      const auto pixelAt = [&](int64_t column) {
+        return c.x + ((image * down.extent + row) * across.extent + column) * c.inputs +
+               group * channels;
+      };
+      if (!down.contains(row)) {
+        simd.fill(out, 0, lineFloats);
+      } else if (isOneRun) {
+        copy(out, pixelAt(left), lineFloats);
+      } else {
+        for (int64_t j = 0, column = left; j < across.taps; ++j, column += across.dilation) {
+          across.contains(column) ? copy(out + j * channels, pixelAt(column), channels)
+                                  : simd.fill(out + j * channels, 0, channels);
+        }
       }
-      length += channels;
-    });
-    flushUpTo(depth);
+    }
   }
 }
 
@@ -92,7 +102,7 @@ int64_t CpuKernels::packedFloats(const PackFilters& pack) const {
 
 void CpuKernels::run(const PackFilters& pack) {
   const Convolution& c = pack.convolution;
-  if (Winograd::suits(c)) return Winograd(*this, simd_, pool_, c).packFilters(pack.out);
+  if (Winograd::suits(c)) return Winograd(*this, simd_, pool_, c, Winograd::sideFor(c)).packFilters(pack.out);
   for (int64_t group = 0; group < c.groups; ++group) {
     Pack filters = filtersOf(c, group);
     filters.out = pack.out + group * packedFloats(filters);
@@ -102,7 +112,7 @@ void CpuKernels::run(const PackFilters& pack) {
 
 void CpuKernels::run(const Convolution& c) {
   if (c.isDepthwise()) return convolveDepthwise(simd_, pool_, c);
-  if (Winograd::suits(c)) return Winograd(*this, simd_, pool_, c).convolve();
+  if (Winograd::suits(c)) return Winograd(*this, simd_, pool_, c, Winograd::sideFor(c)).convolve();
   const Pack filters = filtersOf(c, 0);
   const int64_t tasks = bandsFor(c.windows.count(), filters.k, filters.k * c.outputs, pool_);
   pool_.run(tasks, [&](int64_t task) {
@@ -110,7 +120,7 @@ void CpuKernels::run(const Convolution& c) {
     const Range band = evenPart(c.windows.count(), kTileRows, tasks, task);
     float* rows = scratch.take(band.size() * filters.k);
     for (int64_t group = 0; group < c.groups; ++group) {
-      unfold(c, group, band, rows);
+      unfold(simd_, c, group, band, rows);
       multiplyHere(simd_, {.m = band.size(),
                            .n = filters.n,
                            .k = filters.k,
@@ -127,7 +137,7 @@ void CpuKernels::run(const FilterGrad& grad) {
   const Convolution& c = grad.forward;
   if (c.isDepthwise()) return differentiateDepthwise(simd_, pool_, grad);
   if (Winograd::suits(c))
-    return Winograd(*this, simd_, pool_, c).differentiateFilters(grad.dy, grad.out);
+    return Winograd(*this, simd_, pool_, c, Winograd::kNarrowSide).differentiateFilters(grad.dy, grad.out);
   static thread_local Scratch scratch;
   const int64_t depth = depthOf(c);
   const int64_t outputs = c.outputs / c.groups;
@@ -138,7 +148,7 @@ void CpuKernels::run(const FilterGrad& grad) {
     const int64_t group = task % c.groups;
     const Range band = evenPart(c.windows.count(), 1, bands, task / c.groups);
     pool_.runRanges(band.size(), depth, [&](int64_t begin, int64_t end) {
-      unfold(c, group, {band.begin + begin, band.begin + end}, rows + begin * depth);
+      unfold(simd_, c, group, {band.begin + begin, band.begin + end}, rows + begin * depth);
     });
     run(Gemm{.m = depth,
              .n = outputs,

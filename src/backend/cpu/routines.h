@@ -66,6 +66,18 @@ struct Balance {
   const float *means, *scales;
 };
 
+/// A block along k of some rows of activations, and where their integers go.
+struct ActivationRows {
+  int64_t rows, n;
+  const float* in;
+  int64_t inStride;
+  Balance balance;
+  /// The integers are coarse enough that no sum with a column of such magnitudes overflows.
+  float largestSum;
+  float* out;
+  int64_t outStride;
+};
+
 struct WeightRoutines {
   /// The positions along k in a word, and of how many words a block is a multiple.
   int perWord, wordsTogether;
@@ -77,9 +89,7 @@ struct WeightRoutines {
   void (*findGrids)(const float* panel, int64_t k, float range, const Grids& grids);
   /// Returns the largest sum of an integer column's magnitudes.
   float (*pack)(const PanelSource& source, float* out);
-  /// Coarse enough that no sum with such a column overflows.
-  void (*quantizeRow)(const float* in, int64_t n, const Balance& balance, float largestSum,
-                      float* out);
+  void (*quantizeRows)(const ActivationRows& rows);
   void (*multiply)(const WeightBlock& block);
 };
 
@@ -259,6 +269,8 @@ struct Routines {
   bool (*fitsFloat16)(const float* in, int64_t n);
 
   ShiftedSum (*shiftedSum)(const float* in, int64_t n);
+  /// A value that at least `k` elements reach, or minus infinity.
+  float (*boundOnBest)(const float* in, int64_t n, int k);
   RowStatistics (*rowStatistics)(const float* in, int64_t n);
   void (*softmax)(const float* in, int64_t n, float* out);
   void (*logSoftmax)(const float* in, int64_t n, float* out);
@@ -267,12 +279,14 @@ struct Routines {
   /// `out = factor * (softmax(in) - floor)`, from the row's statistics.
   void (*scaledSoftmax)(const float* in, int64_t n, RowStatistics row, float factor, float floor,
                         float* out);
-  void (*norm)(const NormRow& row, const float* beta, float* out);
+  /// That many rows, from this one on.
+  void (*norm)(const NormRow& first, int64_t rows, const float* beta, float* out);
   void (*normGrad)(const NormRow& row, const float* dy, float* dx);
 
   AttentionRoutines attention;
 
-  WinogradTransforms winograd;
+  /// For tiles of 2 x 2 results, and of 4 x 4, which have no gradients.
+  WinogradTransforms winograd, wideWinograd;
   /// Where `x` is not below `highest`, moves what is `unclaimed` into `sums`.
   void (*claimAtMaximum)(const float* x, const float* highest, int64_t n, float* unclaimed,
                          float* sums);

@@ -58,8 +58,9 @@ void CpuKernels::run(const CrossEntropyGrad& grad) {
 }
 
 void CpuKernels::run(const Norm& norm) {
-  forEachRow(pool_, norm.rows, norm.columns, [&](int64_t, int64_t at) {
-    simd_.norm(normRowAt(norm, at), norm.beta, norm.out + at);
+  pool_.runRanges(norm.rows, norm.columns + 50, [&](int64_t begin, int64_t end) {
+    const int64_t at = begin * norm.columns;
+    simd_.norm(normRowAt(norm, at), end - begin, norm.beta, norm.out + at);
   });
 }
 

@@ -22,6 +22,7 @@ struct Leaders {
   static constexpr uint32_t kNone = UINT32_MAX;
 
   void clear() const { std::fill_n(entries, count, Entry{-INFINITY, kNone}); }
+  bool isEmpty() const { return entries[0].column == kNone; }
   bool isFull() const { return entries[count - 1].column != kNone; }
   float worst() const { return entries[count - 1].logit; }
   void offer(Entry entry) const {
@@ -51,17 +52,29 @@ void offerBlock(const Routines& simd, const TopKLogSoftmax& kernel, int64_t row,
     if (asked[i] >= columns.begin && asked[i] < columns.end)
       answers[i] = logits[asked[i] - columns.begin];
   }
-  for (int64_t j = 0; j < columns.size(); ++j) {
-    if (leaders.isFull()) {
-      if (highest <= leaders.worst()) return;
-      j += simd.findAbove(logits + j, columns.size() - j, 1, leaders.worst());
-      if (j == columns.size()) return;
+  const auto offerAbove = [&](std::optional<float> floor) {
+    for (int64_t j = 0; j < columns.size(); ++j) {
+      if (leaders.isFull()) floor = std::max(leaders.worst(), floor.value_or(-INFINITY));
+      if (floor) {
+        if (highest <= *floor) return;
+        j += simd.findAbove(logits + j, columns.size() - j, 1, *floor);
+        if (j == columns.size()) return;
+      }
+      const auto column = static_cast<uint32_t>(columns.begin + j);
+      const bool isExcluded = (kernel.excluded && kernel.excluded[column] != 0) ||
+                              std::ranges::find(asked, column) != asked.end();
+      leaders.offer({isExcluded ? -INFINITY : logits[j], column});
     }
-    const auto column = static_cast<uint32_t>(columns.begin + j);
-    const bool isExcluded = (kernel.excluded && kernel.excluded[column] != 0) ||
-                            std::ranges::find(asked, column) != asked.end();
-    leaders.offer({isExcluded ? -INFINITY : logits[j], column});
+  };
+  // Starting from nothing, many a column would lead for a while. A floor under the best spares
+  // that, unless too many of those above it turn out to be excluded.
+  if (leaders.isEmpty()) {
+    const float bound = simd.boundOnBest(logits, columns.size(), static_cast<int>(kernel.k) + 1);
+    offerAbove(bound);
+    if (leaders.isFull() && leaders.worst() > bound) return;
+    leaders.clear();
   }
+  offerAbove(std::nullopt);
 }
 
 }  // namespace

@@ -146,14 +146,13 @@ WeightProduct::WeightProduct(const Routines& simd, const Gemm& gemm, ThreadPool&
   static thread_local Scratch scratch;
   float* quantized = scratch.take(gemm.m * layout_.rowFloats);
   pool.runRanges(gemm.m, gemm.k / 2 + 50, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      for (int64_t block = 0; block < layout_.depths.count; ++block) {
-        const Range depth = layout_.depths.rangeOf(block);
-        layout_.routines.quantizeRow(
-            a_ + row * aRowStride_ + depth.begin, depth.size(),
-            layout_.balanceOf(gemm.weights, depth.begin), gemm.weights[WeightLayout::kLargestSum],
-            quantized + row * layout_.rowFloats + block * layout_.rowBlockFloats);
-      }
+    for (int64_t block = 0; block < layout_.depths.count; ++block) {
+      const Range depth = layout_.depths.rangeOf(block);
+      layout_.routines.quantizeRows(
+          {end - begin, depth.size(), a_ + begin * aRowStride_ + depth.begin, aRowStride_,
+           layout_.balanceOf(gemm.weights, depth.begin), gemm.weights[WeightLayout::kLargestSum],
+           quantized + begin * layout_.rowFloats + block * layout_.rowBlockFloats,
+           layout_.rowFloats});
     }
   });
   a_ = quantized;

@@ -5,23 +5,25 @@
 namespace weft::kernel {
 namespace {
 
-constexpr int kPoints = 16;
+constexpr int kMostPoints = 36;
+
+int pointsOf(int side) { return (side + 2) * (side + 2); }
 
 // A dilation of -1, as gradients have, is a flipped filter that starts two positions earlier.
-WindowAxis tilesOverInput(const WindowAxis& axis) {
-  return {axis.extent, static_cast<int>(divideUp(axis.count, 2)), 4, 2,
+WindowAxis tilesOverInput(const WindowAxis& axis, int side) {
+  return {axis.extent, static_cast<int>(divideUp(axis.count, side)), side + 2, side,
           1,           axis.padding + (axis.dilation < 0 ? 2 : 0)};
 }
 
-WindowAxis tilesOverResult(const WindowAxis& axis) {
-  return {axis.count, static_cast<int>(divideUp(axis.count, 2)), 2, 2, 1, 0};
+WindowAxis tilesOverResult(const WindowAxis& axis, int side) {
+  return {axis.count, static_cast<int>(divideUp(axis.count, side)), side, side, 1, 0};
 }
 
 /// Where each tap of a tile lies, or `outside`.
 template <class T>
-std::array<T*, kPoints> pixelsOf(const Windows& tiles, int64_t tile, T* images, int64_t channels,
+std::array<T*, kMostPoints> pixelsOf(const Windows& tiles, int64_t tile, T* images, int64_t channels,
                                  T* outside) {
-  std::array<T*, kPoints> pixels;
+  std::array<T*, kMostPoints> pixels;
   pixels.fill(outside);
   tiles.forEachTap(tile,
                    [&](int64_t tap, int64_t pixel) { pixels[tap] = images + pixel * channels; });
@@ -30,13 +32,13 @@ std::array<T*, kPoints> pixelsOf(const Windows& tiles, int64_t tile, T* images, 
 
 }  // namespace
 
-/// A matrix for each of the 16 points.
+/// A matrix for each point of a tile.
 struct Winograd::Planes {
   // The padding keeps the planes out of each other's cache sets.
-  Planes(Scratch& scratch, int64_t rows, int64_t columns)
-      : width(columns),
+  Planes(Scratch& scratch, int points, int64_t rows, int64_t columns)
+      : count(points), width(columns),
         stride(divideUp(rows * columns, 16) * 16 | 16),
-        data(scratch.take(kPoints * stride)) {}
+        data(scratch.take(points * stride)) {}
 
   float* plane(int point) const { return data + point * stride; }
   Planes from(int64_t firstRow) const {
@@ -44,12 +46,13 @@ struct Winograd::Planes {
     rest.data += firstRow * width;
     return rest;
   }
-  std::array<float*, kPoints> row(int64_t i) const {
-    std::array<float*, kPoints> rows;
-    for (int point = 0; point < kPoints; ++point) rows[point] = plane(point) + i * width;
+  std::array<float*, kMostPoints> row(int64_t i) const {
+    std::array<float*, kMostPoints> rows;
+    for (int point = 0; point < count; ++point) rows[point] = plane(point) + i * width;
     return rows;
   }
 
+  int count;
   int64_t width, stride;
   float* data;
 };
@@ -63,19 +66,28 @@ bool Winograd::suits(const Convolution& c) {
          c.operandType == Type::float32 && std::min(c.inputs, c.outputs) >= kFewestChannels;
 }
 
+// Wide tiles need a quarter of the multiplications and not 4/9, but their filters are 2.25 times as
+// large, and more of them hangs over the edge of a small image.
+int Winograd::sideFor(const Convolution& c) {
+  constexpr int kLeastExtent = 28;
+  return std::min(c.windows.down.count, c.windows.across.count) >= kLeastExtent ? 4 : kNarrowSide;
+}
+
 Winograd::Winograd(CpuKernels& kernels, const Routines& simd, ThreadPool& pool,
-                   const Convolution& c)
+                   const Convolution& c, int side)
     : kernels_(kernels),
       simd_(simd),
       pool_(pool),
       c_(c),
-      overInput_{c.windows.images, tilesOverInput(c.windows.down),
-                 tilesOverInput(c.windows.across)},
-      overResult_{c.windows.images, tilesOverResult(c.windows.down),
-                  tilesOverResult(c.windows.across)} {}
+      points_(pointsOf(side)),
+      transforms_(side == kNarrowSide ? simd.winograd : simd.wideWinograd),
+      overInput_{c.windows.images, tilesOverInput(c.windows.down, side),
+                 tilesOverInput(c.windows.across, side)},
+      overResult_{c.windows.images, tilesOverResult(c.windows.down, side),
+                  tilesOverResult(c.windows.across, side)} {}
 
 int64_t Winograd::packedFloats(const CpuKernels& kernels, const Convolution& c) {
-  return kPoints * kernels.packedFloats(Pack{c.inputs, c.outputs});
+  return pointsOf(sideFor(c)) * kernels.packedFloats(Pack{c.inputs, c.outputs});
 }
 
 template <class T>
@@ -91,13 +103,13 @@ std::array<T*, 9> Winograd::tapsOf(T* filters, int64_t input) const {
 
 void Winograd::packFilters(float* out) const {
   static thread_local Scratch scratch;
-  const Planes filters(scratch, c_.inputs, c_.outputs);
+  const Planes filters(scratch, points_, c_.inputs, c_.outputs);
   pool_.runRanges(c_.inputs, 4 * c_.outputs, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i)
-      simd_.winograd.filter(tapsOf(c_.filters, i).data(), filters.row(i).data(), c_.outputs);
+      transforms_.filter(tapsOf(c_.filters, i).data(), filters.row(i).data(), c_.outputs);
   });
-  const int64_t floats = packedFloats(kernels_, c_) / kPoints;
-  for (int point = 0; point < kPoints; ++point) {
+  const int64_t floats = packedFloats(kernels_, c_) / points_;
+  for (int point = 0; point < points_; ++point) {
     kernels_.run(Pack{c_.inputs,
                       c_.outputs,
                       {filters.plane(point), c_.outputs, 1},
@@ -117,17 +129,17 @@ void Winograd::transformTiles(SquareTransform transform, const Windows& over, co
 }
 
 void Winograd::convolve() const {
-  const int64_t floats = packedFloats(kernels_, c_) / kPoints;
+  const int64_t floats = packedFloats(kernels_, c_) / points_;
   const int64_t count = overInput_.count();
   const int64_t tasks =
-      bandsFor(count, kPoints * (c_.inputs + c_.outputs), kPoints * c_.inputs * c_.outputs, pool_);
+      bandsFor(count, points_ * (c_.inputs + c_.outputs), points_ * c_.inputs * c_.outputs, pool_);
   pool_.run(tasks, [&](int64_t task) {
     static thread_local Scratch scratch[2];
     const Range tiles = evenPart(count, kTileRows, tasks, task);
-    const Planes data(scratch[0], tiles.size(), c_.inputs);
-    const Planes results(scratch[1], tiles.size(), c_.outputs);
-    transformTiles(simd_.winograd.data, overInput_, c_.x, c_.inputs, tiles, data);
-    for (int point = 0; point < kPoints; ++point) {
+    const Planes data(scratch[0], points_, tiles.size(), c_.inputs);
+    const Planes results(scratch[1], points_, tiles.size(), c_.outputs);
+    transformTiles(transforms_.data, overInput_, c_.x, c_.inputs, tiles, data);
+    for (int point = 0; point < points_; ++point) {
       multiplyHere(simd_, {.m = tiles.size(),
                            .n = c_.outputs,
                            .k = c_.inputs,
@@ -138,7 +150,7 @@ void Winograd::convolve() const {
     }
     float* discarded = scratch[0].take(c_.outputs);
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-      simd_.winograd.result(results.row(tile - tiles.begin).data(),
+      transforms_.result(results.row(tile - tiles.begin).data(),
                             pixelsOf(overResult_, tile, c_.out, c_.outputs, discarded).data(),
                             c_.outputs);
     }
@@ -149,18 +161,18 @@ void Winograd::differentiateFilters(const float* dy, float* out) const {
   static thread_local Scratch scratch[3];
   const int64_t count = overInput_.count();
   const int64_t bands = std::max<int64_t>(divideUp(count, kWindowsPerFilterSum), 1);
-  const Planes sums(scratch[0], c_.inputs, c_.outputs);
+  const Planes sums(scratch[0], points_, c_.inputs, c_.outputs);
   for (int64_t band = 0; band < bands; ++band) {
     const Range tiles = evenPart(count, 1, bands, band);
-    const Planes data(scratch[1], tiles.size(), c_.inputs);
-    const Planes results(scratch[2], tiles.size(), c_.outputs);
+    const Planes data(scratch[1], points_, tiles.size(), c_.inputs);
+    const Planes results(scratch[2], points_, tiles.size(), c_.outputs);
     pool_.runRanges(tiles.size(), 4 * (c_.inputs + c_.outputs), [&](int64_t begin, int64_t end) {
       const Range own{tiles.begin + begin, tiles.begin + end};
-      transformTiles(simd_.winograd.data, overInput_, c_.x, c_.inputs, own, data.from(begin));
-      transformTiles(simd_.winograd.resultGrad, overResult_, dy, c_.outputs, own,
+      transformTiles(transforms_.data, overInput_, c_.x, c_.inputs, own, data.from(begin));
+      transformTiles(transforms_.resultGrad, overResult_, dy, c_.outputs, own,
                      results.from(begin));
     });
-    pool_.run(kPoints, [&](int point) {
+    pool_.run(points_, [&](int point) {
       multiplyHere(simd_, {c_.inputs,
                            c_.outputs,
                            tiles.size(),
@@ -174,7 +186,7 @@ void Winograd::differentiateFilters(const float* dy, float* out) const {
   }
   pool_.runRanges(c_.inputs, 4 * c_.outputs, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i)
-      simd_.winograd.filterGrad(sums.row(i).data(), tapsOf(out, i).data(), c_.outputs);
+      transforms_.filterGrad(sums.row(i).data(), tapsOf(out, i).data(), c_.outputs);
   });
 }
 

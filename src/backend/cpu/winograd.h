@@ -11,10 +11,14 @@ namespace weft::kernel {
 
 class Winograd {
  public:
-  /// It does not depend on the number or size of the images, so neither do an image's bits.
-  static bool suits(const Convolution& c);
+  static constexpr int kNarrowSide = 2;
 
-  Winograd(CpuKernels& kernels, const Routines& simd, ThreadPool& pool, const Convolution& c);
+  /// These do not depend on the number of images, so neither do an image's bits.
+  static bool suits(const Convolution& c);
+  static int sideFor(const Convolution& c);
+
+  /// `side` is that of a tile of results. The filters' gradient needs the narrow one.
+  Winograd(CpuKernels& kernels, const Routines& simd, ThreadPool& pool, const Convolution& c, int side);
 
   static int64_t packedFloats(const CpuKernels& kernels, const Convolution& c);
   void packFilters(float* out) const;
@@ -24,7 +28,7 @@ class Winograd {
  private:
   struct Planes;
 
-  /// Fills the 16 `planes` with a row for each of the `tiles`, from the windows `over` `images`.
+  /// Fills the `planes` with a row for each of the `tiles`, from the windows `over` `images`.
   void transformTiles(SquareTransform transform, const Windows& over, const float* images,
                       int64_t channels, Range tiles, const Planes& planes) const;
   /// Where each tap of one input channel's filters lies.
@@ -35,6 +39,8 @@ class Winograd {
   const Routines& simd_;
   ThreadPool& pool_;
   const Convolution& c_;
+  int points_;
+  const WinogradTransforms& transforms_;
   /// The tiles, as windows over the input and over the result.
   Windows overInput_, overResult_;
 };

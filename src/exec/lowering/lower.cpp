@@ -79,7 +79,7 @@ void lower(const Lowering& lowering, Node& node) {
       return;
     case Op::View:
     case Op::Detach:
-      return lowerView(node);
+      return lowerView(lowering, node);
     case Op::Expand:
       return lowerExpand(lowering, node);
     case Op::Transpose:

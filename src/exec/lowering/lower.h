@@ -29,7 +29,7 @@ bool isEpilogue(const Context& context, const ir::Node& product, const ir::Node&
 void lowerWithEpilogue(const Lowering& lowering, ir::Node& product, ir::Node& reader);
 
 // movement.cpp
-void lowerView(ir::Node& node);
+void lowerView(const Lowering& lowering, ir::Node& node);
 void lowerExpand(const Lowering& lowering, ir::Node& node);
 void lowerTranspose(const Lowering& lowering, ir::Node& node);
 void lowerSlice(const Lowering& lowering, ir::Node& node);

@@ -32,6 +32,15 @@ void copy(const Lowering& lowering, const Node& node, const Window& from, const 
       kernel::Copy{sizeOf(node.type), from.start, from.layout, to.start, to.layout, accumulate});
 }
 
+/// Makes `node` a view of its input from `start` on. A plan's next run would change a view of its
+/// result, so a node from outside gets a copy.
+void view(const Lowering& lowering, Node& node, uint8_t* start) {
+  const Node& base = node.input(0);
+  if (base.capture == 0 || node.capture != 0) return node.bind(base.storage, start);
+  lowering.allocate(node);
+  copy(lowering, node, {start, Layout::dense(node.shape)}, whole(node));
+}
+
 /// Copies an array of reals, or a number, over the whole of `node`.
 void assign(const Lowering& lowering, Node& node, const kernel::Operand& value) {
   const kernel::Instruction store{Fn::Identity, {}, node.values()};
@@ -82,9 +91,8 @@ void prepareOutput(const Lowering& lowering, Node& node) {
   }
 }
 
-void lowerView(Node& node) {
-  const Node& base = node.input(0);
-  node.bind(base.storage, base.data + node.args.as<ir::ViewArgs>().offset * sizeOf(node.type));
+void lowerView(const Lowering& lowering, Node& node) {
+  view(lowering, node, node.input(0).data + node.args.as<ir::ViewArgs>().offset * sizeOf(node.type));
 }
 
 void lowerExpand(const Lowering& lowering, Node& node) {
@@ -111,7 +119,7 @@ void lowerTranspose(const Lowering& lowering, Node& node) {
 
 void lowerSlice(const Lowering& lowering, Node& node) {
   const Window from = regionOf(node.input(0), node.args.as<ir::RegionArgs>(), node);
-  if (node.isAlias()) return node.bind(node.input(0).storage, from.start);
+  if (node.isAlias()) return view(lowering, node, from.start);
   lowering.allocate(node);
   copy(lowering, node, from, whole(node));
 }

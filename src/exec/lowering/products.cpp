@@ -64,7 +64,7 @@ const ir::PackedForm& packedWeights(const Lowering& lowering, Node& b, const ir:
   const auto packOf = [&](const float* data, Type type) {
     return packWeightsKernel(lowering.context, args, data, type);
   };
-  return packedOnce(lowering, b, {layoutOf(args), -1}, true, packOf, storedTypeFor(args.encoding));
+  return packedOnce(lowering, b, {layoutOf(args), {-1}}, true, packOf, storedTypeFor(args.encoding));
 }
 
 /// With its right operand packed, if that pays, and as yet without an output.
@@ -97,7 +97,7 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
  (lowering.notes[b].productReaders > 1 || lowering.notes.isPacked(b));
   if (!isConstant && !isShared && !lowering.pipeline) return gemm;
   gemm.packedB =
-      packedOnce(lowering, b, {layoutOf(args), 0}, isConstant, [&](const float* data, Type) {
+      packedOnce(lowering, b, {layoutOf(args), {0}}, isConstant, [&](const float* data, Type) {
         return kernel::Pack{
             gemm.k, gemm.n, {data, gemm.b.rowStride, gemm.b.columnStride}, gemm.operandType};
       }).data;

@@ -39,8 +39,8 @@ void lowerConvolution(const Lowering& lowering, Node& node) {
   kernel::Convolution kernel = convolutionKernel(lowering, node, filters, node);
   const kernel::PackFilters pack{kernel};
   const bool isConstant = isConstantFor(filters, node);
-  if (lowering.context.kernels().packedFloats(pack) > 0)
-    kernel.packedFilters = packedOnce(lowering, filters, {node.args, kernel.groups}, isConstant,
+  if (const int64_t floats = lowering.context.kernels().packedFloats(pack); floats > 0)
+    kernel.packedFilters = packedOnce(lowering, filters, {node.args, {kernel.groups, floats}}, isConstant,
                                       [&](const float*, Type) { return pack; })
                                .data;
   lowering.emit(kernel);

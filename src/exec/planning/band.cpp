@@ -11,7 +11,6 @@ namespace {
 using ir::Node;
 using ir::Op;
 
-constexpr int64_t kSmallestArray = 1 << 15;        // smaller ones stay in the L2 cache anyway
 constexpr int64_t kLargestRightOperand = 1 << 21;  // every slab reads it, so it must fit L3
 // Bounds how long memory is kept past its last read.
 constexpr size_t kMaxWaiting = PipelineBuilder::kMaxTemporaries * 3 / 4;
@@ -117,14 +116,9 @@ bool isShared(const Split& split, size_t input) {
 }  // namespace
 
 Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner) {
-  bool isLarge = node->count >= kSmallestArray;
-  bool readsBand = false;
-  for (const Node* input : node->inputs()) {
-    isLarge =
-        isLarge || (input->count >= kSmallestArray && node->op != Op::Gather && !input->memoized);
-    readsBand = readsBand || (!empty() && notes_[*input].bandRole != BandRole::None);
-  }
-  if (!isLarge && !readsBand) return Place::Outside;
+  const bool readsBand = std::ranges::any_of(
+      node->inputs(), [&](const Node* input) { return notes_[*input].bandRole != BandRole::None; });
+  if (!isLarge(*node) && !readsBand) return Place::Outside;
   if (members_.size() + followers_.size() >= kMaxWaiting) return Place::After;
 
   const Split split = splitOf(notes_, *node);
@@ -151,7 +145,7 @@ Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner)
     members_.push_back(node);
     return Place::Inside;
   }
-  if (!empty() && isLarge && !split.isSum && suits(split.parts, ownRows, node->bytes()))
+  if (!empty() && isLarge(*node) && !split.isSum && suits(split.parts, ownRows, node->bytes()))
     return Place::After;
   if (!readsBand) return Place::Outside;
   notes_[*node].bandRole = BandRole::Late;

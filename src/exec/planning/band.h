@@ -23,6 +23,8 @@ class Band {
   explicit Band(Notes& notes) : notes_(notes) {}
 
   bool empty() const { return members_.empty(); }
+  /// False for the many small nodes that could only be Outside.
+  bool concerns(const ir::Node& node) const { return !empty() || isLarge(node); }
   Place offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner);
 
   /// Whether a Pipeline would do more than a Group. If so, marks the temporary members and has
@@ -33,6 +35,15 @@ class Band {
   void clear();
 
  private:
+  static bool isLarge(const ir::Node& node) {
+    constexpr int64_t kSmallestArray = 1 << 15;  // smaller ones stay in the L2 cache anyway
+    if (node.count >= kSmallestArray) return true;
+    if (node.op == ir::Op::Pointwise || node.op == ir::Op::Gather) return false;
+    return std::ranges::any_of(node.inputs(), [](const ir::Node* input) {
+      return input->count >= kSmallestArray && !input->memoized;
+    });
+  }
+
   Notes& notes_;
   std::vector<ir::Ref> members_;
   std::vector<ir::Ref> followers_;

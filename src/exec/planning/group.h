@@ -17,7 +17,8 @@ class Group {
   bool accepts(const ir::Node& node) const {
     return empty() || (members_.size() < mostMembers_ && node.count == members_[0]->count);
   }
-  void add(ir::Ref node);
+  /// Its inputs from outside must be stored.
+  void add(const ir::Ref& node);
   /// Whether `node` reads a member.
   bool feeds(const ir::Node& node) const;
   /// Whether `node` is a reduction of the last member, and so can be the end of the kernel.
@@ -29,23 +30,28 @@ class Group {
   void clear();
 
  private:
+  /// A member, or an input from outside that has the group's size.
   struct Use {
     ir::Node* node;
     uint32_t reads;
     uint16_t lastReader;
     Program::Value value;
   };
+  /// A member's own place among the uses, and those of its inputs; -1 for one that is broadcast.
+  struct Places {
+    int16_t own;
+    std::array<int16_t, 3> inputs;
+  };
 
-  Use& addUse(ir::Node& node);
-  void forgetUses();
-  void countReads(const ir::Node* reduction);
-  Program::Value valueOf(const ir::Node& input, const ir::Node& reader);
+  bool has(const ir::Node& node) const;
+  int16_t addUse(Note& note, ir::Node& node);
   void place(const Lowering& lowering, ir::Node& member, size_t position);
 
   Notes& notes_;
+  uint32_t number_ = 1;
   std::vector<ir::Ref> members_;
+  std::vector<Places> places_;
   size_t mostMembers_ = 0;
-  /// The members first, then the inputs from outside that have the group's size.
   std::vector<Use> uses_;
   Program program_;
 };

@@ -56,7 +56,6 @@ void Planner::runPlanned(const Lowering& lowering) {
 }
 
 void Planner::release(const Lowering& lowering, Node& value, const Node& lastUser) {
-  if (value.readers > 0 || !value.data) return;
   if (value.kept()) {
     if (value.refs == 1 && !value.held()) lowering.plan.keep(Ref(&value));  // about to end
     return;
@@ -74,16 +73,18 @@ void Planner::finish(const Lowering& lowering, Node& node) {
   node.done = true;
   if (node.asOf == 0) node.asOf = lastWriteTime();
   for (Node* input : node.inputs()) {
-    --input->readers;
-    release(lowering, *input, node);
+    if (--input->readers == 0 && input->data) release(lowering, *input, node);
   }
   if (!node.recorded && !node.memoized && node.capture == 0) node.dropInputs();
   if (!node.data) return;
-  if (!node.kept()) return release(lowering, node, node);
-  if (!node.hook && !lowering.isCaptured) unwritten_.emplace_back(&node);
+  if (node.kept()) {
+    if (!node.hook && !lowering.isCaptured) unwritten_.emplace_back(&node);
+  } else if (node.readers == 0) {
+    release(lowering, node, node);
+  }
 }
 
-void Planner::planGroup(const Lowering& lowering, Node* reduction) {
+[[gnu::flatten]] void Planner::planGroup(const Lowering& lowering, Node* reduction) {
   if (group_.empty()) return;
   group_.lower(lowering, reduction);
   for (const Ref& member : group_.members()) finish(lowering, *member);
@@ -204,7 +205,7 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
     Node* next = node->op == Op::Gemm && i + 1 < order_.size() ? order_[i + 1].node.get() : nullptr;
     const bool prefersEpilogue = next && next->op == Op::TopKLogSoftmax;
     if (prefersEpilogue && plansWithEpilogue(lowering, *node, *next)) continue;
-    if (pipeliner && joinsBand(lowering, node, *pipeliner)) continue;
+    if (pipeliner && band_.concerns(*node) && joinsBand(lowering, node, *pipeliner)) continue;
     if (!next || !plansWithEpilogue(lowering, *node, *next)) planOrGroup(lowering, node);
   }
   planWaiting(lowering);

@@ -49,6 +49,7 @@ class Planner {
   void walk(const Lowering& lowering, Observer* observer);
   void runPlanned(const Lowering& lowering);
   void finish(const Lowering& lowering, ir::Node& node);
+  /// For a stored value that has had its last read.
   void release(const Lowering& lowering, ir::Node& value, const ir::Node& lastUser);
 
   void planGroup(const Lowering& lowering, ir::Node* reduction = nullptr);

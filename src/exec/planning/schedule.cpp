@@ -9,9 +9,10 @@ namespace {
 using ir::Node;
 
 /// Whether that input has to be computed again before `node` can be.
-bool lacksInput(const Node& node, size_t i) {
+inline bool lacksInput(const Node& node, size_t i) {
   const Node& input = node.input(i);
   if (!input.done) return false;
+  if (input.capture != 0 && node.capture == 0) requireResult(input);
   // Only the kernel itself can give a further output.
   if (node.op == ir::Op::Output) return !node.data;
   return !input.data && needsValue(node, i);
@@ -26,7 +27,7 @@ bool lacksInput(const Node& node, size_t i) {
 }
 
 // A gradient, and a value that is computed again, need the inputs as they were.
-void requireUnchangedInputs(const Node& node) {
+inline void requireUnchangedInputs(const Node& node) {
   if (node.asOf == 0 || node.asOf == lastWriteTime()) return;
   for (Node* input : node.inputs()) {
     if (input->writtenAt() > node.asOf) refuseWritten(*input);
@@ -57,10 +58,6 @@ void Planner::schedule(std::vector<ir::Ref>& nodes) {
 void Planner::scheduleAgain(Node& gone) {
   const auto visit = [&](Node& node) {
     if (node.detached) throwError("the value of {} is gone, and so are its inputs", describe(node));
-    if (node.capture != node.tape->capture && node.capture != 0) {
-      throwError("{} is part of a captured step, whose plan keeps only the values that were held",
-                 describe(node));
-    }
     requireUnchangedInputs(node);
     node.done = false;
     notes_[node].isRecomputed = true;

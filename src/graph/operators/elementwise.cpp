@@ -39,7 +39,7 @@ Expr binary(const char* name, Fn fn, const Expr& a, const Expr& b) {
   Call call(name);
   const Term x = operandOf(call, fn, a);
   const Term y = operandOf(call, fn, b);
-  call.broadcast(x->shape, y->shape);
+  if (x->shape != y->shape) call.broadcast(x->shape, y->shape);
   return call.result(hasArithmetic(*x.node) ? Term::apply(fn, x, y, 0).node : ir::compare(fn, x, y),
                      labelOf(fn));
 }

@@ -102,7 +102,8 @@ Expr writeRows(Expr a, Expr indices, Expr source) {
   const auto [x, at, values] = rowsToWrite(call, a, indices, source);
   if (x->op != ir::Op::Constant || x->trainable || x->memoized)
     call.fail("the first operand must be a constant; see overwriteRows");
-  return call.result(ir::writeRows(x, at, values), "writeRows");
+  const bool overlaps = &viewedBy(*values) == x.get();
+  return call.result(ir::writeRows(x, at, overlaps ? ir::copy(values) : values), "writeRows");
 }
 
 using Indices = std::vector<IndexType>;

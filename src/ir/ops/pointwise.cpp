@@ -33,7 +33,7 @@ struct Reads : Algebra<Reads> {
 };
 
 /// What the gradient of operand `slot` reads: bit `i` is operand `i`. Empty if it has none.
-Saves readsOf(Fn fn, int slot) {
+inline Saves readsOf(Fn fn, int slot) {
   static const auto table = [] {
     std::array<std::array<Saves, 3>, kFnCount> reads{};
     for (int i = 0; i < kFnCount * 3; ++i) {
@@ -55,7 +55,7 @@ void forEachInput(const PointwiseArgs& args, const Visitor& visit) {
   }
 }
 
-Saves savesOfPointwise(const Node& node) {
+[[gnu::flatten]] Saves savesOfPointwise(const Node& node) {
   const auto args = node.args.as<PointwiseArgs>();
   Saves slots = 0;
   forEachInput(args, [&](int slot, size_t i) {
@@ -76,7 +76,10 @@ void differentiatePointwise(Gradient& g) {
   forEachInput(args, [&](int slot, size_t i) {
     if (!g.wants(i)) return;
     Ref share = gradientOf<Term>(args.fn, slot, g.dy, operands[0], operands[1], operands[2], g.y());
-    if (share) g.add(i, sumTo(std::move(share), g.node.input(i).shape));
+    if (!share) return;
+    Node& input = g.node.input(i);
+    if (share->shape != input.shape) share = sumTo(std::move(share), input.shape);
+    addToAdjoint(input, std::move(share));
   });
 }
 
@@ -89,7 +92,7 @@ bool givesBooleans(const PointwiseArgs& args, std::span<const Ref> inputs) {
   return (isAndOr || isNot) && std::ranges::all_of(inputs, &Node::isBoolean);
 }
 
-Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs,
+inline Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs,
                  const PointwiseArgs& args) {
   Ref node = tape.add(Op::Pointwise, tape.real, shape, inputs, args);
   if (node->exposed) return node;  // an equal node, which has its flags and label already
@@ -105,27 +108,33 @@ const OpRow kPointwiseRow{
     .label = "pointwise", .differentiate = differentiatePointwise, .saves = savesOfPointwise};
 
 Term Term::apply(Fn fn, const Term& a, const Term& b, const Term& c) {
-  const Term* operands[3] = {&a, &b, &c};
   PointwiseArgs args{.fn = fn};
   Ref inputs[3];
   size_t count = 0;
   Type type = Type::float32;
-  for (int slot = 0; slot < kArity[static_cast<int>(fn)]; ++slot) {
-    if (const Ref& node = operands[slot]->node) {
-      type = node->type;
-      inputs[count++] = asFloat(node);
-    } else {
-      args.numbers[slot] = operands[slot]->number;
+  const auto take = [&](int slot, const Term& operand) {
+    if (!operand.node) {
+      args.numbers[slot] = operand.number;
       args.numberSlots |= 1 << slot;
+      return;
     }
-  }
+    type = operand.node->type;
+    inputs[count++] = asFloat(operand.node);
+  };
+  const int arity = kArity[static_cast<int>(fn)];
+  take(0, a);
+  if (arity > 1) take(1, b);
+  if (arity > 2) take(2, c);
   if (count == 0) return evaluate(fn, a.number, b.number, c.number);
 
-  Shape shape = inputs[0]->shape;
+  const Shape* shape = &inputs[0]->shape;
+  std::optional<Shape> joint;
   for (size_t i = 1; i < count; ++i) {
-    if (inputs[i]->shape != shape) shape = tryBroadcast(shape, inputs[i]->shape).value_or(shape);
+    if (inputs[i]->shape != *shape)
+      shape = &joint.emplace(tryBroadcast(*shape, inputs[i]->shape).value_or(*shape));
   }
-  return cast(addPointwise(*inputs[0]->tape, shape, {inputs, count}, args), type);
+  Ref node = addPointwise(*inputs[0]->tape, *shape, {inputs, count}, args);
+  return node->type == type ? std::move(node) : cast(node, type);
 }
 
 Ref full(Tape& tape, Type type, const Shape& shape, double value) {

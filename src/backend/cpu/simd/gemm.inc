@@ -205,12 +205,22 @@ void multiplyStrip(const GemmBlock& block, const float* a, float* c) {
       multiplyTile<multiplyAdd, rows, kWide>(block, a, c, column);
     }
   }
-  for (; block.out.n - column > kPanelWidth / 2; column += kPanelWidth) {
+  // Whole strips are the common ones, and get a tile for each width of what is left.
+  constexpr int kWidestRest = rows == kTileRows ? kPanelVectors - 1 : kPanelVectors / 2;
+  for (; block.out.n - column > kWidestRest * kLanes; column += kPanelWidth) {
     prefetchNextStrip(block, a, column, kPanelWidth);
     multiplyTile<multiplyAdd, rows, kPanelVectors>(block, a, c, column);
   }
-  for (; column < block.out.n; column += kLanes)
-    multiplyTile<multiplyAdd, rows, 1>(block, a, c, column);
+  const int64_t rest = block.out.n - column;
+  if (rest <= 0) return;
+  prefetchNextStrip(block, a, column, kPanelWidth);
+  if constexpr (kWidestRest > 2) {
+    if (rest > 2 * kLanes) return multiplyTile<multiplyAdd, rows, 3>(block, a, c, column);
+  }
+  if constexpr (kWidestRest > 1) {
+    if (rest > kLanes) return multiplyTile<multiplyAdd, rows, 2>(block, a, c, column);
+  }
+  multiplyTile<multiplyAdd, rows, 1>(block, a, c, column);
 }
 
 // A strip of A stays in L1 while the panels stream past it from L2.

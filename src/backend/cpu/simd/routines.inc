@@ -55,6 +55,7 @@ const Routines kRoutines = {
     .fitsBFloat16 = fitsBFloat16,
     .fitsFloat16 = fitsFloat16,
     .shiftedSum = shiftedSum,
+    .boundOnBest = boundOnBest,
     .rowStatistics = rowStatistics,
     .softmax = softmax,
     .logSoftmax = logSoftmax,
@@ -68,5 +69,8 @@ const Routines kRoutines = {
     .winograd = {transformSquare<4, 4, transformData>, transformSquare<3, 4, transformFilter>,
                  transformSquare<4, 2, transformResult>, transformSquare<2, 4, transformResultGrad>,
                  transformSquare<4, 3, transformFilterGrad>},
+    .wideWinograd = {transformSquare<6, 6, transformWideData>,
+                     transformSquare<3, 6, transformWideFilter>,
+                     transformSquare<6, 4, transformWideResult>},
     .claimAtMaximum = claimAtMaximum,
 };

@@ -1,7 +1,7 @@
 // Softmax and norms, one row at a time.
 
 // May pass over a NaN, which the exponentials that follow spread all the same.
-float highestOf(const float* in, int64_t n) {
+Vec highestOfEachLane(const float* in, int64_t n) {
   Vec highest = splat(-kInfinity);
   int64_t at = 0;
   for (; at + 4 * kLanes <= n; at += 4 * kLanes) {
@@ -13,7 +13,18 @@ float highestOf(const float* in, int64_t n) {
   forEachStep(n - at, [&](auto step) {
     highest = higher(step.padded(step.get(in + at), -kInfinity), highest);
   });
-  return highestLane(highest);
+  return highest;
+}
+
+float highestOf(const float* in, int64_t n) { return highestLane(highestOfEachLane(in, n)); }
+
+// The k-th highest of the lanes' maxima.
+WEFT_LOOP float boundOnBest(const float* in, int64_t n, int k) {
+  const Vec highest = highestOfEachLane(in, n);
+  Ints reaching{};
+#pragma GCC unroll 16
+  for (int i = 0; i < kLanes; ++i) reaching -= splat(highest[i]) >= highest;
+  return highestLane(reaching >= k ? highest : splat(-kInfinity));
 }
 
 // In a sum whose largest term is 1, the exponential can do with fewer steps than `exp`: it is good
@@ -92,28 +103,46 @@ struct Moments {
   float inverseDeviation;
 };
 
-// Two passes: the mean of squares less the squared mean would cancel.
-Moments momentsOf(const NormRow& row) {
-  const auto n = static_cast<float>(row.n);
-  float mean = 0;
-  if (row.centered && row.n > 0) {
-    const float origin = row.x[0];  // makes the mean of a constant row exact
-    mean = origin + sumOver(row.n, [&](auto step) { return step.get(row.x) - origin; }) / n;
-  }
+float meanOf(const NormRow& row) {
+  if (!row.centered || row.n == 0) return 0;
+  const float origin = row.x[0];  // makes the mean of a constant row exact
+  const float sum = sumOver(row.n, [&](auto step) { return step.get(row.x) - origin; });
+  return origin + sum / static_cast<float>(row.n);
+}
+
+// A second pass: the mean of squares less the squared mean would cancel.
+float inverseDeviationOf(const NormRow& row, float mean) {
   const float squares = sumOver(row.n, [&](auto step) {
     const Vec deviation = step.get(row.x) - mean;
     return deviation * deviation;
   });
-  return {mean, 1 / __builtin_sqrtf(squares / n + row.eps)};
+  return 1 / __builtin_sqrtf(squares / static_cast<float>(row.n) + row.eps);
 }
 
-WEFT_LOOP void norm(const NormRow& shared, const float* beta, float* out) {
-  const NormRow row = shared;
-  const Moments moments = momentsOf(row);
-  forEachStep(row.n, [=](auto step) {
-    const Vec normalized = (step.get(row.x) - moments.mean) * moments.inverseDeviation;
-    step.put(out, fma(normalized, step.get(row.gamma), step.get(beta)));
-  });
+Moments momentsOf(const NormRow& row) {
+  const float mean = meanOf(row);
+  return {mean, inverseDeviationOf(row, mean)};
+}
+
+// Each pass waits for the one before, so it goes through several rows, whose latencies overlap.
+WEFT_LOOP void norm(const NormRow& first, int64_t rows, const float* beta, float* out) {
+  constexpr int64_t kTogether = 4;
+  NormRow row = first;
+  for (const float* x = row.x; rows > 0; rows -= kTogether, x += kTogether * row.n) {
+    const auto forEachRow = [&](const auto& body) {
+      row.x = x;
+      for (int64_t i = 0; i < smaller(rows, kTogether); ++i, row.x += row.n) body(i);
+    };
+    float means[kTogether], factors[kTogether];
+    forEachRow([&](int64_t i) { means[i] = meanOf(row); });
+    forEachRow([&](int64_t i) { factors[i] = inverseDeviationOf(row, means[i]); });
+    forEachRow([&](int64_t i) {
+      forEachStep(row.n, [&, mean = means[i], factor = factors[i]](auto step) {
+        step.put(out, fma((step.get(row.x) - mean) * factor, step.get(row.gamma), step.get(beta)));
+      });
+      out += row.n;
+    });
+  }
 }
 
 WEFT_LOOP void normGrad(const NormRow& shared, const float* dy, float* dx) {

@@ -145,12 +145,12 @@ void unpackColumn(const float* panel, int64_t k, int64_t column, float* out) {
 }
 
 // Bytes have an integer for zero, and so span the run's own range. Shorts are symmetric.
-// Returns what adds up to the sum of the rounded values, which is NaN unless they are all finite.
-template <class Format>
-Vec quantizeRun(const float* in, int64_t n, float largestSum, float* out, float* trailer) {
+// Writes the run's zero and step into `trailer`, and returns one over the step.
+template <class Format, class Read>
+float findActivationGrid(const Read& read, int64_t n, float largestSum, float* trailer) {
   Vec low{}, high{};
   forEachStep(n, [&](auto step) {
-    const Vec x = step.get(in);
+    const Vec x = read(step);
     low = lower(x, low);
     high = higher(x, high);
   });
@@ -167,55 +167,87 @@ Vec quantizeRun(const float* in, int64_t n, float largestSum, float* out, float*
   const int zero = isBytes && span < kInfinity
                        ? static_cast<int>(below * inverse + 0.501f) + kLowestActivation
                        : 0;
-  const Vec origin = splat(kIntegerRounder + static_cast<float>(zero));
+  store(trailer + kRowZero, -zero);
+  trailer[kRowStep] = span * (1 / steps);
+  return inverse;
+}
 
+/// Returns what adds up to the sum of the rounded values, which is NaN unless they are all finite.
+template <class Format, class Read>
+Vec quantizeRun(const Read& read, int64_t n, float inverse, const float* trailer, float* out) {
+  const Vec origin = splat(kIntegerRounder - static_cast<float>(load<int32_t>(trailer + kRowZero)));
   Vec sum{};
-  for (int64_t first = 0; first < n; first += Format::kPerWord * kLanes, out += kLanes) {
+  const auto putWord = [&](const auto& valuesAt) {
     Words packed{};
     Vec integers[Format::kPerWord];
 #pragma GCC unroll 4
     for (int place = 0; place < Format::kPerWord; ++place) {
-      const int64_t at = first + place * kLanes;
-      const Vec x = at + kLanes <= n ? load(in + at)
-                    : at < n         ? loadFirst(in + at, static_cast<int>(n - at))
-                                     : Vec{};
-      const Vec rounded = fma(x, splat(inverse), origin);
+      const Vec rounded = fma(valuesAt(place * kLanes), splat(inverse), origin);
       packed |= Format::placed(rounded, place);
       integers[place] = rounded - origin;
     }
-    sum += isBytes ? (integers[0] + integers[1]) +
-                         (integers[Format::kPerWord - 2] + integers[Format::kPerWord - 1])
-                   : integers[0] + integers[1];
+    sum += Format::kPerWord == 4
+               ? (integers[0] + integers[1]) +
+                     (integers[Format::kPerWord - 2] + integers[Format::kPerWord - 1])
+               : integers[0] + integers[1];
     store(out, packed);
+    out += kLanes;
+  };
+  int64_t first = 0;
+  for (; first + Format::kPerWord * kLanes <= n; first += Format::kPerWord * kLanes)
+    putWord([&](int64_t at) { return read(WholeStep{first + at}); });
+  if (first < n) {
+    putWord([&](int64_t at) {
+      const int64_t left = n - first - at;
+      return left >= kLanes ? read(WholeStep{first + at})
+             : left > 0     ? read(TailStep{first + at, static_cast<int>(left)})
+                            : Vec{};
+    });
   }
-  store(trailer + kRowZero, -zero);
-  trailer[kRowStep] = span * (1 / steps);
   return sum * trailer[kRowStep];
 }
 
-template <class Format>
-WEFT_LOOP void quantizeRow(const float* in, int64_t n, const Balance& balance, float largestSum,
-                           float* out) {
+// Rounding waits long for its grid, so the grids of several rows are found first.
+template <class Format, bool isBalanced>
+WEFT_LOOP void quantizeRowsOf(const ActivationRows& given) {
   constexpr int64_t kRun = int64_t{Format::kRunWords} * Format::kPerWord;
-  float* trailer = out + wordsOf<Format>(n);
-  trailer[kRowOffset] = 0;
-  float scaled[kMaxDepth * Format::kPerWord];
-  if (balance.means) {
-    trailer[kRowOffset] = sumOver(n, [&](auto step) {
-      step.put(scaled, step.get(in) * step.get(balance.scales));
-      return step.get(in) * step.get(balance.means);
-    });
-    in = scaled;
+  constexpr int64_t kTogether = 8;
+  const ActivationRows a = given;  // stores could otherwise alias its fields
+  const auto trailerOf = [&](int64_t row) { return a.out + row * a.outStride + wordsOf<Format>(a.n); };
+  const auto forEachRun = [&](int64_t row, const auto& body) {
+    for (int64_t run = 0, first = 0; first < a.n; ++run, first += kRun) {
+      const float* in = a.in + row * a.inStride + first;
+      const auto read = [&](auto step) {
+        return isBalanced ? step.get(in) * step.get(a.balance.scales + first) : step.get(in);
+      };
+      body(run, read, smaller(kRun, a.n - first), trailerOf(row) + 2 * run);
+    }
+  };
+  for (int64_t top = 0; top < a.rows; top += kTogether) {
+    const int64_t end = smaller(top + kTogether, a.rows);
+    float inverses[kTogether][kMaxDepth / Format::kRunWords];
+    for (int64_t row = top; row < end; ++row) {
+      forEachRun(row, [&](int64_t run, const auto& read, int64_t n, float* trailer) {
+        inverses[row - top][run] = findActivationGrid<Format>(read, n, a.largestSum, trailer);
+      });
+    }
+    for (int64_t row = top; row < end; ++row) {
+      Vec sum{};
+      forEachRun(row, [&](int64_t run, const auto& read, int64_t n, const float* trailer) {
+        sum += quantizeRun<Format>(read, n, inverses[row - top][run], trailer,
+                                   a.out + row * a.outStride + run * Format::kRunWords);
+      });
+      trailerOf(row)[kRowSum] = sumOfLanes(sum);
+      trailerOf(row)[kRowOffset] = !isBalanced ? 0 : sumOver(a.n, [&](auto step) {
+        return step.get(a.in + row * a.inStride) * step.get(a.balance.means);
+      });
+    }
   }
-  Vec sum{};
-  for (int64_t run = 0; run * kRun < n; ++run) {
-    const auto quantize = [&](int64_t count) {
-      return quantizeRun<Format>(in + run * kRun, count, largestSum, out + run * Format::kRunWords,
-                                 trailer + 2 * run);
-    };
-    sum += n - run * kRun >= kRun ? quantize(kRun) : quantize(n - run * kRun);
-  }
-  trailer[kRowSum] = sumOfLanes(sum);
+}
+
+template <class Format>
+void quantizeRows(const ActivationRows& rows) {
+  rows.balance.means ? quantizeRowsOf<Format, true>(rows) : quantizeRowsOf<Format, false>(rows);
 }
 
 WEFT_LOOP bool fitsBFloat16(const float* in, int64_t n) {

@@ -186,7 +186,7 @@ constexpr WeightRoutines weightRoutines() {
   if constexpr (kIsInteger<Format>) {
     routines.findGrids = findGrids<Format>;
     routines.pack = packIntegers<Format>;
-    routines.quantizeRow = quantizeRow<Format>;
+    routines.quantizeRows = quantizeRows<Format>;
   } else {
     routines.pack = packFloats<Format>;
   }
