@@ -27,10 +27,11 @@ const char* nameOfProduct(WeightEncoding encoding) {
 }  // namespace
 
 Cost costOf(const Map& map) {
-  int64_t arrays = 0;
-  for (const Operand& input : map.inputs) arrays += input.data && !input.layout ? 1 : 0;
-  for (const Instruction& instruction : map.program) arrays += instruction.out ? 1 : 0;
-  return perElement("map", map.count, std::ssize(map.program), arrays);
+  size_t bytes = 0;
+  for (const Operand& input : map.inputs)
+    bytes += input.data && !input.layout ? sizeOf(input.type) : 0;
+  for (const Instruction& step : map.program) bytes += step.out ? sizeOf(step.type) : 0;
+  return {"map", map.count * std::ssize(map.program), bytesOf(map.count, bytes)};
 }
 
 Cost costOf(const Reduce& reduce) {
@@ -70,7 +71,8 @@ Cost costOf(const Gemm& g) {
             g.k * g.n * g.encoding.bits / 8 + (g.m * g.k + g.m * g.n) * kFloat};
   }
   return {"gemm", 2 * g.batch * g.m * g.n * g.k,
-          g.batch * (g.m * g.k + g.k * g.n + g.m * g.n) * kFloat};
+          g.batch * (bytesOf(g.m * g.k, sizeOf(g.a.type)) + bytesOf(g.k * g.n, sizeOf(g.b.type)) +
+                     g.m * g.n * kFloat)};
 }
 
 Cost costOf(const Pack& pack) { return perElement("pack", pack.k * pack.n, 0, 2); }

@@ -11,6 +11,7 @@
 #include "backend/layout.h"
 #include "backend/matrix.h"
 #include "backend/number.h"
+#include "core/convert.h"
 #include "core/host_device.h"
 #include "core/pointwise.h"
 #include "core/weight_encoding.h"
@@ -23,12 +24,16 @@ class ThreadPool;
 
 namespace weft::kernel {
 
+static_assert(kFloat32Type == Type::float32);
+
 /// An input of a Map: an array, or a number if `data` is null.
 struct Operand {
-  const float* data = nullptr;
+  const void* data = nullptr;
   /// Where each position of the Map lies in `data`; null if at that same position.
   const Layout* layout = nullptr;
   Number number;
+  /// An array without a layout may also be of a 16-bit float.
+  Type type = Type::float32;
 };
 
 /// Runs a pointwise program at each of `count` positions.
@@ -157,10 +162,11 @@ struct Gemm {
 /// range, and integers get their grids from the weights of each group. A product may then quantize
 /// each row of its left operand as well. An encoding that the back end lacks is an Error.
 struct PackWeights {
+  WEFT_HOST_DEVICE const float* floats() const { return static_cast<const float*>(b.data); }
   WEFT_HOST_DEVICE float integerAt(int64_t row, int64_t column) const {
     const int64_t at = row * b.rowStride + column * b.columnStride;
-    if (encoding.bits == 8) return reinterpret_cast<const int8_t*>(b.data)[at];
-    return reinterpret_cast<const int16_t*>(b.data)[at];
+    if (encoding.bits == 8) return static_cast<const int8_t*>(b.data)[at];
+    return static_cast<const int16_t*>(b.data)[at];
   }
 
   int64_t k, n;

@@ -11,6 +11,14 @@ namespace weft {
 /// Whether the type is an ordinary number, not a packed or quantized layout.
 constexpr bool isPlain(Type type) { return isInt(type) || isFloat(type); }
 
+/// Whether it is float16 or bfloat16, which kernels widen as they load and round as they store.
+constexpr bool isNarrowFloat(Type type) { return isFloat(type) && sizeOf(type) == 2; }
+
+/// The address of element `index` of an array of that type.
+inline const void* elementAt(const void* array, Type type, int64_t index) {
+  return static_cast<const char*>(array) + index * static_cast<int64_t>(sizeOf(type));
+}
+
 /// Calls `visit` with a value of the C++ type that a plain `type` stands for.
 template <class Visitor>
 decltype(auto) visitPlainType(Type type, const Visitor& visit) {

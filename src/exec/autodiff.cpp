@@ -131,6 +131,7 @@ std::vector<Node*> buildBackward(ir::Tape& tape, Node& root, const BackwardOptio
   for (auto each = tape.history.rbegin(); each != tape.history.rend(); ++each) {
     Node& node = **each;
     if (node.deferred) finishDeferredProducts(node);
+    roundAdjoint(node);
     const bool isViewed = node.op != Op::Param && node.grad;
     if (node.marked && !node.adjoint && node.op != Op::Param) {
       unreached.push_back(&node);
@@ -183,10 +184,12 @@ std::vector<Ref> buildGradients(Node& y, std::span<const Ref> inputs) {
   }
   if (y.marked) y.adjoint = ir::fullLike(&y, 1);
   for (size_t i = walk.nodes.size(); i-- > inputs.size();) {
+    roundAdjoint(*walk.nodes[i]);
     if (walk.nodes[i]->adjoint) applyRule(*walk.nodes[i]);
   }
   std::vector<Ref> gradients;
   for (const Ref& input : inputs) {
+    roundAdjoint(*input);
     gradients.push_back(input->adjoint ? input->adjoint : ir::fullLike(input, 0));
   }
   for (size_t i = firstNew; i < tape.pending.size(); ++i) tape.pending[i]->role = RootRole::Never;

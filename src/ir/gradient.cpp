@@ -19,7 +19,7 @@ bool isFresh(const Ref& node) {
 bool Gradient::mustCompose() const { return !node.tape->buildingBackward; }
 
 void setAdjoint(Node& node, Ref gradient) {
-  if (node.op == Op::Param && node.tape->buildingBackward) {
+  if (node.op == Op::Param && node.tape->buildingBackward && gradient->type == node.type) {
     // As a pointwise node, the copy can be part of a kernel, or be skipped if more is added to it.
     if (!isFresh(gradient))
       gradient = node.type == node.tape->real ? identity(Term(gradient)).node : copy(gradient);
@@ -33,7 +33,9 @@ void Gradient::add(size_t i, Ref share) const { addToAdjoint(node.input(i), std:
 void addToAdjoint(Node& target, Ref share) {
   target.reached = target.reached || target.tape->buildingBackward;
   if (target.adjoint) {
-    if (isFresh(share) && rowOf(share->op).accumulates && share->type == share->tape->real) {
+    if (share->type != target.adjoint->type) {
+      share = (Term(asFloat(target.adjoint)) + asFloat(share)).node;
+    } else if (isFresh(share) && rowOf(share->op).accumulates && share->type == share->tape->real) {
       share->setAddend(target.adjoint);
     } else {
       share = (Term(target.adjoint) + share).node;
@@ -42,9 +44,15 @@ void addToAdjoint(Node& target, Ref share) {
   setAdjoint(target, std::move(share));
 }
 
+void roundAdjoint(Node& node) {
+  if (node.adjoint && node.adjoint->type != node.type)
+    setAdjoint(node, cast(node.adjoint, node.type));
+}
+
 Ref Gradient::accumulator(size_t i) const {
   Node& target = node.input(i);
   target.reached = true;
+  roundAdjoint(target);
   setAdjoint(target, target.adjoint ? copy(target.adjoint) : fullLike(&target, 0));
   return target.adjoint;
 }

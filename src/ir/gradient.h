@@ -16,7 +16,7 @@ class Gradient {
   /// Whether the nodes being built may be differentiated in turn, which rules out fused kernels.
   bool mustCompose() const;
 
-  /// Adds `share`, which has the shape and type of input `i`, to that input's gradient.
+  /// Adds `share` to the gradient of input `i`, as `addToAdjoint` does.
   void add(size_t i, Ref share) const;
   /// Input `i`'s gradient so far, in memory that a Host node may add to.
   Ref accumulator(size_t i) const;
@@ -25,8 +25,12 @@ class Gradient {
   const Ref dy;
 };
 
-/// Adds `share`, which has the node's shape and type, to its gradient so far.
+/// Adds `share`, which has the node's shape, to its gradient so far. It has the node's type, or
+/// that in which the graph computes, and the sum then stays in that until `roundAdjoint`.
 void addToAdjoint(Node& target, Ref share);
+
+/// Gives the node's gradient so far, if it has one, the node's type.
+void roundAdjoint(Node& node);
 
 /// Builds the shares of the node's gradient that were put off.
 void finishDeferredProducts(Node& node);

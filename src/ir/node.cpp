@@ -1,5 +1,6 @@
 #include "ir/node.h"
 
+#include "core/convert.h"
 #include "core/shapes.h"
 #include "ir/tape.h"
 
@@ -55,6 +56,16 @@ Node* Node::output(int number) const {
   Node* each = nextOutput;
   while (each && each->args.as<OutputArgs>().number != number) each = each->nextOutput;
   return each;
+}
+
+bool Node::widens() const {
+  return op == Op::Cast && type == Type::float32 && tape->real == type &&
+         isNarrowFloat(input(0).type);
+}
+
+bool Node::narrows() const {
+  return op == Op::Cast && isNarrowFloat(type) && input(0).type == Type::float32 &&
+         tape->real == Type::float32;
 }
 
 bool Node::transposesMatrices() const {

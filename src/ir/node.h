@@ -112,6 +112,10 @@ struct Node final : Recycled<Node> {
   Node* output(int number) const;
   /// Whether it is a Transpose of the last two axes alone.
   bool transposesMatrices() const;
+  /// Whether it is a Cast from a 16-bit float to float32, in a graph that computes in float32.
+  bool widens() const;
+  /// Whether it is such a Cast the other way.
+  bool narrows() const;
   size_t bytes() const { return static_cast<size_t>(count) * sizeOf(type); }
   template <class T = float>
   T* values() const {

@@ -5,6 +5,7 @@
 
 #include "parameters.h"
 #include "transformer_stepping.h"
+#include "weft/nn/mixed_precision.h"
 
 namespace weft::nn {
 namespace {
@@ -20,8 +21,7 @@ struct Transformer::Weights {
   /// A linear map, or the scale and the bias of a norm.
   struct Affine {
     Expr operator()(const Expr& x) const {
-      return bias ? affine(x, weight, bias, false, isTransposed)
-                  : dot(x, weight, false, isTransposed);
+      return mixedPrecisionAffine(x, weight, bias, isTransposed);
     }
 
     Expr weight, bias;

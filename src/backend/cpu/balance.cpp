@@ -14,14 +14,14 @@ struct Spreads {
   Spreads(const PackWeights& pack, ThreadPool& pool)
       : firsts(pack.k), sums(pack.k), squares(pack.k), reaches(pack.k) {
     const Matrix& b = pack.b;
-    for (int64_t p = 0; p < pack.k; ++p) firsts[p] = b.data[p * b.rowStride];
+    for (int64_t p = 0; p < pack.k; ++p) firsts[p] = pack.floats()[p * b.rowStride];
     // As many rows at a time as lie well in memory.
     const int64_t band = b.rowStride == 1 ? 128 : 8;
     pool.runRanges((pack.k + band - 1) / band, band * pack.n, [&](int64_t begin, int64_t end) {
       for (int64_t top = begin * band; top < end * band; top += band) {
         const int64_t bottom = std::min(top + band, pack.k);
         for (int64_t j = 0; j < pack.n; ++j)
-          addColumn(b.data + j * b.columnStride, b.rowStride, top, bottom);
+          addColumn(pack.floats() + j * b.columnStride, b.rowStride, top, bottom);
       }
     });
   }

@@ -65,7 +65,11 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
 };
 
 inline Matrix transposed(const Matrix& matrix) {
-  return {matrix.data, matrix.columnStride, matrix.rowStride};
+  return {matrix.data, matrix.columnStride, matrix.rowStride, matrix.batchStride, matrix.type};
+}
+
+inline const Conversions& conversionsOf(const Routines& simd, Type narrowType) {
+  return narrowType == Type::float16 ? simd.float16 : simd.bfloat16;
 }
 
 /// The filters' gradient is summed over about this many windows at a time: one block along k.

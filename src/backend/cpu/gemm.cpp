@@ -5,6 +5,7 @@
 
 #include "backend/cpu/cpu_kernels.h"
 #include "backend/cpu/depths.h"
+#include "backend/cpu/operands.h"
 #include "backend/cpu/scratch.h"
 
 namespace weft::kernel {
@@ -29,11 +30,6 @@ int64_t blockWidth() {
   return width;
 }
 
-Matrix shifted(Matrix matrix, int64_t row, int64_t column) {
-  matrix.data += row * matrix.rowStride + column * matrix.columnStride;
-  return matrix;
-}
-
 int64_t paddedWidth(const Routines& simd, int64_t n) {
   return divideUp(n, simd.panelWidth) * simd.panelWidth;
 }
@@ -43,31 +39,10 @@ int64_t packedOffset(const Depths& depths, int64_t width, int64_t block, int64_t
   return block * depths.full * width + column * depths.elementsOf(block);
 }
 
-/// The `[k, n]` matrix `b` as `[k / 2, n]` pairs of bfloat16, valid until the thread's next call.
-Matrix roundedPairs(const Routines& simd, const Matrix& b, int64_t k, int64_t n) {
-  static thread_local Scratch scratch;
-  const int64_t pairs = divideUp(k, 2);
-  const bool runsAlongK = b.columnStride != 1;
-  const int64_t stride = divideUp(runsAlongK ? pairs : n, 16) * 16 | 16;  // no power of two
-  float* out = scratch.take(stride * (runsAlongK ? n : pairs));
-  if (runsAlongK) {
-    for (int64_t j = 0; j < n; ++j)
-      simd.pairNeighbours(b.data + j * b.columnStride, k, out + j * stride);
-    return {out, 1, stride};
-  }
-  for (int64_t p = 0; p < k; p += 2) {
-    const float* row = b.data + p * b.rowStride;
-    simd.pairRows(row, p + 1 < k ? row + b.rowStride : nullptr, n, out + p / 2 * stride);
-  }
-  return {out, stride, 1};
-}
-
 void packBlock(const Routines& simd, const Matrix& b, Range depth, Range columns, bool rounds,
                float* out) {
-  const Matrix corner = shifted(b, depth.begin, columns.begin);
-  if (!rounds) return simd.packPanels(corner, depth.size(), columns.size(), out);
-  simd.packPanels(roundedPairs(simd, corner, depth.size(), columns.size()),
-                  divideUp(depth.size(), 2), columns.size(), out);
+  packWords(simd, shifted(b, depth.begin, columns.begin), depth.size(), columns.size(), rounds,
+            out);
 }
 
 /// Interleaves the rows of each strip of a transposed A, whose columns would thrash the L1 cache.
@@ -101,11 +76,11 @@ void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns
       packBlock(simd, g.b, depth, columns, inPairs(g), room);
       panels = room;
     }
-    Matrix a = shifted(g.a, rows.begin, depth.begin);
-    if (inPairs(g)) a = transposed(roundedPairs(simd, transposed(a), depth.size(), rows.size()));
+    const Matrix a = transposed(asWords(simd, transposed(shifted(g.a, rows.begin, depth.begin)),
+                                        depth.size(), rows.size(), inPairs(g)));
     GemmBlock block{.m = rows.size(),
                     .k = depths.elementsOf(i),
-                    .a = a.data,
+                    .a = static_cast<const float*>(a.data),
                     .aStripStride = kTileRows * a.rowStride,
                     .aRowStride = a.rowStride,
                     .aDepthStride = a.columnStride,
@@ -151,8 +126,8 @@ Tiling chooseTiling(const Routines& simd, const Gemm& g, const ThreadPool& pool)
 }
 
 Gemm productOf(Gemm g, int64_t index) {
-  g.a.data += index * g.a.batchStride;
-  g.b.data += index * g.b.batchStride;
+  g.a.data = elementAt(g.a.data, g.a.type, index * g.a.batchStride);
+  g.b.data = elementAt(g.b.data, g.b.type, index * g.b.batchStride);
   g.c += index * g.m * g.cRowStride;
   g.batch = 1;
   return g;

@@ -149,14 +149,12 @@ void CpuKernels::run(const Copy& copy) {
 }
 
 void CpuKernels::run(const Cast& cast) {
-  const bool widens =
-      isFloat(cast.fromType) && sizeOf(cast.fromType) == 2 && cast.toType == Type::float32;
-  if (!widens) return ReferenceKernels::run(cast);
-  const auto widen = cast.fromType == Type::float16 ? simd_.widenHalves : simd_.widenBFloat16;
-  pool_.runRanges(cast.count, 1, [&](int64_t begin, int64_t end) {
-    widen(static_cast<const uint16_t*>(cast.from) + begin, end - begin,
-          static_cast<float*>(cast.to) + begin);
-  });
+  const bool widens = isNarrowFloat(cast.fromType) && cast.toType == Type::float32;
+  const bool narrows = cast.fromType == Type::float32 && isNarrowFloat(cast.toType);
+  if (!widens && !narrows) return ReferenceKernels::run(cast);
+  const Operand input{.data = cast.from, .type = cast.fromType};
+  const Instruction store{Fn::Identity, {}, cast.to, cast.toType};
+  run(Map{cast.count, {&input, 1}, {&store, 1}});
 }
 
 void CpuKernels::run(const Gather& gather) {

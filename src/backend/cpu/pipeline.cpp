@@ -99,7 +99,7 @@ void CpuKernels::run(const Pipeline& pipeline) {
     rest.source = {partialsOf(*sum), {&partials, 1}, {}};
     rest.extent = divideUp(sum->extent, kRowsPerPartialSum);
     run(rest);
-    partials.data += partialsOf(*sum);
+    partials.data = elementAt(partials.data, partials.type, partialsOf(*sum));
   }
 }
 

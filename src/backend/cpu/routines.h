@@ -224,15 +224,30 @@ struct WinogradTransforms {
   SquareTransform data, filter, result, resultGrad, filterGrad;
 };
 
+/// Between float32 and one of the 16-bit floats, with the bits of `convertElements`.
+struct Conversions {
+  void (*widen)(const uint16_t* in, int64_t n, float* out);
+  /// `rounded` gets the same values as floats. Either output may be null.
+  void (*narrow)(const float* in, int64_t n, uint16_t* out, float* rounded);
+};
+
+/// Turns the `k` rows of `n` elements into rows of pairs of bfloat16. Zeros stand for a missing
+/// last row, and fill up the last panel.
+struct RowPairing {
+  const void* rows;
+  int64_t rowStride, k, n;
+  float* out;
+  /// From one row of pairs to the next, and from one panel's width of columns to the next.
+  int64_t pairStride, panelStride;
+};
+
 struct Routines {
   void (*pointwise[kFnCount])(float* out, const float* a, const float* b, const float* c,
                               int64_t n);
   int64_t lanes;
   void (*runShort)(const ShortProgram& program);
   void (*fill)(float* out, float value, int64_t n);
-  /// From float16 and from bfloat16.
-  void (*widenHalves)(const uint16_t* in, int64_t n, float* out);
-  void (*widenBFloat16)(const uint16_t* in, int64_t n, float* out);
+  Conversions float16, bfloat16;
   float (*fold)(Fold fold, float identity, const float* in, int64_t n);
   void (*random)(float* out, uint64_t key, int64_t first, int64_t n);
   /// The first position where `sign * in[i] <= bound` does not hold, or `n`.
@@ -247,10 +262,11 @@ struct Routines {
   void (*multiply)(const GemmBlock& block);
   /// The same where each element of the operands is a pair of bfloat16, neighbours along k.
   void (*multiplyPairs)(const GemmBlock& block);
-  /// Rounds `n` floats into pairs of neighbours, or two rows of `n` into pairs. Zeros fill up an
-  /// odd end, or stand for a null second row.
+  /// Rounds `n` floats into pairs of neighbours. A zero fills up an odd end.
   void (*pairNeighbours)(const float* in, int64_t n, float* out);
-  void (*pairRows)(const float* first, const float* second, int64_t n, float* out);
+  /// From float32 and from bfloat16.
+  void (*pairRows)(const RowPairing& pairing);
+  void (*pairNarrowRows)(const RowPairing& pairing);
   void (*transpose)(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out,
                     int64_t outStride);
 

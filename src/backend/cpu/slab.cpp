@@ -11,11 +11,11 @@ bool Slab::isTemporary(const void* array) const {
 }
 
 template <class T>
-void Slab::move(T*& array, int64_t total) const {
+void Slab::move(T*& array, int64_t total, Type type) const {
   if (!array) return;
   auto* start = static_cast<uint8_t*>(const_cast<void*>(static_cast<const void*>(array)));
   void* moved = isTemporary(start) ? scratch_ + (start - pipeline_.temporaries.data()) * capacity_
-                                   : start + before(total) * sizeof(float);
+                                   : start + before(total) * sizeOf(type);
   array = static_cast<T*>(moved);
 }
 
@@ -27,14 +27,14 @@ Map Slab::restricted(Map map) const {
   const int64_t first = before(map.count);
   for (Operand& input : inputs) {
     if (!input.layout) {
-      move(input.data, map.count);
+      move(input.data, map.count, input.type);
     } else if (isTemporary(input.data)) {
       // Layouts count from the start of the whole array, and a temporary holds only this slab.
       move(input.data, 0);
-      input.data -= input.layout->offsetOf(first);
+      input.data = elementAt(input.data, input.type, -input.layout->offsetOf(first));
     }
   }
-  for (Instruction& instruction : program) move(instruction.out, map.count);
+  for (Instruction& instruction : program) move(instruction.out, map.count, instruction.type);
   return {share(map.count), inputs, program, first};
 }
 
@@ -66,11 +66,11 @@ Gather Slab::restricted(Gather gather) const {
 Gemm Slab::restricted(Gemm gemm) const {
   move(gemm.c, gemm.batch * gemm.m * gemm.cRowStride);
   if (gemm.batch == 1) {
-    move(gemm.a.data, gemm.m * gemm.a.rowStride);
+    move(gemm.a.data, gemm.m * gemm.a.rowStride, gemm.a.type);
     gemm.m = share(gemm.m);
   } else {
-    move(gemm.a.data, gemm.batch * gemm.a.batchStride);
-    move(gemm.b.data, gemm.batch * gemm.b.batchStride);
+    move(gemm.a.data, gemm.batch * gemm.a.batchStride, gemm.a.type);
+    move(gemm.b.data, gemm.batch * gemm.b.batchStride, gemm.b.type);
     gemm.batch = share(gemm.batch);
   }
   return gemm;

@@ -30,9 +30,9 @@ class Slab {
 
  private:
   bool isTemporary(const void* array) const;
-  /// Moves the start of an array of `total` 4-byte elements to the slab's part of it.
+  /// Moves the start of an array of `total` elements to the slab's part of it.
   template <class T>
-  void move(T*& array, int64_t total) const;
+  void move(T*& array, int64_t total, Type type = Type::float32) const;
 
   const Pipeline& pipeline_;
   Range units_;

@@ -1,7 +1,9 @@
 #include "backend/cpu/tile_interpreter.h"
 
 #include <algorithm>
+#include <functional>
 
+#include "backend/cpu/cpu_kernels.h"
 #include "backend/cpu/partition.h"
 #include "backend/cpu/scratch.h"
 
@@ -27,6 +29,8 @@ TileInterpreter::TileInterpreter(const Routines& simd, const Map& map) : simd_(s
   tiles_ = scratch.take((values + std::ssize(map.inputs)) * (tileStride_ + 2));
   values_ =
       reinterpret_cast<const float**>(tiles_ + (values + std::ssize(map.inputs)) * tileStride_);
+  narrows_ = std::ranges::any_of(
+      map.program, [](const Instruction& step) { return step.type != Type::float32; });
   float* tile = tiles_;
   for (const Operand& input : map.inputs) {
     if (!input.data) simd.fill(tile, input.number, tile_);
@@ -47,36 +51,58 @@ const float* TileInterpreter::run(int64_t first, int64_t count) {
       tile += tileStride_;
     } else if (input.layout) {
       *value++ = read(input, map_.firstPosition + first, count, tile);
+    } else if (input.type != Type::float32) {
+      conversionsOf(simd_, input.type)
+          .widen(static_cast<const uint16_t*>(input.data) + first, count, tile);
+      *value++ = tile;
     } else {
-      *value++ = input.data ? input.data + first : tile;
+      *value++ = input.data ? static_cast<const float*>(input.data) + first : tile;
     }
     tile += tileStride_;
   }
-  if (const auto length = std::ssize(map_.program); count <= simd_.lanes && length > 0) {
+  if (const auto length = std::ssize(map_.program);
+      count <= simd_.lanes && length > 0 && !narrows_) {
     simd_.runShort(
         {map_.program.data(), length, std::ssize(map_.inputs), values_, first, count, tile});
     return tile + (length - 1) * simd_.lanes;
   }
   for (const Instruction& step : map_.program) {
-    float* out = step.out ? step.out + first : tile;
-    simd_.pointwise[static_cast<int>(step.fn)](out, values_[step.arguments[0]],
-                                               values_[step.arguments[1]],
-                                               values_[step.arguments[2]], count);
-    *value++ = out;
+    *value++ = apply(step, first, count, tile);
     tile += tileStride_;
   }
   return value[-1];
 }
 
+inline const float* TileInterpreter::apply(const Instruction& step, int64_t first, int64_t count,
+                                           float* tile) const {
+  const float* value = values_[step.arguments[0]];
+  const auto computeInto = [&](float* out) {
+    simd_.pointwise[static_cast<int>(step.fn)](out, value, values_[step.arguments[1]],
+                                               values_[step.arguments[2]], count);
+    return out;
+  };
+  if (step.type != Type::float32) {
+    conversionsOf(simd_, step.type)
+        .narrow(step.fn == Fn::Identity ? value : computeInto(tile), count,
+                step.out ? static_cast<uint16_t*>(step.out) + first : nullptr, tile);
+    return tile;
+  }
+  if (step.out) return computeInto(static_cast<float*>(step.out) + first);
+  // Unlike an array, a tile is not overwritten by a later step, and so needs no copy.
+  const bool isTile = std::less_equal<>()(tiles_, value) && std::less<>()(value, tile);
+  return step.fn == Fn::Identity && isTile ? value : computeInto(tile);
+}
+
 const float* TileInterpreter::read(const Operand& input, int64_t first, int64_t count,
                                    float* tile) const {
+  const auto* data = static_cast<const float*>(input.data);
   const Layout& layout = *input.layout;
   const int64_t stride = layout.innerStride();
   int64_t restOfRow = layout.innerExtent() - first % layout.innerExtent();
-  if (stride == 1 && restOfRow >= count) return input.data + layout.offsetOf(first);
+  if (stride == 1 && restOfRow >= count) return data + layout.offsetOf(first);
   for (int64_t done = 0; done < count; restOfRow = layout.innerExtent()) {
     const int64_t run = std::min(restOfRow, count - done);
-    const float* from = input.data + layout.offsetOf(first + done);
+    const float* from = data + layout.offsetOf(first + done);
     if (stride == 1) {
       std::copy_n(from, run, tile + done);
     } else if (stride == 0) {

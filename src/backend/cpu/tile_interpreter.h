@@ -21,10 +21,14 @@ class TileInterpreter {
 
  private:
   const float* read(const Operand& input, int64_t first, int64_t count, float* tile) const;
+  /// Returns where the result lies: in `tile`, in its output or in an earlier tile.
+  const float* apply(const Instruction& step, int64_t first, int64_t count, float* tile) const;
 
   const Routines& simd_;
   const Map& map_;
   int64_t tile_, tileStride_;
+  /// Whether a step rounds its result to 16 bits, which `runShort` does not do.
+  bool narrows_;
   float* tiles_;
   const float** values_;
 };

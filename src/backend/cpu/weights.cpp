@@ -25,8 +25,8 @@ void readPanel(const Routines& simd, const PackWeights& pack, int64_t column, fl
   const int64_t columns = std::clamp<int64_t>(pack.n - column, 0, simd.panelWidth);
   if (columns > 0 && pack.multiplier == 0) {
     const Matrix& b = pack.b;
-    return simd.packPanels({b.data + column * b.columnStride, b.rowStride, b.columnStride}, pack.k,
-                           columns, panel);
+    return simd.packPanels({pack.floats() + column * b.columnStride, b.rowStride, b.columnStride},
+                           pack.k, columns, panel);
   }
   simd.fill(panel, 0, pack.k * simd.panelWidth);
   for (int64_t j = 0; j < columns; ++j) {
@@ -140,7 +140,7 @@ WeightProduct::WeightProduct(const Routines& simd, const Gemm& gemm, ThreadPool&
     : simd_(simd),
       gemm_(gemm),
       layout_(simd, gemm.encoding, gemm.k),
-      a_(gemm.a.data),
+      a_(static_cast<const float*>(gemm.a.data)),
       aRowStride_(gemm.a.rowStride) {
   if (!layout_.isInteger()) return;
   static thread_local Scratch scratch;

@@ -1,4 +1,5 @@
 // Pointwise programs, alone and in front of a reduction; scans; random numbers.
+#include "backend/cuda/elements.h"
 #include "backend/cuda/program.h"
 #include "backend/random_bits.h"
 
@@ -54,10 +55,14 @@ __device__ __noinline__ Quad interpret(const Program& program, int64_t position,
       case Source::Slot:
         return slots[argument.place];
       case Source::Dense:
-        return loadQuad(argument.data + position, count);
+        return loadQuad(static_cast<const float*>(argument.data) + position, count);
+      case Source::Float16:
+        return loadWidened<float16>(argument.data, position, count);
+      case Source::BFloat16:
+        return loadWidened<bfloat16>(argument.data, position, count);
       case Source::Strided:
-        return loadStrided(argument.data, layouts[argument.place], program.firstPosition + position,
-                           count);
+        return loadStrided(static_cast<const float*>(argument.data), layouts[argument.place],
+                           program.firstPosition + position, count);
       default:
         return {{argument.number, argument.number, argument.number, argument.number}};
     }
@@ -67,8 +72,14 @@ __device__ __noinline__ Quad interpret(const Program& program, int64_t position,
     const Quad b = step->arity > 1 ? read(step->arguments[1]) : a;
     const Quad c = step->arity > 2 ? read(step->arguments[2]) : a;
     previous = apply(step->fn, a, b, c);
+    if (step->form == Source::Float16) {
+      roundAndStore<float16>(previous, step->out, position, count);
+    } else if (step->form == Source::BFloat16) {
+      roundAndStore<bfloat16>(previous, step->out, position, count);
+    } else if (step->out) {
+      storeQuad(static_cast<float*>(step->out) + position, count, previous);
+    }
     if (step->slot >= 0) slots[step->slot] = previous;
-    if (step->out) storeQuad(step->out + position, count, previous);
   }
   return previous;
 }

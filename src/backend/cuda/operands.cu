@@ -8,17 +8,24 @@ namespace {
 // Tensor cores want each line to start at a multiple of 16 bytes.
 int64_t paddedLength(int64_t length) { return 8 * divideUp(length, 8); }
 
+cudaDataType dataTypeOf(Type type) {
+  if (type == Type::float16) return CUDA_R_16F;
+  return type == Type::bfloat16 ? CUDA_R_16BF : CUDA_R_32F;
+}
+
 Lines roundedLayout(const Stream& stream, Lines lines, Type operandType) {
-  if (operandType == Type::float16) lines.type = CUDA_R_16F;
-  if (operandType == Type::bfloat16 && stream.isAmpereOrLater) lines.type = CUDA_R_16BF;
+  const bool isMissing = operandType == Type::bfloat16 && !stream.isAmpereOrLater;
+  lines.type = isMissing ? CUDA_R_32F : dataTypeOf(operandType);
   lines.lead = paddedLength(lines.length);
   if (lines.batchStride != 0) lines.batchStride = lines.count * lines.lead;
   return lines;
 }
 
-struct alignas(8) NarrowQuad {
-  uint16_t lanes[4];
-};
+__device__ Quad quadOf(const Lines& lines, int64_t first, int64_t count) {
+  if (lines.type == CUDA_R_16F) return loadWidened<float16>(lines.data, first, count);
+  if (lines.type == CUDA_R_16BF) return loadWidened<bfloat16>(lines.data, first, count);
+  return loadQuad(static_cast<const float*>(lines.data) + first, count);
+}
 
 void roundInto(const Lines& to, const Lines& from, int64_t matrices, Type operandType) {
   const int64_t quads = divideUp(from.length, 4);
@@ -26,21 +33,13 @@ void roundInto(const Lines& to, const Lines& from, int64_t matrices, Type operan
     const int64_t line = task / quads;
     const int64_t first = task % quads * 4;
     const int64_t source = line / from.count * from.batchStride + line % from.count * from.lead;
-    Quad quad =
-        loadQuad(static_cast<const float*>(from.data) + source + first, from.length - first);
-    NarrowQuad narrow;
-    for (int i = 0; i < 4; ++i) {
-      float& value = quad.lanes[i];
-      narrow.lanes[i] = operandType == Type::float16 ? float16Bits(value) : bfloat16Bits(value);
-      if (operandType == Type::bfloat16)
-        value = __bfloat162float(__ushort_as_bfloat16(narrow.lanes[i]));
-    }
+    Quad quad = quadOf(from, source + first, from.length - first);
     void* out = const_cast<void*>(to.data);
-    if (to.type == CUDA_R_32F) {
-      static_cast<Quad*>(out)[(line * to.lead + first) / 4] = quad;
-    } else {
-      static_cast<NarrowQuad*>(out)[(line * to.lead + first) / 4] = narrow;
-    }
+    void* narrowOut = to.type == CUDA_R_32F ? nullptr : out;
+    const int64_t at = line * to.lead + first;
+    if (operandType == Type::float16) roundAndStore<float16>(quad, narrowOut, at, 4);
+    if (operandType == Type::bfloat16) roundAndStore<bfloat16>(quad, narrowOut, at, 4);
+    if (!narrowOut) static_cast<Quad*>(out)[at / 4] = quad;
   });
 }
 
@@ -54,7 +53,7 @@ Lines weightLayout(const float* weights, int64_t k, int64_t n, WeightEncoding en
 
 __device__ double weightAt(const PackWeights& pack, int64_t row, int64_t column) {
   if (pack.multiplier != 0) return pack.integerAt(row, column) / double{pack.multiplier};
-  return pack.b.data[row * pack.b.rowStride + column * pack.b.columnStride];
+  return pack.floats()[row * pack.b.rowStride + column * pack.b.columnStride];
 }
 
 /// The values that a quantized column can hold.
@@ -98,9 +97,9 @@ struct Grid {
 Lines linesOf(const Matrix& m, int64_t rows, int64_t columns) {
   const bool areRows =
       (m.columnStride == 1 || columns == 1) && (m.rowStride >= columns || rows == 1);
-  if (!areRows) return {m.data, CUDA_R_32F, false, columns, rows, m.columnStride, m.batchStride};
-  return {m.data,       CUDA_R_32F, true, rows, columns, rows == 1 ? columns : m.rowStride,
-          m.batchStride};
+  const cudaDataType type = dataTypeOf(m.type);
+  if (!areRows) return {m.data, type, false, columns, rows, m.columnStride, m.batchStride};
+  return {m.data, type, true, rows, columns, rows == 1 ? columns : m.rowStride, m.batchStride};
 }
 
 Lines packedLines(const Stream& stream, const Gemm& g) {
@@ -110,12 +109,15 @@ Lines packedLines(const Stream& stream, const Gemm& g) {
   return lines;
 }
 
-Lines rounded(Stream& stream, const Lines& floats, int64_t batch, Type operandType) {
-  if (operandType != Type::float16 && operandType != Type::bfloat16) return floats;
-  const int64_t matrices = floats.batchStride == 0 ? 1 : batch;
-  Lines lines = roundedLayout(stream, floats, operandType);
+Lines rounded(Stream& stream, const Lines& given, int64_t batch, Type operandType) {
+  if (operandType == Type::float32 && given.type == CUDA_R_32F) return given;
+  Lines lines = roundedLayout(stream, given, operandType);
+  const bool isAligned =
+      given.lead == lines.lead && reinterpret_cast<uintptr_t>(given.data) % 16 == 0;
+  if (given.type != CUDA_R_32F && given.type == lines.type && isAligned) return given;
+  const int64_t matrices = given.batchStride == 0 ? 1 : batch;
   lines.data = stream.scratch(matrices * lines.floats());
-  roundInto(lines, floats, matrices, operandType);
+  roundInto(lines, given, matrices, operandType);
   return lines;
 }
 
@@ -124,10 +126,10 @@ int64_t packedFloats(const Stream& stream, const Pack& pack) {
 }
 
 void run(Stream& stream, const Pack& pack) {
-  const Lines floats = linesOf(pack.b, pack.k, pack.n);
-  Lines lines = roundedLayout(stream, floats, pack.operandType);
+  const Lines given = linesOf(pack.b, pack.k, pack.n);
+  Lines lines = roundedLayout(stream, given, pack.operandType);
   lines.data = pack.out;
-  roundInto(lines, floats, 1, pack.operandType);
+  roundInto(lines, given, 1, pack.operandType);
 }
 
 int64_t packedFloats(const PackWeights& pack) {

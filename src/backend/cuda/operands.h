@@ -21,8 +21,7 @@ struct Lines {
 Lines linesOf(const Matrix& matrix, int64_t rows, int64_t columns);
 /// The right operand of a product with `weights` or with `packedB`.
 Lines packedLines(const Stream& stream, const Gemm& gemm);
-/// `batch` matrices of floats rounded to 16 bits, in scratch memory; themselves if they need not
-/// be.
-Lines rounded(Stream& stream, const Lines& floats, int64_t batch, Type operandType);
+/// `batch` matrices converted to that type, in scratch memory; themselves if they need not be.
+Lines rounded(Stream& stream, const Lines& given, int64_t batch, Type operandType);
 
 }  // namespace weft::kernel::cuda

@@ -8,6 +8,11 @@ namespace {
 
 using Source = Argument::Source;
 
+Source denseArrayOf(Type type) {
+  if (type == Type::float16) return Source::Float16;
+  return type == Type::bfloat16 ? Source::BFloat16 : Source::Dense;
+}
+
 /// For each instruction, the last that reads its result; 0 if none does.
 std::vector<size_t> lastReaders(std::span<const Instruction> program, size_t inputs) {
   std::vector<size_t> readers(program.size());
@@ -26,7 +31,7 @@ Program encode(Stream& stream, const Map& map) {
   std::vector<Layout> layouts;
   std::vector<Argument> values;
   for (const Operand& input : map.inputs) {
-    const Source ofArray = input.layout ? Source::Strided : Source::Dense;
+    const Source ofArray = input.layout ? Source::Strided : denseArrayOf(input.type);
     values.push_back({input.data, input.number, static_cast<uint16_t>(layouts.size()),
                       input.data ? ofArray : Source::Number});
     if (input.layout) layouts.push_back(*input.layout);
@@ -41,8 +46,8 @@ Program encode(Stream& stream, const Map& map) {
   for (size_t i = 0; i < instructions.size(); ++i) {
     const Instruction& instruction = instructions[i];
     const auto arity = static_cast<uint8_t>(kArity[static_cast<int>(instruction.fn)]);
-    ProgramStep& step =
-        steps.emplace_back(ProgramStep{{}, instruction.out, instruction.fn, arity, -1});
+    ProgramStep& step = steps.emplace_back(ProgramStep{
+        {}, instruction.out, instruction.fn, arity, -1, denseArrayOf(instruction.type)});
     for (int j = 0; j < arity; ++j) {
       const size_t number = instruction.arguments[j];
       step.arguments[j] = values[number];
@@ -61,7 +66,7 @@ Program encode(Stream& stream, const Map& map) {
       result = {nullptr, 0, static_cast<uint16_t>(slot), Source::Slot};
     } else {
       if (!step.out) step.out = stream.scratch(map.count);
-      result = {step.out, 0, 0, Source::Dense};
+      result = {step.out, 0, 0, step.form};
     }
   }
 

@@ -10,9 +10,10 @@ namespace weft::kernel::cuda {
 inline constexpr int kSlots = 32;
 
 struct Argument {
-  enum class Source : uint8_t { Number, Previous, Slot, Dense, Strided };
+  /// The last two are dense arrays of those types.
+  enum class Source : uint8_t { Number, Previous, Slot, Dense, Strided, Float16, BFloat16 };
 
-  const float* data;
+  const void* data;
   float number;
   /// The number of the slot, or of the layout.
   uint16_t place;
@@ -21,11 +22,13 @@ struct Argument {
 
 struct ProgramStep {
   Argument arguments[3];
-  float* out;
+  void* out;
   Fn fn;
   uint8_t arity;
   /// Where the result is kept, or -1.
   int8_t slot;
+  /// The type of the result, as the kind of dense array that would hold it.
+  Argument::Source form;
 };
 
 /// The steps, and after them the layouts. Most fit in a kernel's argument, and so need no copy.

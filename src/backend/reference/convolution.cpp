@@ -6,7 +6,7 @@
 namespace weft::kernel {
 namespace {
 
-using reference::factor;
+using reference::narrowed;
 
 /// Calls `visit(element of x, of the filters, of the result)` for each product in the sums.
 template <class Visitor>
@@ -30,8 +30,8 @@ void forEachTerm(const Convolution& c, const Visitor& visit) {
 void ReferenceKernels::run(const Convolution& c) {
   reference::Row sums(c.windows.count() * c.outputs);
   forEachTerm(c, [&](int64_t x, int64_t filter, int64_t y) {
-    sums[y] += factor(reals_.get(c.x, x), c.operandType) *
-               factor(reals_.get(c.filters, filter), c.operandType);
+    sums[y] += narrowed(reals_.get(c.x, x), c.operandType) *
+               narrowed(reals_.get(c.filters, filter), c.operandType);
   });
   reals_.putRow(c.out, 0, sums);
 }
@@ -42,8 +42,8 @@ void ReferenceKernels::run(const FilterGrad& grad) {
   const Convolution& c = grad.forward;
   reference::Row sums(c.windows.taps() * c.inputs / c.groups * c.outputs);
   forEachTerm(c, [&](int64_t x, int64_t filter, int64_t y) {
-    sums[filter] +=
-        factor(reals_.get(c.x, x), c.operandType) * factor(reals_.get(grad.dy, y), c.operandType);
+    sums[filter] += narrowed(reals_.get(c.x, x), c.operandType) *
+                    narrowed(reals_.get(grad.dy, y), c.operandType);
   });
   reals_.putRow(grad.out, 0, sums);
 }

@@ -20,8 +20,9 @@ class Interpreter {
       for (int j = 0; j < kArity[static_cast<int>(step.fn)]; ++j) {
         arguments[j] = value(step.arguments[j], position);
       }
-      results_[i] = reals_.rounded(evaluate(step.fn, arguments[0], arguments[1], arguments[2]));
-      if (step.out) reals_.put(step.out, position, results_[i]);
+      results_[i] = reference::narrowed(
+          reals_.rounded(evaluate(step.fn, arguments[0], arguments[1], arguments[2])), step.type);
+      if (step.out) reals_.put(step.out, step.type, position, results_[i]);
     }
     return value(map_.inputs.size() + map_.program.size() - 1, position);
   }
@@ -31,9 +32,9 @@ class Interpreter {
     if (number >= map_.inputs.size()) return results_[number - map_.inputs.size()];
     const Operand& input = map_.inputs[number];
     if (!input.data) return reals_.rounded(input.number.exact);
-    return reals_.get(input.data, input.layout
-                                      ? input.layout->offsetOf(map_.firstPosition + position)
-                                      : position);
+    return reals_.get(
+        input.data, input.type,
+        input.layout ? input.layout->offsetOf(map_.firstPosition + position) : position);
   }
 
   reference::Reals reals_;

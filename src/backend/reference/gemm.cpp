@@ -8,7 +8,7 @@ namespace {
 double elementOf(reference::Reals reals, const Matrix& matrix, int64_t product, int64_t i,
                  int64_t j, Type operandType) {
   const int64_t at = product * matrix.batchStride + i * matrix.rowStride + j * matrix.columnStride;
-  return reference::factor(reals.get(matrix.data, at), operandType);
+  return reference::narrowed(reals.get(matrix.data, matrix.type, at), operandType);
 }
 
 void quantize(reference::Row& column, double range, double steps) {

@@ -27,6 +27,21 @@ class Reals {
       array[i] = static_cast<float>(value);
     }
   }
+  /// The same for an array that may be of a 16-bit float instead.
+  double get(const void* array, Type type, int64_t i) const {
+    if (type == Type::float16) return static_cast<const float16*>(array)[i];
+    if (type == Type::bfloat16) return static_cast<const bfloat16*>(array)[i];
+    return get(static_cast<const float*>(array), i);
+  }
+  void put(void* array, Type type, int64_t i, double value) const {
+    if (type == Type::float16) {
+      static_cast<float16*>(array)[i] = static_cast<float>(value);
+    } else if (type == Type::bfloat16) {
+      static_cast<bfloat16*>(array)[i] = static_cast<float>(value);
+    } else {
+      put(static_cast<float*>(array), i, value);
+    }
+  }
   void add(float* array, int64_t i, double value) const { put(array, i, get(array, i) + value); }
   double rounded(double value) const { return isWide_ ? value : static_cast<float>(value); }
 
@@ -43,10 +58,10 @@ class Reals {
   bool isWide_;
 };
 
-/// An operand of a product.
-inline double factor(double value, Type operandType) {
-  if (operandType == Type::float16) return static_cast<float>(float16(static_cast<float>(value)));
-  if (operandType == Type::bfloat16) return static_cast<float>(bfloat16(static_cast<float>(value)));
+/// Rounded if `type` is a 16-bit float.
+inline double narrowed(double value, Type type) {
+  if (type == Type::float16) return static_cast<float>(float16(static_cast<float>(value)));
+  if (type == Type::bfloat16) return static_cast<float>(bfloat16(static_cast<float>(value)));
   return value;
 }
 

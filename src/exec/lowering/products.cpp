@@ -14,7 +14,7 @@ using ir::Op;
 kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool transposed) {
   const int64_t batchStride = node.count == rows * columns ? 0 : rows * columns;
   if (node.isUntransposed) transposed = !transposed;
-  return {node.values(), transposed ? 1 : columns, transposed ? rows : 1, batchStride};
+  return {node.data, transposed ? 1 : columns, transposed ? rows : 1, batchStride, node.type};
 }
 
 bool hasConstantWeights(const Node& product) {
@@ -28,7 +28,8 @@ bool streamsWeights(const Context& context, const Node& product) {
   const auto args = product.args.as<ir::GemmArgs>();
   return args.encoding != kLosslessWeights ||
          (hasConstantWeights(product) && !args.transA && !product.input(0).isUntransposed &&
-          context.arithmetic().isExact());
+          context.arithmetic().isExact() &&
+          std::ranges::none_of(product.inputs(), isNarrowFloat, &Node::type));
 }
 
 kernel::PackWeights packWeightsKernel(const Context& context, const ir::GemmArgs& args,
@@ -98,8 +99,10 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   if (!isConstant && !isShared && !lowering.pipeline) return gemm;
   gemm.packedB =
       packedOnce(lowering, b, {layoutOf(args), 0}, isConstant, [&](const float* data, Type) {
-        return kernel::Pack{
-            gemm.k, gemm.n, {data, gemm.b.rowStride, gemm.b.columnStride}, gemm.operandType};
+        return kernel::Pack{gemm.k,
+                            gemm.n,
+                            {data, gemm.b.rowStride, gemm.b.columnStride, 0, gemm.b.type},
+                            gemm.operandType};
       }).data;
   return gemm;
 }

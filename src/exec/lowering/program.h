@@ -16,13 +16,17 @@ class Program {
   void reset(int64_t count);
   /// An array of shape `from`, read as one of shape `to`.
   Value array(const float* data, const Shape& from, const Shape& to);
-  Value denseArray(const float* data) { return input({data}); }
+  Value denseArray(const void* data, Type type = Type::float32) {
+    return input({.data = data, .type = type});
+  }
   Value number(double value) { return input({.number = value}); }
-  Value apply(Fn fn, const std::array<Value, 3>& arguments, float* out = nullptr) {
+  Value apply(Fn fn, const std::array<Value, 3>& arguments, void* out = nullptr,
+              Type type = Type::float32) {
     kernel::Instruction& instruction = instructions_.emplace_back();
     instruction.fn = fn;
     for (int i = 0; i < 3; ++i) instruction.arguments[i] = arguments[i];
     instruction.out = out;
+    instruction.type = type;
     return static_cast<Value>((instructions_.size() - 1) | kIsResult);
   }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/shapes.h"
+#include "exec/planning/group.h"
 
 namespace weft::exec {
 namespace {
@@ -76,10 +77,10 @@ Split splitOfGemm(const Node& node) {
 }
 
 Split splitOf(Notes& notes, const Node& node) {
-  if (node.type != Type::float32 || node.memoized || node.count == 0) return {};
+  if (node.memoized || node.count == 0) return {};
+  if (isPointwise(node)) return splitOfPointwise(notes, node);
+  if (node.type != Type::float32 && !node.isAlias()) return {};
   switch (node.op) {
-    case Op::Pointwise:
-      return splitOfPointwise(notes, node);
     case Op::Reduce:
       return splitOfReduce(node);
     case Op::Gemm:
@@ -161,7 +162,7 @@ Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner)
 
 bool Band::prepare(PipelineBuilder& pipeline) {
   const auto isOfOneGroup = [&](const ir::Ref& node) {
-    return node->op == Op::Pointwise && node->count == members_[0]->count;
+    return isPointwise(*node) && node->count == members_[0]->count;
   };
   if (members_.size() == 1 || std::ranges::all_of(members_, isOfOneGroup)) return false;
   pipeline.begin(units_);

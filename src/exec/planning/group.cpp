@@ -54,7 +54,7 @@ void Group::countReads(const Node* reduction) {
       if (input->count != members_[0]->count) continue;
       const int known = notes_[*input].groupValue;
       Use& use = known < 0 ? addUse(*input) : uses_[known];
-      if (known < 0) use.value = program_.denseArray(input->values());
+      if (known < 0) use.value = program_.denseArray(input->data, input->type);
       ++use.reads;
       use.lastReader = static_cast<uint16_t>(position);
     }
@@ -81,7 +81,8 @@ void Group::lower(const Lowering& lowering, Node* reduction) {
   if (reduction) prepareOutput(lowering, *reduction);
   for (size_t position = 0; position < members_.size(); ++position) {
     Node& member = *members_[position];
-    const auto args = member.args.as<ir::PointwiseArgs>();
+    const auto args = member.op == ir::Op::Cast ? ir::PointwiseArgs{.fn = Fn::Identity}
+                                                : member.args.as<ir::PointwiseArgs>();
     std::array<Program::Value, 3> arguments{};
     for (int slot = 0, input = 0; slot < kArity[static_cast<int>(args.fn)]; ++slot) {
       const bool isNumber = (args.numberSlots >> slot & 1) != 0;
@@ -93,7 +94,7 @@ void Group::lower(const Lowering& lowering, Node* reduction) {
     } else {
       member.bind(nullptr, nullptr);
     }
-    uses_[position].value = program_.apply(args.fn, arguments, member.values());
+    uses_[position].value = program_.apply(args.fn, arguments, member.data, member.type);
   }
   forgetUses();
   if (reduction) {

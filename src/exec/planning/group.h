@@ -7,6 +7,13 @@
 
 namespace weft::exec {
 
+/// Whether a Group can compute the node. Casts between float32 and the 16-bit floats count, so that
+/// the kernel converts as it loads and stores.
+inline bool isPointwise(const ir::Node& node) {
+  return node.op == ir::Op::Pointwise ||
+         (node.op == ir::Op::Cast && (node.widens() || node.narrows()));
+}
+
 /// Pointwise nodes of one size that wait to become a single kernel. A member is stored only if
 /// something outside the group needs it.
 class Group {

@@ -128,7 +128,7 @@ bool Planner::plansWithEpilogue(const Lowering& lowering, Node& product, Node& r
 }
 
 void Planner::planOrGroup(const Lowering& lowering, const Ref& node) {
-  if (node->op == Op::Pointwise) {
+  if (isPointwise(*node)) {
     if (!group_.accepts(*node)) planGroup(lowering);
     group_.add(node);
   } else if (group_.endsIn(*node)) {

@@ -1,6 +1,7 @@
 #include "exec/planning/saving.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft::exec {
 
@@ -19,6 +20,7 @@ int stepsOf(const Node& node) {
     case ir::Op::Gather:  // a mask that was spread over many rows
       return node.input(0).count < node.count ? 1 : kMostSteps + 1;
     case ir::Op::Cast:
+      if (node.widens() || node.narrows()) return 1;
       return node.input(0).op == ir::Op::Param && !node.trainable ? 1 : kMostSteps + 1;
     case ir::Op::Norm:
       return 3;
@@ -45,6 +47,19 @@ void pinSaves(Node& node) {
   }
 }
 
+/// Pins the 16-bit values from which a cheap one is to be computed again. It goes at most
+/// kMostSteps deep.
+void pinNarrowSources(Node& node, Notes& notes) {
+  for (Node* input : node.inputs()) {
+    if (input->pinned || input->op == ir::Op::Param) continue;
+    if (node.widens()) {
+      input->pinned = true;
+    } else if (notes[*input].recomputeSteps >= 0) {
+      pinNarrowSources(*input, notes);
+    }
+  }
+}
+
 }  // namespace
 
 void pinForBackward(const std::vector<Ref>& nodes, bool checkpointing) {
@@ -68,7 +83,8 @@ void unpinAfterBackward(const std::vector<Ref>& history, const std::vector<Node*
   for (const Ref& node : history) node->dropValueIfUnneeded();
 }
 
-// A value is cheap if a few short steps lead to it from values that are small or stay anyway.
+// A value is cheap if a few short steps lead to it from values that are small or stay anyway,
+// or from one in 16 bits, which is then saved in its place.
 void unpinCheapValues(const std::vector<Ref>& nodes, Notes& notes) {
   constexpr int64_t kSmallestArray = 1 << 17;  // smaller ones are read back from a cache
   for (const Ref& node : nodes) {
@@ -80,13 +96,13 @@ void unpinCheapValues(const std::vector<Ref>& nodes, Notes& notes) {
     int steps = stepsOf(*node);
     const auto isSmall = [&](const Node* input) { return input->count <= node->count / 64; };
     for (const Node* input : node->inputs()) {
-      if (!input->pinned && input->op != ir::Op::Param && !isSmall(input))
+      if (!input->pinned && input->op != ir::Op::Param && !isSmall(input) && !node->widens())
         steps += notes[*input].recomputeSteps < 0 ? kMostSteps : notes[*input].recomputeSteps;
     }
     if (steps > kMostSteps || (node->pinned && node->held())) continue;
     for (Node* input : node->inputs()) input->pinned = input->pinned || isSmall(input);
     notes[*node].recomputeSteps = static_cast<int8_t>(steps);
-    node->pinned = false;
+    if (std::exchange(node->pinned, false)) pinNarrowSources(*node, notes);
   }
 }
 

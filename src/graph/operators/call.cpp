@@ -25,8 +25,13 @@ ir::Ref Call::operand(const Expr& expr) {
   return node;
 }
 
+ir::Ref Call::parameter(const Expr& expr) {
+  return expr && expr->value_type() == Type::float32 && isNarrowFloat(type_) ? operand(expr)
+                                                                             : floats(expr);
+}
+
 ir::Ref Call::weights(const Expr& expr) {
-  if (!expr || !storedEncodingOf(expr->value_type())) return floats(expr);
+  if (!expr || !storedEncodingOf(expr->value_type())) return parameter(expr);
   ir::Ref node = enlist(expr);
   if (!tape_->inference)
     fail("{} weights have no gradient, so they need an inference graph", node->type);

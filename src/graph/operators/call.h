@@ -27,6 +27,8 @@ class Call {
   ir::Ref matching(const Expr& expr);
   /// The same, of a type with arithmetic.
   ir::Ref floats(const Expr& expr);
+  /// The same, or float32 beside 16-bit operands: a parameter that is kept in full precision.
+  ir::Ref parameter(const Expr& expr);
   /// The same, or quantized weights.
   ir::Ref weights(const Expr& expr);
   ir::Ref indices(const Expr& expr);

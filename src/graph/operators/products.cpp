@@ -66,7 +66,7 @@ WeightEncoding encodingOf(const exec::Context& context, const ir::Node& weights)
 Ref dense(Call& call, const Expr& a, const Expr& b, const Expr* bias, Options options) {
   Ref x = call.floats(a);
   const Ref y = call.weights(b);
-  const Ref row = bias ? call.floats(*bias) : nullptr;
+  const Ref row = bias ? call.parameter(*bias) : nullptr;
   if (y->shape.size() < 2 || matricesIn(y->shape) != 1) call.fail("b must be one matrix; see bdot");
   if (x->shape.size() < 2 && options.transA) call.fail("a vector cannot be transposed");
   const exec::Context& backend = *detail::GraphState::of(*y).context;

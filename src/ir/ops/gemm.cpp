@@ -5,11 +5,25 @@
 namespace weft::ir {
 namespace {
 
+/// In the type that the graph computes in. The kernel reads 16-bit operands as they are, unless it
+/// is the one for constant weights.
+Ref wideProduct(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args,
+                const Shape& shape) {
+  Tape& tape = *a->tape;
+  const bool readsNarrow =
+      tape.real == Type::float32 && !b->memoized && args.encoding == kLosslessWeights;
+  const auto operand = [&](const Ref& x) {
+    return readsNarrow || isIntgemm(x->type) ? x : asFloat(x);
+  };
+  const Ref inputs[] = {operand(a), operand(b), bias ? asFloat(bias) : nullptr};
+  return tape.add(Op::Gemm, tape.real, shape, std::span(inputs, bias ? 3 : 2), args);
+}
+
 // A matrix that served the whole batch gets the sum over it.
 Ref shareOf(const Ref& operand, const Ref& left, const Ref& right, const GemmArgs& args) {
   const bool servesAll = operand->count != int64_t{args.batch} * args.m * args.n;
-  if (!servesAll) return gemm(left, right, nullptr, args, operand->shape);
-  return reshape(sum(gemm(left, right, nullptr, args, {args.batch, args.m, args.n}), 0),
+  if (!servesAll) return wideProduct(left, right, nullptr, args, operand->shape);
+  return reshape(sum(wideProduct(left, right, nullptr, args, {args.batch, args.m, args.n}), 0),
                  operand->shape);
 }
 
@@ -26,10 +40,11 @@ bool deferProduct(Node& weight, const Ref& left, const Ref& right, const GemmArg
   }
   // A factor that has been overwritten must be found out, as of its own product's time.
   if (std::max(viewedBy(*left).writtenAt(), viewedBy(*right).writtenAt()) > tape.asOf) return false;
-  if (weight.deferred &&
-      (weight.deferred->args.m != args.m || weight.deferred->args.scale != args.scale)) {
-    finishDeferredProducts(weight);
-  }
+  const auto takesThese = [&](const DeferredProduct& stack) {
+    return stack.args.m == args.m && stack.args.scale == args.scale &&
+           stack.lefts[0]->type == left->type && stack.rights[0]->type == right->type;
+  };
+  if (weight.deferred && !takesThese(*weight.deferred)) finishDeferredProducts(weight);
   if (!weight.deferred) {
     weight.deferred = std::make_unique<DeferredProduct>();
     weight.deferred->args = args;
@@ -50,17 +65,19 @@ void differentiateGemm(Gradient& g) {
     throwError("there is no gradient through {} weights", g.node.input(1).type);
   const Ref a = g.x(0);
   const Ref b = g.x(1);
+  // Where the result was rounded to 16 bits, so is its gradient, and only that need be stored.
+  const Ref dy = g.dy->widens() ? Ref(&g.dy->input(0)) : g.dy;
   if (g.node.operandCount() == 3 && g.wants(2)) g.add(2, sumTo(g.dy, g.x(2)->shape));
   if (g.wants(1)) {
-    const Ref& left = transB ? g.dy : a;
-    const Ref& right = transB ? a : g.dy;
+    const Ref& left = transB ? dy : a;
+    const Ref& right = transB ? a : dy;
     const GemmArgs args = transB ? GemmArgs{batch, n, k, m, scale, true, transA}
                                  : GemmArgs{batch, k, n, m, scale, !transA, false};
     if (!deferProduct(*b, left, right, args)) g.add(1, shareOf(b, left, right, args));
   }
   if (g.wants(0)) {
-    g.add(0, transA ? shareOf(a, b, g.dy, {batch, k, m, n, scale, transB, true})
-                    : shareOf(a, g.dy, b, {batch, m, k, n, scale, false, !transB}));
+    g.add(0, transA ? shareOf(a, b, dy, {batch, k, m, n, scale, transB, true})
+                    : shareOf(a, dy, b, {batch, m, k, n, scale, false, !transB}));
   }
 }
 
@@ -87,15 +104,12 @@ void finishDeferredProducts(Node& node) {
   const uint64_t asOf = std::exchange(node.tape->asOf, 0);
   const Ref lefts = concat({stack->lefts, stack->count}, 0);
   const Ref rights = concat({stack->rights, stack->count}, 0);
-  addToAdjoint(node, gemm(lefts, rights, nullptr, stack->args, node.shape));
+  addToAdjoint(node, wideProduct(lefts, rights, nullptr, stack->args, node.shape));
   node.tape->asOf = asOf;
 }
 
 Ref gemm(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args, const Shape& shape) {
-  const Ref inputs[] = {asFloat(a), isIntgemm(b->type) ? b : asFloat(b),
-                        bias ? asFloat(bias) : nullptr};
-  return cast(a->tape->add(Op::Gemm, a->tape->real, shape, std::span(inputs, bias ? 3 : 2), args),
-              a->type);
+  return cast(wideProduct(a, b, bias, args, shape), a->type);
 }
 
 }  // namespace weft::ir

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/padded_rows.h"
+#include "weft/nn/mixed_precision.h"
 #include "weft/operators.h"
 
 namespace weft::nmt {
@@ -24,7 +25,7 @@ Expr EmbeddingTable::matrix(const Ptr<ExpressionGraph>& graph) const {
 }
 
 Expr OutputLayer::logits(const Expr& hidden) const {
-  return bias ? affine(hidden, matrix, bias, false, true) : dot(hidden, matrix, false, true);
+  return nn::mixedPrecisionAffine(hidden, matrix, bias, true);
 }
 
 OutputLayer Lexicon::outputLayer(const Ptr<ExpressionGraph>& graph) const {

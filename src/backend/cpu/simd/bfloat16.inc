@@ -6,16 +6,59 @@ Words roundedHigh(Vec x) {
   return (x == x ? bits + 0x7fffU + (bits >> 16 & 1U) : bits | 0x400000U) & 0xffff0000U;
 }
 
-WEFT_LOOP void pairRows(const float* first, const float* second, int64_t n, float* out) {
-  forEachStep(n, [=](auto step) {
-    const Words high = second ? roundedHigh(step.get(second)) : Words{};
-    step.put(out, __builtin_bit_cast(Vec, high | roundedHigh(step.get(first)) >> 16));
-  });
+Halves narrowedBFloat16(Vec x) { return __builtin_convertvector(roundedHigh(x) >> 16, Halves); }
+
+// GCC 12 would convert the vector in two halves.
+Vec widenedBFloat16(Halves x) {
+#ifdef __AVX512F__
+  const auto words =
+      _mm512_maskz_cvtepu16_epi32(firstLanes(kLanes), __builtin_bit_cast(__m256i, x));
+#else
+  const auto words = __builtin_convertvector(x, Words);
+#endif
+  return __builtin_bit_cast(Vec, __builtin_bit_cast(Words, words) << 16);
+}
+
+template <class Step>
+Words highHalves(const float* row, Step step) {
+  return roundedHigh(step.get(row));
+}
+
+template <class Step>
+Words highHalves(const uint16_t* row, Step step) {
+  return __builtin_bit_cast(Words, widenedBFloat16(step.getHalves(row)));
+}
+
+// The rows are short runs far apart, mostly in main memory, so it asks for them well ahead.
+template <class Element>
+WEFT_LOOP void pairRows(const RowPairing& shared) {
+  constexpr int64_t kRowsAhead = 16;
+  const RowPairing pairing = shared;
+  const int64_t ahead = kRowsAhead * pairing.rowStride;
+  for (int64_t p = 0; p < pairing.k; p += 2) {
+    const Element* first = static_cast<const Element*>(pairing.rows) + p * pairing.rowStride;
+    const Element* second = first + pairing.rowStride;
+    const bool hasSecond = p + 1 < pairing.k;
+    const auto put = [&](uint64_t column, Words pairs) {
+      store(pairing.out + p / 2 * pairing.pairStride + column / kPanelWidth * pairing.panelStride +
+                column % kPanelWidth,
+            pairs);
+    };
+    int64_t end = 0;
+    forEachStep(pairing.n, [&](auto step) {
+      __builtin_prefetch(first + ahead + step.at, 0, 2);
+      __builtin_prefetch(second + ahead + step.at, 0, 2);
+      put(step.at,
+          (hasSecond ? highHalves(second, step) : Words{}) | highHalves(first, step) >> 16);
+      end = step.at + kLanes;
+    });
+    for (; end % kPanelWidth != 0; end += kLanes) put(end, Words{});
+  }
 }
 
 WEFT_LOOP void pairNeighbours(const float* in, int64_t n, float* out) {
   forEachStep(n, [=](auto step) {
-    const Halves halves = __builtin_convertvector(roundedHigh(step.get(in)) >> 16, Halves);
+    const Halves halves = narrowedBFloat16(step.get(in));
     if (step.at + kLanes <= n) return store(out + step.at / 2, halves);
     __builtin_memcpy(out + step.at / 2, &halves, (n - step.at + 1) / 2 * sizeof(float));
   });

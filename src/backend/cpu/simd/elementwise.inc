@@ -44,30 +44,13 @@ WEFT_LOOP void runShort(const ShortProgram& shared) {
     }
     store(program.results + i * kLanes, last);
     if (!instruction.out) continue;
-    float* out = instruction.out + program.first;
+    float* out = static_cast<float*>(instruction.out) + program.first;
     count == kLanes ? store(out, last) : storeFirst(out, count, last);
   }
 }
 
 WEFT_LOOP void fill(float* out, float value, int64_t n) {
   forEachStep(n, [=](auto step) { step.put(out, splat(value)); });
-}
-
-Vec widenedBFloat16(Halves x) {
-  return __builtin_bit_cast(Vec, __builtin_convertvector(x, Words) << 16);
-}
-
-template <Vec (*widen)(Halves)>
-WEFT_LOOP void widenAll(const uint16_t* in, int64_t n, float* out) {
-  int64_t at = 0;
-  Halves halves{};
-  for (; at + kLanes <= n; at += kLanes) {
-    __builtin_memcpy(&halves, in + at, sizeof halves);
-    store(out + at, widen(halves));
-  }
-  if (at == n) return;
-  __builtin_memcpy(&halves, in + at, (n - at) * sizeof *in);
-  TailStep{at, static_cast<int>(n - at)}.put(out, widen(halves));
 }
 
 template <class Combine>

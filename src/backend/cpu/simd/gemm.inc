@@ -66,11 +66,12 @@ WEFT_LOOP void packStrips(const float* a, int64_t depthStride, int64_t m, int64_
 }
 
 WEFT_LOOP void packPanels(Matrix b, int64_t k, int64_t n, float* out) {
+  const auto* data = static_cast<const float*>(b.data);
   const int64_t whole = n / kPanelWidth * kPanelWidth;
   if (whole < n) fill(out + whole * k, 0, k * kPanelWidth);
   if (b.columnStride != 1) {
     for (int64_t j = 0; j < n; j += kPanelWidth) {
-      transpose(b.data + j * b.columnStride, b.columnStride, smaller(kPanelWidth, n - j), k,
+      transpose(data + j * b.columnStride, b.columnStride, smaller(kPanelWidth, n - j), k,
                 out + j * k, kPanelWidth);
     }
     return;
@@ -78,7 +79,7 @@ WEFT_LOOP void packPanels(Matrix b, int64_t k, int64_t n, float* out) {
   for (int64_t top = 0; top < k; top += kPackedTogether) {
     for (int64_t j = 0; j < n; j += kPanelWidth) {
       for (int64_t p = top; p < smaller(top + kPackedTogether, k); ++p) {
-        const float* from = b.data + p * b.rowStride + j;
+        const float* from = data + p * b.rowStride + j;
         float* to = out + j * k + p * kPanelWidth;
         if (j < whole) {
 #pragma GCC unroll 4

@@ -9,9 +9,10 @@ namespace {
 #include "backend/cpu/simd/vec.inc"
 #include "backend/cpu/simd/math.inc"
 #include "backend/cpu/simd/elementwise.inc"
-#include "backend/cpu/simd/bfloat16.inc"
 #include "backend/cpu/simd/gemm.inc"
+#include "backend/cpu/simd/bfloat16.inc"
 #include "backend/cpu/simd/weight_formats.inc"
+#include "backend/cpu/simd/conversions.inc"
 #include "backend/cpu/simd/weight_packing.inc"
 #include "backend/cpu/simd/weight_product.inc"
 #include "backend/cpu/simd/rows.inc"
@@ -31,8 +32,8 @@ const Routines kRoutines = {
     .lanes = kLanes,
     .runShort = runShort,
     .fill = fill,
-    .widenHalves = widenAll<widened>,
-    .widenBFloat16 = widenAll<widenedBFloat16>,
+    .float16 = {widenAll<widened>, narrowAll<narrowedFloat16, widened>},
+    .bfloat16 = {widenAll<widenedBFloat16>, narrowAll<narrowedBFloat16, widenedBFloat16>},
     .fold = fold,
     .random = random,
     .findAbove = findAbove,
@@ -42,7 +43,8 @@ const Routines kRoutines = {
     .multiply = multiply<fma>,
     .multiplyPairs = multiply<addPairProducts>,
     .pairNeighbours = pairNeighbours,
-    .pairRows = pairRows,
+    .pairRows = pairRows<float>,
+    .pairNarrowRows = pairRows<uint16_t>,
     .transpose = transpose,
     // Packed, one grid for the whole matrix is the same grid for each column.
     .weights = {{kFloat32Weights, weightRoutines<Float32Weights>()},

@@ -62,6 +62,14 @@ struct WholeStep {
   int64_t at;
   Vec get(const float* array) const { return load(array + at); }
   void put(float* array, Vec value) const { store(array + at, value); }
+  Halves getHalves(const uint16_t* array) const {
+    Halves halves;
+    __builtin_memcpy(&halves, array + at, sizeof halves);
+    return halves;
+  }
+  void putHalves(uint16_t* array, Halves halves) const {
+    __builtin_memcpy(array + at, &halves, sizeof halves);
+  }
   static Vec padded(Vec value, float /*padding*/) { return value; }
 };
 
@@ -70,6 +78,14 @@ struct TailStep {
   int count;
   Vec get(const float* array) const { return loadFirst(array + at, count); }
   void put(float* array, Vec value) const { storeFirst(array + at, count, value); }
+  Halves getHalves(const uint16_t* array) const {
+    Halves halves{};
+    __builtin_memcpy(&halves, array + at, count * sizeof *array);
+    return halves;
+  }
+  void putHalves(uint16_t* array, Halves halves) const {
+    __builtin_memcpy(array + at, &halves, count * sizeof *array);
+  }
   Vec padded(Vec value, float padding) const {
     return __builtin_bit_cast(Ints, laneNumbers()) < count ? value : splat(padding);
   }
