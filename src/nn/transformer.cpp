@@ -21,6 +21,12 @@ struct Transformer::Weights {
   /// A linear map, or the scale and the bias of a norm.
   struct Affine {
     Expr operator()(const Expr& x) const {
+      return bias ? affine(x, weight, bias, false, isTransposed)
+                  : dot(x, weight, false, isTransposed);
+    }
+    /// For the maps around a wide layer. Around attention, which reads and gives float32, the
+    /// conversions would cost more time than the bytes that they save.
+    Expr inMixedPrecision(const Expr& x) const {
       return mixedPrecisionAffine(x, weight, bias, isTransposed);
     }
 
@@ -135,11 +141,11 @@ struct Transformer::Weights {
   Expr feedForward(const Sublayer& own, const Expr& x, const TransformerStep& step) const {
     Expr y = x;
     for (const Affine& hidden : own.hidden) {
-      y = config.activation(hidden(y));
-      if (config.isGated && &hidden == own.hidden.data()) y = y * own.gate(x);
+      y = config.activation(hidden.inMixedPrecision(y));
+      if (config.isGated && &hidden == own.hidden.data()) y = y * own.gate.inMixedPrecision(x);
       y = step.dropout(y, config.ffnDropout);
     }
-    return own.output(y);
+    return own.output.inMixedPrecision(y);
   }
 
   /// `memory` has the rows that are new to the keys and values, if there are any.

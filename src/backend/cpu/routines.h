@@ -227,7 +227,7 @@ struct WinogradTransforms {
 /// Between float32 and one of the 16-bit floats, with the bits of `convertElements`.
 struct Conversions {
   void (*widen)(const uint16_t* in, int64_t n, float* out);
-  /// `rounded` gets the same values as floats. Either output may be null.
+  /// `rounded` gets the same values as floats. `out` may be null.
   void (*narrow)(const float* in, int64_t n, uint16_t* out, float* rounded);
 };
 

@@ -54,13 +54,23 @@ struct Lowering : Resources {
   /// Gives the node memory for its value, unless it has a place already.
   void allocate(ir::Node& node) const {
     if (node.data) return;
-    const bool isTemporary = pipeline && notes[node].isTemporary;
     if (arena.mayMove()) runPlanned();
-    MemoryPiece::PtrType block =
-        isTemporary ? pipeline->temporary(node.bytes())
-                    : (node.memoized ? memoPool : arena).allocate(node.bytes());
+    MemoryPiece::PtrType block;
+    if (pipeline && notes[node].bandRole == BandRole::Member) {
+      block = notes[node].isTemporary ? pipeline->temporary(node.bytes())
+                                      : pipeline->reuse(node.bytes());
+    }
+    if (!block) block = (node.memoized ? memoPool : arena).allocate(node.bytes());
     uint8_t* start = block->data();
     node.bind(std::move(block), start);
+  }
+
+  /// For a value that the pipeline's steps so far are the last to use.
+  void keepUntilPipelineEnds(const ir::Node& value) const {
+    // A sum over all slabs is written only after them.
+    const bool isReusable = Pool::isBlock(*value.storage) && value.data == value.storage->data() &&
+                            !value.isAlias() && notes[value].bandRole != BandRole::Late;
+    isReusable ? pipeline->retire(value.storage, value.bytes()) : pipeline->keep(value.storage);
   }
 
   /// Memory for that further output of `node` if something waits for it, and otherwise null.

@@ -32,6 +32,16 @@ MemoryPiece::PtrType PipelineBuilder::temporary(size_t bytes) {
   return block;
 }
 
+MemoryPiece::PtrType PipelineBuilder::reuse(size_t bytes) {
+  const auto found = std::ranges::find_if(retired_, [&](const Retired& each) {
+    return each.bytes == bytes && each.block->useCount() == 1;
+  });
+  if (found == retired_.end()) return nullptr;
+  MemoryPiece::PtrType block = std::move(found->block);
+  retired_.erase(found);
+  return block;
+}
+
 kernel::Pipeline PipelineBuilder::pipeline() const {
   return {units_, steps_, {firstAddress_, temporaryBytes_}};
 }
@@ -39,6 +49,7 @@ kernel::Pipeline PipelineBuilder::pipeline() const {
 void PipelineBuilder::clear() {
   steps_.clear();
   kept_.clear();
+  retired_.clear();
   temporaryBytes_ = 0;
 }
 

@@ -22,14 +22,28 @@ class PipelineBuilder {
   MemoryPiece::PtrType temporary(size_t bytes);
   /// Keeps `memory` from being reused or overwritten before the last step.
   void keep(MemoryPiece::PtrType memory) { kept_.push_back(std::move(memory)); }
+  /// The same for a block that holds one array of `bytes`, of which the steps so far are the last
+  /// readers. Whoever has every slab read all of it must `keep` it as well.
+  void retire(MemoryPiece::PtrType block, size_t bytes) {
+    retired_.push_back({std::move(block), bytes});
+  }
+  /// Null, or such a block that nothing else refers to. A later step can write an array of the same
+  /// size there, since each slab then overwrites only the part that it has finished reading.
+  MemoryPiece::PtrType reuse(size_t bytes);
 
   kernel::Pipeline pipeline() const;
   void clear();
 
  private:
+  struct Retired {
+    MemoryPiece::PtrType block;
+    size_t bytes;
+  };
+
   int64_t units_ = 0;
   std::vector<kernel::Step> steps_;
   std::vector<MemoryPiece::PtrType> kept_;
+  std::vector<Retired> retired_;
   /// Hands out addresses only: its memory is never touched.
   IPtr<Pool> addresses_;
   const uint8_t* firstAddress_ = nullptr;

@@ -97,7 +97,8 @@ Split splitOf(Notes& notes, const Node& node) {
     case Op::Gather: {
       const int axis = node.args.as<ir::AxisArgs>().axis;
       const int64_t outer = extentProduct(node.shape, 0, axis);
-      return outer > 1 ? Split{outer} : Split{node.shape[axis], bitOfInput(0)};
+      if (outer <= 1) return {node.shape[axis], bitOfInput(0)};
+      return {outer, bitOfInput(1)};  // the indices may be the same for all
     }
     case Op::View:
     case Op::Detach: {

@@ -64,7 +64,7 @@ void Planner::release(const Lowering& lowering, Node& value, const Node& lastUse
   // A node that has taken the memory over touches the same rows at the same time.
   const bool isTakenOver = value.data == lastUser.data && &value != &lastUser;
   if (!isTakenOver && !(lowering.pipeline && notes_[value].isTemporary)) {
-    if (lowering.pipeline) lowering.pipeline->keep(value.storage);
+    if (lowering.pipeline) lowering.keepUntilPipelineEnds(value);
     if (!lowering.arena.owns(*value.storage)) lowering.plan.keep(value.storage);
   }
   value.dropValue();

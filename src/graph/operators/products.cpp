@@ -69,10 +69,10 @@ Ref dense(Call& call, const Expr& a, const Expr& b, const Expr* bias, Options op
   const Ref row = bias ? call.parameter(*bias) : nullptr;
   if (y->shape.size() < 2 || matricesIn(y->shape) != 1) call.fail("b must be one matrix; see bdot");
   if (x->shape.size() < 2 && options.transA) call.fail("a vector cannot be transposed");
-  const exec::Context& backend = *detail::GraphState::of(*y).context;
-  if (!options.keepsPrecision || isIntgemm(y->type)) options.encoding = encodingOf(backend, *y);
+  const exec::Context& context = *detail::GraphState::of(*y).context;
+  if (!options.keepsPrecision || isIntgemm(y->type)) options.encoding = encodingOf(context, *y);
   if (options.encoding != kLosslessWeights) {
-    options.quantizeRange = backend.getQuantizeRange();
+    options.quantizeRange = context.getQuantizeRange();
     if (std::exchange(options.transA, false))
       x = ir::swapAxes(x, rankOf(x->shape) - 2, rankOf(x->shape) - 1);
   }
@@ -176,13 +176,13 @@ Expr packedRows(Expr b, Expr indices) {
   const Ref chosen = call.indices(indices);
   if (table->shape.size() != 2 || chosen->shape.size() != 1)
     call.fail("needs a matrix and a vector of indices");
-  const exec::Context& backend = *detail::GraphState::of(*table).context;
+  const exec::Context& context = *detail::GraphState::of(*table).context;
   const bool isPacked = table->memoized && table->tape->inference && table->type == Type::float32 &&
-                        backend.arithmetic().operandType != Type::bfloat16;
+                        context.arithmetic().operandType != Type::bfloat16;
   if (!isPacked && !isIntgemm(table->type))
     return call.result(ir::select(table, 0, chosen), "packedRows");
-  const WeightEncoding encoding = encodingOf(backend, *table);
-  const float range = encoding == kLosslessWeights ? 0 : backend.getQuantizeRange();
+  const WeightEncoding encoding = encodingOf(context, *table);
+  const float range = encoding == kLosslessWeights ? 0 : context.getQuantizeRange();
   return call.result(ir::packedRows(chosen, table,
                                     {1, chosen->shape[0], table->shape[0], table->shape[1], 1,
                                      false, true, encoding, range}),

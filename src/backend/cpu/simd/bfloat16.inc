@@ -6,7 +6,16 @@ Words roundedHigh(Vec x) {
   return (x == x ? bits + 0x7fffU + (bits >> 16 & 1U) : bits | 0x400000U) & 0xffff0000U;
 }
 
-Halves narrowedBFloat16(Vec x) { return __builtin_convertvector(roundedHigh(x) >> 16, Halves); }
+Halves narrowedBFloat16(Vec x) {
+#ifdef __AVX512BF16__
+  // The instruction gives the same bits, except that it flushes denormals, which a cast keeps.
+  const __m512i bits = asInteger(x);
+  const __mmask16 isTiny = _mm512_testn_epi32_mask(bits, _mm512_set1_epi32(0x7f800000));
+  if (_mm512_mask_test_epi32_mask(isTiny, bits, _mm512_set1_epi32(0x7fffff)) == 0) [[likely]]
+    return __builtin_bit_cast(Halves, _mm512_cvtneps_pbh(x));
+#endif
+  return __builtin_convertvector(roundedHigh(x) >> 16, Halves);
+}
 
 // GCC 12 would convert the vector in two halves.
 Vec widenedBFloat16(Halves x) {
@@ -29,10 +38,10 @@ Words highHalves(const uint16_t* row, Step step) {
   return __builtin_bit_cast(Words, widenedBFloat16(step.getHalves(row)));
 }
 
-// The rows are short runs far apart, mostly in main memory, so it asks for them well ahead.
+// The rows are short runs far apart, mostly in main memory, so it asks for them ahead.
 template <class Element>
 WEFT_LOOP void pairRows(const RowPairing& shared) {
-  constexpr int64_t kRowsAhead = 16;
+  constexpr int64_t kRowsAhead = 8;
   const RowPairing pairing = shared;
   const int64_t ahead = kRowsAhead * pairing.rowStride;
   for (int64_t p = 0; p < pairing.k; p += 2) {
@@ -46,8 +55,8 @@ WEFT_LOOP void pairRows(const RowPairing& shared) {
     };
     int64_t end = 0;
     forEachStep(pairing.n, [&](auto step) {
-      __builtin_prefetch(first + ahead + step.at, 0, 2);
-      __builtin_prefetch(second + ahead + step.at, 0, 2);
+      __builtin_prefetch(first + ahead + step.at);
+      __builtin_prefetch(second + ahead + step.at);
       put(step.at,
           (hasSecond ? highHalves(second, step) : Words{}) | highHalves(first, step) >> 16);
       end = step.at + kLanes;
@@ -57,6 +66,11 @@ WEFT_LOOP void pairRows(const RowPairing& shared) {
 }
 
 WEFT_LOOP void pairNeighbours(const float* in, int64_t n, float* out) {
+#ifdef __AVX512BF16__
+  // This flushes denormals, as the product would.
+  for (; n >= 2 * kLanes; n -= 2 * kLanes, in += 2 * kLanes, out += kLanes)
+    store(out, _mm512_cvtne2ps_pbh(load(in + kLanes), load(in)));
+#endif
   forEachStep(n, [=](auto step) {
     const Halves halves = narrowedBFloat16(step.get(in));
     if (step.at + kLanes <= n) return store(out + step.at / 2, halves);

@@ -1,5 +1,4 @@
-// Arrays of 16-bit floats to and from float32. AVX-512's conversion to bfloat16 is of no use for
-// stored values: it flushes denormals, which a cast keeps.
+// Arrays of 16-bit floats to and from float32.
 
 /// Unlike a weight, a value that is too large becomes infinite.
 Halves narrowedFloat16(Vec x) {
@@ -10,14 +9,17 @@ Halves narrowedFloat16(Vec x) {
 
 template <Vec (*widen)(Halves)>
 WEFT_LOOP void widenAll(const uint16_t* in, int64_t n, float* out) {
-  forEachStep(n, [=](auto step) { step.put(out, widen(step.getHalves(in))); });
+  forEachStepUnrolled(n, [=](auto step) { step.put(out, widen(step.getHalves(in))); });
 }
 
 template <Halves (*narrow)(Vec), Vec (*widen)(Halves)>
 WEFT_LOOP void narrowAll(const float* in, int64_t n, uint16_t* out, float* rounded) {
-  forEachStep(n, [=](auto step) {
+  if (!out)
+    return forEachStepUnrolled(n,
+                               [=](auto step) { step.put(rounded, widen(narrow(step.get(in)))); });
+  forEachStepUnrolled(n, [=](auto step) {
     const Halves halves = narrow(step.get(in));
-    if (out) step.putHalves(out, halves);
-    if (rounded) step.put(rounded, widen(halves));
+    step.putHalves(out, halves);
+    step.put(rounded, widen(halves));
   });
 }

@@ -8,14 +8,10 @@
 
 template <int arity, Vec (*function)(Vec, Vec, Vec)>
 void applyToArrays(float* out, const float* a, const float* b, const float* c, int64_t n) {
-  const auto apply = [=](auto step) {
+  forEachStepUnrolled(n, [=](auto step) {
     step.put(out, function(step.get(a), arity > 1 ? step.get(b) : Vec{},
                            arity > 2 ? step.get(c) : Vec{}));
-  };
-  int64_t at = 0;
-#pragma GCC unroll 4
-  for (; at + kLanes <= n; at += kLanes) apply(WholeStep{at});
-  if (at < n) apply(TailStep{at, static_cast<int>(n - at)});
+  });
 }
 
 #define CONSTANT(number) static_cast<float>(number)

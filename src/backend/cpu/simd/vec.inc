@@ -98,6 +98,15 @@ void forEachStep(int64_t n, const Body& body) {
   if (at < n) body(TailStep{at, static_cast<int>(n - at)});
 }
 
+/// For a body of only a few instructions.
+template <class Body>
+void forEachStepUnrolled(int64_t n, const Body& body) {
+  int64_t at = 0;
+#pragma GCC unroll 4
+  for (; at + kLanes <= n; at += kLanes) body(WholeStep{at});
+  if (at < n) body(TailStep{at, static_cast<int>(n - at)});
+}
+
 template <class Combine>
 float combineLanes(Vec value, const Combine& combine) {
   Quad quads[kLanes / 4];
