@@ -44,11 +44,6 @@ void addToAdjoint(Node& target, Ref share) {
   setAdjoint(target, std::move(share));
 }
 
-void roundAdjoint(Node& node) {
-  if (node.adjoint && node.adjoint->type != node.type)
-    setAdjoint(node, cast(node.adjoint, node.type));
-}
-
 Ref Gradient::accumulator(size_t i) const {
   Node& target = node.input(i);
   target.reached = true;

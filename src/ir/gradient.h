@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/build.h"
 #include "ir/node.h"
 
 namespace weft::ir {
@@ -29,9 +30,6 @@ class Gradient {
 /// that in which the graph computes, and the sum then stays in that until `roundAdjoint`.
 void addToAdjoint(Node& target, Ref share);
 
-/// Gives the node's gradient so far, if it has one, the node's type.
-void roundAdjoint(Node& node);
-
 /// Builds the shares of the node's gradient that were put off.
 void finishDeferredProducts(Node& node);
 
@@ -41,5 +39,11 @@ void markTiles(Node& gradient);
 /// Makes `gradient` the node's gradient so far. In `backward()`, a parameter's is computed straight
 /// into its slab.
 void setAdjoint(Node& node, Ref gradient);
+
+/// Gives the node's gradient so far, if it has one, the node's type.
+inline void roundAdjoint(Node& node) {
+  if (node.adjoint && node.adjoint->type != node.type)
+    setAdjoint(node, cast(node.adjoint, node.type));
+}
 
 }  // namespace weft::ir

@@ -81,8 +81,8 @@ void Group::lower(const Lowering& lowering, Node* reduction) {
   if (reduction) prepareOutput(lowering, *reduction);
   for (size_t position = 0; position < members_.size(); ++position) {
     Node& member = *members_[position];
-    const auto args = member.op == ir::Op::Cast ? ir::PointwiseArgs{.fn = Fn::Identity}
-                                                : member.args.as<ir::PointwiseArgs>();
+    auto args = member.args.as<ir::PointwiseArgs>();
+    if (member.op == ir::Op::Cast) args.fn = Fn::Identity;  // its arguments are all zeros
     std::array<Program::Value, 3> arguments{};
     for (int slot = 0, input = 0; slot < kArity[static_cast<int>(args.fn)]; ++slot) {
       const bool isNumber = (args.numberSlots >> slot & 1) != 0;
