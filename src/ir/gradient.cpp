@@ -24,7 +24,7 @@ bool isProductOfTwoNodes(const Node& node) {
 bool Gradient::mustCompose() const { return !node.tape->buildingBackward; }
 
 void setAdjoint(Node& node, Ref gradient) {
-  if (node.op == Op::Param && node.tape->buildingBackward) {
+  if (node.op == Op::Param && node.tape->buildingBackward && gradient->type == node.type) {
     // As a pointwise node, the copy can be part of a kernel, or be skipped if more is added to it.
     if (!isFresh(gradient))
       gradient = node.type == node.tape->real ? identity(Term(gradient)).node : copy(gradient);
@@ -38,7 +38,9 @@ void Gradient::add(size_t i, Ref share) const { addToAdjoint(node.input(i), std:
 void addToAdjoint(Node& target, Ref share) {
   target.reached = target.reached || target.tape->buildingBackward;
   if (target.adjoint) {
-    if (isFresh(share) && rowOf(share->op).accumulates && share->type == share->tape->real) {
+    if (share->type != target.adjoint->type) {
+      share = (Term(asFloat(target.adjoint)) + asFloat(share)).node;
+    } else if (isFresh(share) && rowOf(share->op).accumulates && share->type == share->tape->real) {
       share->setAddend(target.adjoint);
     } else if (isProductOfTwoNodes(*share) && isFresh(share)) {
       // One node less, with the same roundings.
@@ -55,6 +57,7 @@ void addToAdjoint(Node& target, Ref share) {
 Ref Gradient::accumulator(size_t i) const {
   Node& target = node.input(i);
   target.reached = true;
+  roundAdjoint(target);
   setAdjoint(target, target.adjoint ? copy(target.adjoint) : fullLike(&target, 0));
   return target.adjoint;
 }

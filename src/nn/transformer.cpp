@@ -5,6 +5,7 @@
 
 #include "parameters.h"
 #include "transformer_stepping.h"
+#include "weft/nn/mixed_precision.h"
 
 namespace weft::nn {
 namespace {
@@ -22,6 +23,11 @@ struct Transformer::Weights {
     Expr operator()(const Expr& x) const {
       return bias ? affine(x, weight, bias, false, isTransposed)
                   : dot(x, weight, false, isTransposed);
+    }
+    /// For the maps around a wide layer. Around attention, which reads and gives float32, the
+    /// conversions would cost more time than the bytes that they save.
+    Expr inMixedPrecision(const Expr& x) const {
+      return mixedPrecisionAffine(x, weight, bias, isTransposed);
     }
 
     Expr weight, bias;
@@ -135,11 +141,11 @@ struct Transformer::Weights {
   Expr feedForward(const Sublayer& own, const Expr& x, const TransformerStep& step) const {
     Expr y = x;
     for (const Affine& hidden : own.hidden) {
-      y = config.activation(hidden(y));
-      if (config.isGated && &hidden == own.hidden.data()) y = y * own.gate(x);
+      y = config.activation(hidden.inMixedPrecision(y));
+      if (config.isGated && &hidden == own.hidden.data()) y = y * own.gate.inMixedPrecision(x);
       y = step.dropout(y, config.ffnDropout);
     }
-    return own.output(y);
+    return own.output.inMixedPrecision(y);
   }
 
   /// `memory` has the rows that are new to the keys and values, if there are any.

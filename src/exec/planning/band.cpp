@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/shapes.h"
+#include "exec/planning/group.h"
 
 namespace weft::exec {
 namespace {
@@ -75,10 +76,10 @@ Split splitOfGemm(const Node& node) {
 }
 
 Split splitOf(Notes& notes, const Node& node) {
-  if (node.type != Type::float32 || node.memoized || node.count == 0) return {};
+  if (node.memoized || node.count == 0) return {};
+  if (isPointwise(node)) return splitOfPointwise(notes, node);
+  if (node.type != Type::float32 && !node.isAlias()) return {};
   switch (node.op) {
-    case Op::Pointwise:
-      return splitOfPointwise(notes, node);
     case Op::Reduce:
       return splitOfReduce(node);
     case Op::Gemm:
@@ -95,7 +96,8 @@ Split splitOf(Notes& notes, const Node& node) {
     case Op::Gather: {
       const int axis = node.args.as<ir::AxisArgs>().axis;
       const int64_t outer = extentProduct(node.shape, 0, axis);
-      return outer > 1 ? Split{outer} : Split{node.shape[axis], bitOfInput(0)};
+      if (outer <= 1) return {node.shape[axis], bitOfInput(0)};
+      return {outer, bitOfInput(1)};  // the indices may be the same for all
     }
     case Op::View:
     case Op::Detach: {
@@ -155,7 +157,7 @@ Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner)
 
 bool Band::prepare(PipelineBuilder& pipeline) {
   const auto isOfOneGroup = [&](const ir::Ref& node) {
-    return node->op == Op::Pointwise && node->count == members_[0]->count;
+    return isPointwise(*node) && node->count == members_[0]->count;
   };
   if (members_.size() == 1 || std::ranges::all_of(members_, isOfOneGroup)) return false;
   pipeline.begin(units_);

@@ -33,7 +33,7 @@ int16_t Group::addUse(Note& note, Node& node) {
     Note& note = notes_[*input];
     if (note.group != number_) {
       addUse(note, *input);
-      uses_.back().value = program_.denseArray(input->values());
+      uses_.back().value = program_.denseArray(input->data, input->type);
     }
     Use& use = uses_[*place++ = note.groupValue];
     ++use.reads;
@@ -82,7 +82,8 @@ void Group::place(const Lowering& lowering, Node& member, size_t position) {
   for (size_t position = 0; position < members_.size(); ++position) {
     Node& member = *members_[position];
     const Places& places = places_[position];
-    const auto args = member.args.as<ir::PointwiseArgs>();
+    auto args = member.args.as<ir::PointwiseArgs>();
+    if (member.op == ir::Op::Cast) args.fn = Fn::Identity;  // its arguments are all zeros
     std::array<Program::Value, 3> arguments{};
     for (int slot = 0, input = 0; slot < kArity[static_cast<int>(args.fn)]; ++slot) {
       if ((args.numberSlots >> slot & 1) != 0) {
@@ -100,7 +101,7 @@ void Group::place(const Lowering& lowering, Node& member, size_t position) {
     } else if (member.data) {
       member.bind(nullptr, nullptr);
     }
-    own.value = program_.apply(args.fn, arguments, member.values());
+    own.value = program_.apply(args.fn, arguments, member.data, member.type);
   }
   if (reduction) {
     lowering.emit(reduceKernel(*reduction, program_.finish()));

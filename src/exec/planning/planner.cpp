@@ -63,7 +63,7 @@ void Planner::release(const Lowering& lowering, Node& value, const Node& lastUse
   // A node that has taken the memory over touches the same rows at the same time.
   const bool isTakenOver = value.data == lastUser.data && &value != &lastUser;
   if (!isTakenOver && !(lowering.pipeline && notes_[value].isTemporary)) {
-    if (lowering.pipeline) lowering.pipeline->keep(value.storage);
+    if (lowering.pipeline) lowering.keepUntilPipelineEnds(value);
     if (!lowering.arena.owns(*value.storage)) lowering.plan.keep(value.storage);
   }
   value.dropValue();
@@ -129,7 +129,7 @@ bool Planner::plansWithEpilogue(const Lowering& lowering, Node& product, Node& r
 }
 
 void Planner::planOrGroup(const Lowering& lowering, const Ref& node) {
-  if (node->op == Op::Pointwise) {
+  if (isPointwise(*node)) {
     if (!group_.accepts(*node)) planGroup(lowering);
     group_.add(node);
   } else if (group_.endsIn(*node)) {

@@ -8,14 +8,10 @@
 
 template <int arity, Vec (*function)(Vec, Vec, Vec)>
 void applyToArrays(float* out, const float* a, const float* b, const float* c, int64_t n) {
-  const auto apply = [=](auto step) {
+  forEachStepUnrolled(n, [=](auto step) {
     step.put(out, function(step.get(a), arity > 1 ? step.get(b) : Vec{},
                            arity > 2 ? step.get(c) : Vec{}));
-  };
-  int64_t at = 0;
-#pragma GCC unroll 4
-  for (; at + kLanes <= n; at += kLanes) apply(WholeStep{at});
-  if (at < n) apply(TailStep{at, static_cast<int>(n - at)});
+  });
 }
 
 #define CONSTANT(number) static_cast<float>(number)
@@ -44,30 +40,13 @@ WEFT_LOOP void runShort(const ShortProgram& shared) {
     }
     store(program.results + i * kLanes, last);
     if (!instruction.out) continue;
-    float* out = instruction.out + program.first;
+    float* out = static_cast<float*>(instruction.out) + program.first;
     count == kLanes ? store(out, last) : storeFirst(out, count, last);
   }
 }
 
 WEFT_LOOP void fill(float* out, float value, int64_t n) {
   forEachStep(n, [=](auto step) { step.put(out, splat(value)); });
-}
-
-Vec widenedBFloat16(Halves x) {
-  return __builtin_bit_cast(Vec, __builtin_convertvector(x, Words) << 16);
-}
-
-template <Vec (*widen)(Halves)>
-WEFT_LOOP void widenAll(const uint16_t* in, int64_t n, float* out) {
-  int64_t at = 0;
-  Halves halves{};
-  for (; at + kLanes <= n; at += kLanes) {
-    __builtin_memcpy(&halves, in + at, sizeof halves);
-    store(out + at, widen(halves));
-  }
-  if (at == n) return;
-  __builtin_memcpy(&halves, in + at, (n - at) * sizeof *in);
-  TailStep{at, static_cast<int>(n - at)}.put(out, widen(halves));
 }
 
 template <class Combine>
