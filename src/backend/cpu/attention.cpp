@@ -94,18 +94,18 @@ void attendHeads(const Routines& simd, const Attention& a, int64_t sequence, Ran
   const int64_t queries = startOf(a, sequence + 1).query - startOf(a, sequence).query;
   if (queries == 0) return;
   const int64_t sharing = headsPerKeyHead(a);
-  // Packing pays only for several queries. A gradient needs the scores as the tiles round them.
-  if (queries <= kFewQueries && !a.statistics && a.dropout == 0) {
-    const int64_t run = sharing > 1 ? sharing : keyHeads.size();
-    for (int64_t h = keyHeads.begin * sharing; h < keyHeads.end * sharing; h += run)
-      attendUnpacked(simd, a, Head(a, sequence, h), run);
-    return;
-  }
-  for (int64_t h = keyHeads.begin * sharing; h < keyHeads.end * sharing; ++h) {
+  // Packing pays only for several queries. A gradient needs the scores as the tiles round them, but
+  // the result must have the same bits with one and without.
+  const bool areFew = queries <= kFewQueries && a.dropout == 0;
+  const Range heads{keyHeads.begin * sharing, keyHeads.end * sharing};
+  for (int64_t h = heads.begin; h < heads.end && (!areFew || a.statistics); ++h) {
     const Head head(a, sequence, h);
     for (int64_t block = 0; block < blocksOf(queries); ++block)
       attendBlock(simd, a, head, attentionBlock(block, queries));
   }
+  const int64_t run = sharing > 1 ? sharing : keyHeads.size();
+  for (int64_t h = heads.begin; h < heads.end && areFew; h += run)
+    attendUnpacked(simd, a, Head(a, sequence, h), run);
 }
 
 void clearGradients(const Routines& simd, const AttentionGrad& grad, int64_t sequence,

@@ -24,8 +24,6 @@ int64_t keyOffsetOf(const OneQuery& query, int64_t key) {
   return (query.keyRows ? query.keyRows[key] : key) * query.keyStride;
 }
 
-// A cache outgrows L2, and its rows lie anywhere, so the values are asked for along with the keys.
-template <bool fetchesValues>
 void scoreEightKeys(const OneQuery& query, int64_t first) {
   const float* keys[8];
 #pragma GCC unroll 8
@@ -39,10 +37,7 @@ void scoreEightKeys(const OneQuery& query, int64_t first) {
       const Vec q = step.get(query.q + head * query.headWidth);
       step.at += head * query.keyHeadStride;
 #pragma GCC unroll 8
-      for (int j = 0; j < 8; ++j) {
-        sums[j] = fma(step.get(keys[j]), q, sums[j]);
-        if (fetchesValues) __builtin_prefetch(query.v + (keys[j] - query.k) + step.at, 0, 2);
-      }
+      for (int j = 0; j < 8; ++j) sums[j] = fma(step.get(keys[j]), q, sums[j]);
     });
     store(query.scores + head * query.scoreStride + first, sumsOfEight(sums) * query.scale);
   }
@@ -136,9 +131,8 @@ WEFT_LOOP void attendFromFew(const OneQuery* queries, int64_t count) {
       }
     }
   };
-  forEachRunOfKeys(8, [=](const OneQuery& query, int64_t first, int64_t) {
-    query.q == queries->q ? scoreEightKeys<true>(query, first) : scoreEightKeys<false>(query, first);
-  });
+  forEachRunOfKeys(
+      8, [](const OneQuery& query, int64_t first, int64_t) { scoreEightKeys(query, first); });
   for (int64_t i = 0; i < count; ++i) {
     const OneQuery query = queries[i];
     for (int64_t head = 0; head < query.heads; ++head)
