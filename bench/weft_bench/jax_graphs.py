@@ -6,7 +6,6 @@ It checks one step against what weft saved, and then serves timings.
 """
 
 # The peers are too large to install for a lint run.
-# mypy: disable-error-code="import-not-found"
 
 import os
 import sys

@@ -7,7 +7,6 @@ It checks one step against weft's, then serves timings.
 """
 
 # The peers are too large to install for a lint run.
-# mypy: disable-error-code="import-not-found"
 
 import os
 import re

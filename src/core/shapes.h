@@ -22,6 +22,9 @@ inline int64_t extentProduct(const Shape& shape, int first, int last) {
   return product;
 }
 
+/// How many vectors along the last axis an array has.
+inline int64_t rowCount(const Shape& shape) { return extentProduct(shape, 0, rankOf(shape) - 1); }
+
 inline Shape withExtent(Shape shape, int axis, int extent) {
   shape.dim(axis) = extent;
   return shape;

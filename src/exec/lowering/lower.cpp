@@ -10,8 +10,6 @@ namespace {
 using ir::Node;
 using ir::Op;
 
-int64_t rowsOf(const Node& node) { return extentProduct(node.shape, 0, rankOf(node.shape) - 1); }
-
 void allocateOver(const Lowering& lowering, Node& node, const Node& input) {
   if (!lowering.takeOver(node, input)) lowering.allocate(node);
 }
@@ -29,7 +27,7 @@ void lowerScan(const Lowering& lowering, Node& node) {
 
 kernel::CrossEntropy crossEntropyKernel(const Node& node, float* statistics) {
   const Node& logits = node.input(0);
-  return {rowsOf(logits),
+  return {rowCount(logits.shape),
           logits.shape.back(),
           node.args.as<ir::CrossEntropyArgs>().smoothing,
           logits.values(),
@@ -48,7 +46,7 @@ void lowerCrossEntropy(const Lowering& lowering, Node& node) {
 kernel::Norm normKernel(const Node& node) {
   const auto args = node.args.as<ir::NormArgs>();
   const Node& x = node.input(0);
-  return {rowsOf(x), x.shape.back(), args.centered, args.eps, x.values(), node.input(1).values()};
+  return {rowCount(x.shape), x.shape.back(), args.centered, args.eps, x.values(), node.input(1).values()};
 }
 
 }  // namespace
@@ -118,7 +116,7 @@ void lower(const Lowering& lowering, Node& node) {
           kernel::Cast{node.count, in(0).data, in(0).type, node.data, node.type});
     case Op::TopK:
       lowering.allocate(node);
-      return lowering.emit(kernel::TopK{rowsOf(node), in(0).shape.back(), node.shape.back(),
+      return lowering.emit(kernel::TopK{rowCount(node.shape), in(0).shape.back(), node.shape.back(),
                                            node.args.as<ir::TopKArgs>().descending, in(0).type,
                                            in(0).data, node.values<uint32_t>()});
     case Op::TopKLogSoftmax:
@@ -130,12 +128,12 @@ void lower(const Lowering& lowering, Node& node) {
     }
     case Op::Softmax:
       allocateOver(lowering, node, in(0));
-      return lowering.emit(kernel::Softmax{rowsOf(node), node.shape.back(),
+      return lowering.emit(kernel::Softmax{rowCount(node.shape), node.shape.back(),
                                               node.args.as<ir::SoftmaxArgs>().logarithm,
                                               in(0).values(), node.values()});
     case Op::SoftmaxGrad:
       if (!lowering.takeOver(node, in(0))) allocateOver(lowering, node, in(1));
-      return lowering.emit(kernel::SoftmaxGrad{rowsOf(node), node.shape.back(),
+      return lowering.emit(kernel::SoftmaxGrad{rowCount(node.shape), node.shape.back(),
                                                   node.args.as<ir::SoftmaxArgs>().logarithm,
                                                   in(0).values(), in(1).values(), node.values()});
     case Op::CrossEntropy:

@@ -168,7 +168,7 @@ void lowerTopKLogSoftmax(const Lowering& lowering, Node& node, const kernel::Gem
   const int64_t askedCount = asked ? asked->shape.back() : 0;
   const RequiredOutput<uint32_t> positions(lowering, node, 1, node.count * sizeof(uint32_t));
   lowering.emit(kernel::TopKLogSoftmax{
-      extentProduct(node.shape, 0, rankOf(node.shape) - 1), logits.shape.back(), node.shape.back() - askedCount, logits.values(), product,
+      rowCount(node.shape), logits.shape.back(), node.shape.back() - askedCount, logits.values(), product,
       excluded, asked ? asked->values<uint32_t>() : nullptr, askedCount, node.values(),
       positions});
 }

@@ -29,12 +29,8 @@ struct Split {
   bool isSum = false;
 };
 
-int64_t leadingRows(const Node& node) {
-  return extentProduct(node.shape, 0, rankOf(node.shape) - 1);
-}
-
 Split splitOfPointwise(Notes& notes, const Node& node) {
-  Split split{node.shape.size() > 1 ? leadingRows(node) : node.count};
+  Split split{node.shape.size() > 1 ? rowCount(node.shape) : node.count};
   for (size_t i = 0; i < node.operandCount(); ++i) {
     const Node& input = node.input(i);
     if (input.count == node.count) continue;
@@ -88,11 +84,11 @@ Split splitOf(Notes& notes, const Node& node) {
     case Op::SoftmaxGrad:
     case Op::CrossEntropy:
     case Op::CrossEntropyGrad:
-      return {leadingRows(node)};
+      return {rowCount(node.shape)};
     case Op::Norm:
-      return {leadingRows(node), bitOfInput(1) | bitOfInput(2)};
+      return {rowCount(node.shape), bitOfInput(1) | bitOfInput(2)};
     case Op::NormGrad:
-      return {leadingRows(node), bitOfInput(1)};
+      return {rowCount(node.shape), bitOfInput(1)};
     case Op::Gather: {
       const int axis = node.args.as<ir::AxisArgs>().axis;
       const int64_t outer = extentProduct(node.shape, 0, axis);
@@ -105,7 +101,7 @@ Split splitOf(Notes& notes, const Node& node) {
       return {notes[base].bandRole == BandRole::Member && base.count == node.count ? node.count : 0};
     }
     case Op::Output:
-      return {notes[node.input(0)].bandRole == BandRole::Member ? leadingRows(node) : 0};
+      return {notes[node.input(0)].bandRole == BandRole::Member ? rowCount(node.shape) : 0};
     default:
       return {};
   }

@@ -35,15 +35,12 @@ struct AttentionBuilder {
     if (keyHeads < 1 || options.heads % keyHeads != 0)
       call.fail("{} key heads do not divide {} heads", keyHeads, options.heads);
     const int headWidth = width / options.heads;
-    if (queries->shape.size() != 2 || keys->shape != Shape{keys->shape[0], keyHeads * headWidth} ||
-        values->shape != keys->shape) {
-      call.fail("q, k and v must be matrices, and k and v of one shape with a width of {}",
-                keyHeads * headWidth);
-    }
-    const auto keyCount = static_cast<size_t>(keys->shape[0]);
+    if (keys->shape.back() != keyHeads * headWidth || values->shape != keys->shape)
+      call.fail("k and v must have one shape with a width of {}", keyHeads * headWidth);
+    const auto keyCount = static_cast<size_t>(rowCount(keys->shape));
     const size_t rowsNeeded = bounds.hasKeyRows ? layout.cacheRowsUsed : bounds.keys;
     const bool keysFit = bounds.hasKeyRows ? keyCount >= rowsNeeded : keyCount == rowsNeeded;
-    if (static_cast<size_t>(queries->shape[0]) != bounds.queries || !keysFit)
+    if (static_cast<size_t>(rowCount(queries->shape)) != bounds.queries || !keysFit)
       call.fail("the layout has {} query rows and {} key rows", bounds.queries, rowsNeeded);
     if (options.window < 0) call.fail("the window {} is negative", options.window);
     const bool needsPositions = options.causal || options.window > 0;
@@ -77,13 +74,14 @@ Expr packedAttention(Expr q, Expr k, Expr v, const AttentionLayout& layout,
                      const AttentionOptions& options) {
   Call call("packedAttention");
   const ir::Ref in[] = {call.floats(q), call.floats(k), call.floats(v)};
+  if (in[0]->shape.size() != 2 || in[1]->shape.size() != 2) call.fail("q, k and v must be matrices");
   return call.result(AttentionBuilder::build(call, in[0], in[1], in[2], layout, options),
                      "attention");
 }
 
 Expr attention(Expr q, Expr k, Expr v, const AttentionOptions& options) {
   Call call("attention");
-  ir::Ref in[] = {call.floats(q), call.floats(k), call.floats(v)};
+  const ir::Ref in[] = {call.floats(q), call.floats(k), call.floats(v)};
   const Shape shape = in[0]->shape;
   const Shape ofKeys = in[1]->shape;
   const int rank = rankOf(shape);
@@ -94,9 +92,7 @@ Expr attention(Expr q, Expr k, Expr v, const AttentionOptions& options) {
   const int batch = toExtent(extentProduct(shape, 0, rank - 2));
   const AttentionLayout layout(q->graph(), std::vector<IndexType>(batch, shape[-2]),
                                std::vector<IndexType>(batch, ofKeys[-2]));
-  for (ir::Ref& x : in) x = ir::reshape(x, {toExtent(int64_t{batch} * x->shape[-2]), x->shape[-1]});
-  return call.result(
-      ir::reshape(AttentionBuilder::build(call, in[0], in[1], in[2], layout, options), shape),
+  return call.result(AttentionBuilder::build(call, in[0], in[1], in[2], layout, options),
       "attention");
 }
 

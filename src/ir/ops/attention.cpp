@@ -8,7 +8,7 @@ namespace weft::ir {
 namespace {
 
 Ref softmaxStatisticsOf(const Ref& y) {
-  return outputOf(y, 1, y->type, {y->args.as<AttentionArgs>().heads, 2, y->shape[0]});
+  return outputOf(y, 1, y->type, {y->args.as<AttentionArgs>().heads, 2, toExtent(rowCount(y->shape))});
 }
 
 void differentiateAttention(Gradient& g) {
