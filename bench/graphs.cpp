@@ -8,7 +8,8 @@ using namespace weft;
 
 int main(int argc, char** argv) try {
   if (argc < 6)
-    throwError("usage: bench_graphs RESULTS.npz THREADS plain|captured|checkpointing MODEL SIZE...");
+    throwError(
+        "usage: bench_graphs RESULTS.npz THREADS plain|captured|checkpointing MODEL SIZE...");
   const std::string model = argv[4];
   std::vector<int> sizes;
   for (int i = 5; i < argc; ++i) sizes.push_back(std::stoi(argv[i]));

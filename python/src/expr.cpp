@@ -18,7 +18,9 @@ bool isFloatParameter(const Handle& self) {
 }
 
 // Behind a writable array, each pass has to look for changes, which would slow inference down.
-bool mayBeWritten(const Handle& self) { return isFloatParameter(self) && !self.graph->isInference(); }
+bool mayBeWritten(const Handle& self) {
+  return isFloatParameter(self) && !self.graph->isInference();
+}
 
 // What a plan gives is a copy, since its next run would change the array under its reader.
 nb::object arrayOf(const Handle& self, const Tensor& tensor) {
@@ -36,7 +38,9 @@ void assign(const Handle& self, const Operand& values) {
   const nb::object spread = nb::module_::import_("weft._arrays").attr("spread");
   const Operand all{spread(values.object, std::vector<int>(shape.begin(), shape.end()))};
   const Type type = self.node->value_type();
-  (type == Type::uint32 ? indexElementsOf(all) : elementsOf(all, type, true)).copier()->apply(valueOf(self));
+  (type == Type::uint32 ? indexElementsOf(all) : elementsOf(all, type, true))
+      .copier()
+      ->apply(valueOf(self));
   releaseArrays();
 }
 

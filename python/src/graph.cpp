@@ -131,7 +131,8 @@ void bindPlans(nb::module_& module, nb::class_<Graph>& graph) {
   static PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(visitResults)},
                                 {Py_tp_clear, reinterpret_cast<void*>(dropResults)},
                                 {0, nullptr}};
-  nb::class_<CapturedStep>(module, "Plan", nb::is_final(), nb::type_slots(slots), "A step that Graph.capture has planned.")
+  nb::class_<CapturedStep>(module, "Plan", nb::is_final(), nb::type_slots(slots),
+                           "A step that Graph.capture has planned.")
       .def(
           "run",
           [](CapturedStep& self) {
@@ -149,7 +150,8 @@ void bindPlans(nb::module_& module, nb::class_<Graph>& graph) {
         return captured;
       },
       "step"_a, nb::sig("def capture(self, step: typing.Callable[[], typing.Any]) -> Plan"),
-      "Calls `step`, which builds nodes and may call backward(), and plans it without running it.\n\n"
+      "Calls `step`, which builds nodes and may call backward(), and plans it without running "
+      "it.\n\n"
       "Its inputs are constants that were made before, and get new values by `x.value = batch`.");
 }
 

@@ -62,7 +62,9 @@ class SharedWeight {
   std::mutex mutex_;
   Source kept_{};
   std::map<size_t, MemoryPiece::PtrType> keptOnGpus_;
-  std::map<std::tuple<decltype(ir::Args::words), ir::PackedForm::Key::second_type, std::string>, Packed> forms_;
+  std::map<std::tuple<decltype(ir::Args::words), ir::PackedForm::Key::second_type, std::string>,
+           Packed>
+      forms_;
 };
 
 }  // namespace weft::exec

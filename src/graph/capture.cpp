@@ -52,7 +52,8 @@ Capture::Capture(const Ptr<ExpressionGraph>& graph, const std::function<void()>&
     }
     requireInputsHeld();
     for (Differentiated& each : parameters_) each.isTrainable = each.parameter->trainable;
-    for (const ir::Ref& node : nodes_) node->epoch = 0;  // so that the tape lists it for a later user
+    for (const ir::Ref& node : nodes_)
+      node->epoch = 0;  // so that the tape lists it for a later user
     findResults();
     known_ = {};
     plan();
@@ -66,7 +67,8 @@ Capture::Capture(const Ptr<ExpressionGraph>& graph, const std::function<void()>&
 void Capture::requireInputsHeld() const {
   for (const auto& input : inputs_) {
     const ir::Node& node = *input.node;
-    if (input.isParameter || input.isMemoized || node.serial >= firstSerial_ || node.held()) continue;
+    if (input.isParameter || input.isMemoized || node.serial >= firstSerial_ || node.held())
+      continue;
     throwError(
         "capture: the step replaces {}, but every run would start from it again; keep it, and "
         "between the runs copy the new value into it, or change it with writeRows",

@@ -20,7 +20,8 @@ class Capture {
   Capture& operator=(const Capture&) = delete;
   ~Capture() { releaseNodes(); }
 
-  /// An Error for nodes that no run could repeat, and for one that would fall behind its parameters.
+  /// An Error for nodes that no run could repeat, and for one that would fall behind its
+  /// parameters.
   void requireFollowed(ir::Node& node) const;
   void requireRepeatable(const std::vector<ir::Ref>& nodes) const;
   /// Takes what each run must compute out of `nodes`. The rest is computed once, by the caller.

@@ -182,7 +182,8 @@ void ExpressionGraph::allocateForward(Expr node) {
   } else if (core.op == ir::Op::User) {
     node->val() = newTensor(*state_, node, core.memoized);
   } else if (!core.data) {
-    const auto block = (core.memoized ? *state_->memoPool : state_->workspace->pool()).allocate(core.bytes());
+    const auto block =
+        (core.memoized ? *state_->memoPool : state_->workspace->pool()).allocate(core.bytes());
     core.bind(block, block->data());
   }
 }

@@ -142,7 +142,8 @@ void Capture::run() {
     const uint64_t lastWrite = state_.writes->last;
     plan_.run(*state_.context);
     if (readsDerived_ && state_.writes->last != lastWrite)
-      throwError("run: the step has written to a parameter, which an inference plan reads beforehand");
+      throwError(
+          "run: the step has written to a parameter, which an inference plan reads beforehand");
   } catch (...) {
     state_.running = false;
     dateResults(0);

@@ -44,7 +44,7 @@ void addToAdjoint(Node& target, Ref share) {
       share->setAddend(target.adjoint);
     } else if (isProductOfTwoNodes(*share) && isFresh(share)) {
       // One node less, with the same roundings.
-      share->args = PointwiseArgs{.fn = Fn::MultiplyAdd};
+      share->args = kArgsOfFunction[static_cast<int>(Fn::MultiplyAdd)];
       share->setInputs({&target.adjoint, 1});
       ++target.adjoint->readers;
     } else {

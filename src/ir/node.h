@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstddef>
 #include <cstring>
 #include <memory>
 #include <span>
@@ -61,6 +63,15 @@ class Args {
   std::array<uint64_t, 4> words{};
 };
 
+/// The PointwiseArgs of each function of nodes alone. Arguments that have just been written field
+/// by field take the CPU far longer to copy.
+inline constexpr auto kArgsOfFunction = [] {
+  static_assert(offsetof(PointwiseArgs, fn) == 24 && std::endian::native == std::endian::little);
+  std::array<Args, kFnCount> table;
+  for (int fn = 0; fn < kFnCount; ++fn) table[fn].words[3] = fn;
+  return table;
+}();
+
 /// Weights in the layout of the back end's kernels, and the node's other such forms.
 struct PackedForm final : Recycled<PackedForm> {
   /// The arguments of the kernel that reads it, and what else tells the forms apart: the kind of
@@ -104,7 +115,9 @@ struct Node final : Recycled<Node> {
   /// Whether the program has a handle, and so can see the value and the gradient.
   bool held() const { return face && face->useCount() > 0; }
   /// Whether the value must stay, whatever other nodes need.
-  bool kept() const { return op == Op::Param ? !isNarrow : pinned || memoized || plans > 0 || held(); }
+  bool kept() const {
+    return op == Op::Param ? !isNarrow : pinned || memoized || plans > 0 || held();
+  }
   /// When the program last replaced the value, or 0.
   uint64_t writtenAt() const {
     return std::max(op == Op::Param ? asOf : 0, storage ? storage->writtenAt() : 0);

@@ -52,7 +52,8 @@ std::vector<Ref> Tape::aliveNodes() const {
 }
 
 // Building and ending nodes is most of what a graph of small ones costs, hence the inlining.
-[[gnu::flatten]] Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs, const Args& args) {
+[[gnu::flatten]] Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs,
+                               const Args& args) {
   Ref node = new Node(*this, op, type, shape);
   node->args = args;
   node->setInputs(inputs);

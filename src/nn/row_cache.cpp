@@ -13,7 +13,9 @@ size_t grownTo(size_t needed, size_t capacity) {
 
 void requireNoCapture(ExpressionGraph& graph) {
   if (graph.getBackend()->isCapturing())
-    throwError("capture: the step extends a cache, but every run would write to the same rows; give writeRows its slots as an input");
+    throwError(
+        "capture: the step extends a cache, but every run would write to the same rows; give "
+        "writeRows its slots as an input");
 }
 
 }  // namespace
@@ -27,7 +29,8 @@ Expr RowCache::write(const CacheSlots& slots, const Expr& rows) {
     const Expr own = graph->constant({std::max(before, slots.capacity), rows->shape()[1]},
                                      inits::reserved(), rows->value_type());
     if (storage_)
-      writeRows(own, graph->constant({before}, inits::range<IndexType>(0, before), Type::uint32), storage_);
+      writeRows(own, graph->constant({before}, inits::range<IndexType>(0, before), Type::uint32),
+                storage_);
     storage_ = own;
   }
   return writeRows(storage_, slots.rows, rows);

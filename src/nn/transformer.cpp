@@ -186,7 +186,10 @@ Expr TransformerStep::dropout(const Expr& x, float rate) const {
 
 Transformer::Transformer(Ptr<ExpressionGraph> graph, TransformerConfig config, size_t capacity,
                          size_t sourceCapacity)
-    : graph_(std::move(graph)), own_(capacity), sources_(sourceCapacity), stepping_(std::make_unique<Stepping>()) {
+    : graph_(std::move(graph)),
+      own_(capacity),
+      sources_(sourceCapacity),
+      stepping_(std::make_unique<Stepping>()) {
   if (!graph_) throwError("Transformer: the graph is null");
   weights_ = std::make_unique<Weights>(*graph_, std::move(config));
 }

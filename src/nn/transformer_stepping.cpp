@@ -43,7 +43,8 @@ void Transformer::listPositions(const std::vector<IndexType>& starts,
   for (size_t s = 0; s < starts.size(); ++s) {
     if (counts[s] == 0) throwError("Transformer: sequence {} has no new token", s);
     for (IndexType i = 0; i < counts[s]; ++i)
-      positions.push_back(std::min(config().firstPosition + starts[s] + i, lastPositionOf(config())));
+      positions.push_back(
+          std::min(config().firstPosition + starts[s] + i, lastPositionOf(config())));
   }
   if (positions.empty()) throwError("Transformer: there is no sequence");
 }
@@ -94,7 +95,8 @@ void Transformer::advanceOwn(const std::vector<IndexType>& parents,
                              const std::vector<IndexType>& counts) {
   if (!graph_->isInference()) throwError("decoding needs an inference graph");
   if (graph_->getBackend()->isCapturing())
-    throwError("capture: no run would advance the Transformer; call advanceInPlace between the runs");
+    throwError(
+        "capture: no run would advance the Transformer; call advanceInPlace between the runs");
   own_.advance(parents, counts);
   stepping_->starts.resize(counts.size());
   for (size_t i = 0; i < counts.size(); ++i) stepping_->starts[i] = own_[i].size() - counts[i];
@@ -156,12 +158,11 @@ TransformerStep& Transformer::reusableStep(int rows, int mostKeys, int mostSourc
                            {count, count, count * longestKeys, longestQuery, longestKeys, true});
   };
   const auto input = [&](const Shape& shape) { return graph_->zeros(shape, Type::uint32); };
-  TransformerStep step{
-      .self = layout(1, mostKeys),
-      .positions = input({rows}),
-      .positionRows = config().firstPosition + mostKeys,
-      .slots = CacheSlots{input({rows}), own_.capacity()},
-      .form = {s.generation, s.reusable.size()}};
+  TransformerStep step{.self = layout(1, mostKeys),
+                       .positions = input({rows}),
+                       .positionRows = config().firstPosition + mostKeys,
+                       .slots = CacheSlots{input({rows}), own_.capacity()},
+                       .form = {s.generation, s.reusable.size()}};
   if (config().hasCrossAttention) step.source = layout(rows, mostSourceKeys);
   if (config().positions == PositionKind::relative) step.buckets = input({rows, 1, mostKeys});
   graph_->forward();

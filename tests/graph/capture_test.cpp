@@ -73,7 +73,9 @@ TEST_F(Capture, TrainsToTheSameBitsThroughARecurrenceAndAConvolution) {
       {6, 3, 40});
   expectTrainsAlike(
       [](const Expr& x) {
-        return square(conv2d(x, x->graph()->param("filters", {4, 3, 3, 3}, inits::normal(0, 0.1f)))) * 0.01f;
+        return square(
+                   conv2d(x, x->graph()->param("filters", {4, 3, 3, 3}, inits::normal(0, 0.1f)))) *
+               0.01f;
       },
       {2, 3, 8, 8});
 }
@@ -141,7 +143,8 @@ TEST_F(Capture, CallsTheProgramsCodeAtEachRun) {
   float next = 0;
   Expr y;
   Plan step = g->capture([&] {
-    const Expr counter = g->constant({1}, inits::fromLambda([&](const Tensor& t) { t->set(++next); }));
+    const Expr counter =
+        g->constant({1}, inits::fromLambda([&](const Tensor& t) { t->set(++next); }));
     y = callback(x * counter, [&](const Expr& value) { seen.push_back(valuesOf(value)[1]); }) + 1;
   });
   for (int i = 0; i < 3; ++i) step.run();
@@ -225,7 +228,8 @@ TEST_F(Capture, WhatNoRunCouldRepeatIsAnError) {
   refuses([&] { debug(w * 2); }, "no run could debug");
   refuses([&] { state = state + x; }, "the step replaces");
   refuses([&] { other.run(); }, "capturing");
-  refuses([&] { writeRows(g->zeros({2, 2}), g->indices({0}), reshape(x, {1, 2})); }, "make it again");
+  refuses([&] { writeRows(g->zeros({2, 2}), g->indices({0}), reshape(x, {1, 2})); },
+          "make it again");
   refuses([&] { g->backwardWatching(w * 2, {{{w}, [] {}}}); }, "watches");
   const Expr earlier = w * 3;
   refuses([&] { removeAsRoot(earlier * x); }, "was computed before the step");

@@ -78,8 +78,9 @@ TEST(Allocations, ADecodingStepMakesNone) {
   nmt::Options options(nmt::Command::translate);
   const Ptr<nmt::Model> model = nmt::loadModel(oracle + "transformer.npz", g, options);
   constexpr int kLength = 20;
-  nmt::BeamSearch search({{model}}, g, nmt::Vocabulary(oracle + "vocab.yml"),
-                         {.beamSize = 3, .noRepeatNgram = 4, .minLength = kLength, .maxLength = kLength});
+  nmt::BeamSearch search(
+      {{model}}, g, nmt::Vocabulary(oracle + "vocab.yml"),
+      {.beamSize = 3, .noRepeatNgram = 4, .minLength = kLength, .maxLength = kLength});
   size_t made = 0;
   size_t finished = 0;
   // The first round captures. In each, the first step encodes and the last hands over the results.
@@ -97,7 +98,6 @@ TEST(Allocations, ADecodingStepMakesNone) {
 }
 
 #endif
-
 
 TEST(Allocations, NewLengthsAndWarmAttentionMakeNone) {
   const Graph g = makeGraph({.inference = true, .threads = 1});

@@ -119,7 +119,9 @@ TEST_F(Convolutions, AnImagesBitsDoNotDependOnItsBatch) {
 TEST_F(Convolutions, OneSetOfFiltersServesLargeAndSmallImages) {
   const Expr w = randomParam({16, 16, 3, 3});
   const Expr large = randomConstant({1, 16, 40, 40});
-  const auto corner = [](const Expr& x, int size) { return narrow(narrow(x, 2, 0, size), 3, 0, size); };
+  const auto corner = [](const Expr& x, int size) {
+    return narrow(narrow(x, 2, 0, size), 3, 0, size);
+  };
   const Floats want = run(corner(conv2d(large, w), 4));
   EXPECT_VALUES(run(conv2d(corner(large, 6), w)), want, relativeToLargest(want, 1e-5));
 }

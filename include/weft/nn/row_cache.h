@@ -55,7 +55,9 @@ class SequenceRows {
     return {newRows_.empty() ? nullptr : graph->indices(newRows_), capacity()};
   }
   /// Whether that many more rows are sure to fit.
-  bool hasRoomFor(size_t rows) const { return rows_.size() + rows <= capacity_ || used_ + rows <= capacity_; }
+  bool hasRoomFor(size_t rows) const {
+    return rows_.size() + rows <= capacity_ || used_ + rows <= capacity_;
+  }
   int capacity() const { return static_cast<int>(capacity_); }
 
   /// For attention to those rows, with so many queries for each sequence.

@@ -150,24 +150,24 @@ void differentiateBlock(const Routines& simd, const AttentionGrad& grad, const H
                           expected + walk.placeOf(panel));
     }
     routines.packHeadRows(walk.rowsOf(grad.dy, panel), dyRows, walk.stride());
-    routines.packHeadRows(walk.rowsOf(a.q, panel), walk.packed(kQueryRows, panel),
-                          walk.stride());
+    routines.packHeadRows(walk.rowsOf(a.q, panel), walk.packed(kQueryRows, panel), walk.stride());
   });
   walk.forEachTile(seen, [&](const ScoreTile& tile, Range panel, int64_t firstKey) {
     const int64_t firstScore = head.scoreOffset(grad, panel.begin) + firstKey;
-    routines.differentiateTile(tile, {.highest = a.statistics + head.firstHighest + panel.begin,
-                                      .logSums = a.statistics + head.firstLogSum + panel.begin,
-                                      .expected = isOneTile ? nullptr : expected + walk.placeOf(panel),
-                                      .dyColumns = walk.packed(kDyColumns, panel),
-                                      .dyRows = walk.packed(kDyRows, panel),
-                                      .queryRows = walk.packed(kQueryRows, panel),
-                                      .dq = grad.dq + head.queryOffset(panel.begin),
-                                      .dk = grad.dk + head.keyOffset(firstKey),
-                                      .dv = grad.dv + head.keyOffset(firstKey),
-                                      .queryStride = head.rowStride,
-                                      .keyStride = head.keyStride,
-                                      .dscores = grad.dscores ? grad.dscores + firstScore : nullptr,
-                                      .dscoreStride = grad.longestKeys});
+    routines.differentiateTile(tile,
+                               {.highest = a.statistics + head.firstHighest + panel.begin,
+                                .logSums = a.statistics + head.firstLogSum + panel.begin,
+                                .expected = isOneTile ? nullptr : expected + walk.placeOf(panel),
+                                .dyColumns = walk.packed(kDyColumns, panel),
+                                .dyRows = walk.packed(kDyRows, panel),
+                                .queryRows = walk.packed(kQueryRows, panel),
+                                .dq = grad.dq + head.queryOffset(panel.begin),
+                                .dk = grad.dk + head.keyOffset(firstKey),
+                                .dv = grad.dv + head.keyOffset(firstKey),
+                                .queryStride = head.rowStride,
+                                .keyStride = head.keyStride,
+                                .dscores = grad.dscores ? grad.dscores + firstScore : nullptr,
+                                .dscoreStride = grad.longestKeys});
   });
 }
 

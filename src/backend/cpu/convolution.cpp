@@ -102,7 +102,8 @@ int64_t CpuKernels::packedFloats(const PackFilters& pack) const {
 
 void CpuKernels::run(const PackFilters& pack) {
   const Convolution& c = pack.convolution;
-  if (Winograd::suits(c)) return Winograd(*this, simd_, pool_, c, Winograd::sideFor(c)).packFilters(pack.out);
+  if (Winograd::suits(c))
+    return Winograd(*this, simd_, pool_, c, Winograd::sideFor(c)).packFilters(pack.out);
   for (int64_t group = 0; group < c.groups; ++group) {
     Pack filters = filtersOf(c, group);
     filters.out = pack.out + group * packedFloats(filters);
@@ -137,7 +138,8 @@ void CpuKernels::run(const FilterGrad& grad) {
   const Convolution& c = grad.forward;
   if (c.isDepthwise()) return differentiateDepthwise(simd_, pool_, grad);
   if (Winograd::suits(c))
-    return Winograd(*this, simd_, pool_, c, Winograd::kNarrowSide).differentiateFilters(grad.dy, grad.out);
+    return Winograd(*this, simd_, pool_, c, Winograd::kNarrowSide)
+        .differentiateFilters(grad.dy, grad.out);
   static thread_local Scratch scratch;
   const int64_t depth = depthOf(c);
   const int64_t outputs = c.outputs / c.groups;

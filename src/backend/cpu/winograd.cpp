@@ -21,8 +21,8 @@ WindowAxis tilesOverResult(const WindowAxis& axis, int side) {
 
 /// Where each tap of a tile lies, or `outside`.
 template <class T>
-std::array<T*, kMostPoints> pixelsOf(const Windows& tiles, int64_t tile, T* images, int64_t channels,
-                                 T* outside) {
+std::array<T*, kMostPoints> pixelsOf(const Windows& tiles, int64_t tile, T* images,
+                                     int64_t channels, T* outside) {
   std::array<T*, kMostPoints> pixels;
   pixels.fill(outside);
   tiles.forEachTap(tile,
@@ -36,7 +36,8 @@ std::array<T*, kMostPoints> pixelsOf(const Windows& tiles, int64_t tile, T* imag
 struct Winograd::Planes {
   // The padding keeps the planes out of each other's cache sets.
   Planes(Scratch& scratch, int points, int64_t rows, int64_t columns)
-      : count(points), width(columns),
+      : count(points),
+        width(columns),
         stride(divideUp(rows * columns, 16) * 16 | 16),
         data(scratch.take(points * stride)) {}
 
@@ -151,8 +152,8 @@ void Winograd::convolve() const {
     float* discarded = scratch[0].take(c_.outputs);
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       transforms_.result(results.row(tile - tiles.begin).data(),
-                            pixelsOf(overResult_, tile, c_.out, c_.outputs, discarded).data(),
-                            c_.outputs);
+                         pixelsOf(overResult_, tile, c_.out, c_.outputs, discarded).data(),
+                         c_.outputs);
     }
   });
 }
@@ -169,8 +170,7 @@ void Winograd::differentiateFilters(const float* dy, float* out) const {
     pool_.runRanges(tiles.size(), 4 * (c_.inputs + c_.outputs), [&](int64_t begin, int64_t end) {
       const Range own{tiles.begin + begin, tiles.begin + end};
       transformTiles(transforms_.data, overInput_, c_.x, c_.inputs, own, data.from(begin));
-      transformTiles(transforms_.resultGrad, overResult_, dy, c_.outputs, own,
-                     results.from(begin));
+      transformTiles(transforms_.resultGrad, overResult_, dy, c_.outputs, own, results.from(begin));
     });
     pool_.run(points_, [&](int point) {
       multiplyHere(simd_, {c_.inputs,

@@ -18,7 +18,8 @@ class Winograd {
   static int sideFor(const Convolution& c);
 
   /// `side` is that of a tile of results. The filters' gradient needs the narrow one.
-  Winograd(CpuKernels& kernels, const Routines& simd, ThreadPool& pool, const Convolution& c, int side);
+  Winograd(CpuKernels& kernels, const Routines& simd, ThreadPool& pool, const Convolution& c,
+           int side);
 
   static int64_t packedFloats(const CpuKernels& kernels, const Convolution& c);
   void packFilters(float* out) const;

@@ -17,10 +17,10 @@ void allocateOver(const Lowering& lowering, Node& node, const Node& input) {
 void lowerScan(const Lowering& lowering, Node& node) {
   const auto args = node.args.as<ir::ScanArgs>();
   lowering.allocate(node);
-  lowering.emit(
-      kernel::Scan{args.fold, extentProduct(node.shape, 0, args.axis), node.shape[args.axis],
-                   extentProduct(node.shape, args.axis + 1, rankOf(node.shape)), args.reverse,
-                   args.exclusive, node.input(0).values(), node.values()});
+  lowering.emit(kernel::Scan{args.fold, extentProduct(node.shape, 0, args.axis),
+                             node.shape[args.axis],
+                             extentProduct(node.shape, args.axis + 1, rankOf(node.shape)),
+                             args.reverse, args.exclusive, node.input(0).values(), node.values()});
 }
 
 // The kernels below take the inputs that forward and gradient nodes share from `node`.
@@ -46,7 +46,8 @@ void lowerCrossEntropy(const Lowering& lowering, Node& node) {
 kernel::Norm normKernel(const Node& node) {
   const auto args = node.args.as<ir::NormArgs>();
   const Node& x = node.input(0);
-  return {rowCount(x.shape), x.shape.back(), args.centered, args.eps, x.values(), node.input(1).values()};
+  return {rowCount(x.shape), x.shape.back(), args.centered,
+          args.eps,          x.values(),     node.input(1).values()};
 }
 
 }  // namespace
@@ -109,16 +110,15 @@ void lower(const Lowering& lowering, Node& node) {
     case Op::Compare:
       lowering.allocate(node);
       return lowering.emit(kernel::Compare{node.args.as<ir::PointwiseArgs>().fn, node.type,
-                                              node.count, in(0).data, in(1).data, node.data});
+                                           node.count, in(0).data, in(1).data, node.data});
     case Op::Cast:
       lowering.allocate(node);
-      return lowering.emit(
-          kernel::Cast{node.count, in(0).data, in(0).type, node.data, node.type});
+      return lowering.emit(kernel::Cast{node.count, in(0).data, in(0).type, node.data, node.type});
     case Op::TopK:
       lowering.allocate(node);
       return lowering.emit(kernel::TopK{rowCount(node.shape), in(0).shape.back(), node.shape.back(),
-                                           node.args.as<ir::TopKArgs>().descending, in(0).type,
-                                           in(0).data, node.values<uint32_t>()});
+                                        node.args.as<ir::TopKArgs>().descending, in(0).type,
+                                        in(0).data, node.values<uint32_t>()});
     case Op::TopKLogSoftmax:
       return lowerTopKLogSoftmax(lowering, node);
     case Op::Reduce: {
@@ -129,19 +129,19 @@ void lower(const Lowering& lowering, Node& node) {
     case Op::Softmax:
       allocateOver(lowering, node, in(0));
       return lowering.emit(kernel::Softmax{rowCount(node.shape), node.shape.back(),
-                                              node.args.as<ir::SoftmaxArgs>().logarithm,
-                                              in(0).values(), node.values()});
+                                           node.args.as<ir::SoftmaxArgs>().logarithm,
+                                           in(0).values(), node.values()});
     case Op::SoftmaxGrad:
       if (!lowering.takeOver(node, in(0))) allocateOver(lowering, node, in(1));
       return lowering.emit(kernel::SoftmaxGrad{rowCount(node.shape), node.shape.back(),
-                                                  node.args.as<ir::SoftmaxArgs>().logarithm,
-                                                  in(0).values(), in(1).values(), node.values()});
+                                               node.args.as<ir::SoftmaxArgs>().logarithm,
+                                               in(0).values(), in(1).values(), node.values()});
     case Op::CrossEntropy:
       return lowerCrossEntropy(lowering, node);
     case Op::CrossEntropyGrad:
       allocateOver(lowering, node, in(0));
-      return lowering.emit(
-          kernel::CrossEntropyGrad{crossEntropyKernel(node, in(2).values()), in(3).values(), node.values()});
+      return lowering.emit(kernel::CrossEntropyGrad{crossEntropyKernel(node, in(2).values()),
+                                                    in(3).values(), node.values()});
     case Op::Norm: {
       allocateOver(lowering, node, in(0));
       kernel::Norm norm = normKernel(node);

@@ -23,7 +23,7 @@ bool needsValue(const ir::Node& node, size_t input);
 void lowerGemm(const Lowering& lowering, ir::Node& node);
 void lowerPackedRows(const Lowering& lowering, ir::Node& node);
 void lowerTopKLogSoftmax(const Lowering& lowering, ir::Node& node,
-                          const kernel::Gemm* product = nullptr);
+                         const kernel::Gemm* product = nullptr);
 /// Whether one kernel can compute both, and need not store the product.
 bool isEpilogue(const Context& context, const ir::Node& product, const ir::Node& reader);
 void lowerWithEpilogue(const Lowering& lowering, ir::Node& product, ir::Node& reader);

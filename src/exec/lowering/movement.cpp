@@ -92,7 +92,8 @@ void prepareOutput(const Lowering& lowering, Node& node) {
 }
 
 void lowerView(const Lowering& lowering, Node& node) {
-  view(lowering, node, node.input(0).data + node.args.as<ir::ViewArgs>().offset * sizeOf(node.type));
+  view(lowering, node,
+       node.input(0).data + node.args.as<ir::ViewArgs>().offset * sizeOf(node.type));
 }
 
 void lowerExpand(const Lowering& lowering, Node& node) {

@@ -65,7 +65,8 @@ const ir::PackedForm& packedWeights(const Lowering& lowering, Node& b, const ir:
   const auto packOf = [&](const float* data, Type type) {
     return packWeightsKernel(lowering.context, args, data, type);
   };
-  return packedOnce(lowering, b, {layoutOf(args), {-1}}, true, packOf, storedTypeFor(args.encoding));
+  return packedOnce(lowering, b, {layoutOf(args), {-1}}, true, packOf,
+                    storedTypeFor(args.encoding));
 }
 
 /// With its right operand packed, if that pays, and as yet without an output.
@@ -95,7 +96,7 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   constexpr int kShort = 256;
   const bool isConstant = isConstantFor(b, node);
   const bool isShared = args.m <= kShort && b.count > 1024 &&
- (lowering.notes[b].productReaders > 1 || lowering.notes.isPacked(b));
+                        (lowering.notes[b].productReaders > 1 || lowering.notes.isPacked(b));
   if (!isConstant && !isShared && !lowering.pipeline) return gemm;
   gemm.packedB =
       packedOnce(lowering, b, {layoutOf(args), {0}}, isConstant, [&](const float* data, Type) {
@@ -167,10 +168,10 @@ void lowerTopKLogSoftmax(const Lowering& lowering, Node& node, const kernel::Gem
   }
   const int64_t askedCount = asked ? asked->shape.back() : 0;
   const RequiredOutput<uint32_t> positions(lowering, node, 1, node.count * sizeof(uint32_t));
-  lowering.emit(kernel::TopKLogSoftmax{
-      rowCount(node.shape), logits.shape.back(), node.shape.back() - askedCount, logits.values(), product,
-      excluded, asked ? asked->values<uint32_t>() : nullptr, askedCount, node.values(),
-      positions});
+  lowering.emit(kernel::TopKLogSoftmax{rowCount(node.shape), logits.shape.back(),
+                                       node.shape.back() - askedCount, logits.values(), product,
+                                       excluded, asked ? asked->values<uint32_t>() : nullptr,
+                                       askedCount, node.values(), positions});
 }
 
 bool isEpilogue(const Context& context, const Node& product, const Node& reader) {

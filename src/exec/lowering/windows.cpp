@@ -40,8 +40,8 @@ void lowerConvolution(const Lowering& lowering, Node& node) {
   const kernel::PackFilters pack{kernel};
   const bool isConstant = isConstantFor(filters, node);
   if (const int64_t floats = lowering.context.kernels().packedFloats(pack); floats > 0)
-    kernel.packedFilters = packedOnce(lowering, filters, {node.args, {kernel.groups, floats}}, isConstant,
-                                      [&](const float*, Type) { return pack; })
+    kernel.packedFilters = packedOnce(lowering, filters, {node.args, {kernel.groups, floats}},
+                                      isConstant, [&](const float*, Type) { return pack; })
                                .data;
   lowering.emit(kernel);
   lowering.notes.dropPackedForms(filters);
@@ -62,7 +62,7 @@ void lowerMaxPool(const Lowering& lowering, Node& node) {
 void lowerMaxPoolGrad(const Lowering& lowering, Node& node) {
   lowering.allocate(node);
   lowering.emit(kernel::MaxPoolGrad{maxPoolKernel(node, node.input(1)), node.input(2).values(),
-                                       node.values()});
+                                    node.values()});
 }
 
 }  // namespace weft::exec

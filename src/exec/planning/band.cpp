@@ -53,8 +53,9 @@ Split splitOfReduce(const Node& node) {
   if (outer > 1) return {outer};
   const bool needsCopy = node.hasAddend && (!node.data || node.data != node.input(1).data);
   if (node.count == 1 || needsCopy) return {};
-  return {
-      .parts = extentProduct(shape, args.first, args.last), .sharedInputs = bitOfInput(1), .isSum = true};
+  return {.parts = extentProduct(shape, args.first, args.last),
+          .sharedInputs = bitOfInput(1),
+          .isSum = true};
 }
 
 Split splitOfGemm(const Node& node) {
@@ -98,7 +99,8 @@ Split splitOf(Notes& notes, const Node& node) {
     case Op::View:
     case Op::Detach: {
       const Node& base = node.input(0);
-      return {notes[base].bandRole == BandRole::Member && base.count == node.count ? node.count : 0};
+      return {notes[base].bandRole == BandRole::Member && base.count == node.count ? node.count
+                                                                                   : 0};
     }
     case Op::Output:
       return {notes[node.input(0)].bandRole == BandRole::Member ? rowCount(node.shape) : 0};

@@ -82,26 +82,25 @@ void Group::place(const Lowering& lowering, Node& member, size_t position) {
   for (size_t position = 0; position < members_.size(); ++position) {
     Node& member = *members_[position];
     const Places& places = places_[position];
-    auto args = member.args.as<ir::PointwiseArgs>();
-    if (member.op == ir::Op::Cast) args.fn = Fn::Identity;  // its arguments are all zeros
-    std::array<Program::Value, 3> arguments{};
-    for (int slot = 0, input = 0; slot < kArity[static_cast<int>(args.fn)]; ++slot) {
-      if ((args.numberSlots >> slot & 1) != 0) {
-        arguments[slot] = program_.number(args.numbers[slot]);
-      } else if (const int place = places.inputs[input++]; place >= 0) {
-        arguments[slot] = uses_[place].value;
-      } else {
-        const Node& broadcast = member.input(input - 1);
-        arguments[slot] = program_.array(broadcast.values(), broadcast.shape, member.shape);
-      }
-    }
+    // A cast has arguments that are all zeros, and so stand for Fn::Identity.
+    static_assert(Fn::Identity == Fn{});
+    const auto args = [&] { return member.args.as<ir::PointwiseArgs>(); };
+    int input = 0;
+    const auto argument = [&](int slot) -> Program::Value {
+      if (slot >= kArity[static_cast<int>(args().fn)]) return 0;
+      if ((args().numberSlots >> slot & 1) != 0) return program_.number(args().numbers[slot]);
+      if (const int place = places.inputs[input++]; place >= 0) return uses_[place].value;
+      const Node& broadcast = member.input(input - 1);
+      return program_.array(broadcast.values(), broadcast.shape, member.shape);
+    };
+    const std::array arguments{argument(0), argument(1), argument(2)};
     Use& own = uses_[places.own];
     if (member.readers > own.reads || member.kept()) {
       place(lowering, member, position);
     } else if (member.data) {
       member.bind(nullptr, nullptr);
     }
-    own.value = program_.apply(args.fn, arguments, member.data, member.type);
+    own.value = program_.apply(args().fn, arguments, member.data, member.type);
   }
   if (reduction) {
     lowering.emit(reduceKernel(*reduction, program_.finish()));

@@ -188,7 +188,8 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
   const kernel::Pipeliner* pipeliner = lowering.context.kernels().pipeliner();
   for (size_t i = 0; i < order_.size(); ++i) {
     if (lowering.plan.size() >= kStepsAtOnce) runPlanned(lowering);
-    const Ref node = std::move(order_[i].node);  // so that it can end as soon as its last user has run
+    const Ref node =
+        std::move(order_[i].node);  // so that it can end as soon as its last user has run
     const bool isObserved =
         observer && (node->observed || observesAll) && !notes_.isRecomputed(*node);
     if ((node->done || !order_[i].computes) && !isObserved) continue;

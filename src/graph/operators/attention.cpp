@@ -74,7 +74,8 @@ Expr packedAttention(Expr q, Expr k, Expr v, const AttentionLayout& layout,
                      const AttentionOptions& options) {
   Call call("packedAttention");
   const ir::Ref in[] = {call.floats(q), call.floats(k), call.floats(v)};
-  if (in[0]->shape.size() != 2 || in[1]->shape.size() != 2) call.fail("q, k and v must be matrices");
+  if (in[0]->shape.size() != 2 || in[1]->shape.size() != 2)
+    call.fail("q, k and v must be matrices");
   return call.result(AttentionBuilder::build(call, in[0], in[1], in[2], layout, options),
                      "attention");
 }
@@ -93,7 +94,7 @@ Expr attention(Expr q, Expr k, Expr v, const AttentionOptions& options) {
   const AttentionLayout layout(q->graph(), std::vector<IndexType>(batch, shape[-2]),
                                std::vector<IndexType>(batch, ofKeys[-2]));
   return call.result(AttentionBuilder::build(call, in[0], in[1], in[2], layout, options),
-      "attention");
+                     "attention");
 }
 
 // With the two of each pair on an axis of their own, it is x * cos + reversed(x) * [-sin, sin].

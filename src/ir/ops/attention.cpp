@@ -8,7 +8,8 @@ namespace weft::ir {
 namespace {
 
 Ref softmaxStatisticsOf(const Ref& y) {
-  return outputOf(y, 1, y->type, {y->args.as<AttentionArgs>().heads, 2, toExtent(rowCount(y->shape))});
+  return outputOf(y, 1, y->type,
+                  {y->args.as<AttentionArgs>().heads, 2, toExtent(rowCount(y->shape))});
 }
 
 void differentiateAttention(Gradient& g) {

@@ -93,8 +93,10 @@ bool givesBooleans(const PointwiseArgs& args, std::span<const Ref> inputs) {
 }
 
 inline Ref addPointwise(Tape& tape, const Shape& shape, std::span<const Ref> inputs,
-                 const PointwiseArgs& args) {
-  Ref node = tape.add(Op::Pointwise, tape.real, shape, inputs, args);
+                        const PointwiseArgs& args) {
+  Ref node = args.numberSlots == 0 ? tape.add(Op::Pointwise, tape.real, shape, inputs,
+                                              kArgsOfFunction[static_cast<int>(args.fn)])
+                                   : tape.add(Op::Pointwise, tape.real, shape, inputs, args);
   if (node->exposed) return node;  // an equal node, which has its flags and label already
   node->label = labelOf(args.fn);
   if (!tape.buildingBackward) node->isBoolean = givesBooleans(args, inputs);

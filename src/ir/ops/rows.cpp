@@ -38,8 +38,8 @@ Ref statisticsOf(const Ref& loss) {
 void differentiateCrossEntropy(Gradient& g) {
   const Ref logits = g.x(0);
   if (!g.mustCompose()) {
-    return g.add(
-        0, addGradient(g, Op::CrossEntropyGrad, logits->shape, {logits, g.x(1), statisticsOf(g.y()), g.dy}));
+    return g.add(0, addGradient(g, Op::CrossEntropyGrad, logits->shape,
+                                {logits, g.x(1), statisticsOf(g.y()), g.dy}));
   }
   const double smoothing = g.node.args.as<CrossEntropyArgs>().smoothing;
   const int classes = logits->shape.back();

@@ -82,7 +82,8 @@ void OutputLayers::advance(const std::vector<IndexType>& parents, const std::vec
 }
 
 bool OutputLayers::hasShortlists() const {
-  return std::ranges::any_of(own_, [&](const OutputLayer& own) { return own.matrix != whole_.matrix; });
+  return std::ranges::any_of(own_,
+                             [&](const OutputLayer& own) { return own.matrix != whole_.matrix; });
 }
 
 // Neighbours with the same output layer share a product.

@@ -18,7 +18,8 @@ Beam::Beam(SearchTask task, Word end, size_t mostWords)
   limit_ = std::max(limit_, guidance.prefix.size() + 1);
   if (task_.source.size() > 1 || !guidance.prefix.empty()) {
     // Room for a usual sentence, so that its steps allocate nothing.
-    const size_t usualLinks = std::min<size_t>(limit_, 256) * std::min<size_t>(options.beamSize, 16);
+    const size_t usualLinks =
+        std::min<size_t>(limit_, 256) * std::min<size_t>(options.beamSize, 16);
     links_.reserve(usualLinks);
     modelSums_.reserve(usualLinks);
     live_.emplace_back();

@@ -94,7 +94,7 @@ struct BeamSearch::State {
     std::vector<float> row(target.rows());
     for (const Word word : rules.bansOf(beams[0].options())) row[word] = -INFINITY;
     return ofKind = graph->constant({1, static_cast<int>(target.rows())},
-                                  inits::fromVector(std::move(row)));
+                                    inits::fromVector(std::move(row)));
   }
 
   bool isOneModel() const { return ensemble.size() == 1 && ensemble[0].weight == 1; }
@@ -180,7 +180,8 @@ struct BeamSearch::State {
   std::vector<Word> words;
   Selection selection;
 
-  /// The rest lasts from one `clear()` of the graph to the next, which takes the value of `started`.
+  /// The rest lasts from one `clear()` of the graph to the next, which takes the value of
+  /// `started`.
   std::vector<UPtr<Decoder>> decoders;
   Expr started;
   GemmType gemmType = GemmType::Float32;

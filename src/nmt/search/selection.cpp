@@ -141,7 +141,8 @@ void Selection::choose(const Nodes& nodes, std::vector<Beam>& beams) {
         offer(ofRow_, i, j, moreScores_[i * columns + j]);
       for (size_t j = 0; j < rulesOf(row).size(); ++j) {
         const float score = own[best + j] - shift;
-        const float ruled = ruledScore(options, rulesOf(row)[j].kind, score, own[width - 1] - shift);
+        const float ruled =
+            ruledScore(options, rulesOf(row)[j].kind, score, own[width - 1] - shift);
         if (std::isfinite(ruled)) ofRow_.push_back({i, rulesOf(row)[j].column, ruled, score});
       }
       if (options.sampling.method != Sampling::Method::none &&

@@ -108,7 +108,8 @@ WEFT_LOOP void dotColumns(const float* a, const float* b, int64_t queries, int64
   }
 }
 
-/// `c = scale * a * b + kept * c`. It may read up to 7 rows past those of `a`, and whole vectors of `b`.
+/// `c = scale * a * b + kept * c`. It may read up to 7 rows past those of `a`, and whole vectors of
+/// `b`.
 struct HeadProduct {
   int64_t m, n, k;
   const float* a;

@@ -13,9 +13,11 @@ bool maskHidesAll(const ScoreTile& tile) {
 }
 
 /// Each of the packed `rows`, one for each key, times each query's column.
-void multiplyByColumns(const ScoreTile& tile, const float* rows, const float* columns, float scale, float* out) {
+void multiplyByColumns(const ScoreTile& tile, const float* rows, const float* columns, float scale,
+                       float* out) {
   multiplyHead({tile.keys, (tile.queries + kLanes - 1) / kLanes * kLanes, tile.headWidth, rows,
-                tile.packedStride, 1, columns, kPanelQueries, out, kScoreStride, nullptr, 0, scale});
+                tile.packedStride, 1, columns, kPanelQueries, out, kScoreStride, nullptr, 0,
+                scale});
 }
 
 WEFT_LOOP [[gnu::noinline]] void addMask(const ScoreTile& tile, float* scores) {

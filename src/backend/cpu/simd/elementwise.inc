@@ -31,10 +31,10 @@ WEFT_LOOP void runShort(const ShortProgram& shared) {
       return result == i - 1 ? last : load(program.results + result * kLanes);
     };
     switch (instruction.fn) {
-#define FN(Id, name, arity, ...)                                                            \
-  case Fn::Id:                                                                              \
-    last = valueOf##Id(argument(0), (arity) > 1 ? argument(1) : Vec{},                      \
-                       (arity) > 2 ? argument(2) : Vec{});                                  \
+#define FN(Id, name, arity, ...)                                       \
+  case Fn::Id:                                                         \
+    last = valueOf##Id(argument(0), (arity) > 1 ? argument(1) : Vec{}, \
+                       (arity) > 2 ? argument(2) : Vec{});             \
     break;
 #include "core/pointwise.def"
     }

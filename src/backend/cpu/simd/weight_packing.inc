@@ -186,10 +186,9 @@ Vec quantizeRun(const Read& read, int64_t n, float inverse, const float* trailer
       packed |= Format::placed(rounded, place);
       integers[place] = rounded - origin;
     }
-    sum += Format::kPerWord == 4
-               ? (integers[0] + integers[1]) +
-                     (integers[Format::kPerWord - 2] + integers[Format::kPerWord - 1])
-               : integers[0] + integers[1];
+    sum += Format::kPerWord == 4 ? (integers[0] + integers[1]) + (integers[Format::kPerWord - 2] +
+                                                                  integers[Format::kPerWord - 1])
+                                 : integers[0] + integers[1];
     store(out, packed);
     out += kLanes;
   };
@@ -213,7 +212,9 @@ WEFT_LOOP void quantizeRowsOf(const ActivationRows& given) {
   constexpr int64_t kRun = int64_t{Format::kRunWords} * Format::kPerWord;
   constexpr int64_t kTogether = 8;
   const ActivationRows a = given;  // stores could otherwise alias its fields
-  const auto trailerOf = [&](int64_t row) { return a.out + row * a.outStride + wordsOf<Format>(a.n); };
+  const auto trailerOf = [&](int64_t row) {
+    return a.out + row * a.outStride + wordsOf<Format>(a.n);
+  };
   const auto forEachRun = [&](int64_t row, const auto& body) {
     for (int64_t run = 0, first = 0; first < a.n; ++run, first += kRun) {
       const float* in = a.in + row * a.inStride + first;

@@ -1,5 +1,5 @@
-// The transforms of Winograd's F(2x2, 3x3) and F(4x4, 3x3). Each is one matrix, applied down and across a square of
-// pixels, to all their channels.
+// The transforms of Winograd's F(2x2, 3x3) and F(4x4, 3x3). Each is one matrix, applied down and
+// across a square of pixels, to all their channels.
 
 void transformData(const Vec (&d)[4], Vec (&out)[4]) {
   out[0] = d[0] - d[2], out[1] = d[1] + d[2], out[2] = d[2] - d[1], out[3] = d[1] - d[3];
