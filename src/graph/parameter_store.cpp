@@ -47,7 +47,7 @@ using Moves = std::unordered_map<const MemoryPiece*, const uint8_t*>;
 
 void moveViews(ir::Tape& tape, const Moves& moves) {
   if (moves.empty()) return;
-  for (const ir::Ref& node : tape.aliveNodes()) {
+  for (const ir::Ref& node : tape.aliveNodes(true)) {
     if (const auto move = moves.find(node->storage.get()); move != moves.end())
       node->data = node->storage->data() + (node->data - move->second);
   }

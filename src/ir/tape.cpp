@@ -44,9 +44,11 @@ void Tape::setCapture(Node& node, uint32_t number) {
   link(node);
 }
 
-std::vector<Ref> Tape::aliveNodes() const {
+std::vector<Ref> Tape::aliveNodes(bool withCaptured) const {
   std::vector<Ref> nodes;
-  for (Node* node = firstAlive_; node; node = node->nextAlive) nodes.emplace_back(node);
+  for (Node* node : {firstAlive_, withCaptured ? firstCaptured_ : nullptr}) {
+    for (; node; node = node->nextAlive) nodes.emplace_back(node);
+  }
   std::ranges::sort(nodes, {}, &Node::serial);
   return nodes;
 }

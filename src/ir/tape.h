@@ -41,8 +41,8 @@ class Tape {
   bool isEarlier(const Node& node) const { return node.serial < firstOfStretch_; }
   /// Adds to the history what a gradient of `root` passes through in earlier stretches.
   void recallAncestors(Node& root);
-  /// The nodes that have not ended and are not captured, in the order they were built.
-  std::vector<Ref> aliveNodes() const;
+  /// The nodes that have not ended, in the order they were built.
+  std::vector<Ref> aliveNodes(bool withCaptured = false) const;
   /// Gives a node that is on no list, such as a new parameter, its `serial`.
   void number(Node& node) { node.serial = nextSerial++; }
   /// Ends every node but the parameters, the memoized results and what captured steps need.

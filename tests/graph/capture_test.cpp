@@ -137,6 +137,19 @@ TEST_F(Capture, LastsThroughClearAndOtherPasses) {
   EXPECT_EQ(g->allocator()->available(), g->allocator()->size());
 }
 
+TEST_F(Capture, AResultThatViewsAParameterMovesWithIt) {
+  const Expr w = param({1, 2});
+  Expr view;
+  Plan step = g->capture([&] { g->backward(square(view = reshape(w, {2, 1}))); });
+  step.run();
+  backprop(param({0}), {1});
+  step.run();
+  g->params()->vals();
+  g->params()->grads();
+  EXPECT_VALUES(view, {1, 2});
+  EXPECT_VALUES(view->grad(), {2, 4});
+}
+
 TEST_F(Capture, CallsTheProgramsCodeAtEachRun) {
   const Expr x = constant({1, 2});
   Floats seen;

@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "backend/gpu.h"
-#include "backend/map_copy.h"
 #include "backend/reference/reference_kernels.h"
+#include "map_copy.h"
 
 namespace weft::kernel {
 namespace {
