@@ -181,7 +181,7 @@ const TransformerStep* Transformer::advanceInPlace(const std::vector<IndexType>&
       reusableStep(static_cast<int>(parents.size()), mostKeys, boundOnLengths(sources_));
   own_.setLayout(step.self, s.ones);
   if (step.source) sources_.setLayout(*step.source, s.sourceQueries);
-  step.slots.value().rows->val()->set(own_.newRows());
+  if (step.slots) step.slots->rows->val()->set(own_.newRows());
   listPositions(s.starts, s.ones);
   step.positions->val()->set(s.positions);
   if (step.buckets) {

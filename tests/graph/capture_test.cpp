@@ -1,4 +1,6 @@
 // Captured steps. The oracle is the same step, built and run anew.
+#include <numeric>
+
 #include "support/graphs.h"
 #include "weft/nn.h"
 #include "weft/weft.h"
@@ -191,7 +193,7 @@ TEST_F(Capture, RowCountsAndLengthsAreData) {
   Expr losses;
   Plan step = g->capture([&] { g->backward(losses = model(x, layout) * weights); });
   for (const Indices& lengths : {Indices{3, 4, 2, 3}, Indices{5}, Indices{1, 7}}) {
-    const int rows = std::accumulate(lengths.begin(), lengths.end(), 0);
+    const auto rows = static_cast<int>(std::reduce(lengths.begin(), lengths.end()));
     Floats batch = randomFloats(x->shape(), rows);
     Floats isReal(rows, 1);
     isReal.resize(12);
