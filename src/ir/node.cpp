@@ -1,6 +1,7 @@
 #include "ir/node.h"
 
 #include "core/convert.h"
+#include "core/flatten.h"
 #include "core/shapes.h"
 #include "ir/tape.h"
 
@@ -28,7 +29,7 @@ Node::~Node() {
   if (tape) tape->unlink(*this);
 }
 
-[[gnu::flatten]] void Node::destroy() noexcept {
+WEFT_FLATTEN void Node::destroy() noexcept {
   refs = 1;  // so that a handle made and dropped on the way does not end it twice
   nextInBucket = std::exchange(graveyard.first, this);
   if (std::exchange(graveyard.busy, true)) return;

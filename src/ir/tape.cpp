@@ -1,4 +1,5 @@
 #include "ir/tape.h"
+#include "core/flatten.h"
 
 #include <algorithm>
 #include <iterator>
@@ -53,9 +54,8 @@ std::vector<Ref> Tape::aliveNodes(bool withCaptured) const {
   return nodes;
 }
 
-// Building and ending nodes is most of what a graph of small ones costs, hence the inlining.
-[[gnu::flatten]] Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs,
-                               const Args& args) {
+WEFT_FLATTEN Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const Ref> inputs,
+                           const Args& args) {
   Ref node = new Node(*this, op, type, shape);
   node->args = args;
   node->setInputs(inputs);

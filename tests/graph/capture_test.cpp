@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "support/graphs.h"
-#include "weft/nn.h"
 #include "weft/weft.h"
 
 namespace weft::test {
@@ -324,15 +323,6 @@ TEST_F(Capture, AGradientNoticesThatAPlanHasWrittenRows) {
   step.run();
   EXPECT_VALUES(cache, {2, 1});
   EXPECT_ERROR(g->backward(loss), "has been written to");
-}
-
-TEST_F(CaptureForInference, ACacheThatCountsItsRowsOnTheHostIsAnError) {
-  nn::KeyValueCache cache;
-  const Expr prompt = randomConstant({1, 5, 4});
-  const Expr x = randomConstant({1, 1, 4});
-  run(cache.attend(prompt, prompt, prompt, {}));
-  EXPECT_ERROR(g->capture([&] { cache.attend(x, x, x, {}); }), "extends a cache");
-  EXPECT_EQ(cache.length(), 5);
 }
 
 TEST_F(CaptureForInference, ReadsWeightsThatHaveChangedSinceTheyWerePacked) {

@@ -1,6 +1,4 @@
 // Graphs that mix float32 with the 16-bit floats, whose kernels convert as they load and store.
-#include "weft/nn/mixed_precision.h"
-
 #include <bit>
 #include <random>
 
@@ -192,25 +190,6 @@ TEST(MixedGraphs, OnlyWeightsAndBiasesMayBeWider) {
   const Expr wide = g->ones({2, 2});
   EXPECT_THROW(dot(wide, cast(wide, Type::bfloat16)), Error);
   EXPECT_THROW(dot(cast(wide, Type::float16), cast(wide, Type::bfloat16)), Error);
-}
-
-TEST(MixedGraphs, AHiddenLayerIsSavedInSixteenBits) {
-  ONLY_ON_THE_CPU("too large for the emulation");
-  constexpr int kRows = 1024;
-  constexpr int kHidden = 512;
-  const auto savedBytes = [&](const std::string& gemmType) {
-    const Graph g = makeGraph();
-    g->getBackend()->setGemmType(gemmType);
-    const auto layer = [&](const Expr& x, const std::string& name, int width) {
-      return nn::mixedPrecisionAffine(
-          x, g->param(name, {x->shape()[-1], width}, inits::glorotUniform()), nullptr);
-    };
-    const Expr loss = total(layer(relu(layer(g->ones({kRows, 4}), "in", kHidden)), "out", 4));
-    g->forward();
-    return g->allocator()->size() - g->allocator()->available();
-  };
-  EXPECT_GE(savedBytes("float32"), size_t{4} * kRows * kHidden);
-  EXPECT_LE(savedBytes("bfloat16"), size_t{2} * kRows * kHidden * 11 / 10);
 }
 
 }  // namespace

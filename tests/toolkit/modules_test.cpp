@@ -196,5 +196,34 @@ TEST(KeyValueCache, ReservesAtMostTwiceItsNeed) {
   }
 }
 
+TEST_F(Modules, SaveAHiddenLayerInSixteenBits) {
+  ONLY_ON_THE_CPU("too large for the emulation");
+  constexpr int kRows = 1024;
+  constexpr int kHidden = 512;
+  const auto savedBytes = [&](const std::string& gemmType) {
+    g = makeGraph();
+    g->getBackend()->setGemmType(gemmType);
+    const auto layer = [&](const Expr& x, const std::string& name, int width) {
+      return nn::mixedPrecisionAffine(
+          x, g->param(name, {x->shape()[-1], width}, inits::glorotUniform()), nullptr);
+    };
+    const Expr loss = total(layer(relu(layer(g->ones({kRows, 4}), "in", kHidden)), "out", 4));
+    g->forward();
+    return g->allocator()->size() - g->allocator()->available();
+  };
+  EXPECT_GE(savedBytes("float32"), size_t{4} * kRows * kHidden);
+  EXPECT_LE(savedBytes("bfloat16"), size_t{2} * kRows * kHidden * 11 / 10);
+}
+
+TEST_F(Modules, ACacheCannotBeExtendedInACapturedStep) {
+  g->setInference(true);
+  nn::KeyValueCache cache;
+  const Expr prompt = randomConstant({1, 5, 4});
+  const Expr x = randomConstant({1, 1, 4});
+  run(cache.attend(prompt, prompt, prompt, {}));
+  EXPECT_ERROR(g->capture([&] { cache.attend(x, x, x, {}); }), "extends a cache");
+  EXPECT_EQ(cache.length(), 5);
+}
+
 }  // namespace
 }  // namespace weft::test

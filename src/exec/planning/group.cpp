@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/flatten.h"
 #include "exec/lowering/lower.h"
 
 namespace weft::exec {
@@ -15,7 +16,7 @@ int16_t Group::addUse(Note& note, Node& node) {
   return note.groupValue;
 }
 
-[[gnu::flatten]] void Group::add(const ir::Ref& node) {
+WEFT_FLATTEN void Group::add(const ir::Ref& node) {
   if (empty()) {
     // The members' tiles and their inputs' fit the L1 cache. A tile takes at least a cache line.
     constexpr int64_t kFloats = int64_t{24} * 256;
@@ -74,7 +75,7 @@ void Group::place(const Lowering& lowering, Node& member, size_t position) {
   lowering.allocate(member);
 }
 
-[[gnu::flatten]] void Group::lower(const Lowering& lowering, Node* reduction) {
+WEFT_FLATTEN void Group::lower(const Lowering& lowering, Node* reduction) {
   if (reduction) {
     ++uses_[places_.back().own].reads;
     prepareOutput(lowering, *reduction);

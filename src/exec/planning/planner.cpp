@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/flatten.h"
 #include "core/processor.h"
 #include "core/write_clock.h"
 #include "exec/lowering/lower.h"
@@ -84,7 +85,7 @@ void Planner::finish(const Lowering& lowering, Node& node) {
   }
 }
 
-[[gnu::flatten]] void Planner::planGroup(const Lowering& lowering, Node* reduction) {
+WEFT_FLATTEN void Planner::planGroup(const Lowering& lowering, Node* reduction) {
   if (group_.empty()) return;
   group_.lower(lowering, reduction);
   for (const Ref& member : group_.members()) finish(lowering, *member);

@@ -15,6 +15,7 @@ T gradientOf(Fn fn, int slot, const T& dy, const T& a, const T& b, [[maybe_unuse
 #define FN(Id, name, arity, label, value, da, db, dc) \
   case Fn::Id:                                        \
     return slot == 0 ? T(da) : slot == 1 ? T(db) : T(dc);
+#include "core/flatten.h"
 #include "core/pointwise.def"
   }  // NOLINTEND(bugprone-branch-clone)
   return 0;
@@ -55,7 +56,7 @@ void forEachInput(const PointwiseArgs& args, const Visitor& visit) {
   }
 }
 
-[[gnu::flatten]] Saves savesOfPointwise(const Node& node) {
+WEFT_FLATTEN Saves savesOfPointwise(const Node& node) {
   const auto args = node.args.as<PointwiseArgs>();
   Saves slots = 0;
   forEachInput(args, [&](int slot, size_t i) {
