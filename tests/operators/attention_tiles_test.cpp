@@ -245,5 +245,15 @@ TEST_F(LongAttention, NeedsLinearMemoryAndHasNoLimitOnPairs) {
   EXPECT_LT(g->allocator()->size(), size_t{64} << 20);
 }
 
+TEST_F(LongAttention, WritesGradientsStraightIntoParameters) {
+  ONLY_ON_THE_CPU("a GPU's kernels have scratch memory of their own");
+  const Shape shape{1, 512, 64};
+  const auto leaf = [&](const char* name) { return g->param(name, shape, inits::normal()); };
+  const Expr y = attention(leaf("q"), leaf("k"), leaf("v"), {.causal = true});
+  g->backprop();
+  // The result and its gradient, and no third array.
+  EXPECT_LT(g->allocator()->peak(), 3 * sizeof(float) * shape.elements());
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -20,9 +20,12 @@ void differentiateAttention(Gradient& g) {
   inputs[args.resultInput()] = g.y();
   inputs[args.statisticsInput()] = softmaxStatisticsOf(g.y());
   inputs[args.dyInput()] = g.dy;
-  const Ref dq = g.node.tape->add(Op::AttentionGrad, g.node.type, g.node.shape,
-                                  std::span(inputs.data(), args.dyInput() + 1), args);
-  if (g.wants(0)) g.add(0, dq);
+  Ref fresh = g.node.tape->add(Op::AttentionGrad, g.node.type, g.node.shape,
+                               std::span(inputs.data(), args.dyInput() + 1), args);
+  // Handed over with no other reference, it is computed straight into a parameter's gradient.
+  Node* const kernel = fresh.get();
+  if (g.wants(0)) g.add(0, std::move(fresh));
+  const Ref dq = kernel;
   for (const int i : {1, 2}) {
     if (g.wants(i)) g.add(i, outputOf(dq, i, dq->type, g.x(i)->shape));
   }
