@@ -31,6 +31,15 @@ void keepGradient(Node& node, Ref gradient) {
   node.grad = std::move(gradient);
 }
 
+/// The root's gradient of ones is as large as the root, so it is stored only if it is asked for.
+void leaveSeedUnstored(const Node& root) {
+  Node* seed = root.grad.get();
+  if (!seed || seed->op != Op::Pointwise || !seed->inputs().empty() || root.tape->capture != 0)
+    return;
+  seed->pinned = false;
+  seed->recorded = true;
+}
+
 /// A view's gradient is the same view of its base's, as its value is.
 Ref viewedGradient(const Node& view) {
   const Node& base = view.input(0);
@@ -161,6 +170,7 @@ std::vector<Node*> buildBackward(ir::Tape& tape, Node& root, const BackwardOptio
   for (auto view = views.rbegin(); view != views.rend(); ++view) {
     keepGradient(**view, viewedGradient(**view));
   }
+  leaveSeedUnstored(root);
   tape.buildingBackward = false;
   return unreached;
 }

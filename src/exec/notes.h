@@ -16,6 +16,8 @@ struct Note {
   /// those by products that could as well read its transpose.
   uint32_t productReaders = 0;
   uint32_t matrixReaders = 0;
+  /// For a Transpose that products could fold into their strides, the barriers before it.
+  int32_t barriersBefore = -1;
   /// The place of its packed forms among those of the pass, or -1.
   int32_t packed = -1;
   /// The number of the last group that had it as a member or an input, and its place there.
@@ -27,6 +29,8 @@ struct Note {
   /// Only its band reads it, so it is never stored whole.
   bool isTemporary = false;
   bool isRecomputed = false;
+  /// A Transpose that was folded: its `data` is still its input's.
+  bool isUntransposed = false;
 };
 
 /// A Note for each node that a pass has asked about, so that nodes carry no planning state.
@@ -37,6 +41,18 @@ class Notes {
   }
   bool isRecomputed(const ir::Node& node) const {
     return has(node) && notes_[node.note].isRecomputed;
+  }
+
+  bool isUntransposed(const ir::Node& node) const {
+    return has(node) && notes_[node.note].isUntransposed;
+  }
+
+  /// A Transpose can be folded only into the products before the next barrier, which could look at
+  /// its value or write to its input.
+  void offerFolding(const ir::Node& transpose) { (*this)[transpose].barriersBefore = barriers_; }
+  void endFolding() { ++barriers_; }
+  bool canBeFolded(const ir::Node& node) const {
+    return has(node) && notes_[node.note].barriersBefore == barriers_;
   }
 
   /// Valid until the next node gets its note.
@@ -72,6 +88,7 @@ class Notes {
     notes_.clear();
     packed_.clear();
     firstPacked_ = 0;
+    barriers_ = 0;
   }
 
  private:
@@ -79,6 +96,7 @@ class Notes {
   std::vector<std::unique_ptr<ir::PackedForm>> packed_;
   /// The places before this one have been given up.
   int32_t firstPacked_ = 0;
+  int32_t barriers_ = 0;
 };
 
 }  // namespace weft::exec

@@ -16,8 +16,7 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
     if (node.isNarrow && node.tape) detail::GraphState::of(node).widen({&node});
     if (node.memoized && !node.inputs().empty() && !detail::GraphState::of(node).running)
       detail::GraphState::of(node).catchUpWithWrites(std::array{ir::Ref(&node)});
-    const bool canBeRebuilt = node.done && !node.data && !node.detached && node.tape;
-    if (canBeRebuilt) detail::GraphState::of(node).recompute(node);
+    if (canBeRebuilt(node)) detail::GraphState::of(node).recompute(node);
     return synced(value_, &node);
   }
 
@@ -26,6 +25,10 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
     if (node.op == ir::Op::Param && !node.grad && node.tape)
       detail::GraphState::of(node).storeOf(node.type).allocateGradientIfDue(node);
     if (node.grad && node.grad->capture != 0) requireResult(*node.grad);
+    if (node.grad && canBeRebuilt(*node.grad)) {
+      node.grad->pinned = true;
+      detail::GraphState::of(node).recompute(*node.grad);
+    }
     return synced(gradient_, node.grad.get());
   }
 
@@ -57,9 +60,13 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
  private:
   ir::Node& core() const { return detail::NodeAccess::core(*this); }
 
+  static bool canBeRebuilt(const ir::Node& node) {
+    return node.done && !node.data && !node.detached && node.tape;
+  }
+
   // Handles to the tensor stay valid when the node gets other memory.
   static Tensor& synced(Tensor& cached, const ir::Node* source) {
-    if (!source || !source->data || source->isUntransposed) return cached;
+    if (!source || !source->data) return cached;
     if (!cached) {
       cached = tensorOf(*source);
     } else if (!cached->memory() || cached->memory()->data() != source->data) {

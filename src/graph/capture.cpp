@@ -36,6 +36,17 @@ bool isCalled(const ir::Node& node) {
 
 }  // namespace
 
+UPtr<Capture> Capture::of(ExpressionGraph& graph, const std::function<void()>& step) {
+  const GraphState& state = GraphState::of(graph).ready("capture");
+  const Ptr<ExpressionGraph> self = graph.weak_from_this().lock();
+  if (!self) throwError("capture: the graph was not made with New");
+  if (!step) throwError("capture: the function is empty");
+  if (state.running || state.capture) throwError("capture: the graph is running or capturing");
+  if (state.needsClear) throwError("capture: an earlier pass failed; call clear() first");
+  graph.forward();  // what waits is no part of the step
+  return UPtr<Capture>(new Capture(self, step));
+}
+
 Capture::Capture(const Ptr<ExpressionGraph>& graph, const std::function<void()>& step)
     : graph_(graph),
       state_(GraphState::of(*graph)),
@@ -194,6 +205,15 @@ void Capture::findResults() {
   }
 }
 
+size_t Capture::ownBytes() const {
+  size_t bytes = sizeof(Capture) + 2 * sizeof(ir::Node) * nodes_.size();  // with their kernels
+  for (const ir::Ref& node : results_) bytes += node->isAlias() ? 0 : node->bytes();
+  for (const Input& input : inputs_) {
+    if (!input.isParameter && input.node->serial >= firstSerial_) bytes += input.node->bytes();
+  }
+  return bytes;
+}
+
 // What the program still holds becomes a constant, until the next clear().
 void Capture::releaseNodes() noexcept {
   plan_.clear();
@@ -216,15 +236,8 @@ void Capture::releaseNodes() noexcept {
 namespace weft {
 
 Plan ExpressionGraph::capture(const std::function<void()>& step) {
-  const detail::GraphState& state = state_->ready("capture");
-  const Ptr<ExpressionGraph> self = weak_from_this().lock();
-  if (!self) throwError("capture: the graph was not made with New");
-  if (!step) throwError("capture: the function is empty");
-  if (state.running || state.capture) throwError("capture: the graph is running or capturing");
-  if (state.needsClear) throwError("capture: an earlier pass failed; call clear() first");
-  forward();  // what waits is no part of the step
   Plan plan;
-  plan.capture_ = New<detail::Capture>(self, step);
+  plan.capture_ = detail::Capture::of(*this, step);
   return plan;
 }
 

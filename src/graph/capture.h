@@ -15,7 +15,7 @@ struct GraphState;
 class Capture {
  public:
   /// Calls `step`, during which `forward()` and `backward()` hand their nodes over and run none.
-  Capture(const Ptr<ExpressionGraph>& graph, const std::function<void()>& step);
+  static UPtr<Capture> of(ExpressionGraph& graph, const std::function<void()>& step);
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;
   ~Capture() { releaseNodes(); }
@@ -31,9 +31,17 @@ class Capture {
   /// Takes the gradient nodes that have just been built for the tape's history.
   void takeBackward(std::vector<ir::Node*> unreached, bool reset);
 
+  /// Runs the nodes that wait in the graph. An Error if the step could not run now.
+  void prepareToRun();
   void run();
+  /// Makes reading a result an Error until the next run.
+  void forgetResults() { dateResults(0); }
+  /// About how much memory would be freed with this step.
+  size_t ownBytes() const;
 
  private:
+  Capture(const Ptr<ExpressionGraph>& graph, const std::function<void()>& step);
+
   /// The nodes of some calls of `forward()` in a row, or of one `backward()`.
   struct Pass {
     std::vector<ir::Ref> nodes;
@@ -73,6 +81,7 @@ class Capture {
   void plan();
   void requireSameInputs() const;
   bool isStale() const;
+  void dateResults(uint64_t time);
 
   Ptr<ExpressionGraph> graph_;
   GraphState& state_;

@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "exec/autodiff.h"
-#include "exec/planning/saving.h"
 #include "graph/capture.h"
 #include "graph/faces.h"
 #include "graph/state.h"
@@ -121,11 +120,6 @@ std::function<void(ir::Node&)> watcherOf(GraphState& state,
 
 }  // namespace
 
-void GraphState::chooseSaves(const std::vector<ir::Ref>& nodes, bool onlyCheckpoints) {
-  exec::pinForBackward(nodes, onlyCheckpoints);
-  if (context->getFusion()) exec::unpinCheapValues(nodes, planner.notes());
-}
-
 void GraphState::runForward(std::vector<ir::Ref>& nodes) {
   if (capture) capture->requireRepeatable(nodes);
   Running span(*this, "forward");
@@ -135,8 +129,8 @@ void GraphState::runForward(std::vector<ir::Ref>& nodes) {
   tape.memo.dropUnused();
   std::ranges::copy_if(nodes, std::back_inserter(tape.history), &ir::Node::recorded);
   if (capture) capture->takeForward(nodes);
-  chooseSaves(nodes, checkpointing);
-  planner.schedule(nodes);
+  planner.scheduleForward(
+      nodes, {.onlyCheckpoints = checkpointing, .recomputesCheapValues = context->getFusion()});
   planner.planAndRun(resources(), &inspector);
   span.finish();
 }
@@ -162,8 +156,7 @@ void GraphState::runBackward(ir::Node* from, bool reset, float clipValue,
     capture->takeBackward(std::move(unreached), reset);
   } else {
     if (reset) zeroUnreachedGradients();
-    planner.schedule(tape.pending);
-    exec::unpinAfterBackward(tape.history, unreached);
+    planner.scheduleBackward(tape.pending, tape.history, unreached);
   }
   for (const ir::Ref& node : tape.history) node->adjoint.reset();
   planner.planAndRun(resources(), nullptr);

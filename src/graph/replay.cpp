@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "core/write_clock.h"
-#include "exec/planning/saving.h"
 #include "graph/capture.h"
 #include "graph/state.h"
 
@@ -38,13 +37,13 @@ void Capture::resetNodes() {
   }
 }
 
-// The same decisions as in GraphState::runForward and runBackward.
 void Capture::planPass(const Pass& pass, bool isDifferentiated) {
   exec::Planner& planner = state_.planner;
   std::vector<ir::Ref> nodes = pass.nodes;
   if (!pass.isBackward) {
-    if (isDifferentiated) state_.chooseSaves(nodes, isCheckpointing_);
-    planner.schedule(nodes);
+    planner.scheduleForward(nodes, {.isDifferentiated = isDifferentiated,
+                                    .onlyCheckpoints = isCheckpointing_,
+                                    .recomputesCheapValues = state_.context->getFusion()});
   } else {
     plan_.addCall([this, &pass] {
       if (pass.resets) state_.forgetReached();
@@ -53,8 +52,7 @@ void Capture::planPass(const Pass& pass, bool isDifferentiated) {
     });
     countReads(nodes);
     for (ir::Node* node : pass.pinned) node->pinned = true;
-    planner.schedule(nodes);
-    exec::unpinAfterBackward(pass.history, pass.unreached);
+    planner.scheduleBackward(nodes, pass.history, pass.unreached);
   }
   planner.plan({*state_.context, **arena_, *state_.memoPool}, plan_);
 }
@@ -122,19 +120,24 @@ bool Capture::isStale() const {
          });
 }
 
-void Capture::run() {
+// A result's time says that it has a value, and tells its readers that the last one is gone.
+void Capture::dateResults(uint64_t time) {
+  for (const ir::Ref& node : results_) node->asOf = time;
+}
+
+void Capture::prepareToRun() {
   if (state_.running || state_.capture) throwError("run: the graph is running or capturing");
   if (state_.inspector.throwsOnNaN) throwError("run: a plan cannot check for NaN; see setThrowNaN");
   if (!state_.tape.pending.empty() && !state_.needsClear) graph_->forward();
   requireSameInputs();
+}
+
+void Capture::run() {
+  prepareToRun();
   if (readsDerived_) state_.catchUpWithWrites(nodes_);
   if (isStale()) plan();
 
-  // A result's time says that it has a value, and tells its readers that the last one is gone.
   for (ir::Node* node : written_) node->storage->note(MemoryPiece::Access::write, nullptr, 0);
-  const auto dateResults = [&](uint64_t time) {
-    for (const ir::Ref& node : results_) node->asOf = time;
-  };
   dateResults(lastWriteTime());
   for (const auto& [node, gradient] : gradients_) node->grad = gradient;
   state_.running = true;
@@ -146,7 +149,7 @@ void Capture::run() {
           "run: the step has written to a parameter, which an inference plan reads beforehand");
   } catch (...) {
     state_.running = false;
-    dateResults(0);
+    forgetResults();
     throw;
   }
   state_.running = false;

@@ -48,8 +48,6 @@ struct GraphState {
   void zeroUnreachedGradients();
 
   // graph_run.cpp
-  /// Pins the values that `backward()` should not have to compute again.
-  void chooseSaves(const std::vector<ir::Ref>& nodes, bool onlyCheckpoints);
   void runForward(std::vector<ir::Ref>& nodes);
   void runBackward(ir::Node* from, bool reset, float clipValue,
                    std::span<const GradientWatch> watches = {});

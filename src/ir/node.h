@@ -191,8 +191,6 @@ struct Node final : Recycled<Node> {
   bool faceHasChildren = false;
   /// Scratch for one walk over the tape, and false between walks.
   bool marked = false;
-  /// A Transpose whose `data` is still its input's, because only products read it.
-  bool isUntransposed = false;
   /// One of a chain of Pads whose regions cover the array once, so that none needs zeros or adds.
   bool isTile = false;
 

@@ -1,8 +1,9 @@
 #include "ir/tape.h"
-#include "core/flatten.h"
 
 #include <algorithm>
 #include <iterator>
+
+#include "core/flatten.h"
 
 namespace weft::ir {
 namespace {

@@ -81,6 +81,19 @@ TEST_F(Capture, TrainsToTheSameBitsThroughARecurrenceAndAConvolution) {
       {2, 3, 8, 8});
 }
 
+TEST_F(CaptureForInference, ATransposeKeepsWhatItSawBeforeRowsAreWritten) {
+  const Expr cache = constant({2, 2}, {1, 2, 3, 4});
+  const Expr slot = indices({1}, {0});
+  Expr y;
+  Plan step = g->capture([&] {
+    const Expr before = transpose(cache);
+    writeRows(cache, slot, constant({1, 2}, {9, 9}));
+    y = dot(constant({1, 2}, {1, 0}), before);
+  });
+  step.run();
+  EXPECT_VALUES(y, {1, 3});
+}
+
 TEST_F(Capture, RunsNothingAndDrawsNothingByItself) {
   const Expr w = param({1, 2});
   g->forward();

@@ -116,6 +116,14 @@ TEST_F(Backward, NeedsNoHandleOnTheRootAndSumsIt) {
   EXPECT_VALUES(g->get("p0")->grad(), {2, 4, 6, 8});
 }
 
+TEST_F(Backward, StoresTheOnesOfAHeldRootOnlyWhenTheyAreRead) {
+  constexpr size_t kCount = 1 << 16;
+  const Expr root = square(param(Floats(kCount, 3)));
+  g->backprop();
+  EXPECT_LT(g->allocator()->peak(), 2 * kCount * sizeof(float));
+  EXPECT_VALUES(root->grad(), Floats(kCount, 1));
+}
+
 TEST_F(Backward, SeveralRootsAreAnErrorThatListsThem) {
   const Expr x = param({1, 2});
   exp(x);

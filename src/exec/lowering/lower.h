@@ -25,7 +25,7 @@ void lowerPackedRows(const Lowering& lowering, ir::Node& node);
 void lowerTopKLogSoftmax(const Lowering& lowering, ir::Node& node,
                          const kernel::Gemm* product = nullptr);
 /// Whether one kernel can compute both, and need not store the product.
-bool isEpilogue(const Context& context, const ir::Node& product, const ir::Node& reader);
+bool isEpilogue(const Lowering& lowering, const ir::Node& product, const ir::Node& reader);
 void lowerWithEpilogue(const Lowering& lowering, ir::Node& product, ir::Node& reader);
 
 // movement.cpp

@@ -104,11 +104,12 @@ void lowerExpand(const Lowering& lowering, Node& node) {
 }
 
 void lowerTranspose(const Lowering& lowering, Node& node) {
+  Note& note = lowering.notes[node];
   const bool onlyProductsRead =
-      std::exchange(lowering.notes[node].matrixReaders, 0) == node.readers && !node.kept();
-  node.isUntransposed = onlyProductsRead && !node.data && !node.hasAddend && !node.observed &&
+      std::exchange(note.matrixReaders, 0) == node.readers && !node.kept();
+  note.isUntransposed = onlyProductsRead && !node.data && !node.hasAddend && !node.observed &&
                         lowering.context.getFusion();
-  if (node.isUntransposed) return node.bind(node.input(0).storage, node.input(0).data);
+  if (note.isUntransposed) return node.bind(node.input(0).storage, node.input(0).data);
   const Layout original = Layout::dense(node.input(0).shape);
   const auto order = node.args.as<ir::TransposeArgs>();
   Window from{node.input(0).data, Layout::dense(node.shape)};

@@ -11,10 +11,15 @@ namespace {
 using ir::Node;
 using ir::Op;
 
-kernel::Matrix matrixOf(const Node& node, int64_t rows, int64_t columns, bool transposed) {
-  const int64_t batchStride = node.count == rows * columns ? 0 : rows * columns;
-  if (node.isUntransposed) transposed = !transposed;
-  return {node.data, transposed ? 1 : columns, transposed ? rows : 1, batchStride, node.type};
+int64_t batchStrideOf(const Node& node, int64_t rows, int64_t columns) {
+  return node.count == rows * columns ? 0 : rows * columns;
+}
+
+kernel::Matrix matrixOf(const Notes& notes, const Node& node, int64_t rows, int64_t columns,
+                        bool transposed) {
+  if (notes.isUntransposed(node)) transposed = !transposed;
+  return {node.data, transposed ? 1 : columns, transposed ? rows : 1,
+          batchStrideOf(node, rows, columns), node.type};
 }
 
 bool hasConstantWeights(const Node& product) {
@@ -24,11 +29,12 @@ bool hasConstantWeights(const Node& product) {
 }
 
 /// Whether its kernel is the one that is made for such weights.
-bool streamsWeights(const Context& context, const Node& product) {
+bool streamsWeights(const Lowering& lowering, const Node& product) {
   const auto args = product.args.as<ir::GemmArgs>();
   return args.encoding != kLosslessWeights ||
-         (hasConstantWeights(product) && !args.transA && !product.input(0).isUntransposed &&
-          context.arithmetic().isExact() &&
+         (hasConstantWeights(product) && !args.transA &&
+          !lowering.notes.isUntransposed(product.input(0)) &&
+          lowering.context.arithmetic().isExact() &&
           std::ranges::none_of(product.inputs(), isNarrowFloat, &Node::type));
 }
 
@@ -76,8 +82,8 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   kernel::Gemm gemm{.m = args.m,
                     .n = args.n,
                     .k = args.k,
-                    .a = matrixOf(node.input(0), args.m, args.k, args.transA),
-                    .b = matrixOf(b, args.k, args.n, args.transB),
+                    .a = matrixOf(lowering.notes, node.input(0), args.m, args.k, args.transA),
+                    .b = matrixOf(lowering.notes, b, args.k, args.n, args.transB),
                     .cRowStride = args.n,
                     .alpha = args.scale,
                     .accumulate = node.hasAddend,
@@ -86,7 +92,7 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   if (args.encoding == kLosslessWeights) lowering.context.arithmetic().applyTo(gemm);
   if (gemm.b.batchStride != 0) return gemm;
 
-  if (streamsWeights(lowering.context, node)) {
+  if (streamsWeights(lowering, node)) {
     const ir::PackedForm& form = packedWeights(lowering, b, args);
     gemm.weights = form.data;
     gemm.encoding = form.encoding;
@@ -121,16 +127,15 @@ bool isActivation(const Node& node) {
 
 void announce(Notes& notes, const Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
-  if (matrixOf(node.input(1), args.k, args.n, args.transB).batchStride == 0)
-    ++notes[node.input(1)].productReaders;
+  if (batchStrideOf(node.input(1), args.k, args.n) == 0) ++notes[node.input(1)].productReaders;
   if (args.encoding != kLosslessWeights) return;
-  const auto offerFolding = [&](const Node& operand, int rows, int columns) {
-    const bool fits = !operand.done && operand.transposesMatrices() && operand.shape[-2] == rows &&
-                      operand.shape[-1] == columns;
+  const auto countReader = [&](const Node& operand, int rows, int columns) {
+    const bool fits =
+        notes.canBeFolded(operand) && operand.shape[-2] == rows && operand.shape[-1] == columns;
     if (fits) ++notes[operand].matrixReaders;
   };
-  offerFolding(node.input(0), args.transA ? args.k : args.m, args.transA ? args.m : args.k);
-  offerFolding(node.input(1), args.transB ? args.n : args.k, args.transB ? args.k : args.n);
+  countReader(node.input(0), args.transA ? args.k : args.m, args.transA ? args.m : args.k);
+  countReader(node.input(1), args.transB ? args.n : args.k, args.transB ? args.k : args.n);
 }
 
 bool needsValue(const Node& node, size_t input) {
@@ -174,14 +179,14 @@ void lowerTopKLogSoftmax(const Lowering& lowering, Node& node, const kernel::Gem
                                        askedCount, node.values(), positions});
 }
 
-bool isEpilogue(const Context& context, const Node& product, const Node& reader) {
+bool isEpilogue(const Lowering& lowering, const Node& product, const Node& reader) {
   if (product.op != Op::Gemm || (reader.op != Op::TopKLogSoftmax && !isActivation(reader)))
     return false;
   if (product.readers != 1 || product.kept() || product.data || product.hasAddend ||
       product.observed || reader.observed)
     return false;
   return !reader.inputs().empty() && &reader.input(0) == &product &&
-         streamsWeights(context, product);
+         streamsWeights(lowering, product);
 }
 
 void lowerWithEpilogue(const Lowering& lowering, Node& product, Node& reader) {

@@ -58,7 +58,7 @@ Split splitOfReduce(const Node& node) {
           .isSum = true};
 }
 
-Split splitOfGemm(const Node& node) {
+Split splitOfGemm(const Notes& notes, const Node& node) {
   const auto args = node.args.as<ir::GemmArgs>();
   const uint32_t bias = node.operandCount() == 3 ? bitOfInput(2) : 0;
   if (args.k == 0) return {};
@@ -67,7 +67,8 @@ Split splitOfGemm(const Node& node) {
     const bool sharesB = node.input(1).count == int64_t{args.k} * args.n;
     return {args.batch, bias | (sharesA ? bitOfInput(0) : 0) | (sharesB ? bitOfInput(1) : 0)};
   }
-  if (args.transA || node.input(0).isUntransposed || node.input(1).count > kLargestRightOperand)
+  if (args.transA || notes.isUntransposed(node.input(0)) ||
+      node.input(1).count > kLargestRightOperand)
     return {};
   return {.parts = args.m, .sharedInputs = bias | bitOfInput(1), .isProductByRows = true};
 }
@@ -80,7 +81,7 @@ Split splitOf(Notes& notes, const Node& node) {
     case Op::Reduce:
       return splitOfReduce(node);
     case Op::Gemm:
-      return splitOfGemm(node);
+      return splitOfGemm(notes, node);
     case Op::Softmax:
     case Op::SoftmaxGrad:
     case Op::CrossEntropy:

@@ -120,7 +120,7 @@ void Planner::planAlone(const Lowering& lowering, const Ref& node) {
 }
 
 bool Planner::plansWithEpilogue(const Lowering& lowering, Node& product, Node& reader) {
-  if (!isEpilogue(lowering.context, product, reader)) return false;
+  if (!isEpilogue(lowering, product, reader)) return false;
   planWaiting(lowering);
   lowerWithEpilogue(lowering, product, reader);
   lowering.plan.blame(lowering.plan.size() - 1, product);
@@ -194,7 +194,7 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
     const bool isObserved =
         observer && (node->observed || observesAll) && !notes_.isRecomputed(*node);
     if ((node->done || !order_[i].computes) && !isObserved) continue;
-    const bool mayWrite = node->op == Op::WriteRows || (node->hook && node->hook->isOpaque());
+    const bool mayWrite = isBarrier(*node);
     if (isObserved || mayWrite || !fuses) {
       planWaiting(lowering);
       if (isObserved || mayWrite) notes_.dropPackedForms();

@@ -21,6 +21,14 @@ class Observer {
   virtual void afterGradient(ir::Node& node) = 0;
 };
 
+/// Which values a forward pass saves for the backward pass.
+struct Saving {
+  /// False if it is known that none follows.
+  bool isDifferentiated = true;
+  bool onlyCheckpoints = false;
+  bool recomputesCheapValues = false;
+};
+
 /// Turns lists of nodes into Plans: it decides what is fused, and gives each stored value its slot.
 /// Reusing one allocates nothing.
 class Planner {
@@ -29,10 +37,12 @@ class Planner {
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
 
-  Notes& notes() { return notes_; }
-  /// Takes `nodes`, which must be in an order that has inputs first. A value that one of them needs
-  /// and that is gone is scheduled to be computed again just before.
-  void schedule(std::vector<ir::Ref>& nodes);
+  /// Both take `nodes`, which must be in an order that has inputs first. A value that one of them
+  /// needs and that is gone is scheduled to be computed again just before.
+  void scheduleForward(std::vector<ir::Ref>& nodes, const Saving& saving);
+  /// `nodes` are the gradients of `history`, but for the `unreached`, whose saved values stay.
+  void scheduleBackward(std::vector<ir::Ref>& nodes, const std::vector<ir::Ref>& history,
+                        const std::vector<ir::Node*>& unreached);
   /// Schedules a node whose value is gone.
   void scheduleAgain(ir::Node& node);
 
@@ -46,6 +56,14 @@ class Planner {
   void abandon();
 
  private:
+  /// Whether the node, or the program's code in it, may read or write other nodes' values.
+  static bool isBarrier(const ir::Node& node) {
+    return node.op == ir::Op::WriteRows || (node.hook && node.hook->isOpaque());
+  }
+
+  void schedule(std::vector<ir::Ref>& nodes);
+  void takeTurn(ir::Ref node);
+
   void walk(const Lowering& lowering, Observer* observer);
   void runPlanned(const Lowering& lowering);
   void finish(const Lowering& lowering, ir::Node& node);

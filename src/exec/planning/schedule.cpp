@@ -2,6 +2,7 @@
 #include "core/write_clock.h"
 #include "exec/lowering/lower.h"
 #include "exec/planning/planner.h"
+#include "exec/planning/saving.h"
 
 namespace weft::exec {
 namespace {
@@ -36,21 +37,42 @@ inline void requireUnchangedInputs(const Node& node) {
 
 }  // namespace
 
+void Planner::scheduleForward(std::vector<ir::Ref>& nodes, const Saving& saving) {
+  if (saving.isDifferentiated) {
+    pinForBackward(nodes, saving.onlyCheckpoints);
+    if (saving.recomputesCheapValues) unpinCheapValues(nodes, notes_);
+  }
+  schedule(nodes);
+}
+
+void Planner::scheduleBackward(std::vector<ir::Ref>& nodes, const std::vector<ir::Ref>& history,
+                               const std::vector<Node*>& unreached) {
+  schedule(nodes);
+  unpinAfterBackward(history, unreached);
+}
+
+inline void Planner::takeTurn(ir::Ref node) {
+  if (node->op == ir::Op::Gemm) announce(notes_, *node);
+  if (node->op == ir::Op::Transpose && node->transposesMatrices()) notes_.offerFolding(*node);
+  if (isBarrier(*node)) notes_.endFolding();
+  order_.push_back({std::move(node), true});
+}
+
 void Planner::schedule(std::vector<ir::Ref>& nodes) {
   struct Taken {
     std::vector<ir::Ref>& nodes;
     ~Taken() { nodes.clear(); }  // also after a throw, which would leave nulls among them
   } const taken{nodes};
   for (ir::Ref& node : nodes) {
-    const bool computes = !node->done && !notes_.isRecomputed(*node);
-    if (computes) {
-      requireUnchangedInputs(*node);
-      for (size_t i = 0; i < node->inputs().size(); ++i) {
-        if (lacksInput(*node, i)) scheduleAgain(node->input(i));
-      }
-      if (node->op == ir::Op::Gemm) announce(notes_, *node);
+    if (node->done || notes_.isRecomputed(*node)) {
+      order_.push_back({std::move(node), false});
+      continue;
     }
-    order_.push_back({std::move(node), computes});
+    requireUnchangedInputs(*node);
+    for (size_t i = 0; i < node->inputs().size(); ++i) {
+      if (lacksInput(*node, i)) scheduleAgain(node->input(i));
+    }
+    takeTurn(std::move(node));
   }
 }
 
@@ -67,8 +89,7 @@ void Planner::scheduleAgain(Node& gone) {
   while (!stack_.empty()) {
     auto& [node, nextInput] = stack_.back();
     if (nextInput == node->inputs().size()) {
-      if (node->op == ir::Op::Gemm) announce(notes_, *node);
-      order_.push_back({node, true});
+      takeTurn(node);
       stack_.pop_back();
       continue;
     }

@@ -1,8 +1,9 @@
+#include <cmath>
+
+#include "core/flatten.h"
 #include "ir/build.h"
 #include "ir/gradient.h"
 #include "ir/tape.h"
-
-#include <cmath>
 
 namespace weft::ir {
 namespace {
@@ -15,7 +16,6 @@ T gradientOf(Fn fn, int slot, const T& dy, const T& a, const T& b, [[maybe_unuse
 #define FN(Id, name, arity, label, value, da, db, dc) \
   case Fn::Id:                                        \
     return slot == 0 ? T(da) : slot == 1 ? T(db) : T(dc);
-#include "core/flatten.h"
 #include "core/pointwise.def"
   }  // NOLINTEND(bugprone-branch-clone)
   return 0;
