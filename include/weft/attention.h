@@ -11,9 +11,9 @@ namespace weft {
 /// The most that a layout with changing lengths may hold.
 struct AttentionBounds {
   size_t sequences = 0;
-  /// The rows of `q`.
+  /// The most rows of `q`.
   size_t queries = 0;
-  /// The keys of all sequences: the rows of `k` and `v`, or with `hasKeyRows` the rows listed.
+  /// The keys of all sequences: the most rows of `k` and `v`, or with `hasKeyRows` the rows listed.
   size_t keys = 0;
   /// Of any one sequence, and so the extents of a mask; 0 means `queries` and `keys`.
   size_t longestQuery = 0, longestKeys = 0;

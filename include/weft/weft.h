@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "weft/attention.h"
+#include "weft/bounded_plan.h"
 #include "weft/convolution.h"
 #include "weft/functional.h"
 #include "weft/gradients.h"

@@ -137,6 +137,10 @@ Elements indexElementsOf(const Operand& values) {
   return elementsIn(helper("as_indices")(values.object), Type::uint32);
 }
 
+Elements assignedElementsOf(const Operand& values, Type type) {
+  return type == Type::uint32 ? indexElementsOf(values) : elementsOf(values, type, true);
+}
+
 Expr indicesOf(const Operand& operand, ExpressionGraph& graph) {
   if (Expr node; nb::try_cast(operand.object, node)) return node;
   return indexElementsOf(operand).constantOf(graph, Type::uint32);

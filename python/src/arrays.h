@@ -37,6 +37,8 @@ Type exactTypeOf(const Operand& values, Type preferred);
 Type comparedTypeOf(const Operand& values, Type own);
 Expr attentionMaskOf(const Operand& mask, const Expr& like);
 Elements indexElementsOf(const Operand& values);
+/// A copy of the values, as a tensor of that type takes them.
+Elements assignedElementsOf(const Operand& values, Type type);
 Expr indicesOf(const Operand& operand, ExpressionGraph& graph);
 
 /// A NumPy array that keeps the tensor's memory alive. It is a copy where NumPy cannot read that.

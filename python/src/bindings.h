@@ -1,10 +1,13 @@
 #pragma once
 
+#include <weft/graph.h>
+
 #include "casters.h"
 
 namespace weft::python {
 
 void bindGraph(nb::module_ module);
+void bindPlans(nb::module_& module, nb::class_<ExpressionGraph>& graph);
 void bindExpr(nb::class_<Handle>& expr);
 /// Also gives `expr` Python's operators.
 void bindOperators(nb::module_ module, nb::class_<Handle>& expr);

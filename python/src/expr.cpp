@@ -37,10 +37,7 @@ void assign(const Handle& self, const Operand& values) {
   const Shape shape = self.node->shape();
   const nb::object spread = nb::module_::import_("weft._arrays").attr("spread");
   const Operand all{spread(values.object, std::vector<int>(shape.begin(), shape.end()))};
-  const Type type = self.node->value_type();
-  (type == Type::uint32 ? indexElementsOf(all) : elementsOf(all, type, true))
-      .copier()
-      ->apply(valueOf(self));
+  assignedElementsOf(all, self.node->value_type()).copier()->apply(valueOf(self));
   releaseArrays();
 }
 

@@ -109,52 +109,6 @@ void bindLeaves(nb::class_<Graph>& graph) {
       .def_prop_ro("parameters", parametersOf, "All parameters, by name.");
 }
 
-/// Holding what the step returned is what makes those nodes the plan's results.
-struct CapturedStep {
-  Plan plan;
-  nb::object results;
-};
-
-// What the step returned may hold its own plan, a cycle that Python's collector has to see.
-int visitResults(PyObject* self, visitproc visit, void* arg) {
-  Py_VISIT(Py_TYPE(self));
-  if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<CapturedStep>(self)->results.ptr());
-  return 0;
-}
-
-int dropResults(PyObject* self) {
-  nb::inst_ptr<CapturedStep>(self)->results = nb::none();
-  return 0;
-}
-
-void bindPlans(nb::module_& module, nb::class_<Graph>& graph) {
-  static PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(visitResults)},
-                                {Py_tp_clear, reinterpret_cast<void*>(dropResults)},
-                                {0, nullptr}};
-  nb::class_<CapturedStep>(module, "Plan", nb::is_final(), nb::type_slots(slots),
-                           "A step that Graph.capture has planned.")
-      .def(
-          "run",
-          [](CapturedStep& self) {
-            self.plan.run();
-            return self.results;
-          },
-          nb::sig("def run(self) -> typing.Any"),
-          "Computes the step from the current inputs and parameters, with fresh random numbers.\n\n"
-          "Returns what the captured function returned, whose nodes now have the new values.");
-  graph.def(
-      "capture",
-      [](Graph& self, const nb::callable& step) {
-        CapturedStep captured;
-        captured.plan = self.capture([&] { captured.results = step(); });
-        return captured;
-      },
-      "step"_a, nb::sig("def capture(self, step: typing.Callable[[], typing.Any]) -> Plan"),
-      "Calls `step`, which builds nodes and may call backward(), and plans it without running "
-      "it.\n\n"
-      "Its inputs are constants that were made before, and get new values by `x.value = batch`.");
-}
-
 void bindPasses(nb::class_<Graph>& graph) {
   graph
       .def(

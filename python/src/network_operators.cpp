@@ -78,6 +78,69 @@ void bindNorms(nb::module_& module) {
           "b"_a, "gate"_a, "sigmoid(gate) * a + (1 - sigmoid(gate)) * b.");
 }
 
+using Counts = std::vector<int64_t>;
+
+std::vector<IndexType> countsOf(const Counts& values) {
+  for (const int64_t value : values) {
+    if (!std::in_range<IndexType>(value))
+      throwError("AttentionLayout: {} is no length or row", value);
+  }
+  return {values.begin(), values.end()};
+}
+
+void bindPackedAttention(nb::module_& module) {
+  using Graph = Ptr<ExpressionGraph>;
+  using MaybeCounts = std::optional<Counts>;
+  struct Layout {
+    Graph graph;  // kept alive, as by an Expr
+    AttentionLayout layout;
+  };
+  nb::class_<Layout>(module, "AttentionLayout", nb::is_final(),
+                     "Which rows each sequence owns, for packed_attention. It lasts until clear().")
+      .def(
+          "__init__",
+          [](Layout* self, const Graph& graph, const Counts& queries, const MaybeCounts& keys,
+             const MaybeCounts& keyRows) {
+            const auto ofQueries = countsOf(queries);
+            const auto ofKeys = countsOf(keys.value_or(queries));
+            new (self) Layout{
+                graph, keyRows ? AttentionLayout(graph, ofQueries, ofKeys, countsOf(*keyRows))
+                               : AttentionLayout(graph, ofQueries, ofKeys)};
+          },
+          "graph"_a, "query_lengths"_a, "key_lengths"_a = nb::none(), "key_rows"_a = nb::none(),
+          "The keys have the lengths of the queries, unless they are given.")
+      .def_static(
+          "bounded",
+          [](const Graph& graph, size_t sequences, size_t queries, std::optional<size_t> keys,
+             size_t longestQuery, size_t longestKeys, bool hasKeyRows) {
+            const AttentionBounds bounds{sequences,    queries,     keys.value_or(queries),
+                                         longestQuery, longestKeys, hasKeyRows};
+            return Layout{graph, {graph, bounds}};
+          },
+          "graph"_a, nb::kw_only(), "sequences"_a, "queries"_a, "keys"_a = nb::none(),
+          "longest_query"_a = 0, "longest_keys"_a = 0, "has_key_rows"_a = false,
+          "A layout that takes its lengths from set(), so that a captured step can run with "
+          "others.")
+      .def(
+          "set",
+          [](Layout& self, const Counts& queries, const MaybeCounts& keys, const Counts& keyRows) {
+            self.layout.set(countsOf(queries), countsOf(keys.value_or(queries)), countsOf(keyRows));
+          },
+          "query_lengths"_a, "key_lengths"_a = nb::none(), "key_rows"_a = Counts(),
+          "Replaces the sequences of a bounded layout.");
+  module.def(
+      "packed_attention",
+      [](const Expr& q, const Expr& k, const Expr& v, const Layout& layout, int heads, bool causal,
+         double scale, float dropped, int keyHeads, const MaybeOperand& mask, int window) {
+        return packedAttention(q, k, v, layout.layout,
+                               {heads, causal, scale, dropped, keyHeads,
+                                mask ? attentionMaskOf(*mask, q) : nullptr, window});
+      },
+      "q"_a, "k"_a, "v"_a, "layout"_a, nb::kw_only(), "heads"_a = 1, "causal"_a = false,
+      "scale"_a = 0, "dropout"_a = 0, "key_heads"_a = 0, "mask"_a = nb::none(), "window"_a = 0,
+      "As attention, on sequences that lie back to back in (rows, heads * d) matrices.");
+}
+
 void bindAttention(nb::module_& module) {
   module
       .def(
@@ -146,6 +209,7 @@ void bindNetworkOperators(nb::module_ module) {
   bindLosses(module);
   bindNorms(module);
   bindAttention(module);
+  bindPackedAttention(module);
   bindWindows(module);
 }
 

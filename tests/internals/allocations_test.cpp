@@ -70,6 +70,25 @@ TEST(Allocations, ARunOfAPlanMakesNone) {
   }
 }
 
+TEST(Allocations, ARunWithShapesThatWereSeenBeforeMakesNone) {
+  const Graph g = makeGraph({.threads = 1});
+  const Floats batch = randomFloats(size_t{8} * 64, 1);
+  BoundedPlan plan(g, {g->zeros({8, 64})}, [&](const std::vector<Expr>& in) {
+    const Expr loss = total(tanh(dot(in[0], g->param("w", {64, 64}, inits::glorotUniform()))));
+    g->backprop();
+    return loss;
+  });
+  size_t before = 0;
+  for (int round = 0; round < 2; ++round) {
+    before = allocations;
+    for (const int rows : {3, 8, 5}) {
+      plan.input(0, {rows, 64})->set(batch.data(), batch.data() + ptrdiff_t{rows} * 64);
+      plan.run()->scalar();
+    }
+  }
+  EXPECT_EQ(allocations - before, 0);
+}
+
 #ifdef WEFT_HAS_TOOLKIT
 
 TEST(Allocations, ADecodingStepMakesNone) {

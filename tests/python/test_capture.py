@@ -8,7 +8,7 @@ import pytest
 import weft
 
 
-def train(captures):
+def train(captures, row_counts):
     graph = weft.Graph(seed=3)
     rng = np.random.default_rng(0)
     norm, first, last = weft.nn.BatchNorm("n"), weft.nn.Linear("a", 8), weft.nn.Linear("b", 3)
@@ -21,13 +21,18 @@ def train(captures):
         return loss
 
     x, labels = graph.constant(np.zeros((16, 5))), graph.indices([0] * 16)
-    plan = graph.capture(lambda: step(x, labels)) if captures else None
+    if captures == "fixed":
+        plan = graph.capture(lambda: step(x, labels))
+    elif captures == "bounded":
+        plan = graph.capture(step, x, labels)
     losses = []
-    for _ in range(5):
-        batch, classes = rng.normal(size=(16, 5)), rng.integers(3, size=16)
-        if captures:
+    for rows in row_counts:
+        batch, classes = rng.normal(size=(rows, 5)), rng.integers(3, size=rows)
+        if captures == "fixed":
             x.value, labels.value = batch, classes
             losses.append(plan.run().value)
+        elif captures == "bounded":
+            losses.append(plan.run(batch, classes).value)
         else:
             graph.clear()
             losses.append(step(graph.constant(batch), graph.indices(classes)).value)
@@ -35,8 +40,9 @@ def train(captures):
     return np.array(losses), {name: p.value for name, p in graph.parameters.items()}
 
 
-def test_a_plan_trains_to_the_same_bits():
-    np.testing.assert_equal(train(captures=True), train(captures=False))
+@pytest.mark.parametrize(("kind", "rows"), [("fixed", [16] * 5), ("bounded", [7, 16, 2, 7, 16])])
+def test_a_plan_trains_to_the_same_bits(kind, rows):
+    np.testing.assert_equal(train(kind, rows), train(None, rows))
 
 
 def test_an_array_that_is_used_in_place_is_never_overwritten():
@@ -85,3 +91,48 @@ def test_a_plan_that_its_own_result_holds_is_collected():
     model = weakref.ref(Model())
     gc.collect()
     assert model() is None
+
+
+def test_a_plan_that_its_own_step_holds_is_collected():
+    class Model:
+        def __init__(self):
+            graph = weft.Graph()
+            self.plan = graph.capture(self.step, graph.zeros(3))
+
+        def step(self, x):
+            return x * 2, self
+
+    model = Model()
+    assert model.plan.run([1, 2])[0].value.tolist() == [2, 4]
+    model = weakref.ref(model)
+    gc.collect()
+    assert model() is None
+
+
+def test_inputs_beyond_their_bounds_are_refused():
+    graph = weft.Graph()
+    plan = graph.capture(lambda x: x.mean(), graph.zeros((3, 2)))
+    with pytest.raises(weft.Error, match=r"\[4, 2\] is not within the bound \[3, 2\]"):
+        plan.run(np.ones((4, 2)))
+    with pytest.raises(weft.Error, match="has 1 inputs, but got 0"):
+        plan.run()
+    with pytest.raises(weft.Error, match="must be a constant"):
+        graph.capture(lambda x: x, np.ones(3))
+    assert plan.run([[1, 2]]).item() == 1.5
+
+
+def test_packed_sequences_change_their_number_and_lengths():
+    graph = weft.Graph()
+    layout = weft.AttentionLayout.bounded(graph, sequences=3, queries=9)
+    plan = graph.capture(
+        lambda x: weft.packed_attention(x, x, x, layout, heads=2, causal=True), graph.zeros((9, 4))
+    )
+    rng = np.random.default_rng(0)
+    for lengths in ([2, 3], [4, 1, 4], [5]):
+        sequences = [graph.constant(rng.normal(size=(length, 4))) for length in lengths]
+        alone = [weft.attention(x, x, x, heads=2, causal=True).value for x in sequences]
+        layout.set(np.array(lengths))
+        packed = plan.run(np.concatenate([x.value for x in sequences]))
+        np.testing.assert_equal(packed.value, np.concatenate(alone))
+    with pytest.raises(weft.Error, match="-1 is no length"):
+        layout.set([-1])

@@ -108,6 +108,9 @@ DIFFERENT = {
     "m.attention(a, b, b, window=2)": (
         "softmax(a @ b.swapaxes(1, 2) / 2 - 999 * (np.tri(3, k=-2) + np.tri(3, k=-2).T)) @ b"
     ),
+    "m.packed_attention(a[0], b[0], b[0], m.AttentionLayout(a.graph, [1, 2]))": (
+        "softmax(a[0] @ b[0].T / 2 - 999 * np.array([[0, 1, 1], [1, 0, 0], [1, 0, 0]])) @ b[0]"
+    ),
     "m.rotary_embedding(a)": "rotated(a)",
     "m.conv1d(a, b[..., :2], stride=2)": (
         "np.einsum('ncpt,oct->nop', windows(a, [2])[:, :, ::2], b[..., :2])"

@@ -23,6 +23,22 @@ struct AttentionBuilder {
     return ir::expand(ir::reshape(mask, own), withExtent(own, 3, scores[3]));
   }
 
+  /// `set` checks lengths against the bounds alone, so fewer rows need a check at each run.
+  static ir::Ref startsWithin(Call& call, const Ptr<AttentionLayout::State>& layout, size_t queries,
+                              size_t keys) {
+    ir::Ref starts = call.indices(layout->starts);
+    if (queries == layout->bounds.queries && keys == layout->bounds.keys) return starts;
+    return ir::host(*starts->tape, starts->type, starts->shape, {&starts, 1}, [=](ir::Node& node) {
+      if (layout->queriesUsed > queries || layout->keysUsed > keys) {
+        throwError(
+            "packedAttention: the layout has {} queries and {} keys, but q and k have only "
+            "{} and {} rows",
+            layout->queriesUsed, layout->keysUsed, queries, keys);
+      }
+      node.tape->space->copy(node.data, node.input(0).data, node.bytes());
+    });
+  }
+
   static ir::Ref build(Call& call, const ir::Ref& queries, const ir::Ref& keys,
                        const ir::Ref& values, const AttentionLayout& handle,
                        const AttentionOptions& options) {
@@ -38,9 +54,13 @@ struct AttentionBuilder {
     if (keys->shape.back() != keyHeads * headWidth || values->shape != keys->shape)
       call.fail("k and v must have one shape with a width of {}", keyHeads * headWidth);
     const auto keyCount = static_cast<size_t>(rowCount(keys->shape));
+    const auto queryCount = static_cast<size_t>(rowCount(queries->shape));
+    const auto fits = [&](size_t rows, size_t bound) {
+      return layout.staging.empty() ? rows == bound : rows <= bound;
+    };
     const size_t rowsNeeded = bounds.hasKeyRows ? layout.cacheRowsUsed : bounds.keys;
-    const bool keysFit = bounds.hasKeyRows ? keyCount >= rowsNeeded : keyCount == rowsNeeded;
-    if (static_cast<size_t>(rowCount(queries->shape)) != bounds.queries || !keysFit)
+    const bool keysFit = bounds.hasKeyRows ? keyCount >= rowsNeeded : fits(keyCount, rowsNeeded);
+    if (!fits(queryCount, bounds.queries) || !keysFit)
       call.fail("the layout has {} query rows and {} key rows", bounds.queries, rowsNeeded);
     if (options.window < 0) call.fail("the window {} is negative", options.window);
     const bool needsPositions = options.causal || options.window > 0;
@@ -51,7 +71,9 @@ struct AttentionBuilder {
     if (options.dropout > 0 && bounds.hasKeyRows)
       call.fail("a layout with key rows is for decoding, and has no dropout");
 
-    ir::AttentionInputs in{queries, keys, values, call.indices(layout.starts)};
+    ir::AttentionInputs in{
+        queries, keys, values,
+        startsWithin(call, handle.state_, queryCount, bounds.hasKeyRows ? bounds.keys : keyCount)};
     if (bounds.hasKeyRows) in.keyRows = call.indices(layout.keyRows);
     if (options.mask) in.mask = maskOf(call, bounds, options);
     // The seed is a node, so that a step that runs again draws again.

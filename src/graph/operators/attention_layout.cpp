@@ -146,6 +146,8 @@ void AttentionLayout::set(Lengths queryLengths, Lengths keyLengths, Lengths keyR
                layout.smallestCache);
   }
 
+  layout.queriesUsed = used.queries;
+  layout.keysUsed = used.keys;
   layout.hasPositions = hasPositions;
   layout.cacheRowsUsed = cacheRowsUsed;
   const std::span words(layout.staging.data(), wordsOfStarts(used.sequences));

@@ -15,6 +15,8 @@ struct AttentionLayout::State {
   /// Where `set` lays out the starts; empty if the lengths are fixed.
   std::vector<IndexType> staging;
 
+  /// The rows that the sequences own, if the lengths are data.
+  size_t queriesUsed = 0, keysUsed = 0;
   /// Whether no sequence has more queries than keys, so that each query has a position among them.
   bool hasPositions = true;
   /// One past the highest key row.
