@@ -125,7 +125,7 @@ TEST_F(Fitting, BatchesFillTheWorkspaceAndGrowWithTheDelay) {
     nmt::Trainer trainer(training(flags + Lines{"--optimizer-delay", delay}));
     while (trainer.step()) {
     }
-    EXPECT_NEAR(static_cast<double>(trainer.graph()->allocator()->peak()) / (16 << 20), 0.9, 0.12);
+    EXPECT_NEAR(static_cast<double>(trainer.graph()->allocator()->peak()) / (16 << 20), 0.9, 0.1);
     return static_cast<double>(trainer.progress().updates);
   };
   EXPECT_NEAR(run("1") / run("2"), 2, 0.3);

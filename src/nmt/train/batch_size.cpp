@@ -27,11 +27,13 @@ double workspaceBytes(const System& system, const TrainingOptions& options, size
 /// than the words, so a small one is scaled up.
 double wordsThatFit(const System& system, const TrainingOptions& options, size_t length) {
   constexpr size_t kTrialWords = 1024;
+  // Real batches have unequal lengths, and take a few percent more than the trials foretell.
+  constexpr double kShareToFill = 0.95;
   const size_t megabytes = options.data.workspace;
   for (size_t sentences = (kTrialWords + length - 1) / length;;) {
     const double room =
         static_cast<double>(megabytes << 20) / workspaceBytes(system, options, sentences, length);
-    if (room >= 1) return room * static_cast<double>(sentences * length);
+    if (room >= 1) return kShareToFill * room * static_cast<double>(sentences * length);
     if (sentences == 1) {
       throwError(
           "a pair of {} tokens needs more than --workspace {}; raise that, or lower --max-length",
