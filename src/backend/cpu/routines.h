@@ -284,7 +284,7 @@ struct Routines {
   bool (*fitsBFloat16)(const float* in, int64_t n);
   bool (*fitsFloat16)(const float* in, int64_t n);
 
-  ShiftedSum (*shiftedSum)(const float* in, int64_t n);
+  void (*shiftedSums)(const float* in, int64_t rows, int64_t stride, int64_t n, ShiftedSum* out);
   /// A value that at least `k` elements reach, or minus infinity.
   float (*boundOnBest)(const float* in, int64_t n, int k);
   RowStatistics (*rowStatistics)(const float* in, int64_t n);

@@ -17,7 +17,7 @@ Vec fma(Vec a, Vec b, Vec c) { return _mm256_fmadd_ps(a, b, c); }
 Vec lower(Vec a, Vec b) { return _mm256_min_ps(a, b); }
 Vec higher(Vec a, Vec b) { return _mm256_max_ps(a, b); }
 Vec sqrt(Vec a) { return _mm256_sqrt_ps(a); }
-bool anyAbove(Vec a, Vec b) { return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NLE_UQ)) != 0; }
+uint32_t lanesAbove(Vec a, Vec b) { return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NLE_UQ)); }
 
 Vec loadFirst(const float* from, int count) {
   const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);

@@ -28,11 +28,10 @@ Vec sqrt(Vec a) {
   return a;
 }
 
-bool anyAbove(Vec a, Vec b) {
-  for (int i = 0; i < kLanes; ++i) {
-    if (!(a[i] <= b[i])) return true;
-  }
-  return false;
+uint32_t lanesAbove(Vec a, Vec b) {
+  uint32_t lanes = 0;
+  for (int i = 0; i < kLanes; ++i) lanes |= a[i] <= b[i] ? 0 : 1U << i;
+  return lanes;
 }
 
 Vec loadFirst(const float* from, int count) {

@@ -108,21 +108,21 @@ void CpuKernels::run(const TopKLogSoftmax& kernel) {
     for (int64_t first = all.begin; first < all.end; first += kLogitBlock) {
       const Range columns{first, std::min(first + kLogitBlock, all.end)};
       if (product) product->multiply(rows, columns, made, kStride);
-      for (int64_t row = rows.begin; row < rows.end; ++row) {
-        const float* logits = product ? made + (row - rows.begin) * kStride
-                                      : kernel.logits + row * kernel.columns + first;
-        const ShiftedSum sum = sums[row * blocks + first / kLogitBlock] =
-            simd_.shiftedSum(logits, columns.size());
-        offerBlock(simd_, kernel, row, logits, columns, sum.highest, leadersOf(row, part));
-      }
+      const float* logits = product ? made : kernel.logits + rows.begin * kernel.columns + first;
+      const int64_t stride = product ? kStride : kernel.columns;
+      ShiftedSum* ofBlock = sums + first / kLogitBlock * kernel.rows;
+      simd_.shiftedSums(logits, rows.size(), stride, columns.size(), ofBlock + rows.begin);
+      for (int64_t row = rows.begin; row < rows.end; ++row, logits += stride)
+        offerBlock(simd_, kernel, row, logits, columns, ofBlock[row].highest, leadersOf(row, part));
     }
   });
 
   for (int64_t row = 0; row < kernel.rows; ++row) {
-    const std::span own(sums + row * blocks, blocks);
-    const float highest = std::ranges::max(own, {}, &ShiftedSum::highest).highest;
-    float total = 0;
-    for (const ShiftedSum& block : own) total += block.sum * std::exp(block.highest - highest);
+    const auto ofBlock = [&](int64_t block) { return sums[block * kernel.rows + row]; };
+    float highest = -INFINITY, total = 0;
+    for (int64_t i = 0; i < blocks; ++i) highest = std::max(highest, ofBlock(i).highest);
+    for (int64_t i = 0; i < blocks; ++i)
+      total += ofBlock(i).sum * std::exp(ofBlock(i).highest - highest);
     const Leaders best = leadersOf(row, 0);
     for (int64_t part = 1; part < columnParts; ++part) {
       for (const Entry& entry : std::span(leadersOf(row, part).entries, kernel.k))

@@ -16,7 +16,7 @@ Vec fma(Vec a, Vec b, Vec c) { return _mm512_fmadd_ps(a, b, c); }
 Vec lower(Vec a, Vec b) { return _mm512_maskz_min_ps(firstLanes(kLanes), a, b); }
 Vec higher(Vec a, Vec b) { return _mm512_maskz_max_ps(firstLanes(kLanes), a, b); }
 Vec sqrt(Vec a) { return _mm512_maskz_sqrt_ps(firstLanes(kLanes), a); }
-bool anyAbove(Vec a, Vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_NLE_UQ) != 0; }
+uint32_t lanesAbove(Vec a, Vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_NLE_UQ); }
 Vec loadFirst(const float* from, int count) {
   return _mm512_maskz_loadu_ps(firstLanes(count), from);
 }

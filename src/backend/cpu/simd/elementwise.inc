@@ -88,7 +88,10 @@ WEFT_LOOP void random(float* out, uint64_t key, int64_t first, int64_t n) {
 
 WEFT_LOOP int64_t findAbove(const float* in, int64_t n, float sign, float bound) {
   int64_t at = 0;
-  while (at + kLanes <= n && !anyAbove(sign * load(in + at), splat(bound))) at += kLanes;
+  for (; at + kLanes <= n; at += kLanes) {
+    if (const uint32_t lanes = lanesAbove(sign * load(in + at), splat(bound)))
+      return at + __builtin_ctz(lanes);
+  }
   while (at < n && sign * in[at] <= bound) ++at;
   return at;
 }

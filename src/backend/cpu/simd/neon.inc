@@ -16,7 +16,9 @@ Vec fma(Vec a, Vec b, Vec c) { return vfmaq_f32(c, a, b); }
 Vec lower(Vec a, Vec b) { return a < b ? a : b; }
 Vec higher(Vec a, Vec b) { return a > b ? a : b; }
 Vec sqrt(Vec a) { return vsqrtq_f32(a); }
-bool anyAbove(Vec a, Vec b) { return vminvq_u32(vcleq_f32(a, b)) == 0; }
+uint32_t lanesAbove(Vec a, Vec b) {
+  return vaddvq_u32(vbicq_u32(uint32x4_t{1, 2, 4, 8}, vcleq_f32(a, b)));
+}
 
 Vec loadFirst(const float* from, int count) {
   Vec value{};

@@ -1,8 +1,8 @@
 // Included inside the namespace of each target, after it has defined Vec, kLanes, kPanelVectors,
-// fma, sqrt, anyAbove, loadFirst (zeros in the other lanes), storeFirst, and lower and higher,
-// which return their second operand if either is NaN. For weights: Ints, Halves, widened,
-// kIntegerRows, addShortProducts, and addByteProducts or else Shorts, bytePairProducts and
-// inRegister.
+// fma, sqrt, lanesAbove (a bit for each lane that is above or NaN), loadFirst (zeros in the other
+// lanes), storeFirst, and lower and higher, which return their second operand if either is NaN. For
+// weights: Ints, Halves, widened, kIntegerRows, addShortProducts, and addByteProducts or else
+// Shorts, bytePairProducts and inRegister.
 
 namespace {
 // clang-format off
@@ -56,7 +56,7 @@ const Routines kRoutines = {
                 {kIntgemm16Weights, weightRoutines<Int16Weights>()}},
     .fitsBFloat16 = fitsBFloat16,
     .fitsFloat16 = fitsFloat16,
-    .shiftedSum = shiftedSum,
+    .shiftedSums = shiftedSums,
     .boundOnBest = boundOnBest,
     .rowStatistics = rowStatistics,
     .softmax = softmax,

@@ -29,23 +29,51 @@ WEFT_LOOP float boundOnBest(const float* in, int64_t n, int k) {
 
 // In a sum whose largest term is 1, the exponential can do with fewer steps than `exp`: it is good
 // to 3e-7 of that 1. The polynomial is a least-squares fit of 2^f within a half of 0.
-WEFT_LOOP ShiftedSum shiftedSum(const float* in, int64_t n) {
-  const float highest = highestOf(in, n);
-  const float shift = highest == -kInfinity ? 0 : highest;
-  Vec total{}, other{};
+Vec ontoSumOfExponentials(Vec shifted, Vec sum) {
+  constexpr float kLog2E = 1.44269504f;
+  constexpr float kRounder = kIntegerRounder + 127;  // leaves the biased exponent in the low bits
+  const Vec x = higher(splat(-88), shifted);
+  const Vec rounded = fma(x, splat(kLog2E), splat(kRounder));
+  const Vec rest = polynomial(fma(x, splat(kLog2E), kRounder - rounded), 1, 0.693146884f,
+                              0.24022238f, 0.0555089302f, 0.00967170764f, 0.00132186769f);
+  return fma(fromBits(bitsOf(rounded) << 23), rest, sum);
+}
+
+template <int rows>
+void shiftedSumsOf(const float* in, int64_t stride, int64_t n, ShiftedSum* out) {
+  const auto forEachRow = [](const auto& body) {
+#pragma GCC unroll 4
+    for (int i = 0; i < rows; ++i) body(i);
+  };
+  Vec shifts[rows], totals[rows];
+  forEachRow([&](int i) { shifts[i] = splat(-kInfinity); });
   forEachStep(n, [&](auto step) {
-    constexpr float kRounder = kIntegerRounder + 127;  // leaves the biased exponent in the low bits
-    const Vec x =
-        higher(splat(-127), (step.padded(step.get(in), -kInfinity) - shift) * 1.44269504f);
-    const Vec rounded = x + kRounder;
-    const Vec rest = polynomial(x - (rounded - kRounder), 1, 0.693146884f, 0.24022238f,
-                                0.0555089302f, 0.00967170764f, 0.00132186769f);
-    // The two sums take turns, which hides their latency.
-    const Vec next = fma(fromBits(bitsOf(rounded) << 23), rest, other);
-    other = total;
-    total = next;
+    forEachRow([&](int i) {
+      shifts[i] = higher(step.padded(step.get(in + i * stride), -kInfinity), shifts[i]);
+    });
   });
-  return {highest, sumOfLanes(total + other)};
+  forEachRow([&](int i) {
+    const float highest = out[i].highest = highestLane(shifts[i]);
+    shifts[i] = splat(highest == -kInfinity ? 0 : highest);
+    totals[i] = Vec{};
+  });
+  forEachStep(n, [&](auto step) {
+    forEachRow([&](int i) {
+      const Vec x = step.padded(step.get(in + i * stride), -kInfinity);
+      totals[i] = ontoSumOfExponentials(x - shifts[i], totals[i]);
+    });
+  });
+  forEachRow([&](int i) { out[i].sum = sumOfLanes(totals[i]); });
+}
+
+// Several rows go together, so that their latencies overlap.
+WEFT_LOOP void shiftedSums(const float* in, int64_t rows, int64_t stride, int64_t n,
+                           ShiftedSum* out) {
+  constexpr int kTogether = 4;
+  int64_t row = 0;
+  for (; row + kTogether <= rows; row += kTogether)
+    shiftedSumsOf<kTogether>(in + row * stride, stride, n, out + row);
+  for (; row < rows; ++row) shiftedSumsOf<1>(in + row * stride, stride, n, out + row);
 }
 
 WEFT_LOOP RowStatistics rowStatistics(const float* in, int64_t n) {

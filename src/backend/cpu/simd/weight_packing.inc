@@ -254,7 +254,7 @@ void quantizeRows(const ActivationRows& rows) {
 WEFT_LOOP bool fitsBFloat16(const float* in, int64_t n) {
   Words lost{};
   forEachStep(n, [&](auto step) { lost |= bitsOf(step.get(in)) & 0xffffU; });
-  return !anyAbove(lost == 0 ? Vec{} : 1, Vec{});
+  return lanesAbove(lost == 0 ? Vec{} : 1, Vec{}) == 0;
 }
 
 WEFT_LOOP bool fitsFloat16(const float* in, int64_t n) {
@@ -262,5 +262,5 @@ WEFT_LOOP bool fitsFloat16(const float* in, int64_t n) {
   forEachStep(n, [&](auto step) {
     lost |= bitsOf(widened(narrowed(step.get(in)))) ^ bitsOf(step.get(in));
   });
-  return !anyAbove(lost == 0 ? Vec{} : 1, Vec{});
+  return lanesAbove(lost == 0 ? Vec{} : 1, Vec{}) == 0;
 }

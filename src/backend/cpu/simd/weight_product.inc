@@ -74,9 +74,10 @@ void multiplyWeightTile(const WeightBlock& shared, const WeightBlock& block, Wei
     for (int i = 0; i < rows * kVectors; ++i) body(i);
   };
   Vec values[rows * kVectors];
-  forEachSum([&](int i) { values[i] = Vec{}; });
   if constexpr (kIsInteger<Format>) {
-    for (int64_t run = 0, first = 0; first < block.words; ++run, first += Format::kRunWords) {
+    // The sums fill the registers, so earlier runs wait in memory. A lone run never goes there.
+    Vec earlier[rows * kVectors];
+    for (int64_t run = 0, first = 0;; ++run, first += Format::kRunWords) {
       Ints sums[rows * kVectors];
       forEachSum([&](int i) {
         sums[i] = __builtin_bit_cast(
@@ -84,16 +85,22 @@ void multiplyWeightTile(const WeightBlock& shared, const WeightBlock& block, Wei
       });
       sumTile<Format, rows, panels, steps>(block, tile, first,
                                            smaller(first + Format::kRunWords, block.words), sums);
-      forEachSum([&](int i) {
-        values[i] =
-            fma(__builtin_convertvector(sums[i], Vec), ofRow(i, kRowStep + 2 * run), values[i]);
-      });
+      const auto step = [&](int i) { return ofRow(i, kRowStep + 2 * run); };
+      forEachSum([&](int i) { values[i] = __builtin_convertvector(sums[i], Vec); });
+      if (run == 0) {
+        forEachSum([&](int i) { values[i] *= step(i); });
+      } else {
+        forEachSum([&](int i) { values[i] = fma(values[i], step(i), earlier[i]); });
+      }
+      if (first + Format::kRunWords >= block.words) break;
+      forEachSum([&](int i) { earlier[i] = values[i]; });
     }
     forEachSum([&](int i) {
       values[i] = fma(values[i], ofColumn(i, kColumnSteps),
                       fma(ofColumn(i, kColumnMiddles), ofRow(i, kRowSum), ofRow(i, kRowOffset)));
     });
   } else {
+    forEachSum([&](int i) { values[i] = Vec{}; });
     sumTile<Format, rows, panels, steps>(block, tile, 0, block.words, values);
   }
   finishTile<rows, kVectors>(shared.out, block.out, tile.c, tile.column, values);
