@@ -280,6 +280,24 @@ TEST_P(Weights, TopKOfASoftmaxBreaksTiesByColumnAndRanksExcludedOnesLast) {
   EXPECT_ERROR(topkLogSoftmax(logits, 5), "k is 5");
 }
 
+TEST_P(Weights, TopKOfASoftmaxGivesARowTheSameBitsAmongAnyOthers) {
+  constexpr int kRows = 7, kWords = 1109;
+  Floats all = gaussians(size_t{kRows} * kWords, 3);
+  std::fill_n(all.begin(), 600, -kInf);
+  all[kWords + 700] = NAN;
+  all[2 * kWords + 1100] = 200;
+  const Graph g = graphFor("float32");
+  const Expr logits = g->constant({kRows, kWords}, inits::fromVector(all));
+  const Expr best = std::get<0>(topkLogSoftmax(logits, 3));
+  EXPECT_TRUE(std::ranges::all_of(run(slice(best, 0, 1)), [](float x) { return std::isnan(x); }));
+  for (const int row : {0, 2, 3, 4, 5, 6}) {
+    const Floats among = run(slice(best, 0, row));
+    const Expr alone = slice(logits, 0, row);
+    EXPECT_VALUES(among, run(std::get<0>(topkLogSoftmax(alone, 3))), kExact);
+    EXPECT_VALUES(among, run(std::get<0>(topk(logsoftmax(alone), 3, -1))), {1e-6, 2e-6});
+  }
+}
+
 TEST_P(Weights, TopKOfASoftmaxListsAskedColumnsAfterTheBestOfTheOthers) {
   constexpr IndexType kWords = 1500;
   const Graph g = graphFor("float32");
