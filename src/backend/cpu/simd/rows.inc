@@ -1,4 +1,4 @@
-// Softmax and norms, one row at a time.
+// Softmax and norms along rows.
 
 // May pass over a NaN, which the exponentials that follow spread all the same.
 Vec highestOfEachLane(const float* in, int64_t n) {
@@ -46,14 +46,8 @@ void shiftedSumsOf(const float* in, int64_t stride, int64_t n, ShiftedSum* out) 
     for (int i = 0; i < rows; ++i) body(i);
   };
   Vec shifts[rows], totals[rows];
-  forEachRow([&](int i) { shifts[i] = splat(-kInfinity); });
-  forEachStep(n, [&](auto step) {
-    forEachRow([&](int i) {
-      shifts[i] = higher(step.padded(step.get(in + i * stride), -kInfinity), shifts[i]);
-    });
-  });
   forEachRow([&](int i) {
-    const float highest = out[i].highest = highestLane(shifts[i]);
+    const float highest = out[i].highest = highestOf(in + i * stride, n);
     shifts[i] = splat(highest == -kInfinity ? 0 : highest);
     totals[i] = Vec{};
   });
