@@ -9,7 +9,7 @@ JOBS ?= $(shell nproc)
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
   libicu-dev libonig-dev libarchive-dev zlib1g-dev libzstd-dev libopenmpi-dev libboost-context-dev \
   libspdlog-dev libfmt-dev libcli11-dev libutf8proc-dev libgtest-dev libgmock-dev nlohmann-json3-dev \
-  libexpat1-dev libgumbo-dev libmd4c-dev
+  libexpat1-dev libgumbo-dev libmd4c-dev libboost-dev libcld2-dev liburiparser-dev
 WITH_PYTHON = -DWEFT_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(BUILD))/venv/bin/python
 FOR_ONE_RUN = -DWEFT_UNITY_FILES=40
 ENGINE_ALONE = $(FOR_ONE_RUN) -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF -DWEFT_MPI=OFF

@@ -11,8 +11,10 @@ set_source_files_properties(nmt/options/options.cpp PROPERTIES
 # Flags are read once, and optimizing CLI11 triples the time that this file takes to compile.
 set_source_files_properties(nmt/options/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+include(server/server.cmake)
+
 add_executable(weft_cli cli/main.cpp cli/signals.cpp)
-target_link_libraries(weft_cli PRIVATE weft Threads::Threads)
+target_link_libraries(weft_cli PRIVATE weft weft_server Threads::Threads)
 add_dependencies(weft_all weft_cli)
 set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
 if(NOT CMAKE_CROSSCOMPILING)

@@ -17,6 +17,7 @@ from . import (
     published,
     real_text,
     report,
+    serving,
     train,
     translation,
 )
@@ -40,6 +41,7 @@ WORKLOADS |= {
     "text": real_text.measure_quality,
     "text-cost": real_text.measure_cost,
     "python": translation.measure_binding,
+    "serve": serving.measure,
     "start": translation.measure_start,
     "checkpointing": graphs.measure_checkpointing,
     "growth": graphs.measure_growth,

@@ -82,7 +82,7 @@ def summarize_articles(job: Job, search: Search) -> Translate:
     return summarize
 
 
-def serve(job: Job) -> None:
+def translator_of(job: Job) -> Translate:
     translator = ctranslate2.Translator(
         job["model"],
         compute_type=job["precision"],
@@ -97,7 +97,11 @@ def serve(job: Job) -> None:
         max_batch_size=job["batch"],
         disable_unk=True,
     )
-    translate = (summarize_articles if job["summary_length"] else translate_sentences)(job, search)
+    return (summarize_articles if job["summary_length"] else translate_sentences)(job, search)
+
+
+def serve(job: Job) -> None:
+    translate = translator_of(job)
 
     def one_by_one(lines: list[str]) -> list[str]:
         return [translate([line])[0] for line in lines]

@@ -117,7 +117,7 @@ class Job:
         files = "-i", self.text, "-o", self.output("weft")
         return [self.settings.program("bench_translate"), self.mode, *self.weft_flags(), *files]
 
-    def start_peer(self, workers: int, threads: int, batch: int, library: str) -> Process:
+    def peer_job(self, workers: int, threads: int, batch: int) -> str:
         model = MODELS[self.name]
         job = {
             "model": str(self.settings.folder(self.name) / "converted"),
@@ -134,7 +134,11 @@ class Job:
             "batch": batch,
             "by_line": self.mode == "line",
         }
-        return Process(["env", *LIBRARIES[library], *PEER, "serve", json.dumps(job)])
+        return json.dumps(job)
+
+    def start_peer(self, workers: int, threads: int, batch: int, library: str) -> Process:
+        job = self.peer_job(workers, threads, batch)
+        return Process(["env", *LIBRARIES[library], *PEER, "serve", job])
 
     def best_peer(self, lines: int) -> tuple[int, int, int, str]:
         """Tries its settings on a part of the text."""
@@ -172,7 +176,7 @@ def _bleu(output: Path, references: Path) -> float:
     return float(corpus_bleu(lines, [references.read_text().splitlines()[: len(lines)]]).score)
 
 
-def _jobs(name: str, settings: Settings, modes: list[str]) -> list[Job]:
+def jobs_of(name: str, settings: Settings, modes: list[str]) -> list[Job]:
     text = settings.corpus / "test2016.en" if settings.corpus else None
     if name == "bart":
         text = ARTICLES
@@ -250,13 +254,13 @@ def _race(job: Job) -> Row:
 
 
 def measure(name: str, settings: Settings) -> list[Row]:
-    return [_race(job) for job in _jobs(name, settings, ["file", "line"])]
+    return [_race(job) for job in jobs_of(name, settings, ["file", "line"])]
 
 
 def measure_binding(settings: Settings) -> list[Row]:
     """The Python package against the C++ library, on the model where a line costs least."""
     rows = []
-    for job in _jobs("ende", settings, ["file", "line"]):
+    for job in jobs_of("ende", settings, ["file", "line"]):
         options = {
             "model": str(job.folder),
             "beam_size": job.beam,
@@ -283,7 +287,7 @@ def measure_binding(settings: Settings) -> list[Row]:
 def measure_quality(settings: Settings) -> list[Row]:
     """BLEU on the whole test set, in each precision."""
     rows = []
-    for job in (job for name in ("ende", "t5") for job in _jobs(name, settings, ["file"])):
+    for job in (job for name in ("ende", "t5") for job in jobs_of(name, settings, ["file"])):
         peer = job.start_peer(settings.threads, 1, 16, "")
         sides = []
         for name, process in {"weft": Process(job.weft_command()), "peer": peer}.items():
@@ -313,7 +317,7 @@ def measure_start(settings: Settings) -> list[Row]:
         return taken
 
     rows = []
-    for job in _jobs("t5", settings, ["line"]):
+    for job in jobs_of("t5", settings, ["line"]):
         starts = {
             "weft": partial(Process, job.weft_command()),
             "CTranslate2, with Python's start": partial(job.start_peer, 1, settings.threads, 1, ""),

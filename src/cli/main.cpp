@@ -4,6 +4,7 @@
 #include <map>
 #include <new>
 
+#include "server.h"
 #include "signals.h"
 #include "weft/nmt.h"
 
@@ -20,6 +21,7 @@ Usage: weft COMMAND [options]
 Commands:
   train       Train a model, or resume its training
   translate   Translate text (also: decode)
+  serve       Serve translations, with a web page and an API
   generate    Run a language model on a prompt, or chat with it
   score       Score given translations
   vocab       List the words of a text as a vocabulary
@@ -57,6 +59,7 @@ int execute(const Options& options) {
   }
   if (command == Command::train) return runTraining(options);
   if (command == Command::translate) weft::nmt::Translator(options).run();
+  if (command == Command::serve) weft::server::serve(options, weft::cli::isAskedToStop);
   if (command == Command::generate) weft::nmt::Generator(options).run();
   if (command == Command::score) weft::nmt::Scorer(options).run();
   if (command == Command::convert) convertModel(options);
@@ -69,7 +72,8 @@ int dispatch(const std::vector<std::string>& arguments) {
       {"train", Command::train},      {"translate", Command::translate},
       {"decode", Command::translate}, {"score", Command::score},
       {"vocab", Command::vocab},      {"convert", Command::convert},
-      {"inspect", Command::inspect},  {"generate", Command::generate}};
+      {"inspect", Command::inspect},  {"generate", Command::generate},
+      {"serve", Command::serve}};
   if (arguments.empty()) {
     std::cerr << kUsage;
     return 1;
@@ -81,8 +85,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (name == "--manual") return print(Options::manual());
   if (!commands.contains(name)) {
     weft::throwError(
-        "weft has no command '{}'; choose train, translate, generate, score, vocab, convert or "
-        "inspect",
+        "weft has no command '{}'; choose train, translate, serve, generate, score, vocab, "
+        "convert or inspect",
         name);
   }
   return execute(

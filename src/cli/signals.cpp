@@ -24,7 +24,8 @@ void endBy(int signal) {
   std::raise(signal);
 }
 
-// Pressing Ctrl-C again ends training at once. Tools send a signal twice in a row, unasked.
+// Pressing Ctrl-C again ends training or serving at once. Tools send a signal twice in a row,
+// unasked.
 void noteSignal(int signal) {
   static std::atomic<std::time_t> firstTime = 0;
   if (int none = 0; firstSignal.compare_exchange_strong(none, signal))

@@ -7,7 +7,8 @@ namespace weft::cli {
 /// and writing to a closed pipe is an error like any other.
 void handleSignals();
 
-/// From the first call on, those signals only make this return true, so that training can save.
+/// From the first call on, those signals only make this return true, so that training can save,
+/// and the server can finish its requests.
 bool isAskedToStop();
 
 /// The signal that asked for that, or 0.

@@ -7,7 +7,7 @@
 
 namespace weft::nmt {
 
-enum class Command { train, translate, score, vocab, convert, inspect, generate };
+enum class Command { train, translate, score, vocab, convert, inspect, generate, serve };
 
 /// The settings of one command, under the names of its flags. A value that is set outranks the
 /// config files, then comes what a model brings, and then the defaults. Names and values are
@@ -41,7 +41,8 @@ class Options {
   /// lacks them. The first value stays. One that is assumed only replaces the default.
   Options& inherit(const std::string& name, const std::vector<std::string>& values);
   Options& assume(const std::string& name, const std::string& value);
-  /// Whether the value comes from `inherit`.
+  /// Whether the value comes from `set`, or from `inherit`.
+  bool isSet(const std::string& name) const { return set_.contains(name); }
   bool isInherited(const std::string& name) const;
 
   Command command() const { return command_; }

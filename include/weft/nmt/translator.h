@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/nmt/language_pairs.h"
 #include "weft/nmt/options.h"
 #include "weft/nmt/scorer.h"
 #include "weft/nmt/search.h"
@@ -11,17 +12,26 @@
 
 namespace weft::nmt {
 
+/// A warning, with the sentence of the line that it is about and that sentence's translation.
+struct Doubt {
+  std::string warning;
+  AlignedSpan sentence;
+};
+
 /// The words and scores of a line's sentences are joined and added up. They are the model's own, so
 /// they have stand-ins where `text` has addresses and the like.
 struct Translation : Hypothesis {
   /// `spans`, counted in characters instead of bytes. `line` is what was translated.
   std::vector<AlignedSpan> spansInCharacters(std::string_view line) const;
+  std::vector<Doubt> doubtsInCharacters(std::string_view line) const;
 
   std::string text;
   /// What the model saw of the line.
   Sentence source;
   /// What is doubtful: it is cut short, repeats itself, or has changed a number.
   std::vector<std::string> warnings;
+  /// Of a line, the same with their places. A warning recurs here for each of its sentences.
+  std::vector<Doubt> doubts;
   /// With `alignment`, each word of `text` and the word of the line that it translates.
   std::vector<AlignedSpan> spans;
 };
@@ -63,6 +73,18 @@ class Translator {
   Translator with(const Options& changes = Options(Command::translate)) const;
   /// Likewise, with these terms in the place of its glossary.
   Translator withGlossary(std::vector<Term> terms) const;
+  /// Likewise, with these terms added to its glossary, whose own they outrank.
+  Translator withTerms(std::vector<Term> terms) const;
+  /// One that pivots: `next` translates what this one has made of each line or segment. Tokens and
+  /// scores are then those of `next`. It can neither stream nor score.
+  Translator then(const Translator& next) const;
+
+  /// With all that the model brings.
+  const Options& options() const;
+  /// What loading the model has logged as warnings.
+  const std::vector<std::string>& warnings() const;
+  /// What `source-lang` and `target-lang` can still choose, or have chosen.
+  std::vector<LanguagePairs> languages() const;
   const Vocabulary& sourceVocabulary() const;
   const Vocabulary& targetVocabulary() const;
 
@@ -80,12 +102,18 @@ class Translator {
   /// the warnings.
   std::vector<std::string> translateFile(const std::string& input, const std::string& output,
                                          const Poll& poll = {});
+  /// The same for a file's bytes, which are not compressed. No file of that name is opened.
+  Translation translateDocument(const std::string& name, std::string bytes, const Poll& poll = {});
   /// As a Scorer does. The word scores of an ensemble are weighted sums.
   std::vector<Score> score(const std::vector<std::string>& sources,
                            const std::vector<std::string>& targets, const Poll& poll = {});
 
   /// `weft translate`: streams `input` to `output`.
   void run();
+  /// The lines that `run` finds in such an input, and all that it writes for them. Errors call the
+  /// input by that name.
+  std::vector<std::string> linesOf(const std::string& name, std::string input) const;
+  std::string outputFor(const std::string& name, std::string input, const Poll& poll = {});
 
  private:
   struct State;

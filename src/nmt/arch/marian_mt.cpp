@@ -7,6 +7,7 @@
 #include "arch/marian.h"
 #include "model/transformer.h"
 #include "store/tensors.h"
+#include "tokens/tokenizer_files.h"
 
 namespace weft::nmt {
 namespace {
@@ -120,6 +121,15 @@ ModelDescription describeMarianMt(const StoredModel& stored, const Options& opti
        .start = config.count("decoder_start_token_id", {}, 0, lexicon.target.words - 1),
        .alignmentLayer = decoder.layers - 1});
   description.parameters = std::move(own.tensors);
+  const auto files = options.getList<std::string>("vocabs");
+  const JsonConfig tokenizer = tokenizerConfigOf(files.empty() ? "" : files[0]);
+  // Some configs have a list here, which names no single language.
+  const auto declared = [&](const char* key) {
+    return tokenizer.has(key) && tokenizer.json[key].is_string() ? tokenizer.value<std::string>(key)
+                                                                 : "";
+  };
+  description.text.sourceLanguage = declared("source_lang");
+  description.text.targetLanguage = declared("target_lang");
   return description;
 }
 

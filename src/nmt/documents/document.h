@@ -43,4 +43,7 @@ using DocumentReader = std::unique_ptr<Document>(std::string bytes, const Docume
 DocumentReader readHtml, readXml, readXliff, readDocx;
 DocumentReader readMarkdown, readSrt, readVtt, readPo, readTsv;
 
+/// How many bytes `readDocx` would unpack and parse.
+size_t markupSizeOfDocx(std::string_view bytes, const std::string& name);
+
 }  // namespace weft::nmt

@@ -38,6 +38,13 @@ std::string_view formatOfFile(const std::string& file) {
   return "text";
 }
 
+std::vector<std::string_view> documentSuffixes() {
+  std::vector<std::string_view> suffixes;
+  for (const DocumentFormat& format : kDocumentFormats)
+    std::ranges::copy(splitAt(format.suffixes, ' '), std::back_inserter(suffixes));
+  return suffixes;
+}
+
 DocumentReader* readerOf(std::string_view format) {
   const auto* found = std::ranges::find(kDocumentFormats, format, &DocumentFormat::name);
   return found == std::end(kDocumentFormats) ? nullptr : found->read;

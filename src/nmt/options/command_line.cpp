@@ -19,6 +19,8 @@ void declare(CLI::App& app, const Flag& flag) {
   } else if (flag.domain.list) {
     option->expected(bare.empty() ? 1 : 0, CLI::detail::expected_max_vector_size);
     option->allow_extra_args()->take_all();
+    // An empty entry stands between the server's models, as one flag's values form an ensemble.
+    option->inject_separator(&flag == findFlag(Command::serve, "models"));
   } else {
     option->expected(bare.empty() ? 1 : 0, 1)->take_last();
   }

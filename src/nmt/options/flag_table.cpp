@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <initializer_list>
 
 #include "options/flags.h"
@@ -57,6 +58,7 @@ void addFiles(Table& table) {
     {"model", 'm', kTrain, kOutput, "model.npz", "Where the model is saved, and resumed from"},
     {"model", 'm', kScore, kPath, "model.npz", "The model: an .npz, a .bin, a folder or an archive"},
     {"models", 'm', kTranslate | kInspect, kPaths, "", "The model: an .npz, a .bin, a folder or an archive. Several form an ensemble"},
+    {"models", 'm', kServe, kPaths, "", "A model, after its languages unless it knows them: en-de=MODEL. Repeat the flag for each model"},
     {"models", 'm', kGenerate, kPaths, "", "The language model: a Hugging Face folder, or what convert or train has made of one"},
     {"adapter", 0, kAll & ~kTrain, kPath, "", "A folder with a LoRA adapter, which is added to the model's weights"},
     {"chat-template", 0, kRunning, kPath, "", "A file with a Jinja template, in place of a language model's own"},
@@ -134,6 +136,31 @@ void addBatches(Table& table) {
     {"no-spm-encode", 0, kAll, kSwitch, "false", "The input is already cut into SentencePiece's pieces"},
     {"sentencepiece-options", 0, kTrain, kText, "", "Further flags for SentencePiece when it creates a .spm"},
     {"sentencepiece-max-lines", 0, kTrain, kCount, "2000000", "The lines that it samples; 0 takes all"},
+  });
+}
+
+void addServing(Table& table) {
+  table.add("Server", Role::setting, {
+    {"host", 0, kServe, kText, "127.0.0.1", "The address to listen on. Any but the loopback address needs an API key"},
+    {"port", 'p', kServe, integer(0, 65535), "5000", "The port; 0 takes a free one"},
+    {"languages", 0, kServe, listOf(kText), "", "Of a model with many languages, offer only these. A language model needs them, or a pair"},
+    {"api-key", 0, kServe, kRepeatedText, "", "A key that requests must have; may be repeated"},
+    {"api-key-file", 0, kServe, kPath, "", "A file with such a key in each line, which other users cannot see as they can a flag"},
+    {"allow-anonymous", 0, kServe, kSwitch, "false", "Serve other machines without an API key"},
+    {"public-url", 0, kServe, kText, "", "Where a proxy makes the server appear, such as https://example.org/mt"},
+    {"allow-origin", 0, kServe, kRepeatedText, "", "A site whose pages may call the server, such as https://example.org, or *; may be repeated"},
+  });
+  table.add("Limits of the server", Role::setting, {
+    {"max-text-size", 0, kServe, number(0.001, 256), "2", "Megabytes of a request or a message with text"},
+    {"max-file-size", 0, kServe, number(0.001, 256), "32", "Megabytes of a request with a file, and of the text that is packed in the file"},
+    {"max-texts", 0, kServe, kBatch, "10000", "Texts in a request's list, and terms in its glossary"},
+    {"max-lines", 0, kServe, kBatch, "100000", "Lines of a request, or segments of its documents"},
+    {"max-requests", 0, kServe, integer(1, 10000), "1024", "Requests that wait or run"},
+    {"max-queue-size", 0, kServe, number(0.001, 1e6), "256", "Megabytes of all requests that arrive, wait or run"},
+    {"max-connections", 0, kServe, integer(1, 1000000), "4096", "Open connections"},
+    {"idle-timeout", 0, kServe, number(0.01, 86400), "60", "Seconds that a client may be silent, or ten times as many on a WebSocket"},
+    {"max-downloads-size", 0, kServe, number(0.001, 1e6), "256", "Megabytes of translated files that are kept"},
+    {"download-timeout", 0, kServe, number(0.01, 1e7), "1800", "Seconds for which a translated file is kept"},
   });
 }
 
@@ -238,6 +265,7 @@ void addInference(Table& table) {
   });
   table.add("Text", Role::setting, {
     {"format", 0, kTranslate, oneOf("text raw html xml markdown srt vtt po xliff docx tsv"), "", "By default the input's suffix decides. With raw, each line goes to the model as it is"},
+    {"format", 0, kServe, oneOf("text raw"), "", "With raw, each line goes to the model as it is"},
     {"columns", 0, kTranslate, listOf(kText), "", "With --tsv, translate only these: numbers from 1, or headings in the first row"},
     {"glossary", 0, kTranslate, kPath, "", "A TSV or CSV file of terms and their translations; a term without one is kept"},
     {"protect", 0, kTranslate, kRepeatedText, "", "Also carry over unchanged what this regular expression matches; may be repeated"},
@@ -326,11 +354,20 @@ void addArchitecture(Table& table) {
 }
 // clang-format on
 
+/// The server takes the flags of `translate`, but for those that concern files of text or that it
+/// has in a form of its own. It logs no translation.
+void shareWithServer(Flag& flag) {
+  const auto others = splitAt("models input output format columns quiet-translation", ' ');
+  if ((flag.commands & kTranslate) != 0 && std::ranges::count(others, flag.name) == 0)
+    flag.commands |= kServe;
+}
+
 }  // namespace
 
 const std::vector<Flag>& allFlags() {
   static const std::vector<Flag> flags = [] {
     Table table;
+    addServing(table);
     addFiles(table);
     addTraining(table);
     addInference(table);
@@ -340,6 +377,7 @@ const std::vector<Flag>& allFlags() {
     for (const std::string_view name : splitAt(kPrecisionSwitches, ' '))
       table.add("General", Role::action, {{name, 0, kPacking, kSwitch, "false"}});
     for (const Flag& flag : foreignFlags()) table.flags.push_back(flag);
+    std::ranges::for_each(table.flags, shareWithServer);
     return table.flags;
   }();
   return flags;

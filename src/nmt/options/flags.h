@@ -11,9 +11,9 @@
 
 namespace weft::nmt {
 
-constexpr Command kCommands[] = {Command::train,   Command::translate, Command::score,
-                                 Command::vocab,   Command::convert,   Command::inspect,
-                                 Command::generate};
+constexpr Command kCommands[] = {Command::train,    Command::translate, Command::score,
+                                 Command::vocab,    Command::convert,   Command::inspect,
+                                 Command::generate, Command::serve};
 
 constexpr unsigned bitOf(Command command) { return 1U << static_cast<unsigned>(command); }
 constexpr unsigned kTrain = bitOf(Command::train);
@@ -23,6 +23,8 @@ constexpr unsigned kVocab = bitOf(Command::vocab);
 constexpr unsigned kConvert = bitOf(Command::convert);
 constexpr unsigned kInspect = bitOf(Command::inspect);
 constexpr unsigned kGenerate = bitOf(Command::generate);
+/// The table gives it the flags of `translate` too.
+constexpr unsigned kServe = bitOf(Command::serve);
 /// All that load a model, and those of them that run it.
 constexpr unsigned kAll = kTrain | kTranslate | kScore | kConvert | kInspect | kGenerate;
 constexpr unsigned kRunning = kTrain | kTranslate | kScore | kGenerate;

@@ -24,6 +24,8 @@ constexpr Family kFamilies[] = {
      "sqlite sqlite-drop sync-sgd no-nccl sharding sync-freq mini-batch-fit-step "
      "mini-batch-round-up overwrite-checkpoint check-gradient-nan"},
     {kTranslate, kIgnored, "stat-freq"},
+    // A server logs no text, but a config of `translate` may have the key.
+    {kServe, kIgnored, "quiet-translation"},
     // How Bergamot's service runs, and which of its integer kernels it takes.
     {kTranslate, kIgnored,
      "bergamot-mode ssplit-prefix-file check-bytearray cache-size use-legacy-batching "

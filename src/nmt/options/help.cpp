@@ -24,6 +24,11 @@ std::string_view introductionOf(Command command) {
              "comes.\n\n"
              "Usage: weft generate -m FOLDER -p TEXT [options]\n"
              "       weft generate -m FOLDER --chat [options]\n";
+    case Command::serve:
+      return "Serves translations on a web page, by LibreTranslate's API and on Marian's "
+             "WebSocket.\n\n"
+             "Usage: weft serve -m en-de=MODEL -m de-en=OTHER [options]\n"
+             "       weft serve -m MODEL [options]   (if the model knows its languages)\n";
     case Command::vocab:
       return "Numbers the words of a text, the most frequent first.\n\n"
              "Usage: weft vocab [options] < text > vocab.yml\n";
@@ -67,7 +72,9 @@ std::vector<const Flag*> listedFlags(Command command) {
   std::vector<const Flag*> flags;
   for (const Flag& flag : allFlags()) {
     if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) continue;
-    if (command == Command::generate && flag.section.starts_with("Architecture")) continue;
+    if ((command == Command::generate || command == Command::serve) &&
+        flag.section.starts_with("Architecture"))
+      continue;
     if (!needsOnlyFiles || flag.section == "Files" || flag.name == "shortlist" ||
         flag.name == "config" || flag.role == Role::carried ||
         (flag.name == "gemm-type" && command == Command::convert))

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "options/presets.h"
+#include "options/served_models.h"
 #include "options/values.h"
 #include "options/yaml.h"
 #include "text/files.h"
@@ -70,6 +71,16 @@ bool namesNoFile(const std::string& option, const std::string& value,
          (value == "none" || parseNumber(value));
 }
 
+void resolvePaths(Command command, const std::filesystem::path& folder, Settings& entries) {
+  for (auto& [name, values] : entries) {
+    if (requireFlag(command, name).domain.kind != Kind::path) continue;
+    // Numbers follow a shortlist's path.
+    for (std::string& path : std::span(values).first(
+             name == "shortlist" ? std::min<size_t>(values.size(), 1) : values.size()))
+      path = namesNoFile(name, path, folder) ? path : resolve(folder, path);
+  }
+}
+
 }  // namespace
 
 std::string version() { return WEFT_VERSION; }
@@ -93,15 +104,17 @@ Options& Options::set(const std::string& name, double value) {
 }
 
 Options& Options::loadConfig(const std::string& file) {
-  std::map<std::string, std::vector<std::string>> entries;
+  Settings entries;
   const YAML::Node mapping = readMapping(file);
   const bool isOfTranslate = command_ != Command::train && command_ != Command::translate &&
                              mapping.IsMap() && mapping["models"];
   forEachEntry(mapping, file, [&](std::string key, const YAML::Node& node) {
+    if (command_ == Command::serve && key == "models") return;
     if (isOfTranslate && key == "models") {
       key = modelOption(command_);
     } else if (isOfTranslate && findFlag(Command::translate, key) &&
-               !isSharedWithTranslate(command_, key)) {
+               !isSharedWithTranslate(command_, key) &&
+               !(command_ == Command::serve && findFlag(command_, key))) {
       return;
     }
     if (key == "version") return;  // of the program that wrote the file
@@ -111,16 +124,16 @@ Options& Options::loadConfig(const std::string& file) {
 
   const auto own = entries.extract("relative-paths");
   const bool relative = own ? own.mapped()[0] == "true" : get<bool>("relative-paths");
-  const std::filesystem::path folder = std::filesystem::path(file).parent_path();
-  for (auto& [name, values] : entries) {
-    if (relative && requireFlag(command_, name).domain.kind == Kind::path) {
-      // Numbers follow a shortlist's path.
-      for (std::string& path : std::span(values).first(
-               name == "shortlist" ? std::min<size_t>(values.size(), 1) : values.size()))
-        path = namesNoFile(name, path, folder) ? path : resolve(folder, path);
+  const std::filesystem::path folder = relative ? std::filesystem::path(file).parent_path() : "";
+  resolvePaths(command_, folder, entries);
+  if (command_ == Command::serve && isOfTranslate) {
+    std::vector<std::string>& models = entries["models"];
+    for (Settings& model : modelsInConfig(mapping["models"], file)) {
+      resolvePaths(command_, folder, model);
+      models.push_back(emitInline(model));
     }
-    configured_[name] = std::move(values);
   }
+  for (auto& [name, values] : entries) configured_[name] = std::move(values);
   return *this;
 }
 

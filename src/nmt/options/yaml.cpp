@@ -68,6 +68,12 @@ std::vector<std::string> scalarsOf(const std::string& key, const YAML::Node& nod
   return values;
 }
 
+std::string emitInline(const Settings& settings) {
+  YAML::Emitter out;
+  out << YAML::Flow << settings;
+  return out.c_str();
+}
+
 std::string emitOptions(const Options& options, const std::function<bool(const Flag&)>& wanted) {
   std::vector<const Flag*> flags;
   for (const Flag& flag : allFlags()) {

@@ -22,6 +22,8 @@ void forEachEntry(const YAML::Node& mapping, const std::string& origin,
 /// A scalar is a list of one, and null a list of none.
 std::vector<std::string> scalarsOf(const std::string& key, const YAML::Node& node);
 
+/// On one line, in braces.
+std::string emitInline(const Settings& settings);
 /// The options that `wanted` picks, sorted by name.
 std::string emitOptions(const Options& options, const std::function<bool(const Flag&)>& wanted);
 

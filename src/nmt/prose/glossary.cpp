@@ -36,7 +36,8 @@ std::string tidiedTerm(std::string_view text) {
 
 }  // namespace
 
-Glossary::Glossary(std::vector<Term> terms) : terms_(std::move(terms)) {
+Glossary::Glossary(std::vector<Term> terms, std::shared_ptr<const Glossary> base)
+    : terms_(std::move(terms)), base_(std::move(base)) {
   constexpr size_t kLongest = 1024;
   for (size_t i = 0; i < terms_.size(); ++i) {
     auto& [source, target] = terms_[i];
@@ -56,9 +57,8 @@ Glossary::Glossary(std::vector<Term> terms) : terms_(std::move(terms)) {
   }
 }
 
-std::vector<Glossary::Match> Glossary::find(std::string_view text,
-                                            std::span<const Span> words) const {
-  std::vector<Match> found;
+void Glossary::addMatches(std::string_view text, std::span<const Span> words,
+                          std::vector<Match>& found) const {
   for (size_t first = 0; first < words.size(); ++first) {
     std::string key;
     for (size_t last = first; last < words.size(); ++last) {
@@ -76,6 +76,13 @@ std::vector<Glossary::Match> Glossary::find(std::string_view text,
       found.push_back({span, &terms_[same == own.end() ? own[0] : *same]});
     }
   }
+}
+
+std::vector<Glossary::Match> Glossary::find(std::string_view text,
+                                            std::span<const Span> words) const {
+  std::vector<Match> found;
+  for (const Glossary* own = this; own != nullptr; own = own->base_.get())
+    own->addMatches(text, words, found);
   std::ranges::stable_sort(found, std::greater<>(), [](const Match& m) { return m.span.size(); });
   std::vector<Match> chosen;
   for (const Match& match : found) {

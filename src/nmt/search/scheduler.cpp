@@ -19,6 +19,10 @@ struct Scheduler::Job {
   ~Job() { error ? done.set_exception(error) : done.set_value(); }
 
   bool isOver() const { return *request.isCancelled; }
+  bool isShort() const {
+    constexpr size_t kMostItems = 4;
+    return request.items <= kMostItems;
+  }
   void fail(std::exception_ptr cause) {
     if (!request.isCancelled->exchange(true)) error = std::move(cause);
   }
@@ -45,6 +49,8 @@ struct Scheduler::State {
     UPtr<BeamSearch> search;
     std::deque<SearchTask> waiting;
     size_t threads = 0;
+    /// The short jobs that it has taken beyond its room.
+    std::vector<std::weak_ptr<Job>> guests;
     // The mutex guards the rest.
     size_t sentences = 0;
     size_t hypotheses = 0;
@@ -117,8 +123,27 @@ struct Scheduler::State {
     }
   }
 
-  /// Notes the lane's load and its share of the threads, and gives it the next item if it `asks`.
-  std::pair<Ptr<Job>, size_t> report(Lane& lane, bool asks) {
+  /// While a long job keeps the lanes full, each takes a few short ones beyond its room. They would
+  /// otherwise wait for the long one's sentences, of which the longest come first.
+  std::deque<Ptr<Job>>::iterator nextGuest(Lane& lane) {
+    constexpr size_t kMostGuests = 4;
+    std::erase_if(lane.guests, [](const std::weak_ptr<Job>& job) { return job.expired(); });
+    const auto isGuest = [&](const Ptr<Job>& job) {
+      return std::ranges::count(lane.guests, job, &std::weak_ptr<Job>::lock) > 0;
+    };
+    if (std::ranges::all_of(queue, &Job::isShort)) return queue.end();
+    const auto next = std::ranges::find_if(queue, &Job::isShort);
+    if (next == queue.end() || isGuest(*next)) return next;
+    if (lane.guests.size() == kMostGuests) return queue.end();
+    lane.guests.emplace_back(*next);
+    return next;
+  }
+
+  enum class Asking { nothing, guest, anything };
+
+  /// Notes the lane's load and its share of the threads, and gives it the next item that it asks
+  /// for.
+  std::pair<Ptr<Job>, size_t> report(Lane& lane, Asking asks) {
     const SearchRoom load = lane.search ? lane.search->load() : SearchRoom{0, 0, 0, 0};
     const std::lock_guard lock(mutex);
     lane.sentences = load.sentences + lane.waiting.size();
@@ -130,9 +155,11 @@ struct Scheduler::State {
     const size_t busy = std::max<size_t>(std::ranges::count(lanes, true, &Lane::isDriven),
                                          queue.empty() ? 1 : division().first);
     lane.threads = (lanes.size() + lane.number % busy) / busy;
-    if (!asks || !mayTake(lane)) return {};
-    Ptr<Job> job = std::move(queue.front());
-    queue.pop_front();
+    if (asks == Asking::nothing) return {};
+    const auto next = asks == Asking::anything && mayTake(lane) ? queue.begin() : nextGuest(lane);
+    if (next == queue.end()) return {};
+    Ptr<Job> job = std::move(*next);
+    queue.erase(next);
     if (++job->started < job->request.items) queue.push_back(job);
     ++lane.sentences;
     lane.hypotheses += job->request.hypotheses;
@@ -154,9 +181,16 @@ struct Scheduler::State {
     if (lane.search) lane.search->cancel(isOver);
     for (;;) {
       const bool hasRoom = !lane.search || lane.search->hasRoom(setup.room);
-      const auto [job, item] = report(lane, hasRoom && lane.waiting.empty());
-      if (!job && (!hasRoom || lane.waiting.empty())) break;
-      if (!job) admit(lane);
+      // A task that waits here is begun, or has come back for another search.
+      const auto task = std::ranges::find_if(lane.waiting, [&](const SearchTask& own) {
+        return hasRoom || Failure::jobOf(own).isShort();
+      });
+      const bool admits = task != lane.waiting.end();
+      const auto [job, item] = report(lane, admits    ? Asking::nothing
+                                            : hasRoom ? Asking::anything
+                                                      : Asking::guest);
+      if (!job && !admits) break;
+      if (admits) admit(lane, task);
       if (job && !start(lane, job, item)) return true;
     }
     if (!lane.search || lane.search->load().sentences == 0) return false;
@@ -175,17 +209,18 @@ struct Scheduler::State {
       task.fail = Failure{job};
       lane.waiting.push_back(std::move(task));
     };
+    const size_t before = lane.waiting.size();
     try {
       job->request.start(item, {search, [&] { return readied(lane, lane.otherGraph); }});
     } catch (...) {
       job->fail(std::current_exception());
     }
-    return !lane.waiting.empty();
+    return lane.waiting.size() > before;
   }
 
-  void admit(Lane& lane) const {
-    SearchTask task = std::move(lane.waiting.front());
-    lane.waiting.pop_front();
+  void admit(Lane& lane, const std::deque<SearchTask>::iterator& place) const {
+    SearchTask task = std::move(*place);
+    lane.waiting.erase(place);
     const auto fail = task.fail;
     try {
       if (!lane.search)
@@ -273,7 +308,7 @@ void Scheduler::run(Request request, const Poll& poll) {
   if (drives) {
     while (isPending(0ms) && own.advance(first)) {
     }
-    own.report(first, false);
+    own.report(first, State::Asking::nothing);
     const std::lock_guard handOver(own.mutex);
     first.isDriven = false;
     own.wakeLanes();

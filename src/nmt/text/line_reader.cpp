@@ -21,12 +21,12 @@ void LineReader::fill() {
   buffer_.erase(0, start_);
   searched_ -= start_;
   start_ = 0;
-  ended_ = !source_.appendTo(buffer_);
+  ended_ = !source_->appendTo(buffer_);
 }
 
 bool LineReader::ready(std::chrono::milliseconds patience) {
   while (!hasLine()) {
-    if (!source_.ready(patience)) return false;
+    if (!source_->ready(patience)) return false;
     fill();
   }
   return true;
@@ -55,7 +55,7 @@ bool LineReader::next(std::string& line) {
 }
 
 void LineReader::rewind() {
-  source_.rewind();
+  source_->rewind();
   buffer_.clear();
   start_ = searched_ = linesRead_ = 0;
   ended_ = false;

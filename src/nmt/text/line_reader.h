@@ -13,7 +13,11 @@ class LineReader {
   static constexpr size_t kMaxLineBytes = size_t{16} << 20;
 
   /// `stdin` stands for the standard input.
-  explicit LineReader(const std::string& file) : name_(file), source_(file) {}
+  explicit LineReader(const std::string& file)
+      : name_(file), source_(std::make_unique<ByteSource>(file)) {}
+  /// For text in memory, which errors call by that name.
+  LineReader(std::string name, std::string text)
+      : name_(std::move(name)), buffer_(std::move(text)), ended_(true) {}
 
   /// False at the end.
   bool next(std::string& line);
@@ -24,15 +28,16 @@ class LineReader {
 
   const std::string& name() const { return name_; }
   size_t linesRead() const { return linesRead_; }
-  bool isRegularFile() const { return source_.isRegularFile(); }
-  bool isTerminal() const { return source_.isTerminal(); }
+  bool isRegularFile() const { return source_ && source_->isRegularFile(); }
+  bool isTerminal() const { return source_ && source_->isTerminal(); }
 
  private:
   bool hasLine();
   void fill();
 
   std::string name_;
-  ByteSource source_;
+  /// Null for text in memory.
+  std::unique_ptr<ByteSource> source_;
   std::string buffer_;
   /// Where the next line starts, and how far the search for its end has come.
   size_t start_ = 0;

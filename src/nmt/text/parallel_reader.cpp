@@ -13,7 +13,12 @@ ParallelReader::ParallelReader(const std::vector<std::string>& files, size_t fie
     : fields_(fields), form_(form) {
   if (std::ranges::count(files, "stdin") > 1) throwError("only one file can be stdin");
   for (const std::string& file : files)
-    readers_.emplace_back(file, fields, form == Form::corpus || fields > 1);
+    readers_.emplace_back(LineReader(file), fields, form == Form::corpus || fields > 1);
+}
+
+ParallelReader::ParallelReader(LineReader lines, size_t fields, Form form)
+    : ParallelReader(std::vector<std::string>(), fields, form) {
+  readers_.emplace_back(std::move(lines), fields, form == Form::corpus || fields > 1);
 }
 
 std::optional<size_t> ParallelReader::countLines() {

@@ -16,8 +16,8 @@ class RecordReader {
   using Record = std::vector<std::string>;
 
   /// With one field, tabs inside a line are text.
-  RecordReader(const std::string& file, size_t fields, bool mayBeQuoted)
-      : lines_(file),
+  RecordReader(LineReader lines, size_t fields, bool mayBeQuoted)
+      : lines_(std::move(lines)),
         fields_(fields),
         isQuoted_(mayBeQuoted && lines_.isRegularFile() ? std::nullopt : std::optional(false)) {}
 

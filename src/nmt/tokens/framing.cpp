@@ -183,6 +183,34 @@ std::string Framing::targetTag() const {
                                  : codeOfTag(trimmed(prefix_)));
 }
 
+std::vector<LanguagePairs> Framing::languages(const TextForm& form) const {
+  using Codes = std::vector<std::string>;
+  if (!tasks_.empty() && !ownTask() && prefix_.empty()) {
+    std::vector<LanguagePairs> pairs;
+    for (const TextForm::Task& task : tasks_) {
+      if (!task.target.empty() &&
+          (options_.source.empty() || matchLanguage({{task.source, task.source}}, options_.source)))
+        pairs.push_back({{task.source}, {task.target}});
+    }
+    if (!pairs.empty()) return pairs;
+  }
+  const auto side = [&](const std::string& option, const std::string& tag,
+                        const std::vector<Language>& choices, const std::string& declared) {
+    if (!option.empty() && option != "none") return Codes{option};
+    if (tokens_.empty() && !tag.empty()) return Codes{tag};
+    Codes codes;
+    for (const Language& choice : choices) codes.push_back(choice.code);
+    // A model for several languages declares their family or a list.
+    const bool isOneLanguage =
+        isLanguageCode(declared) && declared != "mul" && !languageNameOf(declared).empty();
+    return codes.empty() && isOneLanguage ? Codes{declared} : codes;
+  };
+  return {
+      {side(options_.source, sourceTag(), tokens_, form.sourceLanguage),
+       side(options_.target, targetTag(), tokens_.empty() ? tags_ : tokens_, form.targetLanguage),
+       form.isPrompted}};
+}
+
 size_t Framing::lengthOfMarkers(std::string_view line) const {
   if (const Language* token = tokenAtStart(line)) return lengthOfStart(line, token->marker);
   if (const TextForm::Task* task = taskAtStart(line)) return lengthOfStart(line, task->prefix);

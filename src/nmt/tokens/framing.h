@@ -8,6 +8,7 @@
 #include "tokens/languages.h"
 #include "tokens/prompting.h"
 #include "tokens/text_form.h"
+#include "weft/nmt/language_pairs.h"
 
 namespace weft::nmt {
 
@@ -51,6 +52,8 @@ class Framing {
   /// The languages as BCP 47 spells them, from the options or the model. Empty if unknown.
   std::string sourceTag() const;
   std::string targetTag() const;
+  /// What the options have chosen, and on a side that they leave open all that the model has.
+  std::vector<LanguagePairs> languages(const TextForm& form) const;
 
   const LanguageOptions& options() const { return options_; }
   /// Whether a language that the user chose has taken the place of the model's own prefix.

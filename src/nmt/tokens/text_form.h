@@ -29,7 +29,8 @@ struct TextForm {
   /// Instead, the source's language follows its `</s>`, or the target's stands for `start`.
   bool endsInLanguage = false;
   bool startsFromLanguage = false;
-  /// What the options need not say. `start` or `forcedStart` may be the target's language too.
+  /// What its tokenizer declares, and so the options need not say. `start` or `forcedStart` may be
+  /// the target's language too.
   std::string sourceLanguage, targetLanguage;
   /// Every output starts with this.
   std::optional<Word> forcedStart;

@@ -58,12 +58,13 @@ Restored Assembly::gapBefore(const Slice& sentence, std::string_view translation
   if (between.text().empty() && !isAsInSource && !endsFullWidth(written) &&
       !isFullWidth(characterAt(translation, 0)) &&
       std::ranges::count(between.marks(), Mark::Kind::divider, &Mark::kind) == 0)
-    gap.segment.text = " ";
+    gap.segment.text += ' ';
   return gap;
 }
 
 void Assembly::append(Result& whole, const Restored& gap, const Result& sentence) const {
   whole.restored.append(gap);
+  const size_t start = whole.restored.segment.text.size();
   whole.restored.append(sentence.restored);
   Translation& all = whole.translation;
   const Translation& next = sentence.translation;
@@ -75,6 +76,8 @@ void Assembly::append(Result& whole, const Restored& gap, const Result& sentence
   for (const std::string& warning : next.warnings) {
     if (all.warnings.size() < kMostWarnings && std::ranges::count(all.warnings, warning) == 0)
       all.warnings.push_back(warning);
+    if (all.doubts.size() < kMostWarnings)
+      all.doubts.push_back({warning, {last_.span, {start, whole.restored.segment.text.size()}}});
   }
   if (!wanted_.tokens) return;
   appendAlignment(all, next, passage_.segment.line);

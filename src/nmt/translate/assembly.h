@@ -18,6 +18,7 @@ class Assembly {
 
  private:
   Restored gapBefore(const Slice& sentence, std::string_view translation) const;
+  /// `sentence` translates the last slice.
   void append(Result& whole, const Restored& gap, const Result& sentence) const;
 
   const Passage& passage_;

@@ -60,6 +60,15 @@ std::vector<AlignedSpan> Translation::spansInCharacters(std::string_view line) c
   return counted;
 }
 
+std::vector<Doubt> Translation::doubtsInCharacters(std::string_view line) const {
+  CharacterCounter inSource(line);
+  CharacterCounter inTarget(text);
+  std::vector<Doubt> counted = doubts;
+  for (Doubt& own : counted)
+    own.sentence = {inSource(own.sentence.source), inTarget(own.sentence.target)};
+  return counted;
+}
+
 void appendOutput(std::string& output, const TranslationOptions& options, size_t number,
                   std::string_view line, const std::vector<Translation>& translations) {
   for (const Translation& t : translations) {

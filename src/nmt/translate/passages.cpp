@@ -109,12 +109,13 @@ std::vector<uint64_t> seedsFor(const Request& request, size_t passages) {
 }
 
 void completeResults(const Request& request, const Passage& passage, std::vector<Result>& results) {
+  const auto shift = [by = passage.markers.size()](Span& span) {
+    span = {span.start + by, span.end + by};
+  };
   for (Result& result : results) {
     result.translation.modelScores.resize(request.system.ensemble.size());
-    for (auto& [source, target] : result.restored.spans) {
-      source.start += passage.markers.size();
-      source.end += passage.markers.size();
-    }
+    for (AlignedSpan& word : result.restored.spans) shift(word.source);
+    for (Doubt& doubt : result.translation.doubts) shift(doubt.sentence.source);
   }
   request.job->warnOfLine(passage.segment.line - 1, results[0].translation.warnings,
                           request.options.logsTranslations);
@@ -141,7 +142,8 @@ Passage passageOfLine(const Request& request, std::string_view line, std::string
   return {{std::string(line.substr(markers)), {}, number},
           std::string(line.substr(0, markers)),
           std::move(prefix),
-          isRaw};
+          isRaw,
+          true};
 }
 
 std::vector<std::vector<Result>> translatePassages(const Request& request,

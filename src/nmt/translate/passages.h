@@ -11,7 +11,8 @@ namespace weft::nmt {
 Passage passageOfLine(const Request& request, std::string_view line, std::string prefix,
                       size_t number);
 
-/// The translations of each passage, the best first. The warnings of that one are logged.
+/// The translations of each passage by the request's own model, the best first. The warnings of
+/// that one are logged.
 std::vector<std::vector<Result>> translatePassages(const Request& request,
                                                    std::vector<Passage> passages,
                                                    const Wanted& wanted, const Poll& poll);

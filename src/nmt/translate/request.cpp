@@ -8,8 +8,10 @@ namespace weft::nmt {
 namespace {
 
 // A new one looks through the whole vocabulary.
-Ptr<const Framing> framingFor(const System& system, const LanguageOptions& languages) {
-  if (languages == system.framing->options()) return system.framing;
+Ptr<const Framing> framingFor(const System& system, const LanguageOptions& languages,
+                              const Request* like) {
+  const Ptr<const Framing>& known = like ? like->framing : system.framing;
+  if (languages == known->options()) return known;
   return New<const Framing>(system.text, system.source, system.target, languages);
 }
 
@@ -17,11 +19,12 @@ std::string withoutSubtags(const std::string& tag) { return tag.substr(0, tag.fi
 
 }  // namespace
 
-Request::Request(Ptr<LineJob> shared, TranslationOptions own, Ptr<const Glossary> terms)
+Request::Request(Ptr<LineJob> shared, TranslationOptions own, Ptr<const Glossary> terms,
+                 const Request* like)
     : job(std::move(shared)),
       system(job->system()),
       options(std::move(own)),
-      framing(framingFor(system, options.languages)),
+      framing(framingFor(system, options.languages, like)),
       glossary(std::move(terms)),
       protection(options.protectedPatterns, !system.source.cutsText()),
       prose{job->alphabet(), glossary.get(), withoutSubtags(framing->sourceTag()),

@@ -13,7 +13,12 @@ namespace weft::nmt {
 
 /// A loaded model with one set of options, and all that follows from the two.
 struct Request {
-  Request(Ptr<LineJob> shared, TranslationOptions own, Ptr<const Glossary> terms);
+  /// It takes the framing of `like`, if that is for the same languages.
+  Request(Ptr<LineJob> shared, TranslationOptions own, Ptr<const Glossary> terms,
+          const Request* like = nullptr);
+
+  /// The one that gives the final translation.
+  const Request& last() const { return next ? next->last() : *this; }
 
   /// All requests for a model share it.
   Ptr<LineJob> job;
@@ -26,6 +31,8 @@ struct Request {
   SentenceCutter::Setup cutting;
   /// For a sentence, and for one that has looped or been cut short.
   Ptr<const SearchOptions> search, searchAgain;
+  /// If not null, it translates the results once more.
+  Ptr<const Request> next;
   /// So that each passage draws other samples.
   mutable std::atomic<uint64_t> passagesSearched = 0;
 };
@@ -39,6 +46,7 @@ struct Passage {
   std::string prefix;
   /// Whether it goes to the model as it is.
   bool isRaw = false;
+  bool isLine = false;
 };
 
 /// What is asked of each passage.

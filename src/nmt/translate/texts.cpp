@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "documents/formats.h"
-#include "text/line_reader.h"
 #include "text/tokens.h"
 #include "translate/passages.h"
+#include "translate/pivoting.h"
 
 namespace weft::nmt {
 namespace {
@@ -25,6 +24,20 @@ Translation translationOf(Result result) {
   return std::move(result.translation);
 }
 
+ParallelReader::Form formOfLines(const Request& request) {
+  return request.options.isWrapped ? ParallelReader::Form::wrapped : ParallelReader::Form::lines;
+}
+
+ParallelReader::Block columnsOf(const Request& request, DocumentFile file, size_t fields) {
+  ParallelReader reader(LineReader(std::move(file.name), std::move(file.bytes)), fields,
+                        formOfLines(request));
+  ParallelReader::Block columns(fields);
+  for (ParallelReader::Row row; reader.next(row);) {
+    for (size_t i = 0; i < fields; ++i) columns[i].push_back(composed(row[i]));
+  }
+  return columns;
+}
+
 std::vector<std::vector<Translation>> translateLines(const Request& request,
                                                      const std::vector<std::string>& lines,
                                                      const std::vector<std::string>& prefixes,
@@ -37,7 +50,7 @@ std::vector<std::vector<Translation>> translateLines(const Request& request,
   std::vector<std::vector<Translation>> all;
   all.reserve(lines.size());
   for (std::vector<Result>& results :
-       translatePassages(request, std::move(passages), wanted, poll)) {
+       translateThrough(request, std::move(passages), wanted, poll)) {
     std::vector<Translation>& own = all.emplace_back();
     for (Result& result : results) own.push_back(translationOf(std::move(result)));
   }
@@ -52,13 +65,13 @@ std::vector<Translation> translateDocuments(const Request& request, DocumentRead
   std::vector<Passage> passages;
   for (auto& [name, bytes] : files) {
     documents.push_back(
-        read(std::move(bytes), {name, request.framing->targetTag(), request.options.columns,
+        read(std::move(bytes), {name, request.last().framing->targetTag(), request.options.columns,
                                 request.framing->sourceTag()}));
     for (const Segment& segment : documents.back()->segments) passages.push_back({segment});
   }
   if (onStart) onStart(passages.size());
   std::vector<std::vector<Result>> results =
-      translatePassages(request, std::move(passages), {.tokens = false}, poll);
+      translateThrough(request, std::move(passages), {.tokens = false}, poll);
   std::vector<Translation> all;
   for (auto next = results.begin(); const UPtr<Document>& document : documents) {
     Translation& whole = all.emplace_back();
@@ -73,16 +86,14 @@ std::vector<Translation> translateDocuments(const Request& request, DocumentRead
   return all;
 }
 
-Translation translateFile(const Request& request, DocumentReader* read, const std::string& file,
-                          const Poll& poll, const std::function<void(size_t)>& onStart) {
+Translation translateDocument(const Request& request, DocumentReader* read, DocumentFile file,
+                              const Poll& poll, const std::function<void(size_t)>& onStart) {
   if (read) {
     std::vector<DocumentFile> files;
-    files.push_back({file, readDocumentBytes(file)});
+    files.push_back(std::move(file));
     return std::move(translateDocuments(request, read, std::move(files), poll, onStart)[0]);
   }
-  std::vector<std::string> lines;
-  LineReader reader(file);
-  for (std::string line; reader.next(line);) lines.push_back(composed(line));
+  const std::vector<std::string> lines = columnsOf(request, std::move(file), 1)[0];
   Translation whole;
   for (size_t line = 0;
        const auto& own : translateLines(request, lines, {}, {.tokens = false}, poll)) {

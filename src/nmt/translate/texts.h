@@ -25,6 +25,10 @@ struct DocumentFile {
   std::string bytes;
 };
 
+ParallelReader::Form formOfLines(const Request& request);
+/// All lines of a text as `weft translate` reads them, cut into so many fields.
+ParallelReader::Block columnsOf(const Request& request, DocumentFile file, size_t fields);
+
 /// The segments of all share batches. `onStart` is told how many there are. Each warning of a whole
 /// file starts with its line, here and in the next function.
 std::vector<Translation> translateDocuments(const Request& request, DocumentReader* read,
@@ -32,7 +36,7 @@ std::vector<Translation> translateDocuments(const Request& request, DocumentRead
                                             const std::function<void(size_t)>& onStart = {});
 
 /// Without a reader it is a file of lines.
-Translation translateFile(const Request& request, DocumentReader* read, const std::string& file,
-                          const Poll& poll, const std::function<void(size_t)>& onStart = {});
+Translation translateDocument(const Request& request, DocumentReader* read, DocumentFile file,
+                              const Poll& poll, const std::function<void(size_t)>& onStart = {});
 
 }  // namespace weft::nmt

@@ -31,13 +31,13 @@ DocumentReader* readerFor(const Request& request, const std::string& file) {
   return readerOf(request.options.format.empty() ? formatOfFile(file) : request.options.format);
 }
 
-std::string answer(const Request& request, const LineJob::Block& block) {
+std::string answer(const Request& request, const Poll& poll, const LineJob::Block& block) {
   const TranslationOptions& options = request.options;
-  const Wanted wanted{options.isNBest ? options.search->beamSize : 1,
+  const Wanted wanted{options.isNBest ? request.last().search->beamSize : 1,
                       options.fields.wantsAlignment() || options.fields.wantsWordScores,
                       options.printsJson};
   const auto translations =
-      translateLines(request, block[0], block.size() > 1 ? block[1] : Lines(), wanted, {});
+      translateLines(request, block[0], block.size() > 1 ? block[1] : Lines(), wanted, poll);
   std::string output;
   for (size_t i = 0; i < translations.size(); ++i) {
     const size_t number = request.job->linesBefore() + i;
@@ -49,14 +49,34 @@ std::string answer(const Request& request, const LineJob::Block& block) {
   return output;
 }
 
+void requireOneModel(const Request& request, const char* action) {
+  if (request.next) throwError("a translator that pivots cannot {}", action);
+}
+
+/// Like `first`, and followed by `last` after all that follow it now.
+Ptr<const Request> chained(const Request* first, Ptr<const Request> last) {
+  if (!first) return last;
+  const auto own = New<Request>(first->job, first->options, first->glossary, first);
+  own->next = chained(first->next.get(), std::move(last));
+  return own;
+}
+
 }  // namespace
 
 struct Translator::State {
-  State(Options all, Ptr<LineJob> job, TranslationOptions own, Ptr<const Glossary> glossary)
-      : unparsed(std::move(all)), request(std::move(job), std::move(own), std::move(glossary)) {}
+  State(Ptr<const Options> all, Ptr<LineJob> job, TranslationOptions own,
+        Ptr<const Glossary> glossary, const Request* like = nullptr)
+      : unparsed(std::move(all)),
+        request(std::move(job), std::move(own), std::move(glossary), like) {
+    if (like) request.next = like->next;
+  }
+
+  Ptr<State> withGlossary(Ptr<const Glossary> glossary) const {
+    return New<State>(unparsed, request.job, request.options, std::move(glossary), &request);
+  }
 
   /// What `with` starts from.
-  Options unparsed;
+  Ptr<const Options> unparsed;
   Request request;
 
   Wanted wanted(size_t translations) const {
@@ -102,7 +122,8 @@ Translation TranslationStream::next(const Poll& poll) {
 Translator::Translator(const Options& options) {
   const auto job = New<LineJob>(System::open(options, Command::translate));
   const TranslationOptions own(job->system().options, job->system().rules);
-  state_ = New<State>(job->system().options, job, own, glossaryIn(own.glossary));
+  state_ =
+      New<State>(New<const Options>(job->system().options), job, own, glossaryIn(own.glossary));
 }
 
 Translator::Translator(Ptr<State> state) : state_(std::move(state)) {}
@@ -113,21 +134,43 @@ Translator::~Translator() = default;
 Translator Translator::with(const Options& changes) const {
   requireCommand(changes, Command::translate);
   const Request& request = state_->request;
-  const Options all = withChanges(state_->unparsed, changes);
-  const TranslationOptions own(all, request.system.rules);
+  const auto all = New<const Options>(withChanges(*state_->unparsed, changes));
+  const TranslationOptions own(*all, request.system.rules);
   const Ptr<const Glossary> glossary =
       namesGlossary(changes) ? glossaryIn(own.glossary) : request.glossary;
-  return Translator(New<State>(all, request.job, own, glossary));
+  return Translator(New<State>(all, request.job, own, glossary, &request));
 }
 
 Translator Translator::withGlossary(std::vector<Term> terms) const {
-  const Request& request = state_->request;
+  return Translator(state_->withGlossary(glossaryOf(std::move(terms))));
+}
+
+Translator Translator::withTerms(std::vector<Term> terms) const {
+  const Ptr<const Glossary>& own = state_->request.glossary;
   return Translator(
-      New<State>(state_->unparsed, request.job, request.options, glossaryOf(std::move(terms))));
+      state_->withGlossary(terms.empty() ? own : New<const Glossary>(std::move(terms), own)));
+}
+
+Translator Translator::then(const Translator& next) const {
+  const Request& request = state_->request;
+  const Ptr<State> both = state_->withGlossary(request.glossary);
+  both->request.next = chained(request.next.get(), {next.state_, &next.state_->request});
+  return Translator(both);
+}
+
+const Options& Translator::options() const { return *state_->unparsed; }
+const Lines& Translator::warnings() const { return state_->request.system.warnings; }
+
+std::vector<LanguagePairs> Translator::languages() const {
+  const Request& request = state_->request;
+  requireOneModel(request, "list its languages");
+  return request.framing->languages(request.system.text);
 }
 
 const Vocabulary& Translator::sourceVocabulary() const { return state_->request.system.source; }
-const Vocabulary& Translator::targetVocabulary() const { return state_->request.system.target; }
+const Vocabulary& Translator::targetVocabulary() const {
+  return state_->request.last().system.target;
+}
 
 std::vector<Translation> Translator::translate(const Lines& lines, const Lines& prefixes,
                                                const Poll& poll) {
@@ -153,6 +196,7 @@ std::vector<Translation> Translator::translate(const Lines& lines, const Lines& 
 TranslationStream Translator::stream() const {
   if (readerOf(state_->request.options.format))
     throwError("a stream is of lines, not of documents");
+  requireOneModel(state_->request, "stream");
   return TranslationStream(std::make_unique<TranslationStream::State>(
       TranslationStream::State{{state_, &state_->request}, state_->wanted(1)}));
 }
@@ -161,23 +205,29 @@ std::vector<std::vector<Translation>> Translator::translateNBest(const Lines& li
                                                                  const Poll& poll) {
   const Request& request = state_->request;
   if (readerOf(request.options.format)) throwError("a document has no n-best list");
-  return translateLines(request, lines, {}, state_->wanted(request.search->beamSize), poll);
+  return translateLines(request, lines, {}, state_->wanted(request.last().search->beamSize), poll);
 }
 
 Lines Translator::translateFile(const std::string& input, const std::string& output,
                                 const Poll& poll) {
-  const Request& request = state_->request;
-  ProtectedFiles inputs(state_->unparsed);
+  ProtectedFiles inputs(*state_->unparsed);
   inputs.add(input);
   inputs.requireUnread(output);
   requireWritable(output);
-  Translation whole = nmt::translateFile(request, readerFor(request, input), input, poll);
+  Translation whole = translateDocument(input, readDocumentBytes(input), poll);
   writeOutput(output, whole.text);
   return std::move(whole.warnings);
 }
 
+Translation Translator::translateDocument(const std::string& name, std::string bytes,
+                                          const Poll& poll) {
+  const Request& request = state_->request;
+  return nmt::translateDocument(request, readerFor(request, name), {name, std::move(bytes)}, poll);
+}
+
 std::vector<Score> Translator::score(const Lines& sources, const Lines& targets, const Poll& poll) {
   const Request& request = state_->request;
+  requireOneModel(request, "score");
   return scoreLines(*request.job, *request.framing, sources, targets,
                     request.options.search->alignment, poll);
 }
@@ -198,12 +248,27 @@ void Translator::run() {
           "text reads its lines",
           options.input[0]);
     return job.writeWhole([&](const auto& onStart) {
-      return nmt::translateFile(request, read, options.input[0], {}, onStart).text;
+      const std::string& file = options.input[0];
+      return nmt::translateDocument(request, read, {file, readDocumentBytes(file)}, {}, onStart)
+          .text;
     });
   }
-  using Form = ParallelReader::Form;
-  job.stream(ParallelReader(options.input, fields, options.isWrapped ? Form::wrapped : Form::lines),
-             std::bind_front(answer, std::cref(request)));
+  job.stream(ParallelReader(options.input, fields, formOfLines(request)),
+             std::bind_front(answer, std::cref(request), Poll()));
+}
+
+Lines Translator::linesOf(const std::string& name, std::string input) const {
+  return std::move(columnsOf(state_->request, {name, std::move(input)}, 1)[0]);
+}
+
+std::string Translator::outputFor(const std::string& name, std::string input, const Poll& poll) {
+  const Request& request = state_->request;
+  if (DocumentReader* read = readerOf(request.options.format))
+    return nmt::translateDocument(request, read, {name, std::move(input)}, poll).text;
+  if (request.options.forcesPrefixes && !request.options.isTsv)
+    throwError("option 'force-decode' needs --tsv here, as the prefixes have no file of their own");
+  return answer(request, poll,
+                columnsOf(request, {name, std::move(input)}, request.options.isTsv ? 2 : 1));
 }
 
 }  // namespace weft::nmt

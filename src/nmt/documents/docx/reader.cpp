@@ -67,6 +67,10 @@ class WordDocument : public Document {
 
 }  // namespace
 
+size_t markupSizeOfDocx(std::string_view bytes, const std::string& name) {
+  return unzippedSize(bytes, name, mayBeWordPart);
+}
+
 std::unique_ptr<Document> readDocx(std::string bytes, const DocumentOptions& options) {
   return std::make_unique<WordDocument>(std::move(bytes), options);
 }

@@ -44,11 +44,8 @@ std::string zipMemberBytes(zip_t* archive, const zip_stat_t& member, const std::
   return bytes;
 }
 
-}  // namespace
-
-std::vector<ZipMember> unzipped(std::string_view archive, const std::string& name,
-                                const std::function<bool(std::string_view)>& isWanted) {
-  const ZipInMemory zip(archive, name);
+std::vector<zip_stat_t> wantedMembers(const ZipInMemory& zip, const std::string& name,
+                                      const MemberFilter& isWanted) {
   std::vector<zip_stat_t> wanted;
   size_t size = 0;
   for (zip_int64_t i = 0; i < zip_get_num_entries(zip.archive.get(), 0); ++i) {
@@ -58,6 +55,23 @@ std::vector<ZipMember> unzipped(std::string_view archive, const std::string& nam
     requireDocumentSize(name, size += member.size);
     if (member.name != nullptr && isWanted(member.name)) wanted.push_back(member);
   }
+  return wanted;
+}
+
+}  // namespace
+
+size_t unzippedSize(std::string_view archive, const std::string& name,
+                    const MemberFilter& isWanted) {
+  size_t size = 0;
+  for (const zip_stat_t& member : wantedMembers({archive, name}, name, isWanted))
+    size += member.size;
+  return size;
+}
+
+std::vector<ZipMember> unzipped(std::string_view archive, const std::string& name,
+                                const MemberFilter& isWanted) {
+  const ZipInMemory zip(archive, name);
+  const std::vector<zip_stat_t> wanted = wantedMembers(zip, name, isWanted);
   std::vector<ZipMember> members;
   members.reserve(wanted.size());
   for (const zip_stat_t& member : wanted)

@@ -13,9 +13,13 @@ struct ZipMember {
   std::string name, bytes;
 };
 
-/// Throws an Error for a damaged archive, and one that unpacks to more than kMaxDocumentBytes.
+using MemberFilter = std::function<bool(std::string_view member)>;
+
+/// Both throw an Error for a damaged archive, and one that unpacks to more than kMaxDocumentBytes.
 std::vector<ZipMember> unzipped(std::string_view archive, const std::string& name,
-                                const std::function<bool(std::string_view member)>& isWanted);
+                                const MemberFilter& isWanted);
+size_t unzippedSize(std::string_view archive, const std::string& name,
+                    const MemberFilter& isWanted);
 
 /// All members keep their order and their times, and the others their bytes.
 std::string rezipped(std::string_view archive, const std::string& name,

@@ -35,10 +35,6 @@ std::string formatOf(const Options& options) {
   return isTable && !columnsOf(options).empty() ? "tsv" : format;
 }
 
-bool isFixedByLoading(const std::string& option) {
-  return option == "weights" || option == "shortlist" || option == "no-spm-decode";
-}
-
 }  // namespace
 
 JobOptions::JobOptions(const Options& options)
@@ -78,12 +74,16 @@ TranslationOptions::TranslationOptions(const Options& options, const SearchOptio
       isTsv(forcesPrefixes && options.get<bool>("tsv")),
       isWrapped(!forcesPrefixes && options.get<std::string>("ssplit-mode") == "wrapped_text") {}
 
+bool mayChangeAfterLoading(const Flag& flag) {
+  return (flag.section == "Search" || flag.section == "Text" || flag.section == "Output") &&
+         flag.name != "weights" && flag.name != "shortlist" && flag.name != "no-spm-decode";
+}
+
 Options withChanges(Options options, const Options& changes) {
   for (const Flag& flag : allFlags()) {
     const std::string name(flag.name);
     if ((flag.commands & kTranslate) == 0 || !changes.has(name)) continue;
-    if ((flag.section != "Search" && flag.section != "Text" && flag.section != "Output") ||
-        isFixedByLoading(name))
+    if (!mayChangeAfterLoading(flag))
       throwError("option '{}' cannot change once the model is loaded", name);
     options.set(name, changes.getList<std::string>(name));
   }

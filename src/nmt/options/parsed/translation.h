@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "options/flags.h"
 #include "options/parsed/corpus.h"
 #include "options/parsed/logging.h"
 #include "options/parsed/tokens.h"
@@ -61,6 +62,7 @@ struct TranslationOptions {
   bool isTsv, isWrapped;
 };
 
+bool mayChangeAfterLoading(const Flag& flag);
 /// The options of `translate` with a request's changes, or an Error for one that loading has fixed.
 Options withChanges(Options options, const Options& changes);
 bool namesGlossary(const Options& options);

@@ -1,0 +1,126 @@
+#include "detection.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+// CLD2's headers need that one first.
+#include <cld2/public/compact_lang_det.h>
+#include <cld2/public/encodings.h>
+
+#include "text/characters.h"
+#include "text/tokens.h"
+
+namespace weft::server {
+namespace {
+
+struct Reading {
+  struct Share {
+    std::string code;
+    int percent;
+  };
+  std::vector<Share> shares;
+  bool isReliable = false;
+  int letterBytes = 0;
+};
+
+Reading readingOf(std::string_view text, const char* hint, int flags) {
+  // The library wants valid UTF-8 with no control characters, and reads a few bytes past its end.
+  std::string sample = nmt::wellFormed(text.substr(0, Detector::kSampleBytes));
+  std::ranges::replace_if(sample, [](unsigned char c) { return c < ' ' || c == '\x7f'; }, ' ');
+  const auto size = static_cast<int>(sample.size());
+  sample.append(8, '\0');
+  const CLD2::CLDHints hints{hint, nullptr, CLD2::UNKNOWN_ENCODING, CLD2::UNKNOWN_LANGUAGE};
+  std::array<CLD2::Language, 3> languages{};
+  std::array<int, 3> percents{};
+  std::array<double, 3> scores{};
+  Reading reading;
+  CLD2::ExtDetectLanguageSummary(sample.data(), size, true, &hints, flags, languages.data(),
+                                 percents.data(), scores.data(), nullptr, &reading.letterBytes,
+                                 &reading.isReliable);
+  for (size_t i = 0; i < languages.size(); ++i) {
+    // It calls simplified Chinese `zh`, and has codes of its own for scripts and for jokes.
+    const std::string own = CLD2::LanguageCode(languages[i]);
+    const std::string code = nmt::languageTagOf(own);
+    if (languages[i] != CLD2::UNKNOWN_LANGUAGE && percents[i] > 0 && !code.empty() &&
+        !nmt::languageNameOf(code).empty())
+      reading.shares.push_back({code, percents[i]});
+  }
+  return reading;
+}
+
+}  // namespace
+
+Detector::Detector(const Catalogue& catalogue) : catalogue_(catalogue) {
+  std::vector<std::string_view> sources;
+  for (size_t language = 0; language < catalogue.languages().size(); ++language) {
+    if (!catalogue.targetsOf(language).empty()) sources.emplace_back(catalogue.codeOf(language));
+  }
+  // CLD2 weighs only the first few, which must not be favoured over the rest.
+  constexpr size_t kMostHints = 4;
+  if (sources.size() <= kMostHints) hint_ = fmt::to_string(fmt::join(sources, ","));
+}
+
+std::vector<Guess> Detector::guesses(std::string_view text) const {
+  // In a few words, CLD2 often takes a language for a rare relative of it, and is sure of that.
+  constexpr int kEnoughLetterBytes = 60;
+  Reading reading = readingOf(text, nullptr, 0);
+  const bool isSure =
+      reading.isReliable && !reading.shares.empty() &&
+      (reading.letterBytes >= kEnoughLetterBytes || catalogue_.find(reading.shares[0].code));
+  if (!isSure) reading = readingOf(text, hint_.c_str(), CLD2::kCLDFlagBestEffort);
+  std::vector<Guess> guesses;
+  for (const auto& [code, percent] : reading.shares) {
+    const std::optional<size_t> language = catalogue_.find(code);
+    guesses.push_back(
+        {language ? catalogue_.codeOf(*language) : code, isSure ? percent : percent / 2, language});
+  }
+  return guesses;
+}
+
+bool Detector::isClear(const std::vector<Guess>& guesses) {
+  constexpr int kMostInDoubt = 50;
+  return !guesses.empty() && guesses[0].confidence > kMostInDoubt;
+}
+
+Guess Detector::clearSource(const Guess& guess, size_t target) const {
+  if (guess.language == target || catalogue_.translates(guess.language, target)) return guess;
+  if (const auto any = catalogue_.find(kUndetermined); catalogue_.translates(any, target))
+    return {std::string(kUndetermined), 0, any};
+  throwError("The text seems to be {} ({}), which this server does not translate into {}",
+             nmt::languageNameOf(guess.code), guess.code, catalogue_.nameOf(target));
+}
+
+// A text in doubt is never taken for one in the target language, which would come back as it is.
+Guess Detector::doubtfulSource(const std::vector<Guess>& own, const std::vector<Guess>& ofAll,
+                               size_t target) const {
+  const bool trustsAll = isClear(ofAll);
+  for (const std::vector<Guess>* guesses : {trustsAll ? &ofAll : &own, trustsAll ? &own : &ofAll}) {
+    for (const Guess& guess : *guesses) {
+      if (catalogue_.translates(guess.language, target)) return guess;
+    }
+  }
+  if (trustsAll) return clearSource(ofAll[0], target);
+  size_t source = catalogue_.firstPair().first;
+  for (size_t next = 0;
+       next < catalogue_.languages().size() && !catalogue_.translates(source, target); ++next)
+    source = next;
+  return {catalogue_.codeOf(source), 0, source};
+}
+
+std::vector<Guess> Detector::sourcesOf(const std::vector<std::string>& texts, size_t target) const {
+  std::string joined;
+  for (size_t i = 0; texts.size() > 1 && i < texts.size() && joined.size() < kSampleBytes; ++i)
+    joined.append(texts[i], 0, kSampleBytes) += '\n';
+  const std::vector<Guess> ofAll = joined.empty() ? std::vector<Guess>() : guesses(joined);
+  std::vector<Guess> sources;
+  for (const std::string& text : texts) {
+    const std::vector<Guess> own = guesses(text);
+    sources.push_back(isClear(own) ? clearSource(own[0], target)
+                                   : doubtfulSource(own, ofAll, target));
+  }
+  return sources;
+}
+
+}  // namespace weft::server
