@@ -29,7 +29,9 @@ demo: libraries
 	examples/demo/run.sh $(BUILD)
 
 test: venv
-	@scripts/install-packages qemu-user openmpi-bin zstd graphviz clang-19 git dpkg-dev file groff-base
+	@scripts/install-packages qemu-user openmpi-bin zstd graphviz clang-19 git dpkg-dev file groff-base \
+	  chromium curl
+	@scripts/unpack-nginx $(BUILD)/nginx
 	$(call compile,$(BUILD),$(WITH_PYTHON),all)
 	$(CTEST) --test-dir $(BUILD)
 

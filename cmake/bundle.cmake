@@ -1,7 +1,7 @@
-# Run at install time: copies what `library` needs into `libraries`, with its `licences`. The C and
+# Run at install time: copies what `library` and `program` need into `libraries`, with its `licences`. The C and
 # C++ runtimes must be the other machine's own.
-file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${library} RESOLVED_DEPENDENCIES_VAR needed
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|rt|gcc_s|stdc\\+\\+)\\.so")
+file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${library} ${program} RESOLVED_DEPENDENCIES_VAR needed
+  PRE_EXCLUDE_REGEXES "^libweft" "^ld-linux" "^lib(c|m|dl|pthread|rt|gcc_s|stdc\\+\\+)\\.so")
 foreach(link IN LISTS needed)
   # A wheel has no symbolic links, so each is one file under the name that is asked for.
   cmake_path(GET link FILENAME name)

@@ -19,13 +19,16 @@ set_target_properties(weft PROPERTIES INSTALL_RPATH $ORIGIN/weft)
 target_link_options(weft PRIVATE -Wl,--disable-new-dtags)
 install(CODE "
   set(library \"$<TARGET_FILE:weft>\")
+  set(program $<$<BOOL:${WEFT_TOOLKIT}>:\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/weft\">)
   set(libraries ${CMAKE_INSTALL_LIBDIR}/weft)
   set(licences ${CMAKE_INSTALL_DOCDIR}/bundled)
   include(\"${CMAKE_CURRENT_LIST_DIR}/bundle.cmake\")" COMPONENT bundle EXCLUDE_FROM_ALL)
 
 if(WEFT_TOOLKIT)
   file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(weft_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries_from_programs}")
+  set_target_properties(weft_cli PROPERTIES INSTALL_RPATH
+    "$ORIGIN/${libraries_from_programs};$ORIGIN/${libraries_from_programs}/weft")
+  target_link_options(weft_cli PRIVATE -Wl,--disable-new-dtags)
   install(TARGETS weft_cli COMPONENT runtime)
 endif()
 if(WEFT_TOOLKIT AND NOT CMAKE_CROSSCOMPILING)

@@ -1,8 +1,10 @@
 import os
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from served import Server
 
 ROOT = Path(__file__).parent.parent
 TINY = """
@@ -63,6 +65,13 @@ def toy(tmp_path_factory, build):
     (folder / "train.yml").write_text(files + TINY)
     run(f"'{build}/bin/weft' train -c train.yml", folder)
     return folder
+
+
+@pytest.fixture
+def serve(build, toy):
+    """Starts `weft serve` in the toy's folder. Each server has to end cleanly with the test."""
+    with ExitStack() as servers:
+        yield lambda *flags, cwd=toy: servers.enter_context(Server(build, flags, cwd))
 
 
 @pytest.fixture(scope="session")

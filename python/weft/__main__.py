@@ -1,6 +1,7 @@
 """The weft command: fetches the models that are named, and becomes the C++ program."""
 
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -8,11 +9,13 @@ from pathlib import Path
 
 from ._hub import fetched, located
 from ._native.graph import Error
+from ._options import Scalar
 
 MODEL_FLAGS = {
     "translate": ("-m", "--models"),
     "decode": ("-m", "--models"),
     "generate": ("-m", "--models"),
+    "serve": ("-m", "--models"),
     "inspect": ("-m", "--models"),
     "score": ("-m", "--model"),
     "convert": ("-f", "--from"),
@@ -20,9 +23,18 @@ MODEL_FLAGS = {
 }
 
 
+def _served(model: Scalar) -> Scalar:
+    """The server's models may follow their languages, as in en-de=NAME."""
+    pair = re.fullmatch(r"([a-z]{2,3}[\w-]*=)(.+)", str(model))
+    if not pair or os.path.lexists(pair[0]):
+        return located(model)
+    return f"{pair[1]}{located(pair[2])}"
+
+
 def _with_paths(arguments: list[str]) -> Iterator[str]:
     flags = MODEL_FLAGS.get(arguments[0], ()) if arguments else ()
-    finders = dict.fromkeys(flags, located) | {"--adapter": fetched}
+    find_model = _served if arguments[:1] == ["serve"] else located
+    finders = dict.fromkeys(flags, find_model) | {"--adapter": fetched}
     find = None
     for word in arguments:
         if not word.startswith("-"):

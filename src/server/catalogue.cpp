@@ -53,9 +53,9 @@ std::string summaryOf(const std::vector<Language>& languages) {
 
 }  // namespace
 
-Catalogue::Catalogue(const std::vector<nmt::ServedModel>& models, nmt::Log& log) {
-  load(models, log);
-  for (size_t model = 0; model < models.size(); ++model) addOffers(model, models[model], log);
+Catalogue::Catalogue(const std::vector<nmt::ServedModel>& models) {
+  load(models);
+  for (size_t model = 0; model < models.size(); ++model) addOffers(model, models[model]);
   std::map<std::pair<std::string, std::string>, size_t> modelOfPair;
   for (const Offer& offer : offers_) {
     if (models_[offer.model].pairs > 1) continue;
@@ -71,12 +71,12 @@ Catalogue::Catalogue(const std::vector<nmt::ServedModel>& models, nmt::Log& log)
   listLanguages();
 }
 
-void Catalogue::load(const std::vector<nmt::ServedModel>& models, nmt::Log& log) {
+void Catalogue::load(const std::vector<nmt::ServedModel>& models) {
   // One model may serve several pairs.
   std::map<std::string, nmt::Translator> loaded;
   for (const nmt::ServedModel& served : models) {
     const auto [known, isNew] = loaded.try_emplace(served.loading.toYaml(false), served.loading);
-    for (const std::string& warning : isNew ? known->second.warnings() : Codes()) log.warn(warning);
+    if (isNew) std::ranges::copy(known->second.warnings(), std::back_inserter(warnings_));
     try {
       nmt::Translator own = known->second.with(served.use);
       const auto beamSize = own.options().get<size_t>("beam-size");
@@ -87,7 +87,7 @@ void Catalogue::load(const std::vector<nmt::ServedModel>& models, nmt::Log& log)
   }
 }
 
-void Catalogue::addOffers(size_t model, const nmt::ServedModel& served, nmt::Log& log) {
+void Catalogue::addOffers(size_t model, const nmt::ServedModel& served) {
   const Codes& wanted = served.languages;
   const std::vector<nmt::LanguagePairs> all = models_[model].translator.languages();
   for (const auto& [sources, targets, takesAnyLanguage] : all) {
@@ -105,10 +105,10 @@ void Catalogue::addOffers(size_t model, const nmt::ServedModel& served, nmt::Log
     Offer offer{model, side(sources, takesAnyLanguage || !targets.empty()),
                 side(targets, takesAnyLanguage)};
     if (offer.sources.empty() || offer.targets.empty()) continue;
-    log.info(fmt::format("{} translates {} into {}", served.name, summaryOf(offer.sources),
-                         summaryOf(offer.targets)));
+    summary_.push_back(fmt::format("{} translates {} into {}", served.name,
+                                   summaryOf(offer.sources), summaryOf(offer.targets)));
     if (offer.sources[0].marker.empty() || offer.targets[0].marker.empty()) {
-      log.warn(fmt::format(
+      warnings_.push_back(fmt::format(
           "{0} does not name its languages, so clients have to ask for '{1}'; name them as in -m "
           "en-de={0}",
           served.name, kUndetermined));
@@ -127,7 +127,7 @@ void Catalogue::addOffers(size_t model, const nmt::ServedModel& served, nmt::Log
              (matchLanguage(own.sources, code) || matchLanguage(own.targets, code));
     };
     if (models_[model].pairs > 1 && std::ranges::none_of(offers_, hasIt))
-      log.warn(fmt::format("{} has no language '{}'", served.name, code));
+      warnings_.push_back(fmt::format("{} has no language '{}'", served.name, code));
   }
 }
 

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "log/log.h"
 #include "options/parsed/serving.h"
 #include "tokens/languages.h"
 #include "weft/nmt/translator.h"
@@ -41,7 +40,11 @@ class Catalogue {
     size_t beamSize = 0;
   };
 
-  Catalogue(const std::vector<nmt::ServedModel>& models, nmt::Log& log);
+  explicit Catalogue(const std::vector<nmt::ServedModel>& models);
+
+  /// For the log: what each model translates, and what is amiss.
+  const std::vector<std::string>& summary() const { return summary_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   const std::vector<nmt::Language>& languages() const { return languages_; }
   const std::string& codeOf(size_t language) const { return languages_[language].code; }
@@ -80,8 +83,8 @@ class Catalogue {
     std::vector<const nmt::Language*> sourceFor, targetFor;
   };
 
-  void load(const std::vector<nmt::ServedModel>& models, nmt::Log& log);
-  void addOffers(size_t model, const nmt::ServedModel& served, nmt::Log& log);
+  void load(const std::vector<nmt::ServedModel>& models);
+  void addOffers(size_t model, const nmt::ServedModel& served);
   void listLanguages();
   std::optional<Leg> directLeg(size_t source, size_t target) const;
   std::optional<Route> findRoute(size_t source, size_t target) const;
@@ -93,6 +96,7 @@ class Catalogue {
   std::vector<nmt::Language> languages_;
   std::vector<std::vector<size_t>> targets_;
   std::pair<size_t, size_t> firstPair_;
+  std::vector<std::string> summary_, warnings_;
 
   mutable std::mutex mutex_;
   mutable std::map<std::pair<Leg, Variant>, nmt::Translator> translators_;

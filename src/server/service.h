@@ -14,24 +14,16 @@ namespace weft::server {
 
 /// All that the server's requests share.
 struct Service {
-  Service(const nmt::ServingOptions& options, bool listensOnLoopback,
-          std::function<bool()> isAskedToStop)
-      : limits(options.limits),
-        access(options, listensOnLoopback),
-        log(options.log),
-        catalogue(options.models, log),
-        isStopping(std::move(isAskedToStop)) {}
-
   void requireRunning() const {
     if (isStopping()) refuse(Status::unavailable, "The server is shutting down");
   }
 
-  const nmt::ServerLimits limits;
-  const Access access;
-  nmt::Log log;
-  const Catalogue catalogue;
+  const nmt::ServerLimits& limits;
+  const Access& access;
+  const Catalogue& catalogue;
+  nmt::Log& log;
+  const std::function<bool()>& isStopping;
   const Detector detector{catalogue};
-  const std::function<bool()> isStopping;
   Queue queue{limits};
   Turns turns;
   Downloads downloads{limits};

@@ -13,7 +13,11 @@ check team core
 check links team
 check exec 'core|backend|ir'
 check graph 'core|ir|exec|io'
-if grep -rnE '#include "(\.\./)+(core|backend|ir|exec|graph|io|team)/' nn optim nmt cli; then status=1; fi
+if grep -rnE '#include "(\.\./)+(core|backend|ir|exec|graph|io|team)/' nn optim nmt cli server; then status=1; fi
+
+# The server translates through the public API, and shares only the toolkit's lowest layers.
+check server 'api|network|text|options|log|documents|tokens'
+if grep -rn '#include "tokens/' server | grep -v 'tokens/languages.h'; then status=1; fi
 
 # The toolkit's folders form layers too.
 cd nmt || exit 1

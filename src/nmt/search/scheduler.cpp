@@ -313,8 +313,9 @@ void Scheduler::run(Request request, const Poll& poll) {
     first.isDriven = false;
     own.wakeLanes();
   }
-  while (isPending(kPollPeriod)) {
-  }
+  // Hundreds of callers may wait in a server, and waking them often would take the workers' time.
+  for (auto patience = kPollPeriod; isPending(patience);)
+    patience = std::min(patience * 3 / 2, 10 * kPollPeriod);
   if (interruption) std::rethrow_exception(interruption);
   done.get();
 }

@@ -86,7 +86,7 @@ class Submission {
   std::shared_future<void> done_;
 };
 
-/// How long a caller that waits goes without calling its Poll.
+/// How long a caller that waits goes without calling its Poll. In `run`, that grows up to tenfold.
 constexpr std::chrono::milliseconds kPollPeriod{20};
 
 }  // namespace weft::nmt

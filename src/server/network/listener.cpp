@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "network/connection.h"
+#include "options/protected_files.h"
 #include "server.h"
 
 namespace weft::server {
@@ -104,38 +105,23 @@ class Listener {
   size_t trimmedAt_ = 0;
 };
 
-}  // namespace
+/// A log that is one of the models' files must not be opened.
+std::unique_ptr<const Catalogue> loadModels(const nmt::Options& given,
+                                            const nmt::ServingOptions& options) {
+  nmt::ProtectedFiles inputs(given);
+  const nmt::ReadWatch watch = inputs.watch();
+  auto catalogue = std::make_unique<const Catalogue>(options.models);
+  inputs.requireOutputs(given);
+  return catalogue;
+}
 
-void serve(const nmt::Options& given, const std::function<bool()>& isAskedToStop) {
-  nmt::ServingOptions options(given);
-  const size_t wanted = options.limits.connections;
-  options.limits.connections = std::min(wanted, allowedConnections());
-  // The connections that are left at the end go with the network, and so need the service.
-  std::optional<Service> service;
+void acceptUntilStopped(Service& service, Tcp::acceptor bound) {
+  // The connections that are left go with the network, which the workers need until they end.
   asio::io_context network(1);
   Workers workers;
-
-  // A port that is taken is found before the models load, but nobody can connect until they have.
-  const Tcp::endpoint address = addressOf(network, options);
-  Tcp::acceptor acceptor(network);
-  beast::error_code error;
-  acceptor.open(address.protocol(), error);
-  if (!error) acceptor.set_option(Tcp::acceptor::reuse_address(true), error);
-  if (!error) acceptor.bind(address, error);
-  requireListening(error, address);
-  service.emplace(options, address.address().is_loopback(), isAskedToStop);
-  if (options.limits.connections < wanted)
-    service->log.warn(fmt::format("the limit on open files allows only {} connections",
-                                  options.limits.connections));
-  if (service->isStopping()) return;
-  acceptor.listen(Tcp::acceptor::max_listen_connections, error);
-  requireListening(error, address);
-  const Tcp::endpoint own = acceptor.local_endpoint();
-  // Marian's scripts wait for this line.
-  service->log.info(fmt::format("Server is listening on port {}", own.port()));
-  service->log.info(formatMessage("Open http://{}/ in a browser", own));
-
-  Listener listener(*service, workers, acceptor);
+  const Tcp protocol = bound.local_endpoint().protocol();
+  Tcp::acceptor acceptor(network, protocol, bound.release());
+  Listener listener(service, workers, acceptor);
   const auto end = [&](const std::exception_ptr& failure) {
     network.stop();
     if (failure) std::rethrow_exception(failure);
@@ -143,6 +129,40 @@ void serve(const nmt::Options& given, const std::function<bool()>& isAskedToStop
   asio::co_spawn(network, listener.accept(), end);
   asio::co_spawn(network, listener.keepHouse(), end);
   network.run();
+}
+
+}  // namespace
+
+void serve(const nmt::Options& given, const std::function<bool()>& isAskedToStop) {
+  nmt::ServingOptions options(given);
+  asio::io_context setup;
+  const Tcp::endpoint address = addressOf(setup, options);
+  const Access access(options, address.address().is_loopback());
+  // A port that is taken is found before the models load, but nobody can connect until they have.
+  Tcp::acceptor acceptor(setup);
+  beast::error_code error;
+  acceptor.open(address.protocol(), error);
+  if (!error) acceptor.set_option(Tcp::acceptor::reuse_address(true), error);
+  if (!error) acceptor.bind(address, error);
+  requireListening(error, address);
+
+  const std::unique_ptr<const Catalogue> catalogue = loadModels(given, options);
+  nmt::Log log(options.log);
+  for (const std::string& line : catalogue->summary()) log.info(line);
+  for (const std::string& line : catalogue->warnings()) log.warn(line);
+  if (const size_t allowed = allowedConnections(); allowed < options.limits.connections) {
+    options.limits.connections = allowed;
+    log.warn(fmt::format("the limit on open files allows only {} connections", allowed));
+  }
+
+  if (isAskedToStop()) return;
+  acceptor.listen(Tcp::acceptor::max_listen_connections, error);
+  requireListening(error, address);
+  // Marian's scripts wait for this line.
+  log.info(fmt::format("Server is listening on port {}", acceptor.local_endpoint().port()));
+  log.info(formatMessage("Open http://{}/ in a browser", acceptor.local_endpoint()));
+  Service service{options.limits, access, *catalogue, log, isAskedToStop};
+  acceptUntilStopped(service, std::move(acceptor));
 }
 
 }  // namespace weft::server

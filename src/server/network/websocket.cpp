@@ -126,12 +126,12 @@ class Session {
     dropAt(deadline);
     if (response.status == Status::ok) {
       co_await stream_.async_write(asio::buffer(*response.body), orNote(error));
-    } else if (stream_.is_open()) {
-      const websocket::close_reason reason = closeReasonFor(response);
-      co_await stream_.async_close(reason, orNote(error));
     }
-    count(message, error && response.status == Status::ok ? Status::abandoned : response.status);
+    count(message, error ? Status::abandoned : response.status);
     message.ticket.reset();
+    if (response.status == Status::ok || !stream_.is_open()) co_return;
+    const websocket::close_reason reason = closeReasonFor(response);
+    co_await stream_.async_close(reason, orNote(error));
   }
 
   void count(const Message& message, Status status) {

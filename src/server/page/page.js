@@ -86,7 +86,7 @@ async function translateMissingLines(signal) {
   let language = from.value;
   if (from.value === "auto" && source.value.trim()) {
     const [best] = await (await call("detect", { q: source.value }, signal)).json();
-    if (best.confidence > 50) language = detected = best.language;
+    if (best.confidence > 50 && languageOf(best.language)) language = detected = best.language;
   } else {
     detected = null;
   }

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "options/parsed/translation.h"
-#include "options/protected_files.h"
 #include "options/served_models.h"
 #include "text/line_reader.h"
 #include "text/tokens.h"
@@ -42,9 +41,6 @@ ServedModel servedModel(const Options& options, Settings own) {
   }
   // What a translator logs about its lines may quote them.
   model.loading.set("log-level", "off");
-  ProtectedFiles inputs(model.loading);
-  inputs.add(model.use);
-  inputs.requireOutputs(options);
   return model;
 }
 
@@ -53,9 +49,10 @@ std::vector<std::string> apiKeysOf(const Options& options) {
   for (const std::string& key : keys) {
     if (isBlank(key)) throwError("option 'api-key' is empty");
   }
-  if (!options.has("api-key-file")) return keys;
   const auto file = options.get<std::string>("api-key-file");
-  if (file.empty()) throwError("option 'api-key-file' is empty");
+  // A shell variable that is not set must not leave the server open.
+  if (file.empty() && options.isSet("api-key-file")) throwError("option 'api-key-file' is empty");
+  if (file.empty()) return keys;
   const size_t given = keys.size();
   LineReader reader(file);
   for (std::string line; reader.next(line);) {
@@ -92,7 +89,6 @@ ServingOptions::ServingOptions(const Options& options)
       publicUrl(options.get<std::string>("public-url")),
       origins(options.getList<std::string>("allow-origin")),
       limits(options) {
-  ProtectedFiles(options).requireOutputs(options);
   for (Settings& own : modelsInOption(options.getList<std::string>("models")))
     models.push_back(servedModel(options, std::move(own)));
   if (models.empty()) throwError("option 'models' needs a model, as in -m en-de=MODEL");
