@@ -12,7 +12,8 @@ BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev lib
   libexpat1-dev libgumbo-dev libmd4c-dev libboost-dev libcld2-dev liburiparser-dev
 WITH_PYTHON = -DWEFT_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(BUILD))/venv/bin/python
 FOR_ONE_RUN = -DWEFT_UNITY_FILES=40
-ENGINE_ALONE = $(FOR_ONE_RUN) -DWEFT_TOOLKIT=OFF -DWEFT_CUDA=OFF -DWEFT_MPI=OFF
+ON_CPU = $(FOR_ONE_RUN) -DWEFT_CUDA=OFF -DWEFT_MPI=OFF
+ENGINE_ALONE = $(ON_CPU) -DWEFT_TOOLKIT=OFF
 CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
@@ -30,7 +31,7 @@ demo: libraries
 
 test: venv
 	@scripts/install-packages qemu-user openmpi-bin zstd graphviz clang-19 git dpkg-dev file groff-base \
-	  chromium curl
+	  chromium curl openssl
 	@scripts/unpack-nginx $(BUILD)/nginx
 	$(call compile,$(BUILD),$(WITH_PYTHON),all)
 	$(CTEST) --test-dir $(BUILD)
@@ -60,11 +61,16 @@ gpu-check:
 	@scripts/gpu-check/is-current $(GPU_KIT) || $(MAKE) gpu-kit
 	scripts/gpu-check/run $(GPU_KIT) $(OPTIONS)
 
-sanitize: libraries
+# The usual build trains the models that the server's tests need.
+sanitize: venv
 	$(call compile,$(BUILD)/asan,$(ENGINE_ALONE) '-DWEFT_SANITIZE=address$(comma)undefined',test_io test_operators test_graph test_internals test_gpu emulated_gpu)
 	$(CTEST) --test-dir $(BUILD)/asan --label-regex 'io|operators|graph|internals|emulated|turing'
-	$(call compile,$(BUILD)/tsan,$(ENGINE_ALONE) -DWEFT_SANITIZE=thread,test_threads)
+	$(call compile,$(BUILD)/tsan,$(ON_CPU) -DWEFT_TOOLKIT=ON -DWEFT_SANITIZE=thread,test_threads test_scheduler weft_cli)
 	$(BUILD)/tsan/bin/test_threads
+	$(BUILD)/tsan/bin/test_scheduler
+	$(call compile,$(BUILD),,weft_cli)
+	WEFT_BUILD_DIR=$(abspath $(BUILD)) WEFT_SERVER=$(abspath $(BUILD))/tsan/bin/weft WEFT_SOAK_REQUESTS=2000 \
+	  $(BUILD)/venv/bin/pytest -q -p no:cacheprovider $(patsubst %,tests/server/test_%.py,limits websocket soak)
 
 fuzz: build
 	@scripts/install-packages clang-19 libclang-rt-19-dev python3

@@ -83,3 +83,10 @@ def t5_name():
     except Exception as error:
         pytest.skip(f"t5-small could not be downloaded: {error}")
     return "google-t5/t5-small"
+
+
+@pytest.fixture(scope="session")
+def t5(t5_name):
+    from huggingface_hub import snapshot_download
+
+    return snapshot_download(t5_name, allow_patterns=["*.json", "*.model", "model.safetensors"])

@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 DESCRIPTION = json.loads((Path(__file__).parents[1] / "src/server/api/openapi.json").read_text())
 # Only a fault takes so long. No test is about time.
-PATIENCE = 15
+PATIENCE = 120
 BOUNDARY = "f0rm-b0undary"
 MULTIPART = {"Content-Type": f"multipart/form-data; boundary={BOUNDARY}"}
 
@@ -93,8 +93,11 @@ class Client:
         self.port = port
         self.url = f"http://127.0.0.1:{port}"
 
+    def connection(self):
+        return http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE)
+
     def request(self, method, path, body=None, headers=None):
-        link = http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE)
+        link = self.connection()
         link.request(method, path, body, headers or {})
         answer = Answer.of(link.getresponse())
         link.close()
@@ -129,8 +132,8 @@ class Client:
         link.sendall(first)
         return link
 
-    def metric(self, name, **labels):
-        families = text_string_to_metric_families(self.get("/metrics").body.decode())
+    def metric(self, name, key="", **labels):
+        families = text_string_to_metric_families(self.get(f"/metrics?api_key={key}").body.decode())
         return sum(
             sample.value
             for family in families

@@ -3,10 +3,12 @@ target_include_directories(toolkit_test_support PRIVATE ${CMAKE_CURRENT_SOURCE_D
 target_compile_options(toolkit_test_support PRIVATE -O0)
 target_link_libraries(toolkit_test_support PUBLIC weft GTest::gtest)
 add_dependencies(toolkit_test_support weft_all)
-foreach(suite toolkit training documents prose)
+# The scheduler has a program of its own, which is quick to build with ThreadSanitizer.
+foreach(suite toolkit scheduler training documents prose)
   weft_test(${suite} LIBRARIES engine_test_support toolkit_test_support nlohmann_json::nlohmann_json)
   target_include_directories(test_${suite} PRIVATE ${PROJECT_SOURCE_DIR}/src/nmt)
 endforeach()
+target_link_libraries(test_training PRIVATE weft_server)  # for the fuzzer's findings
 add_library(killer MODULE support/killer.cpp)
 add_dependencies(test_training killer emulated_gpu example_data_parallel)
 

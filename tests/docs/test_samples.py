@@ -27,7 +27,11 @@ LANGUAGE_MODELS = {
 STAND_INS = {
     "make": f"exec '{shutil.which('make')}' --dry-run -C '{ROOT}' \"$@\"",
     "pip": f"test -f '{ROOT}/pyproject.toml'",
-    "weft": f"exec '{sys.executable}' -m weft \"$@\"",
+    "weft": f"""[ "$1" = serve ] || exec '{sys.executable}' -m weft "$@"
+        # A server runs until it is ready.
+        '{sys.executable}' -m weft "$@" --port 0 2> server.log &
+        until grep -q listening server.log || ! kill -0 $!; do sleep 0.1; done
+        kill $!; cat server.log >&2; wait $!""",
     "mpirun": f"exec '{shutil.which('mpirun')}' --allow-run-as-root --oversubscribe "
     '--mca btl self,vader --mca oob_tcp_if_include lo "$@"',
 }
@@ -47,7 +51,7 @@ def samples(language):
 
 
 @pytest.fixture
-def run(sh, toy, build, tmp_path, request):
+def run(sh, toy, build, serve, tmp_path, request):
     shutil.copytree(toy, tmp_path, dirs_exist_ok=True)
     for name in ["text", "text.en"]:
         shutil.copy(toy / "test.en", tmp_path / name)
@@ -74,6 +78,9 @@ def run(sh, toy, build, tmp_path, request):
     def run_sample(command, text=""):
         if "google-t5/t5-small" in command + text:
             request.getfixturevalue("t5_name")
+        if "localhost:5000" in command:
+            server = serve("-m", request.getfixturevalue("t5"), "-g", "int8")
+            command = command.replace("localhost:5000", f"--noproxy '*' {server.url}")
         return sh(command.replace("~/", f"'{tmp_path}'/"), tmp_path, environment)
 
     return run_sample
@@ -81,7 +88,8 @@ def run(sh, toy, build, tmp_path, request):
 
 def test_every_block_is_of_a_kind_that_is_run():
     kinds = {kind for blocks in BLOCKS.values() for kind, _ in blocks}
-    assert kinds == {"sh", "console", "cpp", "python", "cmake", "text"}
+    deployed = {"yaml", "ini", "nginx"}  # in tests/server
+    assert kinds == {"sh", "console", "cpp", "python", "cmake", "text", *deployed}
 
 
 def test_links_lead_somewhere():

@@ -9,6 +9,7 @@
 #include <fstream>
 #include <string>
 
+#include "api/fields.h"
 #include "data/annotations.h"
 #include "fuzz/texts.h"
 #include "store/torch_file.h"
@@ -89,6 +90,19 @@ inline void renderTemplate(const std::string& source) {
   }
 }
 
+/// The first line is the request's Content-Type, and the rest is its body.
+inline void readForm(const std::string& bytes) {
+  const std::string type = bytes.substr(0, bytes.find('\n'));
+  server::Fields fields(
+      {.contentType = type, .body = bytes.substr(std::min(type.size() + 1, bytes.size()))}, 8);
+  fields.terms("glossary");
+  fields.count("alternatives", 10);
+  for (const std::string& text : fields.requiredTexts("q")) {
+    if (!nmt::isUtf8(text)) std::abort();
+  }
+  fields.takeFile();
+}
+
 /// The file's name, without what follows a dash, picks the parser. An Error is a right answer.
 inline void parse(const std::string& file) {
   const std::string name = std::filesystem::path(file).filename();
@@ -103,6 +117,7 @@ inline void parse(const std::string& file) {
     if (kind == "corpus") readAnnotatedCorpus(file);
     if (kind == "hypotheses") readNBestList(file);
     if (kind == "glossary") nmt::readGlossary(file);
+    if (kind == "form") readForm(nmt::readBytes(file));
     if (kind == "prose") cutProse({nmt::readBytes(file)});
     if (nmt::readerOf(kind) != nullptr) readAndWriteDocument(kind, nmt::readBytes(file));
   } catch (const AllocationException&) {

@@ -125,6 +125,13 @@ SEEDS = {
     "po.po": [document("messages.po")],
     "tsv.tsv": [document("table.tsv")],
     "glossary.csv": [document("glossary.csv")],
+    "form.txt": [
+        b'application/json\n{"q": ["a", "\\u00e4"], "glossary": {"a": null}, "alternatives": 2}',
+        b"application/x-www-form-urlencoded\nq=a+%C3%A4&q=b&glossary=%7B%7D&alternatives=1",
+        b'multipart/form-data; boundary="b"\n--b\r\nContent-Disposition: form-data; name=q\r\n\r\n'
+        b'a\r\n--b\r\nContent-Disposition: form-data; name="file"; filename="a.txt"; '
+        b"filename*=UTF-8''%C3%A4.txt\r\nContent-Type: text/plain\r\n\r\nb\r\n--b--\r\n",
+    ],
     "prose.txt": [PROSE.encode()],
 }
 

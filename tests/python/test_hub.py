@@ -37,3 +37,12 @@ def test_a_name_may_have_a_revision(asked):
         ("facebook/m2m100_418M", "refs/pr/3"),
         ("clients/other", "main"),
     ]
+
+
+def test_the_servers_models_are_fetched_after_their_pairs(asked, monkeypatch):
+    from weft.__main__ import main
+
+    monkeypatch.setattr("sys.argv", ["weft", "serve", "-m", "en-de=clients", "-m", "pt-BR-en=a/b"])
+    with pytest.raises(SystemExit, match="not there"):
+        main()
+    assert asked == [("a/b", None)]

@@ -25,13 +25,6 @@ def server(build, toy, pairs):
 
 
 @pytest.fixture(scope="session")
-def t5(t5_name):
-    from huggingface_hub import snapshot_download
-
-    return snapshot_download(t5_name, allow_patterns=["*.json", "*.model", "model.safetensors"])
-
-
-@pytest.fixture(scope="session")
 def t5_server(build, toy, t5):
     with Server(build, ["-m", t5, "-g", "int8"], toy) as running:
         yield running

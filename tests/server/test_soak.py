@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import websocket
 from served import MULTIPART, PATIENCE, Answer, eventually, multipart, raw_post
 
-REQUESTS = int(os.environ.get("WEFT_SOAK_REQUESTS", 10_000))
+REQUESTS = int(os.environ.get("WEFT_SOAK_REQUESTS", 100_000))
 CLIENTS = 16
 ROUNDS = 10
 # How often each kind of request comes, out of 100.

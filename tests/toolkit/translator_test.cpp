@@ -41,6 +41,27 @@ TEST_F(Translating, AParagraphIsItsSentences) {
   }
 }
 
+TEST_F(Translating, TranslatorsThatPivotGiveWhatEachGivesInTurn) {
+  train();
+  nmt::Translator whole(translating());
+  nmt::Translator cut =
+      whole.with(nmt::Options(nmt::Command::translate).set("max-output-length", 2));
+  const auto text = [](nmt::Translator& by, const std::string& line) {
+    return by.translate({line})[0].text;
+  };
+  const std::string line = "a b c !  d e ?";
+  const std::string expected = text(whole, text(whole, text(cut, line)));
+  const nmt::Translation all = cut.then(whole).then(whole).translate({line})[0];
+  EXPECT_EQ(all.text, expected);
+  EXPECT_EQ(cut.then(whole.then(whole)).translate({line})[0].text, expected);
+  EXPECT_TRUE(std::ranges::any_of(all.doubts, [&](const nmt::Doubt& doubt) {
+    return doubt.sentence.source.of(line) == "d e ?" &&
+           doubt.sentence.target.of(all.text) == all.text;
+  }));
+  EXPECT_ERROR(cut.then(whole).stream(), "pivots cannot stream");
+  EXPECT_ERROR(cut.then(whole).score({"a"}, {"A"}), "pivots cannot score");
+}
+
 TEST_F(Translating, AnNBestListHasTheBestCombinationsOfALinesSentences) {
   train();
   const auto lists = nmt::Translator(translating()).translateNBest({"a b c", "d e", "a b c\td e"});

@@ -3,6 +3,7 @@
 #include <weft/operators.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "support/fixture.h"
 
@@ -109,6 +110,42 @@ TEST_F(Scheduling, ARequestFailsOrIsCancelledAlone) {
   beside.get();
   EXPECT_EQ(good, nmt::Sentence(50, 2));
   EXPECT_TRUE(endless.empty() && poisoned.empty());
+}
+
+TEST_F(Scheduling, AShortRequestPassesALongOneThatFillsTheBatch) {
+  nmt::Sentence never, brief;
+  nmt::Scheduler::Request endless = request(100000, never);
+  endless.items = 1000;
+  const nmt::Submission running(*scheduler, endless);
+  opener.set_value();
+  const size_t room = nmt::SearchRoom().sentences;
+  while (model->widest < room) std::this_thread::yield();
+  for (int i = 0; i < 10; ++i) scheduler->run(request(3, brief), {});
+  EXPECT_EQ(brief, nmt::Sentence(3, 2));
+  EXPECT_TRUE(never.empty());
+  EXPECT_EQ(model->widest, room + 1);
+}
+
+TEST_F(Scheduling, ManyCallersShareTwoWorkersAndSomeLeave) {
+  scheduler = std::make_unique<nmt::Scheduler>(
+      nmt::Scheduler::Setup{.ensemble = {{model}},
+                            .target = nmt::Vocabulary("v.txt"),
+                            .newGraph = [](size_t) { return makeGraph({.inference = true}); },
+                            .workers = 2});
+  opener.set_value();
+  const auto call = [&](size_t caller) {
+    for (size_t words = 1; words <= 20; ++words) {
+      nmt::Sentence result;
+      if ((caller + words) % 5 == 0) {
+        const nmt::Submission abandoned(*scheduler, request(100000, result));
+        continue;
+      }
+      scheduler->run(request(words, result), {});
+      EXPECT_EQ(result, nmt::Sentence(words, 2));
+    }
+  };
+  std::vector<std::jthread> callers(48);
+  for (size_t i = 0; i < callers.size(); ++i) callers[i] = std::jthread(call, i);
 }
 
 }  // namespace
