@@ -109,7 +109,7 @@ def test_a_config_gives_each_model_its_options(serve, program, sh, build, toy, p
           - {{model: {toy}/back/model.npz, source-lang: de, target-lang: en}}
         """
     )
-    dumped = sh(f"'{build}/bin/weft' serve -c '{tmp_path}/serve.yml' --dump-config")
+    dumped = sh(f"'{build}/bin/weft' serve -c '{tmp_path}/serve.yml' --dump-config minimal")
     (tmp_path / "dumped.yml").write_text(dumped)
     text = "nine hundred seventy-two thousand one\n"
     short = program(text, "--max-output-length", "3")

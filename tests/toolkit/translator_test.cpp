@@ -45,7 +45,7 @@ TEST_F(Translating, TranslatorsThatPivotGiveWhatEachGivesInTurn) {
   train();
   nmt::Translator whole(translating());
   nmt::Translator cut =
-      whole.with(nmt::Options(nmt::Command::translate).set("max-output-length", 2));
+      whole.with(nmt::Options(nmt::Command::translate).set("max-output-length", 1));
   const auto text = [](nmt::Translator& by, const std::string& line) {
     return by.translate({line})[0].text;
   };

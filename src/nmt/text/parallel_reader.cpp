@@ -16,9 +16,10 @@ ParallelReader::ParallelReader(const std::vector<std::string>& files, size_t fie
     readers_.emplace_back(LineReader(file), fields, form == Form::corpus || fields > 1);
 }
 
-ParallelReader::ParallelReader(LineReader lines, size_t fields, Form form)
+ParallelReader::ParallelReader(std::string name, std::string text, size_t fields, Form form)
     : ParallelReader(std::vector<std::string>(), fields, form) {
-  readers_.emplace_back(std::move(lines), fields, form == Form::corpus || fields > 1);
+  readers_.emplace_back(LineReader(std::move(name), std::move(text)), fields,
+                        form == Form::corpus || fields > 1);
 }
 
 std::optional<size_t> ParallelReader::countLines() {

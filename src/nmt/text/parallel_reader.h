@@ -30,7 +30,8 @@ class ParallelReader {
   /// With more than one of `fields`, there is one file.
   explicit ParallelReader(const std::vector<std::string>& files, size_t fields = 1,
                           Form form = Form::corpus);
-  ParallelReader(LineReader lines, size_t fields, Form form);
+  /// For text in memory, which errors call by that name.
+  ParallelReader(std::string name, std::string text, size_t fields, Form form);
 
   /// Checks regular files whole, and starts again. Empty if only reading to the end would tell.
   std::optional<size_t> countLines();

@@ -29,8 +29,7 @@ ParallelReader::Form formOfLines(const Request& request) {
 }
 
 ParallelReader::Block columnsOf(const Request& request, DocumentFile file, size_t fields) {
-  ParallelReader reader(LineReader(std::move(file.name), std::move(file.bytes)), fields,
-                        formOfLines(request));
+  ParallelReader reader(std::move(file.name), std::move(file.bytes), fields, formOfLines(request));
   ParallelReader::Block columns(fields);
   for (ParallelReader::Row row; reader.next(row);) {
     for (size_t i = 0; i < fields; ++i) columns[i].push_back(composed(row[i]));
