@@ -38,7 +38,8 @@ def _best_peer(job: Job, lines: list[str], clients: int, batch: int) -> tuple[st
     def try_out(choice: tuple[tuple[int, int], str]) -> float:
         server = _start_peer(job, *choice[0], batch, choice[1])
         server.load(lines[:4], 2)
-        rate = server.load(lines[: min(max(2 * clients, 16), 128)], clients).rate
+        at_once = min(clients, 2 * batch + 2)  # enough to keep two workers busy
+        rate = server.load(lines[: max(at_once, 16)], at_once).rate
         server.finish()
         return rate
 

@@ -132,6 +132,16 @@ def test_silent_and_slow_clients_are_dropped(serve):
     assert server.metric("queue_bytes") == 0
 
 
+def test_a_client_that_does_not_read_is_dropped(serve):
+    server = serve(*MODEL, "--idle-timeout", 1)
+    page = b"<!--" + b" " * 30_000_000 + b"-->"
+    answer = server.upload("large.html", page)
+    path = answer.json["translatedFileUrl"].removeprefix(server.url)
+    with server.connect(f"GET {path} HTTP/1.1\r\n\r\n".encode()):
+        eventually(lambda: server.metric("requests_total", status="499") == 1)
+    assert server.download(answer).body == page
+
+
 def test_sigterm_finishes_what_was_accepted(serve, program, lines):
     server = serve(*MODEL)
     text = "\n".join(lines * 5) + "\n"

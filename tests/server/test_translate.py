@@ -96,6 +96,12 @@ def test_a_requests_glossary_adds_to_the_models(serve, tmp_path):
     assert "Q" in server.request("POST", "/translate", urlencode(fields)).json["translatedText"]
 
 
+def test_long_terms_do_not_swell_what_the_model_reads(server):
+    term = "nine " * 200
+    translated = server.translate("one " * 100, glossary={"one": term})
+    assert translated.count(term.strip()) >= 100
+
+
 def test_spans_are_the_programs(server, program):
     text = "🎉 two hundred\nnine é"
     printed = map(json.loads, program(text, "--output-format", "jsonl").splitlines())

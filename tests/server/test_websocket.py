@@ -90,6 +90,26 @@ def test_a_busy_socket_answers_pings_and_closing_it_stops_the_work(serve, long_t
     assert server.metric("queue_requests") == server.metric("translated_bytes_total") == 0
 
 
+def test_waiting_for_answers_is_no_silence(serve, program, lines):
+    text = "\n".join(lines * 150)
+    with connect(serve("-m", "model.npz", "--idle-timeout", 0.1, "-b", 30)) as link:
+        link.send(text)
+        link.send("42")
+        assert [link.recv(), link.recv()] == [
+            program("\n".join(lines), "-b", "30", pair=None) * 150,
+            "42\n",
+        ]
+
+
+def test_a_full_queue_asks_to_try_again_later(serve, long_text):
+    server = serve("-m", "model.npz", "--max-requests", 1)
+    with connect(server) as busy, connect(server) as link:
+        busy.send(long_text)
+        eventually(lambda: server.metric("queue_requests") == 1)
+        link.send(long_text)
+        assert reason_for_closing(link)[0] == 1013
+
+
 def test_a_silent_or_unfinished_socket_is_dropped(serve):
     server = serve("-m", "model.npz", "--idle-timeout", 0.05)
     with connect(server), connect(server) as unfinished:

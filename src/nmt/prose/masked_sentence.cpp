@@ -206,6 +206,12 @@ void MaskedSentence::dropStandIns(const std::vector<size_t>& words, bool all) {
 }
 
 bool MaskedSentence::showTranslations(const std::vector<size_t>& terms) {
+  // The sentence was cut to fit the model, and long translations could make it a hundred times
+  // that.
+  constexpr size_t kMostBytes = 1024;
+  size_t bytes = 0;
+  for (const size_t i : terms) bytes += words_[i].translation.size();
+  if (bytes > kMostBytes) return false;
   const std::string before = text_;
   for (const size_t i : terms) {
     SourceWord& term = words_[i];

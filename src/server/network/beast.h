@@ -33,10 +33,13 @@ inline Task<> pause(asio::steady_timer& timer, Clock::duration time) {
   co_await timer.async_wait(orNote(cancelled));
 }
 
-/// How long so many bytes may take, so that a client cannot hold its place by a trickle.
-inline Clock::duration timeFor(size_t bytes, Clock::duration idleTime) {
+/// When a transfer that has moved so many bytes since its start has to move more. A client can hold
+/// its place neither by silence nor by a trickle.
+inline Clock::time_point deadlineOf(Clock::time_point start, size_t bytes,
+                                    Clock::duration idleTime) {
   constexpr size_t kLeastBytesPerMillisecond = 8;
-  return idleTime + std::chrono::milliseconds(bytes / kLeastBytesPerMillisecond);
+  const std::chrono::milliseconds earned(bytes / kLeastBytesPerMillisecond);
+  return std::min(Clock::now(), start + earned) + idleTime;
 }
 
 }  // namespace weft::server

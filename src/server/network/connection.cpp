@@ -84,10 +84,8 @@ class Connection {
       try {
         const std::optional<Response> response = co_await responseTo(exchange, error);
         if (!response) {
-          Task<> session = serveWebSocket(service_, workers_, stream_.release_socket(),
-                                          exchange.parser.release(), exchange.channel.value());
-          status = Status::ok;
-          co_await std::move(session);
+          co_await serveWebSocket(service_, workers_, stream_.release_socket(),
+                                  exchange.parser.get(), exchange.channel.value());
           co_return;
         }
         goesOn = exchange.isReadWhole && exchange.parser.keep_alive() && !service_.isStopping() &&
@@ -179,7 +177,7 @@ class Connection {
     while (!parser.is_done()) {
       // Beast reads no more at a time than the buffer has room for.
       buffer_.reserve(std::min(body.size(), kMostBufferBytes));
-      stream_.expires_at(exchange.start + timeFor(body.size(), limits_.idleTime));
+      stream_.expires_at(deadlineOf(exchange.start, body.size(), limits_.idleTime));
       beast::error_code error;
       co_await http::async_read_some(stream_, buffer_, parser, orNote(error));
       if (error == http::error::body_limit) refuseSize();
@@ -264,9 +262,15 @@ class Connection {
   }
 
   Task<> write(std::string_view first, std::string_view second = {}) {
-    const std::array buffers{asio::buffer(first), asio::buffer(second)};
-    stream_.expires_after(timeFor(first.size() + second.size(), limits_.idleTime));
-    co_await asio::async_write(stream_, buffers, kOrThrow);
+    std::array rest{asio::buffer(first), asio::buffer(second)};
+    const Clock::time_point start = Clock::now();
+    for (size_t sent = 0; sent < first.size() + second.size();) {
+      stream_.expires_at(deadlineOf(start, sent, limits_.idleTime));
+      const size_t more = co_await stream_.async_write_some(rest, kOrThrow);
+      sent += more;
+      rest[1] += more - std::min(more, rest[0].size());
+      rest[0] += more;
+    }
   }
 
   /// To close while the client still sends would reset the connection, and lose the answer.

@@ -83,7 +83,7 @@ class Listener {
       if (periods % kPeriodsBetweenSweeps == 0) sweep();
     }
     service_.log.info(
-        fmt::format("Stopping, once {} requests are done", service_.queue.requests()));
+        fmt::format("Stopping; requests left to finish: {}", service_.queue.requests()));
     while (!service_.queue.isEmpty() || service_.downloads.isAwaited())
       co_await pause(timer, kPeriod);
   }

@@ -8,6 +8,7 @@ namespace weft::server {
 
 /// Completes the handshake, and answers each message in turn until either side closes.
 Task<> serveWebSocket(Service& service, Workers& workers, Socket socket,
-                      http::request<http::string_body> handshake, MarianChannel channel);
+                      const http::request<http::string_body>& handshake,
+                      const MarianChannel& channel);
 
 }  // namespace weft::server
