@@ -97,10 +97,10 @@ void Catalogue::addOffers(size_t model, const nmt::ServedModel& served) {
       return isChoice ? chosenOf(withUsualCodes(own), wanted) : withUsualCodes(own);
     };
     if (takesAnyLanguage && wanted.empty() && (sources.empty() || targets.empty())) {
-      throwError(
+      throw Error(fmt::format(
           "{0} is a language model; give it a pair, as in -m en-de={0}, or name the languages to "
           "offer, as in --languages en de fr",
-          served.name);
+          served.name));
     }
     Offer offer{model, side(sources, takesAnyLanguage || !targets.empty()),
                 side(targets, takesAnyLanguage)};
@@ -109,9 +109,10 @@ void Catalogue::addOffers(size_t model, const nmt::ServedModel& served) {
                                    summaryOf(offer.sources), summaryOf(offer.targets)));
     if (offer.sources[0].marker.empty() || offer.targets[0].marker.empty()) {
       warnings_.push_back(fmt::format(
-          "{0} does not name its languages, so clients have to ask for '{1}'; name them as in -m "
-          "en-de={0}",
-          served.name, kUndetermined));
+          "{0} does not name its languages, so clients have to ask for '{1}'; name them {2}",
+          served.name, kUndetermined,
+          offer.targets.size() > 1 ? "with --source-lang or --languages"
+                                   : "as in -m en-de=" + served.name));
     }
     models_[model].pairs += offer.sources.size() * offer.targets.size();
     // A code that the model cannot take is found now.
@@ -121,12 +122,13 @@ void Catalogue::addOffers(size_t model, const nmt::ServedModel& served) {
   }
   if (models_[model].pairs == 0)
     throwError("{} translates between none of the languages in option 'languages'", served.name);
+  const bool hasChoice = all.size() > 1 || all[0].sources.size() > 1 || all[0].targets.size() > 1;
   for (const std::string& code : wanted) {
     const auto hasIt = [&](const Offer& own) {
       return own.model == model &&
              (matchLanguage(own.sources, code) || matchLanguage(own.targets, code));
     };
-    if (models_[model].pairs > 1 && std::ranges::none_of(offers_, hasIt))
+    if (hasChoice && std::ranges::none_of(offers_, hasIt))
       warnings_.push_back(fmt::format("{} has no language '{}'", served.name, code));
   }
 }
@@ -242,7 +244,10 @@ nmt::Translator Catalogue::translatorOf(const Leg& leg, const Variant& variant,
   }
   nmt::Translator own = known->second.withTerms({});
   lock.unlock();
-  return terms.empty() ? std::move(own) : own.withTerms(std::move(terms));
+  if (terms.empty()) return own;
+  if (own.options().get<std::string>("format") == "raw")
+    throwError("Invalid request: this model reads raw lines, to which no glossary applies");
+  return own.withTerms(std::move(terms));
 }
 
 nmt::Translator Catalogue::translator(const Route& route, const Variant& variant,

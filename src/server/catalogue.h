@@ -66,7 +66,7 @@ class Catalogue {
                              const std::vector<nmt::Term>& terms = {}) const;
   size_t beamSizeOf(const Route& route) const { return models_[route.back().model].beamSize; }
   /// With the options as they were given, and so with the languages only if those name them.
-  nmt::Translator firstModel() const { return models_[0].translator.withTerms({}); }
+  const nmt::Translator& firstModel() const { return models_[0].translator; }
 
  private:
   struct Model {

@@ -15,6 +15,8 @@
 namespace weft::server {
 namespace {
 
+constexpr int kMostInDoubt = 50;
+
 struct Reading {
   struct Share {
     std::string code;
@@ -57,6 +59,7 @@ Detector::Detector(const Catalogue& catalogue) : catalogue_(catalogue) {
   for (size_t language = 0; language < catalogue.languages().size(); ++language) {
     if (!catalogue.targetsOf(language).empty()) sources.emplace_back(catalogue.codeOf(language));
   }
+  for (const std::string_view code : sources) scripts_.insert(nmt::scriptOf(code));
   // CLD2 weighs only the first few, which must not be favoured over the rest.
   constexpr size_t kMostHints = 4;
   if (sources.size() <= kMostHints) hint_ = fmt::to_string(fmt::join(sources, ","));
@@ -80,19 +83,27 @@ std::vector<Guess> Detector::guesses(std::string_view text) const {
 }
 
 bool Detector::isClear(const std::vector<Guess>& guesses) {
-  constexpr int kMostInDoubt = 50;
   return !guesses.empty() && guesses[0].confidence > kMostInDoubt;
 }
 
-Guess Detector::clearSource(const Guess& guess, size_t target) const {
-  if (guess.language == target || catalogue_.translates(guess.language, target)) return guess;
+Guess Detector::clearSource(const std::vector<Guess>& guesses, size_t target) const {
+  const Guess& first = guesses[0];
+  if (catalogue_.translates(first.language, target)) return first;
+  if (first.language == target) {
+    // What is not yet in the target language is what the user wants translated.
+    constexpr int kLeastShare = 10;
+    const auto rest = std::ranges::find_if(guesses, [&](const Guess& own) {
+      return own.confidence >= kLeastShare && catalogue_.translates(own.language, target);
+    });
+    return rest == guesses.end() ? first : *rest;
+  }
   if (const auto any = catalogue_.find(kUndetermined); catalogue_.translates(any, target))
     return {std::string(kUndetermined), 0, any};
   throwError("The text seems to be {} ({}), which this server does not translate into {}",
-             nmt::languageNameOf(guess.code), guess.code, catalogue_.nameOf(target));
+             nmt::languageNameOf(first.code), first.code, catalogue_.nameOf(target));
 }
 
-// A text in doubt is never taken for one in the target language, which would come back as it is.
+// A text in doubt is not taken for one in the target language, which would come back as it is.
 Guess Detector::doubtfulSource(const std::vector<Guess>& own, const std::vector<Guess>& ofAll,
                                size_t target) const {
   const bool trustsAll = isClear(ofAll);
@@ -101,7 +112,7 @@ Guess Detector::doubtfulSource(const std::vector<Guess>& own, const std::vector<
       if (catalogue_.translates(guess.language, target)) return guess;
     }
   }
-  if (trustsAll) return clearSource(ofAll[0], target);
+  if (trustsAll) return clearSource(ofAll, target);
   size_t source = catalogue_.firstPair().first;
   for (size_t next = 0;
        next < catalogue_.languages().size() && !catalogue_.translates(source, target); ++next)
@@ -117,10 +128,25 @@ std::vector<Guess> Detector::sourcesOf(const std::vector<std::string>& texts, si
   std::vector<Guess> sources;
   for (const std::string& text : texts) {
     const std::vector<Guess> own = guesses(text);
-    sources.push_back(isClear(own) ? clearSource(own[0], target)
-                                   : doubtfulSource(own, ofAll, target));
+    // Even a single word shows its script.
+    if (isClear(own) ||
+        (!own.empty() && !scripts_.contains(nmt::scriptOf(own[0].code)) && !nmt::isAscii(text))) {
+      sources.push_back(clearSource(own, target));
+    } else {
+      Guess& guess = sources.emplace_back(doubtfulSource(own, ofAll, target));
+      guess.confidence = std::min(guess.confidence, kMostInDoubt);
+    }
   }
   return sources;
+}
+
+size_t Detector::sourceOfLine(std::string_view line, size_t sourceOfText, size_t target) const {
+  constexpr size_t kLeastBytes = 30;
+  const std::vector<Guess> own = line.size() < kLeastBytes ? std::vector<Guess>() : guesses(line);
+  if (!isClear(own) ||
+      (own[0].language != target && !catalogue_.translates(own[0].language, target)))
+    return sourceOfText;
+  return clearSource(own, target).language.value_or(sourceOfText);
 }
 
 }  // namespace weft::server

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,19 +29,23 @@ class Detector {
   /// of them, its best guess, or the first model's. Throws for one that clearly has another
   /// language.
   std::vector<Guess> sourcesOf(const std::vector<std::string>& texts, size_t target) const;
+  /// That of its text, unless the line is clearly in another language that leads to the target.
+  size_t sourceOfLine(std::string_view line, size_t sourceOfText, size_t target) const;
 
   /// No more of a text is read.
   static constexpr size_t kSampleBytes = 16 << 10;
 
  private:
   static bool isClear(const std::vector<Guess>& guesses);
-  Guess clearSource(const Guess& guess, size_t target) const;
+  Guess clearSource(const std::vector<Guess>& guesses, size_t target) const;
   Guess doubtfulSource(const std::vector<Guess>& own, const std::vector<Guess>& ofAll,
                        size_t target) const;
 
   const Catalogue& catalogue_;
   /// The server's source languages, if they are few, with commas between them.
   std::string hint_;
+  /// Of all those.
+  std::set<std::string> scripts_;
 };
 
 }  // namespace weft::server

@@ -1,8 +1,17 @@
 #include "messages.h"
 
+#include <fmt/format.h>
+
 #include "json.h"
 
 namespace weft::server {
+
+void requireSize(std::string_view what, size_t bytes, size_t limit) {
+  constexpr double kMegabyte = 1 << 20;
+  if (bytes > limit)
+    refuse(Status::tooLarge, "{} is too large; the limit is {} MB", what,
+           fmt::format("{:.3g}", static_cast<double>(limit) / kMegabyte));
+}
 
 Refusal refusalFor(const std::exception_ptr& error) {
   constexpr const char* kNoMemory = "The server is out of memory";

@@ -41,6 +41,9 @@ template <class... Args>
   throw Refusal(status, formatMessage(message, arguments...));
 }
 
+/// Throws 413 if so many bytes are past the limit.
+void requireSize(std::string_view what, size_t bytes, size_t limit);
+
 /// The status and the message for whatever a request has thrown.
 Refusal refusalFor(const std::exception_ptr& error);
 

@@ -15,7 +15,7 @@ def request_for(text, **fields):
 
 
 def test_sizes_and_counts_past_their_limits_get_413(serve, docx):
-    limits = "--max-text-size 0.01 --max-file-size 0.1 --max-texts 3 --max-lines 5"
+    limits = "--max-text-size 0.01 --max-file-size 0.1 --max-document-size 0.05 --max-texts 3 --max-lines 5"
     server = serve(*MODEL, *limits.split())
     assert server.translate(["1\n2\n3", "4", "5"]) == ["1\n2\n3", "4", "5"]
     chunks = (b" " * 1000 for _ in range(100))
@@ -28,6 +28,7 @@ def test_sizes_and_counts_past_their_limits_get_413(serve, docx):
         server.ask("1\n" * 6),
         server.ask("<p>one</p>" * 6, format="html"),
         server.upload("a.txt", b"1" * 200_000),
+        server.upload("a.txt", b"1" * 70_000),
         server.upload("a.md", b"one\n\n" * 6),
         server.upload("bomb.docx", docx(" " * 200_000)),
     ]:
@@ -133,7 +134,7 @@ def test_silent_and_slow_clients_are_dropped(serve):
 
 
 def test_a_client_that_does_not_read_is_dropped(serve):
-    server = serve(*MODEL, "--idle-timeout", 1)
+    server = serve(*MODEL, "--idle-timeout", 1, "--max-document-size", 32)
     page = b"<!--" + b" " * 30_000_000 + b"-->"
     answer = server.upload("large.html", page)
     path = answer.json["translatedFileUrl"].removeprefix(server.url)

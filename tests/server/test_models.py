@@ -132,7 +132,7 @@ def test_a_config_gives_each_model_its_options(serve, program, sh, build, toy, p
         ("-m en-de=", "", "names no model"),
         ("-m en-de=missing.npz", "", "missing.npz"),
         ("-m en-de=model.npz -m en-de=back/model.npz", "", "both translate en into de"),
-        ("-m ROOT/tests/pytorch/language/llama", "", "--languages en de fr"),
+        ("-m ROOT/tests/pytorch/language/llama", "", "/language/llama, or name the languages"),
         ("-m en-xx=ROOT/tests/pytorch/families/nllb", "", "no language 'xx'"),
         ("-m en-de=model.npz --log model.npz", "", "this command reads that file"),
         ("-m en-de=model.npz --log vocab.spm", "", "this command reads that file"),

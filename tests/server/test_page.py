@@ -84,11 +84,12 @@ def test_it_translates_as_one_types_and_sends_only_what_has_changed(visit, serve
 def test_it_detects_the_language_and_explains_a_refusal(visit, server):
     page = visit(server)
     page.fill("#source", "The children are playing in the garden.")
-    expect(page.locator("#source-language option:checked")).to_have_text("English (detected)")
+    expect(page.locator("#source-language option:checked")).to_have_text("English, detected")
     page.fill(
         "#source", "Los niños están jugando en el jardín mientras su madre lee un libro largo."
     )
     expect(page.get_by_role("alert")).to_contain_text("Spanish")
+    expect(page.locator("#source-language option:checked")).to_have_text("Detect the language")
     page.fill("#source", "42")
     shows(page, "42")
     expect(page.locator("#error")).to_be_hidden()
@@ -121,14 +122,29 @@ def test_text_stays_text(visit, server):
     page.fill("#source", markup)
     shows(page, server.translate(markup))
     page.evaluate(DROP, ["<img src=x>.pdf", ""])
-    expect(page.locator("#documents")).to_contain_text("<img src=x>.pdf: Invalid request")
+    expect(page.locator("#documents")).to_contain_text("the name '<img src=x>.pdf' ends in")
     assert page.locator("main img, main b, main script").count() == 0
+
+
+def test_each_line_has_its_own_direction(visit, server):
+    page = visit(server)
+    page.select_option("#source-language", "en")
+    page.fill("#source", "مرحبا\nnine")
+    shows(page, server.translate("مرحبا\nnine"))
+    for pane in ["#mirror", "#target"]:
+        for line, direction in zip(
+            page.locator(f"{pane} > div").all(), ["rtl", "ltr"], strict=True
+        ):
+            expect(line).to_have_css("direction", direction)
 
 
 def test_a_dropped_document_can_be_saved(visit, server, program):
     page = visit(server)
     page.select_option("#source-language", "en")
+    page.fill("#source", "1\n" * 100)
+    page.evaluate("scrollTo(0, 0)")
     page.evaluate(DROP, ["größe's.md", "# nine *hundred*\n"])
+    expect(page.locator("#documents a")).to_be_in_viewport()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download größe's.de.md").click()
     assert download.value.path().read_text() == program(

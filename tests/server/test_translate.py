@@ -157,6 +157,33 @@ def test_languages_are_detected_for_each_text(server):
     assert "seems to be Spanish" in server.ask(SPANISH, source="auto").json["error"]
 
 
+def test_no_line_of_a_mixed_text_is_left_untranslated(server):
+    german = server.translate(ENGLISH)
+    for lines in [[GERMAN] * 20 + [ENGLISH], [ENGLISH, GERMAN, ENGLISH]]:
+        expected = "\n".join(lines).replace(ENGLISH, german)
+        assert server.translate("\n".join(lines), "auto") == expected
+    answer = server.upload("a.txt", GERMAN.encode(), "auto")
+    assert "seems to be in German already" in answer.json["error"]
+
+
+def test_a_word_in_a_foreign_script_is_not_passed_off_as_translated(server):
+    assert "seems to be Korean" in server.ask("안녕하세요", source="auto").json["error"]
+    [_, short] = server.ask([ENGLISH, "42"], source="auto").json["detectedLanguage"]
+    assert short == {"confidence": 50, "language": "en"}
+
+
+def test_no_alternative_lacks_a_sentence(serve):
+    server = serve("-m", "en-de=model.npz", "-b", 100, "--word-penalty", 3)
+    for text in ["one", "one\t42"]:
+        others = server.ask(text, alternatives=10).json["alternatives"]
+        assert others and all(other.removesuffix("42").strip() for other in others)
+
+
+def test_a_glossary_is_refused_where_it_cannot_apply(serve):
+    server = serve("-m", "en-de=model.npz", "--format", "raw")
+    assert "no glossary applies" in server.ask("one", glossary={"one": "x"}).json["error"]
+
+
 def test_a_short_text_is_never_taken_for_the_target_language(server):
     words = ["Hand", "Kind", "Gift", "Winter", "Die", "ok"]
     detected = server.ask(words, source="auto").json["detectedLanguage"]

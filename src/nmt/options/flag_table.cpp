@@ -152,7 +152,8 @@ void addServing(Table& table) {
   });
   table.add("Limits of the server", Role::setting, {
     {"max-text-size", 0, kServe, number(0.001, 256), "2", "Megabytes of a request or a message with text"},
-    {"max-file-size", 0, kServe, number(0.001, 256), "32", "Megabytes of a request with a file, and of the text that is packed in the file"},
+    {"max-file-size", 0, kServe, number(0.001, 256), "32", "Megabytes of a request with a file"},
+    {"max-document-size", 0, kServe, number(0.001, 256), "10", "Megabytes of a file's text and markup, once it is unpacked"},
     {"max-texts", 0, kServe, kBatch, "10000", "Texts in a request's list, and terms in its glossary"},
     {"max-lines", 0, kServe, kBatch, "100000", "Lines of a request, or segments of its documents"},
     {"max-requests", 0, kServe, integer(1, 10000), "1024", "Requests that wait or run"},

@@ -105,6 +105,8 @@ std::vector<std::string> wideningTagsOf(std::string_view code) {
   return tags;
 }
 
+std::string scriptOf(std::string_view code) { return Subtags(code).script; }
+
 std::string languageNameOf(std::string_view code) {
   const std::string tag = languageTagOf(code);
   if (tag.empty()) return std::string(code);

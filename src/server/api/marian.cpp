@@ -23,7 +23,8 @@ Response MarianChannel::answer(Call& call) const {
   const Turns::Turn turn(service.turns, size, call.poll);
   Survey(service.limits).addLines(text);
   if (!route_ || !route_->empty()) {
-    text = (route_ ? service.catalogue.translator(*route_, {}) : service.catalogue.firstModel())
+    text = (route_ ? service.catalogue.translator(*route_, {})
+                   : service.catalogue.firstModel().withTerms({}))
                .outputFor("message", std::move(text), call.poll);
   }
   service.metrics.translatedBytes += size;

@@ -45,16 +45,9 @@ Response translateFile(Call& call) {
   const std::string format(nmt::formatOfFile(name));
   const size_t size =
       format == "docx" ? nmt::markupSizeOfDocx(file.bytes, name) : file.bytes.size();
-  if (size > service.limits.fileSize) {
-    refuse(Status::tooLarge, "Invalid request: {} unpacks to {} bytes of text, and the limit is {}",
-           name.string(), size, service.limits.fileSize);
-  }
-
+  requireSize("The text of " + name.string(), size, service.limits.documentSize);
   const size_t glossarySize = fields.text("glossary").size();
-  if (glossarySize > service.limits.textSize) {
-    refuse(Status::tooLarge, "Invalid request: the glossary has more than {} bytes",
-           service.limits.textSize);
-  }
+  requireSize("The glossary", glossarySize, service.limits.textSize);
 
   const Turns::Turn turn(service.turns, size + glossarySize, call.poll);
   service.downloads.requireRoom();
@@ -62,6 +55,10 @@ Response translateFile(Call& call) {
   const std::string sample = Survey(service.limits).add(format, name, file.bytes);
   const Guess source = choice.sourcesOf(service.detector, {sample})[0];
   const Catalogue::Route route = service.catalogue.route(source.language.value(), choice.target);
+  if (route.empty() && !choice.source) {
+    throwError("{} seems to be in {} already; name its source language to translate it",
+               name.string(), service.catalogue.nameOf(choice.target));
+  }
   nmt::Translation whole;
   whole.text = std::move(file.bytes);
   if (!route.empty()) {

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <span>
 
@@ -21,6 +22,13 @@ struct Piece {
   size_t text, line;
   bool endsText;
   std::string source;
+  size_t language;
+};
+
+/// A piece's translation, and if alternatives are wanted its n-best list.
+struct Outcome {
+  nmt::Translation best;
+  std::vector<nmt::Translation> others;
 };
 
 Json placeOf(const Piece& piece, const nmt::AlignedSpan& span) {
@@ -31,13 +39,12 @@ Json placeOf(const Piece& piece, const nmt::AlignedSpan& span) {
 
 /// The translation of a text, or of a part of it in a stream.
 struct Answer {
-  /// `others` may have the best translation too.
-  void append(const Piece& piece, const nmt::Translation& best,
-              std::span<const nmt::Translation> others) {
+  void append(const Piece& piece, const Outcome& outcome) {
+    const nmt::Translation& best = outcome.best;
     const std::string_view end = piece.endsText ? "" : "\n";
     text.append(best.text) += end;
     std::vector<std::string_view> wordings;
-    for (const nmt::Translation& other : others) {
+    for (const nmt::Translation& other : outcome.others) {
       if (other.text != best.text && std::ranges::count(wordings, other.text) == 0)
         wordings.emplace_back(other.text);
     }
@@ -86,15 +93,17 @@ class TextRequest {
     for (size_t i = 0; i < texts_.size(); ++i)
       samples.push_back(survey.add(isHtml_ ? "html" : "text", nameOf(i), bytesOf(i)));
     sources_ = choice_.sourcesOf(call_.service.detector, samples);
-    std::map<Catalogue::Route, std::vector<size_t>> byRoute;
-    std::map<size_t, Catalogue::Route> routes;
-    for (size_t i = 0; i < texts_.size(); ++i) {
-      const size_t source = sources_[i].language.value();
-      if (!routes.contains(source)) routes[source] = catalogue_.route(source, choice_.target);
-      byRoute[routes[source]].push_back(i);
+    std::vector<Piece> pieces;
+    for (size_t i = 0; i < texts_.size(); ++i) addPieces(i, pieces);
+    // A stream's first line comes at once, and its later ones fill batches.
+    constexpr size_t kLargestWindow = 256;
+    size_t window = isStreamed_ ? 1 : pieces.size();
+    for (std::span<const Piece> rest = pieces; !rest.empty();) {
+      const std::span<const Piece> own = rest.first(std::min(window, rest.size()));
+      translateWindow(own);
+      rest = rest.subspan(own.size());
+      window = std::min(2 * window, kLargestWindow);
     }
-    for (const auto& [route, texts] : byRoute)
-      route.empty() ? copy(texts) : translate(route, texts);
     for (const std::string& text : texts_) call_.service.metrics.translatedBytes += text.size();
     return responseOf(isStreamed_ ? Json{{"done", true}} : whole());
   }
@@ -109,75 +118,76 @@ class TextRequest {
     return std::string(getsMark(text) ? kByteOrderMark : "") + texts_[text];
   }
 
-  void copy(const std::vector<size_t>& texts) {
-    for (const size_t text : texts) {
-      nmt::Translation same;
-      same.text = texts_[text];
-      deliver({text, 1, true}, same, {});
+  /// Null from a language to itself.
+  nmt::Translator* translatorFrom(size_t source) {
+    if (!translators_.contains(source)) {
+      const Catalogue::Route route = catalogue_.route(source, choice_.target);
+      translators_[source] = route.empty()
+                                 ? nullptr
+                                 : std::make_unique<nmt::Translator>(catalogue_.translator(
+                                       route, {isHtml_ ? "html" : "", hasSpans_}, terms_));
+    }
+    return translators_[source].get();
+  }
+
+  void addPieces(size_t text, std::vector<Piece>& pieces) {
+    const size_t source = sources_[text].language.value();
+    const nmt::Translator* own = translatorFrom(source);
+    if (isHtml_ || (!own && choice_.source))
+      return pieces.push_back({text, 1, true, bytesOf(text), source});
+    // With a line break added, one at the text's end is followed by an empty line, and so stays.
+    std::vector<std::string> lines =
+        (own ? *own : catalogue_.firstModel()).linesOf(nameOf(text), texts_[text] + '\n');
+    for (size_t i = 0; i < lines.size(); ++i) {
+      call_.poll();
+      const size_t language =
+          choice_.source || lines.size() == 1
+              ? source
+              : call_.service.detector.sourceOfLine(lines[i], source, choice_.target);
+      pieces.push_back({text, i + 1, i + 1 == lines.size(), std::move(lines[i]), language});
     }
   }
 
-  std::vector<Piece> piecesOf(const nmt::Translator& translator,
-                              const std::vector<size_t>& texts) const {
-    std::vector<Piece> pieces;
-    for (const size_t text : texts) {
-      // With a line break added, one at the text's end is followed by an empty line, and so stays.
-      std::vector<std::string> lines = isHtml_
-                                           ? std::vector{bytesOf(text)}
-                                           : translator.linesOf(nameOf(text), texts_[text] + '\n');
-      for (size_t i = 0; i < lines.size(); ++i)
-        pieces.push_back({text, i + 1, i + 1 == lines.size(), std::move(lines[i])});
-    }
-    return pieces;
-  }
-
-  void translate(const Catalogue::Route& route, const std::vector<size_t>& texts) {
-    nmt::Translator translator =
-        catalogue_.translator(route, {isHtml_ ? "html" : "", hasSpans_}, terms_);
-    const std::vector<Piece> pieces = piecesOf(translator, texts);
-    // A stream's first line comes at once, and its later ones fill batches.
-    constexpr size_t kLargestWindow = 256;
-    size_t window = isStreamed_ ? 1 : pieces.size();
-    for (std::span<const Piece> rest = pieces; !rest.empty();) {
-      const std::span<const Piece> own = rest.first(std::min(window, rest.size()));
-      translateWindow(route, translator, own);
-      rest = rest.subspan(own.size());
-      window = std::min(2 * window, kLargestWindow);
+  void translateWindow(std::span<const Piece> pieces) {
+    std::map<size_t, std::vector<std::string>> lines;
+    for (const Piece& piece : pieces) lines[piece.language].push_back(piece.source);
+    std::map<size_t, std::deque<Outcome>> outcomes;
+    for (const auto& [source, own] : lines) outcomes[source] = translate(source, own);
+    for (const Piece& piece : pieces) {
+      std::deque<Outcome>& own = outcomes[piece.language];
+      if (getsMark(piece.text)) own.front().best.text.erase(0, kByteOrderMark.size());
+      answers_[piece.text].append(piece, own.front());
+      own.pop_front();
+      if (!isStreamed_) continue;
+      Json event = take(piece.text, !answers_[piece.text].warnings.empty());
+      event["index"] = piece.text;
+      call_.stream(lineOf(event));
     }
   }
 
-  void translateWindow(const Catalogue::Route& route, nmt::Translator& translator,
-                       std::span<const Piece> pieces) {
-    std::vector<std::string> lines(pieces.size());
-    std::ranges::transform(pieces, lines.begin(), &Piece::source);
-    const bool needsOthers = alternatives_ > 0 && !isHtml_;
+  std::deque<Outcome> translate(size_t source, const std::vector<std::string>& lines) {
+    std::deque<Outcome> outcomes(lines.size());
+    nmt::Translator* translator = translatorFrom(source);
+    if (!translator) {
+      for (size_t i = 0; i < lines.size(); ++i) outcomes[i].best.text = lines[i];
+      return outcomes;
+    }
+    const Catalogue::Route route = catalogue_.route(source, choice_.target);
     // A wider beam may find another best, so it gives nothing but the alternatives.
     const bool needsWiderBeam = alternatives_ >= catalogue_.beamSizeOf(route);
-    std::vector<std::vector<nmt::Translation>> others(lines.size());
-    std::vector<nmt::Translation> best;
-    if (needsOthers && !needsWiderBeam) {
-      others = translator.translateNBest(lines, call_.poll);
-      for (const std::vector<nmt::Translation>& own : others) best.push_back(own[0]);
-    } else {
-      best = translator.translate(lines, {}, call_.poll);
+    if (alternatives_ > 0 && !isHtml_) {
+      auto lists =
+          catalogue_
+              .translator(
+                  route, {"", hasSpans_ && !needsWiderBeam, needsWiderBeam ? alternatives_ + 1 : 0},
+                  terms_)
+              .translateNBest(lines, call_.poll);
+      for (size_t i = 0; i < lines.size(); ++i) outcomes[i] = {lists[i][0], std::move(lists[i])};
+      if (!needsWiderBeam) return outcomes;
     }
-    if (needsOthers && needsWiderBeam) {
-      others = catalogue_.translator(route, {.beamSize = alternatives_ + 1}, terms_)
-                   .translateNBest(lines, call_.poll);
-    }
-    for (size_t i = 0; i < pieces.size(); ++i) {
-      if (getsMark(pieces[i].text)) best[i].text.erase(0, kByteOrderMark.size());
-      deliver(pieces[i], best[i], others[i]);
-    }
-  }
-
-  void deliver(const Piece& piece, const nmt::Translation& best,
-               std::span<const nmt::Translation> others) {
-    answers_[piece.text].append(piece, best, others);
-    if (!isStreamed_) return;
-    Json event = take(piece.text, !answers_[piece.text].warnings.empty());
-    event["index"] = piece.text;
-    call_.stream(lineOf(event));
+    std::vector<nmt::Translation> best = translator->translate(lines, {}, call_.poll);
+    for (size_t i = 0; i < lines.size(); ++i) outcomes[i].best = std::move(best[i]);
+    return outcomes;
   }
 
   /// The fields of a text's answer so far, which starts afresh.
@@ -215,6 +225,7 @@ class TextRequest {
   size_t alternatives_;
   std::vector<nmt::Term> terms_;
   std::vector<Guess> sources_;
+  std::map<size_t, std::unique_ptr<nmt::Translator>> translators_;
   std::vector<Answer> answers_;
 };
 

@@ -17,7 +17,7 @@ constexpr size_t kMostBufferBytes = 64 << 10;
 struct Exchange {
   Exchange() {
     parser.header_limit(kMostHeaderBytes);
-    parser.body_limit(UINT64_MAX);  // until the endpoint is known
+    parser.body_limit(UINT64_MAX);  // each endpoint has its own
   }
 
   http::request_parser<http::string_body> parser;
@@ -160,10 +160,7 @@ class Connection {
   Task<> readBody(Exchange& exchange) {
     auto& parser = exchange.parser;
     const size_t limit = limits_.*exchange.endpoint->sizeLimit;
-    const auto refuseSize = [&] {
-      refuse(Status::tooLarge, "Invalid request: the body has more than {} bytes", limit);
-    };
-    if (parser.content_length().value_or(0) > limit) refuseSize();
+    requireSize("The request", parser.content_length().value_or(0), limit);
     if (const auto encoding = parser.get()[http::field::content_encoding];
         !encoding.empty() && !beast::iequals(encoding, "identity"))
       refuse(Status::wrongEncoding, "Invalid request: the body must not be compressed");
@@ -171,7 +168,6 @@ class Connection {
     Queue::Ticket& ticket = exchange.ticket.emplace(service_.queue);
     if (beast::iequals(parser.get()[http::field::expect], "100-continue"))
       co_await write("HTTP/1.1 100 Continue\r\n\r\n");
-    parser.body_limit(limit);
     parser.eager(true);
     std::string& body = parser.get().body();
     while (!parser.is_done()) {
@@ -180,8 +176,8 @@ class Connection {
       stream_.expires_at(deadlineOf(exchange.start, body.size(), limits_.idleTime));
       beast::error_code error;
       co_await http::async_read_some(stream_, buffer_, parser, orNote(error));
-      if (error == http::error::body_limit) refuseSize();
       requireParsed(error);
+      requireSize("The request", body.size(), limit);
       ticket.resize(body.size());
     }
     exchange.isReadWhole = true;

@@ -74,19 +74,21 @@ function show() {
   const list = byId("warnings");
   // A screen reader would read them out again.
   if (list.textContent !== warnings.join("")) list.replaceChildren(...warnings.map((own) => element("li", own)));
-  from.options[0].text = languageOf(detected) ? `${languageOf(detected).name} (detected)` : "Detect the language";
+  from.options[0].text = languageOf(detected) ? `${languageOf(detected).name}, detected` : "Detect the language";
   byId("swap").disabled = !languageOf(into.value)?.targets.includes(sourceCode());
   byId("copy").disabled = !panes.isComplete || !panes.translation.trim();
   byId("target").lang = into.value;
 }
 
 // Only the lines that have changed are sent, so the language is told from the whole text first.
-// In doubt, the server chooses among the languages that lead to the target.
+// Otherwise the server chooses among the languages that lead to the target.
 async function translateMissingLines(signal) {
   let language = from.value;
   if (from.value === "auto" && source.value.trim()) {
     const [best] = await (await call("detect", { q: source.value }, signal)).json();
-    if (best.confidence > 50 && languageOf(best.language)) language = detected = best.language;
+    const leadsToTarget = languageOf(best.language)?.targets.includes(into.value);
+    if (best.confidence > 50) detected = best.language;
+    if (best.confidence > 50 && leadsToTarget) language = detected;
   } else {
     detected = null;
   }
@@ -103,7 +105,7 @@ async function translateMissingLines(signal) {
     signal.throwIfAborted();
     for (const event of events) {
       results.set(q[event.index], event);
-      detected = event.detectedLanguage?.language ?? detected;
+      if (lines.size === 1) detected = event.detectedLanguage?.language ?? detected;
     }
     show();
   }
@@ -142,7 +144,8 @@ async function translateDocument(file) {
     for (const { message } of warnings) list.append(element("li", message, "warning"));
     item.replaceChildren(link, list);
   } catch (error) {
-    Object.assign(item, { textContent: `${file.name}: ${error.message}`, className: "failed" });
+    const message = error.message.includes(file.name) ? error.message : `${file.name}: ${error.message}`;
+    Object.assign(item, { textContent: message, className: "failed" });
   }
 }
 

@@ -10,7 +10,7 @@ function lineElement(text, side, result) {
   const { spans = [], warnings = [] } = result ?? {};
   const cuts = [...new Set([0, characters.length, ...[...spans, ...warnings].flatMap((own) => own[side])])];
   cuts.sort((a, b) => a - b);
-  const line = element("div");
+  const line = Object.assign(element("div"), { dir: "auto" });
   const parts = cuts.slice(1).map((end, i) => element("span", characters.slice(cuts[i], end).join("")));
   const indexOf = new Map(cuts.map((cut, i) => [cut, i]));
   const partsOf = (own) => parts.slice(...own[side].map((cut) => indexOf.get(cut)));

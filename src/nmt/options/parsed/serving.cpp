@@ -68,6 +68,7 @@ std::vector<std::string> apiKeysOf(const Options& options) {
 ServerLimits::ServerLimits(const Options& options)
     : textSize(bytesIn(options, "max-text-size")),
       fileSize(bytesIn(options, "max-file-size")),
+      documentSize(bytesIn(options, "max-document-size")),
       texts(options.get<size_t>("max-texts")),
       lines(options.get<size_t>("max-lines")),
       requests(options.get<size_t>("max-requests")),

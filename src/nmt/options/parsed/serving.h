@@ -22,7 +22,8 @@ struct ServedModel {
 struct ServerLimits {
   explicit ServerLimits(const Options& options);
 
-  size_t textSize, fileSize, texts, lines, requests, queueSize, connections, downloadsSize;
+  size_t textSize, fileSize, documentSize, texts, lines, requests, queueSize, connections,
+      downloadsSize;
   std::chrono::milliseconds idleTime, downloadTime;
 };
 
