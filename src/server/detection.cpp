@@ -86,46 +86,52 @@ bool Detector::isClear(const std::vector<Guess>& guesses) {
   return !guesses.empty() && guesses[0].confidence > kMostInDoubt;
 }
 
-Guess Detector::clearSource(const std::vector<Guess>& guesses, size_t target) const {
+std::optional<Source> Detector::firstTranslated(const std::vector<Guess>& guesses, size_t target,
+                                                int leastConfidence) const {
+  for (const Guess& guess : guesses) {
+    if (guess.language && guess.confidence >= leastConfidence &&
+        catalogue_.translates(guess.language, target))
+      return Source{*guess.language, guess.confidence};
+  }
+  return std::nullopt;
+}
+
+Source Detector::clearSource(const std::vector<Guess>& guesses, size_t target) const {
   const Guess& first = guesses[0];
-  if (catalogue_.translates(first.language, target)) return first;
   if (first.language == target) {
     // What is not yet in the target language is what the user wants translated.
     constexpr int kLeastShare = 10;
-    const auto rest = std::ranges::find_if(guesses, [&](const Guess& own) {
-      return own.confidence >= kLeastShare && catalogue_.translates(own.language, target);
-    });
-    return rest == guesses.end() ? first : *rest;
+    return firstTranslated(guesses, target, kLeastShare).value_or(Source{target, first.confidence});
   }
-  if (const auto any = catalogue_.find(kUndetermined); catalogue_.translates(any, target))
-    return {std::string(kUndetermined), 0, any};
+  if (const auto own = firstTranslated(guesses, target, first.confidence)) return *own;
+  if (const auto any = catalogue_.find(kUndetermined); any && catalogue_.translates(any, target))
+    return {*any};
   throwError("The text seems to be {} ({}), which this server does not translate into {}",
              nmt::languageNameOf(first.code), first.code, catalogue_.nameOf(target));
 }
 
 // A text in doubt is not taken for one in the target language, which would come back as it is.
-Guess Detector::doubtfulSource(const std::vector<Guess>& own, const std::vector<Guess>& ofAll,
-                               size_t target) const {
+Source Detector::doubtfulSource(const std::vector<Guess>& own, const std::vector<Guess>& ofAll,
+                                size_t target) const {
   const bool trustsAll = isClear(ofAll);
   for (const std::vector<Guess>* guesses : {trustsAll ? &ofAll : &own, trustsAll ? &own : &ofAll}) {
-    for (const Guess& guess : *guesses) {
-      if (catalogue_.translates(guess.language, target)) return guess;
-    }
+    if (const auto source = firstTranslated(*guesses, target, 0)) return *source;
   }
   if (trustsAll) return clearSource(ofAll, target);
   size_t source = catalogue_.firstPair().first;
   for (size_t next = 0;
        next < catalogue_.languages().size() && !catalogue_.translates(source, target); ++next)
     source = next;
-  return {catalogue_.codeOf(source), 0, source};
+  return {source};
 }
 
-std::vector<Guess> Detector::sourcesOf(const std::vector<std::string>& texts, size_t target) const {
+std::vector<Source> Detector::sourcesOf(const std::vector<std::string>& texts,
+                                        size_t target) const {
   std::string joined;
   for (size_t i = 0; texts.size() > 1 && i < texts.size() && joined.size() < kSampleBytes; ++i)
     joined.append(texts[i], 0, kSampleBytes) += '\n';
   const std::vector<Guess> ofAll = joined.empty() ? std::vector<Guess>() : guesses(joined);
-  std::vector<Guess> sources;
+  std::vector<Source> sources;
   for (const std::string& text : texts) {
     const std::vector<Guess> own = guesses(text);
     // Even a single word shows its script.
@@ -133,8 +139,8 @@ std::vector<Guess> Detector::sourcesOf(const std::vector<std::string>& texts, si
         (!own.empty() && !scripts_.contains(nmt::scriptOf(own[0].code)) && !nmt::isAscii(text))) {
       sources.push_back(clearSource(own, target));
     } else {
-      Guess& guess = sources.emplace_back(doubtfulSource(own, ofAll, target));
-      guess.confidence = std::min(guess.confidence, kMostInDoubt);
+      Source& source = sources.emplace_back(doubtfulSource(own, ofAll, target));
+      source.confidence = std::min(source.confidence, kMostInDoubt);
     }
   }
   return sources;
@@ -146,7 +152,7 @@ size_t Detector::sourceOfLine(std::string_view line, size_t sourceOfText, size_t
   if (!isClear(own) ||
       (own[0].language != target && !catalogue_.translates(own[0].language, target)))
     return sourceOfText;
-  return clearSource(own, target).language.value_or(sourceOfText);
+  return clearSource(own, target).language;
 }
 
 }  // namespace weft::server

@@ -18,6 +18,12 @@ struct Guess {
   std::optional<size_t> language;
 };
 
+/// The language that a text is translated from.
+struct Source {
+  size_t language;
+  int confidence = 0;
+};
+
 /// Tells a text's language with CLD2.
 class Detector {
  public:
@@ -28,7 +34,7 @@ class Detector {
   /// For each text a language that leads to the target. One that leaves doubt gets that of all
   /// of them, its best guess, or the first model's. Throws for one that clearly has another
   /// language.
-  std::vector<Guess> sourcesOf(const std::vector<std::string>& texts, size_t target) const;
+  std::vector<Source> sourcesOf(const std::vector<std::string>& texts, size_t target) const;
   /// That of its text, unless the line is clearly in another language that leads to the target.
   size_t sourceOfLine(std::string_view line, size_t sourceOfText, size_t target) const;
 
@@ -37,9 +43,11 @@ class Detector {
 
  private:
   static bool isClear(const std::vector<Guess>& guesses);
-  Guess clearSource(const std::vector<Guess>& guesses, size_t target) const;
-  Guess doubtfulSource(const std::vector<Guess>& own, const std::vector<Guess>& ofAll,
-                       size_t target) const;
+  std::optional<Source> firstTranslated(const std::vector<Guess>& guesses, size_t target,
+                                        int leastConfidence) const;
+  Source clearSource(const std::vector<Guess>& guesses, size_t target) const;
+  Source doubtfulSource(const std::vector<Guess>& own, const std::vector<Guess>& ofAll,
+                        size_t target) const;
 
   const Catalogue& catalogue_;
   /// The server's source languages, if they are few, with commas between them.

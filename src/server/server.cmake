@@ -14,7 +14,7 @@ configure_file(${here}/assets.cpp.in assets.cpp @ONLY)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${here}/*.cpp)
 add_library(weft_server STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 target_include_directories(weft_server PUBLIC ${here} ${PROJECT_SOURCE_DIR}/src/nmt)
-target_compile_definitions(weft_server PRIVATE BOOST_BEAST_USE_STD_STRING_VIEW
+target_compile_definitions(weft_server PRIVATE BOOST_BEAST_USE_STD_STRING_VIEW BOOST_ASIO_NO_DEPRECATED
   # Boost 1.74 does not find Clang's coroutines by itself.
   BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE)
 # The tables of CLD2's first library take the place of the second's, which has half the languages.

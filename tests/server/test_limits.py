@@ -15,8 +15,8 @@ def request_for(text, **fields):
 
 
 def test_sizes_and_counts_past_their_limits_get_413(serve, docx):
-    limits = "--max-text-size 0.01 --max-file-size 0.1 --max-document-size 0.05 --max-texts 3 --max-lines 5"
-    server = serve(*MODEL, *limits.split())
+    limits = "--max-text-size 0.01 --max-file-size 0.1 --max-document-size 0.05"
+    server = serve(*MODEL, *limits.split(), "--max-texts", 3, "--max-lines", 5)
     assert server.translate(["1\n2\n3", "4", "5"]) == ["1\n2\n3", "4", "5"]
     chunks = (b" " * 1000 for _ in range(100))
     for answer in [

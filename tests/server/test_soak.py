@@ -125,9 +125,7 @@ def test_no_request_is_lost_and_memory_stays_flat(serve, pairs, toy, program):
             kinds += sum(pool.map(Visitor.run, visitors, counts), Counter())
         eventually(lambda: server.metric("connections") == 1)
         megabytes.append(server.megabytes())
-    print(
-        f"{kinds.total()} requests: {dict(kinds)}\nMB after each tenth: {[round(m) for m in megabytes]}"
-    )
+    print(dict(kinds), "MB after each round:", [round(own) for own in megabytes])
 
     assert set(kinds) == set(KINDS) and server.metric("requests_total", status="500") == 0
     assert server.metric("queue_requests") == server.metric("queue_bytes") == 0

@@ -82,8 +82,9 @@ void Fields::addValue(const std::string& name, std::string value) {
 
 const Json* Fields::find(const std::string& name) const {
   const auto found = values_.find(name);
-  if (found == values_.end() || found->empty() || *found == "") return nullptr;
-  return &*found;
+  if (found == values_.end()) return nullptr;
+  const auto* text = found->get_ptr<const std::string*>();
+  return (text ? text->empty() : found->empty()) ? nullptr : &*found;
 }
 
 void Fields::refuseMissing(const std::string& name) const {

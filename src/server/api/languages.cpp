@@ -9,14 +9,18 @@ LanguageChoice::LanguageChoice(const Catalogue& catalogue, const Fields& fields)
   target = catalogue.require(into);
 }
 
-std::vector<Guess> LanguageChoice::sourcesOf(const Detector& detector,
-                                             const std::vector<std::string>& texts) const {
+std::vector<Source> LanguageChoice::sourcesOf(const Detector& detector,
+                                              const std::vector<std::string>& texts) const {
   if (!source) return detector.sourcesOf(texts, target);
-  return {texts.size(), {.language = source}};
+  return {texts.size(), Source{*source}};
 }
 
 Json jsonOf(const Guess& guess) {
   return {{"confidence", guess.confidence}, {"language", guess.code}};
+}
+
+Json jsonOf(const Catalogue& catalogue, const Source& source) {
+  return jsonOf({catalogue.codeOf(source.language), source.confidence});
 }
 
 }  // namespace weft::server

@@ -13,8 +13,8 @@ struct LanguageChoice {
   LanguageChoice(const Catalogue& catalogue, const Fields& fields);
 
   /// For each text, as given or as detected.
-  std::vector<Guess> sourcesOf(const Detector& detector,
-                               const std::vector<std::string>& texts) const;
+  std::vector<Source> sourcesOf(const Detector& detector,
+                                const std::vector<std::string>& texts) const;
 
   /// Empty for `auto`.
   std::optional<size_t> source;
@@ -22,5 +22,6 @@ struct LanguageChoice {
 };
 
 Json jsonOf(const Guess& guess);
+Json jsonOf(const Catalogue& catalogue, const Source& source);
 
 }  // namespace weft::server

@@ -53,8 +53,8 @@ Response translateFile(Call& call) {
   service.downloads.requireRoom();
   const std::vector<nmt::Term> terms = fields.terms("glossary");
   const std::string sample = Survey(service.limits).add(format, name, file.bytes);
-  const Guess source = choice.sourcesOf(service.detector, {sample})[0];
-  const Catalogue::Route route = service.catalogue.route(source.language.value(), choice.target);
+  const Source source = choice.sourcesOf(service.detector, {sample})[0];
+  const Catalogue::Route route = service.catalogue.route(source.language, choice.target);
   if (route.empty() && !choice.source) {
     throwError("{} seems to be in {} already; name its source language to translate it",
                name.string(), service.catalogue.nameOf(choice.target));
@@ -73,7 +73,7 @@ Response translateFile(Call& call) {
                             std::move(whole.text));
   Json answer{
       {"translatedFileUrl", service.access.baseUrl(call.request) + "/download_file/" + secret}};
-  if (!choice.source) answer["detectedLanguage"] = jsonOf(source);
+  if (!choice.source) answer["detectedLanguage"] = jsonOf(service.catalogue, source);
   for (const std::string& warning : whole.warnings)
     answer["warnings"].push_back({{"message", warning}});
   return responseOf(answer);

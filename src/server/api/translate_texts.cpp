@@ -89,9 +89,9 @@ class TextRequest {
 
   Response run() {
     Survey survey(call_.service.limits);
-    std::vector<std::string> samples;
+    std::vector<std::string> samples(texts_.size());
     for (size_t i = 0; i < texts_.size(); ++i)
-      samples.push_back(survey.add(isHtml_ ? "html" : "text", nameOf(i), bytesOf(i)));
+      samples[i] = survey.add(isHtml_ ? "html" : "text", nameOf(i), bytesOf(i));
     sources_ = choice_.sourcesOf(call_.service.detector, samples);
     std::vector<Piece> pieces;
     for (size_t i = 0; i < texts_.size(); ++i) addPieces(i, pieces);
@@ -131,7 +131,7 @@ class TextRequest {
   }
 
   void addPieces(size_t text, std::vector<Piece>& pieces) {
-    const size_t source = sources_[text].language.value();
+    const size_t source = sources_[text].language;
     const nmt::Translator* own = translatorFrom(source);
     if (isHtml_ || (!own && choice_.source))
       return pieces.push_back({text, 1, true, bytesOf(text), source});
@@ -196,7 +196,7 @@ class TextRequest {
     std::erase(answer.alternatives, answer.text);
     Json fields{{"translatedText", std::move(answer.text)}};
     if (alternatives_ > 0) fields["alternatives"] = std::move(answer.alternatives);
-    if (!choice_.source) fields["detectedLanguage"] = jsonOf(sources_[text]);
+    if (!choice_.source) fields["detectedLanguage"] = jsonOf(catalogue_, sources_[text]);
     if (hasWarnings) fields["warnings"] = std::move(answer.warnings);
     if (hasSpans_) fields["spans"] = std::move(answer.spans);
     return fields;
@@ -224,7 +224,7 @@ class TextRequest {
   bool isHtml_, isStreamed_, hasSpans_;
   size_t alternatives_;
   std::vector<nmt::Term> terms_;
-  std::vector<Guess> sources_;
+  std::vector<Source> sources_;
   std::map<size_t, std::unique_ptr<nmt::Translator>> translators_;
   std::vector<Answer> answers_;
 };

@@ -82,16 +82,16 @@ class Connection {
       exchange.start = Clock::now();
       Status status = Status::abandoned;
       try {
-        const std::optional<Response> response = co_await responseTo(exchange, error);
-        if (!response) {
+        const Response response = co_await responseTo(exchange, error);
+        if (exchange.channel) {
           co_await serveWebSocket(service_, workers_, stream_.release_socket(),
-                                  exchange.parser.get(), exchange.channel.value());
+                                  exchange.parser.get(), *exchange.channel);
           co_return;
         }
         goesOn = exchange.isReadWhole && exchange.parser.keep_alive() && !service_.isStopping() &&
                  (!exchange.isStreamed || hasChunks(exchange));
-        if (response->status != Status::abandoned) co_await send(exchange, *response, goesOn);
-        status = response->status;
+        if (response.status != Status::abandoned) co_await send(exchange, response, goesOn);
+        status = response.status;
       } catch (const beast::system_error&) {
         if (!exchange.parser.is_header_done() || exchange.channel) co_return;
       }
@@ -113,24 +113,20 @@ class Connection {
   }
 
  private:
-  /// Empty for a WebSocket's handshake.
-  Task<std::optional<Response>> responseTo(Exchange& exchange, beast::error_code errorOfHeader) {
-    std::optional<Response> response;
+  Task<Response> responseTo(Exchange& exchange, beast::error_code errorOfHeader) {
     try {
       requireParsed(errorOfHeader);
-      response = responseToHeader(exchange);
-      if (response || exchange.channel) co_return response;
+      if (std::optional<Response> own = responseToHeader(exchange)) co_return std::move(*own);
       co_await readBody(exchange);
-      response = co_await work(exchange);
+      co_return co_await work(exchange);
     } catch (const Error&) {
-      response.emplace(refusalFor(std::current_exception()));
+      co_return Response(refusalFor(std::current_exception()));
     } catch (const std::bad_alloc&) {
-      response.emplace(refusalFor(std::current_exception()));
+      co_return Response(refusalFor(std::current_exception()));
     }
-    co_return response;
   }
 
-  /// Empty if the request is work, or the handshake of a WebSocket.
+  /// Empty if the request is work.
   std::optional<Response> responseToHeader(Exchange& exchange) {
     const auto& header = exchange.parser.get();
     const Request& request = exchange.request = requestOf(header);
@@ -144,7 +140,7 @@ class Connection {
     if (endpoint->answer == translateTexts && beast::websocket::is_upgrade(header)) {
       service_.requireRunning();
       exchange.channel.emplace(service_, request);
-      return std::nullopt;
+      return Response("", "");  // the handshake sends its own
     }
     if ((request.method == "HEAD" ? "GET" : request.method) != endpoint->method) {
       Response response(Refusal(Status::wrongMethod,
@@ -189,7 +185,7 @@ class Connection {
     request.body = std::move(exchange.parser.get().body());
     const std::shared_ptr<Job> job = Job::start(service_, workers_, stream_.socket(),
                                                 std::move(request), exchange.endpoint->answer);
-    while (!job->response || !job->streamed.empty()) {
+    while (!job->isDone || !job->streamed.empty()) {
       co_await job->wait();
       const std::string lines = std::exchange(job->streamed, {});
       try {
@@ -198,8 +194,8 @@ class Connection {
         job->cancel();
       }
     }
-    if (job->isCancelled()) job->response->status = Status::abandoned;
-    co_return std::move(*job->response);
+    if (job->isCancelled()) job->response.status = Status::abandoned;
+    co_return std::move(job->response);
   }
 
   static bool hasChunks(const Exchange& exchange) {

@@ -48,6 +48,7 @@ std::shared_ptr<Job> Job::start(Service& service, Workers& workers, Socket& clie
                onNetworkThread]() mutable {
     onNetworkThread([response = responseOf(handler, call)](Job& own) mutable {
       own.response = std::move(response);
+      own.isDone = true;
     });
   });
   return job;
@@ -55,9 +56,9 @@ std::shared_ptr<Job> Job::start(Service& service, Workers& workers, Socket& clie
 
 Task<> Job::wait() {
   constexpr std::chrono::milliseconds kPatience{100};
-  while (!response && streamed.empty()) {
+  while (!isDone && streamed.empty()) {
     co_await pause(wake_, kPatience);
-    if (!response && hasLeft(client_)) cancel();
+    if (!isDone && hasLeft(client_)) cancel();
   }
 }
 

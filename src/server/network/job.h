@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 #include <string>
 
 #include "network/beast.h"
@@ -26,7 +25,9 @@ class Job {
 
   /// What has been streamed, and not taken yet.
   std::string streamed;
-  std::optional<Response> response;
+  /// It holds only once the job is done.
+  Response response{"", ""};
+  bool isDone = false;
 
  private:
   Socket& client_;

@@ -84,7 +84,7 @@ class Session {
     std::string text;
     Clock::time_point start;
     std::optional<Queue::Ticket> ticket;
-    std::optional<Response> response;
+    std::optional<Response> refusal;
   };
 
   /// Silence counts only between messages, and while the client waits for no answer.
@@ -94,7 +94,7 @@ class Session {
     if (!isAnswering_ && !isReceiving_) reading_.set(Clock::now() + kPatienceFactor * idleTime_);
   }
 
-  /// False if the connection has ended. A message that is refused has its response, and is read to
+  /// False if the connection has ended. A message that is refused is read to
   /// its end without being kept.
   Task<bool> read(Message& message) {
     constexpr size_t kFirstBytes = 512;
@@ -119,32 +119,33 @@ class Session {
   /// Gives what has come of a message its room in the queue.
   void admit(Message& message) {
     try {
-      if (!message.ticket && !message.response) {
+      if (!message.ticket && !message.refusal) {
         service_.requireRunning();
         message.ticket.emplace(service_.queue);
       }
       if (message.ticket) message.ticket->resize(message.text.size());
       if (message.ticket && stream_.is_message_done()) message.ticket->enter();
     } catch (const Refusal& refusal) {
-      message.response.emplace(refusal);
+      message.refusal.emplace(refusal);
       message.ticket.reset();
     }
-    if (message.response) std::string().swap(message.text);
+    if (message.refusal) std::string().swap(message.text);
+  }
+
+  Task<Response> responseTo(Message& message) {
+    if (message.refusal) co_return *message.refusal;
+    try {
+      job_ = Job::start(service_, workers_, stream_.next_layer(), {.body = std::move(message.text)},
+                        [channel = channel_](Call& call) { return channel.answer(call); });
+    } catch (const Refusal& refusal) {
+      co_return Response(refusal);
+    }
+    co_await job_->wait();
+    co_return std::move(std::exchange(job_, nullptr)->response);
   }
 
   Task<> answer(std::shared_ptr<Message> message) {
-    try {
-      if (!message->response) {
-        job_ =
-            Job::start(service_, workers_, stream_.next_layer(), {.body = std::move(message->text)},
-                       [channel = channel_](Call& call) { return channel.answer(call); });
-        co_await job_->wait();
-        message->response = std::move(std::exchange(job_, nullptr)->response);
-      }
-    } catch (const Refusal& refusal) {
-      message->response.emplace(refusal);
-    }
-    const Response& response = message->response.value();
+    const Response response = co_await responseTo(*message);
     beast::error_code error;
     if (response.status == Status::ok) co_await write(*response.body, error);
     count(*message, error ? Status::abandoned : response.status);
