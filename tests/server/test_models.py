@@ -93,6 +93,12 @@ def test_one_flags_models_form_an_ensemble(serve, program, lines):
     assert server.translate(lines[0] + "\n") == program(lines[0], "back/model.npz")
 
 
+def test_a_configs_list_is_an_ensemble_only_if_it_has_nothing_but_paths(serve, pairs, tmp_path):
+    for first, languages in {"model.npz": {"und"}, "en-de=model.npz": {"de", "en", "und"}}.items():
+        (tmp_path / "c.yml").write_text(f"models: [{first}, back/model.npz]")
+        assert set(targets(serve("-c", tmp_path / "c.yml"))) == languages
+
+
 def test_a_config_gives_each_model_its_options(serve, program, sh, build, toy, pairs, tmp_path):
     for name in ["model.npz", "vocab.spm"]:
         shutil.copy(toy / name, tmp_path)

@@ -85,19 +85,22 @@ std::vector<Settings> modelsInConfig(const YAML::Node& models, const std::string
   };
   constexpr const char* kForm = "'models' takes a list, in which each entry starts with a dash";
   if (models.IsMap()) refuse(models, kForm);
-  std::vector<std::string> values;
+  std::vector<Settings> each;
+  std::vector<std::string> paths;
   const auto add = [&](const YAML::Node& entry) {
-    if (entry.IsMap()) return values.push_back(emitInline(settingsOfMapping(entry, file)));
+    if (entry.IsMap()) return each.push_back(settingsOfMapping(entry, file));
     if (!entry.IsScalar()) refuse(entry, kForm);
     try {
-      modelsInOption({values.emplace_back(entry.Scalar())});
+      for (const Settings& own : modelsInOption({entry.Scalar()})) {
+        if (each.emplace_back(own).size() == 1) paths.push_back(entry.Scalar());
+      }
     } catch (const Error& error) {
       refuse(entry, error.what());
     }
   };
   if (models.IsScalar()) add(models);
   for (const YAML::Node& entry : models) add(entry);
-  return modelsInOption(values);
+  return paths.size() == each.size() ? modelsInOption(paths) : each;
 }
 
 }  // namespace weft::nmt

@@ -9,7 +9,7 @@
 namespace weft::nmt {
 
 /// The options of each model that a config lists. An entry is as on the command line, or a mapping
-/// in which `model` is.
+/// in which `model` is. A list of nothing but paths is one ensemble, as for `translate`.
 std::vector<Settings> modelsInConfig(const YAML::Node& models, const std::string& file);
 
 /// Likewise from the option's values. A path joins the ensemble of the one before, unless it has a
