@@ -176,12 +176,11 @@ class TextRequest {
     // A wider beam may find another best, so it gives nothing but the alternatives.
     const bool needsWiderBeam = alternatives_ >= catalogue_.beamSizeOf(route);
     if (alternatives_ > 0 && !isHtml_) {
+      const Catalogue::Variant wider{.beamSize = alternatives_ + 1};
       auto lists =
-          catalogue_
-              .translator(
-                  route, {"", hasSpans_ && !needsWiderBeam, needsWiderBeam ? alternatives_ + 1 : 0},
-                  terms_)
-              .translateNBest(lines, call_.poll);
+          needsWiderBeam
+              ? catalogue_.translator(route, wider, terms_).translateNBest(lines, call_.poll)
+              : translator->translateNBest(lines, call_.poll);
       for (size_t i = 0; i < lines.size(); ++i) outcomes[i] = {lists[i][0], std::move(lists[i])};
       if (!needsWiderBeam) return outcomes;
     }
