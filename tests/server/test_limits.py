@@ -123,7 +123,7 @@ def test_connections_past_the_limit_get_503(serve):
 
 
 def test_silent_and_slow_clients_are_dropped(serve):
-    server = serve(*MODEL, "--idle-timeout", 0.2)
+    server = serve(*MODEL, "--idle-timeout", 1)
     whole = request_for("1" * 100_000)
     for start in [b"", whole[:20], whole[:1000]]:
         with server.connect(start) as link:

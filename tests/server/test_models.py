@@ -66,6 +66,13 @@ def test_a_model_offers_the_languages_that_it_knows(serve, root, program, model,
     }
 
 
+def test_a_model_with_tags_takes_its_sources_from_the_options(serve, root, program):
+    folder = root / "tests/pytorch/families/madlad"
+    assert "--source-lang or --languages" in serve("-m", folder).log
+    server = serve("-m", folder, "--languages", "en", "de")
+    assert server.translate("one\n") == program("one", model=folder)
+
+
 def test_an_opus_model_has_the_pair_that_its_tokenizer_declares(serve, root, tmp_path):
     shutil.copytree(root / "tests/pytorch/folders/marian-zipped", tmp_path / "opus")
     config = {"source_lang": "nl", "target_lang": "sv"}

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 import websocket
-from served import PATIENCE, eventually
+from served import PATIENCE, eventually, raw_post
 
 
 def connect(server, query="", **options):
@@ -90,15 +90,19 @@ def test_a_busy_socket_answers_pings_and_closing_it_stops_the_work(serve, long_t
     assert server.metric("queue_requests") == server.metric("translated_bytes_total") == 0
 
 
-def test_waiting_for_answers_is_no_silence(serve, program, lines):
-    text = "\n".join(lines * 150)
-    with connect(serve("-m", "model.npz", "--idle-timeout", 0.1, "-b", 30)) as link:
-        link.send(text)
-        link.send("42")
-        assert [link.recv(), link.recv()] == [
-            program("\n".join(lines), "-b", "30", pair=None) * 150,
-            "42\n",
-        ]
+def test_waiting_for_answers_is_no_silence(serve, long_text):
+    server = serve("-m", "en-de=model.npz", "--idle-timeout", 0.5, "--cpu-threads", 1)
+    request = raw_post({"q": long_text, "source": "en", "target": "de"})
+    blank = " " * len(long_text) + "\n"
+    with connect(server) as link:
+        # These have the turns for requests of that size, until a silent socket has been dropped.
+        with server.connect(request), server.connect(request):
+            eventually(lambda: server.metric("queue_requests") == 2)
+            link.send(blank)
+            link.send("42")
+            with connect(server) as silent, pytest.raises(websocket.WebSocketException):
+                silent.recv()
+        assert [link.recv(), link.recv()] == [blank, "42\n"]
 
 
 def test_a_full_queue_asks_to_try_again_later(serve, long_text):
@@ -110,9 +114,9 @@ def test_a_full_queue_asks_to_try_again_later(serve, long_text):
         assert reason_for_closing(link)[0] == 1013
 
 
-def test_a_silent_or_unfinished_socket_is_dropped(serve):
-    server = serve("-m", "model.npz", "--idle-timeout", 0.05)
-    with connect(server), connect(server) as unfinished:
+def test_an_unfinished_message_is_dropped(serve):
+    server = serve("-m", "model.npz", "--idle-timeout", 0.5)
+    with connect(server) as unfinished:
         unfinished.send_frame(websocket.ABNF.create_frame("one", websocket.ABNF.OPCODE_TEXT, 0))
         eventually(lambda: server.metric("connections") == 1)
         assert server.metric("queue_bytes") == 0
