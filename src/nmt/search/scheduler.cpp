@@ -181,7 +181,7 @@ struct Scheduler::State {
     if (lane.search) lane.search->cancel(isOver);
     for (;;) {
       const bool hasRoom = !lane.search || lane.search->hasRoom(setup.room);
-      // A task that waits here is begun, or has come back for another search.
+      // A short job's task goes on without room, be it a guest's or one that searches again.
       const auto task = std::ranges::find_if(lane.waiting, [&](const SearchTask& own) {
         return hasRoom || Failure::jobOf(own).isShort();
       });

@@ -214,7 +214,10 @@ Lines Translator::translateFile(const std::string& input, const std::string& out
   inputs.add(input);
   inputs.requireUnread(output);
   requireWritable(output);
-  Translation whole = translateDocument(input, readDocumentBytes(input), poll);
+  // A document's limit does not hold for a file of lines.
+  std::string bytes =
+      readerFor(state_->request, input) ? readDocumentBytes(input) : readText(input, SIZE_MAX);
+  Translation whole = translateDocument(input, std::move(bytes), poll);
   writeOutput(output, whole.text);
   return std::move(whole.warnings);
 }
