@@ -80,8 +80,9 @@ def test_alternatives_leave_the_best_as_it_is(serve, program, lines, count):
     for line, best, others in zip(
         lines[:3], answer["translatedText"], answer["alternatives"], strict=True
     ):
-        listed = program(line, "--n-best", "-b", str(max(3, count + 1))).splitlines()
-        texts = dict.fromkeys(entry.split(" ||| ")[1] for entry in listed)
+        listed = program(line, "--n-best", "-b", str(max(3, count + 1)), "--output-format", "jsonl")
+        entries = map(json.loads, listed.splitlines())
+        texts = dict.fromkeys(entry["text"] for entry in entries if not entry["warnings"])
         assert others and others == [text for text in texts if text != best][:count]
 
 

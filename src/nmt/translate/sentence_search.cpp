@@ -175,9 +175,11 @@ class SentenceSearch : public std::enable_shared_from_this<SentenceSearch> {
     std::vector<size_t> missingTerms;
     for (size_t i = 0; i < beam.size() && job_.results.size() < wanted_.translations; ++i) {
       std::string text = textOf(beam[i].words);
-      if (i > 0 && masked_ && (isBlank(text) || !masked_->lostStandIns(text).empty())) continue;
+      if (i > 0 && masked_ && !masked_->lostStandIns(text).empty()) continue;
       Result& result = job_.results.emplace_back();
       if (masked_) result.translation.warnings = doubtsAbout(beam[i], text);
+      if (masked_ && i > 0 && isBlank(text))
+        result.translation.warnings.emplace_back("the translation is empty");
       std::vector<size_t> missing = restoreInto(result.restored, beam[i], std::move(text));
       if (i == 0) missingTerms = std::move(missing);
       static_cast<Hypothesis&>(result.translation) = std::move(beam[i]);

@@ -45,7 +45,9 @@ struct Answer {
     text.append(best.text) += end;
     std::vector<std::string_view> wordings;
     for (const nmt::Translation& other : outcome.others) {
-      if (other.text != best.text && std::ranges::count(wordings, other.text) == 0)
+      // Such as one that is empty, or has changed a number.
+      const bool isWorse = other.doubts.size() > best.doubts.size();
+      if (!isWorse && other.text != best.text && std::ranges::count(wordings, other.text) == 0)
         wordings.emplace_back(other.text);
     }
     for (size_t i = 0; i < alternatives.size(); ++i)
