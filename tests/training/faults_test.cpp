@@ -47,8 +47,12 @@ TEST_F(Faults, KillsAtRandomMomentsChangeNoBit) {
       "weft train -c toy.yml --after 400u --save-freq 7 --overwrite --maxi-batch 4 "
       "--transformer-dropout 0.1 -v v.spm v.spm --sentencepiece-alphas 0.2 0.2 ";
   printed(run + "-m unbroken.npz");
-  printed("RANDOM=1; for i in $(seq 25); do timeout -s KILL 0.$((RANDOM % 90 + 10))e-1 " + run +
-          "; done; " + run);
+  // Without --foreground, timeout kills itself too, and does not wait until the model's lock is
+  // free.
+  printed(
+      "RANDOM=1; for i in $(seq 25); do timeout --foreground -s KILL "
+      "0.$((RANDOM % 90 + 10))e-1 " +
+      run + "; done; " + run);
   for (const std::string suffix : {"", ".optimizer.npz"})
     EXPECT_TRUE(contentsOf("model.npz" + suffix) == contentsOf("unbroken.npz" + suffix)) << suffix;
 }
