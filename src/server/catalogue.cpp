@@ -14,8 +14,6 @@ namespace {
 using nmt::Language;
 using Codes = std::vector<std::string>;
 
-std::string_view withoutSubtags(std::string_view tag) { return tag.substr(0, tag.find('-')); }
-
 /// Gives a model's languages the codes that clients know: `de` for `deu_Latn` and for `de_DE`.
 std::vector<Language> withUsualCodes(const Codes& own) {
   if (own.empty()) return {{std::string(kUndetermined), ""}};
@@ -27,7 +25,7 @@ std::vector<Language> withUsualCodes(const Codes& own) {
     if (code.empty() || std::ranges::count(tags, code) > 1) {
       code = own[i];
     } else if (own.size() > 1 &&
-               std::ranges::count(tags, withoutSubtags(code), withoutSubtags) == 1) {
+               std::ranges::count(tags, nmt::withoutSubtags(code), nmt::withoutSubtags) == 1) {
       code = nmt::wideningTagsOf(code).back();
     }
     languages.push_back({code, own[i]});

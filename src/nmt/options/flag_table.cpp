@@ -358,8 +358,9 @@ void addArchitecture(Table& table) {
 /// The server takes the flags of `translate`, but for those that concern files of text or that it
 /// has in a form of its own. It logs no translation.
 void shareWithServer(Flag& flag) {
-  const auto others = splitAt("models input output format columns quiet-translation", ' ');
-  if ((flag.commands & kTranslate) != 0 && std::ranges::count(others, flag.name) == 0)
+  constexpr std::string_view kOthers[] = {"models", "input",   "output",
+                                          "format", "columns", "quiet-translation"};
+  if ((flag.commands & kTranslate) != 0 && std::ranges::count(kOthers, flag.name) == 0)
     flag.commands |= kServe;
 }
 

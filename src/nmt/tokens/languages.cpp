@@ -105,6 +105,8 @@ std::vector<std::string> wideningTagsOf(std::string_view code) {
   return tags;
 }
 
+std::string withoutSubtags(const std::string& tag) { return tag.substr(0, tag.find('-')); }
+
 std::string scriptOf(std::string_view code) { return Subtags(code).script; }
 
 std::string languageNameOf(std::string_view code) {

@@ -26,6 +26,8 @@ std::string languageTagOf(std::string_view code);
 /// The code's tag, and then the wider ones for the same script, such as `zh-CN`, `zh-Hans` and
 /// `zh`. What is no code stays as it is.
 std::vector<std::string> wideningTagsOf(std::string_view code);
+/// The language alone, such as `pt` for the tag `pt-BR`.
+std::string withoutSubtags(const std::string& tag);
 /// The one that the code names or implies, such as `Cyrl` for `ru`.
 std::string scriptOf(std::string_view code);
 /// In English, such as `Portuguese (Brazil)` for `pt-BR`. What is no code is taken for a name, and

@@ -15,8 +15,6 @@ Ptr<const Framing> framingFor(const System& system, const LanguageOptions& langu
   return New<const Framing>(system.text, system.source, system.target, languages);
 }
 
-std::string withoutSubtags(const std::string& tag) { return tag.substr(0, tag.find('-')); }
-
 }  // namespace
 
 Request::Request(Ptr<LineJob> shared, TranslationOptions own, Ptr<const Glossary> terms,

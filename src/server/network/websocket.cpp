@@ -94,8 +94,8 @@ class Session {
     if (!isAnswering_ && !isReceiving_) reading_.set(Clock::now() + kPatienceFactor * idleTime_);
   }
 
-  /// False if the connection has ended. A message that is refused is read to
-  /// its end without being kept.
+  /// False if the connection has ended. A message that is refused is read to its end without being
+  /// kept.
   Task<bool> read(Message& message) {
     constexpr size_t kFirstBytes = 512;
     constexpr size_t kMoreBytes = 64 << 10;
