@@ -28,13 +28,17 @@ void quantize(reference::Row& column, double range, double steps) {
 void ReferenceKernels::run(const Gemm& g) {
   const Matrix b = g.packedB || g.weights ? Matrix{g.packedB ? g.packedB : g.weights, 1, g.k} : g.b;
   for (int64_t product = 0; product < g.batch; ++product) {
+    std::vector<reference::Row> columns(g.n, reference::Row(g.k));
+    for (int64_t j = 0; j < g.n; ++j) {
+      for (int64_t p = 0; p < g.k; ++p)
+        columns[j][p] = elementOf(reals_, b, product, p, j, g.operandType);
+    }
+    reference::Row row(g.k);
     for (int64_t i = 0; i < g.m; ++i) {
+      for (int64_t p = 0; p < g.k; ++p)
+        row[p] = elementOf(reals_, g.a, product, i, p, g.operandType);
       for (int64_t j = 0; j < g.n; ++j) {
-        double sum = 0;
-        for (int64_t p = 0; p < g.k; ++p) {
-          sum += elementOf(reals_, g.a, product, i, p, g.operandType) *
-                 elementOf(reals_, b, product, p, j, g.operandType);
-        }
+        const double sum = reference::dotOf(row, columns[j]);
         const int64_t at = (product * g.m + i) * g.cRowStride + j;
         reals_.put(g.c, at,
                    g.alpha.exact * sum + (g.bias ? reals_.get(g.bias, j) : 0) +

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backend/cuda/stream.h"
+
+namespace weft::kernel::cuda {
+
+/// What `launch` launches, as a CUDA graph. Null if CUDA refuses it.
+std::unique_ptr<Recording> record(const Ptr<GpuMemory>& memory,
+                                  const std::function<void()>& launch);
+
+}  // namespace weft::kernel::cuda

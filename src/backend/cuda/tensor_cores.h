@@ -1,0 +1,90 @@
+// The tensor cores, through `nvcuda::wmma`. It hides which lane has which element, so results are
+// read through shared memory.
+#pragma once
+
+#include <mma.h>
+
+#include "backend/cuda/octets.h"
+
+namespace weft::kernel::cuda {
+
+namespace wmma = nvcuda::wmma;
+
+/// The extent of a fragment along each axis.
+inline constexpr int kFragment = 16;
+
+/// Whether the architecture that is being compiled multiplies that type. The host asks
+/// `Stream::multiplies` before it launches a kernel that needs to.
+template <class Narrow>
+inline constexpr bool kHasTensorCores =
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+    std::is_same_v<Narrow, float16>;
+#else
+    true;
+#endif
+
+template <class Narrow>
+using CudaType = std::conditional_t<std::is_same_v<Narrow, float16>, __half, __nv_bfloat16>;
+
+using Sums = wmma::fragment<wmma::accumulator, kFragment, kFragment, kFragment, float>;
+
+/// Rows of a 16-bit float in shared memory.
+template <class Narrow>
+struct SharedRows {
+  /// The padding spreads neighbouring rows over the banks.
+  static constexpr int pitchOf(int width) { return width + kOctet; }
+  static constexpr int bytesOf(int rows, int width) { return 2 * rows * pitchOf(width); }
+
+  __device__ SharedRows(void* start, int width)
+      : data(static_cast<CudaType<Narrow>*>(start)), pitch(pitchOf(width)) {}
+
+  __device__ void store(int row, int column, const NarrowOctet& octet) const {
+    *reinterpret_cast<NarrowOctet*>(data + row * pitch + column) = octet;
+  }
+
+  /// The fragment from there on: as a left operand, or as a right one that is transposed or not.
+  __device__ auto left(int row, int column) const {
+    return fragment<wmma::matrix_a, wmma::row_major>(row, column);
+  }
+  __device__ auto right(int row, int column) const {
+    return fragment<wmma::matrix_b, wmma::row_major>(row, column);
+  }
+  __device__ auto transposed(int row, int column) const {
+    return fragment<wmma::matrix_b, wmma::col_major>(row, column);
+  }
+
+  CudaType<Narrow>* data;
+  int pitch;
+
+ private:
+  template <class Use, class Order>
+  __device__ auto fragment(int row, int column) const {
+    wmma::fragment<Use, kFragment, kFragment, kFragment, CudaType<Narrow>, Order> own;
+    wmma::load_matrix_sync(own, data + row * pitch + column, pitch);
+    return own;
+  }
+};
+
+/// Rows of float32 in shared memory.
+struct SharedSums {
+  static constexpr int pitchOf(int width) { return width + 4; }
+  static constexpr int bytesOf(int rows, int width) { return 4 * rows * pitchOf(width); }
+
+  __device__ SharedSums(void* start, int width)
+      : data(static_cast<float*>(start)), pitch(pitchOf(width)) {}
+
+  __device__ void store(int row, int column, const Sums& sums) const {
+    wmma::store_matrix_sync(data + row * pitch + column, sums, pitch, wmma::mem_row_major);
+  }
+  __device__ Octet load(int row, int column) const {
+    const auto* quads = reinterpret_cast<const Quad*>(data + row * pitch + column);
+    const Quad low = quads[0];
+    const Quad high = quads[1];
+    return joined(low, high);
+  }
+
+  float* data;
+  int pitch;
+};
+
+}  // namespace weft::kernel::cuda
