@@ -31,7 +31,7 @@ demo: libraries
 
 test: venv
 	@scripts/install-packages qemu-user openmpi-bin zstd graphviz clang-19 git dpkg-dev file groff-base \
-	  chromium curl openssl
+	  chromium curl openssl mpich libmpich-dev
 	@scripts/unpack-nginx $(BUILD)/nginx
 	$(call compile,$(BUILD),$(WITH_PYTHON),all)
 	$(CTEST) --test-dir $(BUILD)

@@ -1,5 +1,5 @@
 # Two stand-ins for a GPU, loaded as the CUDA module is: its own source on emulated threads, and
-# the strict device. The engine's tests run on both.
+# the strict device, which is faster and also notices a kernel that is given the host's memory.
 find_package(Boost REQUIRED COMPONENTS context)
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backend/cuda/*.cu)
@@ -9,6 +9,13 @@ set_source_files_properties(${emulation_sources} PROPERTIES SKIP_UNITY_BUILD_INC
 add_library(emulated_gpu MODULE ${cuda_sources} ${emulation_sources})
 target_include_directories(emulated_gpu BEFORE PRIVATE gpu/emulation ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(emulated_gpu PRIVATE weft Boost::context)
+# nvcc fuses a multiplication with an addition wherever it can, and has no rule against aliasing that
+# a kernel would notice.
+target_compile_options(emulated_gpu PRIVATE -ffp-contract=fast -fno-strict-aliasing -Wno-unknown-pragmas)
+file(STRINGS /proc/cpuinfo has_fma REGEX " fma .* avx2 " LIMIT_COUNT 1)
+if(has_fma)
+  target_compile_options(emulated_gpu PRIVATE -mavx2 -mfma)
+endif()
 set_target_properties(emulated_gpu PROPERTIES UNITY_BUILD ${WEFT_UNITY})
 
 add_library(strict_gpu MODULE gpu/strict/strict_device.cpp)
@@ -16,6 +23,7 @@ target_include_directories(strict_gpu PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(strict_gpu PRIVATE weft)
 
 weft_test(gpu LIBRARIES engine_test_support)
+target_include_directories(test_gpu PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 # weft_gpu_test(NAME MODULE GPU SUITE [PATTERNS [PATTERNS TO LEAVE OUT]])
 function(weft_gpu_test name module gpu suite)
@@ -36,8 +44,7 @@ weft_gpu_test(emulated emulated_gpu 0 operators * ${slow})
 weft_gpu_test(turing emulated_gpu 1 gpu)
 weft_gpu_test(turing emulated_gpu 1 operators Gemm.*:Bfloat16Products.*:Weights.*)
 weft_gpu_test(strict strict_gpu 0 gpu)
-weft_gpu_test(strict strict_gpu 0 operators * ${slow})
-weft_gpu_test(strict strict_gpu 0 graph)
+weft_gpu_test(emulated emulated_gpu 0 graph)
 foreach(suite gpu operators graph)
   weft_gpu_test(real "" 0 ${suite})
 endforeach()

@@ -8,7 +8,7 @@ endforeach()
 
 add_custom_target(pytest_needs ALL)
 add_dependencies(pytest_needs python_package)
-foreach(suite python docs packaging server)
+foreach(suite python docs packaging server gpu)
   add_test(NAME Pytest.${suite} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
     ${CMAKE_CURRENT_SOURCE_DIR}/${suite})
   set_tests_properties(Pytest.${suite} PROPERTIES COST 1000 TIMEOUT 1200

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,11 @@ class Backend {
   /// Make the GPU this thread's current one, and wait for its work. Both do nothing on the CPU.
   virtual void setDevice() {}
   virtual void synchronize() {}
+  /// Calls `work`. What that sets in this graph's tensors travels to a GPU in one copy, just before
+  /// the graph's next kernel or else at the end.
+  virtual void gatherUploads(const std::function<void()>& work) { work(); }
+  /// The most bytes that a GPU's kernels have used beside the workspace since the last call.
+  virtual size_t takeScratchPeak() { return 0; }
   virtual Ptr<RandomGenerator> getRandomGenerator() = 0;
 
   /// The total number of threads, the caller's included. Results do not depend on it.
@@ -69,7 +75,8 @@ class Backend {
   virtual void setProfile(Ptr<Profile> profile) = 0;
 
   /// `float32` and `auto` mean full precision. With `bfloat16`, products round their operands to
-  /// that type and sum in float32; a GPU does so for `float16` and `tf32` as well. With `int8` (or
+  /// that type and sum in float32; a GPU does so for `float16` and `tf32` as well, and for the two
+  /// 16-bit types also in attention. With `int8` (or
   /// `packed8`), `int16` or `packed16` (on a CPU also `float16`), a `dot` or `affine` that is built
   /// from now on converts a memoized right operand to that type, once.
   virtual void setGemmType(std::string name) = 0;

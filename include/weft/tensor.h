@@ -126,6 +126,23 @@ class TensorBase : public Counted {
   Ptr<Backend> backend_;
 };
 
+/// A tensor, and the vector that is to get its values.
+struct TensorRead {
+  template <class T>
+  TensorRead(const Tensor& from, std::vector<T>& values) : tensor(from) {
+    if (!tensor) throwError("getTogether: a tensor is null");
+    matchOrAbort<T>(tensor->type());
+    values.resize(tensor->size());
+    destination = values.data();
+  }
+
+  Tensor tensor;
+  void* destination;
+};
+
+/// `get` for up to 16 tensors of one graph, which come from a GPU in one copy.
+void getTogether(std::initializer_list<TensorRead> reads);
+
 /// An Allocator's memory as tensors.
 class TensorAllocator {
  public:

@@ -1,5 +1,7 @@
 #include "backend/cost.h"
 
+#include <set>
+
 namespace weft::kernel {
 namespace {
 
@@ -24,6 +26,51 @@ const char* nameOfProduct(WeightEncoding encoding) {
   if (encoding == kBFloat16Weights) return "product, bfloat16 weights";
   return encoding == kFloat16Weights ? "product, float16 weights" : "product, float32 weights";
 }
+
+/// The bytes of a pipeline's steps that stay in a cache or in registers.
+class Spared {
+ public:
+  explicit Spared(const Pipeline& pipeline) : pipeline_(pipeline) {}
+
+  void add(const Map& map) {
+    for (const Operand& input : map.inputs) {
+      if (!input.layout) read(input.data, bytesOf(map.count, sizeOf(input.type)));
+    }
+    for (const Instruction& step : map.program)
+      write(step.out, bytesOf(map.count, sizeOf(step.type)));
+  }
+  void add(const Reduce& reduce) { add(reduce.source); }
+  void add(const Gather& gather) { write(gather.list, listBytes(gather.at)); }
+  void add(const Gemm& g) {
+    read(g.a.data, bytesOf(g.batch * g.m * g.k, sizeOf(g.a.type)));
+    if (g.accumulate) read(g.c, g.batch * g.m * g.n * kFloat);
+    write(g.c, g.batch * g.m * g.n * kFloat);
+  }
+  void add(const Softmax& s) { rows(s, {s.in}, s.out); }
+  void add(const SoftmaxGrad& s) { rows(s, {s.dy, s.y}, s.out); }
+  void add(const CrossEntropy& loss) { rows(loss, {loss.logits}, nullptr); }
+  void add(const CrossEntropyGrad& grad) { rows(grad.forward, {grad.forward.logits}, grad.out); }
+  void add(const Norm& norm) { rows(norm, {norm.x}, norm.out); }
+  void add(const NormGrad& grad) { rows(grad.forward, {grad.forward.x, grad.dy}, grad.out); }
+
+  int64_t bytes = 0;
+
+ private:
+  void rows(const auto& kernel, std::initializer_list<const float*> inputs, const float* out) {
+    for (const float* input : inputs) read(input, kernel.rows * kernel.columns * kFloat);
+    write(out, kernel.rows * kernel.columns * kFloat);
+  }
+  void read(const void* array, int64_t size) {
+    if (array && !met_.insert(array).second) bytes += size;
+  }
+  void write(const void* array, int64_t size) {
+    met_.insert(array);
+    if (pipeline_.isTemporary(array)) bytes += size;
+  }
+
+  const Pipeline& pipeline_;
+  std::set<const void*> met_;
+};
 
 }  // namespace
 
@@ -67,19 +114,22 @@ Cost costOf(const TopK& topk) {
 Cost costOf(const Random& random) { return perElement("random", random.count, 1, 1); }
 
 Cost costOf(const Gemm& g) {
+  const int64_t ofRows = bytesOf(g.m * g.k, sizeOf(g.a.type)) +
+                         bytesOf(g.m * g.n, sizeOf(g.cType)) * (g.accumulate ? 2 : 1);
   if (g.weights) {
     const int64_t weightBytes = QuantizedMatrix::hasEncoding(g.encoding)
                                     ? QuantizedMatrix{g.k, g.n, g.encoding.bits}.words() * kFloat
                                     : g.k * g.n * g.encoding.bits / 8;
-    return {nameOfProduct(g.encoding), 2 * g.m * g.n * g.k,
-            weightBytes + (g.m * g.k + g.m * g.n) * kFloat};
+    return {nameOfProduct(g.encoding), 2 * g.m * g.n * g.k, weightBytes + ofRows};
   }
+  const Type ofB = g.packedB ? g.operandType : g.b.type;
   return {"gemm", 2 * g.batch * g.m * g.n * g.k,
-          g.batch * (bytesOf(g.m * g.k, sizeOf(g.a.type)) + bytesOf(g.k * g.n, sizeOf(g.b.type)) +
-                     g.m * g.n * kFloat)};
+          g.batch * (ofRows + bytesOf(g.k * g.n, sizeOf(ofB)))};
 }
 
-Cost costOf(const Pack& pack) { return perElement("pack", pack.k * pack.n, 0, 2); }
+Cost costOf(const Pack& pack) {
+  return {"pack", 0, bytesOf(pack.k * pack.n, sizeOf(pack.b.type) + sizeOf(pack.operandType))};
+}
 
 Cost costOf(const PackWeights& pack) { return perElement("pack", pack.k * pack.n, 0, 2); }
 
@@ -103,11 +153,13 @@ Cost costOf(const SoftmaxGrad& grad) {
 }
 
 Cost costOf(const CrossEntropy& loss) {
-  return perElement("cross-entropy", loss.rows * loss.columns, 5, 1);
+  const int64_t count = loss.rows * loss.columns;
+  return {"cross-entropy", 5 * count, bytesOf(count, sizeOf(loss.type))};
 }
 
 Cost costOf(const CrossEntropyGrad& grad) {
-  return perElement("cross-entropy gradient", grad.forward.rows * grad.forward.columns, 5, 2);
+  const Cost forward = costOf(grad.forward);
+  return {"cross-entropy gradient", forward.flops, 2 * forward.bytes};
 }
 
 Cost costOf(const Norm& norm) { return perElement("norm", norm.rows * norm.columns, 8, 2); }
@@ -123,7 +175,7 @@ Cost costOf(const Attention& a) {
   int64_t seen = (a.causal ? a.keys - (a.queries - sequences) / 2 : a.keys) / sequences;
   if (a.window > 0) seen = std::min(seen, a.causal ? a.window : 2 * a.window - 1);
   return {"attention", 4 * width * a.queries * std::max<int64_t>(seen, 1),
-          2 * width * (a.queries + a.keys) * kFloat};
+          bytesOf(2 * width * (a.queries + a.keys), sizeOf(a.type))};
 }
 
 // Five products for the forward pass's two, since the scores are computed again.
@@ -157,6 +209,20 @@ Cost costOf(const MaxPool& pool) {
 Cost costOf(const MaxPoolGrad& grad) {
   const Cost forward = costOf(grad.forward);
   return {"max pool gradient", 4 * forward.flops, 2 * forward.bytes};
+}
+
+Cost costOf(const Pipeline& pipeline) {
+  Cost total{"pipeline"};
+  Spared spared(pipeline);
+  const auto add = [&](const auto& kernel) {
+    const Cost own = costOf(kernel);
+    total.flops += own.flops;
+    total.bytes += own.bytes;
+    spared.add(kernel);
+  };
+  for (const Step& step : pipeline.steps) std::visit(add, step);
+  total.bytes -= spared.bytes;
+  return total;
 }
 
 }  // namespace weft::kernel

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/kernels.h"
+#include "backend/gpu_kernels.h"
 
 namespace weft::kernel {
 
@@ -15,5 +15,18 @@ struct Cost {
 #define X(Kernel) Cost costOf(const Kernel& kernel);
 WEFT_KERNELS(X)
 #undef X
+
+/// Only what it reads from memory and stores there counts as bytes.
+Cost costOf(const Pipeline& pipeline);
+
+template <class Kernel>
+Cost costOf(const Siblings<Kernel>& siblings) {
+  Cost total{};
+  for (const Kernel& kernel : siblings.kernels) {
+    const Cost own = costOf(kernel);
+    total = {own.name, total.flops + own.flops, total.bytes + own.bytes};
+  }
+  return total;
+}
 
 }  // namespace weft::kernel

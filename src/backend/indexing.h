@@ -53,7 +53,7 @@ WEFT_HOST_DEVICE inline uint64_t dropoutKeyOf(const Attention& a) {
 }
 
 inline int64_t scoreCount(const AttentionGrad& grad) {
-  return grad.forward.sequences * grad.forward.heads * grad.longestQuery * grad.longestKeys;
+  return grad.forward.sequences * grad.forward.heads * grad.forward.longestQuery * grad.longestKeys;
 }
 
 /// One head of one sequence of an Attention.
@@ -85,7 +85,7 @@ struct Head {
     return (keyRows ? keyRows[j] : start.key + j) * keyStride + keyColumn;
   }
   WEFT_HOST_DEVICE int64_t scoreOffset(const AttentionGrad& grad, int64_t i) const {
-    return ((sequence * heads + head) * grad.longestQuery + i) * grad.longestKeys;
+    return ((sequence * heads + head) * grad.forward.longestQuery + i) * grad.longestKeys;
   }
 
   /// Query `i` sees the keys from the first of these up to the second, and at least one.

@@ -157,6 +157,9 @@ struct Gemm {
   const float* weights = nullptr;
   WeightEncoding encoding = kFloat32Weights;
   Fn activation = Fn::Identity;
+  /// On a GPU these may be 16-bit floats, unless the product accumulates.
+  Type cType = Type::float32;
+  Type biasType = Type::float32;
 };
 
 /// Lays out a constant right operand in `packedFloats(pack)` floats. Float16 clamps it to its
@@ -241,6 +244,8 @@ struct CrossEntropy {
   const uint32_t* labels;
   float* statistics;
   float* out;
+  /// Of the logits and of their gradient. On a GPU it may be a 16-bit float.
+  Type type = Type::float32;
 };
 
 /// A row whose `dy` is 0 gets zeros, whatever its logits.
@@ -299,6 +304,12 @@ struct Attention {
   /// of its shifted sum. Their sum would round to the first under a mask such as -1e9.
   float* statistics;
   float* out;
+  /// Of `q`, `k`, `v`, `out` and their gradients. On a GPU it may be the `operandType`.
+  Type type = Type::float32;
+  /// What a GPU may round the operands of its products to, the softmax's weights among them.
+  Type operandType = Type::float32;
+  /// A bound on the queries of one sequence.
+  int64_t longestQuery = 0;
 };
 
 struct AttentionGrad {
@@ -309,7 +320,7 @@ struct AttentionGrad {
   float* dv;
   /// Null, or the gradient of the scaled scores: `[sequences, heads, longestQuery, longestKeys]`.
   float* dscores;
-  int64_t longestQuery, longestKeys;
+  int64_t longestKeys;
 };
 
 /// A convolution of `x`, which is `[images, rows, columns, inputs]`, into `out`, which is
@@ -364,6 +375,7 @@ struct MaxPoolGrad {
   X(MaxPool) X(MaxPoolGrad) X(PackWeights) X(UnpackColumns) X(TopKLogSoftmax)
 // clang-format on
 
+class GpuKernels;
 class Pipeliner;
 
 /// A back end.
@@ -383,6 +395,7 @@ class Kernels {
   virtual int64_t packedFloats(const PackFilters& pack) const = 0;
   /// Null if the back end gains nothing from pipelines.
   virtual Pipeliner* pipeliner() { return nullptr; }
+  virtual GpuKernels* onGpu() { return nullptr; }
 };
 
 /// The back end of that name in `availableInstructionSets()`, working on `pool`.

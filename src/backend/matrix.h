@@ -13,7 +13,7 @@ struct Matrix {
   int64_t rowStride;
   int64_t columnStride;
   int64_t batchStride = 0;
-  /// Or a 16-bit float, except in PackWeights and in a product with what that made.
+  /// Or a 16-bit float, except in PackWeights and, on a CPU, in a product with what that made.
   Type type = kFloat32Type;
 };
 

@@ -15,7 +15,15 @@ using Step = std::variant<Map, Reduce, Gather, Gemm, Softmax, SoftmaxGrad, Cross
 /// A Gemm splits by its batch or, if that is 1, by its rows, and then has `packedB`. A Gather or a
 /// Reduce splits by `outer` or, if that is 1, by its middle axis; such a Reduce is complete only at
 /// the end, and no step may read its result.
+///
+/// A GPU keeps a row in its registers instead. Its steps all have `units` elements, and are Maps,
+/// norms, Gathers of whole rows and sums over all rows. All but the Maps have rows of one width.
 struct Pipeline {
+  bool isTemporary(const void* array) const {
+    return reinterpret_cast<uintptr_t>(array) - reinterpret_cast<uintptr_t>(temporaries.data()) <
+           temporaries.size();
+  }
+
   int64_t units;
   std::span<const Step> steps;
   /// An array that starts in this range stands for one that only the steps see, and has no memory.
@@ -23,12 +31,15 @@ struct Pipeline {
   std::span<const uint8_t> temporaries;
 };
 
+/// The rows that a GPU's pipeline can have. Narrower ones would leave most of a warp idle.
+inline constexpr int64_t kNarrowestPipelineRow = 32, kWidestPipelineRow = 4096;
+
 class Pipeliner {
  public:
   virtual ~Pipeliner() = default;
-  /// Whether that many units are enough for all threads. `productRows` is the fewest rows of a
-  /// Gemm that splits by its rows, or INT64_MAX.
-  virtual bool suits(int64_t units, int64_t productRows) const = 0;
+  /// Whether that many units are enough for all of a CPU's threads. `productRows` is the fewest
+  /// rows of a Gemm that splits by its rows, or INT64_MAX.
+  virtual bool suits(int64_t /*units*/, int64_t /*productRows*/) const { return true; }
   /// Gives each element the very bits that running the steps one by one would.
   virtual void run(const Pipeline& pipeline) = 0;
 };

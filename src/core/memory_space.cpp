@@ -68,7 +68,10 @@ void HostView::commit() {
 void transfer(const Elements& to, const Elements& from, size_t count) {
   const size_t bytes = count * sizeOf(from.type);
   if (to.type == from.type) {
-    if (to.space.device == from.space.device) return to.space.copy(to.data, from.data, bytes);
+    if (to.space.device == from.space.device) {
+      if (&from.space != &to.space) from.space.makeCurrent();
+      return to.space.copy(to.data, from.data, bytes);
+    }
     if (from.space.isHost()) return to.space.upload(to.data, from.data, bytes);
     if (to.space.isHost()) return from.space.download(to.data, from.data, bytes);
   }

@@ -1,6 +1,8 @@
 // Where arrays lie, and the only ways in which the host may touch those on a GPU.
 #pragma once
 
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "core/pages.h"
@@ -8,8 +10,18 @@
 
 namespace weft {
 
-/// The host's memory, or a GPU's. All work on one GPU happens in the order of the calls, whichever
-/// object they go through, so memory may be reused as soon as its last kernel has been launched.
+/// Bytes that travel between the host and a GPU.
+struct Transfer {
+  void* to;
+  const void* from;
+  size_t bytes;
+};
+/// So many can travel together.
+inline constexpr size_t kMostTransfers = 16;
+
+/// The host's memory, or a GPU's. The work of one object happens in the order of the calls, and so
+/// does that of one thread on one GPU. So memory may be reused as soon as its last kernel has been
+/// launched. Work that shares neither may overlap.
 class MemorySpace {
  public:
   explicit MemorySpace(DeviceId place) : device(place) {}
@@ -32,7 +44,14 @@ class MemorySpace {
   /// These two wait for all earlier work, and throw what it met.
   virtual void download(void* to, const void* from, size_t bytes) { copy(to, from, bytes); }
   virtual void synchronize() {}
-  /// Makes it the GPU on which this thread's own kernels run.
+  /// The same with one wait, and for small arrays with one copy.
+  virtual void downloadTogether(std::span<const Transfer> transfers) {
+    for (const auto& [to, from, bytes] : transfers) download(to, from, bytes);
+  }
+  /// As the Backend's.
+  virtual void gatherUploads(const std::function<void()>& work) { work(); }
+  /// Makes it the GPU on which this thread's own kernels run. It counts as work, and so whoever is
+  /// about to use another object's arrays calls it on that first.
   virtual void makeCurrent() {}
 
   /// CPU0 for the host.

@@ -116,6 +116,8 @@ void Pool::Mark::apply() const {
   if (!isInUse && !pool->lender_) ASAN_POISON_MEMORY_REGION(start, bytes);
 }
 
+bool Pool::Mark::onlyFills() { return !kIsSanitized; }
+
 void Pool::mark(const Block& block, size_t bytes, bool isInUse) {
   if (!poison_ && !kIsSanitized) return;
   const Mark mark{this, block.data(), bytes, isInUse};

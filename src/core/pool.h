@@ -19,6 +19,8 @@ class Pool final : public Counted {
   /// AddressSanitizer only what is in use may be touched.
   struct Mark {
     void apply() const;
+    /// Whether applying one does nothing but fill memory.
+    static bool onlyFills();
 
     const Pool* pool;
     uint8_t* start;
@@ -55,6 +57,7 @@ class Pool final : public Counted {
   size_t size() const { return size_; }
   size_t used() const { return used_; }
   size_t peak() const { return peak_; }
+  size_t takePeak() { return std::exchange(peak_, used_); }
 
  private:
   class Block;

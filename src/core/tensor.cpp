@@ -1,6 +1,7 @@
 #include "weft/tensor.h"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "core/convert.h"
@@ -177,6 +178,21 @@ Tensor TensorBase::subtensor(size_t offset, size_t count) const {
 size_t TensorBase::hash(size_t seed) const {
   return hashStep(seed,
                   std::hash<std::string_view>()({viewOf(*this).data<char>(), bytesOf(*this)}));
+}
+
+void getTogether(std::initializer_list<TensorRead> reads) {
+  std::array<Transfer, kMostTransfers> transfers{};
+  if (reads.size() > transfers.size())
+    throwError("getTogether: {} tensors are more than {}", reads.size(), transfers.size());
+  if (reads.size() == 0) return;
+  MemorySpace& space = MemorySpace::of(*reads.begin()->tensor);
+  std::ranges::transform(reads, transfers.begin(), [&](const TensorRead& read) {
+    const TensorBase& tensor = *read.tensor;
+    if (&MemorySpace::of(tensor) != &space)
+      throwError("getTogether: the tensors belong to different graphs");
+    return Transfer{read.destination, tensor.data<const char>(), bytesOf(tensor)};
+  });
+  space.downloadTogether(std::span(transfers).first(reads.size()));
 }
 
 }  // namespace weft

@@ -11,6 +11,8 @@ namespace weft::exec {
 struct Arithmetic {
   /// Whether products leave their operands as they are.
   bool isExact() const { return operandType == Type::float32 && !allowsTf32; }
+  /// The 16-bit type of the operands or of the weights, or else float32.
+  Type narrowType() const { return weights == kFloat16Weights ? Type::float16 : operandType; }
   /// For a Gemm or a Convolution.
   template <class Product>
   void applyTo(Product& product) const {

@@ -47,28 +47,21 @@ Context& Context::of(const Tensor& tensor) {
   return *context;
 }
 
-void Context::record(const kernel::Cost& cost, Profile::Clock::time_point start) {
-  profile_->record(cost.name, start, Profile::Clock::now(), static_cast<double>(cost.flops),
+void Context::record(const kernel::Cost& cost, Time start, Time end) {
+  profile_->record(cost.name, start, end, static_cast<double>(cost.flops),
                    static_cast<double>(cost.bytes));
 }
 
 // A profile names a pipeline after the kinds of its steps.
-void Context::launch(const kernel::Pipeline& pipeline) {
-  if (!profile_) return kernels_->pipeliner()->run(pipeline);
-  kernel::Cost total{};
+void Context::record(const kernel::Pipeline& pipeline, Time start, Time end) {
   std::set<std::string> kinds;
-  for (const kernel::Step& step : pipeline.steps) {
-    const kernel::Cost cost = std::visit([](const auto& kernel) { return costOf(kernel); }, step);
-    kinds.insert(cost.name);
-    total.flops += cost.flops;
-    total.bytes += cost.bytes;
-  }
+  for (const kernel::Step& step : pipeline.steps)
+    kinds.insert(std::visit([](const auto& kernel) { return costOf(kernel).name; }, step));
   std::string name;
   for (const std::string& kind : kinds) name += (name.empty() ? "" : " + ") + kind;
+  kernel::Cost total = costOf(pipeline);
   total.name = name.c_str();
-  const auto start = Profile::Clock::now();
-  kernels_->pipeliner()->run(pipeline);
-  record(total, start);
+  record(total, start, end);
 }
 
 void Context::setThreads(size_t threads) {

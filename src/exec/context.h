@@ -1,7 +1,6 @@
 #pragma once
 
 #include "backend/cost.h"
-#include "backend/pipeline.h"
 #include "core/pool.h"
 #include "core/thread_pool.h"
 #include "exec/arithmetic.h"
@@ -25,21 +24,25 @@ class Context final : public PlacedBackend,
   template <class Kernel>
   void launch(const Kernel& kernel) {
     if (recording_) return recording_->add(kernel);
-    if (!profile_) return kernels_->run(kernel);
+    if (!profile_) return run(kernel);
     synchronize();
     const auto start = Profile::Clock::now();
-    kernels_->run(kernel);
+    run(kernel);
     synchronize();
-    record(kernel::costOf(kernel), start);
+    record(kernel, start, Profile::Clock::now());
   }
 
-  void launch(const kernel::Pipeline& pipeline);
+  bool isProfiled() const { return profile_ != nullptr; }
   /// Until a call with null, kernels and draws go into `plan` and do not run.
   void recordInto(Plan* plan) { recording_ = plan; }
   /// While true, touching the contents of one of its tensors is an Error.
   void setCapturing(bool capturing) { isCapturing_ = capturing; }
 
   kernel::Kernels& kernels() const { return *kernels_; }
+  /// Null on a CPU.
+  kernel::GpuKernels* gpuKernels() const { return kernels_->onGpu(); }
+  /// The 16-bit type in which a GPU's products read their operands, or else float32.
+  Type tensorCoreType() const { return gpuKernels() ? arithmetic_.narrowType() : Type::float32; }
   ThreadPool& threads() { return pool_; }
   /// What the kernels compute in. Only the reference back end has float64.
   Type real() const { return real_; }
@@ -58,6 +61,8 @@ class Context final : public PlacedBackend,
   const Ptr<MemorySpace>& space() const override { return space_; }
   void setDevice() override { space_->makeCurrent(); }
   void synchronize() override { space_->synchronize(); }
+  void gatherUploads(const std::function<void()>& work) override { space_->gatherUploads(work); }
+  size_t takeScratchPeak() override { return gpuKernels() ? gpuKernels()->takeScratchPeak() : 0; }
   Ptr<RandomGenerator> getRandomGenerator() override { return shared_from_this(); }
   void setThreads(size_t threads) override;
   size_t getThreads() const override { return pool_.threads(); }
@@ -75,7 +80,24 @@ class Context final : public PlacedBackend,
   void setState(uint64_t state) override { randomState_ = state; }
 
  private:
-  void record(const kernel::Cost& cost, Profile::Clock::time_point start);
+  using Time = Profile::Clock::time_point;
+
+  template <class Kernel>
+  void run(const Kernel& kernel) {
+    kernels_->run(kernel);
+  }
+  template <class Kernel>
+  void run(const kernel::Siblings<Kernel>& siblings) {
+    gpuKernels()->run(siblings);
+  }
+  void run(const kernel::Pipeline& pipeline) { kernels_->pipeliner()->run(pipeline); }
+
+  template <class Kernel>
+  void record(const Kernel& kernel, Time start, Time end) {
+    record(kernel::costOf(kernel), start, end);
+  }
+  void record(const kernel::Pipeline& pipeline, Time start, Time end);
+  void record(const kernel::Cost& cost, Time start, Time end);
   Tensor drawUnit(const Tensor& like, bool mayOverwrite);
 
   DeviceId device_;

@@ -74,6 +74,7 @@ const void* SharedWeight::value(MemorySpace& space) {
     const Source source = kept_.data ? kept_ : read_({});
     const MemoryPiece::PtrType copy = allocateAlone(space, source.bytes);
     space.upload(copy->data(), source.data.get(), source.bytes);
+    space.synchronize();  // for the graphs of other threads
     keptOnGpus_[space.device.no] = copy;
   }
   return keptOnGpus_[space.device.no]->data();
@@ -98,7 +99,9 @@ SharedWeight::Packed SharedWeight::packed(const ir::PackedForm::Key& key, Contex
     return forms_[name] = pack(source.data.get(), source.type, allocate);
   const MemoryPiece::PtrType copy = context.allocateScratch(source.bytes);
   context.space()->upload(copy->data(), source.data.get(), source.bytes);
-  return forms_[name] = pack(copy->data(), source.type, allocate);
+  const Packed made = pack(copy->data(), source.type, allocate);
+  context.synchronize();  // for the graphs of other threads
+  return forms_[name] = made;
 }
 
 }  // namespace weft::exec

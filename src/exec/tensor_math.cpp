@@ -22,10 +22,13 @@ Tensor asFloat(const char* call, const Tensor& tensor) {
   return exec::convertedTensor(tensor, Context::of(tensor).real());
 }
 
-void requireOneDevice(const char* call, const Tensor& a, const Tensor& b) {
+/// For a kernel of `a`'s graph that uses `b`, which may be another graph's.
+void joinOnOneDevice(const char* call, const Tensor& a, const Tensor& b) {
   const DeviceId first = MemorySpace::of(*a).device;
-  const DeviceId second = MemorySpace::of(*b).device;
-  if (first != second) throwError("{}: the tensors are on {} and on {}", call, first, second);
+  MemorySpace& second = MemorySpace::of(*b);
+  if (first != second.device)
+    throwError("{}: the tensors are on {} and on {}", call, first, second.device);
+  second.makeCurrent();
 }
 
 void storeBack(const Tensor& out, const Tensor& computed) {
@@ -44,7 +47,7 @@ class Compiler {
   Compiler(const char* call, const std::vector<Tensor>& tensors, const Shape& shape) : call_(call) {
     program_.reset(shape.elements<int64_t>());
     for (const Tensor& tensor : tensors) {
-      requireOneDevice(call, tensors[0], tensor);
+      joinOnOneDevice(call, tensors[0], tensor);
       if (jointShape(call, tensor->shape(), shape).elements<int64_t>() !=
           shape.elements<int64_t>()) {
         throwError("{}: shape {} does not broadcast to {}", call, bracketed(tensor->shape()),
@@ -95,7 +98,7 @@ struct Reduction {
       : result(asFloat(call, out)), shape(out->shape()) {
     for (const Tensor& tensor : in) {
       inputs.push_back(asFloat(call, tensor));
-      requireOneDevice(call, out, tensor);
+      joinOnOneDevice(call, out, tensor);
       shape = jointShape(call, shape, tensor->shape());
     }
     kept = withRank(out->shape(), rankOf(shape));
@@ -130,7 +133,7 @@ void assignAll(const std::vector<functional::Assignment>& assignments,
     const FlushDenormals flush;
     kernel::Map map = compiler.finish();
     if (condition) {
-      requireOneDevice("ElementIf", out, condition);
+      joinOnOneDevice("ElementIf", out, condition);
       map.condition = condition->data<const float>();
     }
     Context::of(out).launch(map);
@@ -224,6 +227,7 @@ void CopyCast(Tensor out, Tensor in) {
     out->markWritten();
     return transfer(*out, *in, out->size());
   }
+  joinOnOneDevice("CopyCast", out, in);
   Context::of(out).launch(kernel::Cast{static_cast<int64_t>(out->size()), in->data<const char>(),
                                        in->type(), outputOf<char>(out), out->type()});
 }
@@ -254,7 +258,7 @@ void Prod(Tensor C, Tensor A, Tensor B, bool transA, bool transB, double beta, d
   const Operand a(A, transA);
   const Operand b(B, transB);
   const Operand c(C, false);
-  for (const Tensor& operand : {A, B}) requireOneDevice("Prod", C, operand);
+  for (const Tensor& operand : {A, B}) joinOnOneDevice("Prod", C, operand);
   if (a.columns != b.rows || c.rows * c.columns != a.rows * b.columns) {
     throwError("Prod: shapes do not fit: C is {}, A is {}, B is {}", bracketed(C->shape()),
                bracketed(A->shape()), bracketed(B->shape()));

@@ -75,6 +75,7 @@ void ExpressionGraph::setDevice(DeviceId id, Ptr<Device> memory) {
   context->setReal(state_->tape.real);
   state_->context = context;
   state_->tape.space = context->space().get();
+  state_->tape.hasGpuKernels = context->gpuKernels() != nullptr;
   state_->memoPool = INew<Pool>(context->space());
   state_->useWorkspace(New<Workspace>(context->space(), std::move(memory)),
                        New<std::vector<GraphState*>>());

@@ -22,6 +22,9 @@ class Running {
       : state_(state), keepAlive_(state.tape.graph->weak_from_this().lock()) {
     if (state.running) throwError("{}: the graph is already running", call);
     if (state.needsClear) throwError("{}: an earlier pass failed; call clear() first", call);
+    for (const GraphState* user : *state.workspaceUsers) {
+      if (user != &state) user->context->setDevice();  // its kernels may still use the workspace
+    }
     state.running = state.needsClear = true;
     state.context->setCapturing(false);  // what a capture computes only once, it computes now
   }

@@ -143,7 +143,7 @@ void Capture::run() {
   state_.running = true;
   try {
     const uint64_t lastWrite = state_.writes->last;
-    plan_.run(*state_.context);
+    plan_.replay(*state_.context);
     if (readsDerived_ && state_.writes->last != lastWrite)
       throwError(
           "run: the step has written to a parameter, which an inference plan reads beforehand");

@@ -118,7 +118,8 @@ Ref norm(const Ref& x, const Ref& gamma, const Ref& beta, const NormArgs& args);
 struct AttentionInputs {
   Ref q, k, v, starts, keyRows, mask, seed;
 };
-Ref attention(const AttentionInputs& in, AttentionArgs args);
+/// The kernel reads and writes arrays of the `tensorCoreType` as they are.
+Ref attention(const AttentionInputs& in, AttentionArgs args, Type tensorCoreType);
 
 // ops/windows.cpp: the result has `rows` by `columns` windows
 

@@ -129,7 +129,7 @@ struct AttentionArgs {
   double scale;
   float dropout, cap;
   int heads, window;
-  /// The extent of the scores along the queries, if there is a mask.
+  /// A bound on the queries of one sequence, and so the extent of the scores along them.
   int longestQuery;
   bool causal, hasKeyRows, hasMask;
 

@@ -75,6 +75,8 @@ class Tape {
   Type real = Type::float32;
   /// Where the values lie.
   MemorySpace* space = nullptr;
+  /// Whether the back end is a `kernel::GpuKernels`, which reads more arrays in 16 bits.
+  bool hasGpuKernels = false;
   bool inference = false;
   /// While true, new nodes are steps of `backward()`: not trainable, recorded or merged.
   bool buildingBackward = false;

@@ -1,7 +1,7 @@
 # What carries a team's data, as modules that the library loads when it needs them.
 function(weft_link name)
   add_library(weft_${name} MODULE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${name}.cpp)
-  target_include_directories(weft_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(weft_${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/..)
   target_link_libraries(weft_${name} PRIVATE weft Threads::Threads ${ARGN})
   target_link_options(weft_${name} PRIVATE -Wl,--no-undefined)
   set_target_properties(weft_${name} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,10 +1,12 @@
 // The module that links the processes of an MPI job.
 #include <mpi.h>
 
+#include <algorithm>
 #include <chrono>
 #include <climits>
 #include <condition_variable>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -22,23 +24,50 @@ int countOf(size_t count) {
   return static_cast<int>(count);
 }
 
+bool answerOf(int (*question)(int*)) {
+  int answer = 0;
+  question(&answer);
+  return answer != 0;
+}
+
+/// Such as "Open MPI v4.1.4" or "MPICH Version: 4.0.2".
+std::string libraryName() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  text.resize(std::strcspn(text.c_str(), ",\n"));
+  std::ranges::replace(text, '\t', ' ');
+  return text;
+}
+
 /// MPI ends the job itself if a call fails, so no status is checked.
 class MpiProcesses final : public Processes {
  public:
+  // A program may have started MPI itself. It then also ends it, and its calls and weft's must not
+  // meet.
   MpiProcesses() {
+    const bool isOwn = !answerOf(MPI_Initialized);
     int threading = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
-    if (threading < MPI_THREAD_SERIALIZED) throwError("this MPI does not allow threads");
+    isOwn ? MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading)
+          : MPI_Query_thread(&threading);
+    allowsThreads = threading >= MPI_THREAD_SERIALIZED;
+    library = libraryName();
+    MPI_Comm_dup(MPI_COMM_WORLD, &world_);
+    MPI_Comm_set_errhandler(world_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm machine = MPI_COMM_NULL;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    findPlace(MPI_COMM_WORLD, rank, size);
+    MPI_Comm_split_type(world_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    findPlace(world_, rank, size);
     findPlace(machine, localRank, localSize);
     MPI_Comm_free(&machine);
-    std::thread([this] { keepMoving(); }).detach();
+    if (isOwn ? allowsThreads : threading == MPI_THREAD_MULTIPLE)
+      std::thread([this] { keepMoving(); }).detach();
+    if (!isOwn) return;
     // Finalizing waits for all. Without it, the launcher ends the others.
     on_exit(
         [](int status, void* self) {
-          if (status == 0 && !static_cast<MpiProcesses*>(self)->hasFailed) MPI_Finalize();
+          if (status == 0 && !static_cast<MpiProcesses*>(self)->hasFailed &&
+              !answerOf(MPI_Finalized))
+            MPI_Finalize();
         },
         this);
   }
@@ -46,15 +75,14 @@ class MpiProcesses final : public Processes {
   void startSum(std::span<float> values, size_t to) override {
     start([&](MPI_Request* request) {
       MPI_Ireduce(to == rank ? MPI_IN_PLACE : values.data(), to == rank ? values.data() : nullptr,
-                  countOf(values.size()), MPI_FLOAT, MPI_SUM, countOf(to), MPI_COMM_WORLD, request);
+                  countOf(values.size()), MPI_FLOAT, MPI_SUM, countOf(to), world_, request);
     });
     started_.notify_one();
   }
 
   void startBroadcast(std::span<float> values, size_t from) override {
     start([&](MPI_Request* request) {
-      MPI_Ibcast(values.data(), countOf(values.size()), MPI_FLOAT, countOf(from), MPI_COMM_WORLD,
-                 request);
+      MPI_Ibcast(values.data(), countOf(values.size()), MPI_FLOAT, countOf(from), world_, request);
     });
   }
 
@@ -66,14 +94,14 @@ class MpiProcesses final : public Processes {
   void sum(std::span<double> values) override {
     complete([&](MPI_Request* request) {
       MPI_Iallreduce(MPI_IN_PLACE, values.data(), countOf(values.size()), MPI_DOUBLE, MPI_SUM,
-                     MPI_COMM_WORLD, request);
+                     world_, request);
     });
   }
 
   void broadcast(std::string& bytes) override {
     const auto send = [&](void* data, size_t count) {
       complete([&](MPI_Request* request) {
-        MPI_Ibcast(data, countOf(count), MPI_BYTE, 0, MPI_COMM_WORLD, request);
+        MPI_Ibcast(data, countOf(count), MPI_BYTE, 0, world_, request);
       });
     };
     size_t length = bytes.size();
@@ -127,6 +155,7 @@ class MpiProcesses final : public Processes {
     }
   }
 
+  MPI_Comm world_ = MPI_COMM_NULL;
   std::mutex mutex_;
   std::condition_variable started_;
   std::vector<MPI_Request> requests_;
@@ -136,6 +165,8 @@ class MpiProcesses final : public Processes {
 }  // namespace weft::team
 
 weft::team::Processes* weftProcesses() {
+  if (weft::team::answerOf(MPI_Finalized))
+    weft::throwError("a team needs MPI, but the program has finalized it");
   static auto* processes = new weft::team::MpiProcesses;  // its thread outlives main
   return processes;
 }

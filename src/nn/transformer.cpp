@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "narrow_maps.h"
 #include "parameters.h"
 #include "transformer_stepping.h"
 #include "weft/nn/low_rank.h"
@@ -46,7 +47,7 @@ struct Transformer::Weights {
   /// A linear map, or the scale and the bias of a norm.
   struct Affine {
     Expr operator()(const Expr& x) const {
-      return bias ? affine(x, weight, bias, false, isTransposed)
+      return bias ? affine(x, weight, biasFor(x->value_type(), bias), false, isTransposed)
                   : dot(x, weight, false, isTransposed);
     }
 
@@ -210,20 +211,27 @@ struct Transformer::Weights {
     return y + map.adapter(cast(read, x->value_type()), config.adapterScale);
   }
 
-  /// For the maps around a wide layer. Around attention, which reads and gives float32, the
-  /// conversions would cost more time than the bytes that they save.
-  Expr mappedNarrowly(const Affine& map, const Expr& x, const TransformerStep& step) const {
-    return inMixedPrecision(x, [&](const Expr& input) { return mapped(map, input, step); });
+  /// Builds the casts that the sublayer's maps will find. Side by side they are one kernel, and in
+  /// the backward pass none comes between a product and the rounding of its result.
+  static void castBiases(const Sublayer& own, Type narrow) {
+    for (const Affine* map : {&own.query, &own.key, &own.value, &own.output, &own.gate})
+      biasFor(narrow, map->bias);
+    for (const Affine& hidden : own.hidden) biasFor(narrow, hidden.bias);
   }
 
   Expr feedForward(const Sublayer& own, const Expr& x, const TransformerStep& step) const {
+    const auto narrowly = [&](const Affine& map, const Expr& y) {
+      return inMixedPrecision(y, [&](const Expr& input) { return mapped(map, input, step); });
+    };
     Expr y = x;
     for (const Affine& hidden : own.hidden) {
-      y = config.activation(mappedNarrowly(hidden, y, step));
-      if (config.isGated && &hidden == own.hidden.data()) y = y * mappedNarrowly(own.gate, x, step);
-      y = step.dropout(y, config.ffnDropout);
+      y = narrowly(hidden, y);
+      const bool isGated = config.isGated && &hidden == own.hidden.data();
+      const Expr gate = isGated ? narrowly(own.gate, x) : nullptr;
+      y = config.activation(y);
+      y = step.dropout(isGated ? y * gate : y, config.ffnDropout);
     }
-    return mappedNarrowly(own.output, y, step);
+    return narrowly(own.output, y);
   }
 
   /// Queries or keys as attention takes them.
@@ -235,21 +243,36 @@ struct Transformer::Weights {
     return rotary ? (*rotary)(x) : x;
   }
 
+  /// The CPU's attention reads and gives float32, so conversions around it would cost more time
+  /// than the bytes that they save.
+  Type attentionType(const Expr& x) const {
+    return graph.getDeviceId().type == DeviceType::gpu ? activationType(x) : x->value_type();
+  }
+
   /// `memory` has the rows that are new to the keys and values, if there are any.
   Expr attend(Sublayer& own, const Expr& x, const Expr& memory, const TransformerStep& step,
               const Expr& bias, const Rotary* rotary, std::vector<Probe>* probes) const {
     const bool isSelf = own.block == Block::selfAttention;
-    const Expr queries = placed(mapped(own.query, x, step), own.queryNorm, rotary);
+    const Type wide = x->value_type();
+    const Type narrow = attentionType(x);
+    const auto project = [&](const Affine& map, const Expr& in, Type result, bool isOfSource) {
+      const auto apply = [&](const Expr& input) { return mapped(map, input, step, isOfSource); };
+      return narrow == wide ? apply(in) : mapThrough(narrow, in, result, apply);
+    };
+    // The products follow each other, and so do the writes, so that a GPU launches each kind once.
+    const Type toPlace = own.queryNorm || rotary ? wide : narrow;
+    Expr queries = project(own.query, x, toPlace, false);
+    Expr keys = memory ? project(own.key, memory, toPlace, !isSelf) : nullptr;
+    Expr values = memory ? project(own.value, memory, narrow, !isSelf) : nullptr;
+    queries = cast(placed(queries, own.queryNorm, rotary), narrow);
+    if (keys) keys = cast(placed(keys, own.keyNorm, rotary), narrow);
     const auto cached = [&](const Expr& added, RowCache& cache) -> Expr {
       if (!added) return cache.contents();
       if (step.keyTokens) return rows(added, step.keyTokens);
       return step.slots ? cache.write(isSelf ? *step.slots : step.sourceSlots, added) : added;
     };
-    const Expr keys = cached(
-        memory ? placed(mapped(own.key, memory, step, !isSelf), own.keyNorm, rotary) : nullptr,
-        own.keys);
-    const Expr values =
-        cached(memory ? mapped(own.value, memory, step, !isSelf) : nullptr, own.values);
+    keys = cached(keys, own.keys);
+    values = cached(values, own.values);
     if (probes) probes->push_back({queries, keys});
     const Expr y = packedAttention(queries, keys, values, isSelf ? step.self : step.source.value(),
                                    {.heads = config.heads,
@@ -260,7 +283,7 @@ struct Transformer::Weights {
                                     .mask = bias,
                                     .window = own.window,
                                     .cap = config.attentionCap});
-    return own.output.weight ? mapped(own.output, y, step) : y;
+    return own.output.weight ? project(own.output, y, wide, false) : cast(y, wide);
   }
 
   ExpressionGraph& graph;
@@ -318,6 +341,8 @@ Expr Transformer::operator()(const Expr& embeddings, const TransformerStep& step
     rotaries[i].emplace(step.positions, all.frequencies[i],
                         (i == 0 ? config.rotation : config.rotationInWindow).scale, all.halves);
 
+  // Every layer reads it, so on a GPU it is rounded once for all.
+  const Expr memory = source ? cast(source, all.attentionType(source)) : nullptr;
   Expr x = all.apply(all.first, input, nullptr, step);
   // Dropout goes by the positions of the rows that are left.
   std::optional<TransformerStep> ofWanted;
@@ -329,12 +354,13 @@ Expr Transformer::operator()(const Expr& embeddings, const TransformerStep& step
         ofWanted.emplace(step).positions = index_select(step.positions, 0, step.wanted);
     }
     const TransformerStep& current = ofWanted ? *ofWanted : step;
+    Weights::castBiases(own, activationType(x));
     const auto prepare = [&](const Expr& y) { return all.apply(own.before, y, nullptr, current); };
     Expr y = own.mixer ? own.mixer(x, prepare, current) : prepare(x);
     if (own.block == Block::feedForward) {
       y = all.feedForward(own, y, current);
     } else if (own.block == Block::crossAttention) {
-      y = all.attend(own, y, source, current, nullptr, nullptr, probes);
+      y = all.attend(own, y, memory, current, nullptr, nullptr, probes);
     } else if (!own.mixer) {
       const std::optional<Rotary>& rotary = rotaries[own.window > 0 ? 1 : 0];
       y = all.attend(own, y, y, current, bias, rotary ? &*rotary : nullptr,

@@ -177,11 +177,12 @@ TransformerStep Transformer::advanceToPrompts(const std::vector<IndexType>& pare
   return stepOfOwn(parents, own_.advanceToPrompts(parents, prompts));
 }
 
-TransformerStep& Transformer::reusableStep(int rows, int mostKeys, int mostSourceKeys) {
+TransformerStep& Transformer::reusableStep(int rows, int mostKeys, int mostSourceKeys,
+                                           int mostSourceQueries) {
   constexpr size_t kMostForms = 256;
   Stepping& s = *stepping_;
   const std::array capacities{own_.capacity(), sources_.capacity()};
-  const std::array key{rows, mostKeys, mostSourceKeys};
+  const std::array key{rows, mostKeys, mostSourceKeys, mostSourceQueries};
   if (std::exchange(s.capacities, capacities) != capacities ||
       (s.reusable.size() == kMostForms && !s.reusable.contains(key))) {
     s.reusable.clear();
@@ -200,7 +201,7 @@ TransformerStep& Transformer::reusableStep(int rows, int mostKeys, int mostSourc
                        .positionRows = config().firstPosition + mostKeys,
                        .slots = CacheSlots{input({rows}), own_.capacity()},
                        .form = {s.generation, s.reusable.size()}};
-  if (config().hasCrossAttention) step.source = layout(rows, mostSourceKeys);
+  if (config().hasCrossAttention) step.source = layout(mostSourceQueries, mostSourceKeys);
   if (config().positions == PositionKind::relative) step.buckets = input({rows, 1, mostKeys});
   graph_->forward();
   return s.reusable.emplace(key, std::move(step)).first->second;
@@ -216,8 +217,13 @@ const TransformerStep* Transformer::advanceInPlace(const std::vector<IndexType>&
   if (config().hasCrossAttention) advanceSources(parents, s.ones, {});
 
   const int mostKeys = boundOnLengths(own_);
+  const auto rows = static_cast<int>(parents.size());
+  // A GPU needs a kernel less if it knows that each source has no more queries than a usual beam.
+  constexpr int kUsualBeam = 8;
+  const bool hasUsualBeams =
+      std::ranges::all_of(s.sourceQueries, [](IndexType own) { return own <= kUsualBeam; });
   TransformerStep& step =
-      reusableStep(static_cast<int>(parents.size()), mostKeys, boundOnLengths(sources_));
+      reusableStep(rows, mostKeys, boundOnLengths(sources_), hasUsualBeams ? kUsualBeam : rows);
   own_.setLayout(step.self, s.ones);
   if (step.source) sources_.setLayout(*step.source, s.sourceQueries);
   if (step.slots) step.slots->rows->val()->set(own_.newRows());

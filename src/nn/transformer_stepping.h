@@ -15,9 +15,9 @@ struct Transformer::Stepping {
   std::vector<IndexType> starts, positions, buckets, sourceQueries;
   std::vector<IndexType> ones, keptSources, addedRows, nextSourceOf, bucketOfDistance;
 
-  /// The steps that are rewritten in place, by their rows and their bounds on keys. They belong to
+  /// The steps that are rewritten in place, by their rows and their bounds. They belong to
   /// caches of those capacities.
-  std::map<std::array<int, 3>, TransformerStep> reusable;
+  std::map<std::array<int, 4>, TransformerStep> reusable;
   std::array<int, 2> capacities{};
   size_t generation = 0;
 };

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace weft::team {
 
@@ -28,8 +30,27 @@ class Processes : public Link {
   /// The same among those on this machine.
   size_t localRank = 0;
   size_t localSize = 1;
+  /// The MPI that the module was built with.
+  std::string library;
+  bool allowsThreads = true;
   /// Then the process must not wait for the others as it ends.
   bool hasFailed = false;
+};
+
+class GpuLink : public Link {
+ public:
+  /// Gives up what has yet to arrive, without waiting. Any thread may call it, and the link's end
+  /// does.
+  virtual void abandon() = 0;
+};
+
+/// A worker's place among the GPUs of a team.
+struct GpuPlace {
+  size_t gpu, rank, size;
+  /// All those of its process.
+  std::vector<size_t> neighbours;
+  /// Throws if another worker has failed. It is called before each step, and all through a wait.
+  std::function<void()> poll;
 };
 
 class GpuLinks {
@@ -37,8 +58,7 @@ class GpuLinks {
   virtual ~GpuLinks() = default;
   /// One worker makes it, and all `connect` to it at once.
   virtual std::string newAddress() = 0;
-  virtual std::unique_ptr<Link> connect(const std::string& address, size_t gpu, size_t rank,
-                                        size_t size) = 0;
+  virtual std::unique_ptr<GpuLink> connect(const std::string& address, const GpuPlace& place) = 0;
 };
 
 }  // namespace weft::team

@@ -21,9 +21,19 @@ void Meeting::attend(size_t thread, void* brought,
 }
 
 void Meeting::cancel(std::exception_ptr error) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (!error_) error_ = std::move(error);
   settled_.notify_all();
+  const std::vector<std::function<void()>> stops = std::exchange(stops_, {});
+  lock.unlock();
+  for (const auto& stop : stops) stop();
+}
+
+void Meeting::whenCancelled(std::function<void()> stop) {
+  std::unique_lock lock(mutex_);
+  if (!error_) return stops_.push_back(std::move(stop));
+  lock.unlock();
+  stop();
 }
 
 void Meeting::throwIfCancelled() {

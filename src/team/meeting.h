@@ -20,6 +20,8 @@ class Meeting {
   /// Makes all that wait, now or later, throw the first `error`.
   void cancel(std::exception_ptr error);
   void throwIfCancelled();
+  /// `stop` is called at the cancellation, by whichever thread makes that, or now if it is past.
+  void whenCancelled(std::function<void()> stop);
 
  private:
   std::mutex mutex_;
@@ -28,6 +30,7 @@ class Meeting {
   size_t present_ = 0;
   size_t round_ = 0;
   std::exception_ptr error_;
+  std::vector<std::function<void()>> stops_;
 };
 
 }  // namespace weft::team

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <thread>
 
 #include "core/memory_space.h"
@@ -13,12 +14,34 @@
 namespace weft {
 namespace {
 
-/// Null unless a launcher started this process.
+/// The number in the first of those variables that is set.
+std::optional<size_t> numberInEnvironment(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (const char* value = std::getenv(name)) return std::strtoul(value, nullptr, 10);
+  }
+  return std::nullopt;
+}
+
+/// Null unless a launcher started this process: Open MPI's, one that speaks PMIx, or one that
+/// speaks PMI, as those of MPICH, Intel MPI and MVAPICH do.
 team::Processes* joinProcesses() {
-  if (!std::getenv("PMIX_RANK") && !std::getenv("OMPI_COMM_WORLD_SIZE")) return nullptr;
-  return reinterpret_cast<decltype(&weftProcesses)>(
+  const std::optional<size_t> rank = numberInEnvironment(
+      {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PMI_ID", "MV2_COMM_WORLD_RANK"});
+  if (!rank) return nullptr;
+  const size_t launched = numberInEnvironment({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+                                               "MPI_LOCALNRANKS", "MV2_COMM_WORLD_SIZE"})
+                              .value_or(*rank + 1);
+  team::Processes* processes = reinterpret_cast<decltype(&weftProcesses)>(
       moduleEntry("$ORIGIN/libweft_mpi.so", "weftProcesses",
                   "the MPI module cannot be loaded; it is built only where MPI is found"))();
+  // Under another MPI's launcher, each process takes itself for the whole job.
+  if (processes->size < launched) {
+    throwError(
+        "the launcher has started at least {} processes, but weft's MPI sees {}; weft was built "
+        "with {}, so use the launcher of that, or build weft with this one's MPI",
+        launched, processes->size, processes->library);
+  }
+  return processes;
 }
 
 team::GpuLinks& loadGpuLinks() {
@@ -64,21 +87,31 @@ struct Team::State {
     if (device.type == DeviceType::gpu && !gpuLink) {
       std::string address = team.rank() == 0 ? loadGpuLinks().newAddress() : "";
       team.broadcast(address);
-      gpuLink = loadGpuLinks().connect(address, device.no, team.rank(), team.size());
+      gpuLink = loadGpuLinks().connect(address, {device.no, team.rank(), team.size(), neighbours,
+                                                 [own = meeting] { own->throwIfCancelled(); }});
+      // This worker may by then be in a call of CUDA's that waits for the exchange.
+      meeting->whenCancelled([link = std::weak_ptr(gpuLink)] {
+        if (const Ptr<team::GpuLink> own = link.lock()) own->abandon();
+      });
     }
     travelling.push_back(tensor);
     return {outputOf(tensor), tensor->size()};
   }
 
-  team::Link& link() const { return gpuLink ? *gpuLink : *processes; }
+  team::Link& link() const {
+    if (gpuLink) return *gpuLink;
+    return *processes;
+  }
 
   DeviceId device;
   size_t thread = 0;
   Ptr<team::Meeting> meeting = New<team::Meeting>(1);
   team::Processes* processes = nullptr;
+  /// The numbers of the devices of this process.
+  std::vector<size_t> neighbours;
   std::vector<Tensor> travelling;
   /// Last, so that it has stopped by the time that their memory is freed.
-  UPtr<team::Link> gpuLink;
+  Ptr<team::GpuLink> gpuLink;
 };
 
 void Team::run(const std::vector<DeviceId>& devices,
@@ -86,13 +119,20 @@ void Team::run(const std::vector<DeviceId>& devices,
   team::Processes* processes = joinProcesses();
   if (processes) processes->hasFailed = true;
   const std::span<const DeviceId> own = ownDevices(devices, processes);
+  if (processes && own.size() > 1 && !processes->allowsThreads)
+    throwError("several GPUs in one process need MPI to be started with MPI_THREAD_SERIALIZED");
   if (processes) requireEqualShares(*processes, own.size());
 
   const auto meeting = New<team::Meeting>(own.size());
+  std::vector<size_t> numbers(own.size());
+  std::ranges::transform(own, numbers.begin(), &DeviceId::no);
   const auto runWorker = [&](size_t thread) {
+    // It outlives the catch: ending its link may wait for the others, who must hear of an error
+    // first.
+    Ptr<Team> team;
     try {
-      const auto team = New<Team>(own[thread]);
-      *team->state_ = {own[thread], thread, meeting, processes};
+      team = New<Team>(own[thread]);
+      *team->state_ = {own[thread], thread, meeting, processes, numbers};
       work(team);
       std::vector<double> nothing(1);
       team->sum(nothing);  // a process that ended early might take the others with it

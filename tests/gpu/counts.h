@@ -24,7 +24,10 @@ struct StandIn {
   bool isEmulation;
   /// Whether the host cannot read the device's memory.
   bool protectsMemory;
+  /// Whether work waits until something needs it. Under AddressSanitizer it runs at once.
+  bool defersWork;
   /// While a test sets this, the emulation only counts its kernels, so that any size takes no time.
+  /// Downloads then give zeros.
   bool skipsKernels;
   GpuCounts counts;
 };

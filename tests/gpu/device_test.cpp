@@ -103,14 +103,13 @@ TEST_F(Gpu, PassesDoNotWait) {
     g->backprop();
   };
   for (int i = 0; i < 2; ++i) step();  // the workspace finds its size
-  const std::optional<size_t> waits = waitsOf(step);
-  if (!waits) GTEST_SKIP() << "only the strict device counts waits";
-  EXPECT_EQ(*waits, 0U);
-  EXPECT_EQ(waitsOf([&] { valuesOf(g->get("w")->grad()); }), 1U);
+  if (!standIn() || !standIn()->defersWork) GTEST_SKIP() << "this device counts no waits";
+  EXPECT_EQ(countsOf(step).waits, 0U);
+  EXPECT_EQ(countsOf([&] { valuesOf(g->get("w")->grad()); }).waits, 1U);
 }
 
-TEST_F(Gpu, TheStrictDeviceCatchesAReadByTheHost) {
-  if (!waitsOf([] {})) GTEST_SKIP() << "this is another device";
+TEST_F(Gpu, AStandInCatchesAReadByTheHost) {
+  if (!standIn() || !standIn()->protectsMemory) GTEST_SKIP() << "this device cannot";
   const Expr x = constant({1, 2});
   run(x);
   EXPECT_DEATH(std::cout << *x->val()->data(), "");

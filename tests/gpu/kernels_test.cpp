@@ -1,48 +1,15 @@
 // The sizes at which a GPU's kernels take another way than at those of the case table.
-#include "support/gpu.h"
-#include "weft/weft.h"
+#include <cmath>
+
+#include "against_cpu.h"
 
 namespace weft::test {
 namespace {
 
-using Model = std::function<Expr(const Graph&)>;
-
-Expr randomLeaf(const Graph& g, const Shape& shape) {
-  const size_t number = g->params()->size();
-  return g->param(std::to_string(number), shape, inits::fromVector(randomFloats(shape, number)));
-}
-
-/// The value, and each parameter's gradient.
-std::vector<Floats> resultsOf(const Model& model, const Settings& settings,
-                              const std::string& gemmType = "float32") {
-  const Graph g = makeGraph(settings);
-  g->getBackend()->setGemmType(gemmType);
-  const Expr y = model(g);
-  backprop(y, randomFloats(y->shape(), 99));
-  std::vector<Floats> results{valuesOf(y)};
-  for (const Expr& parameter : *g->params()) results.push_back(valuesOf(parameter->grad()));
-  return results;
-}
-
-void expectClose(const std::vector<Floats>& got, const std::vector<Floats>& want, double share) {
-  for (size_t i = 0; i < want.size(); ++i)
-    EXPECT_VALUES(got.at(i), want[i], relativeToLargest(want[i], share)) << "result " << i;
-}
-
-/// Also that a second run gives the same bits.
-void expectAsOnTheCpu(const Model& model) {
-  const std::vector<Floats> got = resultsOf(model, {});
-  expectClose(got, resultsOf(model, {.instructionSet = "reference"}), 1e-5);
-  EXPECT_TRUE(got == resultsOf(model, {}));
-}
-
-class GpuKernels : public GraphTest {
- protected:
-  void SetUp() override { ONLY_ON_A_GPU(); }
-};
+using GpuKernels = OnGpu;
 
 TEST_F(GpuKernels, LongRowsTakeABlock) {
-  for (const int columns : {1024, 1025, 8193}) {
+  for (const int columns : {1024, 1025, 4097, 8193}) {
     SCOPED_TRACE(columns);
     expectAsOnTheCpu([&](const Graph& on) {
       const Expr x = randomLeaf(on, {3, columns});
@@ -127,6 +94,48 @@ TEST_F(GpuKernels, NarrowProductsRoundTheirOperands) {
                   {.instructionSet = "reference"});
     expectClose(got, {want[0]}, 1e-5);
     expectClose(got, want, type == Type::float16 ? 0x1p-9 : 0x1p-6);
+  }
+}
+
+TEST_F(GpuKernels, TheLossReadsSixteenBitLogitsOnce) {
+  for (const Type type : {Type::float16, Type::bfloat16}) {
+    for (const int columns : {7, 2048, 9001}) {
+      const Model model = [&](const Graph& on) {
+        return cross_entropy(cast(randomLeaf(on, {3, columns}) * 9 + 100, type),
+                             on->indices({0, 6, 3}), 0.1f);
+      };
+      const auto got = resultsOf(model, {});
+      const auto want = resultsOf(model, {.instructionSet = "reference"});
+      expectClose(got, {want[0]}, 1e-6);
+      expectClose(got, want, 2 * roundingOf(type));
+    }
+  }
+}
+
+TEST_F(GpuKernels, TheBestOfASoftmaxAreThoseOfTheCpu) {
+  for (const auto& [columns, k] :
+       {std::pair(5, 5), {1000, 40}, {9001, 6}, {300'001, 3}, {1100, 300}}) {
+    SCOPED_TRACE(columns);
+    const auto best = [columns = columns, k = k](const Settings& settings) {
+      const Graph on = makeGraph(settings);
+      // Few distinct values make ties, which go by column.
+      Floats logits = randomFloats(Shape{2, columns}, 1, 0, 500);
+      for (float& logit : logits) logit = std::round(logit) / 64;
+      Floats excluded = randomFloats(columns, 2);
+      for (float& flag : excluded) flag = flag > 0.5f ? 1 : 0;
+      Indices asked = randomIndices(80, 3, columns);
+      asked.back() = INT32_MAX;
+      const auto [values, places] =
+          topkLogSoftmax(on->constant({2, columns}, inits::fromVector(logits)), k,
+                         on->constant({1, columns}, inits::fromVector(excluded)),
+                         on->constant({2, 40}, inits::fromVector(asked), Type::uint32));
+      const Floats scores = run(values);
+      return std::pair(scores, valuesOf(places));
+    };
+    const auto [values, places] = best({.inference = true});
+    const auto [wantValues, wantPlaces] = best({.instructionSet = "reference", .inference = true});
+    EXPECT_VALUES(values, wantValues);
+    EXPECT_VALUES(places, wantPlaces, kExact);
   }
 }
 

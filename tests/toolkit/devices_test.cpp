@@ -99,11 +99,11 @@ TEST_F(ToolkitOnGpu, TranslatesAndScoresAsTheCpuDoes) {
 }
 
 TEST_F(ToolkitOnGpu, AStepWaitsOnceAtItsEnd) {
-  if (!waitsOf([] {})) GTEST_SKIP() << "only the strict device counts waits";
+  if (!standIn() || !standIn()->defersWork) GTEST_SKIP() << "this device counts no waits";
   nmt::Trainer trainer(training({"-m", "counted.npz", "--fp16", "--transformer-dropout", "0.1",
                                  "--exponential-smoothing", "0.01"}));
   for (int i = 0; i < 3; ++i) trainer.step();
-  EXPECT_EQ(waitsOf([&] { trainer.step(); }), 1U);
+  EXPECT_EQ(countsOf([&] { trainer.step(); }).waits, 1U);
 
   train({"--cpu-threads", "1", "--after", "200u"});
   nmt::Translator translator(translating({"-b", "1"}));
@@ -111,7 +111,7 @@ TEST_F(ToolkitOnGpu, AStepWaitsOnceAtItsEnd) {
   const size_t words = (translate().size() + 1) / 2;
   ASSERT_GT(words, 2U);
   translate();
-  EXPECT_EQ(waitsOf(translate), words + 1);
+  EXPECT_EQ(countsOf(translate).waits, words + 1);
 }
 
 }  // namespace

@@ -111,6 +111,55 @@ TEST_F(Teams, AnyGraphProgramCanJoin) {
   EXPECT_TRUE(areAlike(printed(ranks(3) + "example_data_parallel"), alone, 1e-4));
 }
 
+TEST_F(Teams, AProgramMayUseMpiItself) {
+  EXPECT_EQ(printed("timeout 60 " + ranks(2) + "own_mpi"), Lines{"3 60"});
+}
+
+class MpichTeams : public Teams {
+ protected:
+  void SetUp() override {
+    Teams::SetUp();
+    if (shell("command -v mpiexec.mpich").status != 0 ||
+        !std::filesystem::exists(beside("../lib/mpich")))
+      GTEST_SKIP() << "MPICH is not installed";
+  }
+
+  static std::string hydra(const std::string& flags = "") {
+    return "timeout 60 mpiexec.mpich -launcher fork -hosts 127.0.0.1 -localhost "
+           "127.0.0.1 " +
+           flags + " -n 2 ";
+  }
+  static std::string trainWithItsModule() {
+    return "env UCX_TLS=self,sm LD_PRELOAD='" + beside("../lib/mpich/libweft.so") + "' " + kTrain;
+  }
+};
+
+// With -pmi-port the launcher tells a process its rank in other variables.
+TEST_F(MpichTeams, TrainOneModel) {
+  printed(kTrain + std::string("-m one.npz"));
+  for (const char* flags : {"", "-pmi-port"}) {
+    printed("rm -f model.*; " + hydra(flags) + trainWithItsModule() + "--mini-batch 8");
+    EXPECT_VALUES(weightsIn("model.npz"), weightsIn("one.npz"), {.atol = 1e-5}) << flags;
+  }
+}
+
+TEST_F(MpichTeams, AnErrorOfOneEndsAll) {
+  const Outcome outcome = shell(hydra() + trainWithItsModule() + ": -n 1 " + trainWithItsModule() +
+                                "-v absent.yml trg.yml");
+  EXPECT_TRUE(outcome.status != 0 && outcome.status != 124) << outcome.status;
+  EXPECT_TRUE(mentions(outcome.err, {"cannot read absent.yml"}));
+}
+
+TEST_F(MpichTeams, AnotherMpisLauncherIsRefused) {
+  for (const auto& [command, library] :
+       {std::pair(hydra() + kTrain, "Open MPI"), {ranks(2) + trainWithItsModule(), "MPICH"}}) {
+    const Outcome outcome = shell(command);
+    EXPECT_NE(outcome.status, 0);
+    EXPECT_TRUE(mentions(outcome.err, {"at least 2 processes", library}));
+    EXPECT_FALSE(std::filesystem::exists("model.npz"));
+  }
+}
+
 TEST_F(Teams, GpusWorkTogetherInAProcessAndAcrossProcesses) {
   const std::string run = kTrain + std::string("--after 4u --dec-depth 1 ");
   printed(run + "-m one.npz");

@@ -149,7 +149,8 @@ struct TransformerConfig {
 /// and lasts until the graph's `clear()`.
 class Transformer {
  public:
-  /// The queries and the keys of a layer's cross-attention, or else of its self-attention.
+  /// The queries and the keys of a layer's cross-attention, or else of its self-attention. On a
+  /// GPU they have the `activationType`.
   struct Probe {
     Expr queries, keys;
   };
@@ -206,7 +207,7 @@ class Transformer {
   /// Lists the queries of each source.
   void advanceSources(const std::vector<IndexType>& parents, const std::vector<IndexType>& counts,
                       const std::vector<IndexType>& sourceLengths);
-  TransformerStep& reusableStep(int rows, int mostKeys, int mostSourceKeys);
+  TransformerStep& reusableStep(int rows, int mostKeys, int mostSourceKeys, int mostSourceQueries);
 
   Ptr<ExpressionGraph> graph_;
   UPtr<Weights> weights_;

@@ -4,18 +4,13 @@
 
 namespace weft::kernel {
 
-bool Slab::isTemporary(const void* array) const {
-  return reinterpret_cast<uintptr_t>(array) -
-             reinterpret_cast<uintptr_t>(pipeline_.temporaries.data()) <
-         pipeline_.temporaries.size();
-}
-
 template <class T>
 void Slab::move(T*& array, int64_t total, Type type) const {
   if (!array) return;
   auto* start = static_cast<uint8_t*>(const_cast<void*>(static_cast<const void*>(array)));
-  void* moved = isTemporary(start) ? scratch_ + (start - pipeline_.temporaries.data()) * capacity_
-                                   : start + before(total) * sizeOf(type);
+  void* moved = pipeline_.isTemporary(start)
+                    ? scratch_ + (start - pipeline_.temporaries.data()) * capacity_
+                    : start + before(total) * sizeOf(type);
   array = static_cast<T*>(moved);
 }
 
@@ -28,7 +23,7 @@ Map Slab::restricted(Map map) const {
   for (Operand& input : inputs) {
     if (!input.layout) {
       move(input.data, map.count, input.type);
-    } else if (isTemporary(input.data)) {
+    } else if (pipeline_.isTemporary(input.data)) {
       // Layouts count from the start of the whole array, and a temporary holds only this slab.
       move(input.data, 0);
       input.data = elementAt(input.data, input.type, -input.layout->offsetOf(first));

@@ -29,7 +29,6 @@ class Slab {
   NormGrad restricted(NormGrad grad) const;
 
  private:
-  bool isTemporary(const void* array) const;
   /// Moves the start of an array of `total` elements to the slab's part of it.
   template <class T>
   void move(T*& array, int64_t total, Type type = Type::float32) const;

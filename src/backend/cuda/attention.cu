@@ -1,342 +1,106 @@
-// Attention over sequences of unequal lengths. A block takes a tile of queries past the keys that
-// it sees, a tile at a time, and the weights between the two products stay in shared memory.
-#include "backend/cuda/stream.h"
-#include "backend/indexing.h"
-#include "backend/random_bits.h"
+// Picks the kernels for attention.
+#include "backend/cuda/attention.h"
 
 namespace weft::kernel::cuda {
 namespace {
 
-constexpr int kTile = kWarp;
-constexpr int kTileWarps = 4;
-constexpr int kRowsPerThread = kTile / kTileWarps;
+int64_t queryElements(const Attention& a) { return a.queries * a.heads * a.headWidth; }
+int64_t keyElements(const Attention& a) { return a.keys * a.keyHeads * a.headWidth; }
 
-/// Both are by depth first. The padding spreads a column over the banks.
-struct Tiles {
-  alignas(16) float left[kTile][kTile + 4];
-  float right[kTile][kTile + 1];
-};
+bool suitsTensorCores(const Stream& stream, const Attention& a) {
+  return stream.multiplies(a.operandType) && a.headWidth <= kWidestHead;
+}
 
-/// Which index of an operand runs along memory, and so across the lanes that load it.
-enum class Along { Depth, Edge };
+/// Float32 stand-ins for an attention's arrays, where the tensor cores cannot take it.
+class WideArrays {
+ public:
+  WideArrays(Stream& stream, Type type) : stream_(stream), type_(type) {}
 
-/// The block multiplies up to `kTile` rows of `left(i, p)` by `right(p, j)`, and calls
-/// `store(i, j, sum)`. All of that is visible to all its threads afterwards.
-template <Along kLeft, Along kRight, class Left, class Right, class Store>
-__device__ void multiplyTile(Tiles& tiles, int64_t rows, int64_t columns, int64_t depth, Left left,
-                             Right right, Store store) {
-  const int lane = static_cast<int>(threadIdx.x);
-  const int firstRow = static_cast<int>(threadIdx.y) * kRowsPerThread;
-  for (int64_t first = 0; first < columns; first += kTile) {
-    float sums[kRowsPerThread] = {};
-    for (int64_t start = 0; start < depth; start += kTile) {
-      for (int line = firstRow; line < firstRow + kRowsPerThread; ++line) {
-        const int i = kLeft == Along::Depth ? line : lane;
-        const int p = kLeft == Along::Depth ? lane : line;
-        tiles.left[p][i] = i < rows && start + p < depth ? left(i, start + p) : 0;
-        const int j = kRight == Along::Depth ? line : lane;
-        const int q = kRight == Along::Depth ? lane : line;
-        tiles.right[q][j] =
-            first + j < columns && start + q < depth ? right(start + q, first + j) : 0;
+  template <class T>
+  void widen(T*& array, int64_t count) {
+    if (type_ == Type::float32) return;
+    float* wide = stream_.scratch(count);
+    run(stream_, Cast{count, array, type_, wide, Type::float32});
+    array = wide;
+  }
+
+  /// A cache's size is unknown here, so the rows that are listed are copied, in their order.
+  void widenInputs(Attention& a) {
+    if (type_ == Type::float32) return;
+    widen(a.q, queryElements(a));
+    for (const float** array : {&a.k, &a.v}) {
+      if (a.keyRows) {
+        *array = listedRows(a, *array);
+      } else {
+        widen(*array, keyElements(a));
       }
-      __syncthreads();
-      for (int p = 0; p < kTile; ++p) {
-        for (int r = 0; r < kRowsPerThread; ++r)
-          sums[r] += tiles.left[p][firstRow + r] * tiles.right[p][lane];
-      }
-      __syncthreads();
     }
-    for (int r = 0; r < kRowsPerThread; ++r) {
-      if (firstRow + r < rows && first + lane < columns) store(firstRow + r, first + lane, sums[r]);
-    }
+    a.keyRows = nullptr;
+    a.type = Type::float32;
   }
-  __syncthreads();
-}
 
-/// By query and then by key.
-using Square = float[kTile][kTile + 1];
-
-/// Some queries of a head, and some of its keys.
-struct Patch {
-  int64_t firstQuery, queries, firstKey, keys;
-};
-
-__device__ int64_t tileFrom(int64_t first, int64_t end) {
-  return std::min(int64_t{kTile}, end - first);
-}
-
-__device__ float dropoutFactor(const Attention& a, const Head& head, int64_t i, int64_t j) {
-  if (a.dropout == 0) return 1;
-  const float draw = randomUnit(dropoutKeyOf(a), head.dropoutPosition(i, j));
-  return draw < a.dropout ? 0 : 1 / (1 - a.dropout);
-}
-
-/// A capped score over its cap.
-__device__ float cappedShare(const Attention& a, float product) {
-  return tanhf(a.scale * product / a.cap);
-}
-
-// The gradient must round a score as the forward pass did, so the multiply-add is spelt out.
-__device__ float scoreOf(const Attention& a, const Head& head, int64_t i, int64_t j,
-                         float product) {
-  if (j < head.firstKeyOf(i) || j >= head.endKeyOf(i)) return -INFINITY;
-  const float added = a.mask ? a.mask[head.firstMask + i * a.maskStrides[2] + j] : 0;
-  return a.cap > 0 ? fmaf(a.cap, cappedShare(a, product), added) : fmaf(a.scale, product, added);
-}
-
-/// Calls `store(i, j, product)` for the patch's rows of a matrix like `q` and of one like `k`.
-template <class Store>
-__device__ void multiplyRows(Tiles& tiles, const Attention& a, const Head& head, const Patch& patch,
-                             const float* byQuery, const float* byKey, Store store) {
-  multiplyTile<Along::Depth, Along::Depth>(
-      tiles, patch.queries, patch.keys, a.headWidth,
-      [&](int64_t i, int64_t p) { return byQuery[head.queryOffset(patch.firstQuery + i) + p]; },
-      [&](int64_t p, int64_t j) { return byKey[head.keyOffset(patch.firstKey + j) + p]; }, store);
-}
-
-/// A query's softmax over the keys so far. Every lane of a warp has the same.
-struct RunningSum {
-  float highest = -INFINITY, sum = 0;
-
-  /// A query that has seen only hidden keys keeps weights of 0.
-  __device__ float shift() const { return highest == -INFINITY ? 0 : highest; }
-
-  /// Turns each lane's score into its weight, and returns the factor on the weights before.
-  __device__ float add(float& score) {
-    const float before = highest;
-    highest = fmaxf(before, teamMax(score));
-    score = expf(score - shift());
-    const float shrinkage = expf(before - shift());
-    sum = sum * shrinkage + teamSum(score);
-    return shrinkage;
+  void redirect(float*& result, int64_t count) {
+    if (type_ == Type::float32) return;
+    float* wide = stream_.scratch(count);
+    narrowings_.push_back({count, wide, Type::float32, result, type_});
+    result = wide;
   }
-};
 
-/// A warp divides a query's result by its sum.
-__device__ void finishQuery(const Attention& a, const Head& head, int64_t i,
-                            const RunningSum& softmax) {
-  const float sum = a.mask && softmax.sum == 0 ? 1 : softmax.sum;
-  for (const int64_t p : Share(a.headWidth)) a.out[head.queryOffset(i) + p] /= sum;
-  if (!a.statistics || threadIdx.x != 0) return;
-  a.statistics[head.firstHighest + i] = softmax.shift();
-  a.statistics[head.firstLogSum + i] = logf(sum);
-}
-
-/// `slots` blocks share a head's tiles, of queries or of keys.
-struct Task {
-  __device__ Task(int64_t heads, int64_t slots)
-      : sequence(blockIdx.x / slots / heads),
-        head(blockIdx.x / slots % heads),
-        first(blockIdx.x % slots * kTile),
-        step(slots * kTile) {}
-  int64_t sequence, head, first, step;
-};
-
-/// For decoding, where a tile would be nearly empty: a warp for one query.
-__device__ void attendSingly(const Attention& a, const Head& head, int64_t i, float* weights) {
-  RunningSum softmax;
-  float* out = a.out + head.queryOffset(i);
-  const int64_t end = head.endKeyOf(i);
-  for (int64_t first = head.firstKeyOf(i); first < end; first += kTile) {
-    const int64_t j = first + threadIdx.x;
-    float product = 0;
-    for (int64_t p = 0; j < end && p < a.headWidth; p += 4) {
-      const Quad q = loadQuad(a.q + head.queryOffset(i) + p, a.headWidth - p);
-      const Quad k = loadQuad(a.k + head.keyOffset(j) + p, a.headWidth - p);
-      for (int lane = 0; lane < 4; ++lane) product += q.lanes[lane] * k.lanes[lane];
-    }
-    float weight = scoreOf(a, head, i, j, product);
-    const float shrinkage = softmax.add(weight);
-    weights[threadIdx.x] = weight * dropoutFactor(a, head, i, j);
-    __syncwarp();
-    for (const int64_t p : Share(a.headWidth)) {
-      float sum = 0;
-      for (int64_t key = 0; key < tileFrom(first, end); ++key)
-        sum += weights[key] * a.v[head.keyOffset(first + key) + p];
-      out[p] = out[p] * shrinkage + sum;
-    }
-    __syncwarp();
+  void narrowResults() const {
+    for (const Cast& cast : narrowings_) run(stream_, cast);
   }
-  finishQuery(a, head, i, softmax);
-}
 
-__global__ void attendTiles(Attention a, int64_t slots) {
-  __shared__ Tiles tiles;
-  __shared__ Square weights;
-  __shared__ float shrinkages[kTile];
-  const Task task(a.heads, slots);
-  if (task.sequence >= sequenceCount(a)) return;
-  const Head head(a, task.sequence, task.head);
-  // The choice is the sequence's own, so that its bits do not depend on the others. A gradient
-  // needs the scores as the tiles round them.
-  if (head.queries <= kTileWarps && !a.statistics) {
-    if (task.first == 0 && threadIdx.y < head.queries)
-      attendSingly(a, head, threadIdx.y, weights[threadIdx.y]);
-    return;
-  }
-  const int firstRow = static_cast<int>(threadIdx.y) * kRowsPerThread;
-  for (int64_t top = task.first; top < head.queries; top += task.step) {
-    const int64_t rows = tileFrom(top, head.queries);
-    const int64_t end = head.endKeyOf(top + rows - 1);
-    RunningSum softmaxes[kRowsPerThread];
-    // The tiles of keys lie alike for any queries, so that a prompt's bits do not depend on its
-    // parts.
-    for (int64_t first = head.firstKeyOf(top) / kTile * kTile; first < end; first += kTile) {
-      const Patch patch{top, rows, first, tileFrom(first, end)};
-      multiplyRows(tiles, a, head, patch, a.q, a.k, [&](int64_t i, int64_t j, float product) {
-        weights[i][j] = scoreOf(a, head, top + i, first + j, product);
+  const float* listedRows(const Attention& a, const float* cache) const {
+    const int64_t width = a.keyHeads * a.headWidth;
+    float* rows = stream_.scratch(keyElements(a));
+    forEachRow(a.keys, width, [=] __device__(int64_t key) {
+      if (key >= endOfSequences(a).key) return;
+      forEachOctet(width, [&](int64_t first, int count) {
+        storeFloats(rows + key * width + first, count,
+                    loadOctet(cache, a.type, a.keyRows[key] * width + first, count));
       });
-      for (int r = 0; r < kRowsPerThread; ++r) {
-        const int i = firstRow + r;
-        if (i >= rows) break;
-        float weight = threadIdx.x < patch.keys ? weights[i][threadIdx.x] : -INFINITY;
-        const float shrinkage = softmaxes[r].add(weight);
-        weights[i][threadIdx.x] = weight * dropoutFactor(a, head, top + i, first + threadIdx.x);
-        if (threadIdx.x == 0) shrinkages[i] = shrinkage;
-      }
-      __syncthreads();
-      multiplyTile<Along::Depth, Along::Edge>(
-          tiles, rows, a.headWidth, patch.keys, [&](int64_t i, int64_t j) { return weights[i][j]; },
-          [&](int64_t j, int64_t p) { return a.v[head.keyOffset(first + j) + p]; },
-          [&](int64_t i, int64_t p, float sum) {
-            float& out = a.out[head.queryOffset(top + i) + p];
-            out = out * shrinkages[i] + sum;
-          });
-    }
-    for (int r = 0; r < kRowsPerThread; ++r) {
-      if (firstRow + r < rows) finishQuery(a, head, top + firstRow + r, softmaxes[r]);
-    }
+    });
+    return rows;
   }
-}
 
-/// For each row and head, the product of the result and `dy`: the mean gradient of its weights.
-const float* expectedGradients(Stream& stream, const AttentionGrad& grad) {
-  float* expected = stream.scratch(grad.forward.queries * grad.forward.heads);
-  forEach(grad.forward.queries * grad.forward.heads, [=] __device__(int64_t at) {
-    const Attention& a = grad.forward;
-    if (at / a.heads >= endOfSequences(a).query) return;
-    float sum = 0;
-    for (int64_t p = at * a.headWidth; p < (at + 1) * a.headWidth; ++p)
-      sum += grad.dy[p] * a.out[p];
-    expected[at] = sum;
-  });
-  return expected;
-}
-
-/// A patch's weights after dropout, and the gradient of its scores, after their cap and before it.
-struct PatchGradient {
-  Tiles tiles;
-  Square weights, dscores, duncapped;
+ private:
+  Stream& stream_;
+  Type type_;
+  std::vector<Cast> narrowings_;
 };
 
-__device__ void differentiatePatch(const AttentionGrad& grad, const float* expected,
-                                   const Head& head, const Patch& patch, PatchGradient& shared) {
-  const Attention& a = grad.forward;
-  multiplyRows(shared.tiles, a, head, patch, a.q, a.k, [&](int64_t i, int64_t j, float product) {
-    const int64_t query = patch.firstQuery + i;
-    const float score = scoreOf(a, head, query, patch.firstKey + j, product);
-    shared.weights[i][j] = expf(score - a.statistics[head.firstHighest + query] -
-                                a.statistics[head.firstLogSum + query]);
-    const float share = a.cap > 0 ? cappedShare(a, product) : 0;
-    shared.duncapped[i][j] = 1 - share * share;
-  });
-  multiplyRows(shared.tiles, a, head, patch, grad.dy, a.v, [&](int64_t i, int64_t j, float sum) {
-    const int64_t query = patch.firstQuery + i;
-    const float factor = dropoutFactor(a, head, query, patch.firstKey + j);
-    const float weight = shared.weights[i][j];
-    const float mean = expected[(head.start.query + query) * a.heads + head.head];
-    shared.dscores[i][j] = weight == 0 ? 0 : weight * (sum * factor - mean);
-    shared.duncapped[i][j] = weight == 0 ? 0 : shared.duncapped[i][j] * shared.dscores[i][j];
-    shared.weights[i][j] = weight * factor;
-  });
-}
-
-__global__ void differentiateQueries(AttentionGrad grad, const float* expected, int64_t slots) {
-  __shared__ PatchGradient shared;
-  const Attention& a = grad.forward;
-  const Task task(a.heads, slots);
-  if (task.sequence >= sequenceCount(a)) return;
-  const Head head(a, task.sequence, task.head);
-  for (int64_t top = task.first; top < head.queries; top += task.step) {
-    const int64_t rows = tileFrom(top, head.queries);
-    const int64_t end = head.endKeyOf(top + rows - 1);
-    for (int64_t first = head.firstKeyOf(top); first < end; first += kTile) {
-      const Patch patch{top, rows, first, tileFrom(first, end)};
-      differentiatePatch(grad, expected, head, patch, shared);
-      for (int64_t i = threadIdx.y; grad.dscores && i < rows; i += kTileWarps) {
-        for (const int64_t j : Share(patch.keys))
-          grad.dscores[head.scoreOffset(grad, top + i) + first + j] = shared.dscores[i][j];
-      }
-      multiplyTile<Along::Depth, Along::Edge>(
-          shared.tiles, rows, a.headWidth, patch.keys,
-          [&](int64_t i, int64_t j) { return shared.duncapped[i][j]; },
-          [&](int64_t j, int64_t p) { return a.k[head.keyOffset(first + j) + p]; },
-          [&](int64_t i, int64_t p, float sum) {
-            grad.dq[head.queryOffset(top + i) + p] += a.scale * sum;
-          });
-    }
-  }
-}
-
-// It computes the scores once more, so that each sum has one owner and a fixed order.
-__global__ void differentiateKeys(AttentionGrad grad, const float* expected, int64_t slots) {
-  __shared__ PatchGradient shared;
-  const Attention& a = grad.forward;
-  const Task task(a.keyHeads, slots);
-  if (task.sequence >= sequenceCount(a)) return;
-  const int64_t sharers = a.heads / a.keyHeads;
-  for (int64_t number = task.head * sharers; number < (task.head + 1) * sharers; ++number) {
-    const Head head(a, task.sequence, number);
-    for (int64_t first = task.first; first < head.keys; first += task.step) {
-      const int64_t keys = tileFrom(first, head.keys);
-      const int64_t end = std::min(head.queries, first + keys - head.firstSeen);
-      for (int64_t top = std::max(int64_t{0}, first + 1 - head.endSeen); top < end; top += kTile) {
-        const Patch patch{top, tileFrom(top, end), first, keys};
-        differentiatePatch(grad, expected, head, patch, shared);
-        const auto addProduct = [&](const Square& left, const float* right, float factor,
-                                    float* out) {
-          multiplyTile<Along::Edge, Along::Edge>(
-              shared.tiles, keys, a.headWidth, patch.queries,
-              [&](int64_t j, int64_t i) { return left[i][j]; },
-              [&](int64_t i, int64_t p) { return right[head.queryOffset(top + i) + p]; },
-              [&](int64_t j, int64_t p, float sum) {
-                out[head.keyOffset(first + j) + p] += factor * sum;
-              });
-        };
-        addProduct(shared.duncapped, a.q, a.scale, grad.dk);
-        addProduct(shared.weights, grad.dy, 1, grad.dv);
-      }
-    }
-  }
-}
-
-// The kernels add to their results, and leave alone what no sequence owns.
-void clearFloats(float* array, int64_t count) {
-  forEach(count, [=] __device__(int64_t i) { array[i] = 0; });
+void attendInTiles(Stream& stream, const Attention& a) {
+  if (suitsTensorCores(stream, a)) return attendOnTensorCores(stream, a);
+  WideArrays arrays(stream, a.type);
+  Attention wide = a;
+  arrays.widenInputs(wide);
+  arrays.redirect(wide.out, queryElements(a));
+  attendInFloat(stream, wide);
+  arrays.narrowResults();
 }
 
 }  // namespace
 
-void run(Stream& /*stream*/, const Attention& a) {
-  clearFloats(a.out, a.queries * a.heads * a.headWidth);
-  if (a.sequences == 0) return;
-  const int64_t slots = divideUp(a.queries, a.sequences * kTile);
-  launch(attendTiles, a.sequences * a.heads * slots, dim3(kWarp, kTileWarps), a, slots);
+void run(Stream& stream, const Attention& a) {
+  if (a.queries == 0) return;
+  if (!isDecoded(a, a.longestQuery)) attendInTiles(stream, a);
+  if (isDecoded(a, 1)) attendSingly(a);
 }
 
 void run(Stream& stream, const AttentionGrad& grad) {
   const Attention& a = grad.forward;
-  clearFloats(grad.dq, a.queries * a.heads * a.headWidth);
-  for (float* each : {grad.dk, grad.dv}) clearFloats(each, a.keys * a.keyHeads * a.headWidth);
-  if (grad.dscores) clearFloats(grad.dscores, scoreCount(grad));
-  if (a.sequences == 0 || a.queries == 0) return;
-  const float* expected = expectedGradients(stream, grad);
-  const dim3 threads(kWarp, kTileWarps);
-  const int64_t ofQueries = divideUp(a.queries, a.sequences * kTile);
-  launch(differentiateQueries, a.sequences * a.heads * ofQueries, threads, grad, expected,
-         ofQueries);
-  const int64_t ofKeys = divideUp(a.keys, a.sequences * kTile);
-  launch(differentiateKeys, a.sequences * a.keyHeads * ofKeys, threads, grad, expected, ofKeys);
+  if (grad.dscores) clearFloats(stream, grad.dscores, scoreCount(grad));
+  if (suitsTensorCores(stream, a)) return differentiateOnTensorCores(stream, grad);
+  WideArrays arrays(stream, a.type);
+  AttentionGrad wide = grad;
+  arrays.widenInputs(wide.forward);
+  arrays.widen(wide.forward.out, queryElements(a));
+  arrays.widen(wide.dy, queryElements(a));
+  arrays.redirect(wide.dq, queryElements(a));
+  arrays.redirect(wide.dk, keyElements(a));
+  arrays.redirect(wide.dv, keyElements(a));
+  differentiateInFloat(stream, wide);
+  arrays.narrowResults();
 }
 
 }  // namespace weft::kernel::cuda

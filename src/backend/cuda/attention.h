@@ -70,10 +70,17 @@ struct Task {
   int64_t sequence, head, first, step;
 };
 
-/// The widest head that the first two kinds of kernels take.
+/// The widest head that the first two kinds of kernels below take.
 inline constexpr int64_t kWidestHead = 256;
 
-// attention_few.cu: any type, and no statistics
+/// Whether a sequence with so many queries is left to `attendSingly`, as tiles would be nearly
+/// empty. The choice is each sequence's own, so that bounds and neighbours do not change it.
+constexpr bool isDecoded(const Attention& a, int64_t queries) {
+  constexpr int64_t kFewQueries = 8;
+  return a.keyRows && !a.statistics && queries <= kFewQueries && a.headWidth <= kWidestHead;
+}
+
+// attention_few.cu: for the sequences that are decoded, in any type
 void attendSingly(const Attention& a);
 
 // attention_tensor.cu: for an `operandType` that the tensor cores multiply

@@ -70,6 +70,7 @@ __global__ void __launch_bounds__(kMostThreads)
   Octet result{};
   if (sequence < sequenceCount(a)) {
     const Head head(a, sequence, blockIdx.x % a.heads);
+    if (!isDecoded(a, head.queries)) return;
     RunningSum softmax;
     Octet sums = attendToShare(a, head, row - head.start.query, lanes, softmax);
     const float shrinkage = softmax.raiseTo(teamMax(softmax.highest));
@@ -96,7 +97,7 @@ __global__ void __launch_bounds__(kMostThreads)
 void attendSingly(const Attention& a) {
   constexpr int64_t kKeysOfGroup = 8;
   const auto lanes = static_cast<int>(std::bit_ceil<uint64_t>(divideUp(a.headWidth, kOctet)));
-  const int64_t wanted = divideUp(a.keys, a.sequences * kKeysOfGroup) * lanes;
+  const int64_t wanted = divideUp(a.keys, std::max<int64_t>(a.sequences, 1) * kKeysOfGroup) * lanes;
   const dim3 threads(
       std::min<int64_t>(roundedUp(std::max<int64_t>(wanted, 1), kWarp), kMostThreads));
   launch(attendOneQuery, {a.queries * a.heads, threads, threads.x * sizeof(Octet)}, a, lanes);

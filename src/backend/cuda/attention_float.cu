@@ -38,7 +38,10 @@ __device__ void multiplyTile(Tiles& tiles, int64_t rows, int64_t columns, int64_
             first + j < columns && start + q < depth ? right(start + q, first + j) : 0;
       }
       __syncthreads();
-      for (int p = 0; p < kTile; ++p) {
+      const int steps =
+          firstRow < rows ? static_cast<int>(std::min(int64_t{kTile}, depth - start)) : 0;
+#pragma unroll 8
+      for (int p = 0; p < steps; ++p) {
         for (int r = 0; r < kRowsPerThread; ++r)
           sums[r] += tiles.left[p][firstRow + r] * tiles.right[p][lane];
       }
@@ -73,11 +76,36 @@ __device__ void multiplyRows(Tiles& tiles, const Attention& a, const Head& head,
       [&](int64_t p, int64_t j) { return byKey[head.keyOffset(patch.firstKey + j) + p]; }, store);
 }
 
-/// A warp divides a query's result by its sum.
-__device__ void finishQuery(const Attention& a, const Head& head, int64_t i,
-                            const RunningSum& softmax) {
-  for (const int64_t p : Share(a.headWidth)) a.out[head.queryOffset(i) + p] /= softmax.divisor(a);
-  if (a.statistics && threadIdx.x == 0) softmax.store(a, head, i);
+/// Four neighbouring lanes share a query's row of a tile.
+constexpr int kRowLanes = kWarp / kRowsPerThread;
+
+template <class Combine>
+__device__ float foldRow(float value, Combine combine) {
+  for (int distance = kRowLanes / 2; distance > 0; distance /= 2)
+    value = combine(value, __shfl_xor_sync(~0U, value, distance));
+  return value;
+}
+
+/// Turns row `i` of a patch's products into weights, and returns the factor on those before.
+__device__ float weighRow(const Attention& a, const Head& head, const Patch& patch, int i,
+                          float* row, RunningSum& softmax) {
+  const int64_t keys = i < patch.queries ? patch.keys : 0;
+  const int64_t query = patch.firstQuery + i;
+  float highest = -INFINITY;
+  for (int j = static_cast<int>(threadIdx.x) % kRowLanes; j < keys; j += kRowLanes) {
+    row[j] = scoreOf(a, head, query, patch.firstKey + j, row[j]);
+    highest = fmaxf(highest, row[j]);
+  }
+  const float shrinkage =
+      softmax.raiseTo(foldRow(highest, [](float x, float y) { return fmaxf(x, y); }));
+  float sum = 0;
+  for (int j = static_cast<int>(threadIdx.x) % kRowLanes; j < keys; j += kRowLanes) {
+    const float weight = expf(row[j] - softmax.shift());
+    sum += weight;
+    row[j] = weight * dropoutFactor(a, head, query, patch.firstKey + j);
+  }
+  softmax.sum += foldRow(sum, [](float x, float y) { return x + y; });
+  return shrinkage;
 }
 
 __global__ void attendTiles(Attention a, int64_t slots) {
@@ -87,27 +115,22 @@ __global__ void attendTiles(Attention a, int64_t slots) {
   const Task task(blockIdx.x, a.heads, slots, kTile);
   if (task.sequence >= sequenceCount(a)) return;
   const Head head(a, task.sequence, task.head);
-  const int firstRow = static_cast<int>(threadIdx.y) * kRowsPerThread;
+  if (isDecoded(a, head.queries)) return;
+  const int own = static_cast<int>(threadIdx.y * kRowsPerThread + threadIdx.x / kRowLanes);
+  const int part = static_cast<int>(threadIdx.x) % kRowLanes;
   for (int64_t top = task.first; top < head.queries; top += task.step) {
     const int64_t rows = tileFrom(top, head.queries);
     const int64_t end = head.endKeyOf(top + rows - 1);
-    RunningSum softmaxes[kRowsPerThread];
+    RunningSum softmax;
     // The tiles of keys lie alike for any queries, so that a prompt's bits do not depend on its
     // parts.
     for (int64_t first = head.firstKeyOf(top) / kTile * kTile; first < end; first += kTile) {
       const Patch patch{top, rows, first, tileFrom(first, end)};
-      multiplyRows(tiles, a, head, patch, a.q, a.k, [&](int64_t i, int64_t j, float product) {
-        weights[i][j] = scoreOf(a, head, top + i, first + j, product);
-      });
-      for (int r = 0; r < kRowsPerThread; ++r) {
-        const int i = firstRow + r;
-        if (i >= rows) break;
-        const float score = threadIdx.x < patch.keys ? weights[i][threadIdx.x] : -INFINITY;
-        const float shrinkage = softmaxes[r].raiseTo(teamMax(score));
-        const float weight = expf(score - softmaxes[r].shift());
-        softmaxes[r].sum += teamSum(weight);
-        weights[i][threadIdx.x] = weight * dropoutFactor(a, head, top + i, first + threadIdx.x);
-        if (threadIdx.x == 0) shrinkages[i] = shrinkage;
+      multiplyRows(tiles, a, head, patch, a.q, a.k,
+                   [&](int64_t i, int64_t j, float product) { weights[i][j] = product; });
+      if (threadIdx.y * kRowsPerThread < rows) {
+        const float shrinkage = weighRow(a, head, patch, own, weights[own], softmax);
+        if (part == 0) shrinkages[own] = shrinkage;
       }
       __syncthreads();
       multiplyTile<Along::Depth, Along::Edge>(
@@ -118,9 +141,10 @@ __global__ void attendTiles(Attention a, int64_t slots) {
             out = out * shrinkages[i] + sum;
           });
     }
-    for (int r = 0; r < kRowsPerThread; ++r) {
-      if (firstRow + r < rows) finishQuery(a, head, top + firstRow + r, softmaxes[r]);
-    }
+    if (own >= rows) continue;
+    for (int64_t p = part; p < a.headWidth; p += kRowLanes)
+      a.out[head.queryOffset(top + own) + p] /= softmax.divisor(a);
+    if (a.statistics && part == 0) softmax.store(a, head, top + own);
   }
 }
 

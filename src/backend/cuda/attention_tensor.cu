@@ -195,6 +195,7 @@ __global__ void __launch_bounds__(kMostWarps* kWarp, 3)
   if (task.sequence >= sequenceCount(a)) return;
   if constexpr (kHasTensorCores<Narrow>) {
     const Head head(a, task.sequence, task.head);
+    if (isDecoded(a, head.queries)) return;
     for (int64_t top = task.first; top < head.queries; top += task.step)
       attendFrom(AttentionTiles<Narrow>(a, d.width), a, head, top);
   }

@@ -47,6 +47,7 @@ class Device {
 
   /// Zeroed. Neither this nor the free makes the host wait.
   Pages allocate(size_t bytes);
+  static void release(uint8_t* start, size_t bytes);
   /// Orders all the work so far, of all graphs, before any that follows.
   void fence() { check(cudaEventRecord(fence_, nullptr)); }
   /// On the current stream. `from` may change at once.
@@ -70,7 +71,6 @@ class Device {
   static constexpr size_t kSegmentBytes = size_t{4} << 20;
 
   explicit Device(int gpu);
-  static void release(uint8_t* start, size_t bytes);
 
   bool hasMemoryPools_ = false;
   cudaEvent_t fence_ = nullptr;

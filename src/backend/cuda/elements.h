@@ -4,6 +4,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <cstring>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -89,49 +90,18 @@ __device__ To converted(From value) {
   }
 }
 
-template <class Narrow>
-struct alignas(8) NarrowQuad {
-  Narrow lanes[4];
-};
-
-template <class Narrow>
-__device__ bool isWholeQuad(const Narrow* start, int64_t count) {
-  return count >= 4 && reinterpret_cast<uintptr_t>(start) % sizeof(NarrowQuad<Narrow>) == 0;
-}
-
-/// `loadQuad` from a 16-bit float.
-template <class Narrow>
-__device__ Quad loadWidened(const void* array, int64_t first, int64_t count) {
-  const Narrow* from = static_cast<const Narrow*>(array) + first;
-  NarrowQuad<Narrow> narrow{};
-  if (isWholeQuad(from, count)) {
-    narrow = *reinterpret_cast<const NarrowQuad<Narrow>*>(from);
+/// An integer in the order of the numbers, with NaN last and the two zeros alike.
+template <class T>
+__device__ uint64_t ordinalOf(T value) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<uint64_t>(value) ^ (std::is_signed_v<T> ? uint64_t{1} << 63 : 0);
   } else {
-    for (int i = 0; i < 4; ++i) {
-      if (i < count) narrow.lanes[i] = from[i];
-    }
-  }
-  Quad quad;
-  for (int i = 0; i < 4; ++i) quad.lanes[i] = widened(narrow.lanes[i]);
-  return quad;
-}
-
-/// Rounds `quad` to a 16-bit float, and stores it as such unless `array` is null.
-template <class Narrow>
-__device__ void roundAndStore(Quad& quad, void* array, int64_t first, int64_t count) {
-  NarrowQuad<Narrow> narrow;
-  for (int i = 0; i < 4; ++i) {
-    narrow.lanes[i] = converted<Narrow>(quad.lanes[i]);
-    quad.lanes[i] = widened(narrow.lanes[i]);
-  }
-  if (!array) return;
-  Narrow* to = static_cast<Narrow*>(array) + first;
-  if (isWholeQuad(to, count)) {
-    *reinterpret_cast<NarrowQuad<Narrow>*>(to) = narrow;
-    return;
-  }
-  for (int i = 0; i < 4; ++i) {
-    if (i < count) to[i] = narrow.lanes[i];
+    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+    constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
+    if (value != value) return UINT64_MAX;
+    Bits bits = 0;
+    if (value != 0) memcpy(&bits, &value, sizeof bits);
+    return (bits & kSign) != 0 ? ~bits : bits | kSign;
   }
 }
 

@@ -1,5 +1,4 @@
 // The two shapes that most kernels have: a thread for each element, or a team for each row.
-// Everything runs on the default stream.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -21,14 +20,32 @@ inline void check(cudaError_t status) {
 
 constexpr int64_t divideUp(int64_t count, int64_t each) { return (count + each - 1) / each; }
 
+constexpr int64_t roundedUp(int64_t count, int64_t each) { return divideUp(count, each) * each; }
+
+/// Where this thread's launches go. `GpuMemory::makeCurrent` sets it.
+inline thread_local cudaStream_t currentStream = nullptr;
+
+/// What a block can have without asking for more.
+inline constexpr size_t kUsualSharedBytes = 48 << 10;
+
+/// The `sharedBytes` of a launch.
+extern __shared__ __align__(128) uint8_t dynamicShared[];
+
+struct Grid {
+  int64_t blocks;
+  dim3 threads;
+  size_t sharedBytes = 0;
+};
+
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), int64_t blocks, dim3 threads,
-            const Arguments&... arguments) {
-  if (blocks == 0) return;
-  if (blocks > INT32_MAX) throwError("{} blocks are more than a GPU can launch", blocks);
+void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&... arguments) {
+  if (grid.blocks == 0) return;
+  if (grid.blocks > INT32_MAX) throwError("{} blocks are more than a GPU can launch", grid.blocks);
   cudaLaunchConfig_t config{};
-  config.gridDim = dim3(static_cast<unsigned>(blocks));
-  config.blockDim = threads;
+  config.gridDim = dim3(static_cast<unsigned>(grid.blocks));
+  config.blockDim = grid.threads;
+  config.dynamicSmemBytes = grid.sharedBytes;
+  config.stream = currentStream;
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
@@ -40,7 +57,7 @@ __global__ void eachElement(int64_t count, Body body) {
 
 template <class Body>
 void forEach(int64_t count, const Body& body) {
-  launch(eachElement<Body>, divideUp(count, kBlock), dim3(kBlock), count, body);
+  launch(eachElement<Body>, {divideUp(count, kBlock), dim3(kBlock)}, count, body);
 }
 
 template <class Body>
@@ -54,7 +71,7 @@ template <class Body>
 void forEachRow(int64_t rows, int64_t columns, const Body& body) {
   const dim3 threads =
       columns <= 1024 ? dim3(kWarp, 4) : dim3(columns <= 8192 ? kBlock : 2 * kBlock);
-  launch(eachRow<Body>, divideUp(rows, threads.y), threads, rows, body);
+  launch(eachRow<Body>, {divideUp(rows, threads.y), threads}, rows, body);
 }
 
 /// A range of the positions below `count` that fall to this thread of its team.
@@ -70,6 +87,9 @@ class Share {
  private:
   int64_t next_, count_;
 };
+
+/// Makes what each thread of the team has written visible to all of them.
+__device__ inline void teamBarrier() { blockDim.x == kWarp ? __syncwarp() : __syncthreads(); }
 
 /// Combines the team's values in a fixed order, and gives each thread the result.
 template <class T, class Combine>
@@ -96,33 +116,6 @@ __device__ T teamMin(T value) {
 }
 __device__ inline float teamMax(float value) {
   return teamFold(value, [](float a, float b) { return fmaxf(a, b); });
-}
-
-/// Four neighbouring floats, which one instruction can move if they are aligned.
-struct alignas(16) Quad {
-  float lanes[4];
-};
-
-__device__ inline bool isWhole(const float* start, int64_t count) {
-  return count >= 4 && reinterpret_cast<uintptr_t>(start) % sizeof(Quad) == 0;
-}
-
-/// The lanes from `count` on are 0.
-__device__ inline Quad loadQuad(const float* from, int64_t count, int64_t stride = 1) {
-  if (stride == 1 && isWhole(from, count)) return *reinterpret_cast<const Quad*>(from);
-  Quad quad;
-  for (int i = 0; i < 4; ++i) quad.lanes[i] = i < count ? from[i * stride] : 0;
-  return quad;
-}
-
-__device__ inline void storeQuad(float* to, int64_t count, const Quad& quad) {
-  if (isWhole(to, count)) {
-    *reinterpret_cast<Quad*>(to) = quad;
-    return;
-  }
-  for (int i = 0; i < 4; ++i) {
-    if (i < count) to[i] = quad.lanes[i];
-  }
 }
 
 }  // namespace weft::kernel::cuda

@@ -12,47 +12,128 @@ void fillWords(Word* to, Word word, int64_t count) {
   forEach(count, [=] __device__(int64_t i) { to[i] = word; });
 }
 
+bool overlap(const void* a, size_t ofA, const void* b, size_t ofB) {
+  const auto first = reinterpret_cast<uintptr_t>(a);
+  const auto second = reinterpret_cast<uintptr_t>(b);
+  return first < second + ofB && second < first + ofA;
+}
+
+/// Arrays of whole words on their way into a mailbox or out of it, where they lie back to back.
+struct Parcel {
+  bool hasRoomFor(const void* array, size_t size) const {
+    return count < kMostTransfers && bytes + size <= Channel::kMailboxBytes &&
+           (reinterpret_cast<uintptr_t>(array) | size) % sizeof(uint32_t) == 0;
+  }
+  void add(const Transfer& move) {
+    moves[count++] = move;
+    bytes += move.bytes;
+  }
+
+  Transfer moves[kMostTransfers];
+  size_t count = 0;
+  size_t bytes = 0;
+};
+
+__global__ void moveWords(const __grid_constant__ Parcel parcel) {
+  const Transfer& move = parcel.moves[blockIdx.x % parcel.count];
+  const size_t i = blockIdx.x / parcel.count * kBlock + threadIdx.x;
+  if (i < move.bytes / sizeof(uint32_t))
+    static_cast<uint32_t*>(move.to)[i] = static_cast<const uint32_t*>(move.from)[i];
+}
+
+void move(const Parcel& parcel) {
+  size_t longest = 0;
+  for (const Transfer& own : std::span(parcel.moves, parcel.count))
+    longest = std::max(longest, own.bytes);
+  const int64_t each = divideUp(static_cast<int64_t>(longest / sizeof(uint32_t)), kBlock);
+  launch(moveWords, {static_cast<int64_t>(parcel.count) * each, dim3(kBlock)}, parcel);
+}
+
+/// What the calling thread is in the middle of. It has no destructor, as a static graph may end
+/// after the thread's variables.
+struct Caller {
+  uint64_t stint;
+  GpuMemory* diverted;
+  cudaStream_t diversion;
+  GpuMemory* gatherer;
+  Parcel gathered;
+};
+thread_local Caller caller{};
+
+/// The host's side of a parcel.
+std::vector<uint8_t>& parcelContents() {
+  static thread_local std::vector<uint8_t> contents;
+  return contents;
+}
+
 }  // namespace
 
-GpuMemory::GpuMemory(size_t number) : MemorySpace({number, DeviceType::gpu}) {
-  makeCurrent();
-  void* block = nullptr;
-  check(cudaHostAlloc(&block, sizeof(Pinned), cudaHostAllocMapped));
-  pinned_ = static_cast<Pinned*>(block);
-  pinned_->fault = 0;
+GpuMemory::GpuMemory(size_t number)
+    : MemorySpace({number, DeviceType::gpu}), gpu(Device::of(number)) {
+  check(cudaSetDevice(gpu.number));
+  channel_ = gpu.borrowChannel();
 }
 
+// The wait keeps a late fault from the channel's next graph.
 GpuMemory::~GpuMemory() {
-  cudaSetDevice(static_cast<int>(device.no));
-  cudaStreamSynchronize(nullptr);
-  cudaFreeHost(pinned_);
+  cudaStreamSynchronize(channel_->stream);
+  gpu.giveBack(std::move(channel_));
 }
 
-void GpuMemory::makeCurrent() { check(cudaSetDevice(static_cast<int>(device.no))); }
+// A thread that stays with one graph, which no other thread touches, needs no fence.
+void GpuMemory::chooseStream() {
+  static std::atomic<uint64_t> stints = 0;
+  check(cudaSetDevice(gpu.number));
+  if (caller.stint == 0 || caller.stint != stint_) {
+    gpu.fence();
+    stint_ = caller.stint = ++stints;
+  }
+  currentStream = caller.diverted == this ? caller.diversion : channel_->stream;
+}
+
+void GpuMemory::makeCurrent() {
+  sendGathered();
+  chooseStream();
+}
+
+void GpuMemory::divert(cudaStream_t stream, const std::function<void()>& work) {
+  struct Undo {
+    ~Undo() { caller.diverted = nullptr; }
+  } const undo;
+  makeCurrent();
+  caller.diverted = this;
+  caller.diversion = stream;
+  work();
+}
+
+uint8_t* GpuMemory::mailbox() {
+  if (!channel_->mailbox) {
+    check(cudaSetDevice(gpu.number));
+    channel_->mailbox = gpu.allocate(Channel::kMailboxBytes);
+  }
+  return channel_->mailbox.get();
+}
 
 Pages GpuMemory::allocate(size_t bytes) {
-  makeCurrent();
-  void* start = nullptr;
-  const cudaError_t status = cudaMalloc(&start, std::max<size_t>(bytes, 1));
-  if (status == cudaErrorMemoryAllocation) {
-    cudaGetLastError();  // or the next library to ask would find it
-    size_t available = 0;
-    size_t total = 0;
-    cudaMemGetInfo(&available, &total);
-    throw AllocationException(formatMessage(
-        "out of memory on GPU {}: {} MB more are needed, and {} of its {} MB are free", device.no,
-        divideUp(bytes, 1 << 20), available >> 20, total >> 20));
-  }
-  check(status);
-  Pages pages(static_cast<uint8_t*>(start), {[](uint8_t* own, size_t) { cudaFree(own); }});
-  check(cudaMemsetAsync(start, 0, bytes, nullptr));
+  check(cudaSetDevice(gpu.number));
+  Pages pages = gpu.allocate(bytes);
+  pages.get_deleter().release = [](uint8_t* start, size_t size) {
+    try {
+      sendGathered();  // which may be bound for this very memory
+    } catch (
+        const Error&) {  // NOLINT(bugprone-empty-catch): CUDA reports it again at the next call
+    }
+    Device::release(start, size);
+  };
   return pages;
 }
 
 void GpuMemory::fill(void* to, const void* element, size_t size, size_t count) {
+  if (count == 0) return;
   makeCurrent();
-  if (size == 1 && count > 0)
-    return check(cudaMemsetAsync(to, *static_cast<const uint8_t*>(element), count, nullptr));
+  const auto* first = static_cast<const uint8_t*>(element);
+  if (std::all_of(first, first + size, [&](uint8_t byte) { return byte == *first; }))
+    return check(cudaMemsetAsync(to, *first, size * count, currentStream));
   visitWord(size, [&]<class Word>(Word word) {
     std::memcpy(&word, element, sizeof word);
     fillWords(static_cast<Word*>(to), word, count);
@@ -62,47 +143,83 @@ void GpuMemory::fill(void* to, const void* element, size_t size, size_t count) {
 void GpuMemory::copy(void* to, const void* from, size_t bytes) {
   if (bytes == 0 || to == from) return;
   makeCurrent();
-  const auto target = reinterpret_cast<uintptr_t>(to);
-  const auto source = reinterpret_cast<uintptr_t>(from);
-  if (target < source + bytes && source < target + bytes) {
+  if (overlap(to, bytes, from, bytes)) {
+    if (caller.diverted == this) throwError("a copy between overlapping arrays cannot be recorded");
     const Pages between = allocate(bytes);
     copy(between.get(), from, bytes);
-    copy(to, between.get(), bytes);
-    return synchronize();
+    return copy(to, between.get(), bytes);
   }
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, nullptr));
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, currentStream));
 }
 
 void GpuMemory::upload(void* to, const void* from, size_t bytes) {
-  makeCurrent();
-  for (size_t done = 0; done < bytes;) {
-    const size_t part = std::min(bytes - done, sizeof pinned_->staging);
-    if (staged_ + part > sizeof pinned_->staging) synchronize();
-    uint8_t* place = pinned_->staging + staged_;
-    std::memcpy(place, static_cast<const char*>(from) + done, part);
-    check(cudaMemcpyAsync(static_cast<char*>(to) + done, place, part, cudaMemcpyHostToDevice,
-                          nullptr));
-    staged_ += part;
-    done += part;
+  if (bytes == 0) return;
+  Parcel& parcel = caller.gathered;
+  const auto isOverwritten = [&](const Transfer& own) {
+    return overlap(own.to, own.bytes, to, bytes);
+  };
+  if (caller.gatherer != this || !parcel.hasRoomFor(to, bytes) ||
+      std::ranges::any_of(std::span(parcel.moves, parcel.count), isOverwritten)) {
+    makeCurrent();
+    return gpu.upload(to, from, bytes);
   }
+  parcelContents().resize(parcel.bytes + bytes);
+  std::memcpy(parcelContents().data() + parcel.bytes, from, bytes);
+  parcel.add({to, mailbox() + parcel.bytes, bytes});
+}
+
+void GpuMemory::sendGathered() {
+  if (caller.gathered.count == 0) return;
+  const Parcel parcel = std::exchange(caller.gathered, {});
+  GpuMemory& memory = *caller.gatherer;
+  memory.chooseStream();
+  memory.gpu.upload(memory.mailbox(), parcelContents().data(), parcel.bytes);
+  move(parcel);
+}
+
+void GpuMemory::gatherUploads(const std::function<void()>& work) {
+  sendGathered();
+  struct Undo {
+    GpuMemory* before;
+    ~Undo() {
+      caller.gatherer = before;
+      caller.gathered = {};
+    }
+  } const undo{std::exchange(caller.gatherer, this)};
+  try {
+    work();
+  } catch (...) {
+    sendGathered();
+    throw;
+  }
+  sendGathered();
 }
 
 void GpuMemory::download(void* to, const void* from, size_t bytes) {
-  if (bytes == 0) return synchronize();
   makeCurrent();
-  check(cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost));
-  afterWaiting();
+  if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, currentStream));
+  synchronize();
+}
+
+void GpuMemory::downloadTogether(std::span<const Transfer> transfers) {
+  Parcel parcel;
+  for (const auto& [to, from, bytes] : transfers) {
+    if (!parcel.hasRoomFor(from, bytes)) return MemorySpace::downloadTogether(transfers);
+    parcel.add({mailbox() + parcel.bytes, from, bytes});
+  }
+  makeCurrent();
+  move(parcel);
+  parcelContents().resize(parcel.bytes);
+  download(parcelContents().data(), mailbox(), parcel.bytes);
+  const uint8_t* next = parcelContents().data();
+  for (const auto& [to, from, bytes] : transfers)
+    std::copy_n(std::exchange(next, next + bytes), bytes, static_cast<uint8_t*>(to));
 }
 
 void GpuMemory::synchronize() {
   makeCurrent();
-  check(cudaStreamSynchronize(nullptr));
-  afterWaiting();
-}
-
-void GpuMemory::afterWaiting() {
-  staged_ = 0;
-  if (const uint64_t fault = std::exchange(pinned_->fault, 0); fault != 0) {
+  check(cudaStreamSynchronize(currentStream));
+  if (const uint64_t fault = std::exchange(*channel_->fault, 0); fault != 0) {
     throwError("a kernel on GPU {} met index {}, which is outside an axis of extent {}", device.no,
                fault & UINT32_MAX, (fault >> 32) - 1);
   }

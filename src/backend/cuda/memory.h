@@ -1,6 +1,8 @@
 #pragma once
 
-#include "backend/cuda/launch.h"
+#include <atomic>
+
+#include "backend/cuda/device.h"
 #include "core/memory_space.h"
 
 namespace weft::kernel::cuda {
@@ -16,6 +18,7 @@ struct IndexCheck {
   volatile uint64_t* fault;
 };
 
+/// A graph's access to a GPU's memory, and its stream.
 class GpuMemory final : public MemorySpace {
  public:
   explicit GpuMemory(size_t number);
@@ -28,23 +31,26 @@ class GpuMemory final : public MemorySpace {
   void copy(void* to, const void* from, size_t bytes) override;
   void upload(void* to, const void* from, size_t bytes) override;
   void download(void* to, const void* from, size_t bytes) override;
+  void downloadTogether(std::span<const Transfer> transfers) override;
+  void gatherUploads(const std::function<void()>& work) override;
   void synchronize() override;
   void makeCurrent() override;
 
-  IndexCheck indexCheck() const { return {&pinned_->fault}; }
+  /// Calls `work`, whose launches go to `stream` in place of the graph's own.
+  void divert(cudaStream_t stream, const std::function<void()>& work);
+  IndexCheck indexCheck() const { return {channel_->fault}; }
+
+  Device& gpu;
 
  private:
-  /// The host's, but within the GPU's reach. A copy from any other memory may wait for the GPU.
-  struct Pinned {
-    uint8_t staging[size_t{16} << 20];
-    uint64_t fault;
-  };
+  /// Sends the uploads that the calling thread has gathered.
+  static void sendGathered();
+  void chooseStream();
+  uint8_t* mailbox();
 
-  void afterWaiting();
-
-  Pinned* pinned_ = nullptr;
-  /// The bytes that the GPU may have yet to read.
-  size_t staged_ = 0;
+  std::unique_ptr<Channel> channel_;
+  /// Stands for the thread that used it last, since that thread last used another.
+  std::atomic<uint64_t> stint_ = 0;
 };
 
 }  // namespace weft::kernel::cuda

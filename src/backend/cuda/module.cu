@@ -1,26 +1,11 @@
 // The module's entry, and the back end that it gives a graph.
-#include "backend/cuda/stream.h"
+#include "backend/cuda/recording.h"
 #include "backend/gpu.h"
 
 namespace weft::kernel::cuda {
-
-Stream::Stream(Ptr<GpuMemory> place) : memory(std::move(place)), pool_(INew<Pool>(memory)) {
-  const int number = static_cast<int>(memory->device.no);
-  int major = 0;
-  int minor = 0;
-  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, number));
-  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, number));
-  if (10 * major + minor < 75)
-    throwError("its compute capability is {}.{}, and 7.5 is needed", major, minor);
-  isAmpereOrLater = major >= 8;
-  check(cublasLtCreate(&blas));
-}
-
-Stream::~Stream() { cublasLtDestroy(blas); }
-
 namespace {
 
-class CudaKernels final : public Kernels {
+class CudaKernels final : public GpuKernels {
  public:
   explicit CudaKernels(Ptr<GpuMemory> memory) : stream_(std::move(memory)) {}
 
@@ -31,12 +16,22 @@ class CudaKernels final : public Kernels {
     cuda::run(stream_, kernel);             \
   }
   WEFT_KERNELS(X)
+  X(Pipeline)
+  X(Siblings<Gemm>)
+  X(Siblings<Scatter>)
 #undef X
+
+  std::unique_ptr<Recording> record(const std::function<void()>& launch) override {
+    return cuda::record(stream_.memory, launch);
+  }
+  size_t takeScratchPeak() override { return stream_.takeScratchPeak(); }
 
   int64_t packedFloats(const Pack& pack) const override {
     return cuda::packedFloats(stream_, pack);
   }
-  int64_t packedFloats(const PackWeights& pack) const override { return cuda::packedFloats(pack); }
+  int64_t packedFloats(const PackWeights& pack) const override {
+    return cuda::packedFloats(stream_, pack);
+  }
   int64_t packedFloats(const PackFilters& /*pack*/) const override { return 0; }
   WeightEncoding losslessEncoding(const float* /*weights*/, int64_t /*count*/) const override {
     return kFloat32Weights;

@@ -1,6 +1,7 @@
 // Copies, gathers and scatters.
 #include <bit>
 
+#include "backend/cuda/octets.h"
 #include "backend/cuda/stream.h"
 #include "backend/indexing.h"
 #include "core/convert.h"
@@ -45,22 +46,54 @@ void gatherWords(const Gather& gather, IndexCheck indices) {
   });
 }
 
-/// For a few whole rows: each is written unless a later one has the same index.
+/// Tables that get rows at the same indices.
+struct RowWrites {
+  Scatter scatters[kMostSiblings];
+  int64_t count;
+};
+
+/// Each row is written unless a later one has the same index.
 template <class Word>
-void overwriteRows(const Scatter& s, IndexCheck indices) {
-  forEachRow(s.at.outer * s.at.count, s.at.inner, [=] __device__(int64_t row) {
-    const Indexing& at = s.at;
+void overwriteRows(const RowWrites& writes, IndexCheck indices) {
+  const Indexing at = writes.scatters[0].at;
+  forEachRow(at.outer * at.count, at.inner, [=] __device__(int64_t row) {
     const int64_t o = row / at.count;
     const int64_t j = row % at.count;
     const uint32_t index = indexAt(at, o, j, 0);
     int repeats = 0;
     for (const int64_t later : Share(at.count - j - 1))
       repeats += indexAt(at, o, j + 1 + later, 0) == index ? 1 : 0;
-    if (teamSum(repeats) > 0 || !indices.passes(index, at.extent)) return;
-    for (const int64_t i : Share(at.inner))
-      static_cast<Word*>(s.table)[(o * at.extent + index) * at.inner + i] =
-          static_cast<const Word*>(s.list)[row * at.inner + i];
+    if (teamSum(repeats) > 0) return;
+    for (int number = 0; number < static_cast<int>(kMostSiblings); ++number) {
+      const Scatter& s = writes.scatters[number];
+      if (number >= writes.count || !indices.passes(index, s.at.extent)) continue;
+      for (const int64_t i : Share(s.at.inner))
+        static_cast<Word*>(s.table)[(o * s.at.extent + index) * s.at.inner + i] =
+            static_cast<const Word*>(s.list)[row * s.at.inner + i];
+    }
   });
+}
+
+/// False, with nothing done, unless they overwrite a few whole rows, and alike.
+bool overwritesFewRows(Stream& stream, std::span<const Scatter> scatters) {
+  // Beyond this, looking for repeats costs more than sorting.
+  constexpr int64_t kFewRows = 2048;
+  const Indexing& first = scatters[0].at;
+  RowWrites writes{};
+  uintptr_t bytes = 0;
+  for (const Scatter& s : scatters) {
+    if (s.accumulate || s.at.perInner || s.at.count > kFewRows || s.at.outer != first.outer ||
+        s.at.elementSize != first.elementSize)
+      return false;
+    bytes |= bitsOf(s.table) | bitsOf(s.list) | s.at.inner * s.at.elementSize;
+    writes.scatters[writes.count++] = s;
+  }
+  visitWidest(first.elementSize, bytes, [&]<class Word>(Word) {
+    for (Scatter& s : writes.scatters)
+      s.at.inner /= static_cast<int64_t>(sizeof(Word) / first.elementSize);
+    overwriteRows<Word>(writes, stream.memory->indexCheck());
+  });
+  return true;
 }
 
 /// The indices, sorted by their targets. Each has a run of elements for every axis along which the
@@ -153,15 +186,16 @@ void run(Stream& stream, const Gather& given) {
 }
 
 void run(Stream& stream, const Scatter& s) {
-  // Beyond this, looking for repeats costs more than sorting.
-  constexpr int64_t kFewRows = 2048;
-  if (s.at.outer * s.at.count * s.at.inner == 0) return;
+  if (s.at.outer * s.at.count * s.at.inner == 0 || overwritesFewRows(stream, {&s, 1})) return;
   if (s.accumulate) return scatterSorted<float>(s, sortedLinks(stream, s.at), Adding{});
   visitWord(s.at.elementSize, [&]<class Word>(Word) {
-    if (!s.at.perInner && s.at.count <= kFewRows)
-      return overwriteRows<Word>(s, stream.memory->indexCheck());
     scatterSorted<Word>(s, sortedLinks(stream, s.at), Replacing{});
   });
+}
+
+void run(Stream& stream, const Siblings<Scatter>& scatters) {
+  if (overwritesFewRows(stream, scatters.kernels)) return;
+  for (const Scatter& s : scatters.kernels) run(stream, s);
 }
 
 }  // namespace weft::kernel::cuda

@@ -1,144 +1,103 @@
-// Matrix products through cuBLASLt. It reads matrices by columns, so it is given c' = b' * a'.
-#include <array>
-#include <bit>
-
-#include "backend/cuda/operands.h"
+// Brings a product into a form for which cuBLASLt has a fast kernel, and does what that leaves.
+#include "backend/cuda/products.h"
+#include "backend/cuda/weights.h"
 
 namespace weft::kernel::cuda {
 namespace {
 
-// What NVIDIA recommends for Hopper.
-constexpr uint64_t kWorkspaceBytes = uint64_t{32} << 20;
 // Some of its kernels have the batch on an axis of the grid that ends there.
 constexpr int64_t kLargestBatch = 65535;
-
-/// The power of two, up to 256, that divides the address of every line.
-uint32_t alignmentOf(const Lines& m) {
-  const uintptr_t bits = reinterpret_cast<uintptr_t>(m.data) | m.lead * m.elementSize() |
-                         m.batchStride * m.elementSize() | 256;
-  return uint32_t{1} << std::countr_zero(bits);
-}
 
 Lines fromMatrix(Lines m, int64_t first) {
   m.data = static_cast<const char*>(m.data) + first * m.batchStride * m.elementSize();
   return m;
 }
 
-/// One call of cuBLASLt.
-class Product {
- public:
-  Product(const Stream& stream, const Lines& a, const Lines& b, const Lines& c, int32_t batch,
-          bool allowsTf32)
-      : blas_(stream.blas), operands_{b, a, c} {
-    const bool usesTf32 = allowsTf32 && stream.isAmpereOrLater;
-    check(cublasLtMatmulDescInit(
-        &operation_, usesTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F));
-    set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{b.areRows ? CUBLAS_OP_N : CUBLAS_OP_T});
-    set(CUBLASLT_MATMUL_DESC_TRANSB, int32_t{a.areRows ? CUBLAS_OP_N : CUBLAS_OP_T});
-    for (int i = 0; i < 3; ++i) {
-      const Lines& m = operands_[i];
-      check(cublasLtMatrixLayoutInit(&layouts_[i], m.type, m.length, m.count, m.lead));
-      if (batch == 1) continue;
-      check(cublasLtMatrixLayoutSetAttribute(&layouts_[i], CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
-                                             &batch, sizeof batch));
-      check(cublasLtMatrixLayoutSetAttribute(&layouts_[i],
-                                             CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                                             &m.batchStride, sizeof m.batchStride));
-    }
-    check(cublasLtMatmulPreferenceInit(&preference_));
-    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignmentOf(b));
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignmentOf(a));
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignmentOf(c));
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignmentOf(c));
-  }
-
-  /// False if there is no kernel with that epilogue for these operands.
-  bool choose(const float* bias, bool relu) {
-    const cublasLtEpilogue_t withBias = relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
-    const cublasLtEpilogue_t without = relu ? CUBLASLT_EPILOGUE_RELU : CUBLASLT_EPILOGUE_DEFAULT;
-    set(CUBLASLT_MATMUL_DESC_EPILOGUE, static_cast<uint32_t>(bias ? withBias : without));
-    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
-    int found = 0;
-    const cublasStatus_t status =
-        cublasLtMatmulAlgoGetHeuristic(blas_, &operation_, &layouts_[0], &layouts_[1], &layouts_[2],
-                                       &layouts_[2], &preference_, 1, &choice_, &found);
-    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status);
-    return status == CUBLAS_STATUS_SUCCESS && found > 0;
-  }
-
-  void run(Stream& stream, float alpha, float beta) {
-    void* c = const_cast<void*>(operands_[2].data);
-    const size_t bytes = choice_.workspaceSize;
-    check(cublasLtMatmul(blas_, &operation_, &alpha, operands_[0].data, &layouts_[0],
-                         operands_[1].data, &layouts_[1], &beta, c, &layouts_[2], c, &layouts_[2],
-                         &choice_.algo, stream.scratch<uint8_t>(static_cast<int64_t>(bytes)), bytes,
-                         nullptr));
-  }
-
- private:
-  template <class T>
-  void set(cublasLtMatmulDescAttributes_t attribute, T value) {
-    check(cublasLtMatmulDescSetAttribute(&operation_, attribute, static_cast<const void*>(&value),
-                                         sizeof(T)));
-  }
-  template <class T>
-  void prefer(cublasLtMatmulPreferenceAttributes_t attribute, T value) {
-    check(cublasLtMatmulPreferenceSetAttribute(&preference_, attribute, &value, sizeof value));
-  }
-
-  cublasLtHandle_t blas_;
-  std::array<Lines, 3> operands_;
-  cublasLtMatmulDescOpaque_t operation_{};
-  cublasLtMatrixLayoutOpaque_t layouts_[3]{};
-  cublasLtMatmulPreferenceOpaque_t preference_{};
-  cublasLtMatmulHeuristicResult_t choice_{};
-};
-
-/// `c = (keeps ? c : 0) + bias`, where the bias may be null.
-void addBias(float* c, int64_t rows, const Gemm& g, bool keeps) {
-  forEach(rows * g.n, [=] __device__(int64_t i) {
-    float& value = c[i / g.n * g.cRowStride + i % g.n];
-    value = (keeps ? value : 0) + (g.bias ? g.bias[i % g.n] : 0);
+/// `to = from + bias`, plus `to` if it `keeps` that. `from` may be `to`, and it and `bias` may have
+/// no data.
+void deliver(const Lines& to, const Lines& from, int64_t batch, const Lines& bias, bool keeps) {
+  const int64_t octets = divideUp(to.length, kOctet);
+  forEach(batch * to.count * octets, [=] __device__(int64_t task) {
+    const int64_t column = task % octets * kOctet;
+    const int64_t row = task / octets % to.count;
+    const int64_t matrix = task / octets / to.count;
+    const int count = upToOctet(to.length - column);
+    const int64_t source = matrix * from.batchStride + row * from.lead + column;
+    const int64_t target = matrix * to.batchStride + row * to.lead + column;
+    Octet sum = loadOctet(from.data, from.type, from.data ? source : 0, from.data ? count : 0);
+    const Octet added = bias.data ? loadOctet(bias.data, bias.type, column, count) : Octet{};
+    const Octet kept = keeps ? loadOctet(to.data, to.type, target, count) : Octet{};
+    for (int i = 0; i < kOctet; ++i) sum[i] = sum[i] + added[i] + kept[i];
+    storeOctet(const_cast<void*>(to.data), to.type, target, count, sum);
   });
 }
 
-void activate(Stream& stream, float* c, int64_t count, Fn activation) {
-  if (activation == Fn::Identity) return;
-  const Operand input{c};
-  const Instruction instruction{activation, {}, c};
-  run(stream, Map{count, {&input, 1}, {&instruction, 1}});
+Lines biasOf(const Gemm& g) { return {g.bias, g.biasType, true, 1, g.n, padded(g.n), 0}; }
+
+void multiplyByBlas(Stream& stream, const Gemm& g, const Lines& c, RowEnds ends) {
+  const Type operandType = g.weights ? floatTypeOf(g.encoding) : g.operandType;
+  const Type storage = storageTypeOf(stream, operandType);
+  const bool usesTf32 = g.allowsTf32 && stream.gpu.isAmpereOrLater;
+  const Lines left = linesOf(g.a, g.m, g.k);
+  const Lines right =
+      g.weights ? floatWeights(stream, g.weights, g.k, g.n, g.encoding) : linesOf(g.b, g.k, g.n);
+
+  // Only the extents that run along memory in some matrix need padding.
+  const bool pads = storage != Type::float32 || usesTf32;
+  const uint32_t alignment = pads ? sizeof(Quad) : 1;
+  const int64_t m = pads && !left.areRows ? padded(g.m) : g.m;
+  const int64_t n = pads ? padded(g.n) : g.n;
+  const int64_t k = pads && (left.areRows || !right.areRows) ? padded(g.k) : g.k;
+  const Lines a = fitted(stream, left, g.batch, operandType, m, k, alignment);
+  const Lines b = g.weights   ? right.resized(k, n)
+                  : g.packedB ? packedLayout(stream, right, operandType, g.packedB).resized(k, n)
+                              : fitted(stream, right, g.batch, operandType, k, n, alignment);
+
+  Lines result = c.resized(m, n);
+  // cuBLASLt takes a bias only in the type of the result, and this one must not be rounded.
+  const bool hasResultType =
+      c.type == Type::float32 || (c.type == storage && (!g.bias || g.biasType == storage));
+  const bool isDirect = hasResultType && m == g.m && (n == g.n || ends == RowEnds::kAreSpare) &&
+                        c.alignment() >= alignment;
+  if (!isDirect) {
+    result = {nullptr,      hasResultType ? c.type : Type::float32, true, m, n, padded(n),
+              m * padded(n)};
+    result.data = stream.scratch(g.batch * result.floats());
+  }
+  const void* bias =
+      g.bias ? fitted(stream, biasOf(g), 1, result.type, 1, n, sizeof(Quad)).data : nullptr;
+  for (int64_t first = 0; first < g.batch; first += kLargestBatch) {
+    const auto batch = static_cast<int32_t>(std::min(kLargestBatch, g.batch - first));
+    const bool hasBias =
+        runBlas(stream, {fromMatrix(a, first), fromMatrix(b, first), fromMatrix(result, first),
+                         batch, bias, g.alpha, g.accumulate && isDirect ? 1.f : 0.f, usesTf32});
+    if (!isDirect || (bias && !hasBias)) {
+      deliver(fromMatrix(c, first), fromMatrix(result, first), batch, hasBias ? Lines{} : biasOf(g),
+              g.accumulate && !isDirect);
+    }
+  }
 }
 
 }  // namespace
 
-// Of the activations only ReLU is fused: cuBLASLt's GELU is the approximation by tanh.
-void run(Stream& stream, const Gemm& g) {
-  if (g.batch * g.m * g.n == 0) return;
-  if (g.k == 0) {
-    addBias(g.c, g.batch * g.m, g, g.accumulate);
-    return activate(stream, g.c, g.m * g.n, g.activation);
-  }
-  const bool hasHalfWeights = g.weights && g.encoding == kFloat16Weights;
-  const Type operandType = hasHalfWeights ? Type::float16 : g.operandType;
-  const Lines a = rounded(stream, linesOf(g.a, g.m, g.k), g.batch, operandType);
-  const Lines b = g.weights || g.packedB
-                      ? packedLines(stream, g)
-                      : rounded(stream, linesOf(g.b, g.k, g.n), g.batch, operandType);
-  const bool isRelu = g.activation == Fn::Relu;
-  const bool isBiasAligned = reinterpret_cast<uintptr_t>(g.bias) % sizeof(Quad) == 0;
-  for (int64_t first = 0; first < g.batch; first += kLargestBatch) {
-    const auto batch = static_cast<int32_t>(std::min(kLargestBatch, g.batch - first));
-    float* c = g.c + first * g.m * g.cRowStride;
-    const Lines result{c, CUDA_R_32F, true, g.m, g.n, g.cRowStride, g.m * g.cRowStride};
-    Product product(stream, fromMatrix(a, first), fromMatrix(b, first), result, batch,
-                    g.allowsTf32);
-    const bool isFused = isBiasAligned && product.choose(g.bias, isRelu);
-    if (!isFused && !product.choose(nullptr, false))
-      throwError("cuBLASLt has no kernel for [{}, {}] times [{}, {}]", g.m, g.k, g.k, g.n);
-    product.run(stream, g.alpha, g.accumulate ? 1 : 0);
-    if (g.bias && !isFused) addBias(c, batch * g.m, g, true);
-    if (!isRelu || !isFused) activate(stream, c, g.m * g.n, g.activation);
+void multiply(Stream& stream, const Gemm& g, RowEnds ends) {
+  if (g.batch * g.m * g.n == 0 || multipliesWeights(stream, {&g, 1})) return;
+  const Lines c{g.c, g.cType, true, g.m, g.n, g.cRowStride, g.batch > 1 ? g.m * g.cRowStride : 0};
+  g.k == 0 ? deliver(c, {.type = Type::float32}, g.batch, biasOf(g), g.accumulate)
+           : multiplyByBlas(stream, g, c, ends);
+  if (g.activation == Fn::Identity) return;
+  const Operand input{.data = g.c, .type = g.cType};
+  const Instruction instruction{g.activation, {}, g.c, g.cType};
+  run(stream, Map{g.m * g.n, {&input, 1}, {&instruction, 1}});
+}
+
+void run(Stream& stream, const Gemm& gemm) { multiply(stream, gemm, RowEnds::kAreUsed); }
+
+void run(Stream& stream, const Siblings<Gemm>& products) {
+  if (multipliesWeights(stream, products.kernels)) return;
+  for (const Gemm& gemm : products.kernels) {
+    stream.endScratch();
+    run(stream, gemm);
   }
 }
 

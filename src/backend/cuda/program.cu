@@ -1,86 +1,178 @@
+#include <array>
 #include <bit>
 #include <cstring>
 
+#include "backend/cuda/octets.h"
 #include "backend/cuda/program.h"
 
 namespace weft::kernel::cuda {
 namespace {
 
 using Source = Argument::Source;
+using Kind = ProgramStep::Kind;
 
-Source denseArrayOf(Type type) {
-  if (type == Type::float16) return Source::Float16;
-  return type == Type::bfloat16 ? Source::BFloat16 : Source::Dense;
+Format formatOf(Type type) {
+  if (type == Type::float16) return Format::Float16;
+  return type == Type::bfloat16 ? Format::BFloat16 : Format::Float32;
 }
 
-/// For each instruction, the last that reads its result; 0 if none does.
-std::vector<size_t> lastReaders(std::span<const Instruction> program, size_t inputs) {
-  std::vector<size_t> readers(program.size());
-  for (size_t i = 0; i < program.size(); ++i) {
-    for (int j = 0; j < kArity[static_cast<int>(program[i].fn)]; ++j) {
-      if (program[i].arguments[j] >= inputs) readers[program[i].arguments[j] - inputs] = i;
+Assembler::Value rowAt(const void* data) { return {{.data = data, .source = Source::Row}}; }
+
+__global__ void storeCode(const __grid_constant__ Program part, uint8_t* to, size_t bytes) {
+  for (const int64_t i : Share(static_cast<int64_t>(bytes))) to[i] = part.inlined[i];
+}
+
+/// Through the arguments of kernels, since a recording would not keep the source of an upload.
+const uint8_t* sendCode(Stream& stream, std::span<const std::byte> code) {
+  auto* room = stream.scratch<uint8_t>(std::ssize(code));
+  Program part{};
+  for (size_t done = 0; done < code.size(); done += sizeof part.inlined) {
+    const size_t bytes = std::min(code.size() - done, sizeof part.inlined);
+    std::memcpy(part.inlined, &code[done], bytes);
+    launch(storeCode, {1, dim3(kBlock)}, part, room + done, bytes);
+  }
+  return room;
+}
+
+}  // namespace
+
+size_t Program::sharedBytes(dim3 threads) const {
+  return sizeof(Octet) * slots * threads.x * threads.y;
+}
+
+Assembler::Value Assembler::array(const void* data, Type type) const {
+  if (const auto found = writers_.find(data); found != writers_.end()) return {{}, found->second};
+  return {{.data = data, .source = Source::Dense, .format = formatOf(type)}};
+}
+
+Assembler::Value Assembler::operand(const Operand& input) {
+  if (!input.data) return {{.number = input.number, .source = Source::Number}};
+  if (!input.layout) return array(input.data, input.type);
+  if (input.layout->rank == 1 && input.layout->strides[0] == 0)
+    return {{.data = input.data, .source = Source::Scalar}};
+  layouts_.push_back(*input.layout);
+  return {{input.data, 0, static_cast<uint16_t>(layouts_.size() - 1), Source::Strided}};
+}
+
+Assembler::Value Assembler::append(ProgramStep step, std::span<const Value> arguments, void* out) {
+  const auto number = static_cast<int>(drafts_.size());
+  if (out) writers_[out] = number;
+  if (!pipeline_ || !pipeline_->isTemporary(out)) step.out = out;
+  step.arity = static_cast<uint8_t>(arguments.size());
+  step.slot = -1;
+  Draft& draft = drafts_.emplace_back(Draft{step, {-1, -1, -1}});
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    draft.step.arguments[i] = arguments[i].input;
+    draft.sources[i] = arguments[i].step;
+  }
+  return {{}, number};
+}
+
+// An input is looked up anew at each use, because an instruction before may have stored into it.
+Assembler::Value Assembler::add(const Map& map) {
+  firstPosition_ = map.firstPosition;
+  const size_t inputs = map.inputs.size();
+  const Instruction lastInput{Fn::Identity, {static_cast<uint16_t>(inputs - 1)}};
+  const auto first = static_cast<int>(drafts_.size());
+  Value result;
+  for (const Instruction& own : map.program.empty() ? std::span(&lastInput, 1) : map.program) {
+    std::array<Value, 3> arguments;
+    const int arity = kArity[static_cast<int>(own.fn)];
+    for (int i = 0; i < arity; ++i) {
+      const size_t number = own.arguments[i];
+      arguments[i] = number < inputs ? operand(map.inputs[number])
+                                     : Value{{}, first + static_cast<int>(number - inputs)};
+    }
+    result = append({.kind = Kind::Function, .fn = own.fn, .format = formatOf(own.type)},
+                    std::span(arguments).first(arity), own.out);
+  }
+  return result;
+}
+
+void Assembler::add(const Norm& norm) {
+  append({.eps = norm.eps, .kind = Kind::Norm, .centered = norm.centered},
+         std::array{array(norm.x), rowAt(norm.gamma), rowAt(norm.beta)}, norm.out);
+}
+
+void Assembler::add(const NormGrad& grad) {
+  const Norm& norm = grad.forward;
+  append({.eps = norm.eps, .kind = Kind::NormGrad, .centered = norm.centered},
+         std::array{array(norm.x), rowAt(norm.gamma), array(grad.dy)}, grad.out);
+}
+
+void Assembler::add(const Gather& gather) {
+  append({.arguments = {{gather.table}, {gather.at.indices}},
+          .extent = static_cast<uint32_t>(gather.at.extent),
+          .kind = Kind::Gather},
+         {}, gather.list);
+}
+
+void Assembler::addSum(const Value& value, float* partials) {
+  append({.kind = Kind::Sum}, {&value, 1}, partials);
+}
+
+std::vector<int> Assembler::lastReaders() const {
+  std::vector<int> readers(drafts_.size());
+  for (int i = 0; i < std::ssize(drafts_); ++i) {
+    for (const int source : drafts_[i].sources) {
+      if (source >= 0) readers[source] = i;
     }
   }
   return readers;
 }
 
-}  // namespace
-
-// An input is read anew at each use, because an instruction before may have stored into it.
-Program encode(Stream& stream, const Map& map) {
-  std::vector<Layout> layouts;
-  std::vector<Argument> values;
-  for (const Operand& input : map.inputs) {
-    const Source ofArray = input.layout ? Source::Strided : denseArrayOf(input.type);
-    values.push_back({input.data, input.number, static_cast<uint16_t>(layouts.size()),
-                      input.data ? ofArray : Source::Number});
-    if (input.layout) layouts.push_back(*input.layout);
-  }
-
-  const size_t inputs = values.size();
-  const Instruction lastInput{Fn::Identity, {static_cast<uint16_t>(inputs - 1)}};
-  const auto instructions = map.program.empty() ? std::span(&lastInput, 1) : map.program;
-  const std::vector<size_t> readers = lastReaders(instructions, inputs);
-  std::vector<ProgramStep> steps;
+// What finds no slot is stored, and loaded again.
+std::vector<ProgramStep> Assembler::withSlots(int available, int& used) {
   uint64_t taken = 0;
-  for (size_t i = 0; i < instructions.size(); ++i) {
-    const Instruction& instruction = instructions[i];
-    const auto arity = static_cast<uint8_t>(kArity[static_cast<int>(instruction.fn)]);
-    ProgramStep& step = steps.emplace_back(ProgramStep{
-        {}, instruction.out, instruction.fn, arity, -1, denseArrayOf(instruction.type)});
-    for (int j = 0; j < arity; ++j) {
-      const size_t number = instruction.arguments[j];
-      step.arguments[j] = values[number];
-      if (number < inputs) continue;
-      if (number == inputs + i - 1) {
-        step.arguments[j].source = Source::Previous;
-      } else if (readers[number - inputs] == i && values[number].source == Source::Slot) {
-        taken &= ~(uint64_t{1} << values[number].place);
+  const auto takeSlot = [&](ProgramStep& step) {
+    const int slot = std::countr_one(taken);
+    if (slot >= available) return false;
+    taken |= uint64_t{1} << slot;
+    step.slot = static_cast<int8_t>(slot);
+    used = std::max(used, slot + 1);
+    return true;
+  };
+  // A sum keeps its slot from row to row.
+  for (Draft& draft : drafts_) {
+    if (draft.step.kind == Kind::Sum) takeSlot(draft.step);
+  }
+  const std::vector<int> readers = lastReaders();
+  std::vector<ProgramStep> steps;
+  for (int i = 0; i < std::ssize(drafts_); ++i) {
+    ProgramStep& step = steps.emplace_back(drafts_[i].step);
+    for (int j = 0; j < step.arity; ++j) {
+      const int number = drafts_[i].sources[j];
+      if (number < 0) continue;
+      const ProgramStep& source = steps[number];
+      if (number == i - 1) {
+        step.arguments[j] = {.source = Source::Previous};
+      } else if (source.slot >= 0) {
+        step.arguments[j] = {.place = static_cast<uint16_t>(source.slot), .source = Source::Slot};
+        if (readers[number] == i) taken &= ~(uint64_t{1} << source.slot);
+      } else {
+        step.arguments[j] = {.data = source.out, .source = Source::Dense, .format = source.format};
       }
     }
-    Argument& result = values.emplace_back();
-    if (readers[i] <= i + 1) continue;
-    if (const int slot = std::countr_one(taken); slot < kSlots) {
-      step.slot = static_cast<int8_t>(slot);
-      taken |= uint64_t{1} << slot;
-      result = {nullptr, 0, static_cast<uint16_t>(slot), Source::Slot};
-    } else {
-      if (!step.out) step.out = stream.scratch(map.count);
-      result = {step.out, 0, 0, step.form};
-    }
+    if (readers[i] > i + 1 && !takeSlot(step) && !step.out) step.out = stream_.scratch(count_);
   }
+  return steps;
+}
 
-  Program program{nullptr, static_cast<int>(steps.size()), map.firstPosition};
+Program Assembler::finish(dim3 threads) {
+  // The kernels have some shared memory of their own.
+  constexpr size_t kForSlots = kUsualSharedBytes - (4 << 10);
+  const size_t available = kForSlots / (sizeof(Octet) * threads.x * threads.y);
+  Program program{.firstPosition = firstPosition_, .indices = stream_.memory->indexCheck()};
+  const std::vector<ProgramStep> steps = withSlots(static_cast<int>(available), program.slots);
+  program.steps = static_cast<int>(steps.size());
   const auto first = std::as_bytes(std::span(steps));
-  const auto second = std::as_bytes(std::span(layouts));
+  const auto second = std::as_bytes(std::span(layouts_));
   std::vector<std::byte> code(first.begin(), first.end());
   code.insert(code.end(), second.begin(), second.end());
   if (code.size() <= sizeof program.inlined) {
     std::memcpy(program.inlined, code.data(), code.size());
   } else {
-    auto* room = stream.scratch<uint8_t>(std::ssize(code));
-    stream.memory->upload(room, code.data(), code.size());
-    program.uploaded = room;
+    program.uploaded = sendCode(stream_, code);
   }
   return program;
 }

@@ -1,53 +1,41 @@
 // Softmaxes, cross-entropy and norms. A thread writes only the elements that it alone reads, so the
 // result may replace an input.
-#include "backend/cuda/stream.h"
+#include "backend/cuda/norms.h"
+#include "backend/cuda/program.h"
+#include "backend/cuda/shifted_sum.h"
 
 namespace weft::kernel::cuda {
 namespace {
 
-struct Shift {
-  __device__ float logProbability(float x) const { return x - highest - logSum; }
-  float highest, logSum;
-};
-
-__device__ Shift shiftOf(const float* x, int64_t columns) {
-  float highest = -INFINITY;
-  for (const int64_t j : Share(columns)) highest = fmaxf(highest, x[j]);
-  highest = teamMax(highest);
-  float sum = 0;
-  for (const int64_t j : Share(columns)) sum += expf(x[j] - highest);
-  return {highest, logf(teamSum(sum))};
+__device__ ShiftedSum shiftedSumOf(const void* x, Type type, int64_t row, int64_t columns) {
+  ShiftedSum sum;
+  forEachOctet(columns, [&](int64_t j, int count) {
+    sum.add(loadOctet(x, type, row * columns + j, count), count);
+  });
+  return sum;
 }
 
 __device__ float productOrZero(float a, float b) { return a == 0 || b == 0 ? 0 : a * b; }
 
-struct Moments {
-  __device__ float normalized(float x) const { return (x - mean) * inverse; }
-  float mean, inverse;
-};
-
 __device__ Moments momentsOf(const Norm& norm, const float* x) {
-  const auto columns = static_cast<float>(norm.columns);
-  float mean = 0;
-  if (norm.centered) {
-    for (const int64_t j : Share(norm.columns)) mean += x[j];
-    mean = teamSum(mean) / columns;
-  }
-  float squares = 0;
-  for (const int64_t j : Share(norm.columns)) squares += (x[j] - mean) * (x[j] - mean);
-  return {mean, 1 / sqrtf(teamSum(squares) / columns + norm.eps)};
+  const auto ofRow = [&](const auto& visit) {
+    forEachOctet(norm.columns,
+                 [&](int64_t j, int count) { visit(count, loadFloats(x + j, count)); });
+  };
+  return cuda::momentsOf(ofRow, static_cast<float>(norm.columns), norm.centered, norm.eps);
 }
 
 }  // namespace
 
 void run(Stream& /*stream*/, const Softmax& s) {
   forEachRow(s.rows, s.columns, [=] __device__(int64_t row) {
-    const float* x = s.in + row * s.columns;
-    const Shift shift = shiftOf(x, s.columns);
-    for (const int64_t j : Share(s.columns)) {
-      const float logarithm = shift.logProbability(x[j]);
-      s.out[row * s.columns + j] = s.logarithm ? logarithm : expf(logarithm);
-    }
+    const Shift shift = shiftedSumOf(s.in, Type::float32, row, s.columns).finish();
+    forEachOctet(s.columns, [&](int64_t j, int count) {
+      Octet y = loadFloats(s.in + row * s.columns + j, count);
+      for (float& lane : y.lanes)
+        lane = s.logarithm ? shift.logProbability(lane) : expf(shift.logProbability(lane));
+      storeFloats(s.out + row * s.columns + j, count, y);
+    });
   });
 }
 
@@ -68,17 +56,17 @@ void run(Stream& /*stream*/, const SoftmaxGrad& s) {
 void run(Stream& stream, const CrossEntropy& loss) {
   const IndexCheck indices = stream.memory->indexCheck();
   forEachRow(loss.rows, loss.columns, [=] __device__(int64_t row) {
-    const float* x = loss.logits + row * loss.columns;
-    const Shift shift = shiftOf(x, loss.columns);
+    ShiftedSum sum = shiftedSumOf(loss.logits, loss.type, row, loss.columns);
+    const Shift shift = sum.finish();
     float spread = 0;
-    if (loss.smoothing != 0) {
-      for (const int64_t j : Share(loss.columns)) spread += shift.logProbability(x[j]);
-      spread = loss.smoothing * teamSum(spread) / static_cast<float>(loss.columns);
-    }
+    if (loss.smoothing != 0)
+      spread = loss.smoothing * (sum.offsets() / static_cast<float>(loss.columns) - shift.logSum);
     if (threadIdx.x != 0) return;
     const uint32_t label = loss.labels[row];
-    const float own = indices.passes(label, loss.columns) ? shift.logProbability(x[label]) : NAN;
-    loss.out[row] = -(1 - loss.smoothing) * own - spread;
+    const float own = indices.passes(label, loss.columns)
+                          ? loadOctet(loss.logits, loss.type, row * loss.columns + label, 1)[0]
+                          : NAN;
+    loss.out[row] = -(1 - loss.smoothing) * shift.logProbability(own) - spread;
     loss.statistics[2 * row] = shift.highest;
     loss.statistics[2 * row + 1] = shift.logSum;
   });
@@ -91,42 +79,47 @@ void run(Stream& /*stream*/, const CrossEntropyGrad& grad) {
     const float each = loss.smoothing / static_cast<float>(loss.columns);
     const uint32_t label = loss.labels[row];
     const float dy = grad.dy[row];
-    for (const int64_t j : Share(loss.columns)) {
-      const int64_t at = row * loss.columns + j;
-      const float target = (j == label ? 1 - loss.smoothing : 0) + each;
-      grad.out[at] = dy == 0 ? 0 : dy * (expf(shift.logProbability(loss.logits[at])) - target);
-    }
+    forEachOctet(loss.columns, [&](int64_t j, int count) {
+      Octet x = loadOctet(loss.logits, loss.type, row * loss.columns + j, count);
+      for (int i = 0; i < kOctet; ++i) {
+        const float target = (j + i == label ? 1 - loss.smoothing : 0) + each;
+        x[i] = dy == 0 ? 0 : dy * (expf(shift.logProbability(x[i])) - target);
+      }
+      storeOctet(grad.out, loss.type, row * loss.columns + j, count, x);
+    });
   });
 }
 
-void run(Stream& /*stream*/, const Norm& norm) {
+void run(Stream& stream, const Norm& norm) {
+  if (isPipelineRow(norm.columns)) return runAsPipeline(stream, norm, norm.rows * norm.columns);
   forEachRow(norm.rows, norm.columns, [=] __device__(int64_t row) {
     const float* x = norm.x + row * norm.columns;
     const Moments moments = momentsOf(norm, x);
-    for (const int64_t j : Share(norm.columns))
-      norm.out[row * norm.columns + j] = moments.normalized(x[j]) * norm.gamma[j] + norm.beta[j];
+    forEachOctet(norm.columns, [&](int64_t j, int count) {
+      storeFloats(norm.out + row * norm.columns + j, count,
+                  normed(moments, loadFloats(x + j, count), loadFloats(norm.gamma + j, count),
+                         loadFloats(norm.beta + j, count)));
+    });
   });
 }
 
-void run(Stream& /*stream*/, const NormGrad& grad) {
-  forEachRow(grad.forward.rows, grad.forward.columns, [=] __device__(int64_t row) {
-    const Norm& norm = grad.forward;
+void run(Stream& stream, const NormGrad& grad) {
+  const Norm norm = grad.forward;
+  if (isPipelineRow(norm.columns)) return runAsPipeline(stream, grad, norm.rows * norm.columns);
+  forEachRow(norm.rows, norm.columns, [=] __device__(int64_t row) {
     const float* x = norm.x + row * norm.columns;
     const float* dy = grad.dy + row * norm.columns;
-    const Moments moments = momentsOf(norm, x);
-    float shift = 0;
-    float stretch = 0;
-    for (const int64_t j : Share(norm.columns)) {
-      shift += dy[j] * norm.gamma[j];
-      stretch += dy[j] * norm.gamma[j] * moments.normalized(x[j]);
-    }
-    const auto columns = static_cast<float>(norm.columns);
-    shift = norm.centered ? teamSum(shift) / columns : 0;
-    stretch = teamSum(stretch) / columns;
-    for (const int64_t j : Share(norm.columns)) {
-      const float along = moments.normalized(x[j]) * stretch;
-      grad.out[row * norm.columns + j] = (dy[j] * norm.gamma[j] - shift - along) * moments.inverse;
-    }
+    NormSlopes slopes{momentsOf(norm, x)};
+    forEachOctet(norm.columns, [&](int64_t j, int count) {
+      slopes.add(count, loadFloats(x + j, count), loadFloats(norm.gamma + j, count),
+                 loadFloats(dy + j, count));
+    });
+    slopes.finish(static_cast<float>(norm.columns), norm.centered);
+    forEachOctet(norm.columns, [&](int64_t j, int count) {
+      storeFloats(grad.out + row * norm.columns + j, count,
+                  slopes.gradient(loadFloats(x + j, count), loadFloats(norm.gamma + j, count),
+                                  loadFloats(dy + j, count)));
+    });
   });
 }
 

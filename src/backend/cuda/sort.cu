@@ -1,4 +1,3 @@
-// In a file of its own, because CUB takes long to compile.
 #include <cub/device/device_radix_sort.cuh>
 
 #include "backend/cuda/stream.h"
@@ -12,7 +11,7 @@ void sortPairs(Stream& stream, uint64_t*& keys, uint32_t*& values, int64_t count
   size_t bytes = 0;
   const auto sort = [&](void* room) {
     check(cub::DeviceRadixSort::SortPairs(room, bytes, keys, sortedKeys, values, sortedValues,
-                                          static_cast<int>(count), 0, bits));
+                                          static_cast<int>(count), 0, bits, currentStream));
   };
   sort(nullptr);  // only asks for the size
   sort(stream.scratch<uint8_t>(static_cast<int64_t>(bytes)));

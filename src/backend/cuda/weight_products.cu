@@ -27,7 +27,7 @@ struct Sibling {
   const float* bias;
   void* c;
   int64_t cRowStride;
-  Type cType;
+  Type biasType, cType;
   Fn activation;
   bool accumulate;
 };
@@ -71,7 +71,7 @@ __device__ void finishSums(const Sibling& own, int64_t i, int64_t j, int count, 
       y[e] = y[e] * row.factor * steps[e] + row.sum * middles[e] + row.offset;
   }
   const int64_t at = i * own.cRowStride + j;
-  const Octet bias = own.bias ? loadFloats(own.bias + j, count) : Octet{};
+  const Octet bias = own.bias ? loadOctet(own.bias, own.biasType, j, count) : Octet{};
   const Octet kept = own.accumulate ? loadOctet(own.c, own.cType, at, count) : Octet{};
   for (int e = 0; e < kOctet; ++e) y[e] = own.alpha * y[e] + bias[e] + kept[e];
   storeOctet(own.c, own.cType, at, count, apply(own.activation, y, y, y));
@@ -260,7 +260,7 @@ bool savesLaunches(const Stream& stream, std::span<const Gemm> products, Type ty
   }
   const bool needsMoreKernels = products.size() > 1 || first.a.type != type ||
                                 first.activation != Fn::Identity ||
-                                (first.bias && first.cType != Type::float32);
+                                (first.bias && first.biasType != first.cType);
   return needsMoreKernels && multiplications <= kMostMultiplications;
 }
 
@@ -289,6 +289,7 @@ bool multipliesWeights(Stream& stream, std::span<const Gemm> products) {
                    .bias = g.bias,
                    .c = g.c,
                    .cRowStride = g.cRowStride,
+                   .biasType = g.biasType,
                    .cType = g.cType,
                    .activation = g.activation,
                    .accumulate = g.accumulate};

@@ -9,7 +9,7 @@ using ir::AttentionArgs;
 using ir::Node;
 
 /// From the inputs that the forward and the gradient node share, and so without its outputs.
-kernel::Attention attentionKernel(const Node& node) {
+kernel::Attention attentionKernel(const Context& context, const Node& node) {
   const auto args = node.args.as<AttentionArgs>();
   const Node& q = node.input(0);
   const int headWidth = q.shape.back() / args.heads;
@@ -32,7 +32,10 @@ kernel::Attention attentionKernel(const Node& node) {
       .seed = args.hasSeed() ? node.input(args.seedInput()).values<uint32_t>() : nullptr,
       .q = q.values(),
       .k = node.input(1).values(),
-      .v = node.input(2).values()};
+      .v = node.input(2).values(),
+      .type = isNarrowFloat(q.type) ? q.type : Type::float32,
+      .operandType = context.tensorCoreType(),
+      .longestQuery = args.longestQuery};
   if (!args.hasMask) return attention;
   const Node& mask = node.input(args.maskInput());
   attention.mask = mask.values();
@@ -46,7 +49,7 @@ kernel::Attention attentionKernel(const Node& node) {
 
 void lowerAttention(const Lowering& lowering, Node& node) {
   lowering.allocate(node);
-  kernel::Attention attention = attentionKernel(node);
+  kernel::Attention attention = attentionKernel(lowering.context, node);
   attention.statistics = lowering.output(node, 1);
   attention.out = node.values();
   lowering.emit(attention);
@@ -57,13 +60,12 @@ void lowerAttentionGrad(const Lowering& lowering, Node& node) {
   lowering.allocate(node);
   const RequiredOutput dk(lowering, node, 1, node.input(1).bytes());
   const RequiredOutput dv(lowering, node, 2, node.input(2).bytes());
-  kernel::AttentionGrad grad{attentionKernel(node),
+  kernel::AttentionGrad grad{attentionKernel(lowering.context, node),
                              node.input(args.dyInput()).values(),
                              node.values(),
                              dk,
                              dv,
                              lowering.output(node, 3),
-                             args.longestQuery,
                              args.hasMask ? node.input(args.maskInput()).shape.back() : 0};
   grad.forward.out = node.input(args.resultInput()).values();
   grad.forward.statistics = node.input(args.statisticsInput()).values();

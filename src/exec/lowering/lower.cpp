@@ -1,6 +1,8 @@
 // Turns the nodes that compute into kernels.
 #include "exec/lowering/lower.h"
 
+#include <array>
+
 #include "core/shapes.h"
 #include "ir/tape.h"
 
@@ -32,7 +34,9 @@ kernel::CrossEntropy crossEntropyKernel(const Node& node, float* statistics) {
           node.args.as<ir::CrossEntropyArgs>().smoothing,
           logits.values(),
           node.input(1).values<uint32_t>(),
-          statistics};
+          statistics,
+          nullptr,
+          isNarrowFloat(logits.type) ? logits.type : Type::float32};
 }
 
 void lowerCrossEntropy(const Lowering& lowering, Node& node) {
@@ -98,7 +102,7 @@ void lower(const Lowering& lowering, Node& node) {
     case Op::Scatter:
       return lowerScatter(lowering, node);
     case Op::WriteRows:
-      return lowerWriteRows(lowering, node);
+      return lowerWriteRows(lowering, std::array{&node});
     case Op::Scan:
       return lowerScan(lowering, node);
     case Op::Gemm:

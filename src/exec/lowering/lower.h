@@ -25,9 +25,22 @@ void lowerGemm(const Lowering& lowering, ir::Node& node);
 void lowerPackedRows(const Lowering& lowering, ir::Node& node);
 void lowerTopKLogSoftmax(const Lowering& lowering, ir::Node& node,
                          const kernel::Gemm* product = nullptr);
-/// Whether one kernel can compute both, and need not store the product.
-bool isEpilogue(const Lowering& lowering, const ir::Node& product, const ir::Node& reader);
-void lowerWithEpilogue(const Lowering& lowering, ir::Node& product, ir::Node& reader);
+
+/// A product, and the nodes after it that its kernel computes too. Only the last is stored.
+struct Epilogue {
+  /// Takes the node that comes next, if it can.
+  bool takes(const Lowering& lowering, ir::Node& reader);
+  /// Whether it could share a launch with other products of the same left operand.
+  bool canBeSibling(const Lowering& lowering) const;
+  ir::Node& last() const { return *(cast ? cast : function ? function : product); }
+
+  ir::Node* product;
+  /// An activation or a TopKLogSoftmax, and then on a GPU a Cast to 16 bits. Either may be null.
+  ir::Node* function = nullptr;
+  ir::Node* cast = nullptr;
+};
+/// One that has taken a node, or several siblings.
+void lowerProducts(const Lowering& lowering, std::span<const Epilogue> products);
 
 // movement.cpp
 void lowerView(const Lowering& lowering, ir::Node& node);
@@ -40,7 +53,8 @@ void lowerConcat(const Lowering& lowering, ir::Node& node);
 void lowerGather(const Lowering& lowering, ir::Node& node);
 void lowerScatterAdd(const Lowering& lowering, ir::Node& node);
 void lowerScatter(const Lowering& lowering, ir::Node& node);
-void lowerWriteRows(const Lowering& lowering, ir::Node& node);
+/// One, or on a GPU several siblings.
+void lowerWriteRows(const Lowering& lowering, std::span<ir::Node* const> nodes);
 
 // attention.cpp
 void lowerAttention(const Lowering& lowering, ir::Node& node);

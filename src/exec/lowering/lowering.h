@@ -36,6 +36,11 @@ struct Lowering : Resources {
     plan.add(kernel);
   }
 
+  template <class Kernel>
+  void emitSiblings(std::span<const Kernel> kernels) const {
+    kernels.size() == 1 ? emit(kernels[0]) : emit(kernel::Siblings<Kernel>{kernels});
+  }
+
   /// Runs the steps so far, unless the plan is captured.
   void runPlanned() const {
     if (isCaptured) return;

@@ -1,4 +1,6 @@
 // Turns the nodes that move data into kernels.
+#include <array>
+
 #include "core/shapes.h"
 #include "exec/lowering/lower.h"
 #include "exec/narrow_form.h"
@@ -78,7 +80,7 @@ kernel::Indexing indexingOf(const Node& node, const Node& table, const Node& lis
           .extent = table.shape[axis],
           .indices = indices.values<uint32_t>(),
           .perOuter = extentProduct(indices.shape, 0, axis) != 1,
-          .perInner = extentProduct(indices.shape, axis + 1, rank) != 1,
+          .perInner = extentProduct(indices.shape, axis + 1, rankOf(indices.shape)) != 1,
           .elementSize = sizeOf(node.type)};
 }
 
@@ -173,12 +175,16 @@ void lowerScatter(const Lowering& lowering, Node& node) {
   lowering.emit(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
 }
 
-void lowerWriteRows(const Lowering& lowering, Node& node) {
-  const Node& table = node.input(0);
-  const Node& list = node.input(2);
-  table.storage->note(MemoryPiece::Access::write, table.data, table.bytes());
-  node.bind(table.storage, table.data);
-  lowering.emit(kernel::Scatter{indexingOf(node, node, list), list.data, node.data, false});
+void lowerWriteRows(const Lowering& lowering, std::span<Node* const> nodes) {
+  std::array<kernel::Scatter, kernel::kMostSiblings> kernels;
+  std::ranges::transform(nodes, kernels.begin(), [](Node* node) {
+    const Node& table = node->input(0);
+    const Node& list = node->input(2);
+    table.storage->note(MemoryPiece::Access::write, table.data, table.bytes());
+    node->bind(table.storage, table.data);
+    return kernel::Scatter{indexingOf(*node, *node, list), list.data, node->data, false};
+  });
+  lowering.emitSiblings<kernel::Scatter>(std::span(kernels).first(nodes.size()));
 }
 
 }  // namespace weft::exec

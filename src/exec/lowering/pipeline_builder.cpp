@@ -6,7 +6,8 @@
 
 namespace weft::exec {
 
-void PipelineBuilder::begin(int64_t units) {
+void PipelineBuilder::begin(int64_t units, bool checksIndices) {
+  checksIndices_ = checksIndices;
   units_ = units;
   if (addresses_) return;
   addresses_ = INew<Pool>();
@@ -18,11 +19,12 @@ void PipelineBuilder::begin(int64_t units) {
 void PipelineBuilder::add(kernel::Step step, Plan& plan) {
   if (auto* map = std::get_if<kernel::Map>(&step)) plan.own(*map);
   if (auto* reduce = std::get_if<kernel::Reduce>(&step)) plan.own(reduce->source);
+  steps_.push_back(step);
+  if (!checksIndices_) return;
   if (const auto* gather = std::get_if<kernel::Gather>(&step))
     plan.add(IndexCheck{gather->at.indices, kernel::indexCount(gather->at), gather->at.extent});
   if (const auto* loss = std::get_if<kernel::CrossEntropy>(&step))
     plan.add(IndexCheck{loss->labels, loss->rows, loss->columns});
-  steps_.push_back(step);
 }
 
 MemoryPiece::PtrType PipelineBuilder::temporary(size_t bytes) {

@@ -15,8 +15,9 @@ class PipelineBuilder {
   static constexpr size_t kMaxUnitBytes = size_t{1} << 20;
   static constexpr size_t kMaxTemporaries = 64;
 
-  void begin(int64_t units);
-  /// `plan` gets a check of the step's indices, and keeps its program.
+  /// The host checks the indices for a CPU. A GPU does so itself.
+  void begin(int64_t units, bool checksIndices);
+  /// `plan` gets that check, and keeps the step's program.
   void add(kernel::Step step, Plan& plan);
   /// The stand-in for an array of `bytes` that only the steps read and write.
   MemoryPiece::PtrType temporary(size_t bytes);
@@ -41,6 +42,7 @@ class PipelineBuilder {
   };
 
   int64_t units_ = 0;
+  bool checksIndices_ = true;
   std::vector<kernel::Step> steps_;
   std::vector<MemoryPiece::PtrType> kept_;
   std::vector<Retired> retired_;

@@ -1,4 +1,5 @@
 // Turns matrix products into kernels, alone or together with the node that reads them.
+#include <array>
 #include <utility>
 
 #include "core/pages.h"
@@ -35,11 +36,29 @@ bool hasConstantWeights(const Node& product) {
 /// Whether its kernel is the one that is made for such weights.
 bool streamsWeights(const Lowering& lowering, const Node& product) {
   const auto args = product.args.as<ir::GemmArgs>();
-  return args.encoding != kLosslessWeights ||
-         (hasConstantWeights(product) && !args.transA &&
-          !lowering.notes.isUntransposed(product.input(0)) &&
-          lowering.context.arithmetic().isExact() &&
-          std::ranges::none_of(product.inputs(), isNarrowFloat, &Node::type));
+  if (args.encoding != kLosslessWeights) return true;
+  if (!hasConstantWeights(product) || args.transA ||
+      lowering.notes.isUntransposed(product.input(0)))
+    return false;
+  const Arithmetic& arithmetic = lowering.context.arithmetic();
+  if (lowering.context.gpuKernels()) return !arithmetic.allowsTf32;
+  return arithmetic.isExact() && std::ranges::none_of(product.inputs(), isNarrowFloat, &Node::type);
+}
+
+/// On a GPU, weights that every product would round to 16 bits are kept so.
+WeightEncoding packedEncodingOf(const Context& context, const ir::GemmArgs& args) {
+  const Type type = context.arithmetic().operandType;
+  if (args.encoding != kLosslessWeights || !context.gpuKernels() || !isNarrowFloat(type))
+    return args.encoding;
+  return type == Type::float16 ? kFloat16Weights : kBFloat16Weights;
+}
+
+/// The 16-bit type in which a GPU can store the product's result, or else float32.
+Type narrowResultTypeOf(const Context& context, const Node& product) {
+  const WeightEncoding encoding = product.args.as<ir::GemmArgs>().encoding;
+  if (!context.gpuKernels()) return Type::float32;
+  if (encoding == kLosslessWeights) return context.arithmetic().operandType;
+  return encoding == kFloat16Weights ? Type::float16 : Type::float32;
 }
 
 kernel::PackWeights packWeightsKernel(const Context& context, const ir::GemmArgs& args,
@@ -119,6 +138,7 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
                     .accumulate = node.hasAddend,
                     .bias = node.operandCount() == 3 ? node.input(2).values() : nullptr,
                     .batch = args.batch};
+  if (gemm.bias && isNarrowFloat(node.input(2).type)) gemm.biasType = node.input(2).type;
   const NarrowForm* narrow = narrowOperand(node, 1);
   if (narrow) {
     gemm.b.data = narrow->memory->data();
@@ -128,7 +148,9 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   if (gemm.b.batchStride != 0) return gemm;
 
   if (streamsWeights(lowering, node)) {
-    const ir::PackedForm& form = packedWeights(lowering, b, args);
+    ir::GemmArgs ofWeights = args;
+    ofWeights.encoding = packedEncodingOf(lowering.context, args);
+    const ir::PackedForm& form = packedWeights(lowering, b, ofWeights);
     gemm.weights = form.data;
     gemm.encoding = form.encoding;
     return gemm;
@@ -138,7 +160,10 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   const bool isConstant = isConstantFor(b, node);
   const bool isShared = args.m <= kShort && b.count > 1024 &&
                         (lowering.notes[b].productReaders > 1 || lowering.notes.isPacked(b));
-  if (!isConstant && !isShared && !lowering.pipeline) return gemm;
+  // A GPU has to round it apart from the product anyway.
+  const bool isRounded = lowering.context.gpuKernels() && isNarrowFloat(gemm.operandType) &&
+                         gemm.b.type != gemm.operandType;
+  if (!isConstant && !isShared && !isRounded && !lowering.pipeline) return gemm;
   gemm.packedB =
       packedOnce(lowering, b, {layoutOf(args), {0}}, isConstant, [&](const float* data, Type) {
         kernel::Matrix own = gemm.b;
@@ -214,27 +239,45 @@ void lowerTopKLogSoftmax(const Lowering& lowering, Node& node, const kernel::Gem
                                        askedCount, node.values(), positions});
 }
 
-bool isEpilogue(const Lowering& lowering, const Node& product, const Node& reader) {
-  if (product.op != Op::Gemm || (reader.op != Op::TopKLogSoftmax && !isActivation(reader)))
+bool Epilogue::takes(const Lowering& lowering, Node& reader) {
+  const Node& value = last();
+  if (value.readers != 1 || value.kept() || value.data || product->hasAddend || value.observed ||
+      reader.observed || reader.inputs().empty() || &reader.input(0) != &value)
     return false;
-  if (product.readers != 1 || product.kept() || product.data || product.hasAddend ||
-      product.observed || reader.observed)
-    return false;
-  return !reader.inputs().empty() && &reader.input(0) == &product &&
-         streamsWeights(lowering, product);
+  if (cast || (function && function->op == Op::TopKLogSoftmax)) return false;
+  if (reader.narrows() && reader.type == narrowResultTypeOf(lowering.context, *product)) {
+    cast = &reader;
+  } else if (!function && (reader.op == Op::TopKLogSoftmax || isActivation(reader)) &&
+             streamsWeights(lowering, *product)) {
+    function = &reader;
+  }
+  return &last() == &reader;
 }
 
-void lowerWithEpilogue(const Lowering& lowering, Node& product, Node& reader) {
-  kernel::Gemm gemm = gemmKernel(lowering, product);
-  if (reader.op == Op::TopKLogSoftmax) {
-    lowerTopKLogSoftmax(lowering, reader, &gemm);
+bool Epilogue::canBeSibling(const Lowering& lowering) const {
+  return lowering.context.gpuKernels() && streamsWeights(lowering, *product) &&
+         !product->hasAddend && !product->observed && !product->memoized &&
+         last().op != Op::TopKLogSoftmax;
+}
+
+void lowerProducts(const Lowering& lowering, std::span<const Epilogue> products) {
+  std::array<kernel::Gemm, kernel::kMostSiblings> kernels;
+  for (size_t i = 0; i < products.size(); ++i)
+    kernels[i] = gemmKernel(lowering, *products[i].product);
+  if (products[0].last().op == Op::TopKLogSoftmax) {
+    lowerTopKLogSoftmax(lowering, products[0].last(), kernels.data());
   } else {
-    lowering.allocate(reader);
-    gemm.c = reader.values();
-    gemm.activation = reader.args.as<ir::PointwiseArgs>().fn;
-    lowering.emit(gemm);
+    for (size_t i = 0; i < products.size(); ++i) {
+      const auto& [product, function, cast] = products[i];
+      lowering.allocate(products[i].last());
+      kernels[i].c = products[i].last().values();
+      if (function) kernels[i].activation = function->args.as<ir::PointwiseArgs>().fn;
+      if (cast) kernels[i].cType = cast->type;
+    }
+    lowering.emitSiblings<kernel::Gemm>(std::span(kernels).first(products.size()));
   }
-  endRead(lowering.notes, product.input(1), gemm);
+  for (size_t i = 0; i < products.size(); ++i)
+    endRead(lowering.notes, products[i].product->input(1), kernels[i]);
 }
 
 }  // namespace weft::exec

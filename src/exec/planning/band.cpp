@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "core/shapes.h"
 #include "exec/narrow_form.h"
@@ -112,25 +113,76 @@ Split splitOf(Notes& notes, const Node& node) {
   }
 }
 
-bool isShared(const Split& split, size_t input) {
-  return input < 32 && (split.sharedInputs >> input & 1) != 0;
+bool isShared(uint32_t sharedInputs, size_t input) {
+  return input < 32 && (sharedInputs >> input & 1) != 0;
+}
+
+/// The width of the rows by which a GPU's pipeline would take a node that splits so. It is 0 if any
+/// would do, and nothing if it takes no such node.
+std::optional<int64_t> rowWidthOf(const Node& node, const Split& split) {
+  if (split.parts == 0) return std::nullopt;
+  if (isPointwise(node) || node.op == Op::View || node.op == Op::Detach) return 0;
+  int64_t width = 0;
+  if (node.op == Op::Norm || node.op == Op::NormGrad) width = node.shape.back();
+  if (split.isSum && node.args.as<ir::ReduceArgs>().fold == Fold::Sum) width = node.count;
+  const bool gathersRows = node.op == Op::Gather && split.sharedInputs == bitOfInput(0) &&
+                           node.input(1).count == split.parts;
+  if (gathersRows) width = node.count / split.parts;
+  if (width < kernel::kNarrowestPipelineRow || width > kernel::kWidestPipelineRow)
+    return std::nullopt;
+  return width;
 }
 
 }  // namespace
 
+bool Band::isRead(const Node& reader) const {
+  return std::ranges::any_of(reader.inputs(), [&](const Node* input) {
+    return notes_[*input].bandRole != BandRole::None;
+  });
+}
+
+bool Band::isReadWhole(const Node& reader, uint32_t sharedInputs) const {
+  for (size_t i = 0; i < reader.inputs().size(); ++i) {
+    const BandRole role = notes_[reader.input(i)].bandRole;
+    if (role == BandRole::Late || (role == BandRole::Member && isShared(sharedInputs, i)))
+      return true;
+  }
+  return false;
+}
+
+Band::Place Band::add(const ir::Ref& node, BandRole role) {
+  notes_[*node].bandRole = role;
+  members_.push_back(node);
+  return Place::Inside;
+}
+
+Band::Place Band::offerOnGpu(const ir::Ref& node) {
+  if (isReducedGroup_ || members_.size() >= kMaxWaiting) return Place::After;
+  const Split split = splitOf(notes_, *node);
+  const int64_t count = node->op == Op::Reduce ? node->input(0).count : node->count;
+  const std::optional<int64_t> width = rowWidthOf(*node, split);
+  const bool fits = width && (empty() || count == units_) &&
+                    (*width == 0 || width_ == 0 || *width == width_) &&
+                    !isReadWhole(*node, split.sharedInputs);
+  if (fits) {
+    units_ = count;
+    width_ = std::max(width_, *width);
+    return add(node, split.isSum ? BandRole::Late : BandRole::Member);
+  }
+  if (!isRead(*node)) return width && count >= units_ ? Place::After : Place::Outside;
+  isReducedGroup_ = node->op == Op::Reduce && std::ranges::all_of(members_, [](const ir::Ref& own) {
+                      return isPointwise(*own);
+                    });
+  return isReducedGroup_ ? add(node, BandRole::Late) : Place::After;
+}
+
 Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner) {
-  const bool readsBand = std::ranges::any_of(
-      node->inputs(), [&](const Node* input) { return notes_[*input].bandRole != BandRole::None; });
+  const bool readsBand = isRead(*node);
   if (!isLarge(*node) && !readsBand) return Place::Outside;
   if (members_.size() + followers_.size() >= kMaxWaiting) return Place::After;
 
   const Split split = splitOf(notes_, *node);
-  bool needsWhole = false;
-  for (size_t i = 0; i < node->inputs().size(); ++i) {
-    const BandRole role = notes_[node->input(i)].bandRole;
-    needsWhole =
-        needsWhole || role == BandRole::Late || (role == BandRole::Member && isShared(split, i));
-  }
+  const bool needsWhole = isReadWhole(*node, split.sharedInputs);
   const int64_t ownRows = split.isProductByRows ? split.parts : INT64_MAX;
   const auto suits = [&](int64_t units, int64_t productRows, size_t bytes) {
     return split.parts > 0 && pipeliner.suits(units, productRows) &&
@@ -144,9 +196,7 @@ Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner)
     units_ = units;
     productRows_ = std::min(productRows_, ownRows);
     largestBytes_ = bytes;
-    notes_[*node].bandRole = split.isSum ? BandRole::Late : BandRole::Member;
-    members_.push_back(node);
-    return Place::Inside;
+    return add(node, split.isSum ? BandRole::Late : BandRole::Member);
   }
   if (!empty() && isLarge(*node) && !split.isSum && suits(split.parts, ownRows, node->bytes()))
     return Place::After;
@@ -156,12 +206,13 @@ Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner)
   return Place::Inside;
 }
 
-bool Band::prepare(PipelineBuilder& pipeline) {
+bool Band::prepare(PipelineBuilder& pipeline, bool isOnGpu) {
   const auto isOfOneGroup = [&](const ir::Ref& node) {
     return isPointwise(*node) && node->count == members_[0]->count;
   };
-  if (members_.size() == 1 || std::ranges::all_of(members_, isOfOneGroup)) return false;
-  pipeline.begin(units_);
+  if (members_.size() == 1 || isReducedGroup_ || std::ranges::all_of(members_, isOfOneGroup))
+    return false;
+  pipeline.begin(units_, !isOnGpu);
 
   // Without the members' reads, a count of 0 shows who has no other reader.
   for (const ir::Ref& member : members_) {
@@ -181,7 +232,7 @@ bool Band::prepare(PipelineBuilder& pipeline) {
     const Split split = splitOf(notes_, *member);
     for (size_t i = 0; i < member->inputs().size(); ++i) {
       ++member->input(i).readers;
-      if (isShared(split, i)) pipeline.keep(member->input(i).storage);
+      if (isShared(split.sharedInputs, i)) pipeline.keep(member->input(i).storage);
     }
   }
   return true;
@@ -199,6 +250,8 @@ void Band::clear() {
   units_ = 0;
   productRows_ = INT64_MAX;
   largestBytes_ = 0;
+  width_ = 0;
+  isReducedGroup_ = false;
 }
 
 }  // namespace weft::exec

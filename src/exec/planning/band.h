@@ -26,10 +26,12 @@ class Band {
   /// False for the many small nodes that could only be Outside.
   bool concerns(const ir::Node& node) const { return !empty() || isLarge(node); }
   Place offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner);
+  /// For a GPU, where nodes of any size gain by sharing a launch. There are no followers.
+  Place offerOnGpu(const ir::Ref& node);
 
   /// Whether a Pipeline would do more than a Group. If so, marks the temporary members and has
   /// `pipeline` keep what all slabs read.
-  bool prepare(PipelineBuilder& pipeline);
+  bool prepare(PipelineBuilder& pipeline, bool isOnGpu);
   const std::vector<ir::Ref>& members() const { return members_; }
   const std::vector<ir::Ref>& followers() const { return followers_; }
   void clear();
@@ -44,12 +46,21 @@ class Band {
     });
   }
 
+  bool isRead(const ir::Node& reader) const;
+  /// Whether the node needs all of a member before it can begin.
+  bool isReadWhole(const ir::Node& reader, uint32_t sharedInputs) const;
+  Place add(const ir::Ref& node, BandRole role);
+
   Notes& notes_;
   std::vector<ir::Ref> members_;
   std::vector<ir::Ref> followers_;
   int64_t units_ = 0;
   int64_t productRows_ = INT64_MAX;
   size_t largestBytes_ = 0;
+  /// On a GPU: the width of the rows, once a member has any, and whether the members are a Group
+  /// with the reduction that ends it.
+  int64_t width_ = 0;
+  bool isReducedGroup_ = false;
 };
 
 }  // namespace weft::exec

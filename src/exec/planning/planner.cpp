@@ -1,6 +1,7 @@
 #include "exec/planning/planner.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/flatten.h"
 #include "core/processor.h"
@@ -122,13 +123,52 @@ void Planner::planAlone(const Lowering& lowering, const Ref& node) {
   finish(lowering, *node);
 }
 
-bool Planner::plansWithEpilogue(const Lowering& lowering, Node& product, Node& reader) {
-  if (!isEpilogue(lowering, product, reader)) return false;
+Node* Planner::nodeAt(size_t turn) const {
+  if (turn >= order_.size() || !order_[turn].computes || order_[turn].node->done) return nullptr;
+  return order_[turn].node.get();
+}
+
+bool Planner::plansProducts(const Lowering& lowering, Node& first, size_t turn) {
+  std::array<Epilogue, kernel::kMostSiblings> products;
+  size_t count = 0;
+  for (Node* product = &first; product && count < products.size(); product = nodeAt(++turn)) {
+    if (product->op != Op::Gemm || &product->input(0) != &first.input(0)) break;
+    Epilogue own{product};
+    while (nodeAt(turn + 1) && own.takes(lowering, *nodeAt(turn + 1))) ++turn;
+    const bool isIndependent =
+        std::ranges::all_of(product->inputs(), [](const Node* input) { return input->done; });
+    if (count > 0 && !(isIndependent && own.canBeSibling(lowering))) break;
+    products[count++] = own;
+    if (!own.canBeSibling(lowering)) break;
+  }
+  if (count == 1 && &products[0].last() == &first) return false;
   planWaiting(lowering);
-  lowerWithEpilogue(lowering, product, reader);
-  lowering.plan.blame(lowering.plan.size() - 1, product);
-  finish(lowering, product);
-  finish(lowering, reader);
+  lowerProducts(lowering, std::span(products).first(count));
+  lowering.plan.blame(lowering.plan.size() - 1, first);
+  for (const auto& [product, function, cast] : std::span(products).first(count)) {
+    for (Node* node : {product, function, cast}) {
+      if (node) finish(lowering, *node);
+    }
+  }
+  return true;
+}
+
+// A decoder's keys and values go to the same rows of two caches.
+bool Planner::plansWrites(const Lowering& lowering, Node& first, size_t turn) {
+  Node* second = nodeAt(turn + 1);
+  if (!second || first.op != Op::WriteRows || second->op != Op::WriteRows || second->observed ||
+      &second->input(1) != &first.input(1))
+    return false;
+  const auto isApart = [](const Node& writer, const Node& other) {
+    return std::ranges::all_of(other.inputs(), [&](const Node* input) {
+      return input->done && input->storage != writer.input(0).storage;
+    });
+  };
+  if (!isApart(first, *second) || !isApart(*second, first)) return false;
+  lowerWriteRows(lowering, std::array{&first, second});
+  lowering.plan.blame(lowering.plan.size() - 1, first);
+  finish(lowering, first);
+  finish(lowering, *second);
   return true;
 }
 
@@ -149,10 +189,11 @@ void Planner::planWaiting(const Lowering& lowering) {
   planGroup(lowering);
   if (band_.empty()) return;
   Lowering ofMembers = lowering;
-  if (band_.prepare(pipeline_)) ofMembers.pipeline = &pipeline_;
+  if (band_.prepare(pipeline_, lowering.context.gpuKernels() != nullptr))
+    ofMembers.pipeline = &pipeline_;
   for (const Ref& member : band_.members()) planOrGroup(ofMembers, member);
   planGroup(ofMembers);
-  if (ofMembers.pipeline) lowering.plan.add(pipeline_.pipeline());
+  if (!pipeline_.pipeline().steps.empty()) lowering.plan.add(pipeline_.pipeline());
   pipeline_.clear();
   for (const Ref& follower : band_.followers()) planOrGroup(lowering, follower);
   planGroup(lowering);
@@ -175,11 +216,14 @@ void Planner::runObserved(const Lowering& lowering, const Ref& node, Observer& o
 }
 
 bool Planner::joinsBand(const Lowering& lowering, const Ref& node,
-                        const kernel::Pipeliner& pipeliner) {
-  Band::Place place = band_.offer(node, pipeliner);
+                        const kernel::Pipeliner& pipeliner, bool isOnGpu) {
+  const auto offer = [&] {
+    return isOnGpu ? band_.offerOnGpu(node) : band_.offer(node, pipeliner);
+  };
+  Band::Place place = offer();
   if (place == Band::Place::After) {
     planWaiting(lowering);
-    place = band_.offer(node, pipeliner);
+    place = offer();
   }
   return place == Band::Place::Inside;
 }
@@ -190,6 +234,7 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
   const bool observesAll = observer && observer->observesAll();
   const bool fuses = lowering.context.getFusion();
   const kernel::Pipeliner* pipeliner = lowering.context.kernels().pipeliner();
+  const bool isOnGpu = lowering.context.gpuKernels() != nullptr;
   for (size_t i = 0; i < order_.size(); ++i) {
     if (lowering.plan.size() >= kStepsAtOnce) runPlanned(lowering);
     const Ref node =
@@ -201,17 +246,26 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
     if (isObserved || mayWrite || !fuses) {
       planWaiting(lowering);
       if (isObserved || mayWrite) notes_.dropPackedForms();
+      if (isOnGpu && fuses && !isObserved && plansWrites(lowering, *node, i)) continue;
       isObserved ? runObserved(lowering, node, *observer) : planAlone(lowering, node);
       // The program's code may have changed the back end.
       pipeliner = lowering.context.kernels().pipeliner();
       continue;
     }
+    // Products read the 16 bits themselves, which often leaves this without a reader.
+    if (node->readers == 0 && node->widens() && !node->kept() && !node->data &&
+        node->input(0).done) {
+      finish(lowering, *node);
+      continue;
+    }
     // An activation is as well off in a band, but logits are better never stored.
-    Node* next = node->op == Op::Gemm && i + 1 < order_.size() ? order_[i + 1].node.get() : nullptr;
+    const Node* next = node->op == Op::Gemm ? nodeAt(i + 1) : nullptr;
     const bool prefersEpilogue = next && next->op == Op::TopKLogSoftmax;
-    if (prefersEpilogue && plansWithEpilogue(lowering, *node, *next)) continue;
-    if (pipeliner && band_.concerns(*node) && joinsBand(lowering, node, *pipeliner)) continue;
-    if (!next || !plansWithEpilogue(lowering, *node, *next)) planOrGroup(lowering, node);
+    if (prefersEpilogue && plansProducts(lowering, *node, i)) continue;
+    if (pipeliner && (isOnGpu || band_.concerns(*node)) &&
+        joinsBand(lowering, node, *pipeliner, isOnGpu))
+      continue;
+    if (!next || !plansProducts(lowering, *node, i)) planOrGroup(lowering, node);
   }
   planWaiting(lowering);
   order_.clear();

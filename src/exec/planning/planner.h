@@ -73,10 +73,16 @@ class Planner {
   void planGroup(const Lowering& lowering, ir::Node* reduction = nullptr);
   void planAlone(const Lowering& lowering, const ir::Ref& node);
   void planHook(const Lowering& lowering, ir::Node& node);
-  bool plansWithEpilogue(const Lowering& lowering, ir::Node& product, ir::Node& reader);
+  /// Null unless that turn is still to compute its node.
+  ir::Node* nodeAt(size_t turn) const;
+  /// These two take the node of that turn together with some that follow it. They do nothing, and
+  /// return false, if there are none.
+  bool plansProducts(const Lowering& lowering, ir::Node& first, size_t turn);
+  bool plansWrites(const Lowering& lowering, ir::Node& first, size_t turn);
   void planOrGroup(const Lowering& lowering, const ir::Ref& node);
   void runObserved(const Lowering& lowering, const ir::Ref& node, Observer& observer);
-  bool joinsBand(const Lowering& lowering, const ir::Ref& node, const kernel::Pipeliner& pipeliner);
+  bool joinsBand(const Lowering& lowering, const ir::Ref& node, const kernel::Pipeliner& pipeliner,
+                 bool isOnGpu);
   /// Plans the group and the band.
   void planWaiting(const Lowering& lowering);
 

@@ -1,5 +1,7 @@
 #include "exec/running/plan.h"
 
+#include <algorithm>
+
 #include "backend/indexing.h"
 #include "core/processor.h"
 #include "exec/context.h"
@@ -46,28 +48,34 @@ void Plan::add(const Kernel& kernel) {
   if constexpr (std::is_same_v<Kernel, kernel::TopKLogSoftmax>) {
     if (copy.product) copy.product = &descriptors_.copyOne(*copy.product);
   }
-  steps_.push_back({launchErased<Kernel>, &copy});
+  if constexpr (requires { copy.kernels; }) copy.kernels = descriptors_.copy(copy.kernels);
+  bool isRecordable = !std::is_same_v<Kernel, IndexCheck> && !std::is_same_v<Kernel, Draw>;
+  if constexpr (std::is_same_v<Kernel, Pool::Mark>) isRecordable = Pool::Mark::onlyFills();
+  steps_.push_back({launchErased<Kernel>, &copy, isRecordable});
 }
 
 #define X(Kernel) template void Plan::add(const kernel::Kernel&);
 WEFT_KERNELS(X)
 X(Pipeline)
+X(Siblings<kernel::Gemm>)
+X(Siblings<kernel::Scatter>)
 #undef X
 template void Plan::add(const IndexCheck&);
 template void Plan::add(const Draw&);
 template void Plan::add(const Pool::Mark&);
 
 void Plan::addCall(std::function<void()> call) {
-  steps_.push_back({launchErased<std::function<void()>>, &calls_.emplace_back(std::move(call))});
+  steps_.push_back(
+      {launchErased<std::function<void()>>, &calls_.emplace_back(std::move(call)), false});
 }
 
 void Plan::blame(size_t first, ir::Node& node) {
   for (size_t i = first; i < steps_.size(); ++i) steps_[i].blamed = &node;
 }
 
-void Plan::run(Context& context) const {
+void Plan::run(Context& context, std::span<const Step> steps) {
   const FlushDenormals flush;
-  for (const Step& step : steps_) {
+  for (const Step& step : steps) {
     try {
       step.launch(context, step.kernel);
     } catch (const AllocationException&) {
@@ -79,7 +87,38 @@ void Plan::run(Context& context) const {
   }
 }
 
+void Plan::run(Context& context) const { run(context, steps_); }
+
+void Plan::record(Context& context) {
+  std::vector<Segment> segments;
+  for (auto first = steps_.begin(); first != steps_.end();) {
+    const auto end = std::find_if(first, steps_.end(), [&](const Step& step) {
+      return step.isRecordable != first->isRecordable;
+    });
+    Segment& segment = segments.emplace_back(Segment{{first, end}});
+    if (first->isRecordable && segment.steps.size() > 1)
+      segment.recording = context.gpuKernels()->record([&] { run(context, segment.steps); });
+    first = end;
+  }
+  segments_ = std::move(segments);
+}
+
+// Recording costs as much as several runs, so a plan has to come back first. That run also finds
+// the kernels' algorithms and scratch memory, and any Error that names a node.
+void Plan::replay(Context& context) {
+  if (!context.gpuKernels() || context.isProfiled() || !hasRun_) {
+    run(context);
+    hasRun_ = true;
+    return;
+  }
+  if (segments_.empty()) record(context);
+  for (const auto& [steps, recording] : segments_)
+    recording ? recording->replay() : run(context, steps);
+}
+
 void Plan::dropSteps() {
+  segments_.clear();
+  hasRun_ = false;
   for (Step& step : steps_) {
     if (step.blamed) keptNodes_.push_back(std::move(step.blamed));
   }

@@ -4,7 +4,7 @@
 #include <list>
 #include <vector>
 
-#include "backend/pipeline.h"
+#include "backend/gpu_kernels.h"
 #include "core/pool.h"
 #include "exec/running/bump_allocator.h"
 #include "ir/node.h"
@@ -34,7 +34,8 @@ class Plan final : public Pool::Observer {
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
-  /// Takes a kernel, a Pipeline, an IndexCheck or a Draw, and copies all that describes it.
+  /// Takes a kernel, Siblings, a Pipeline, an IndexCheck or a Draw, and copies all that describes
+  /// it.
   template <class Kernel>
   void add(const Kernel& kernel);
   void addCall(std::function<void()> call);
@@ -49,6 +50,9 @@ class Plan final : public Pool::Observer {
 
   size_t size() const { return steps_.size(); }
   void run(Context& context) const;
+  /// The same for a plan that runs many times. A GPU records its kernels, and then launches all
+  /// those between two steps of the host with one call.
+  void replay(Context& context);
   /// Forgets the steps, but not the programs and the memory that it was given.
   void dropSteps();
   void clear();
@@ -60,10 +64,22 @@ class Plan final : public Pool::Observer {
   struct Step {
     void (*launch)(Context& context, const void* kernel);
     const void* kernel;
+    /// Whether it only launches work, and the same at every run.
+    bool isRecordable;
     ir::Ref blamed;
   };
+  /// Some steps in a row, and their recording or null.
+  struct Segment {
+    std::span<const Step> steps;
+    UPtr<kernel::Recording> recording;
+  };
+
+  static void run(Context& context, std::span<const Step> steps);
+  void record(Context& context);
 
   std::vector<Step> steps_;
+  std::vector<Segment> segments_;
+  bool hasRun_ = false;
   BumpAllocator descriptors_;
   std::list<std::function<void()>> calls_;
   std::vector<MemoryPiece::PtrType> keptMemory_;

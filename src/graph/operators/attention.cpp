@@ -5,6 +5,7 @@
 
 #include "graph/operators/attention_layout.h"
 #include "graph/operators/call.h"
+#include "graph/state.h"
 
 namespace weft {
 
@@ -14,7 +15,7 @@ struct AttentionBuilder {
     ir::Ref mask = call.operand(options.mask);
     mask = mask->isBoolean || isInt(mask->type)
                ? where(ir::Term(ir::asFloat(mask)), 0, -INFINITY).node
-               : call.floats(options.mask);
+               : call.parameter(options.mask);
     const Shape scores{static_cast<int>(bounds.sequences), options.heads,
                        static_cast<int>(bounds.longestQuery), static_cast<int>(bounds.longestKeys)};
     if (tryBroadcast(mask->shape, scores) != scores)
@@ -82,13 +83,15 @@ struct AttentionBuilder {
     if (options.dropout > 0)
       in.seed = call.operand(call.graph().constant({2}, inits::uniform(), Type::float32));
     ir::Ref result =
-        ir::attention(in, {.scale = options.scale != 0 ? options.scale : 1 / std::sqrt(headWidth),
-                           .dropout = options.dropout,
-                           .cap = options.cap,
-                           .heads = options.heads,
-                           .window = options.window,
-                           .longestQuery = in.mask ? static_cast<int>(bounds.longestQuery) : 0,
-                           .causal = options.causal});
+        ir::attention(in,
+                      {.scale = options.scale != 0 ? options.scale : 1 / std::sqrt(headWidth),
+                       .dropout = options.dropout,
+                       .cap = options.cap,
+                       .heads = options.heads,
+                       .window = options.window,
+                       .longestQuery = static_cast<int>(bounds.longestQuery),
+                       .causal = options.causal},
+                      detail::GraphState::of(*queries).context->tensorCoreType());
     layout.needsPositions = layout.needsPositions || needsPositions;
     layout.smallestCache = std::min(layout.smallestCache, keyCount);
     return result;

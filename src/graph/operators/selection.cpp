@@ -41,7 +41,7 @@ Expr sliced(const char* name, const Expr& a, int ax, const Slice& s) {
   return call.result(ir::slice(x, axis, bounds.begin, count, count == 1 ? 1 : s.stride), "slice");
 }
 
-/// The matrix, the indices as a column, and the rows.
+/// The matrix, the indices, and the rows.
 std::array<Ref, 3> rowsToWrite(Call& call, const Expr& a, const Expr& indices, const Expr& source) {
   const Ref x = call.matching(a);
   const Ref at = call.indices(indices);
@@ -49,7 +49,7 @@ std::array<Ref, 3> rowsToWrite(Call& call, const Expr& a, const Expr& indices, c
   if (x->shape.size() != 2 || !agreeOffAxis(x->shape, values->shape, 0) ||
       at->shape != Shape{values->shape[0]})
     call.fail("needs two matrices of one width, and an index for each row of the second");
-  return {x, ir::reshape(at, {values->shape[0], 1}), values};
+  return {x, at, values};
 }
 
 }  // namespace
@@ -94,7 +94,8 @@ Expr overwrite(Expr a, int axis, size_t begin, Expr source) {
 Expr overwriteRows(Expr a, Expr indices, Expr source) {
   Call call("overwriteRows");
   const auto [x, at, values] = rowsToWrite(call, a, indices, source);
-  return call.result(ir::scatter(x, 0, at, values), "overwriteRows");
+  return call.result(ir::scatter(x, 0, ir::reshape(at, {values->shape[0], 1}), values),
+                     "overwriteRows");
 }
 
 Expr writeRows(Expr a, Expr indices, Expr source) {

@@ -8,7 +8,7 @@ namespace weft::ir {
 namespace {
 
 Ref softmaxStatisticsOf(const Ref& y) {
-  return outputOf(y, 1, y->type,
+  return outputOf(y, 1, y->tape->real,
                   {y->args.as<AttentionArgs>().heads, 2, toExtent(rowCount(y->shape))});
 }
 
@@ -33,7 +33,7 @@ void differentiateAttention(Gradient& g) {
   const Shape& mask = g.x(args.maskInput())->shape;
   const Shape scores{g.x(AttentionArgs::kStartsInput)->shape[0] / 2 - 1, args.heads,
                      args.longestQuery, mask.back()};
-  g.add(args.maskInput(), sumTo(outputOf(dq, 3, dq->type, scores), mask));
+  g.add(args.maskInput(), sumTo(outputOf(dq, 3, dq->tape->real, scores), mask));
 }
 
 }  // namespace
@@ -46,19 +46,21 @@ const OpRow kAttentionGradRow{
       throwError("attention has no second derivative; spell it with bdot and softmax");
     }};
 
-Ref attention(const AttentionInputs& in, AttentionArgs args) {
-  const auto operand = [&](const Ref& a) {
-    return asFloat(in.keyRows && a->trainable ? detach(a) : a);
+Ref attention(const AttentionInputs& in, AttentionArgs args, Type tensorCoreType) {
+  Tape& tape = *in.q->tape;
+  const Type type =
+      isNarrowFloat(in.q->type) && in.q->type == tensorCoreType ? tensorCoreType : tape.real;
+  const auto operand = [&](const Ref& a, Type as) {
+    return cast(in.keyRows && a->trainable ? detach(a) : a, as);
   };
   args.hasKeyRows = static_cast<bool>(in.keyRows);
   args.hasMask = static_cast<bool>(in.mask);
-  Ref inputs[7] = {operand(in.q), operand(in.k), operand(in.v), in.starts};
+  Ref inputs[7] = {operand(in.q, type), operand(in.k, type), operand(in.v, type), in.starts};
   if (args.hasKeyRows) inputs[AttentionArgs::kKeyRowsInput] = in.keyRows;
-  if (args.hasMask) inputs[args.maskInput()] = operand(in.mask);
+  if (args.hasMask) inputs[args.maskInput()] = operand(in.mask, tape.real);
   if (args.hasSeed()) inputs[args.seedInput()] = in.seed;
-  Tape& tape = *in.q->tape;
   const Ref y =
-      tape.add(Op::Attention, tape.real, in.q->shape, std::span(inputs, args.resultInput()), args);
+      tape.add(Op::Attention, type, in.q->shape, std::span(inputs, args.resultInput()), args);
   if (y->trainable && y->recorded) softmaxStatisticsOf(y);
   return cast(y, in.q->type);
 }

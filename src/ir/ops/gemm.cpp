@@ -5,8 +5,15 @@
 namespace weft::ir {
 namespace {
 
+/// The 16-bit result that `x` widens, if it does and no gradient can pass through it.
+Ref unwidened(const Ref& x) {
+  if (x->done || x->recorded || !x->widens()) return x;
+  Node& source = x->input(0);
+  return source.narrows() || source.op == Op::Attention ? &source : x;
+}
+
 /// In the type that the graph computes in. The kernel reads 16-bit operands as they are, unless it
-/// is the one for constant weights.
+/// is the CPU's for constant weights.
 Ref wideProduct(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& args,
                 const Shape& shape) {
   Tape& tape = *a->tape;
@@ -15,7 +22,8 @@ Ref wideProduct(const Ref& a, const Ref& b, const Ref& bias, const GemmArgs& arg
   const auto operand = [&](const Ref& x) {
     return readsNarrow || isIntgemm(x->type) ? x : asFloat(x);
   };
-  const Ref inputs[] = {operand(a), operand(b), bias ? asFloat(bias) : nullptr};
+  const Ref inputs[] = {tape.hasGpuKernels ? unwidened(a) : operand(a), operand(b),
+                        bias && !tape.hasGpuKernels ? asFloat(bias) : bias};
   return tape.add(Op::Gemm, tape.real, shape, std::span(inputs, bias ? 3 : 2), args);
 }
 

@@ -9,8 +9,10 @@
 namespace weft::ir {
 namespace {
 
-Ref addGradient(const Gradient& g, Op op, const Shape& shape, std::initializer_list<Ref> inputs) {
-  return g.node.tape->add(op, g.node.type, shape, inputs, g.node.args);
+/// The gradient of the first input.
+Ref addGradient(const Gradient& g, Op op, std::initializer_list<Ref> inputs) {
+  const Node& x = g.node.input(0);
+  return g.node.tape->add(op, x.type, x.shape, inputs, g.node.args);
 }
 
 // A test of `a` alone would also drop the product's derivative by `a`, wherever that is 0.
@@ -22,8 +24,7 @@ Term productOrZero(const Term& a, const Term& b) {
 }
 
 void differentiateSoftmax(Gradient& g) {
-  if (!g.mustCompose())
-    return g.add(0, addGradient(g, Op::SoftmaxGrad, g.node.shape, {g.dy, g.y()}));
+  if (!g.mustCompose()) return g.add(0, addGradient(g, Op::SoftmaxGrad, {g.dy, g.y()}));
   const Term dy = g.dy;
   const Term y = g.y();
   const bool logarithm = g.node.args.as<SoftmaxArgs>().logarithm;
@@ -38,15 +39,16 @@ Ref statisticsOf(const Ref& loss) {
 void differentiateCrossEntropy(Gradient& g) {
   const Ref logits = g.x(0);
   if (!g.mustCompose()) {
-    return g.add(0, addGradient(g, Op::CrossEntropyGrad, logits->shape,
-                                {logits, g.x(1), statisticsOf(g.y()), g.dy}));
+    return g.add(0,
+                 addGradient(g, Op::CrossEntropyGrad, {logits, g.x(1), statisticsOf(g.y()), g.dy}));
   }
   const double smoothing = g.node.args.as<CrossEntropyArgs>().smoothing;
   const int classes = logits->shape.back();
   const Term dy = g.dy;
   const Term atLabels =
       scatterAdd(dy * (1 - smoothing), lastAxis(logits), reshape(g.x(1), dy->shape), classes);
-  g.add(0, productOrZero(dy, Term(softmax(logits, false)) - smoothing / classes) - atLabels);
+  g.add(0,
+        productOrZero(dy, Term(softmax(asFloat(logits), false)) - smoothing / classes) - atLabels);
 }
 
 Term composeNormGradient(const Gradient& g, const Term& normalized) {
@@ -70,7 +72,7 @@ void differentiateNorm(Gradient& g) {
   if (g.wants(1)) g.add(1, sumTo(Term(g.dy) * normalized, g.x(1)->shape));
   if (!g.wants(0)) return;
   g.add(0, g.mustCompose() ? composeNormGradient(g, normalized).node
-                           : addGradient(g, Op::NormGrad, g.node.shape, {g.x(0), g.x(1), g.dy}));
+                           : addGradient(g, Op::NormGrad, {g.x(0), g.x(1), g.dy}));
 }
 
 }  // namespace
@@ -93,7 +95,8 @@ const OpRow kCrossEntropyGradRow{.label = "x-ent'"};
 Ref crossEntropy(const Ref& logits, const Ref& labels, double smoothing) {
   Ref loss =
       logits->tape->add(Op::CrossEntropy, logits->tape->real, withExtent(logits->shape, -1, 1),
-                        {asFloat(logits), labels}, CrossEntropyArgs{smoothing});
+                        {logits->tape->hasGpuKernels ? logits : asFloat(logits), labels},
+                        CrossEntropyArgs{smoothing});
   if (loss->trainable && loss->recorded) statisticsOf(loss);
   return loss;
 }

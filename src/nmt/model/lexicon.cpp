@@ -21,12 +21,31 @@ Expr rowsOf(const Ptr<ExpressionGraph>& graph, const EmbeddingTable& table,
 
 }  // namespace
 
+Expr AligningModel::logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const {
+  return cast(build(graph, batch, nullptr), graph->getDefaultElementType());
+}
+
+Expr AligningModel::alignedLogits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+                                  Expr& alignment) const {
+  return cast(build(graph, batch, &alignment), graph->getDefaultElementType());
+}
+
+Expr AligningModel::costs(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+                          float labelSmoothing) const {
+  const Expr scores = build(graph, batch, nullptr);
+  return cross_entropy(scores, graph->indices(batch.target.words()), labelSmoothing);
+}
+
 Expr EmbeddingTable::matrix(const Ptr<ExpressionGraph>& graph) const {
   return graph->ensureParam(name, {words, width}, inits::glorotUniform(false, true));
 }
 
 Expr OutputLayer::logits(const Expr& hidden) const {
-  const Expr plain = nn::mixedPrecisionAffine(hidden, matrix, bias, true);
+  const bool staysNarrow = cap == 0 && !hidden->graph()->isInference();
+  const Type narrow = nn::activationType(hidden);
+  const Expr added = nn::biasFor(narrow, bias);
+  const Expr input = staysNarrow ? cast(hidden, narrow) : hidden;
+  const Expr plain = nn::mixedPrecisionAffine(input, matrix, added, true);
   return cap == 0 ? plain : tanh(plain / cap) * cap;
 }
 

@@ -11,15 +11,14 @@ namespace weft::nmt {
 /// One of weft's own models, which computes the alignment only if it is given a place for it.
 class AligningModel : public Model {
  public:
-  Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const final {
-    return build(graph, batch, nullptr);
-  }
+  Expr logits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch) const final;
   Expr alignedLogits(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
-                     Expr& alignment) const final {
-    return build(graph, batch, &alignment);
-  }
+                     Expr& alignment) const final;
+  Expr costs(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
+             float labelSmoothing) const override;
 
  private:
+  /// The logits as an OutputLayer gives them.
   virtual Expr build(const Ptr<ExpressionGraph>& graph, const SentencePairs& batch,
                      Expr* alignment) const = 0;
 };
@@ -36,6 +35,7 @@ struct EmbeddingTable {
 
 /// A matrix with a row per word, and a row of biases or null.
 struct OutputLayer {
+  /// In training they may have 16 bits, so that the loss reads no more.
   Expr logits(const Expr& hidden) const;
 
   Expr matrix;

@@ -15,7 +15,8 @@ Expr chosenRows(const Expr& x, const std::vector<IndexType>& chosen) {
 Expr attentionScores(const Expr& queries, const Expr& keys, const nn::TransformerConfig& config) {
   const double scale =
       config.attentionScale != 0 ? config.attentionScale : 1 / std::sqrt(keys->shape()[-1]);
-  const Expr plain = bdot(queries, keys, false, true, scale);
+  const Type type = keys->graph()->getDefaultElementType();
+  const Expr plain = bdot(cast(queries, type), cast(keys, type), false, true, scale);
   const float cap = config.attentionCap;
   return cap == 0 ? plain : tanh(plain / cap) * cap;
 }

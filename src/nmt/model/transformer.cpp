@@ -279,7 +279,8 @@ class TransformerModel : public AligningModel {
              float labelSmoothing) const override {
     constexpr size_t kMostRows = 256;
     const std::vector<Word>& labels = batch.target.words();
-    if (context() == 0 || !graph->isInference()) return Model::costs(graph, batch, labelSmoothing);
+    if (context() == 0 || !graph->isInference())
+      return AligningModel::costs(graph, batch, labelSmoothing);
     const Expr hidden = Stacks(graph, *description_).run(batch);
     const OutputLayer output = description_->lexicon.outputLayer(graph);
     const Expr all = graph->indices(labels);

@@ -345,7 +345,10 @@ void BeamSearch::step() {
       std::ranges::any_of(s.beams, [](const Beam& beam) { return beam.options().alignment; });
   std::vector<float> modelScores, weights;
   size_t width = 0;
-  if (const Selection::Nodes* replayed = aligns ? nullptr : s.replayStep(bans)) {
+  const Selection::Nodes* replayed = nullptr;
+  const auto replay = [&] { replayed = s.replayStep(bans); };
+  if (!aligns) s.graph->getBackend()->gatherUploads(std::cref(replay));
+  if (replayed) {
     s.selection.choose(*replayed, s.beams);
   } else {
     // The caches may grow from here on.

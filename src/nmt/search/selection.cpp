@@ -113,8 +113,7 @@ void Selection::update(const Nodes& nodes) const {
 
 void Selection::choose(const Nodes& nodes, std::vector<Beam>& beams) {
   const auto read = [](const Expr& x, auto& values) { x ? x->val()->get(values) : values.clear(); };
-  read(nodes.values, values_);
-  read(nodes.places, places_);
+  getTogether({{nodes.values->val(), values_}, {nodes.places->val(), places_}});
   const size_t width = nodes.values->shape()[-1];
   const size_t best = width - asked_;
   const size_t columns = nodes.columns;

@@ -18,9 +18,11 @@ double workspaceBytes(const System& system, const TrainingOptions& options, size
     batch.pairs.target.add(Sentence(length));
     if (isGuided) batch.alignments.push_back({{0, 0}});
   }
+  const Ptr<Backend> backend = system.graph->getBackend();
   renewWorkspace(system.graph);
+  backend->takeScratchPeak();
   system.graph->backward(Objective(system, options.updates, batch).termsOf(batch));
-  return static_cast<double>(system.graph->allocator()->peak());
+  return static_cast<double>(system.graph->allocator()->peak() + backend->takeScratchPeak());
 }
 
 /// In sentences of that length. A trial of full size could take minutes, and memory grows no faster

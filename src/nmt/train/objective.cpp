@@ -43,10 +43,13 @@ Objective::Objective(const System& system, const UpdateOptions& options, const E
 Expr Objective::termsOf(const Examples& part) const {
   const Ptr<ExpressionGraph>& graph = system_.graph;
   Expr attention;
-  const Expr logits = part.alignments.empty()
-                          ? system_.model->logits(graph, part.pairs)
-                          : system_.model->alignedLogits(graph, part.pairs, attention);
-  Expr terms = cross_entropy(logits, graph->indices(part.pairs.target.words()), labelSmoothing_);
+  Expr terms;
+  if (part.alignments.empty()) {
+    terms = system_.model->costs(graph, part.pairs, labelSmoothing_);
+  } else {
+    const Expr logits = system_.model->alignedLogits(graph, part.pairs, attention);
+    terms = cross_entropy(logits, graph->indices(part.pairs.target.words()), labelSmoothing_);
+  }
   if (!part.weights.empty()) {
     std::vector<float> weights;
     for (const std::vector<float>& own : part.weights)

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 #include <vector>
 
 #include "cublasLt.h"
+#include "emulation.h"
 #include "weft/type.h"
 
 namespace {
@@ -36,10 +36,16 @@ float elementOf(const void* data, const Layout& m, int64_t at, bool isTf32) {
                 : value;
 }
 
+void storeElement(void* data, const Layout& m, int64_t at, float value) {
+  if (m.type == CUDA_R_16F) static_cast<weft::float16*>(data)[at] = value;
+  if (m.type == CUDA_R_16BF) static_cast<weft::bfloat16*>(data)[at] = value;
+  if (m.type == CUDA_R_32F) static_cast<float*>(data)[at] = value;
+}
+
 /// One matrix of a batch, row after row or column after column.
-std::vector<double> linesOf(const void* data, const Layout& m, int64_t matrix, bool byRows,
-                            bool isTf32) {
-  std::vector<double> lines(m.rows * m.columns);
+std::vector<float> linesOf(const void* data, const Layout& m, int64_t matrix, bool byRows,
+                           bool isTf32) {
+  std::vector<float> lines(m.rows * m.columns);
   for (int64_t j = 0; j < m.columns; ++j) {
     for (int64_t i = 0; i < m.rows; ++i)
       lines[byRows ? i * m.columns + j : j * m.rows + i] =
@@ -48,14 +54,66 @@ std::vector<double> linesOf(const void* data, const Layout& m, int64_t matrix, b
   return lines;
 }
 
+/// In float32, with so many running sums.
+template <int kSums>
+float dotOf(const float* a, const float* b, int64_t count) {
+  float sums[kSums] = {};
+  int64_t p = 0;
+  for (; p + kSums <= count; p += kSums) {
+    for (int i = 0; i < kSums; ++i) sums[i] += a[p + i] * b[p + i];
+  }
+  for (int i = 0; p < count; ++p, ++i) sums[i] += a[p] * b[p];
+  for (int half = kSums / 2; half > 0; half /= 2) {
+    for (int i = 0; i < half; ++i) sums[i] += sums[i + half];
+  }
+  return sums[0];
+}
+
+struct Product {
+  // The library picks its kernels by shape, so the order of a sum depends on the other extents.
+  void operator()() const {
+    const bool isTf32 = operation.compute == CUBLAS_COMPUTE_32F_FAST_TF32;
+    const auto dot = ofD.columns % 3 == 1 ? dotOf<16> : dotOf<8>;
+    for (int64_t matrix = 0; matrix < ofD.batch; ++matrix) {
+      const auto left = linesOf(a, ofA, matrix, operation.transposes[0] == CUBLAS_OP_N, isTf32);
+      const auto right = linesOf(b, ofB, matrix, operation.transposes[1] == CUBLAS_OP_T, isTf32);
+      const int64_t k = std::ssize(left) / ofD.rows;
+      for (int64_t j = 0; j < ofD.columns; ++j) {
+        for (int64_t i = 0; i < ofD.rows; ++i) {
+          const int64_t at = matrix * ofD.batchStride + j * ofD.lead + i;
+          float value = alpha * dot(&left[i * k], &right[j * k], k);
+          if (beta != 0) value += beta * elementOf(d, ofD, at, false);
+          if (operation.epilogue == CUBLASLT_EPILOGUE_BIAS)
+            value += elementOf(operation.bias, ofD, i, false);
+          storeElement(d, ofD, at, value);
+        }
+      }
+    }
+  }
+
+  cublasLtMatmulDescOpaque_t operation;
+  float alpha, beta;
+  const void *a, *b;
+  void* d;
+  Layout ofA, ofB, ofD;
+};
+
+/// By the conditions that NVIDIA lists for the best use of the tensor cores.
+bool suitsFastKernels(const void* data, const Layout& m) {
+  return isUsable(data, m, 16) && m.rows * elementSize(m) % 16 == 0;
+}
+
 }  // namespace
 
 const char* cublasLtGetStatusString(cublasStatus_t status) {
   return status == CUBLAS_STATUS_INVALID_VALUE ? "an invalid value" : "not supported";
 }
 
-cublasStatus_t cublasLtCreate(cublasLtHandle_t* /*handle*/) { return CUBLAS_STATUS_SUCCESS; }
-cublasStatus_t cublasLtDestroy(cublasLtHandle_t /*handle*/) { return CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasLtCreate(cublasLtHandle_t* /*handle*/) {
+  const auto held = emulation::lock();
+  ++emulation::counts().blasHandles;
+  return CUBLAS_STATUS_SUCCESS;
+}
 
 cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t operation, cublasComputeType_t compute,
                                       cudaDataType scale) {
@@ -95,15 +153,18 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
                                                     const void* value, size_t bytes) {
   if (attribute == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES)
     return assign(preference->workspace, value, bytes);
+  if (attribute == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK)
+    return assign(preference->schemes, value, bytes);
   return assign(preference->alignments[attribute], value, bytes);
 }
 
-// No epilogue is promised for any shape. The older GPU here has none, so both ways are tested.
+// Neither is an epilogue promised for any shape, nor that a kernel on offer will run. On the older
+// GPU here, the first kernel refuses, and so does every one with an epilogue.
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/,
                                               cublasLtMatmulDesc_t operation,
                                               cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
                                               cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
-                                              cublasLtMatmulPreference_t preference, int /*wanted*/,
+                                              cublasLtMatmulPreference_t preference, int wanted,
                                               cublasLtMatmulHeuristicResult_t* results,
                                               int* found) {
   const auto [m, k] = operation->transposes[0] == CUBLAS_OP_N ? std::pair(a->rows, a->columns)
@@ -114,14 +175,21 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t /*handle*/,
       b->batch != d->batch)
     return CUBLAS_STATUS_INVALID_VALUE;
   const bool isTf32 = operation->compute == CUBLAS_COMPUTE_32F_FAST_TF32;
-  const bool typesFit =
-      a->type == b->type && d->type == CUDA_R_32F && (!isTf32 || a->type == CUDA_R_32F);
-  const bool needsAmpere =
-      isTf32 || a->type == CUDA_R_16BF || operation->epilogue != CUBLASLT_EPILOGUE_DEFAULT;
-  if (!typesFit || d->batch > 65535 || (needsAmpere && emulation::capability() < 80))
+  const bool typesFit = a->type == b->type && (d->type == CUDA_R_32F || d->type == a->type) &&
+                        (!isTf32 || a->type == CUDA_R_32F);
+  const bool isOld = emulation::capability() < 80;
+  const auto held = emulation::lock();
+  ++emulation::counts().heuristics;
+  if (!typesFit || d->batch > 65535 || (isOld && (isTf32 || a->type == CUDA_R_16BF)))
     return CUBLAS_STATUS_NOT_SUPPORTED;
-  *results = {*preference, std::min<size_t>(preference->workspace, 4096)};
-  *found = 1;
+  emulation::require(
+      d->type == CUDA_R_32F || preference->schemes == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE,
+      "a kernel could sum in the 16 bits of its result");
+  *found = std::min(wanted, 2);
+  for (int i = 0; i < *found; ++i) {
+    const bool refuses = isOld && (i == 0 || operation->epilogue != CUBLASLT_EPILOGUE_DEFAULT);
+    results[i] = {{*preference, refuses}, std::min<size_t>(preference->workspace, 4096)};
+  }
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -130,35 +198,32 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
                               const void* b, cublasLtMatrixLayout_t ofB, const void* beta,
                               const void* c, cublasLtMatrixLayout_t ofC, void* d,
                               cublasLtMatrixLayout_t ofD, const cublasLtMatmulAlgo_t* algorithm,
-                              void* workspace, size_t workspaceBytes, cudaStream_t /*stream*/) {
-  const uint32_t* alignments = algorithm->alignments;
-  const bool hasBias = (operation->epilogue & CUBLASLT_EPILOGUE_BIAS) != 0;
-  if (!isUsable(a, *ofA, alignments[0]) || !isUsable(b, *ofB, alignments[1]) ||
+                              void* workspace, size_t workspaceBytes, cudaStream_t stream) {
+  if (algorithm->refuses) return CUBLAS_STATUS_NOT_SUPPORTED;
+  const uint32_t* alignments = algorithm->needs.alignments;
+  const bool hasBias = operation->epilogue == CUBLASLT_EPILOGUE_BIAS;
+  if (!isUsable(a, *ofA, alignments[0]) || !isUsable(b, *ofB, alignments[1]) || c != d ||
       !isUsable(c, *ofC, alignments[2]) || !isUsable(d, *ofD, alignments[3]) ||
-      (hasBias && !isUsable(operation->bias, {CUDA_R_32F, ofD->rows, 1, 0}, 16)) ||
+      (hasBias && !isUsable(operation->bias, {ofD->type, ofD->rows, 1, 0}, 16)) ||
       reinterpret_cast<uintptr_t>(workspace) % 256 != 0 ||
       !emulation::isOnDevice(workspace, workspaceBytes))
     return CUBLAS_STATUS_INVALID_VALUE;
-  std::memset(workspace, 0xff, workspaceBytes);
-
-  const bool isTf32 = operation->compute == CUBLAS_COMPUTE_32F_FAST_TF32;
-  const float kept = *static_cast<const float*>(beta);
-  for (int64_t matrix = 0; matrix < ofD->batch; ++matrix) {
-    const auto left = linesOf(a, *ofA, matrix, operation->transposes[0] == CUBLAS_OP_N, isTf32);
-    const auto right = linesOf(b, *ofB, matrix, operation->transposes[1] == CUBLAS_OP_T, isTf32);
-    const int64_t k = std::ssize(left) / ofD->rows;
-    for (int64_t j = 0; j < ofD->columns; ++j) {
-      for (int64_t i = 0; i < ofD->rows; ++i) {
-        const int64_t at = matrix * ofD->batchStride + j * ofD->lead + i;
-        const double* row = left.data() + i * k;
-        double value = *static_cast<const float*>(alpha) *
-                       std::transform_reduce(row, row + k, right.data() + j * k, 0.0);
-        if (kept != 0) value += kept * static_cast<const float*>(c)[at];
-        if (hasBias) value += operation->bias[i];
-        if ((operation->epilogue & CUBLASLT_EPILOGUE_RELU) != 0) value = std::fmax(value, 0);
-        static_cast<float*>(d)[at] = static_cast<float>(value);
-      }
-    }
-  }
-  return CUBLAS_STATUS_SUCCESS;
+  const auto held = emulation::lock();
+  const bool usesTensorCores =
+      ofA->type != CUDA_R_32F || operation->compute == CUBLAS_COMPUTE_32F_FAST_TF32;
+  if (usesTensorCores &&
+      !(suitsFastKernels(a, *ofA) && suitsFastKernels(b, *ofB) && suitsFastKernels(d, *ofD)))
+    ++emulation::counts().misalignedProducts;
+  cudaMemsetAsync(workspace, 0xff, workspaceBytes, stream);
+  const Product product{*operation,
+                        *static_cast<const float*>(alpha),
+                        *static_cast<const float*>(beta),
+                        a,
+                        b,
+                        d,
+                        *ofA,
+                        *ofB,
+                        *ofD};
+  return emulation::enqueueKernel(stream, product) == cudaSuccess ? CUBLAS_STATUS_SUCCESS
+                                                                  : CUBLAS_STATUS_INVALID_VALUE;
 }

@@ -1,80 +1,169 @@
-// Data leaves when an exchange starts, and arrives no sooner than a query asks for it, so that
-// starting too early and waiting too late both show. It travels in files, between processes too.
+// An exchange is work on its stream that ends only when all ranks have come to it, or at an abort.
+// Data and signs of life travel in files, between processes too.
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
-#include <deque>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <random>
 #include <string>
+#include <thread>
+#include <utility>
 #include <vector>
 
+#include "emulation.h"
 #include "nccl.h"
 
-struct Arrival {
-  std::string file;
-  float* to;
-  size_t count;
-  bool adds;
-};
+namespace {
 
-struct EmulatedStream {
-  std::deque<Arrival> awaited;
-};
+namespace fs = std::filesystem;
 
-struct ncclComm {
-  std::string fileOf(int from, int to) const {
-    return address + std::to_string(exchanges) + '-' + std::to_string(from) + '-' +
-           std::to_string(to);
+void post(const std::string& file, const void* data, size_t bytes) {
+  std::ofstream(file + ".part")
+      .write(static_cast<const char*>(data), static_cast<std::streamsize>(bytes));
+  fs::rename(file + ".part", file);
+}
+
+template <class T>
+std::vector<T> contentsOf(const std::string& file) {
+  std::vector<T> values(fs::file_size(file) / sizeof(T));
+  std::ifstream(file).read(reinterpret_cast<char*>(values.data()),
+                           static_cast<std::streamsize>(values.size() * sizeof(T)));
+  return values;
+}
+
+struct Group {
+  std::string fileOf(const std::string& topic, int from) const {
+    return address + topic + '-' + std::to_string(from);
   }
 
-  void send(int to, const void* values, size_t count) const {
-    const std::string file = fileOf(rank, to);
-    std::ofstream(file + ".part")
-        .write(static_cast<const char*>(values), static_cast<std::streamsize>(count * 4));
-    std::filesystem::rename(file + ".part", file);
-  }
-
-  ncclResult_t exchange(const void* from, void* to, size_t count, int root, cudaStream_t stream,
-                        bool sums) {
-    if (from != to || !stream || !emulation::isOnDevice(to, count * 4)) return ncclInvalidArgument;
+  bool allHavePosted(const std::string& topic) const {
     for (int other = 0; other < size; ++other) {
-      if (other == rank || (rank != root && other != root)) continue;
-      if (sums == (rank == root)) {
-        stream->awaited.push_back({fileOf(other, rank), static_cast<float*>(to), count, sums});
-      } else {
-        send(other, from, count);
-      }
+      if (!fs::exists(fileOf(topic, other))) return false;
     }
-    ++exchanges;
-    return ncclSuccess;
+    return true;
   }
+
+  /// Each rank's process and GPU.
+  std::vector<int> placeOf(int other) const { return contentsOf<int>(fileOf("joined", other)); }
 
   std::string address;
   int rank, size;
+  bool isAborted = false;
+};
+
+/// One rank's part in a sum at `root`, or in a broadcast from there.
+struct Exchange {
+  std::string fileOf(int from, int to) const {
+    return group->fileOf(std::to_string(number) + '-' + std::to_string(to), from);
+  }
+  bool receivesFrom(int other) const { return sums ? group->rank == root : other == root; }
+
+  bool operator()() {
+    if (group->isAborted) return true;
+    for (int other = 0; other < group->size && !hasSent; ++other) {
+      const bool sends = sums ? other == root : group->rank == root;
+      if (other != group->rank)
+        post(fileOf(group->rank, other), values, sends ? count * sizeof(float) : 0);
+    }
+    hasSent = true;
+    for (int other = 0; other < group->size; ++other) {
+      if (other != group->rank && !fs::exists(fileOf(other, group->rank))) return false;
+    }
+    for (int other = 0; other < group->size; ++other) {
+      if (other == group->rank) continue;
+      const std::vector<float> got = contentsOf<float>(fileOf(other, group->rank));
+      fs::remove(fileOf(other, group->rank));
+      emulation::require(got.size() == (receivesFrom(other) ? count : 0),
+                         "all ranks make the same exchanges");
+      for (size_t i = 0; i < got.size(); ++i) values[i] = sums ? values[i] + got[i] : got[i];
+    }
+    return true;
+  }
+
+  std::shared_ptr<Group> group;
+  size_t number;
+  float* values;
+  size_t count;
+  int root;
+  bool sums;
+  bool hasSent = false;
+};
+
+}  // namespace
+
+/// Only the kind that does not block. A call is in progress until the ranks have posted its topic.
+struct ncclComm {
+  ncclResult_t await(const std::string& next) {
+    topic = next;
+    const int place[] = {getpid(), emulation::currentGpu()};
+    post(group->fileOf(topic, group->rank), place, sizeof place);
+    return ncclInProgress;
+  }
+
+  // The first exchange connects the ranks, and so needs them all.
+  ncclResult_t exchange(const void* from, void* to, size_t count, int root, cudaStream_t stream,
+                        bool sums) {
+    if (!topic.empty()) return ncclInvalidUsage;
+    if (from != to || !stream || !emulation::isOnDevice(to, count * sizeof(float)))
+      return ncclInvalidArgument;
+    emulation::enqueue(stream,
+                       Exchange{group, exchanges, static_cast<float*>(to), count, root, sums});
+    return exchanges++ == 0 ? await("connected") : ncclSuccess;
+  }
+
+  std::shared_ptr<Group> group;
+  std::string topic;
   size_t exchanges = 0;
 };
 
-const char* ncclGetErrorString(ncclResult_t /*status*/) { return "invalid argument"; }
+const char* ncclGetErrorString(ncclResult_t status) {
+  return status == ncclInvalidUsage ? "invalid usage" : "invalid argument";
+}
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   std::snprintf(id->internal, sizeof id->internal, "nccl-%u-", std::random_device()());
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t* group, int size, ncclUniqueId id, int rank) {
-  *group = new ncclComm{id.internal, rank, size};
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* group, int size, ncclUniqueId id, int rank,
+                                    ncclConfig_t* config) {
+  emulation::require(config->blocking == 0,
+                     "a blocking communicator may wait for ever for a rank that has failed");
+  *group = new ncclComm{std::make_shared<Group>(Group{id.internal, rank, size})};
+  return (*group)->await("joined");
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* status) {
+  const Group& group = *comm->group;
+  *status = comm->topic.empty() || group.allHavePosted(comm->topic) ? ncclSuccess : ncclInProgress;
+  if (*status != ncclSuccess || std::exchange(comm->topic, "") != "joined") return ncclSuccess;
+  for (int other = 0; other < group.size; ++other) {
+    // No two ranks may share a GPU.
+    if (other != group.rank && group.placeOf(other)[1] == group.placeOf(group.rank)[1])
+      *status = ncclInvalidUsage;
+  }
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommAbort(ncclComm_t group) {
-  delete group;
+// It returns only once the other ranks of the process have called it too.
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  using namespace std::chrono_literals;
+  const std::unique_ptr<ncclComm> ending(comm);
+  Group& group = *comm->group;
+  {
+    const auto held = emulation::lock();
+    group.isAborted = true;
+  }
+  comm->await("aborted");
+  for (int other = 0, tries = 0; other < group.size; ++other) {
+    if (!fs::exists(group.fileOf("joined", other)) || group.placeOf(other)[0] != getpid()) continue;
+    for (; !fs::exists(group.fileOf("aborted", other)); std::this_thread::sleep_for(1ms))
+      emulation::require(++tries < 5'000, "a rank waits for the others of its process to abort");
+  }
   return ncclSuccess;
-}
-
-ncclResult_t ncclCommGetAsyncError(ncclComm_t /*group*/, ncclResult_t* status) {
-  return *status = ncclSuccess;
 }
 
 ncclResult_t ncclReduce(const void* from, void* to, size_t count, ncclDataType_t /*type*/,
@@ -86,39 +175,3 @@ ncclResult_t ncclBroadcast(const void* from, void* to, size_t count, ncclDataTyp
                            int root, ncclComm_t group, cudaStream_t stream) {
   return group->exchange(from, to, count, root, stream, false);
 }
-
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  *stream = new EmulatedStream;
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  delete stream;
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  for (; !stream->awaited.empty(); stream->awaited.pop_front()) {
-    const auto& [file, to, count, adds] = stream->awaited.front();
-    if (access(file.c_str(), R_OK) != 0) return cudaErrorNotReady;
-    emulation::require(std::filesystem::file_size(file) == count * 4,
-                       "all ranks make the same exchanges");
-    std::vector<float> values(count);
-    std::ifstream(file).read(reinterpret_cast<char*>(values.data()),
-                             static_cast<std::streamsize>(count * 4));
-    std::filesystem::remove(file);
-    for (size_t i = 0; i < count; ++i) to[i] = adds ? to[i] + values[i] : values[i];
-  }
-  return cudaSuccess;
-}
-
-// Kernels run as they are launched, so there is nothing to wait for.
-cudaError_t cudaStreamWaitEvent(cudaStream_t /*stream*/, cudaEvent_t /*event*/,
-                                unsigned /*flags*/) {
-  return cudaSuccess;
-}
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* /*event*/, unsigned /*flags*/) {
-  return cudaSuccess;
-}
-cudaError_t cudaEventRecord(cudaEvent_t /*event*/, cudaStream_t /*stream*/) { return cudaSuccess; }
-cudaError_t cudaEventDestroy(cudaEvent_t /*event*/) { return cudaSuccess; }

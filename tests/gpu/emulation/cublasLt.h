@@ -11,11 +11,10 @@ enum cublasStatus_t {
 enum cudaDataType { CUDA_R_32F, CUDA_R_16F, CUDA_R_16BF };
 enum cublasComputeType_t { CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_32F_FAST_TF32 };
 enum cublasOperation_t { CUBLAS_OP_N, CUBLAS_OP_T };
-enum cublasLtEpilogue_t {
-  CUBLASLT_EPILOGUE_DEFAULT = 1,
-  CUBLASLT_EPILOGUE_RELU = 2,
-  CUBLASLT_EPILOGUE_BIAS = 4,
-  CUBLASLT_EPILOGUE_RELU_BIAS = 6
+enum cublasLtEpilogue_t { CUBLASLT_EPILOGUE_DEFAULT = 1, CUBLASLT_EPILOGUE_BIAS = 4 };
+enum cublasLtReductionScheme_t {
+  CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE = 2,
+  CUBLASLT_REDUCTION_SCHEME_MASK = 7
 };
 enum cublasLtMatmulDescAttributes_t {
   CUBLASLT_MATMUL_DESC_TRANSA,
@@ -32,7 +31,8 @@ enum cublasLtMatmulPreferenceAttributes_t {
   CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
   CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES,
   CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES,
-  CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES
+  CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+  CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK
 };
 
 using cublasLtHandle_t = void*;
@@ -41,7 +41,7 @@ struct cublasLtMatmulDescOpaque_t {
   cublasComputeType_t compute;
   int32_t transposes[2];
   uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
-  const float* bias;
+  const void* bias;
 };
 /// By columns.
 struct cublasLtMatrixLayoutOpaque_t {
@@ -53,9 +53,13 @@ struct cublasLtMatrixLayoutOpaque_t {
 struct cublasLtMatmulPreferenceOpaque_t {
   uint32_t alignments[4] = {256, 256, 256, 256};
   uint64_t workspace;
+  uint32_t schemes = CUBLASLT_REDUCTION_SCHEME_MASK;
 };
 /// It needs all that the preference allowed.
-using cublasLtMatmulAlgo_t = cublasLtMatmulPreferenceOpaque_t;
+struct cublasLtMatmulAlgo_t {
+  cublasLtMatmulPreferenceOpaque_t needs;
+  bool refuses;
+};
 struct cublasLtMatmulHeuristicResult_t {
   cublasLtMatmulAlgo_t algo;
   size_t workspaceSize;
@@ -67,7 +71,6 @@ using cublasLtMatmulPreference_t = cublasLtMatmulPreferenceOpaque_t*;
 
 const char* cublasLtGetStatusString(cublasStatus_t status);
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle);
-cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle);
 cublasStatus_t cublasLtMatmulDescInit(cublasLtMatmulDesc_t operation, cublasComputeType_t compute,
                                       cudaDataType scale);
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,

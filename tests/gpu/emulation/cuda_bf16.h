@@ -3,6 +3,7 @@
 #include "cuda_fp16.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's
+using __nv_bfloat16 = weft::bfloat16;
 inline weft::bfloat16 __float2bfloat16_rn(float value) { return value; }
 inline weft::bfloat16 __double2bfloat16(double value) {
   return emulation::rounded<weft::bfloat16>(value);

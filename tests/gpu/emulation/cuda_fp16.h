@@ -21,6 +21,7 @@ Half fromBits(uint16_t bits) {
 }  // namespace emulation
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's
+using __half = weft::float16;
 inline weft::float16 __float2half_rn(float value) { return value; }
 inline weft::float16 __double2half(double value) {
   return emulation::rounded<weft::float16>(value);

@@ -1,7 +1,9 @@
 // As much of CUDA as weft's kernels use, so that their source compiles for the host and runs there.
-// There are two GPUs of 8 GB: number 0 has compute capability 9.0, and number 1 has 7.5.
+// There are two GPUs of 32 GB. Number 0 is like an H100. Number 1 has compute capability 7.5, and
+// like some virtual GPUs no memory pools.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -11,10 +13,11 @@
 #define __device__
 #define __global__
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __noinline__
-// Blocks run one at a time.
-#define __shared__ static
+#define __align__(bytes) __attribute__((aligned(bytes)))
+// Blocks run one at a time. Unlike `static`, this may follow `extern`.
+#define __shared__ thread_local
 
 #define CUDART_VERSION 13000  // NOLINT(modernize-macro-to-enum): as CUDA has it
 
@@ -23,38 +26,48 @@ struct dim3 {
   unsigned x, y;
 };
 
-inline dim3 threadIdx, blockIdx, blockDim;
+inline dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 namespace emulation {
 
-/// Runs the threads of each block in turn, each until it has to wait for others. Every other launch
-/// takes them backwards, so that a missing barrier gives a wrong result in one order or the other.
-void runGrid(dim3 blocks, dim3 threads, const std::function<void()>& kernel);
+inline constexpr unsigned kLanes = 32;
+
 void waitForBlock();
-/// Waits for all 32 lanes, and returns the word that lane `source` gave.
-uint64_t exchange(uint64_t word, unsigned source);
+/// Waits for all 32 lanes. One then calls `settle`, unless that is null, with what each has
+/// brought.
+void meetWarp(void* brought, void (*settle)(void* const* all));
 unsigned lane();
 
 /// Ends the program, for what on a GPU would be undefined.
 void require(bool holds, const char* rule);
-/// Whether those bytes lie in one allocation of the current GPU.
-bool isOnDevice(const void* start, size_t bytes);
-int capability();
 
 template <class T>
 T shuffle(unsigned mask, T value, unsigned source) {
   require(mask == ~0U, "only whole warps are emulated");
-  uint64_t word = 0;
-  std::memcpy(&word, &value, sizeof value);
-  word = exchange(word, source);
-  std::memcpy(&value, &word, sizeof value);
-  return value;
+  struct Offer {
+    T given, received;
+    unsigned source;
+  } offer{value, value, source};
+  meetWarp(&offer, [](void* const* all) {
+    for (unsigned i = 0; i < kLanes; ++i) {
+      auto& own = *static_cast<Offer*>(all[i]);
+      own.received = static_cast<Offer*>(all[own.source % kLanes])->given;
+    }
+  });
+  return offer.received;
 }
 
 }  // namespace emulation
 
 inline void __syncthreads() { emulation::waitForBlock(); }
-inline void __syncwarp() { emulation::exchange(0, 0); }
+inline void __syncwarp() { emulation::meetWarp(nullptr, nullptr); }
+inline float __fmul_rn(float a, float b) {
+  const volatile float rounded = a * b;
+  return rounded;
+}
+inline void atomicOr(uint32_t* word, uint32_t bits) { *word |= bits; }
+// The C library declares this name, but does not export it.
+#define __expf(x) expf(x)
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, unsigned source) {
@@ -77,41 +90,115 @@ enum cudaError_t {
   cudaErrorMemoryAllocation,
   cudaErrorInvalidConfiguration,
   cudaErrorInsufficientDriver,
-  cudaErrorNotReady
+  cudaErrorNotReady,
+  cudaErrorNotSupported,
+  cudaErrorInvalidResourceHandle
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
-enum cudaDeviceAttr { cudaDevAttrComputeCapabilityMajor, cudaDevAttrComputeCapabilityMinor };
+enum cudaDeviceAttr {
+  cudaDevAttrComputeCapabilityMajor,
+  cudaDevAttrComputeCapabilityMinor,
+  cudaDevAttrMaxSharedMemoryPerBlockOptin,
+  cudaDevAttrMemoryPoolsSupported
+};
+enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+enum cudaStreamCaptureMode { cudaStreamCaptureModeRelaxed };
+enum cudaMemLocationType { cudaMemLocationTypeDevice = 1 };
+enum cudaMemAccessFlags { cudaMemAccessFlagsProtReadWrite = 3 };
 inline constexpr unsigned cudaHostAllocMapped = 2;
-/// Kernels and copies have only the default stream.
+inline constexpr unsigned cudaStreamDefault = 0, cudaStreamNonBlocking = 1;
+inline constexpr unsigned cudaEventDisableTiming = 2;
+
 using cudaStream_t = struct EmulatedStream*;
+using cudaEvent_t = struct EmulatedEvent*;
+using cudaGraph_t = struct EmulatedGraph*;
+using cudaGraphExec_t = cudaGraph_t;
+using cudaMemPool_t = const int*;
 
 struct cudaLaunchConfig_t {
   dim3 gridDim, blockDim;
+  size_t dynamicSmemBytes;
+  cudaStream_t stream;
+};
+struct cudaFuncAttributes {
+  int ptxVersion;
+};
+struct cudaPointerAttributes {
+  int device;
+};
+struct cudaMemAccessDesc {
+  struct {
+    cudaMemLocationType type;
+    int id;
+  } location;
+  cudaMemAccessFlags flags;
 };
 
+// runtime.cpp
 const char* cudaGetErrorString(cudaError_t status);
 cudaError_t cudaGetLastError();
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaSetDevice(int number);
+cudaError_t cudaGetDevice(int* number);
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int number);
+cudaError_t cudaDeviceCanAccessPeer(int* can, int number, int peer);
+
+// memory.cpp
 cudaError_t cudaMemGetInfo(size_t* available, size_t* total);
 cudaError_t cudaMalloc(void** start, size_t bytes);
+cudaError_t cudaMallocAsync(void** start, size_t bytes, cudaStream_t stream);
 cudaError_t cudaFree(void* start);
+cudaError_t cudaFreeAsync(void* start, cudaStream_t stream);
 cudaError_t cudaHostAlloc(void** start, size_t bytes, unsigned flags);
-cudaError_t cudaFreeHost(void* start);
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer);
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int number);
+cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc* access, size_t count);
 cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t stream);
-cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream);
+
+// streams.cpp
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags);
+cudaError_t cudaStreamDestroy(cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
+cudaError_t cudaStreamQuery(cudaStream_t stream);
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags);
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream);
+cudaError_t cudaEventSynchronize(cudaEvent_t event);
+cudaError_t cudaEventDestroy(cudaEvent_t event);
+cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
+cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph);
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, uint64_t flags);
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream);
+cudaError_t cudaGraphDestroy(cudaGraph_t graph);
+cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
+
+namespace emulation {
+
+// runtime.cpp
+int capability();
+cudaError_t allowShared(const void* kernel, int bytes);
+cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
+                   std::function<void()> call);
+
+}  // namespace emulation
+
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, Kernel* /*kernel*/) {
+  attributes->ptxVersion = emulation::capability();
+  return cudaSuccess;
+}
+
+template <class Kernel>
+cudaError_t cudaFuncSetAttribute(Kernel* kernel, cudaFuncAttribute /*attribute*/, int bytes) {
+  return emulation::allowShared(reinterpret_cast<const void*>(kernel), bytes);
+}
 
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                const Arguments&... arguments) {
   static_assert((sizeof(Parameters) + ...) <= 4096, "the limit of a kernel's arguments");
-  const unsigned threads = config->blockDim.x * config->blockDim.y;
-  if (config->gridDim.x == 0 || threads == 0 || threads > 1024)
-    return cudaErrorInvalidConfiguration;
-  emulation::runGrid(config->gridDim, config->blockDim, [&] { kernel(arguments...); });
-  return cudaSuccess;
+  return emulation::launch(*config, reinterpret_cast<const void*>(kernel),
+                           [=] { kernel(arguments...); });
 }

@@ -11,6 +11,14 @@ namespace emulation {
 inline constexpr int kGpus = 2;
 inline constexpr size_t kMostSharedBytes = 227 << 10;
 
+// AddressSanitizer's marks on the pools' memory follow the host's time, so under it work runs at
+// once.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool kDefersWork = false;
+#else
+inline constexpr bool kDefersWork = true;
+#endif
+
 /// Guards all state, and so lets one kernel run at a time.
 std::unique_lock<std::recursive_mutex> lock();
 int currentGpu();

@@ -167,6 +167,15 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
     const auto held = emulation::lock();
     ++(isUpload ? emulation::counts().uploads : emulation::counts().downloads);
   }
+  // A copy to memory that is not pinned returns only when it is done.
+  if (isDownload) {
+    cudaStreamSynchronize(stream);
+    const auto held = emulation::lock();
+    emulation::setAccess(true);
+    weftStandIn()->skipsKernels ? std::memset(to, 0, bytes) : std::memcpy(to, from, bytes);
+    emulation::setAccess(false);
+    return cudaSuccess;
+  }
   const std::string_view source(static_cast<const char*>(from), isUpload ? bytes : 0);
   return emulation::enqueue(stream, [=, before = std::string(source)] {
     emulation::require(source == before,

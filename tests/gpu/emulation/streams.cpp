@@ -52,13 +52,7 @@ struct EmulatedEvent {
 
 namespace {
 
-// AddressSanitizer's marks on the pools' memory follow the host's time, so under it work runs at
-// once.
-#ifdef __SANITIZE_ADDRESS__
-constexpr size_t kMostWaiting = 0;
-#else
-constexpr size_t kMostWaiting = 1024;
-#endif
+constexpr size_t kMostWaiting = emulation::kDefersWork ? 1024 : 0;
 
 /// Each GPU's streams, the default one first.
 std::vector<EmulatedStream*>& streamsOf(int gpu) {

@@ -1,128 +1,173 @@
 // A block's threads are fibers, and a warp runs as far as it can before the next one starts.
-#include <algorithm>
 #include <array>
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
-#include <cstdlib>
-#include <iostream>
-#include <mutex>
 #include <span>
+#include <utility>
 
-#include "cuda_runtime.h"
+#include "emulation.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) static_cast<void>(0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) static_cast<void>(0)
+#endif
+
+namespace weft::kernel::cuda {
+alignas(128) thread_local uint8_t dynamicShared[emulation::kMostSharedBytes];
+}
 
 namespace emulation {
 namespace {
 
 namespace context = boost::context;
 
-constexpr unsigned kLanes = 32;
-
-enum class State { Ready, WaitsForWarp, WaitsForBlock, Done };
+enum class State { Unstarted, Ready, WaitsForWarp, WaitsForBlock, Done };
 
 struct Thread {
-  void pause(State reason) {
-    state = reason;
-    other = std::move(other).resume();
+  State state;
+  dim3 index;
+  void* brought;
+  void (*settle)(void* const* all);
+  /// While it waits.
+  context::fiber paused;
+};
+
+/// Switching stacks takes most of the time. So a thread that waits hands over to the next itself,
+/// and one that ends leaves its stack to the next.
+class Scheduler {
+ public:
+  void run(const cudaLaunchConfig_t& config, const std::function<void()>& kernel) {
+    kernel_ = &kernel;
+    sharedBytes_ = config.dynamicSmemBytes;
+    count_ = blockDim.x * blockDim.y;
+    for (unsigned i = 0; i < count_; ++i) threads_[i].index = {i % blockDim.x, i / blockDim.x};
+    backwards_ = !backwards_;
+    block_ = 0;
+    startBlock();
+    switchTo(pickNext(), caller_);
   }
 
-  /// The thread's own context while it is paused, and the scheduler's while it runs.
-  context::fiber other;
-  State state = State::Done;
-  unsigned number = 0;
-  uint64_t given = 0;
-  uint64_t received = 0;
-  unsigned source = 0;
+  void wait(State reason) {
+    Thread& own = *current_;
+    own.state = reason;
+    if (Thread* next = pickNext(); next != &own) switchTo(next, own.paused);
+  }
+
+  Thread& current() const { return *current_; }
+  unsigned lane() const { return (current_ - threads_.data()) % kLanes; }
+
+ private:
+  unsigned inTurn(unsigned i, unsigned count) const { return backwards_ ? count - 1 - i : i; }
+
+  void startBlock() {
+    std::memset(weft::kernel::cuda::dynamicShared, 0xff, sharedBytes_);  // NaN in every float type
+    blockIdx = {inTurn(block_, gridDim.x), 0};
+    for (unsigned i = 0; i < count_; ++i) threads_[i].state = State::Unstarted;
+    turn_ = atShuffle_ = atBarrier_ = 0;
+  }
+
+  /// Once all lanes of a warp have stopped at a shuffle, gives them their turns again.
+  void settleWarp() {
+    require(std::exchange(atShuffle_, 0) == kLanes, "all lanes of a warp must reach a shuffle");
+    turn_ -= kLanes;
+    const std::span lanes(&threads_[inTurn(turn_, count_) / kLanes * kLanes], kLanes);
+    void* brought[kLanes];
+    for (unsigned i = 0; i < kLanes; ++i) {
+      require(lanes[i].settle == lanes[0].settle, "all lanes of a warp must make the same call");
+      brought[i] = lanes[i].brought;
+      lanes[i].state = State::Ready;
+    }
+    if (lanes[0].settle) lanes[0].settle(brought);
+  }
+
+  /// Null at the end of the grid.
+  Thread* pickNext() {
+    if (current_ && current_->state == State::WaitsForWarp) ++atShuffle_;
+    if (current_ && current_->state == State::WaitsForBlock) ++atBarrier_;
+    if (atShuffle_ > 0 && turn_ % kLanes == 0) settleWarp();
+    if (turn_ == count_ && atBarrier_ > 0) {
+      require(std::exchange(atBarrier_, 0) == count_,
+              "all threads of a block must reach a barrier");
+      turn_ = 0;
+    } else if (turn_ == count_) {
+      if (++block_ == gridDim.x) return current_ = nullptr;
+      startBlock();
+    }
+    current_ = &threads_[inTurn(turn_++, count_)];
+    threadIdx = current_->index;
+    return current_;
+  }
+
+  /// Leaves the running fiber in `keeper`.
+  void switchTo(Thread* next, context::fiber& keeper) {
+    context::fiber target = std::move(!next                             ? caller_
+                                      : next->state == State::Unstarted ? idleFiber()
+                                                                        : next->paused);
+    keeper_ = &keeper;
+    context::fiber left = std::move(target).resume();
+    *keeper_ = std::move(left);
+  }
+
+  context::fiber& idleFiber() {
+    constexpr size_t kStackBytes = size_t{256} << 10;
+    if (idleCount_ > 0) return idle_[--idleCount_];
+    return idle_[0] = {std::allocator_arg, context::protected_fixedsize_stack(kStackBytes),
+                       [this](context::fiber&& left) -> context::fiber {
+                         *keeper_ = std::move(left);
+                         for (;;) runThreads();
+                       }};
+  }
+
+  void runThreads() {
+    Thread* next = current_;
+    for (; next && next->state == State::Unstarted; next = pickNext()) {
+      (*kernel_)();
+      next->state = State::Done;
+    }
+    switchTo(next, idle_[idleCount_++]);
+  }
+
+  std::array<Thread, 1024> threads_;
+  std::array<context::fiber, 1024> idle_;
+  size_t idleCount_ = 0;
+  context::fiber caller_;
+  context::fiber* keeper_ = nullptr;
+
+  const std::function<void()>* kernel_ = nullptr;
+  size_t sharedBytes_ = 0;
+  Thread* current_ = nullptr;
+  /// The threads of a block, the turns that they have had since a barrier, and how many wait.
+  unsigned count_ = 0, turn_ = 0, atShuffle_ = 0, atBarrier_ = 0;
+  unsigned block_ = 0;
+  bool backwards_ = false;
 };
 
 // It is never destroyed, since ending a fiber throws, which AddressSanitizer cannot follow.
-struct Scheduler {
-  std::mutex mutex;
-  std::array<Thread, 1024> threads;
-  Thread* current = nullptr;
-  const std::function<void()>* kernel = nullptr;
-  bool backwards = false;
-}& scheduler = *new Scheduler;
-
-unsigned inTurn(unsigned i, unsigned count) { return scheduler.backwards ? count - 1 - i : i; }
-
-void resume(Thread& thread) {
-  constexpr size_t kStackBytes = size_t{256} << 10;
-  if (!thread.other) {
-    thread.other = {std::allocator_arg, context::protected_fixedsize_stack(kStackBytes),
-                    [&thread](context::fiber&& caller) -> context::fiber {
-                      thread.other = std::move(caller);
-                      for (;; thread.pause(State::Done)) (*scheduler.kernel)();
-                    }};
-  }
-  scheduler.current = &thread;
-  threadIdx = {thread.number % blockDim.x, thread.number / blockDim.x};
-  context::fiber paused = std::move(thread.other).resume();
-  thread.other = std::move(paused);
-}
-
-/// Returns whether it ends at a barrier.
-bool runWarp(std::span<Thread, kLanes> lanes) {
-  for (;;) {
-    unsigned exchanging = 0;
-    bool waits = false;
-    for (unsigned i = 0; i < kLanes; ++i) {
-      Thread& thread = lanes[inTurn(i, kLanes)];
-      if (thread.state != State::Done) resume(thread);
-      exchanging += thread.state == State::WaitsForWarp ? 1 : 0;
-      waits = waits || thread.state == State::WaitsForBlock;
-    }
-    if (exchanging == 0) return waits;
-    require(exchanging == kLanes, "all lanes of a warp must reach a shuffle");
-    for (Thread& thread : lanes) thread.received = lanes[thread.source % kLanes].given;
-  }
-}
-
-void runBlock(unsigned count) {
-  const std::span threads(scheduler.threads.data(), count);
-  for (unsigned i = 0; i < count; ++i) {
-    threads[i].number = i;
-    threads[i].state = State::Ready;
-  }
-  for (;;) {
-    bool waits = false;
-    for (unsigned i = 0; i < count / kLanes; ++i)
-      waits |= runWarp(threads.subspan(inTurn(i, count / kLanes) * kLanes).first<kLanes>());
-    if (!waits) return;
-    require(std::ranges::count(threads, State::WaitsForBlock, &Thread::state) == count,
-            "all threads of a block must reach a barrier");
-  }
-}
+Scheduler& scheduler = *new Scheduler;
 
 }  // namespace
 
-void runGrid(dim3 blocks, dim3 threads, const std::function<void()>& kernel) {
-  require(blocks.y == 1 && threads.x * threads.y % kLanes == 0, "only whole warps are emulated");
-  const std::lock_guard lock(scheduler.mutex);
-  scheduler.kernel = &kernel;
-  scheduler.backwards = !scheduler.backwards;
-  blockDim = threads;
-  for (unsigned i = 0; i < blocks.x; ++i) {
-    blockIdx = {inTurn(i, blocks.x), 0};
-    runBlock(threads.x * threads.y);
-  }
+void runGrid(const cudaLaunchConfig_t& config, const std::function<void()>& kernel) {
+  gridDim = config.gridDim;
+  blockDim = config.blockDim;
+  require(gridDim.y == 1 && blockDim.x * blockDim.y % kLanes == 0, "only whole warps are emulated");
+  [[maybe_unused]] uint8_t* shared = weft::kernel::cuda::dynamicShared;
+  ASAN_POISON_MEMORY_REGION(shared + config.dynamicSmemBytes,
+                            kMostSharedBytes - config.dynamicSmemBytes);
+  scheduler.run(config, kernel);
+  ASAN_UNPOISON_MEMORY_REGION(shared, kMostSharedBytes);
 }
 
-void waitForBlock() { scheduler.current->pause(State::WaitsForBlock); }
+void waitForBlock() { scheduler.wait(State::WaitsForBlock); }
 
-uint64_t exchange(uint64_t word, unsigned source) {
-  Thread& thread = *scheduler.current;
-  thread.given = word;
-  thread.source = source;
-  thread.pause(State::WaitsForWarp);
-  return thread.received;
+void meetWarp(void* brought, void (*settle)(void* const* all)) {
+  scheduler.current().brought = brought;
+  scheduler.current().settle = settle;
+  scheduler.wait(State::WaitsForWarp);
 }
 
-unsigned lane() { return scheduler.current->number % kLanes; }
-
-void require(bool holds, const char* rule) {
-  if (holds) return;
-  std::cerr << "emulated CUDA: " << rule << '\n';
-  std::_Exit(EXIT_FAILURE);
-}
+unsigned lane() { return scheduler.lane(); }
 
 }  // namespace emulation

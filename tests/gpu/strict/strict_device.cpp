@@ -10,6 +10,7 @@
 #include <mutex>
 #include <utility>
 
+#include "../counts.h"
 #include "backend/gpu.h"
 #include "backend/reference/reference_kernels.h"
 #include "map_copy.h"
@@ -48,9 +49,6 @@ class Queue {
       throwError("strict device: a kernel was given memory of the host");
   }
 
-  /// How often the host has had to wait for work.
-  size_t waits = 0;
-
  private:
   void protect(int access) {
     for (const auto& [start, pages] : blocks_)
@@ -58,7 +56,7 @@ class Queue {
   }
 
   void drain(const std::function<void()>& last) {
-    waits += work_.empty() ? 0 : 1;
+    weftStandIn()->counts.waits += work_.empty() ? 0 : 1;
     protect(PROT_READ | PROT_WRITE);
     for (const auto& work : std::exchange(work_, {})) {
       try {
@@ -186,4 +184,7 @@ weft::kernel::GpuModule* weftGpuModule() {
   return &module;
 }
 
-extern "C" size_t weftStrictWaits() { return weft::kernel::queue.waits; }
+weft::test::StandIn* weftStandIn() {
+  static weft::test::StandIn standIn{.protectsMemory = true, .defersWork = true};
+  return &standIn;
+}

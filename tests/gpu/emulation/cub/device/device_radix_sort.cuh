@@ -1,17 +1,17 @@
 #pragma once
 
-#include <cuda_runtime.h>
-
 #include <algorithm>
 #include <numeric>
 #include <vector>
+
+#include "emulation.h"
 
 namespace cub {
 
 struct DeviceRadixSort {
   static cudaError_t SortPairs(void* room, size_t& bytes, const uint64_t* keys,
                                uint64_t* sortedKeys, const uint32_t* values, uint32_t* sortedValues,
-                               int count, int firstBit, int endBit) {
+                               int count, int firstBit, int endBit, cudaStream_t stream) {
     constexpr size_t kRoom = 1000;
     if (!room) {
       bytes = kRoom;
@@ -20,14 +20,15 @@ struct DeviceRadixSort {
     const bool bitsFit = firstBit == 0 && endBit > 0 && endBit <= 64;
     if (bytes < kRoom || !emulation::isOnDevice(room, bytes) || !bitsFit)
       return cudaErrorInvalidValue;
-    std::vector<int> order(count);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](int i) { return keys[i] << (64 - endBit); });
-    for (int i = 0; i < count; ++i) {
-      sortedKeys[i] = keys[order[i]];
-      sortedValues[i] = values[order[i]];
-    }
-    return cudaSuccess;
+    return emulation::enqueueKernel(stream, [=] {
+      std::vector<int> order(count);
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, {}, [&](int i) { return keys[i] << (64 - endBit); });
+      for (int i = 0; i < count; ++i) {
+        sortedKeys[i] = keys[order[i]];
+        sortedValues[i] = values[order[i]];
+      }
+    });
   }
 };
 
