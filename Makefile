@@ -19,7 +19,7 @@ CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
 compile = cmake -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: build demo test test-arm bench package gpu-kit gpu-check sanitize fuzz lint format libraries dependencies venv clean
+.PHONY: build demo test test-arm bench package gpu-kit gpu-check gpu-tests gpu-benchmarks sanitize fuzz lint format libraries dependencies venv clean
 
 build: libraries
 	$(call compile,$(BUILD),,weft_all)
@@ -56,10 +56,13 @@ gpu-kit: libraries
 	$(call compile,$(BUILD),,gpu_kit)
 	scripts/gpu-check/pack $(BUILD) $(GPU_KIT)
 
-# With a kit of these sources it needs no packages.
 gpu-check:
+	$(MAKE) --keep-going -j1 gpu-tests gpu-benchmarks
+
+# With a kit of these sources they need no packages.
+gpu-tests gpu-benchmarks:
 	@scripts/gpu-check/is-current $(GPU_KIT) || $(MAKE) gpu-kit
-	scripts/gpu-check/run $(GPU_KIT) $(OPTIONS)
+	scripts/gpu-check/$(@:gpu-%=%) $(GPU_KIT) $(OPTIONS)
 
 # The usual build trains the models that the server's tests need.
 sanitize: venv

@@ -18,6 +18,9 @@ target_link_libraries(bench_published PRIVATE weft)
 add_executable(bench_translate translate.cpp)
 target_link_libraries(bench_translate PRIVATE weft)
 
+add_executable(bench_generate generate.cpp)
+target_link_libraries(bench_generate PRIVATE weft)
+
 add_custom_target(benchmarks DEPENDS
   bench_translate bench_weights bench_published bench_train bench_gemm bench_graphs bench_limit)
 add_dependencies(benchmarks weft_all)
@@ -28,5 +31,6 @@ endif()
 # What scripts/gpu-check/pack takes.
 if(WEFT_TOOLKIT)
   add_custom_target(gpu_kit DEPENDS
-    weft_cli bench_train bench_translate test_gpu test_operators test_graph test_toolkit strict_gpu)
+    weft_cli bench_train bench_translate bench_generate
+    test_gpu test_operators test_graph test_toolkit strict_gpu)
 endif()

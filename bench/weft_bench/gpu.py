@@ -1,4 +1,4 @@
-"""Transformer-base on a GPU, against PyTorch, on generated text. It needs no download."""
+"""One part of the benchmarks on a GPU, against PyTorch. It needs no download."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ import os
 import statistics
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -89,7 +90,7 @@ def _mean_score(job: train.Job, output: Path) -> float:
     return statistics.mean(map(float, subprocess.check_output(list(map(str, command))).split()))
 
 
-def measure_translation(job: train.Job, lines: int) -> list[Row]:
+def measure_translation(job: train.Job, lines: int) -> Iterator[Row]:
     _, outputs = _translate(job, "float32", BATCHES[0], CHECKED_LINES)
     ours, theirs = (output.read_text().splitlines() for output in outputs)
     same = sum(a == b for a, b in zip(ours, theirs, strict=True))
@@ -97,20 +98,52 @@ def measure_translation(job: train.Job, lines: int) -> list[Row]:
     if same < LEAST_SAME_LINES * len(ours):
         raise SystemExit("translate: weft and PyTorch do not compute the same thing")
 
-    rows = []
     for batch in BATCHES:
         row, outputs = _translate(job, "float16", batch, lines)
         error = abs(_mean_score(job, outputs[0]) / _mean_score(job, outputs[1]) - 1)
-        print(f"{row.workload}: {row.speedup:.2f}x; the scores differ by {error:.1e}", flush=True)
+        print(f"{row.workload}: the scores differ by {error:.1e}", flush=True)
         if not error <= HALF_TOLERANCE:
             raise SystemExit("translate: weft and PyTorch find lines of different worth")
-        rows.append(row)
-    return rows
+        yield row
+
+
+def measure_training(job: train.Job, mode: str, updates: int) -> list[Row]:
+    """Compiling takes too long to do it for the check of the costs as well."""
+    checks = (({}, train.TOLERANCE), (BFLOAT16, HALF_TOLERANCE)) if mode == "eager" else ()
+    for changes, tolerance in checks:
+        exact = replace(job, config=job.config | train.AGREEMENT | changes)
+        train.check_agreement(exact, [mode], tolerance)
+    half = replace(job, config=job.config | BFLOAT16)
+    return [train.compare("train bfloat16", half, [mode], updates)]
+
+
+def _base_job(settings: Settings, gpu: int, is_tiny: bool) -> train.Job:
+    """Transformer-base, on generated text."""
+    folder = settings.folder("gpu")
+    corpus.generate(folder, pairs=40_000, distinct=25_000, median_length=24)
+    (folder / "vocab.txt").unlink(missing_ok=True)
+    model = BASE | (TINY if is_tiny else {})
+    model |= {"devices": [gpu], "vocabs": [str(folder / "vocab.txt")] * 2}
+    return train.Job.prepare(replace(settings, corpus=folder), model)
+
+
+def measure(part: str, settings: Settings, gpu: int, is_tiny: bool) -> Iterable[Row]:
+    if part == "generate":
+        # Imported late, so that the other parts run without Transformers.
+        from . import gpu_language
+
+        return gpu_language.measure(settings, gpu, is_tiny)
+    job = _base_job(settings, gpu, is_tiny)
+    if part == "translate":
+        return measure_translation(job, CHECKED_LINES if is_tiny else 2048)
+    mode = "compiled" if part == "train-compiled" else "eager"
+    return measure_training(job, mode, 3 if is_tiny else UPDATES_A_ROUND)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that has bin/bench_train")
+    parser.add_argument("part", choices=["train", "train-compiled", "translate", "generate"])
     parser.add_argument("--gpu", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=2, help="their median counts (default 2)")
     parser.add_argument("--rehearse", action="store_true", help="a tiny model, PyTorch on the CPU")
@@ -119,25 +152,11 @@ def main() -> None:
     device = "cpu" if arguments.rehearse else f"cuda:{arguments.gpu}"
     threads = len(os.sched_getaffinity(0))
     settings = Settings(arguments.build, None, threads, arguments.rounds, torch_device=device)
-    folder = settings.folder("gpu")
-    corpus.generate(folder, pairs=40_000, distinct=25_000, median_length=24)
-    settings = replace(settings, corpus=folder)
-    (folder / "vocab.txt").unlink(missing_ok=True)
-    model = BASE | (TINY if arguments.rehearse else {})
-    model |= {"devices": [arguments.gpu], "vocabs": [str(folder / "vocab.txt")] * 2}
-
-    job = train.Job.prepare(settings, model)
-    for changes, tolerance in (({}, train.TOLERANCE), (BFLOAT16, HALF_TOLERANCE)):
-        exact = replace(job, config=job.config | train.AGREEMENT | changes)
-        train.check_agreement(exact, ["eager"], tolerance)
-    half = replace(job, config=job.config | BFLOAT16)
-    updates = 3 if arguments.rehearse else UPDATES_A_ROUND
-    rows = [train.compare("train bfloat16", half, ["eager"], updates)]
-    rows += measure_translation(job, CHECKED_LINES if arguments.rehearse else 2048)
     if arguments.rehearse:
-        print("\nA rehearsal: these figures say nothing about a GPU.")
-    print(f"\nMedians of {settings.rounds} rounds; the megabytes are the host's\n")
-    print(report.table(rows))
+        print("A rehearsal: these figures say nothing about a GPU.")
+    for row in measure(arguments.part, settings, arguments.gpu, arguments.rehearse):
+        print(f"Medians of {settings.rounds} rounds; the megabytes are the host's")
+        print(report.table([row]), flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -24,15 +25,16 @@ SHAPE_OF_1B = {
 }
 
 
-def _write_random_model(smollm2: Path, folder: Path) -> None:
+def write_random_model(like: Path, shape: Mapping[str, object], folder: Path) -> None:
+    """A Llama with the config and the tokenizer of `like`, but of that shape."""
     # Imported late, as it takes seconds and most runs find the model made.
     import torch
     from safetensors.torch import save_file
 
-    config = json.loads((smollm2 / "config.json").read_text()) | SHAPE_OF_1B
+    config = json.loads((like / "config.json").read_text()) | shape
     (folder / "config.json").write_text(json.dumps(config, indent=2))
     for name in TEXT_FILES:
-        shutil.copyfile(smollm2 / name, folder / name)
+        shutil.copyfile(like / name, folder / name)
     tokenizer = json.loads((folder / "tokenizer.json").read_text())
     words = tokenizer["model"]["vocab"]
     words |= {f"unused{word}": word for word in range(len(words), config["vocab_size"])}
@@ -52,16 +54,16 @@ def _write_random_model(smollm2: Path, folder: Path) -> None:
         "mlp.down_proj": (width, inner),
     }
     shapes = {"embed_tokens": (config["vocab_size"], width), "norm": (width,)} | {
-        f"layers.{layer}.{name}": shape
+        f"layers.{layer}.{name}": size
         for layer in range(config["num_hidden_layers"])
-        for name, shape in of_layer.items()
+        for name, size in of_layer.items()
     }
     torch.manual_seed(1)
     tensors = {
         f"model.{name}.weight": (
-            0.02 * torch.randn(shape) if len(shape) == 2 else torch.ones(shape)
+            0.02 * torch.randn(size) if len(size) == 2 else torch.ones(size)
         ).bfloat16()
-        for name, shape in shapes.items()
+        for name, size in shapes.items()
     }
     save_file(tensors, folder / "unfinished", {"format": "pt"})
     (folder / "unfinished").rename(folder / "model.safetensors")
@@ -74,7 +76,7 @@ def original(name: str, settings: Settings) -> Path | None:
         return smollm2
     folder = settings.folder(f"language/{name}")
     if not (folder / "model.safetensors").exists():
-        _write_random_model(smollm2, folder)
+        write_random_model(smollm2, SHAPE_OF_1B, folder)
     return folder
 
 

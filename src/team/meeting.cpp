@@ -2,12 +2,17 @@
 
 #include <utility>
 
+#include "weft/error.h"
+
 namespace weft::team {
 
-void Meeting::attend(size_t thread, void* brought,
+void Meeting::attend(std::string_view call, size_t thread, void* brought,
                      const std::function<void(const std::vector<void*>&)>& settle) {
   std::unique_lock lock(mutex_);
   if (error_) std::rethrow_exception(error_);
+  if (present_ > 0 && call != call_)
+    throwError("one worker of a team calls {}, and another {}", call_, call);
+  call_ = call;
   brought_[thread] = brought;
   if (++present_ == size()) {
     settle(brought_);

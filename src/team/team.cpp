@@ -79,11 +79,13 @@ void requireEqualShares(team::Processes& processes, size_t devices) {
 }  // namespace
 
 struct Team::State {
-  std::span<float> begin(const char* call, Team& team, const Tensor& tensor, size_t root) {
+  using Start = void (team::Link::*)(std::span<float>, size_t);
+
+  void start(const char* call, Start exchange, Team& team, const Tensor& tensor, size_t root) {
     if (!tensor || tensor->type() != Type::float32 || tensor->getDeviceId() != device)
       throwError("{}: the tensor must be float32 and on {}", call, device);
     if (root >= team.size()) throwError("{}: the last rank is {}", call, team.size() - 1);
-    if (team.size() == 1 || tensor->size() == 0) return {};
+    if (team.size() == 1 || tensor->size() == 0) return;
     if (device.type == DeviceType::gpu && !gpuLink) {
       std::string address = team.rank() == 0 ? loadGpuLinks().newAddress() : "";
       team.broadcast(address);
@@ -95,7 +97,12 @@ struct Team::State {
       });
     }
     travelling.push_back(tensor);
-    return {outputOf(tensor), tensor->size()};
+    // Between the threads' launches, none may make another call of CUDA's. That could wait for its
+    // own half of the exchange with a lock of the driver's, which the other half needs.
+    const auto meet = [&] { meeting->attend(call, thread, nullptr, [](const auto&) {}); };
+    meet();
+    (link().*exchange)({outputOf(tensor), tensor->size()}, root);
+    meet();
   }
 
   team::Link& link() const {
@@ -126,16 +133,16 @@ void Team::run(const std::vector<DeviceId>& devices,
   const auto meeting = New<team::Meeting>(own.size());
   std::vector<size_t> numbers(own.size());
   std::ranges::transform(own, numbers.begin(), &DeviceId::no);
+  // They outlive the workers: the end of a link waits until the others have given up theirs.
+  std::vector<Ptr<Team>> teams(own.size());
   const auto runWorker = [&](size_t thread) {
-    // It outlives the catch: ending its link may wait for the others, who must hear of an error
-    // first.
-    Ptr<Team> team;
     try {
-      team = New<Team>(own[thread]);
+      const Ptr<Team>& team = teams[thread] = New<Team>(own[thread]);
       *team->state_ = {own[thread], thread, meeting, processes, numbers};
       work(team);
       std::vector<double> nothing(1);
       team->sum(nothing);  // a process that ended early might take the others with it
+      if (team->state_->gpuLink) team->state_->gpuLink->abandon();
     } catch (...) {
       meeting->cancel(std::current_exception());
     }
@@ -171,7 +178,7 @@ size_t Team::threads() const {
 }
 
 void Team::sum(std::vector<double>& values) {
-  state_->meeting->attend(state_->thread, &values, [&](const std::vector<void*>& all) {
+  state_->meeting->attend("sum", state_->thread, &values, [&](const std::vector<void*>& all) {
     std::vector<double> sums(values.size());
     for (const void* brought : all) {
       const auto& terms = *static_cast<const std::vector<double>*>(brought);
@@ -184,7 +191,7 @@ void Team::sum(std::vector<double>& values) {
 }
 
 void Team::broadcast(std::string& bytes) {
-  state_->meeting->attend(state_->thread, &bytes, [&](const std::vector<void*>& all) {
+  state_->meeting->attend("broadcast", state_->thread, &bytes, [&](const std::vector<void*>& all) {
     std::string& first = *static_cast<std::string*>(all[0]);
     if (state_->processes) state_->processes->broadcast(first);
     for (void* brought : all) *static_cast<std::string*>(brought) = first;
@@ -192,13 +199,11 @@ void Team::broadcast(std::string& bytes) {
 }
 
 void Team::startSum(const Tensor& tensor, size_t to) {
-  const std::span<float> values = state_->begin("startSum", *this, tensor, to);
-  if (!values.empty()) state_->link().startSum(values, to);
+  state_->start("startSum", &team::Link::startSum, *this, tensor, to);
 }
 
 void Team::startBroadcast(const Tensor& tensor, size_t from) {
-  const std::span<float> values = state_->begin("startBroadcast", *this, tensor, from);
-  if (!values.empty()) state_->link().startBroadcast(values, from);
+  state_->start("startBroadcast", &team::Link::startBroadcast, *this, tensor, from);
 }
 
 void Team::wait() {

@@ -83,5 +83,15 @@ TEST_F(GpuLinks, AnErrorAtAnyMomentEndsAllWorkers) {
             [](const Ptr<Team>& team) { EXPECT_VALUES(sumOverTeam(*team, [](int) {}), {3, 3}); });
 }
 
+TEST_F(GpuLinks, DifferentExchangesAreAnError) {
+  if (availableGpus() < 2) GTEST_SKIP() << "it needs two GPUs";
+  const auto work = [](const Ptr<Team>& team) {
+    std::string bytes;
+    std::vector<double> values(1);
+    team->rank() == 0 ? team->broadcast(bytes) : team->sum(values);
+  };
+  EXPECT_ERROR(Team::run(kTwoGpus, work), "broadcast", "sum");
+}
+
 }  // namespace
 }  // namespace weft::test

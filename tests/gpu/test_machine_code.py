@@ -51,7 +51,8 @@ def test_every_generation_has_machine_code(dump):
 
 @pytest.mark.parametrize("part", ON_TENSOR_CORES)
 def test_tensor_cores_multiply_and_sum_in_float32(kernels, part):
-    assert all(re.search(r"HMMA\.\d+\.F32", code) for code in named(kernels, part))
+    for code in named(kernels, part):
+        assert re.search(r"HMMA\.\d+\.F32", code) and "LDSM" in code
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,29 @@ TEST_F(ToolkitOnGpu, TrainsAsTheCpuDoesAndRepeats) {
   }
 }
 
+// The width is one that a GPU's pipelines take.
+TEST_F(ToolkitOnGpu, EveryKindOfModelTrainsInSixteenBitsAsInFloat32) {
+  write("points", joined(Lines(400, "0-0")));
+  const Lines kinds[] = {
+      {"--transformer-dropout-attention", "0.1", "--transformer-dropout-ffn", "0.1"},
+      {"--guided-alignment", "points"},
+      {"--gradient-checkpointing", "--transformer-preprocess", "n", "--transformer-postprocess",
+       "da"},
+      {"--transformer-decoder-autoreg", "rnn", "--dec-cell", "ssru"},
+      {"--transformer-postprocess", "dhn", "--transformer-no-projection"},
+      {"--type", "s2s", "--dim-rnn", "32", "--dec-depth", "1"}};
+  for (const Lines& kind : kinds) {
+    const auto costsWith = [&](Lines flags) {
+      flags.insert(flags.end(), {"--dim-emb", "40", "--mini-batch", "4", "-l", "0.001"});
+      flags.insert(flags.end(), kind.begin(), kind.end());
+      return costs(flags);
+    };
+    EXPECT_VALUES(costsWith({"--precision", "bfloat16"}), costsWith({"--cpu-threads", "1"}),
+                  {.rtol = 5e-3})
+        << kind[0];
+  }
+}
+
 TEST_F(ToolkitOnGpu, TheLossScaleFindsItsLevelAndIsResumed) {
   const auto run = [](const char* after) {
     nmt::Trainer trainer(training({"--fp16", "--cost-scaling", "1e6", "3", "4", "--after", after}));
@@ -93,6 +116,10 @@ TEST_F(ToolkitOnGpu, TranslatesAndScoresAsTheCpuDoes) {
         << flags;
   const Lines want = printed(translate + "--cpu-threads 1");
   EXPECT_EQ(printed(translate + "--fp16"), want);
+  EXPECT_EQ(printed(translate + "-g int8"),
+            printed("WEFT_ISA=reference " + translate + "-g int8 --cpu-threads 1"));
+  EXPECT_TRUE(areAlike(printed(translate + "--fp16 --alignment soft"),
+                       printed(translate + "--cpu-threads 1 --alignment soft"), 1e-2));
   EXPECT_EQ(printed("command " + translate + "--devices all"), want);
   const std::string score = "weft score -c model.npz.decoder.yml -t in <(tr a-z A-Z < in)";
   EXPECT_TRUE(areAlike(printed(score), printed(score + " --cpu-threads 1"), 1e-3));

@@ -14,22 +14,37 @@ cudaDataType dataTypeOf(Type type) {
   return type == Type::bfloat16 ? CUDA_R_16BF : CUDA_R_32F;
 }
 
+/// The library makes its descriptors itself, since a later one has larger ones than the header.
+template <class Opaque, cublasStatus_t (*kDestroy)(Opaque*)>
+struct Descriptor {
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (own) kDestroy(own);
+  }
+  operator Opaque*() const { return own; }
+
+  Opaque* own = nullptr;
+};
+
 class BlasCall {
  public:
   BlasCall(Stream& stream, const BlasProduct& product)
       : stream_(stream), product_(product), operands_{product.b, product.a, product.c} {
-    check(cublasLtMatmulDescInit(
-        &operation_, product.usesTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
+    check(cublasLtMatmulDescCreate(
+        &operation_.own, product.usesTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
         CUDA_R_32F));
     set(CUBLASLT_MATMUL_DESC_TRANSA, int32_t{product.b.areRows ? CUBLAS_OP_N : CUBLAS_OP_T});
     set(CUBLASLT_MATMUL_DESC_TRANSB, int32_t{product.a.areRows ? CUBLAS_OP_N : CUBLAS_OP_T});
     for (int i = 0; i < 3; ++i) {
       const Lines& m = operands_[i];
-      check(cublasLtMatrixLayoutInit(&layouts_[i], dataTypeOf(m.type), m.length, m.count, m.lead));
+      check(cublasLtMatrixLayoutCreate(&layouts_[i].own, dataTypeOf(m.type), m.length, m.count,
+                                       m.lead));
       if (product.batch == 1) continue;
-      check(cublasLtMatrixLayoutSetAttribute(&layouts_[i], CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+      check(cublasLtMatrixLayoutSetAttribute(layouts_[i], CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
                                              &product.batch, sizeof product.batch));
-      check(cublasLtMatrixLayoutSetAttribute(&layouts_[i],
+      check(cublasLtMatrixLayoutSetAttribute(layouts_[i],
                                              CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
                                              &m.batchStride, sizeof m.batchStride));
     }
@@ -56,10 +71,10 @@ class BlasCall {
   std::vector<Device::ProductChoice> candidates(bool addsBias) {
     constexpr int kWanted = 4;
     setEpilogue(addsBias);
-    cublasLtMatmulPreferenceOpaque_t preference{};
-    check(cublasLtMatmulPreferenceInit(&preference));
+    Descriptor<cublasLtMatmulPreferenceOpaque_t, cublasLtMatmulPreferenceDestroy> preference;
+    check(cublasLtMatmulPreferenceCreate(&preference.own));
     const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
-      check(cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &value, sizeof value));
+      check(cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value));
     };
     prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
     prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, product_.b.alignment());
@@ -73,8 +88,8 @@ class BlasCall {
     cublasLtMatmulHeuristicResult_t results[kWanted]{};
     int found = 0;
     const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
-        stream_.gpu.blas, &operation_, &layouts_[0], &layouts_[1], &layouts_[2], &layouts_[2],
-        &preference, kWanted, results, &found);
+        stream_.gpu.blas, operation_, layouts_[0], layouts_[1], layouts_[2], layouts_[2],
+        preference, kWanted, results, &found);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
     check(status);
     std::vector<Device::ProductChoice> choices(found);
@@ -87,10 +102,10 @@ class BlasCall {
     setEpilogue(choice.addsBias);
     void* c = const_cast<void*>(product_.c.data);
     const size_t bytes = choice.kernel.workspaceSize;
-    const cublasStatus_t status = cublasLtMatmul(
-        stream_.gpu.blas, &operation_, &product_.alpha, product_.b.data, &layouts_[0],
-        product_.a.data, &layouts_[1], &product_.beta, c, &layouts_[2], c, &layouts_[2],
-        &choice.kernel.algo, stream_.blasWorkspace(bytes), bytes, currentStream);
+    const cublasStatus_t status =
+        cublasLtMatmul(stream_.gpu.blas, operation_, &product_.alpha, product_.b.data, layouts_[0],
+                       product_.a.data, layouts_[1], &product_.beta, c, layouts_[2], c, layouts_[2],
+                       &choice.kernel.algo, stream_.blasWorkspace(bytes), bytes, currentStream);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
     check(status);
     return true;
@@ -99,7 +114,7 @@ class BlasCall {
  private:
   template <class T>
   void set(cublasLtMatmulDescAttributes_t attribute, T value) {
-    check(cublasLtMatmulDescSetAttribute(&operation_, attribute, static_cast<const void*>(&value),
+    check(cublasLtMatmulDescSetAttribute(operation_, attribute, static_cast<const void*>(&value),
                                          sizeof(T)));
   }
   // Its ReLU may turn a NaN into 0, and its GELU is the approximation by tanh, so neither is used.
@@ -112,8 +127,8 @@ class BlasCall {
   Stream& stream_;
   const BlasProduct& product_;
   std::array<Lines, 3> operands_;
-  cublasLtMatmulDescOpaque_t operation_{};
-  cublasLtMatrixLayoutOpaque_t layouts_[3]{};
+  Descriptor<cublasLtMatmulDescOpaque_t, cublasLtMatmulDescDestroy> operation_;
+  Descriptor<cublasLtMatrixLayoutOpaque_t, cublasLtMatrixLayoutDestroy> layouts_[3];
 };
 
 }  // namespace

@@ -93,12 +93,9 @@ Pages Device::allocate(size_t bytes) {
 // It reports nothing: it may run in a destructor, or after the runtime has ended.
 void Device::release(uint8_t* start, size_t /*bytes*/) {
   cudaPointerAttributes place{};
-  int before = 0;
-  if (cudaPointerGetAttributes(&place, start) != cudaSuccess || place.device < 0 ||
-      cudaGetDevice(&before) != cudaSuccess)
-    return;
+  if (cudaPointerGetAttributes(&place, start) != cudaSuccess || place.device < 0) return;
   Device& device = of(place.device);
-  cudaSetDevice(place.device);
+  const PassingVisit visit(place.device);
   if (device.hasMemoryPools_) {
     cudaEventRecord(device.fence_, nullptr);
     cudaFreeAsync(start, nullptr);
@@ -109,7 +106,6 @@ void Device::release(uint8_t* start, size_t /*bytes*/) {
     const std::lock_guard lock(device.mutex_);
     device.unfreed_.push_back(start);
   }
-  cudaSetDevice(before);
 }
 
 void Device::upload(void* to, const void* from, size_t bytes) {

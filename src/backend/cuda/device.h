@@ -18,6 +18,23 @@ inline void check(cublasStatus_t status) {
   if (status != CUBLAS_STATUS_SUCCESS) throwError("cuBLASLt: {}", cublasLtGetStatusString(status));
 }
 
+/// Makes a GPU current for a destructor, which may run on any thread and must not change its
+/// choice.
+class PassingVisit {
+ public:
+  // Going back to the default of a thread that has never chosen would open GPU 0.
+  explicit PassingVisit(int gpu) : before_(gpu) {
+    if (currentStream) cudaGetDevice(&before_);
+    cudaSetDevice(gpu);
+  }
+  PassingVisit(const PassingVisit&) = delete;
+  PassingVisit& operator=(const PassingVisit&) = delete;
+  ~PassingVisit() { cudaSetDevice(before_); }
+
+ private:
+  int before_;
+};
+
 /// A stream with its small buffers. A graph borrows one for as long as it lives.
 struct Channel {
   static constexpr size_t kMailboxBytes = size_t{1} << 20;

@@ -76,6 +76,7 @@ GpuMemory::GpuMemory(size_t number)
 
 // The wait keeps a late fault from the channel's next graph.
 GpuMemory::~GpuMemory() {
+  const PassingVisit visit(gpu.number);
   cudaStreamSynchronize(channel_->stream);
   gpu.giveBack(std::move(channel_));
 }

@@ -122,6 +122,18 @@ Links sortedLinks(Stream& stream, const Indexing& at) {
   return links;
 }
 
+/// The first link after `first` that has another target.
+__device__ int64_t endOfRun(const Links& links, int64_t first) {
+  const auto isAlike = [&](int64_t link) {
+    return link < links.count && links.targets[link] == links.targets[first];
+  };
+  int64_t step = 1;
+  while (isAlike(first + step)) step *= 2;
+  int64_t last = first + step / 2;
+  for (step /= 4; step > 0; step /= 2) last += isAlike(last + step) ? step : 0;
+  return last + 1;
+}
+
 /// The first link to a target does the work of all, in their order, so that sums repeat.
 template <class Word, class Merge>
 void scatterSorted(const Scatter& s, const Links& links, Merge merge) {
@@ -135,7 +147,10 @@ void scatterSorted(const Scatter& s, const Links& links, Merge merge) {
     if (target == links.nowhere || (link > 0 && links.targets[link - 1] == target)) return;
     Word& place = static_cast<Word*>(s.table)[(o * links.nowhere + target) * inner + i];
     Word value = place;
-    for (; link < links.count && links.targets[link] == target; ++link) {
+    // With the end known beforehand, the loads of a frequent word's many rows can overlap.
+    const int64_t end = endOfRun(links, link);
+#pragma unroll 8
+    for (; link < end; ++link) {
       const int64_t from = (o * links.count + links.entries[link]) * inner + i;
       value = merge(value, static_cast<const Word*>(s.list)[from]);
     }

@@ -9,7 +9,10 @@ class CudaGraph final : public Recording {
       : memory_(std::move(memory)), graph_(graph) {}
   CudaGraph(const CudaGraph&) = delete;
   CudaGraph& operator=(const CudaGraph&) = delete;
-  ~CudaGraph() override { cudaGraphExecDestroy(graph_); }
+  ~CudaGraph() override {
+    const PassingVisit visit(memory_->gpu.number);
+    cudaGraphExecDestroy(graph_);
+  }
 
   void replay() override {
     memory_->makeCurrent();

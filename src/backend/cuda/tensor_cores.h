@@ -28,6 +28,30 @@ using CudaType = std::conditional_t<std::is_same_v<Narrow, float16>, __half, __n
 
 using Sums = wmma::fragment<wmma::accumulator, kFragment, kFragment, kFragment, float>;
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+/// The instruction behind `load_matrix_sync`, with its memory named. For bfloat16, nvcc does not
+/// see by itself that this is shared memory, and so loads word by word in place of one `ldmatrix`.
+template <class Use, class Order>
+__device__ void loadSharedBfloat16(uint32_t* words, const void* from, int pitch) {
+  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(from));
+#define LOAD(use, order)                                                        \
+  asm volatile("wmma.load." use ".sync.aligned." order                          \
+               ".m16n16k16.shared.bf16 {%0, %1, %2, %3}, [%4], %5;"             \
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) \
+               : "r"(address), "r"(pitch)                                       \
+               : "memory")
+  if constexpr (std::is_same_v<Use, wmma::matrix_a>) {
+    static_assert(std::is_same_v<Order, wmma::row_major>);
+    LOAD("a", "row");
+  } else if constexpr (std::is_same_v<Order, wmma::row_major>) {
+    LOAD("b", "row");
+  } else {
+    LOAD("b", "col");
+  }
+#undef LOAD
+}
+#endif
+
 /// Rows of a 16-bit float in shared memory.
 template <class Narrow>
 struct SharedRows {
@@ -60,6 +84,13 @@ struct SharedRows {
   template <class Use, class Order>
   __device__ auto fragment(int row, int column) const {
     wmma::fragment<Use, kFragment, kFragment, kFragment, CudaType<Narrow>, Order> own;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    if constexpr (std::is_same_v<Narrow, bfloat16>) {
+      loadSharedBfloat16<Use, Order>(reinterpret_cast<uint32_t*>(own.x),
+                                     data + row * pitch + column, pitch);
+      return own;
+    }
+#endif
     wmma::load_matrix_sync(own, data + row * pitch + column, pitch);
     return own;
   }

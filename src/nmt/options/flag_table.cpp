@@ -94,7 +94,7 @@ void addFiles(Table& table) {
     {"cpu-threads", 0, kAll, integer(0, 1024), "0", "Threads in all; 0 uses every core that is allowed"},
     {"devices", 'd', kRunning, listOf(kText), "", "Run on the GPUs of these numbers, or on all, unless --cpu-threads is above 0"},
     {"precision", 0, kTrain, listOf(oneOf("float32 float16 bfloat16")), "float32", "The type of the operands of matrix products. bfloat16 also keeps the largest activations in 16 bits. A CPU trains float16 in float32"},
-    {"precision", 0, kAll & ~kTrain, listOf(oneOf("float32 float16 bfloat16 int16 int8")), "float32", "The type of the operands of matrix products; all else is float32"},
+    {"precision", 0, kAll & ~kTrain, listOf(oneOf("float32 float16 bfloat16 int16 int8")), "float32", "The type of the operands of matrix products; sums stay float32"},
     {"fp16", 0, kAll, kSwitch, "false", "The same as --precision float16"},
     {"cost-scaling", 0, kTrain, listOf(number(1e-30)), "256 2000 2 0.00390625", "For float16: the loss's factor, the updates until it grows, by how much it changes, and its least"},
     {"gemm-type", 'g', kTrain, oneOf("float32 auto bfloat16 float16 tf32"), "float32", "The arithmetic of matrix products"},
