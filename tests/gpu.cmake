@@ -39,12 +39,16 @@ endfunction()
 
 # The first runs on the CPU in any case, and the second meets no other kernels than the rest.
 set(slow DifferentiableCases.GradientsMatch*:CaseTable.ThreadsChange*)
+# Under a sanitizer these take minutes, and they too launch only kernels that the rest do.
+if(WEFT_SANITIZE)
+  string(APPEND slow :CaseTable.GradientsAdd*:RandomGraphs.*:DeepGraph.*)
+endif()
 weft_gpu_test(emulated emulated_gpu 0 gpu)
 weft_gpu_test(emulated emulated_gpu 0 operators * ${slow})
 weft_gpu_test(turing emulated_gpu 1 gpu)
 weft_gpu_test(turing emulated_gpu 1 operators Gemm.*:Bfloat16Products.*:Weights.*)
 weft_gpu_test(strict strict_gpu 0 gpu)
-weft_gpu_test(emulated emulated_gpu 0 graph)
+weft_gpu_test(emulated emulated_gpu 0 graph * ${slow})
 foreach(suite gpu operators graph)
   weft_gpu_test(real "" 0 ${suite})
 endforeach()

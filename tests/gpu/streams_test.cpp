@@ -88,7 +88,7 @@ TEST_F(GpuStreams, APlanBecomesCudaGraphsBetweenTheHostsSteps) {
     EXPECT_EQ(calls, round);
   }
   ONLY_ON_THE_EMULATION();
-  if (standIn()->defersWork) {
+  if (standIn()->defersWork && testedDevice().no == 0) {
     EXPECT_GE(countsOf([&] { plan.run(); }).graphLaunches, 2U);
   }
 }

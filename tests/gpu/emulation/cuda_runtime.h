@@ -1,6 +1,6 @@
 // As much of CUDA as weft's kernels use, so that their source compiles for the host and runs there.
 // There are two GPUs of 32 GB. Number 0 is like an H100. Number 1 has compute capability 7.5, and
-// like some virtual GPUs no memory pools.
+// like some virtual GPUs no memory pools. It also refuses to capture, so that both ways are tested.
 #pragma once
 
 #include <cmath>

@@ -6,6 +6,13 @@
 #include "../counts.h"
 #include "cuda_runtime.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes) static_cast<void>(0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) static_cast<void>(0)
+#endif
+
 namespace emulation {
 
 inline constexpr int kGpus = 2;
@@ -38,6 +45,8 @@ void runGrid(const cudaLaunchConfig_t& config, const std::function<void()>& kern
 bool isOnDevice(const void* start, size_t bytes);
 /// Lets the calling thread touch the GPUs' memory, or no longer.
 void setAccess(bool isAllowed);
+/// Makes AddressSanitizer forget which parts of that memory a pool has taken back.
+void unpoisonAll();
 
 // streams.cpp
 

@@ -90,6 +90,11 @@ void emulation::setAccess(bool isAllowed) {
   if (kKey >= 0) pkey_set(kKey, isAllowed ? 0 : PKEY_DISABLE_ACCESS);
 }
 
+void emulation::unpoisonAll() {
+  for ([[maybe_unused]] const auto& [start, allocation] : allocations())
+    ASAN_UNPOISON_MEMORY_REGION(start, allocation.bytes);
+}
+
 cudaError_t cudaMemGetInfo(size_t* available, size_t* total) {
   const auto held = emulation::lock();
   *available = *total = kCapacity;

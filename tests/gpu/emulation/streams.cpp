@@ -212,6 +212,7 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
   const auto held = emulation::lock();
   if (!stream || stream->captured) return cudaErrorInvalidValue;
+  if (emulation::currentGpu() == 1) return cudaErrorNotSupported;
   stream->captured = std::make_unique<EmulatedGraph>();
   return cudaSuccess;
 }
@@ -230,6 +231,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   const auto held = emulation::lock();
+  emulation::unpoisonAll();  // its kernels use scratch memory that has been given back since
   ++emulation::counts().graphLaunches;
   emulation::counts().kernels += executable->kernels;
   for (const emulation::Work& node : executable->nodes) {

@@ -7,13 +7,6 @@
 
 #include "emulation.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(start, bytes) static_cast<void>(0)
-#define ASAN_UNPOISON_MEMORY_REGION(start, bytes) static_cast<void>(0)
-#endif
-
 namespace weft::kernel::cuda {
 alignas(128) thread_local uint8_t dynamicShared[emulation::kMostSharedBytes];
 }
