@@ -24,6 +24,14 @@ TEST_F(Devices, WhatCannotRunIsRefusedBeforeAnyWork) {
       CPU0);
 }
 
+TEST_F(Devices, ARunOnTheCpuResumesOnTheGpusThatAreNamed) {
+  ONLY_ON_THE_CPU("it names devices itself");
+  train({"--cpu-threads", "1", "--after", "1u"});
+  const Outcome resumed = shell("weft train --devices 99 --after 2u");
+  EXPECT_TRUE(mentions(resumed.err, {"cannot use GPU 99"}));
+  EXPECT_TRUE(mentions(joined(printed("weft train --dump-config minimal")), {"cpu-threads: 1"}));
+}
+
 TEST(LossScale, FallsAtAnOverflowAndGrowsWithout) {
   optim::LossScale scale{.factor = 4, .growEvery = 2, .least = 2};
   Floats factors;

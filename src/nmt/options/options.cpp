@@ -141,6 +141,8 @@ Options& Options::loadSavedConfig(const std::string& file) {
   Options saved = *this;
   saved.configured_.clear();
   saved.loadConfig(file).configured_.erase("model");
+  // The threads of an earlier run on the CPU would outrank the GPUs that this one asks for.
+  if (set_.contains("devices")) saved.configured_.erase("cpu-threads");
   const bool createsVocabularies = !fileExists(get<std::string>("model"));
   for (auto& [name, values] : saved.configured_) {
     const Flag& flag = requireFlag(command_, name);
