@@ -80,7 +80,7 @@ fuzz: build
 	scripts/fuzz $(BUILD) $(JOBS) $(FUZZ_SECONDS)
 
 lint: venv
-	@scripts/install-packages clang-format-19 clang-tidy-19
+	@scripts/install-packages clang-format-19 clang-tidy-22
 	$(call compile,$(BUILD),$(WITH_PYTHON),python_package)
 	cmake -B $(BUILD)/lint -G Ninja --log-level=WARNING $(WITH_PYTHON) $(FOR_ONE_RUN)
 	scripts/lint $(BUILD) $(JOBS)

@@ -65,15 +65,16 @@ bool RowStream::next(NumberedRow& row) {
     return true;
   }
   if (!shuffled_) return read(row);
+  auto& shuffled = *shuffled_;
 
   // The order depends on the keys alone, not on how much fits the memory.
   std::string bytes;
   for (const bool isFirst = lines_ == 0; isFirst && read(row); bytes.clear()) {
     pack(bytes, row.line);
     pack(bytes, row.columns);
-    shuffled_->add(seedOf(seed_, row.line), bytes);
+    shuffled.add(seedOf(seed_, row.line), bytes);
   }
-  if (abandoned_ || !shuffled_->next(bytes)) return false;
+  if (abandoned_ || !shuffled.next(bytes)) return false;
   std::string_view rest = bytes;
   row.line = unpack<uint64_t>(rest);
   row.columns = unpack<ParallelReader::Row>(rest);

@@ -135,7 +135,7 @@ struct Trainer::State {
     };
     byLeader(*team, make);
     if (team->rank() > 0) make();
-    System own = std::move(made.value());  // NOLINT(bugprone-unchecked-optional-access)
+    System own = std::move(made.value());
     own.graph->setCheckpointing(options.updates.checkpointsGradients);
     if (gpus.empty() && options.devices.threads == 0)
       own.graph->getBackend()->setThreads(team->threads());
