@@ -36,6 +36,7 @@ if(WEFT_PYTHON)
   include(python.cmake)
 endif()
 
+# On the emulation these take long, and they launch only kernels that the rest do.
 set(slow Golden.*:*GoldenVariant*:Training.Learns*:Program.EveryLine*:Forms.Conversions*)
 weft_gpu_test(emulated emulated_gpu 0 toolkit * ${slow})
 weft_gpu_test(strict strict_gpu 0 toolkit ToolkitOnGpu.*:*TransformersFolder.Computes*)

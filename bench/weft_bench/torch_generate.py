@@ -30,11 +30,11 @@ class Side:
         answer = self.model.generate(ids, do_sample=False, **lengths)[0, len(prompt) :].tolist()
         return {"seconds": time.perf_counter() - start, "answer": answer}
 
-    @torch.no_grad()
     def judge(self, prompt: list[int], answer: list[int]) -> Record:
-        """How far the answer's tokens lie below the best, in float32, which the model then stays in."""
+        """How far the answer's tokens lie below the best in float32. The model stays in that."""
         ids = torch.tensor([prompt + answer], device=self.device)
-        logits = self.model.float()(ids).logits[0, len(prompt) - 1 : -1]
+        with torch.no_grad():
+            logits = self.model.float()(ids).logits[0, len(prompt) - 1 : -1]
         logits[:, self.model.generation_config.eos_token_id] = -torch.inf
         chosen = logits.gather(1, ids[0, len(prompt) :, None])[:, 0]
         return {"shortfall": (logits.amax(1) - chosen).mean().item()}

@@ -129,7 +129,7 @@ class TensorBase : public Counted {
 /// A tensor, and the vector that is to get its values.
 struct TensorRead {
   template <class T>
-  TensorRead(const Tensor& from, std::vector<T>& values) : tensor(from) {
+  TensorRead(Tensor from, std::vector<T>& values) : tensor(std::move(from)) {
     if (!tensor) throwError("getTogether: a tensor is null");
     matchOrAbort<T>(tensor->type());
     values.resize(tensor->size());

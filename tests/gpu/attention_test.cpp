@@ -6,7 +6,7 @@
 namespace weft::test {
 namespace {
 
-int sumOf(const Indices& lengths) { return std::accumulate(lengths.begin(), lengths.end(), 0); }
+int sumOf(const Indices& lengths) { return std::accumulate(lengths.begin(), lengths.end(), 0U); }
 
 struct AttentionCase {
   const char* name;

@@ -1,4 +1,4 @@
-"""Reads the CUDA module's machine code, which is all that can be known of its speed without a GPU."""
+"""Reads the CUDA module's machine code for what it tells of its speed without a GPU."""
 
 import os
 import re

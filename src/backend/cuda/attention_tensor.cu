@@ -17,10 +17,9 @@ struct Division {
   Division(const Stream& stream, const Attention& a, int64_t rows, int64_t ownHeads, int operands)
       : heads(ownHeads), width(static_cast<int>(roundedUp(a.headWidth, kFragment))) {
     const int64_t average = divideUp(rows, std::max<int64_t>(a.sequences, 1));
-    const auto bytesWith = [&](int count) {
-      return static_cast<size_t>(
-          SharedRows<float16>::bytesOf(operands * count * kFragment + 2 * kOthers, width) +
-          count * kWarpBytes);
+    const auto bytesWith = [&](int count) -> size_t {
+      return SharedRows<float16>::bytesOf(operands * count * kFragment + 2 * kOthers, width) +
+             count * kWarpBytes;
     };
     auto warps = static_cast<int>(std::clamp<int64_t>(divideUp(average, kFragment), 1, kMostWarps));
     while (warps > 1 && bytesWith(warps) > sharedLimit(stream)) --warps;

@@ -120,9 +120,9 @@ Pages GpuMemory::allocate(size_t bytes) {
   Pages pages = gpu.allocate(bytes);
   pages.get_deleter().release = [](uint8_t* start, size_t size) {
     try {
-      sendGathered();  // which may be bound for this very memory
-    } catch (
-        const Error&) {  // NOLINT(bugprone-empty-catch): CUDA reports it again at the next call
+      sendGathered();         // which may be bound for this very memory
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // CUDA reports it again at the next call.
     }
     Device::release(start, size);
   };
