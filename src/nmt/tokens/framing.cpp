@@ -275,7 +275,9 @@ Framing::Source Framing::sourceOf(std::string_view line) const {
     return source;
   }
   if (!language) refuseMissing("source", tokens_);
-  (endsInLanguage_ ? source.after : source.before) = {vocabulary_.find(language->marker)};
+  // With -fsanitize=undefined, GCC 12 miscompiles an assignment to the conditional itself.
+  Sentence& side = endsInLanguage_ ? source.after : source.before;
+  side = {vocabulary_.find(language->marker)};
   return source;
 }
 
