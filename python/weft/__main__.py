@@ -17,6 +17,7 @@ MODEL_FLAGS = {
     "generate": ("-m", "--models"),
     "serve": ("-m", "--models"),
     "inspect": ("-m", "--models"),
+    "evaluate": ("-m", "--models"),
     "score": ("-m", "--model"),
     "convert": ("-f", "--from"),
     "train": ("--pretrained-model",),

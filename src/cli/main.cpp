@@ -24,6 +24,7 @@ Commands:
   serve       Serve translations, with a web page and an API
   generate    Run a language model on a prompt, or chat with it
   score       Score given translations
+  evaluate    Measure translations or models by BLEU and chrF
   vocab       List the words of a text as a vocabulary
   convert     Write a model as .npz, .bin or a Hugging Face folder
   inspect     Describe a model, and check that its files fit together
@@ -62,6 +63,7 @@ int execute(const Options& options) {
   if (command == Command::serve) weft::server::serve(options, weft::cli::isAskedToStop);
   if (command == Command::generate) weft::nmt::Generator(options).run();
   if (command == Command::score) weft::nmt::Scorer(options).run();
+  if (command == Command::evaluate) evaluate(options);
   if (command == Command::convert) convertModel(options);
   if (command == Command::inspect) inspectModel(options);
   return 0;
@@ -73,7 +75,7 @@ int dispatch(const std::vector<std::string>& arguments) {
       {"decode", Command::translate}, {"score", Command::score},
       {"vocab", Command::vocab},      {"convert", Command::convert},
       {"inspect", Command::inspect},  {"generate", Command::generate},
-      {"serve", Command::serve}};
+      {"serve", Command::serve},      {"evaluate", Command::evaluate}};
   if (arguments.empty()) {
     std::cerr << kUsage;
     return 1;
@@ -85,8 +87,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (name == "--manual") return print(Options::manual());
   if (!commands.contains(name)) {
     weft::throwError(
-        "weft has no command '{}'; choose train, translate, serve, generate, score, vocab, "
-        "convert or inspect",
+        "weft has no command '{}'; choose train, translate, serve, generate, score, evaluate, "
+        "vocab, convert or inspect",
         name);
   }
   return execute(

@@ -35,6 +35,7 @@ check system 'text|options|store|tokens|model|arch|search'
 check data 'text|options|tokens|system'
 check translate 'text|documents|prose|options|log|tokens|search|system|data'
 check generate 'text|options|log|tokens|search|system|data'
+check evaluate 'text|options|log|store|system'
 check convert 'text|options|log|store|tokens|system'
 check train 'text|options|log|store|tokens|search|system|data'
 

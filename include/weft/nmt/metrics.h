@@ -6,8 +6,8 @@
 
 namespace weft::nmt {
 
-/// With case, the tokenizer `13a` and exponential smoothing. Each character of Chinese, Japanese
-/// and Thai is a word, as in Marian. Without `tokenizes`, words are what white space separates.
+/// With case, exponential smoothing and the tokenizer `13a`, or for references in Chinese `zh`, and
+/// in other scripts without spaces `char`. Without `tokenizes`, white space separates the words.
 double bleu(const std::vector<std::string>& translations,
             const std::vector<std::string>& references, bool tokenizes = true);
 

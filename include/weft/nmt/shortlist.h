@@ -25,7 +25,14 @@ class Shortlist {
   /// From Marian's binary format, or from lines of `TARGET SOURCE PROBABILITY`.
   Shortlist(const std::string& file, const Vocabulary& source, const Vocabulary& target,
             const ShortlistOptions& options = {});
+  /// From each source word's own target words, for an output layer of that many rows.
+  Shortlist(const std::vector<std::vector<Word>>& entries, size_t targetWords, Word endOfSentence,
+            const ShortlistOptions& options);
 
+  /// Whether its first words are all that there are.
+  bool keepsAll() const { return options_.first >= targetWords_; }
+  /// One source word's own.
+  std::span<const Word> entriesOf(Word word) const;
   /// In ascending order.
   std::vector<Word> wordsFor(std::span<const Word> sentence) const;
   /// In the binary format.

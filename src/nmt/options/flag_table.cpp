@@ -165,6 +165,22 @@ void addServing(Table& table) {
   });
 }
 
+void addEvaluation(Table& table) {
+  table.add("What is compared", Role::setting, {
+    {"references", 'r', kEvaluate, kPaths, "", "The reference translation, or several"},
+    {"input", 'i', kEvaluate, kPaths, "stdin", "The translations to score, a file for each system; the first is the baseline"},
+    {"models", 'm', kEvaluate, kPaths, "", "Models to score, each by itself, after those files"},
+    {"source", 's', kEvaluate, kPath, "stdin", "The text that the models translate"},
+  });
+  table.add("Scores", Role::setting, {
+    {"tokenize", 0, kEvaluate, oneOf("auto 13a intl zh char none"), "auto", "BLEU's tokenizer, by default the one that suits the reference's script"},
+    {"lowercase", 0, kEvaluate, kSwitch, "false", "Ignore case"},
+    {"chrf-word-order", 0, kEvaluate, integer(0, 4), "0", "chrF also counts runs of up to this many words; 2 gives chrF++"},
+    {"resamples", 0, kEvaluate, integer(0, 1e6), "1000", "Draws of the paired bootstrap that compares several systems; 0 is off"},
+    {"output-format", 0, kEvaluate, oneOf("text json"), "text", "The form of the results"},
+  });
+}
+
 void addTraining(Table& table) {
   table.add("Training", Role::setting, {
     {"after", 'a', kTrain, kText, "0e", "Stop at the first of these limits, such as 8e,100ku,1Gt (epochs, updates, target words)"},
@@ -261,12 +277,13 @@ void addInference(Table& table) {
     {"skip-cost", 0, kTranslate, kSwitch, "false", "Skip the softmax, which a beam of 1 does not need"},
     {"weights", 0, kTranslate, listOf(number(1e-30)), "", "For each model of an ensemble, 1 by default"},
     {"shortlist", 's', kTranslate | kConvert | kInspect, kPaths, "", "FILE [FIRST BEST THRESHOLD], FILE.bin or none: consider only the likely words of each sentence"},
+    {"shortlist", 0, kEvaluate, kPaths, "", "A shortlist for the models as in translate, or none"},
     {"output-sampling", 0, kTranslate, listOf(kText), "", "Draw words, best with -b 1: full [T], topk [K T], nucleus [P T] or epsilon [P T]", "full"},
     {"force-decode", 0, kTranslate, kSwitch, "false", "Each output starts with its line of a second input"},
   });
   table.add("Text", Role::setting, {
     {"format", 0, kTranslate, oneOf("text raw html xml markdown srt vtt po xliff docx tsv"), "", "By default the input's suffix decides. With raw, each line goes to the model as it is"},
-    {"format", 0, kServe, oneOf("text raw"), "", "With raw, each line goes to the model as it is"},
+    {"format", 0, kServe | kEvaluate, oneOf("text raw"), "", "With raw, each line goes to the model as it is"},
     {"columns", 0, kTranslate, listOf(kText), "", "With --tsv, translate only these: numbers from 1, or headings in the first row"},
     {"glossary", 0, kTranslate, kPath, "", "A TSV or CSV file of terms and their translations; a term without one is kept"},
     {"protect", 0, kTranslate, kRepeatedText, "", "Also carry over unchanged what this regular expression matches; may be repeated"},
@@ -364,12 +381,23 @@ void shareWithServer(Flag& flag) {
     flag.commands |= kServe;
 }
 
+/// `evaluate` takes the flags that say how a model runs and searches, and hands them on.
+void shareWithEvaluate(Flag& flag) {
+  constexpr std::string_view kShared =
+      "adapter vocabs output config relative-paths dump-config help version cpu-threads devices "
+      "precision gemm-type seed log log-level quiet mini-batch glossary protect";
+  if ((flag.commands & kTranslate) != 0 &&
+      (flag.role == Role::carried || std::ranges::count(splitAt(kShared, ' '), flag.name) > 0))
+    flag.commands |= kEvaluate;
+}
+
 }  // namespace
 
 const std::vector<Flag>& allFlags() {
   static const std::vector<Flag> flags = [] {
     Table table;
     addServing(table);
+    addEvaluation(table);
     addFiles(table);
     addTraining(table);
     addInference(table);
@@ -380,6 +408,7 @@ const std::vector<Flag>& allFlags() {
       table.add("General", Role::action, {{name, 0, kPacking, kSwitch, "false"}});
     for (const Flag& flag : foreignFlags()) table.flags.push_back(flag);
     std::ranges::for_each(table.flags, shareWithServer);
+    std::ranges::for_each(table.flags, shareWithEvaluate);
     return table.flags;
   }();
   return flags;

@@ -13,7 +13,7 @@ namespace weft::nmt {
 
 constexpr Command kCommands[] = {Command::train,    Command::translate, Command::score,
                                  Command::vocab,    Command::convert,   Command::inspect,
-                                 Command::generate, Command::serve};
+                                 Command::generate, Command::serve,     Command::evaluate};
 
 constexpr unsigned bitOf(Command command) { return 1U << static_cast<unsigned>(command); }
 constexpr unsigned kTrain = bitOf(Command::train);
@@ -25,6 +25,8 @@ constexpr unsigned kInspect = bitOf(Command::inspect);
 constexpr unsigned kGenerate = bitOf(Command::generate);
 /// The table gives it the flags of `translate` too.
 constexpr unsigned kServe = bitOf(Command::serve);
+/// And this one those that it hands on to its models.
+constexpr unsigned kEvaluate = bitOf(Command::evaluate);
 /// All that load a model, and those of them that run it.
 constexpr unsigned kAll = kTrain | kTranslate | kScore | kConvert | kInspect | kGenerate;
 constexpr unsigned kRunning = kTrain | kTranslate | kScore | kGenerate;

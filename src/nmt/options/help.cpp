@@ -32,6 +32,12 @@ std::string_view introductionOf(Command command) {
     case Command::vocab:
       return "Numbers the words of a text, the most frequent first.\n\n"
              "Usage: weft vocab [options] < text > vocab.yml\n";
+    case Command::evaluate:
+      return "Prints sacreBLEU's BLEU and chrF of a translation, or compares several in a "
+             "table.\n\n"
+             "Usage: weft evaluate -r reference < translation\n"
+             "       weft evaluate -r reference -i translation other [options]\n"
+             "       weft evaluate -r reference -s source -m MODEL OTHER [options]\n";
     case Command::convert:
       return "Writes a model in another form.\n\n"
              "Usage: weft convert -f model.npz -t model.bin\n"

@@ -116,6 +116,7 @@ System System::open(const Options& options, Command command) {
     System system = load(resolved.options, resolved.files);
     if (const auto shortlist = ShortlistFile::of(resolved.options))
       system.shortlist = openShortlist(*shortlist, system, unpacker);
+    if (system.shortlist && system.shortlist->keepsAll()) system.shortlist = nullptr;
     warmUp(system, system.graph);
     for (size_t gpu = 1; gpu < system.devices.gpus.size(); ++gpu)
       warmUp(system, system.newGraph(gpu));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <map>
 
 #include "options/values.h"
@@ -54,6 +55,18 @@ Shortlist::Shortlist(const std::string& file, const Vocabulary& source, const Vo
         "target tokens, and they have {} and {}",
         file, starts_.size() - 1, highest + 1, source.rows(), targetWords_);
   }
+}
+
+Shortlist::Shortlist(const std::vector<std::vector<Word>>& entries, size_t targetWords,
+                     Word endOfSentence, const ShortlistOptions& options)
+    : options_(options), targetWords_(targetWords), end_(endOfSentence), starts_{0} {
+  for (std::vector<Word> own : entries) {
+    std::ranges::sort(own);
+    std::ranges::unique_copy(own, std::back_inserter(entries_));
+    starts_.push_back(entries_.size());
+  }
+  if (end_ >= targetWords_ || (!entries_.empty() && std::ranges::max(entries_) >= targetWords_))
+    throwError("Shortlist: a word is not among the {} of the target", targetWords_);
 }
 
 void Shortlist::readBinary(const std::string& file, const std::string& contents) {
@@ -120,14 +133,18 @@ void Shortlist::readText(const std::string& file, const Vocabulary& source,
   }
 }
 
+std::span<const Word> Shortlist::entriesOf(Word word) const {
+  if (word + size_t{1} >= starts_.size()) return {};
+  return std::span(entries_).subspan(starts_[word], starts_[word + 1] - starts_[word]);
+}
+
 std::vector<Word> Shortlist::wordsFor(std::span<const Word> sentence) const {
   std::vector<bool> chosen(targetWords_);
   std::fill_n(chosen.begin(), std::min(options_.first, targetWords_), true);
   chosen[end_] = true;
   for (const Word word : sentence) {
     if (options_.copiesSource && word < targetWords_) chosen[word] = true;
-    if (word + size_t{1} >= starts_.size()) continue;
-    for (uint64_t i = starts_[word]; i < starts_[word + 1]; ++i) chosen[entries_[i]] = true;
+    for (const Word entry : entriesOf(word)) chosen[entry] = true;
   }
   // Marian fills up to a multiple of 8, which changes the softmax.
   std::vector<Word> words;
