@@ -32,7 +32,7 @@ check model model
 check arch 'text|options|store|tokens|model'
 check search 'text|options'
 check system 'text|options|store|tokens|model|arch|search'
-check data 'text|options|tokens|system'
+check data 'text|documents|prose|options|tokens|system'
 check translate 'text|documents|prose|options|log|tokens|search|system|data'
 check generate 'text|options|log|tokens|search|system|data'
 check evaluate 'text|options|log|store|system'

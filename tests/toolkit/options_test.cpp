@@ -108,9 +108,9 @@ TEST_F(Flags, WhatWeftLacksIsRefusedUnlessItIsOff) {
       refused({"--valid-metrics", "perplexity", "accuracy"}, "'accuracy' is not supported"));
   EXPECT_TRUE(
       refused({"--unlikelihood-loss"}, "does not support Marian's option 'unlikelihood-loss'"));
-  EXPECT_TRUE(refused({"--quantize-bits", "8"}, "'quantize-bits'"));
+  EXPECT_TRUE(refused({"--factors-dim-emb", "8"}, "'factors-dim-emb'"));
   EXPECT_TRUE(refused({"--input-types", "class"}, "'input-types'"));
-  EXPECT_NO_THROW(train({"--unlikelihood-loss=false", "--quantize-bits", "0.0", "--sync-sgd"}));
+  EXPECT_NO_THROW(train({"--unlikelihood-loss=false", "--factors-dim-emb", "0.0", "--sync-sgd"}));
 }
 
 TEST_F(Flags, APresetHasTheRankOfItsPlace) {

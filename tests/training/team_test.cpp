@@ -62,6 +62,14 @@ TEST_F(Teams, TrainTheAdapterOfOneProcess) {
                 weightsIn("one/adapter_model.safetensors"), {.atol = 1e-5});
 }
 
+TEST_F(Teams, RoundTheWeightsAsOneProcessDoes) {
+  const std::string run = kTrain + std::string("--quantize-bits 4 --after 6u ");
+  printed(run + "-m one.npz --mini-batch 12");
+  printed(ranks(2) + run + "--mini-batch 6");
+  for (const std::string suffix : {"", ".optimizer.npz"})
+    EXPECT_VALUES(weightsIn("model.npz" + suffix), weightsIn("one.npz" + suffix), {.atol = 1e-5});
+}
+
 TEST_F(Teams, ACheckpointResumesOnAnotherNumberOfRanks) {
   const std::string run =
       kTrain + std::string("--optimizer adam --optimizer-params 0.9 0.98 1e-3 -l 0.01 ");

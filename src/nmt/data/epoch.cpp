@@ -68,7 +68,7 @@ EncodedRows Epoch::readPool(uint64_t firstLine, size_t lines) {
     std::vector<NumberedRow> rows;
     for (; rows.size() < kRowsAtOnce && rowsRead_ < firstLine + lines && rows_.next(row);
          ++rowsRead_)
-      rows.push_back(std::move(row));
+      rows.push_back({row.line, std::move(row.columns), rowsRead_});
     isFull = rows.size() == kRowsAtOnce;
     if (encoding.size() >= threads) collect();
     encoding.push_back(std::async(std::launch::async, encodeRows, std::cref(system_),

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "data/recasing.h"
 #include "data/seeds.h"
+#include "prose/words.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -77,6 +79,44 @@ std::vector<float> placedWeights(std::string_view line, const TokenPlaces& targe
   return placed;
 }
 
+/// A pair's texts as the model gets them, in the case that its position in the epoch has.
+struct CasedPair {
+  CasedPair(const Framing& framing, const DataOptions& options, uint64_t position,
+            const std::string& sourceLine, const std::string& targetLine)
+      : source(framing.sourceOf(sourceLine)), target(targetLine) {
+    const size_t capitals = options.capitalsEvery;
+    const bool isInCapitals = capitals > 0 && (position + 1) % capitals == 0;
+    const bool isTitle = options.titleCaseEvery > 0 && position % options.titleCaseEvery == 0;
+    if (!isInCapitals && !isTitle) return;
+    originals[0] = source.text;
+    const size_t markers = framing.lengthOfMarkers(sourceLine);
+    const std::string text = sourceLine.substr(markers);
+    source = framing.sourceOf(sourceLine.substr(0, markers) +
+                              (isInCapitals ? composed(inUpperCase(text, framing.sourceTag()))
+                                            : inEnglishTitleCase(text)));
+    if (!isInCapitals) return;
+    originals[1] = targetLine;
+    target = composed(inUpperCase(targetLine, framing.targetTag()));
+  }
+
+  Framing::Source source;
+  std::string target;
+  /// The source and the target as the corpus has them, or nothing for one that has kept its case.
+  std::string originals[2];
+};
+
+/// Annotations count the tokens of the corpus's own text, whatever case the model gets.
+void countOriginalTokens(const Vocabulary& vocabulary, const std::string& original,
+                         const std::string& recased, Overlaps& overlaps) {
+  if (original.empty()) return;
+  Overlaps ofOriginal = tokensAfterRecasing(vocabulary, original, recased);
+  for (PieceRange& range : ofOriginal) {
+    if (range.first < range.last)
+      range = {overlaps[range.first].first, overlaps[range.last - 1].last};
+  }
+  overlaps = std::move(ofOriginal);
+}
+
 }  // namespace
 
 EncodedRows encodeRows(const System& system, const DataOptions& options, const Columns& columns,
@@ -90,16 +130,17 @@ EncodedRows encodeRows(const System& system, const DataOptions& options, const C
         "weights for words and no sampled pieces");
   const Sentence& prompt = framing.prompt();
   const size_t opening = framing.targetOf({}).size();
-  std::vector<Framing::Source> framed;
+  std::vector<CasedPair> cased;
   std::vector<std::string> texts[2];
   for (const NumberedRow& row : rows) {
     try {
-      framed.push_back(framing.sourceOf(composed(row.columns[columns.source])));
+      cased.emplace_back(framing, options, row.position, composed(row.columns[columns.source]),
+                         composed(row.columns[columns.target]));
     } catch (const Error& cause) {
       throwError("{}:{}: {}", columns.fileOf(columns.source), row.line, cause.what());
     }
-    texts[0].push_back(framed.back().text);
-    texts[1].push_back(composed(row.columns[columns.target]));
+    texts[0].push_back(cased.back().source.text);
+    texts[1].push_back(cased.back().target);
   }
   const bool hasSource = system.files.texts == 2;
   const bool byWord = columns.weights && options.weighsWords;
@@ -117,7 +158,8 @@ EncodedRows encodeRows(const System& system, const DataOptions& options, const C
   EncodedRows encoded{.counts = {rows.size()}};
   Examples& examples = encoded.examples;
   for (size_t i = 0; i < rows.size(); ++i) {
-    const TokenPlaces source(sources[i], maxLength, isReversed, framed[i].before.size());
+    const Framing::Source& framed = cased[i].source;
+    const TokenPlaces source(sources[i], maxLength, isReversed, framed.before.size());
     const TokenPlaces target(targets[i], maxLength, isReversed, opening);
     const bool isEmpty = source.tokens == 0 || target.tokens == 0;
     const bool isLong = !isEmpty && std::max(source.tokens, target.tokens) >= maxLength;
@@ -125,6 +167,10 @@ EncodedRows encodeRows(const System& system, const DataOptions& options, const C
     if (isEmpty || (isLong && !system.limit.crops)) continue;
 
     const Sentence answer = framing.targetOf(target.cropped(targets[i]));
+    if (columns.alignment)
+      countOriginalTokens(system.source, cased[i].originals[0], texts[0][i], ofSources[i]);
+    if (columns.alignment || byWord)
+      countOriginalTokens(system.target, cased[i].originals[1], texts[1][i], ofTargets[i]);
     const auto annotate = [&](std::optional<size_t> column, auto& list, const auto& parse) {
       try {
         if (column) list.push_back(parse(rows[i].columns[*column]));
@@ -134,7 +180,7 @@ EncodedRows encodeRows(const System& system, const DataOptions& options, const C
     };
     annotate(columns.alignment, examples.alignments, [&](std::string_view line) {
       // The points count the tokens of the line, and not those of a prefix.
-      const Sentence prefix = system.source.encode(framed[i].added);
+      const Sentence prefix = system.source.encode(framed.added);
       const auto own =
           std::span(ofSources[i]).subspan(std::min(prefix.size(), ofSources[i].size()) - 1);
       return placedPoints(line, source, {own.begin(), own.end()}, target, ofTargets[i]);
@@ -143,7 +189,7 @@ EncodedRows encodeRows(const System& system, const DataOptions& options, const C
       return byWord ? placedWeights(line, target, ofTargets[i])
                     : parseWeights(line, answer.size(), false);
     });
-    examples.pairs.source.add(framed[i].around(source.cropped(sources[i])));
+    examples.pairs.source.add(framed.around(source.cropped(sources[i])));
     examples.pairs.target.add(answer);
     if (!prompt.empty()) examples.pairs.prompts.add(prompt);
   }

@@ -13,6 +13,8 @@ struct NumberedRow {
   /// From 1.
   uint64_t line = 0;
   ParallelReader::Row columns;
+  /// In the order of its epoch, from 0.
+  uint64_t position = 0;
 };
 
 struct CorpusSummary {

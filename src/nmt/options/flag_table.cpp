@@ -133,6 +133,8 @@ void addBatches(Table& table) {
     {"shuffle-in-ram", 0, kTrain, kSwitch, "false", "Never use one"},
     {"data-threads", 0, kTrain, integer(1, 1024), "8", "The most threads that cut text into tokens"},
     {"sentencepiece-alphas", 0, kTrain, listOf(number(0, 100)), "", "For each side: sample the pieces, the more evenly the smaller this is; 0 is off"},
+    {"all-caps-every", 0, kTrain, kCount, "0", "Train on one pair in so many in capitals; 0 is off"},
+    {"english-title-case-every", 0, kTrain, kCount, "0", "Write the source of one pair in so many as an English headline; 0 is off"},
     {"no-spm-encode", 0, kAll, kSwitch, "false", "The input is already cut into SentencePiece's pieces"},
     {"sentencepiece-options", 0, kTrain, kText, "", "Further flags for SentencePiece when it creates a .spm"},
     {"sentencepiece-max-lines", 0, kTrain, kCount, "2000000", "The lines that it samples; 0 takes all"},
@@ -206,6 +208,12 @@ void addTraining(Table& table) {
     {"dropout-src", 0, kTrain, kDropout, "0", "Dropout of whole source words"},
     {"dropout-trg", 0, kTrain, kDropout, "0", "Dropout of whole target words"},
     {"transformer-depth-scaling", 0, kTrain, kSwitch, "false", "Layer l starts with weights divided by the root of l"},
+  });
+  table.add("Quantization-aware training", Role::setting, {
+    {"quantize-bits", 0, kTrain, integer(0, 32), "0", "Train, validate and save with each weight matrix rounded to this many bits; 0 is off"},
+    {"quantize-optimization-steps", 0, kTrain, integer(0, 1000), "0", "Refit each matrix's scale this often, starting from its largest weight"},
+    {"quantize-log-based", 0, kTrain, kSwitch, "false", "Round to the scale times powers of two, and not to even steps"},
+    {"quantize-biases", 0, kTrain, kSwitch, "false", "Round the biases and the norms' parameters too"},
   });
   table.add("Adapters", Role::setting, {
     {"lora-rank", 0, kTrain, integer(0, 4096), "0", "Leave --pretrained-model as it is, and train a LoRA adapter of this rank; 0 is off"},

@@ -41,9 +41,7 @@ constexpr Family kFamilies[] = {
      "comet-mix comet-mix-norm comet-pool comet-mix-transformation comet-dropout comet-mixup "
      "comet-mixup-reg comet-augment-bad comet-pooler-ffn comet-prepend-zero comet-use-separator"},
     {kTrain, kIgnored,
-     "factor-weight "
-     "embedding-normalization quantize-optimization-steps quantize-log-based quantize-biases "
-     "quantize-range word-scores quiet-validation"},
+     "factor-weight embedding-normalization quantize-range word-scores quiet-validation"},
     {kAll & ~kTrain, kIgnored, "transformer-depth-scaling"},
     {kScore, kIgnored, "no-reload"},
     // What weft lacks.
@@ -53,10 +51,10 @@ constexpr Family kFamilies[] = {
     {kAll & ~kTrain, kOff, "best-deep"},
     {kAll, "sequence", "input-types"},
     {kTrain, kOff,
-     "mini-batch-words-ref mini-batch-warmup mini-batch-track-lr embedding-vectors quantize-bits "
+     "mini-batch-words-ref mini-batch-warmup mini-batch-track-lr embedding-vectors "
      "dynamic-gradient-scaling lr-warmup-cycle lr-warmup-at-reload unlikelihood-loss "
-     "all-caps-every english-title-case-every valid-reset-all "
-     "early-stopping-epsilon exponential-smoothing-replace-freq throw-on-divergence "
+     "valid-reset-all early-stopping-epsilon exponential-smoothing-replace-freq "
+     "throw-on-divergence "
      "custom-fallbacks fp16-fallback-to-fp32 normalize-gradient-by-ratio train-embedder-rank"},
     {kTrain, "100", "gradient-norm-average-window"},
     {kTrain, "1e 0", "logical-epoch"},

@@ -1,6 +1,7 @@
 #include "train/checkpoint.h"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
@@ -58,6 +59,14 @@ void writeModels(const fs::path& draft, const fs::path& model, const ProtectedFi
   write(model, true);
 }
 
+uint64_t checksumOfParameters(const std::vector<io::Item>& parameters) {
+  uint64_t checksum = 0;
+  for (const io::Item& item : parameters)
+    checksum =
+        seedOf(checksum, crc32_z(0, reinterpret_cast<const Bytef*>(item.data()), item.size()));
+  return checksum;
+}
+
 /// Whether the graph's parameters are those of a checkpoint, or their averages. Marian may have
 /// rounded one or the other to 16 bits.
 bool belongsToCheckpoint(ExpressionGraph& graph, const std::string& checkpoint, bool isAdapter) {
@@ -94,18 +103,18 @@ bool belongsToCheckpoint(ExpressionGraph& graph, const std::string& checkpoint, 
 
 void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, const System& system,
                     const TrainingOptions& options, optim::Optimizer& optimizer,
-                    const TrainingState& state, const ModelCopies& copies, Log& log) {
-  if (!folder) {
-    optimizer.save("");
-    optimizer.smoothedParameters();
-    return;
-  }
+                    Quantizer& quantizer, TrainingState& state, const ModelCopies& copies,
+                    Log& log) {
+  std::vector<io::Item> parameters = optimizer.smoothedParameters();
+  if (!folder) return optimizer.save("");
+  quantizer.round(parameters);
+  state.modelChecksum = options.quantization.isOn() ? checksumOfParameters(parameters) : 0;
   folder->replaceFiles([&](const fs::path& draft) {
     const fs::path model = folder->model();
     const std::string stem = draft / model.filename();
     optimizer.save(stem + kOptimizerSuffix, state.toYaml());
-    writeModels(draft, model, inputs, system, options, optimizer.smoothedParameters(),
-                state.progress.updates, copies, log);
+    writeModels(draft, model, inputs, system, options, parameters, state.progress.updates, copies,
+                log);
     io::writeFile(stem + kConfigSuffix, trainingConfig(handedOn(system.options, *system.framing)));
     io::writeFile(stem + kProgressSuffix, state.toYaml());
     io::writeFile(stem + kCurvesSuffix, state.curves.toText());
@@ -129,8 +138,11 @@ void resume(const System& system, const CheckpointOptions& options, optim::Optim
   try {
     if (options.reloadsOptimizer && fileExists(checkpoint)) {
       const bool belongs = belongsToCheckpoint(*system.graph, checkpoint, options.isAdapter);
+      const uint64_t checksum = belongs ? 0 : checksumOfParameters(optimizer.smoothedParameters());
       notes = optimizer.resume(checkpoint);
-      if (!belongs)
+      TrainingState saved;
+      if (!belongs && !notes.empty()) saved.read(notes, checkpoint);
+      if (saved.modelChecksum != checksum)
         throwError(
             "{} has been replaced since {} was saved, and resuming from that checkpoint would "
             "overwrite it",

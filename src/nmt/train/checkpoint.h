@@ -9,6 +9,7 @@
 #include "options/protected_files.h"
 #include "system/system.h"
 #include "train/model_folder.h"
+#include "train/quantizer.h"
 #include "train/training_state.h"
 #include "weft/optim/optimizer.h"
 
@@ -25,7 +26,8 @@ struct ModelCopies {
 /// team call it, and the one that has the `folder` writes.
 void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, const System& system,
                     const TrainingOptions& options, optim::Optimizer& optimizer,
-                    const TrainingState& state, const ModelCopies& copies, Log& log);
+                    Quantizer& quantizer, TrainingState& state, const ModelCopies& copies,
+                    Log& log);
 /// Brings the page of curves up to date between checkpoints, if it can.
 void refreshCurves(const ModelFolder& folder, const TrainingState& state, Log& log);
 

@@ -73,6 +73,7 @@ struct Trainer::State {
   Log log;
   System system;
   optim::Optimizer optimizer;
+  Quantizer quantizer;
   Validator validator;
   UPtr<Feed> feed;
 
@@ -93,8 +94,11 @@ struct Trainer::State {
         log(logOfRank(options.log, team->rank())),
         system(prepare(given)),
         optimizer(system.graph, optimizerFor(options, system.lexicon, team)),
-        validator(system, options, inputs, *team, [this] { checkStop(); }) {
+        quantizer(*system.graph, options.quantization),
+        validator(system, options, inputs, *team, quantizer, [this] { checkStop(); }) {
     if (isResumed) resume(system, options.checkpoints, optimizer, state);
+    // A team's optimizer sets itself up in its first pass, and would average the rounded weights.
+    if (options.quantization.isOn() && team->size() > 1) optimizer.smoothedParameters();
     log.recordOptions(handedOn(system.options, *system.framing));
     if (team->size() > 1) log.info(fmt::format("Training on {} workers", team->size()));
     byLeader(*team, [&] {
@@ -199,7 +203,8 @@ struct Trainer::State {
   Update train(Examples batch) {
     UpdateOutcome own;
     try {
-      own = runUpdate(system, options.updates, *team, optimizer, batch, state, isHalfDone);
+      own =
+          runUpdate(system, options.updates, *team, optimizer, quantizer, batch, state, isHalfDone);
     } catch (...) {
       if (feed) feed->takeBack(batch);
       throw;
@@ -252,7 +257,7 @@ struct Trainer::State {
   void save(const ModelCopies& copies = {}) {
     if (state.divergent > 1)
       return log.warn("the last gradients are not finite, so the checkpoint stays as it is");
-    saveCheckpoint(folder.get(), inputs, system, options, optimizer, state, copies, log);
+    saveCheckpoint(folder.get(), inputs, system, options, optimizer, quantizer, state, copies, log);
   }
 
   // The first error is the one to report.

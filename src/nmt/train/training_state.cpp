@@ -36,6 +36,7 @@ void forEachNumber(State& s, Visit visit) {
   visit("weft-seed", s.seed);
   visit("weft-divergent", s.divergent);
   visit("weft-validated-at", s.validatedAt);
+  visit("weft-model", s.modelChecksum);
   visit("weft-most-words", s.mostWords);
   visit("weft-corpus", s.position.fingerprint);
   visit("weft-lines", s.position.beforePool.lines);

@@ -62,6 +62,8 @@ struct TrainingState {
   /// The updates at the last validation.
   uint64_t validatedAt = 0;
   Curves curves;
+  /// Of the model that was saved last, if that differs from the checkpoint's parameters; else 0.
+  uint64_t modelChecksum = 0;
 
   uint64_t seed = 0;
 };

@@ -47,7 +47,7 @@ size_t partsOfWorker(const System& system, const UpdateOptions& options, size_t 
 }  // namespace
 
 UpdateOutcome runUpdate(const System& system, const UpdateOptions& options, const Team& team,
-                        optim::Optimizer& optimizer, const Examples& batch,
+                        optim::Optimizer& optimizer, Quantizer& quantizer, const Examples& batch,
                         const TrainingState& state, bool& isHalfDone) {
   const Ptr<ExpressionGraph>& graph = system.graph;
   const Objective objective(system, options, batch);
@@ -63,22 +63,24 @@ UpdateOutcome runUpdate(const System& system, const UpdateOptions& options, cons
   };
   // Sentences come by length, so dealing them out in turn gives equal work.
   const size_t filledParts = std::min(parts, batch.size());
-  for (size_t first = team.rank(); first < filledParts; first += team.size()) {
-    addCost();
-    Examples part;
-    for (size_t i = first; i < batch.size(); i += parts) part.add(batch, i);
-    const size_t prompts = system.text.isPrompted ? part.pairs.source.words().size() : 0;
-    outcome.mostWords = std::max(outcome.mostWords, prompts + part.pairs.target.words().size());
-    graph->clear();
-    // Every part gets the dropout masks that the whole batch would.
-    graph->getBackend()->getRandomGenerator()->setState(
-        seedOf(state.seedFor(Purpose::dropout), state.progress.updates));
-    terms = objective.termsOf(part);
-    const Expr loss = options.scalesLoss ? terms * factor : terms;
-    const bool isFirst = first == team.rank();
-    first + team.size() < filledParts ? graph->backward(loss, isFirst)
-                                      : optimizer.backward(loss, isFirst);
-  }
+  quantizer.whileRounded([&] {
+    for (size_t first = team.rank(); first < filledParts; first += team.size()) {
+      addCost();
+      Examples part;
+      for (size_t i = first; i < batch.size(); i += parts) part.add(batch, i);
+      const size_t prompts = system.text.isPrompted ? part.pairs.source.words().size() : 0;
+      outcome.mostWords = std::max(outcome.mostWords, prompts + part.pairs.target.words().size());
+      graph->clear();
+      // Every part gets the dropout masks that the whole batch would.
+      graph->getBackend()->getRandomGenerator()->setState(
+          seedOf(state.seedFor(Purpose::dropout), state.progress.updates));
+      terms = objective.termsOf(part);
+      const Expr loss = options.scalesLoss ? terms * factor : terms;
+      const bool isFirst = first == team.rank();
+      first + team.size() < filledParts ? graph->backward(loss, isFirst)
+                                        : optimizer.backward(loss, isFirst);
+    }
+  });
   if (!terms) graph->params()->set_zero_adjoint();
 
   const size_t labels = batch.pairs.target.words().size();

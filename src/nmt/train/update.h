@@ -3,6 +3,7 @@
 #include "data/examples.h"
 #include "options/parsed/training.h"
 #include "system/system.h"
+#include "train/quantizer.h"
 #include "train/training_state.h"
 #include "weft/optim/optimizer.h"
 
@@ -21,7 +22,7 @@ struct UpdateOutcome {
 /// Takes this worker's share of the batch forward and backward, in at least `optimizer-delay`
 /// parts, and has the optimizer step. From where the parameters may change, it sets `isHalfDone`.
 UpdateOutcome runUpdate(const System& system, const UpdateOptions& options, const Team& team,
-                        optim::Optimizer& optimizer, const Examples& batch,
+                        optim::Optimizer& optimizer, Quantizer& quantizer, const Examples& batch,
                         const TrainingState& state, bool& isHalfDone);
 
 }  // namespace weft::nmt

@@ -11,9 +11,9 @@
 namespace weft::nmt {
 
 Validator::Validator(const System& system, const TrainingOptions& options,
-                     const ProtectedFiles& inputs, Team& team,
+                     const ProtectedFiles& inputs, Team& team, Quantizer& quantizer,
                      const std::function<void()>& checkStop)
-    : system_(system), team_(team), options_(options.validation) {
+    : system_(system), team_(team), quantizer_(quantizer), options_(options.validation) {
   if (enabled() && team.rank() == 0)
     set_ = std::make_unique<ValidationSet>(system, options, inputs, checkStop);
 }
@@ -29,7 +29,11 @@ std::vector<double> Validator::measure(optim::Optimizer& optimizer, const Traini
   };
   turn(true);
   try {
-    const auto values = byLeader(team_, [&] { return set_->measure(state); });
+    const auto values = byLeader(team_, [&] {
+      std::vector<double> own;
+      quantizer_.whileRounded([&] { own = set_->measure(state); });
+      return own;
+    });
     turn(false);
     return values;
   } catch (...) {

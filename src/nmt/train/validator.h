@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "log/log.h"
+#include "train/quantizer.h"
 #include "train/validation_set.h"
 #include "weft/optim/optimizer.h"
 
@@ -14,7 +15,7 @@ namespace weft::nmt {
 class Validator {
  public:
   Validator(const System& system, const TrainingOptions& options, const ProtectedFiles& inputs,
-            Team& team, const std::function<void()>& checkStop);
+            Team& team, Quantizer& quantizer, const std::function<void()>& checkStop);
 
   /// False if the options ask for no validation.
   bool enabled() const { return !options_.metrics.empty(); }
@@ -29,6 +30,7 @@ class Validator {
 
   const System& system_;
   Team& team_;
+  Quantizer& quantizer_;
   const ValidationOptions& options_;
   /// Rank 0's.
   UPtr<ValidationSet> set_;

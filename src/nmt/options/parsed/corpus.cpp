@@ -56,6 +56,8 @@ DataOptions::DataOptions(const Options& options)
       batches(batchOptions(options)),
       workspace(options.get<bool>("mini-batch-fit") ? options.get<size_t>("workspace") : 0),
       alphas(options.getList<float>("sentencepiece-alphas")),
+      capitalsEvery(options.get<size_t>("all-caps-every")),
+      titleCaseEvery(options.get<size_t>("english-title-case-every")),
       weighsWords(options.get<std::string>("data-weighting-type") == "word"),
       threads(options.get<size_t>("data-threads")),
       shuffledBytes(options.get<bool>("shuffle-in-ram")

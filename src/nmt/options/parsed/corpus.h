@@ -42,6 +42,8 @@ struct DataOptions {
   size_t workspace;
   /// With which the source's and the target's pieces are sampled.
   std::vector<float> alphas;
+  /// One pair in so many is put into capitals, or has its source in title case; 0 is off.
+  size_t capitalsEvery, titleCaseEvery;
   bool weighsWords;
   size_t threads;
   /// Shuffling more text than this takes a file in `temporaryFolder`.

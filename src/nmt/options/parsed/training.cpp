@@ -127,6 +127,16 @@ UpdateOptions::UpdateOptions(const Options& options)
   if (kind != "sum") multiLoss = kind == "scaled" ? MultiLoss::scaled : MultiLoss::mean;
 }
 
+QuantizationOptions::QuantizationOptions(const Options& options)
+    : bits(options.get<int>("quantize-bits")),
+      scaleSteps(options.get<size_t>("quantize-optimization-steps")),
+      isLogarithmic(options.get<bool>("quantize-log-based")),
+      hasBiases(options.get<bool>("quantize-biases")) {
+  if (bits == 1) throwError("option 'quantize-bits' needs at least 2, since one bit is the sign");
+  if (isOn() && LoraOptions(options).isOn())
+    throwError("option 'quantize-bits' rounds a whole model, which 'lora-rank' leaves frozen");
+}
+
 DisplayOptions::DisplayOptions(const Options& options)
     : frequency(options, "disp-freq"),
       firstUpdates(options.get<size_t>("disp-first")),
@@ -173,6 +183,7 @@ TrainingOptions::TrainingOptions(const Options& options, size_t texts)
                       .sentencePieceFlags = options.get<std::string>("sentencepiece-options")},
       data(options),
       updates(options),
+      quantization(options),
       optimizer(optimizerOptions(options)),
       fixesSourceTable(options.get<bool>("embedding-fix-src")),
       fixesTargetTable(options.get<bool>("embedding-fix-trg")),

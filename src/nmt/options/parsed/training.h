@@ -44,6 +44,17 @@ struct UpdateOptions {
   bool scalesLoss = false;
 };
 
+struct QuantizationOptions {
+  explicit QuantizationOptions(const Options& options);
+
+  bool isOn() const { return bits > 0; }
+
+  int bits;
+  /// How often a matrix's scale is fitted again.
+  size_t scaleSteps;
+  bool isLogarithmic, hasBiases;
+};
+
 struct DisplayOptions {
   explicit DisplayOptions(const Options& options);
 
@@ -99,6 +110,7 @@ struct TrainingOptions {
   NewVocabularyOptions newVocabularies;
   DataOptions data;
   UpdateOptions updates;
+  QuantizationOptions quantization;
   optim::OptimizerOptions optimizer;
   bool fixesSourceTable, fixesTargetTable;
   optim::Schedule schedule;
