@@ -33,10 +33,11 @@ check arch 'text|options|store|tokens|model'
 check search 'text|options'
 check system 'text|options|store|tokens|model|arch|search'
 check data 'text|documents|prose|options|tokens|system'
+check align 'tokens|data'
 check translate 'text|documents|prose|options|log|tokens|search|system|data'
 check generate 'text|options|log|tokens|search|system|data'
 check evaluate 'text|options|log|store|system'
-check convert 'text|options|log|store|tokens|system'
+check convert 'text|options|log|store|tokens|system|align'
 check train 'text|options|log|store|tokens|search|system|data'
 
 # Flags are parsed once, into the structs of options/parsed. Only an architecture reads its own, and
