@@ -93,6 +93,18 @@ void forEachRun(const Indexing& at, int64_t o, int64_t j, const Visitor& visit) 
   }
 }
 
+/// A range of single elements, for which a division each would cost more than the copying.
+void gatherColumns(const Gather& gather, int64_t begin, int64_t end) {
+  const Indexing& at = gather.at;
+  while (begin < end) {
+    const int64_t o = begin / at.count;
+    const float* table = static_cast<const float*>(gather.table) + o * at.extent;
+    const uint32_t* index = at.indices + (at.perOuter ? begin : begin % at.count);
+    for (const int64_t last = std::min(end, (o + 1) * at.count); begin < last; ++begin)
+      static_cast<float*>(gather.list)[begin] = table[*index++];
+  }
+}
+
 // Keeps the best positions so far in order, and skips at vector speed what cannot join them.
 void selectBest(const Routines& simd, const TopK& topk, const float* row, uint32_t* best) {
   const float sign = topk.descending ? 1 : -1;
@@ -163,6 +175,7 @@ void CpuKernels::run(const Gather& gather) {
   checkIndices(at);
   const Mover move{simd_, false};
   pool_.runRanges(at.outer * at.count, at.inner + 8, [&](int64_t begin, int64_t end) {
+    if (at.inner == 1) return gatherColumns(gather, begin, end);
     for (int64_t row = begin; row < end; ++row) {
       forEachRun(at, row / at.count, row % at.count,
                  [&](int64_t inList, int64_t inTable, int64_t n) {

@@ -90,36 +90,76 @@ void OutputLayers::advance(const std::vector<IndexType>& parents, const std::vec
     if (given != 0 && given != count)
       throwError("decoder: {} sources have {} shortlists or prompts", count, given);
   }
-  std::vector<OutputLayer>& own = next_;
-  own.assign(parents.size() + count, whole_);
+  std::vector<Restricted>& own = next_;
+  own.assign(parents.size() + count, {whole_});
   for (size_t i = 0; i < parents.size(); ++i) own[i] = own_[parents[i]];
   for (size_t i = 0; i < arrivals.shortlists.size(); ++i) {
-    const std::vector<Word>& shortlist = arrivals.shortlists[i];
-    if (shortlist.empty()) continue;
-    const Expr chosen = rows(whole_.matrix, shortlist);
-    chosen->setMemoize(true);  // so that it is packed once, in the precision of the other weights
-    own[parents.size() + i] = {chosen, whole_.bias ? cols(whole_.bias, shortlist) : nullptr,
-                               whole_.cap};
+    if (!arrivals.shortlists[i].empty())
+      own[parents.size() + i] = restrictedTo(arrivals.shortlists[i]);
   }
   own_.swap(own);
   own.clear();
 }
 
-bool OutputLayers::hasShortlists() const {
-  return std::ranges::any_of(own_,
-                             [&](const OutputLayer& own) { return own.matrix != whole_.matrix; });
+OutputLayers::Restricted OutputLayers::restrictedTo(const std::vector<Word>& shortlist) const {
+  // Copying and packing a word's weights for one sentence takes about as long as that sentence's
+  // share of a batch's products with this many words.
+  constexpr size_t kWordsForOneCopied = 24;
+  if (shortlist.size() * kWordsForOneCopied > static_cast<size_t>(whole_.matrix->shape()[0]))
+    return {whole_, New<const std::vector<Word>>(shortlist)};
+  const Expr chosen = rows(whole_.matrix, shortlist);
+  chosen->setMemoize(true);  // so that it is packed once, in the precision of the other weights
+  return {{chosen, whole_.bias ? cols(whole_.bias, shortlist) : nullptr, whole_.cap}};
 }
 
-// Neighbours with the same output layer share a product.
+bool OutputLayers::hasShortlists() const {
+  return std::ranges::any_of(own_, [&](const Restricted& own) {
+    return own.columns || own.layer.matrix != whole_.matrix;
+  });
+}
+
+Expr OutputLayers::pickedLogits(const Expr& hidden,
+                                const std::vector<IndexType>& hypotheses) const {
+  size_t longest = 0;
+  for (const IndexType i : hypotheses) longest = std::max(longest, own_[i].columns->size());
+  std::vector<IndexType> columns(hypotheses.size() * longest);
+  std::vector<float> filler(columns.size(), -INFINITY);
+  for (size_t row = 0; row < hypotheses.size(); ++row) {
+    const std::vector<Word>& own = *own_[hypotheses[row]].columns;
+    std::ranges::copy(own, &columns[row * longest]);
+    std::fill_n(&filler[row * longest], own.size(), 0.f);
+  }
+  const Ptr<ExpressionGraph> graph = hidden->graph();
+  const Shape shape{static_cast<int>(hypotheses.size()), static_cast<int>(longest)};
+  const Expr all =
+      whole_.logits(hypotheses.size() == own_.size() ? hidden : rows(hidden, hypotheses));
+  return gather(all, 1,
+                graph->constant(shape, inits::fromVector(std::move(columns)), Type::uint32)) +
+         graph->constant(shape, inits::fromVector(std::move(filler)));
+}
+
+// Neighbours with the same output layer share a product, and so do all that pick their columns.
 Expr OutputLayers::logits(const Expr& hidden) const {
   std::vector<Expr> parts;
+  std::vector<IndexType> picking, stacked;
   for (size_t first = 0, end = 1; end <= own_.size(); ++end) {
-    if (end < own_.size() && own_[end].matrix == own_[first].matrix) continue;
-    parts.push_back(own_[first].logits(
-        end - first == own_.size() ? hidden : narrow(hidden, 0, first, end - first)));
-    first = end;
+    const Restricted& own = own_[first];
+    if (end < own_.size() && own_[end].layer.matrix == own.layer.matrix &&
+        own_[end].columns == own.columns)
+      continue;
+    if (!own.columns) {
+      parts.push_back(own.layer.logits(
+          end - first == own_.size() ? hidden : narrow(hidden, 0, first, end - first)));
+    }
+    while (first < end) (own.columns ? picking : stacked).push_back(first++);
   }
-  return stackedWithFiller(std::move(parts), -INFINITY);
+  if (!picking.empty()) parts.push_back(pickedLogits(hidden, picking));
+  const Expr all = stackedWithFiller(std::move(parts), -INFINITY);
+  if (picking.empty() || stacked.empty()) return all;
+  stacked.insert(stacked.end(), picking.begin(), picking.end());
+  std::vector<IndexType> places(stacked.size());
+  for (size_t row = 0; row < stacked.size(); ++row) places[stacked[row]] = row;
+  return rows(all, places);
 }
 
 std::vector<IndexType> positionsOf(const std::vector<IndexType>& lengths) {

@@ -78,8 +78,17 @@ class OutputLayers {
   bool hasShortlists() const;
 
  private:
+  /// A short list has a layer of its own. A long one picks its `columns` from the whole layer's.
+  struct Restricted {
+    OutputLayer layer;
+    Ptr<const std::vector<Word>> columns;
+  };
+
+  Restricted restrictedTo(const std::vector<Word>& shortlist) const;
+  Expr pickedLogits(const Expr& hidden, const std::vector<IndexType>& hypotheses) const;
+
   OutputLayer whole_;
-  std::vector<OutputLayer> own_, next_;
+  std::vector<Restricted> own_, next_;
 };
 
 /// Each word's position in its sentence.
