@@ -9,6 +9,7 @@
 #include "core/convert.h"
 #include "io/files.h"
 #include "io/formats.h"
+#include "weft/firefox_items.h"
 
 namespace weft::io {
 namespace {
@@ -130,6 +131,8 @@ Shape readShape(Cursor& cursor, size_t rank) {
 }
 
 /// Firefox quantizes embeddings without transposing them, a layout that no Type stands for.
+bool isFirefoxTable(const Item& item) { return item.name.find("Wemb") != std::string::npos; }
+
 void dequantizeTable(Item& item, const char* data) {
   const auto count = item.shape.elements<size_t>();
   float multiplier = 0;
@@ -170,7 +173,7 @@ void readData(Cursor& cursor, const ItemHeader& header, bool map, Item& item) {
   }
   const char* data = cursor.take(header.dataBytes, "item '" + item.name + "'");
   const bool firefox = header.typeId == kFirefoxIntgemm8 || header.typeId == kFirefoxIntgemm16;
-  if (firefox && item.name.find("Wemb") != std::string::npos) {
+  if (firefox && isFirefoxTable(item)) {
     dequantizeTable(item, data);
   } else if (const size_t registerBytes = registerBytesOf(header.typeId)) {
     copyToGenericLayout(item, data, registerBytes);
@@ -188,6 +191,39 @@ void appendBytes(std::string& out, const T& value) {
 }
 
 size_t paddingAfter(size_t bytes) { return (kAlignment - bytes % kAlignment) % kAlignment; }
+
+void writeBinInDialect(const std::string& path, const std::vector<const Item*>& items,
+                       bool isFirefoxs) {
+  const auto paddingOf = [&](const Item* item) {
+    return isFirefoxs && item == items.back() ? 0 : paddingAfter(item->size());
+  };
+  std::string head;
+  appendBytes(head, kVersion);
+  appendBytes(head, uint64_t{items.size()});
+  for (const Item* item : items) {
+    const auto typeId = isFirefoxs && item->type == Type::intgemm8
+                            ? kFirefoxIntgemm8
+                            : static_cast<uint64_t>(item->type);
+    checkedType(typeId, item->name);
+    appendBytes(head, ItemHeader{item->name.size() + 1, typeId, item->shape.size(),
+                                 item->size() + paddingOf(item)});
+  }
+  for (const Item* item : items) head.append(item->name.c_str(), item->name.size() + 1);
+  for (const Item* item : items) {
+    for (const int32_t extent : item->shape) appendBytes(head, extent);
+  }
+  const uint64_t padding = kAlignment - (head.size() + sizeof(uint64_t)) % kAlignment;
+  appendBytes(head, padding);
+  head.append(padding, '\0');
+
+  static constexpr std::array<char, kAlignment> kZeros{};
+  std::vector<std::string_view> pieces{head};
+  for (const Item* item : items) {
+    pieces.emplace_back(item->data(), item->size());
+    pieces.emplace_back(kZeros.data(), paddingOf(item));
+  }
+  writePieces(path, pieces);
+}
 
 }  // namespace
 
@@ -212,30 +248,22 @@ std::vector<Item> readBin(const char* image, size_t size, bool map) {
 }
 
 void writeBin(const std::string& path, const std::vector<const Item*>& items) {
-  std::string head;
-  appendBytes(head, kVersion);
-  appendBytes(head, uint64_t{items.size()});
-  for (const Item* item : items) {
-    const auto typeId = static_cast<uint64_t>(item->type);
-    checkedType(typeId, item->name);
-    appendBytes(head, ItemHeader{item->name.size() + 1, typeId, item->shape.size(),
-                                 item->size() + paddingAfter(item->size())});
-  }
-  for (const Item* item : items) head.append(item->name.c_str(), item->name.size() + 1);
-  for (const Item* item : items) {
-    for (const int32_t extent : item->shape) appendBytes(head, extent);
-  }
-  const uint64_t padding = kAlignment - (head.size() + sizeof(uint64_t)) % kAlignment;
-  appendBytes(head, padding);
-  head.append(padding, '\0');
+  writeBinInDialect(path, items, false);
+}
 
-  static constexpr std::array<char, kAlignment> kZeros{};
-  std::vector<std::string_view> pieces{head};
-  for (const Item* item : items) {
-    pieces.emplace_back(item->data(), item->size());
-    pieces.emplace_back(kZeros.data(), paddingAfter(item->size()));
+void saveFirefoxItems(const std::string& file, std::vector<Item> items) {
+  std::vector<const Item*> written;
+  for (Item& item : items) {
+    if (isFirefoxTable(item) && isFloat(item.type)) {
+      // Quantizing transposes a matrix, which leaves a single column as it is.
+      const Shape shape = std::exchange(item.shape, {item.shape.elements(), 1});
+      item.convert(Type::intgemm8);
+      item.shape = shape;
+    }
+    checkedData(item);
+    written.push_back(&item);
   }
-  writePieces(path, pieces);
+  replaceFile(file, [&](const std::string& draft) { writeBinInDialect(draft, written, true); });
 }
 
 }  // namespace weft::io

@@ -1,6 +1,7 @@
 #include "weft/nmt/conversion.h"
 
 #include "convert/file_writer.h"
+#include "convert/firefox_writer.h"
 #include "convert/folder_writer.h"
 #include "log/log.h"
 #include "options/parsed/adapter.h"
@@ -37,7 +38,11 @@ void convertModel(const Options& given) {
     inputs.add(files[0]);
     inputs.add(options);
     const ModelFile model(files[0], options);
-    model.parameters();  // checks them, for both writers
+    model.parameters();  // checks them, for all writers
+    if (conversion.isForFirefox) {
+      inputs.requireOutputs(given);
+      return writeFirefoxFolder(model, conversion, unpacker);
+    }
     if (conversion.writesFile) return writeModelFile(model, conversion, unpacker, inputs);
     if (model.stored.isFolder && conversion.type == Type::float32 &&
         model.stored.arithmetic.empty() && carriedSettings(given).empty() &&

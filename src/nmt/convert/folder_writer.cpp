@@ -1,5 +1,6 @@
 #include "convert/folder_writer.h"
 
+#include "convert/new_folder.h"
 #include "store/compact_weights.h"
 #include "store/package.h"
 #include "system/generation.h"
@@ -92,20 +93,10 @@ void writeWeights(const fs::path& folder, const ModelFile& model,
 
 void writeFolder(const ModelFile& model, const Vocabularies& vocabularies,
                  const ConversionOptions& conversion) {
-  const std::string& folder = conversion.to;
   const Framing framing(model.description.text, vocabularies.source, vocabularies.target,
                         LanguageOptions(model.options));
   const Options options = handedOn(model.options, framing);
-  const fs::path path =
-      fs::path(folder).has_filename() ? fs::path(folder) : fs::path(folder).parent_path();
-  if (fileExists(path) && !(fs::is_directory(path) && fs::is_empty(path)))
-    throwError("cannot write {}: it exists; name a new folder", folder);
-  try {
-    // A folder inside the private one gets the usual permissions.
-    const fs::path target = io::linkTarget(path);
-    const auto hidden = io::Temporary::privateFolder(target.parent_path() / ".weft-");
-    const std::string draft = hidden->path() + "/model";
-    fs::create_directory(draft);
+  writeNewFolder(conversion.to, [&](const std::string& draft) {
     const std::vector<std::string> names = vocabularies.files.pair();
     StoredModel stored = model.stored;
     stored.isFolder = false;
@@ -123,10 +114,7 @@ void writeFolder(const ModelFile& model, const Vocabularies& vocabularies,
     files["config.json"] = stored.config.json.dump(2) + '\n';
     for (const auto& [name, contents] : files) io::writeFile(fs::path(draft) / name, contents);
     writeWeights(draft, ModelFile(stored, options), conversion);
-    fs::rename(draft, target);
-  } catch (const std::exception& error) {
-    throwError("cannot write {}: {}", folder, error.what());
-  }
+  });
 }
 
 }  // namespace weft::nmt

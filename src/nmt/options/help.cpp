@@ -41,7 +41,10 @@ std::string_view introductionOf(Command command) {
     case Command::convert:
       return "Writes a model in another form.\n\n"
              "Usage: weft convert -f model.npz -t model.bin\n"
-             "       weft convert -f model.npz -t FOLDER   (for Hugging Face's Transformers)\n";
+             "       weft convert -f model.npz -t FOLDER   (for Hugging Face's Transformers)\n"
+             "       weft convert -f model.npz -t FOLDER --format firefox --source-lang en "
+             "--target-lang de \\\n"
+             "         --calibrate text.en text.de\n";
     default:
       return "Prints a model's architecture and tensors, and checks that its vocabularies and "
              "shortlist fit.\n\n"
@@ -74,7 +77,7 @@ std::vector<std::string> descriptionOf(const Flag& flag) {
 }
 
 std::vector<const Flag*> listedFlags(Command command) {
-  const bool needsOnlyFiles = command == Command::convert || command == Command::inspect;
+  const bool needsOnlyFiles = command == Command::inspect;
   std::vector<const Flag*> flags;
   for (const Flag& flag : allFlags()) {
     if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) continue;
@@ -82,8 +85,7 @@ std::vector<const Flag*> listedFlags(Command command) {
         flag.section.starts_with("Architecture"))
       continue;
     if (!needsOnlyFiles || flag.section == "Files" || flag.name == "shortlist" ||
-        flag.name == "config" || flag.role == Role::carried ||
-        (flag.name == "gemm-type" && command == Command::convert))
+        flag.name == "config" || flag.role == Role::carried)
       flags.push_back(&flag);
   }
   return flags;
@@ -116,7 +118,7 @@ std::string entry(const Flag& flag) {
 std::string Options::help(Command command) {
   std::string text(introductionOf(command));
   std::string_view section;
-  const bool isShort = command == Command::convert || command == Command::inspect;
+  const bool isShort = command == Command::inspect;
   for (const Flag* flag : listedFlags(command)) {
     if (flag->section != section && (section.empty() || !isShort))
       text += fmt::format("\n{}:\n", flag->section);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <regex>
 
 #include "options/yaml.h"
 #include "store/package.h"
@@ -59,8 +60,13 @@ void inheritSettings(Options& options, const StoredModel& stored, const TextForm
   inheritAll(options, chosen, generation.origin);
 
   // Firefox's kind shows only in the file's name, so these have to be carried on.
-  if (isFirefoxModel(stored.origin))
+  if (isFirefoxModel(stored.origin)) {
     options.inherit("beam-size", {"1"}).inherit("max-length-factor", {"2"});
+    const std::string pair = std::filesystem::path(stored.origin).filename().string().substr(6, 5);
+    if (std::regex_match(pair, std::regex(R"([a-z]{4}\.)")))
+      options.inherit("source-lang", {pair.substr(0, 2)})
+          .inherit("target-lang", {pair.substr(2, 2)});
+  }
   // What has a least length summarizes: it reads a text whole, and its length is its own affair.
   if (chosen.contains("max-output-length") && chosen.contains("min-output-length"))
     options.assume("format", "raw").assume("max-length-factor", "100");

@@ -23,6 +23,9 @@ struct ConversionOptions {
   Type type = Type::float32;
   bool hasFourBits = false;
   bool namesVocabularies, namesShortlist;
+  bool isForFirefox;
+  /// For Firefox's form, a source and a target file each. The second text is optional.
+  std::vector<std::string> calibrationText, validationText;
 };
 
 struct InspectionOptions {
