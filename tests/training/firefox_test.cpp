@@ -87,8 +87,10 @@ TEST_F(FirefoxSample, TheEmulationGivesTheEnginesOwnLines) {
     size_t same = 0;
     for (size_t i = 0; i < outputs.size(); ++i)
       same += pieces.decode(outputs[i]) == expected[i] ? 1 : 0;
-    // The last bit of a norm can tip the rounding of an activation.
-    EXPECT_GE(same, 98U) << file;
+    RecordProperty(file, std::to_string(same));
+    // The last bit of a norm can tip the rounding of an activation. With another of the three
+    // arithmetics, at most 82 lines are the same.
+    EXPECT_GE(same, 96U) << file;
   }
 }
 

@@ -82,8 +82,8 @@ class FirefoxConversion {
     const ShortlistLearner learner(model_.vocabularies, model_.rows, model_.hasOneVocabulary(),
                                    base_);
     const SentencePairs& all = text_.pairs();
-    const double known = learner.knownShare(all);
-    const bool restricts = known >= kLeastKnownShare && all.size() >= kPairsForOneHeldOut;
+    const bool restricts =
+        learner.knownShare(all) >= kLeastKnownShare && all.size() >= kPairsForOneHeldOut;
     SentencePairs others;
     const TrialLines heldOut = text_.take(
         restricts ? std::min(kTrialLines, all.size() / kPairsForOneHeldOut) : kTrialLines, &others);
@@ -100,7 +100,7 @@ class FirefoxConversion {
     ShortlistLearner::Entries entries = learner.learn(restricts ? others : all);
     const size_t first =
         restricts ? learner.firstWordsFor(entries, heldOut, outputs) : model_.rows[1];
-    tellOfShortlist(first, known);
+    tellOfShortlist(first);
     const Shortlist ofOthers = learner.listOf(entries, first);
     const Shortlist whole = restricts ? learner.listOf(learner.learn(all), first) : ofOthers;
 
@@ -136,17 +136,16 @@ class FirefoxConversion {
     }
   }
 
-  void tellOfShortlist(size_t first, double known) {
+  void tellOfShortlist(size_t first) {
     if (first < model_.rows[1]) {
       log_.info(fmt::format("The shortlist always keeps the first {} of {} pieces", first,
                             model_.rows[1]));
       return;
     }
-    log_.warn(fmt::format(
-        "the shortlist keeps every piece, since one from this text would spoil translations (the "
-        "text has {:.0f}% of the pieces). For a faster model, calibrate on more text, or add an "
-        "earlier list with --shortlist",
-        100 * known));
+    log_.warn(
+        "the shortlist keeps every piece, since this text is too small for a shorter one that "
+        "loses no quality. For a faster model, calibrate on more text, or add an earlier list with "
+        "--shortlist");
   }
 
   Contender contenderOf(std::string name, const std::vector<Sentence>& outputs) const {

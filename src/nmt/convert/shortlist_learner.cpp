@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kUsualFirstWords = 50;
 constexpr size_t kEntriesOfWord = 50;
 /// For so many tokens that the model writes without a list, the list may lack one that was right.
-constexpr size_t kTokensForOneMiss = 500;
+constexpr size_t kTokensForOneMiss = 1500;
 
 }  // namespace
 

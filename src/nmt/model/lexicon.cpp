@@ -154,7 +154,7 @@ Expr OutputLayers::logits(const Expr& hidden) const {
     while (first < end) (own.columns ? picking : stacked).push_back(first++);
   }
   if (!picking.empty()) parts.push_back(pickedLogits(hidden, picking));
-  const Expr all = stackedWithFiller(std::move(parts), -INFINITY);
+  Expr all = stackedWithFiller(std::move(parts), -INFINITY);
   if (picking.empty() || stacked.empty()) return all;
   stacked.insert(stacked.end(), picking.begin(), picking.end());
   std::vector<IndexType> places(stacked.size());
