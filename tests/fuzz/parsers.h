@@ -12,6 +12,7 @@
 #include "api/fields.h"
 #include "data/annotations.h"
 #include "fuzz/texts.h"
+#include "memories/memory.h"
 #include "store/torch_file.h"
 #include "text/files.h"
 #include "text/glossary_file.h"
@@ -103,6 +104,19 @@ inline void readForm(const std::string& bytes) {
   fields.takeFile();
 }
 
+inline void readMemoryInAllWays(const std::string& file) {
+  for (const nmt::MemoryOptions& options :
+       {nmt::MemoryOptions{"en", "de"}, {}, {.columns = {"2", "Source"}}}) {
+    try {
+      for (const auto& [source, target] : nmt::readMemory(file, options).pairs) {
+        const std::string both = source + target;
+        if (!nmt::isUtf8(both) || both.find_first_of("\t\n\r") != std::string::npos) std::abort();
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+}
+
 /// The file's name, without what follows a dash, picks the parser. An Error is a right answer.
 inline void parse(const std::string& file) {
   const std::string name = std::filesystem::path(file).filename();
@@ -117,6 +131,7 @@ inline void parse(const std::string& file) {
     if (kind == "corpus") readAnnotatedCorpus(file);
     if (kind == "hypotheses") readNBestList(file);
     if (kind == "glossary") nmt::readGlossary(file);
+    if (kind == "memory") readMemoryInAllWays(file);
     if (kind == "form") readForm(nmt::readBytes(file));
     if (kind == "prose") cutProse({nmt::readBytes(file)});
     if (nmt::readerOf(kind) != nullptr) readAndWriteDocument(kind, nmt::readBytes(file));

@@ -125,6 +125,10 @@ SEEDS = {
     "po.po": [document("messages.po")],
     "tsv.tsv": [document("table.tsv")],
     "glossary.csv": [document("glossary.csv")],
+    "memory.tmx": [document("memory.tmx")],
+    "memory.xlf": [document("job.xlf")],
+    "memory.po": [document("messages.po")],
+    "memory.csv": [document("glossary.csv"), b'sep=;\nid;EN-us;Deutsch\n1;"a\n""b""";c\n'],
     "form.txt": [
         b'application/json\n{"q": ["a", "\\u00e4"], "glossary": {"a": null}, "alternatives": 2}',
         b"application/x-www-form-urlencoded\nq=a+%C3%A4&q=b&glossary=%7B%7D&alternatives=1",

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "text/byte_source.h"
 #include "text/tokens.h"
+#include "weft/error.h"
 
 namespace weft::nmt {
 namespace {
@@ -18,6 +20,33 @@ bool hasSameTabsInEachLine(std::string_view table) {
     tabs = own;
   }
   return lines > 1;
+}
+
+bool hasStrayQuote(const Cell& cell) {
+  return !cell.isQuoted && trimmed(cell.text).starts_with('"');
+}
+
+/// In how many rows the delimiter separates well-formed cells.
+size_t rowsSplitBy(std::string_view table, char delimiter) {
+  size_t rows = 0;
+  DelimitedReader reader(table, delimiter);
+  for (std::vector<Cell> row; reader.next(row);)
+    rows += row.size() > 1 && std::ranges::none_of(row, hasStrayQuote) ? 1 : 0;
+  return rows;
+}
+
+char delimiterOf(std::string_view table, const std::string& file) {
+  const std::string name = lowerCase(unpackedName(file));
+  const size_t tabs = rowsSplitBy(table, '\t');
+  const size_t commas = rowsSplitBy(table, ',');
+  const size_t semicolons = rowsSplitBy(table, ';');
+  const size_t most = std::max(commas, semicolons);
+  if (name.ends_with(".tsv") && tabs == 0 && most > 1 && most == splitAt(table, '\n').size())
+    throwError("{}:1: it has commas or semicolons in the place of tabs; name it .csv", file);
+  if (name.ends_with(".tsv") || tabs > (name.ends_with(".csv") ? most : 0)) return '\t';
+  if (tabs > 0 && tabs == most) return '\t';
+  // Terms hold commas more often than semicolons.
+  return semicolons > 0 && semicolons >= commas ? ';' : ',';
 }
 
 }  // namespace
@@ -67,6 +96,23 @@ bool DelimitedReader::next(std::vector<Cell>& row) {
     rest_.remove_prefix(std::min(end + 1, rest_.size()));
   }
   return true;
+}
+
+SavedTable::SavedTable(std::string_view text, std::string file)
+    : text_(text),
+      file_(std::move(file)),
+      namesDelimiter_(text.starts_with("sep=") && text.find_first_of("\r\n") == 5),
+      delimiter_(namesDelimiter_ ? text[4] : delimiterOf(text, file_)) {}
+
+DelimitedReader SavedTable::reader() const {
+  DelimitedReader reader(text_, delimiter_);
+  if (std::vector<Cell> row; namesDelimiter_) reader.next(row);
+  return reader;
+}
+
+void SavedTable::requireClosedQuotes(const std::vector<Cell>& row, size_t line) const {
+  if (delimiter_ != '\t' && std::ranges::any_of(row, hasStrayQuote))
+    throwError("{}:{}: a quote opens a cell, but does not close it", file_, line);
 }
 
 }  // namespace weft::nmt

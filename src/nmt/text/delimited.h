@@ -38,4 +38,22 @@ class DelimitedReader {
   size_t nextLine_ = 1;
 };
 
+/// A table whose cells lie between tabs, commas or semicolons, whichever its name and text show.
+class SavedTable {
+ public:
+  /// The text must outlast it.
+  SavedTable(std::string_view text, std::string file);
+
+  DelimitedReader reader() const;
+  /// In CSV, a quote that opens a cell must close it.
+  void requireClosedQuotes(const std::vector<Cell>& row, size_t line) const;
+
+ private:
+  std::string_view text_;
+  std::string file_;
+  /// With a first line such as `sep=;`, which is Excel's own way.
+  bool namesDelimiter_;
+  char delimiter_;
+};
+
 }  // namespace weft::nmt

@@ -4,16 +4,10 @@
 #include "documents/escaping.h"
 #include "documents/languages.h"
 #include "documents/scanning.h"
-#include "documents/xml/pieces.h"
+#include "documents/xliff/pieces.h"
 
 namespace weft::nmt {
 namespace {
-
-constexpr std::string_view kXliffReviewState = "needs-review-translation";
-
-bool isXliffSegmentMarker(const XmlNode& node) {
-  return node.localName() == "mrk" && node.valueOf("mtype") == "seg";
-}
 
 /// Some tools prepare a target with a marker for each segment, and nothing in them.
 bool isXliffContentEmpty(const XmlNode& element) {
@@ -23,62 +17,13 @@ bool isXliffContentEmpty(const XmlNode& element) {
   });
 }
 
-/// What the start and the end of a span that may overlap others have in common.
-std::string xliffSpanIdOf(const XmlNode& code) {
-  for (const char* name : {"rid", "startRef"}) {
-    if (const XmlAttribute* own = code.attribute(name)) return '#' + own->value;
-  }
-  return '#' + std::string(code.valueOf("id"));
-}
-
-MarkupPiece xliffCodePiece(const XmlNode& code) {
-  using enum MarkupPiece::Kind;
-  const std::string_view name = code.localName();
-  if (isNamedIn("bpt bx sc sm", name)) return {open, code.start, code.end, xliffSpanIdOf(code)};
-  if (isNamedIn("ept ex ec em", name)) return {close, code.start, code.end, xliffSpanIdOf(code)};
-  if (name == "it") return {loose, code.start, code.end};
-  if (code.valueOf("ctype") == "lb" || code.valueOf("subType") == "xlf:lb")
-    return {divider, code.start, code.end};
-  return {kept, code.start, code.end, name == "mrk" ? code.plainText() : ""};
-}
-
-void addXliffPieces(const XmlNode& parent, bool preservesSpace, std::vector<MarkupPiece>& pieces) {
-  using enum MarkupPiece::Kind;
-  // The id of an <sm translate="no"/> whose <em/> is still to come.
-  std::string protectedSpan;
-  for (const XmlNode& node : parent.children) {
-    const std::string_view name = node.localName();
-    const bool isProtected =
-        node.valueOf("translate") == "no" || node.valueOf("mtype") == "protected";
-    if (!protectedSpan.empty()) {
-      pieces.back().end = node.end;
-      pieces.back().text += node.plainText();
-      if (name == "em" && xliffSpanIdOf(node) == protectedSpan) protectedSpan.clear();
-    } else if (node.kind != XmlNode::Kind::element) {
-      pieces.push_back(xmlLeafPiece(node, preservesSpace));
-    } else if (name == "sm" && isProtected) {
-      protectedSpan = xliffSpanIdOf(node);
-      pieces.push_back({kept, node.start, node.end});
-    } else if (isNamedIn("g pc mrk", name) && !isProtected && !node.children.empty()) {
-      const bool isSegment = isXliffSegmentMarker(node);
-      pieces.push_back({isSegment ? boundary : open, node.start, node.contentStart});
-      addXliffPieces(node, preservesSpace, pieces);
-      pieces.push_back({isSegment ? boundary : close, node.contentEnd, node.end});
-    } else {
-      pieces.push_back(xliffCodePiece(node));
-    }
-  }
-}
-
 class XliffReader {
  public:
   XliffReader(const XmlFile& file, const DocumentOptions& options)
       : file_(file), document_(*file.document), language_(options.targetLanguage) {}
 
   void read() {
-    const XmlNode& root = file_.root();
-    if (root.localName() != "xliff")
-      document_.rejectAt(root.start, "this is not XLIFF: the root is not <xliff>");
+    const XmlNode& root = xliffRootOf(file_);
     isVersion2_ = root.valueOf("version").starts_with('2') || root.attribute("srcLang") != nullptr;
     if (isVersion2_) enterFile(root, "trgLang");
     walk(root, true, false);
@@ -154,9 +99,7 @@ class XliffReader {
     if (const XmlNode* cdata = soleCdataOf(file_, source))
       return markupRunsOf(document_.source(), cdataPiecesOf(file_, *cdata, preservesSpace),
                           escapeCdata);
-    std::vector<MarkupPiece> pieces;
-    addXliffPieces(source, preservesSpace, pieces);
-    return markupRunsOf(document_.source(), std::move(pieces), escapeXml);
+    return markupRunsOf(document_.source(), xliffPiecesOf(source, preservesSpace), escapeXml);
   }
 
   void insertTranslation(size_t at, std::string before, const XmlNode& source, std::string after,
