@@ -54,13 +54,16 @@ def build():
 
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory, build):
-    """A folder with number words in train, valid and test .en and .de, and model.npz for them."""
+    """A folder with number words in train, valid and test .en and .de, memory.tmx and model.npz."""
     folder = tmp_path_factory.mktemp("toy")
     pairs = run(f"awk -v count=2040 -f '{ROOT}/examples/demo/numbers.awk'").splitlines()
     for name, lines in {"test": pairs[:20], "valid": pairs[20:40], "train": pairs[40:]}.items():
         for side, language in enumerate(["en", "de"]):
             text = "".join(line.split("\t")[side] + "\n" for line in lines)
             (folder / f"{name}.{language}").write_text(text)
+    unit = '<tu><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="de"><seg>{}</seg></tuv></tu>\n'
+    units = "".join(unit.format(*line.split("\t")) for line in pairs[40:100])
+    (folder / "memory.tmx").write_text(f"<tmx><body>\n{units}</body></tmx>\n")
     files = "train-sets: [train.en, train.de]\nvocabs: [vocab.spm, vocab.spm]"
     (folder / "train.yml").write_text(files + TINY)
     run(f"'{build}/bin/weft' train -c train.yml", folder)

@@ -73,7 +73,7 @@ def _measure(tokens: int, precision: str, settings: Settings) -> list[Row]:
             *(settings.program("bench_train"), "--pretrained-model", base, "--lora-rank", 8),
             *("-t", *corpus, "-m", folder / "adapter", "--chat", "false", "--prompt", "{text}"),
             *("--mini-batch", SEQUENCES, "-l", RATE, "--after", f"{count}u", "--seed", 1),
-            *("-g", precision, "--cpu-threads", settings.threads, "--quiet"),
+            *("-g", precision, "--cpu-threads", settings.threads, "--quiet", "--valid-share", 0),
         ]
     )
     updates: list[Record] = []

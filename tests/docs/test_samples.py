@@ -17,7 +17,11 @@ BLOCKS = {
 }
 
 TINY = "--after 2u --dim-emb 32 --transformer-dim-ffn 32 --max-length-factor 1"
-SMALLER = {"8000 8000": "120 120", "--after 10e": TINY, "--after 2e": "--after 2u --max-length 200"}
+SMALLER = {
+    "8000 8000": "120 120",
+    "--after 10e": TINY,
+    "-t memory.tmx": "--after 2u --max-length-factor 1 -t memory.tmx",
+}
 LANGUAGE_MODELS = {
     "SmolLM2-135M-Instruct": "llama",
     "Qwen3-4B": "qwen3",

@@ -132,7 +132,8 @@ TEST_F(Training, ChecksComeBeforeAnyWork) {
       {{"--transformer-preprocess", "a"}, "'transformer-preprocess'"},
       {{"--transformer-tied-layers", "1"}, "dec-depth is 2"},
       {{"--optimizer-params", "0.9", "2"}, "betas"},
-      {{"--valid-freq", "1e"}, "not epochs"},
+      {{"--save-freq", "1e"}, "not epochs"},
+      {{"--valid-freq", "1e,x"}, "'valid-freq'"},
       {{"--after", "soon"}, "'after'"}};
   for (const auto& bad : cases) {
     EXPECT_ERROR(train(bad.first), bad.second);

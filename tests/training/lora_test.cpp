@@ -147,7 +147,8 @@ TEST_F(Lora, AQuantizedBaseTrainsAsItsValuesDo) {
     printed("weft convert -f wide.npz -t small.bin -g " + type +
             " && weft convert -f small.bin -t values.npz");
     const std::string flags =
-        "--after 20u -l 0.005 --no-reload --valid-sets few.src few.trg --valid-metrics chrf ";
+        "--after 20u -l 0.005 --no-reload --valid-sets few.src few.trg --valid-metrics chrf "
+        "--save-best-only=false ";
     base = "small.bin";
     printed(adapting(flags + "-m of-small"));
     base = "values.npz";

@@ -34,7 +34,7 @@ class Trainer {
   /// Trains on one batch, then logs, validates and saves if that is due. Empty once a limit is
   /// reached.
   std::optional<Update> step();
-  /// Writes a checkpoint.
+  /// Writes a checkpoint. With `save-best-only`, as in fine-tuning, it validates first.
   void save();
   /// Steps until a limit is reached, then validates and saves. If `stop`, which is asked often,
   /// says so first, it saves and returns false. It also saves before it throws, unless the error

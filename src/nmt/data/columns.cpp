@@ -13,6 +13,19 @@ namespace weft::nmt {
 Columns::Columns(const CorpusFiles& corpus, size_t sides) : files(corpus.files) {
   if (!corpus.alignment.empty() && sides == 1)
     throwError("option 'guided-alignment' needs a model with a source");
+  MemoryOptions wanted{corpus.sourceLanguage, corpus.targetLanguage, corpus.columns};
+  const bool isAnnotated = !corpus.alignment.empty() || !corpus.weights.empty();
+  if (corpus.takesMemories && sides == 2 && areMemories(files, wanted, corpus.isTsv)) {
+    if (isAnnotated)
+      throwError(
+          "{} is read as a translation memory, which has no lines for 'guided-alignment' or "
+          "'data-weighting' to go by; give plain text, or --tsv without a header",
+          files[0]);
+    memories = std::move(wanted);
+    fields = 2;
+    target = 1;
+    return;
+  }
   if (corpus.hasBlankEnd) form = ParallelReader::Form::lines;
   if (corpus.isTsv) {
     fields = sides;
@@ -51,6 +64,17 @@ Columns::Columns(const CorpusFiles& corpus, size_t sides) : files(corpus.files) 
   if (corpus.fields != 0 && corpus.fields != fields)
     throwError("option 'tsv-fields' is {}, but the other options make it {}", corpus.fields,
                fields);
+}
+
+ParallelReader Columns::open(std::vector<std::string>* summaries) const {
+  if (!memories) return ParallelReader(files, fields, form);
+  std::string lines;
+  for (const std::string& file : files) {
+    const Memory memory = readMemory(file, *memories);
+    for (const MemoryPair& pair : memory.pairs) lines += pair.source + '\t' + pair.target + '\n';
+    if (summaries) summaries->push_back(memory.summary);
+  }
+  return {files[0], std::move(lines), fields, form};
 }
 
 bool Columns::canBeReadAgain() const {

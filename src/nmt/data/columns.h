@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "memories/memory.h"
 #include "options/parsed/corpus.h"
 #include "text/parallel_reader.h"
 
@@ -14,12 +15,15 @@ struct Columns {
   /// For a model of so many texts.
   Columns(const CorpusFiles& corpus, size_t sides);
 
-  ParallelReader open() const { return ParallelReader(files, fields, form); }
+  /// `summaries` gets a sentence about each translation memory.
+  ParallelReader open(std::vector<std::string>* summaries = nullptr) const;
   const std::string& fileOf(size_t column) const { return files[fields > 1 ? 0 : column]; }
   /// False for a pipe or the standard input.
   bool canBeReadAgain() const;
 
   std::vector<std::string> files;
+  /// Unless it is empty, the files are translation memories, which come one after the other.
+  std::optional<MemoryOptions> memories;
   size_t fields = 1;
   ParallelReader::Form form = ParallelReader::Form::corpus;
   /// One and the same for a language model.

@@ -6,7 +6,7 @@
 
 namespace weft::nmt {
 
-Epoch::Epoch(const System& system, DataOptions options, uint64_t seed,
+Epoch::Epoch(const System& system, DataOptions options, HeldOut heldOut, uint64_t seed,
              const std::function<void()>& whileWaiting)
     : system_(system),
       options_(std::move(options)),
@@ -14,7 +14,7 @@ Epoch::Epoch(const System& system, DataOptions options, uint64_t seed,
       batches_(options_.batches),
       seed_(seed),
       whileWaiting_(whileWaiting),
-      rows_(options_, columns_, seedOf(seed, 0), abandoned_) {
+      rows_(options_, columns_, std::move(heldOut), seedOf(seed, 0), abandoned_) {
   if (batches_.shuffle == BatchOptions::Shuffle::data)
     batches_.shuffle = BatchOptions::Shuffle::batches;  // the rows come shuffled
 }

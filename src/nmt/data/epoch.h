@@ -26,7 +26,7 @@ struct CorpusPosition {
 /// throw.
 class Epoch {
  public:
-  Epoch(const System& system, DataOptions options, uint64_t seed,
+  Epoch(const System& system, DataOptions options, HeldOut heldOut, uint64_t seed,
         const std::function<void()>& whileWaiting);
   Epoch(const Epoch&) = delete;
   Epoch& operator=(const Epoch&) = delete;

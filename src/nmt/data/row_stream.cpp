@@ -8,7 +8,6 @@
 #include "weft/error.h"
 
 namespace weft::nmt {
-namespace {
 
 uint64_t withRow(uint64_t fingerprint, const ParallelReader::Row& row) {
   for (const std::string& text : row)
@@ -17,25 +16,32 @@ uint64_t withRow(uint64_t fingerprint, const ParallelReader::Row& row) {
   return fingerprint;
 }
 
-}  // namespace
-
-std::optional<CorpusSummary> checkCorpus(const Columns& columns) {
+std::optional<CorpusSummary> checkCorpus(const Columns& columns, double heldOutShare) {
   // Opening a pipe only to look at it could make its writer give up.
   for (const std::string& file : columns.files) {
     if (file != "stdin") requireReadable(file);
   }
   if (!columns.canBeReadAgain()) return std::nullopt;
-  ParallelReader reader = columns.open();
   CorpusSummary summary;
-  for (ParallelReader::Row row; reader.next(row); ++summary.lines)
+  ParallelReader reader = columns.open(&summary.memories);
+  for (ParallelReader::Row row; reader.next(row); ++summary.lines) {
     summary.fingerprint = withRow(summary.fingerprint, row);
+    if (heldOutShare > 0) summary.heldOut.consider(row[columns.source], row[columns.target]);
+  }
   if (summary.lines == 0) throwError("{} is empty", columns.files[0]);
+  summary.heldOut.choose(heldOutShare);
+  summary.lines -= summary.heldOut.lines();
+  summary.fingerprint += summary.heldOut.lines();
   return summary;
 }
 
-RowStream::RowStream(const DataOptions& options, const Columns& columns, uint64_t seed,
-                     const std::atomic<bool>& abandoned)
-    : reader_(columns.open()), seed_(seed), abandoned_(abandoned) {
+RowStream::RowStream(const DataOptions& options, const Columns& columns, HeldOut heldOut,
+                     uint64_t seed, const std::atomic<bool>& abandoned)
+    : reader_(columns.open()),
+      sourceColumn_(columns.source),
+      heldOut_(std::move(heldOut)),
+      seed_(seed),
+      abandoned_(abandoned) {
   // A pipe may have no end.
   if (options.batches.shuffle == BatchOptions::Shuffle::data && columns.canBeReadAgain())
     shuffled_.emplace(options.shuffledBytes, options.temporaryFolder);
@@ -43,10 +49,12 @@ RowStream::RowStream(const DataOptions& options, const Columns& columns, uint64_
 
 bool RowStream::read(NumberedRow& row) {
   using namespace std::chrono_literals;
-  while (!abandoned_ && !reader_.ready(50ms)) {
-  }
-  if (abandoned_ || !reader_.next(row.columns)) return false;
-  row.line = ++lines_;
+  do {
+    while (!abandoned_ && !reader_.ready(50ms)) {
+    }
+    if (abandoned_ || !reader_.next(row.columns)) return false;
+    row.line = ++lines_;
+  } while (heldOut_.has(row.columns[sourceColumn_]));
   return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "data/columns.h"
 #include "data/external_sort.h"
+#include "data/held_out.h"
 
 namespace weft::nmt {
 
@@ -18,19 +19,26 @@ struct NumberedRow {
 };
 
 struct CorpusSummary {
+  /// Without those that are held out.
   uint64_t lines = 0;
   /// Of the text, whatever form it is saved in.
   uint64_t fingerprint = 0;
+  HeldOut heldOut;
+  /// A sentence about each translation memory.
+  std::vector<std::string> memories;
 };
 
-/// Reads through a corpus for its faults. Empty for a pipe.
-std::optional<CorpusSummary> checkCorpus(const Columns& columns);
+/// Reads through a corpus for its faults, and holds out that share. Empty for a pipe.
+std::optional<CorpusSummary> checkCorpus(const Columns& columns, double heldOutShare = 0);
+
+/// The fingerprint of some rows, and then of one more.
+uint64_t withRow(uint64_t fingerprint, const ParallelReader::Row& row);
 
 /// One pass over a corpus, in its own order or in that of a seed.
 class RowStream {
  public:
   /// It ends early once `abandoned` is set.
-  RowStream(const DataOptions& options, const Columns& columns, uint64_t seed,
+  RowStream(const DataOptions& options, const Columns& columns, HeldOut heldOut, uint64_t seed,
             const std::atomic<bool>& abandoned);
 
   /// For a pipe: a fingerprint of its first lines, which `next` still gives.
@@ -41,6 +49,8 @@ class RowStream {
   bool read(NumberedRow& row);
 
   ParallelReader reader_;
+  size_t sourceColumn_;
+  HeldOut heldOut_;
   uint64_t seed_;
   const std::atomic<bool>& abandoned_;
   uint64_t lines_ = 0;

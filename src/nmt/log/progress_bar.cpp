@@ -43,13 +43,16 @@ void ProgressBar::advance(std::string_view label, std::optional<double> fraction
   if (visible_ && now - drawn_ < kRedrawAfter) return;
 
   const double rate = static_cast<double>(words_) / seconds(now - started_);
-  std::string line = fmt::format("{}  {:.0f} words/s", label, rate);
+  const std::string speed = fmt::format("  {:.0f} words/s", rate);
+  std::string line = std::string(label) + speed;
   if (fraction) {
     const double done = std::clamp(*fraction, 0.0, 1.0);
     line = fmt::format("[{:<{}}] {:3.0f}%  {}  {} left",
                        std::string(static_cast<size_t>(done * kCells), '#'), kCells,
                        std::floor(100 * done), line, timeLeft(done, now));
   }
+  // Where the line is too long, the time left matters more.
+  if (fraction && line.size() >= terminalWidth()) line.erase(line.rfind(speed), speed.size());
   std::fputs((kEraseLine + line.substr(0, terminalWidth() - 1)).c_str(), stderr);
   drawn_ = now;
   visible_ = true;

@@ -1,3 +1,5 @@
+#include "tokens/create.h"
+
 #include <sentencepiece_trainer.h>
 
 #include <algorithm>
@@ -13,32 +15,32 @@
 #include "text/tokens.h"
 #include "tokens/token_file.h"
 #include "weft/io.h"
-#include "weft/nmt/vocabulary.h"
 
 namespace weft::nmt {
 namespace {
 
-void forEachLine(const std::vector<std::string>& files, const NewVocabularyOptions& options,
-                 const std::function<void(const std::string&)>& use) {
+LineWalk linesOfFiles(const std::vector<std::string>& files,
+                      const NewVocabularyOptions& options = {}) {
   const std::vector<size_t> fields =
       options.textFields.empty() ? std::vector<size_t>{0} : options.textFields;
   if (std::ranges::max(fields) >= options.tsvFields)
     throwError("there is no field {} among {}", std::ranges::max(fields), options.tsvFields);
   // Field by field, which gives the sample that a file for each would.
-  for (const std::string& file : files) {
-    for (const size_t field : fields) {
-      ParallelReader reader({file}, options.tsvFields);
-      for (ParallelReader::Row row; reader.next(row);) use(composed(row[field]));
+  return [files, fields, width = options.tsvFields](const LineUse& use) {
+    for (const std::string& file : files) {
+      for (const size_t field : fields) {
+        ParallelReader reader({file}, width);
+        for (ParallelReader::Row row; reader.next(row);) use(composed(row[field]));
+      }
     }
-  }
+  };
 }
 
-std::vector<std::string> frequentWords(const std::vector<std::string>& texts,
-                                       const NewVocabularyOptions& options) {
+std::vector<std::string> frequentWords(const LineWalk& lines, const NewVocabularyOptions& options) {
   const size_t size = options.size;
   if (size == 1) throwError("a vocabulary needs room for {} and {}", kEndToken, kUnknownToken);
   std::unordered_map<std::string, size_t> counts;
-  forEachLine(texts, options, [&](const std::string& line) {
+  lines([&](const std::string& line) {
     for (const std::string_view word : splitAt(line, ' ')) ++counts[std::string(word)];
   });
   std::vector<std::string> tokens = {kEndToken, kUnknownToken};
@@ -60,11 +62,11 @@ std::vector<std::string> frequentWords(const std::vector<std::string>& texts,
 /// An even sample of the non-empty lines, the same on every run.
 class Sample : public sentencepiece::SentenceIterator {
  public:
-  Sample(const std::vector<std::string>& texts, const NewVocabularyOptions& options) {
+  Sample(const LineWalk& lines, const NewVocabularyOptions& options) {
     const size_t maxLines = options.maxLines;
     std::mt19937_64 random(maxLines);
     size_t seen = 0;
-    forEachLine(texts, options, [&](const std::string& line) {
+    lines([&](const std::string& line) {
       if (line.empty()) return;
       ++seen;
       if (maxLines == 0 || lines_.size() < maxLines) {
@@ -85,7 +87,7 @@ class Sample : public sentencepiece::SentenceIterator {
   size_t next_ = 0;
 };
 
-std::string learnPieces(const std::string& file, const std::vector<std::string>& texts,
+std::string learnPieces(const std::string& file, const LineWalk& lines,
                         const NewVocabularyOptions& options) {
   constexpr size_t kDefaultSize = 32000;
   std::unordered_map<std::string, std::string> flags = {
@@ -102,7 +104,7 @@ std::string learnPieces(const std::string& file, const std::vector<std::string>&
         equals == std::string_view::npos ? "" : flag.substr(equals + 1);
   }
 
-  Sample sample(texts, options);
+  Sample sample(lines, options);
   if (sample.done()) throwError("cannot create {}: the text is empty", file);
   std::string model;
   const auto status = sentencepiece::SentencePieceTrainer::Train(flags, &sample, &model);
@@ -114,13 +116,18 @@ std::string learnPieces(const std::string& file, const std::vector<std::string>&
 
 void createVocabulary(const std::string& file, const std::vector<std::string>& texts,
                       const NewVocabularyOptions& options) {
+  createVocabularyFrom(file, linesOfFiles(texts, options), options);
+}
+
+void createVocabularyFrom(const std::string& file, const LineWalk& lines,
+                          const NewVocabularyOptions& options) {
   requireWritable(file);
   const VocabularyFormat format = formatOf(file);
   if (format == VocabularyFormat::tokenizer)
     throwError("there is no {}, and weft does not create Hugging Face's tokenizers", file);
   writeOutput(file, format == VocabularyFormat::sentencePiece
-                        ? learnPieces(file, texts, options)
-                        : formatTokens(frequentWords(texts, options), format));
+                        ? learnPieces(file, lines, options)
+                        : formatTokens(frequentWords(lines, options), format));
 }
 
 void listWords(const Options& options) {
@@ -134,7 +141,7 @@ void listWords(const Options& options) {
   const bool named = !isStream(output);
   const VocabularyFormat format = named ? formatOf(output) : VocabularyFormat::yaml;
   writeOutput(output, [&](const Writer& write) {
-    write(formatTokens(frequentWords(list.texts, {.size = list.size}), format));
+    write(formatTokens(frequentWords(linesOfFiles(list.texts), {.size = list.size}), format));
   });
 }
 

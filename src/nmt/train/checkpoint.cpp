@@ -25,9 +25,13 @@ void writePage(const fs::path& draft, const fs::path& model, const TrainingState
   io::writeFile(draft / (name + kPageSuffix), state.curves.page(name));
 }
 
+bool replacesModel(const TrainingState& state) {
+  return state.yardstick == 0 || state.bestAt == state.progress.updates;
+}
+
 void writeModels(const fs::path& draft, const fs::path& model, const ProtectedFiles& inputs,
                  const System& system, const TrainingOptions& options,
-                 const std::vector<io::Item>& parameters, uint64_t updates,
+                 const std::vector<io::Item>& parameters, const TrainingState& state,
                  const ModelCopies& copies, Log& log) {
   const bool isAdapter = options.checkpoints.isAdapter;
   StoredModel stored = system.origin;
@@ -55,8 +59,9 @@ void writeModels(const fs::path& draft, const fs::path& model, const ProtectedFi
     write(file, isForDecoding);
   };
   for (const std::string& metric : copies.bestBy) writeCopy(bestCopyOf(model, metric), true);
-  if (copies.isNumbered) writeCopy(numberedCopyOf(model, std::to_string(updates)), false);
-  write(model, true);
+  if (copies.isNumbered)
+    writeCopy(numberedCopyOf(model, std::to_string(state.progress.updates)), false);
+  if (replacesModel(state)) write(model, true);
 }
 
 uint64_t checksumOfParameters(const std::vector<io::Item>& parameters) {
@@ -99,6 +104,12 @@ bool belongsToCheckpoint(ExpressionGraph& graph, const std::string& checkpoint, 
   return std::ranges::any_of(items, matches);
 }
 
+uint64_t yardstickIn(const std::string& progress) {
+  TrainingState state;
+  if (fileExists(progress)) state.read(readYamlText(progress), progress);
+  return state.yardstick;
+}
+
 }  // namespace
 
 void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, const System& system,
@@ -108,13 +119,13 @@ void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, con
   std::vector<io::Item> parameters = optimizer.smoothedParameters();
   if (!folder) return optimizer.save("");
   quantizer.round(parameters);
-  state.modelChecksum = options.quantization.isOn() ? checksumOfParameters(parameters) : 0;
+  const bool mayDiffer = options.quantization.isOn() || state.yardstick != 0;
+  if (replacesModel(state)) state.modelChecksum = mayDiffer ? checksumOfParameters(parameters) : 0;
   folder->replaceFiles([&](const fs::path& draft) {
     const fs::path model = folder->model();
     const std::string stem = draft / model.filename();
     optimizer.save(stem + kOptimizerSuffix, state.toYaml());
-    writeModels(draft, model, inputs, system, options, parameters, state.progress.updates, copies,
-                log);
+    writeModels(draft, model, inputs, system, options, parameters, state, copies, log);
     io::writeFile(stem + kConfigSuffix, trainingConfig(handedOn(system.options, *system.framing)));
     io::writeFile(stem + kProgressSuffix, state.toYaml());
     io::writeFile(stem + kCurvesSuffix, state.curves.toText());
@@ -130,13 +141,17 @@ void refreshCurves(const ModelFolder& folder, const TrainingState& state, Log& l
   }
 }
 
-void resume(const System& system, const CheckpointOptions& options, optim::Optimizer& optimizer,
-            TrainingState& state) {
+void resume(const System& system, const CheckpointOptions& options, uint64_t yardstick,
+            optim::Optimizer& optimizer, TrainingState& state, Log& log) {
   const std::string& model = options.model;
   const std::string checkpoint = model + kOptimizerSuffix;
+  const std::string progress = model + kProgressSuffix;
+  const bool hasCheckpoint = options.reloadsOptimizer && fileExists(checkpoint);
+  // The best model so far is then the baseline, and the checkpoint may be far past its best.
+  const bool startsOver = yardstick != 0 && (!hasCheckpoint || yardstickIn(progress) != yardstick);
   std::string notes;
   try {
-    if (options.reloadsOptimizer && fileExists(checkpoint)) {
+    if (hasCheckpoint && !startsOver) {
       const bool belongs = belongsToCheckpoint(*system.graph, checkpoint, options.isAdapter);
       const uint64_t checksum = belongs ? 0 : checksumOfParameters(optimizer.smoothedParameters());
       notes = optimizer.resume(checkpoint);
@@ -152,8 +167,16 @@ void resume(const System& system, const CheckpointOptions& options, optim::Optim
     throwError("{}; --no-optimizer-reload goes on from the model alone", error.what());
   }
   // The checkpoint's own copy of the progress is from the same update as its parameters.
-  if (const std::string file = model + kProgressSuffix; fileExists(file)) {
-    notes.empty() ? state.read(readYamlText(file), file) : state.read(notes, checkpoint);
+  if (fileExists(progress))
+    notes.empty() ? state.read(readYamlText(progress), progress) : state.read(notes, checkpoint);
+  if (startsOver) {
+    log.info(fmt::format(
+        "Earlier scores no longer apply, so {} is measured anew, and training goes on from it",
+        model));
+    state.metrics.clear();
+    state.progress.stalled = 0;
+    state.bestAt = state.progress.updates;
+    state.schedule.warmupOrigin = state.progress.done(state.schedule.warmup.unit);
   }
   if (optimizer.steps() != state.progress.updates) optimizer.setSteps(state.progress.updates);
   if (const std::string file = model + kCurvesSuffix; fileExists(file))

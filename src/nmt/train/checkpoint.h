@@ -22,8 +22,9 @@ struct ModelCopies {
   std::vector<std::string> bestBy;
 };
 
-/// The model, its configs, the optimizer's memory, the state and the curves, as one set. All of a
-/// team call it, and the one that has the `folder` writes.
+/// The model, its configs, the optimizer's memory, the state and the curves, as one set. A model
+/// that is better than the present one stays. All of a team call it, and the one that has the
+/// `folder` writes.
 void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, const System& system,
                     const TrainingOptions& options, optim::Optimizer& optimizer,
                     Quantizer& quantizer, TrainingState& state, const ModelCopies& copies,
@@ -32,8 +33,9 @@ void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, con
 void refreshCurves(const ModelFolder& folder, const TrainingState& state, Log& log);
 
 /// Reads the state and the optimizer's memory, as far as they exist and the options allow. It is an
-/// Error if the system's model is not the one that was saved with them.
-void resume(const System& system, const CheckpointOptions& options, optim::Optimizer& optimizer,
-            TrainingState& state);
+/// Error if the system's model is not the one that was saved with them. `yardstick` is the
+/// validator's.
+void resume(const System& system, const CheckpointOptions& options, uint64_t yardstick,
+            optim::Optimizer& optimizer, TrainingState& state, Log& log);
 
 }  // namespace weft::nmt

@@ -18,7 +18,8 @@ constexpr const char* kPageStart = R"(<!DOCTYPE html>
 <style>
 :root { color-scheme: light dark; font: 15px system-ui, sans-serif }
 main { display: grid; gap: 1.5em; grid-template-columns: repeat(auto-fill, minmax(min(26em, 100%), 1fr)) }
-body { margin: 2em } figure { margin: 0 } h1 { font-size: 1.4em; overflow-wrap: anywhere }
+body { margin: 2em } h1 { font-size: 1.4em; overflow-wrap: anywhere } h2 { font-size: 1.1em; margin: 0 }
+figure { margin: 0; display: grid; align-content: space-between }
 text { font-size: 12px; fill: currentColor } line { stroke: #8884 }
 polyline { fill: none; stroke: #2a7de1; stroke-width: 1.5 } circle { fill: #2a7de1 }
 </style>
@@ -48,6 +49,38 @@ struct Axis {
   int steps;
 };
 
+struct Caption {
+  /// How the name of its curve starts. The first that fits counts.
+  std::string_view name;
+  std::string_view title, meaning;
+};
+
+constexpr Caption kCaptions[] = {
+    {"Training cost", "Loss on the training text",
+     "How much the training text surprises the model. Lower is better."},
+    {"Validation chrf", "Translation quality (chrF)",
+     "How well its translations of the validation text match the references' letters, from 0 to "
+     "100. Higher is better."},
+    {"Validation bleu", "Translation quality (BLEU)",
+     "How well its translations of the validation text match the references' words, from 0 to 100. "
+     "Higher is better."},
+    {"Validation translation", "Your script's score", "Higher is better."},
+    {"Validation valid-script", "Your script's score", "Higher is better."},
+    {"Validation", "Loss on the validation text",
+     "Lower is better. If it rises while the training loss falls, the model is learning its text "
+     "by heart."},
+    {"Gradient norm", "Size of the corrections",
+     "It should stay level or fall. A sudden rise can mean that the learning rate is too high."},
+    {"Learning rate", "Size of the steps", "How far each update moves the weights."},
+    {"Words a second", "Speed", "How much of the target text is trained on in a second."},
+    {"", "Curve", ""},
+};
+
+const Caption* captionOf(const Curves::Curve& curve) {
+  return std::ranges::find_if(
+      kCaptions, [&](const Caption& caption) { return curve.name.starts_with(caption.name); });
+}
+
 std::string figureOf(const Curves::Curve& curve) {
   const auto [least, most] =
       std::ranges::minmax(curve.points, {}, &std::pair<double, double>::second);
@@ -56,10 +89,12 @@ std::string figureOf(const Curves::Curve& curve) {
   const double margin = least.second == most.second ? std::abs(most.second) / 2 : 0;
   const Axis y(least.second - margin, most.second + margin, 230, 10);
   std::string html = fmt::format(
-      "<figure><figcaption><b>{}</b>: {:.5g} at update {:.0f} (from {:.5g} to "
+      "<figure><figcaption><h2>{}</h2>{}<br><b>{}</b>: {:.5g} at update {:.0f} (from {:.5g} to "
       "{:.5g})</figcaption>\n"
-      R"(<svg viewBox="0 0 490 256" role="img">)",
-      asHtmlText(curve.name), lastValue, lastUpdate, least.second, most.second);
+      R"(<svg viewBox="0 0 490 274" role="img">)"
+      R"(<text x="260" y="268" text-anchor="middle">updates</text>)",
+      captionOf(curve)->title, captionOf(curve)->meaning, asHtmlText(curve.name), lastValue,
+      lastUpdate, least.second, most.second);
   for (int i = 0; i <= y.steps; ++i) {
     html += fmt::format(R"(<line x1="{0}" x2="{1}" y1="{2:.1f}" y2="{2:.1f}"/>)"
                         R"(<text x="58" y="{2:.1f}" dy="4" text-anchor="end">{3:.5g}</text>)",
@@ -116,7 +151,9 @@ void Curves::read(const std::string& text) {
 std::string Curves::page(const std::string& title) const {
   std::string html =
       kPageStart + fmt::format("<title>{0}</title>\n<h1>{0}</h1>\n<main>\n", asHtmlText(title));
-  for (const Curve& curve : curves_) html += figureOf(curve);
+  std::vector<Curve> inOrder = curves_;
+  std::ranges::stable_sort(inOrder, {}, captionOf);
+  for (const Curve& curve : inOrder) html += figureOf(curve);
   if (curves_.empty()) html += "<p>The log has no figures yet; see <code>--disp-freq</code>.</p>\n";
   return html + "</main>\n</html>\n";
 }

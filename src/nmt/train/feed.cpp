@@ -14,20 +14,28 @@ Feed::Feed(const System& system, const TrainingOptions& options, size_t workers,
            std::function<void()> whileWaiting)
     : system_(system),
       data_(options.data),
-      corpus_(corpus),
+      corpus_(std::move(corpus)),
       state_(state),
       log_(log),
       whileWaiting_(std::move(whileWaiting)) {
   data_.batches = teamBatchOptions(system, options, workers, log);
-  log.info(corpus ? fmt::format("The corpus has {} lines", fmt::group_digits(corpus->lines))
-                  : "The corpus is a pipe, so it is read once, in its own order");
+  if (!corpus_) {
+    log.info("The corpus is a pipe, so it is read once, in its own order");
+    return;
+  }
+  for (const std::string& summary : corpus_->memories) log.info(summary);
+  const uint64_t heldOut = corpus_->heldOut.lines();
+  log.info(fmt::format("The corpus has {} lines{}", fmt::group_digits(corpus_->lines + heldOut),
+                       heldOut == 0 ? ""
+                                    : fmt::format(", of which {} are held out to validate on",
+                                                  fmt::group_digits(heldOut))));
 }
 
 bool Feed::start() {
   // Every pass over a pipe is the same one, whatever its number.
   if (!epoch_) {
     epoch_ = std::make_unique<Epoch>(
-        system_, data_,
+        system_, data_, corpus_ ? corpus_->heldOut : HeldOut(),
         seedOf(state_.seedFor(Purpose::corpus), corpus_ ? state_.progress.epoch : 0),
         whileWaiting_);
   }
@@ -63,7 +71,7 @@ Examples Feed::next() try {
     log_.info("The pipe has ended; with --no-restore-corpus, another run takes it from its start");
   } else {
     closeEpoch();
-    state_.position = {.fingerprint = corpus_.value_or(CorpusSummary()).fingerprint};
+    state_.position = {.fingerprint = corpus_ ? corpus_->fingerprint : 0};
   }
   return {};
 } catch (...) {

@@ -13,6 +13,8 @@
 #include "system/settings.h"
 #include "text/files.h"
 #include "text/output.h"
+#include "text/tokens.h"
+#include "tokens/create.h"
 #include "train/lora.h"
 #include "train/model_folder.h"
 #include "train/validation_set.h"
@@ -42,9 +44,13 @@ void createVocabularies(const TrainingOptions& options, Log& log) {
         fmt::format("Creating the vocabulary {} from {}", files[side], fmt::join(texts, " and ")));
     NewVocabularyOptions own = options.newVocabularies;
     own.size = shared ? std::ranges::max(sizes) : sizes[side];
-    if (corpus.fields > 1) own.textFields = columns;
-    own.tsvFields = corpus.fields;
-    createVocabulary(files[side], texts, own);
+    const auto lines = [&](const LineUse& use) {
+      for (const size_t column : columns) {
+        ParallelReader reader = corpus.open();
+        for (ParallelReader::Row row; reader.next(row);) use(composed(row[column]));
+      }
+    };
+    createVocabularyFrom(files[side], lines, own);
   }
 }
 
@@ -165,7 +171,7 @@ std::optional<CorpusSummary> checkForTraining(const TrainingOptions& options,
   const optim::Optimizer trial(createGraph(options.devices), options.optimizer);
   const Columns corpus(options.data.corpus, options.vocabularies.texts);
   ValidationSet::check(options);
-  return checkCorpus(corpus);
+  return checkCorpus(corpus, options.validation.share);
 }
 
 void checkTrainingOutputs(const CheckpointOptions& options, const Options& given,

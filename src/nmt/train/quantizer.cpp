@@ -21,11 +21,11 @@ Formula gridPointOf(const Formula& share, const QuantizationOptions& options) {
   return sgn(share) * pow(Formula(2), max(exponent, -steps));
 }
 
+}  // namespace
+
 bool isWeightMatrix(const Shape& shape) {
   return shape.back() > 1 && shape.elements<size_t>() > static_cast<size_t>(shape.back());
 }
-
-}  // namespace
 
 Quantizer::Quantizer(ExpressionGraph& graph, const QuantizationOptions& options)
     : options_(options), memory_(graph.getBackend()) {

@@ -9,6 +9,9 @@
 
 namespace weft::nmt {
 
+/// Whether a parameter of that shape is neither a bias nor part of a norm.
+bool isWeightMatrix(const Shape& shape);
+
 /// Rounds a graph's weights to a few bits for the time of a pass. The optimizer updates and saves
 /// the exact weights, so steps smaller than the grid add up, and a checkpoint needs nothing more.
 class Quantizer {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "options/parsed/fine_tuning.h"
 #include "system/settings.h"
 #include "train/batch_size.h"
 #include "train/checkpoint.h"
@@ -14,6 +15,7 @@
 #include "train/leader.h"
 #include "train/lora.h"
 #include "train/preparation.h"
+#include "train/tuning_rate.h"
 #include "train/update.h"
 #include "train/validator.h"
 
@@ -77,9 +79,11 @@ struct Trainer::State {
   Validator validator;
   UPtr<Feed> feed;
 
+  std::vector<optim::Period> limits = options.limits;
   std::function<bool()> stop;
   bool isStopping = false;
   bool hasRunDry = false;
+  bool hasUnsavedBest = false;
   /// The parameters may have changed, but the state does not say so yet.
   bool isHalfDone = false;
   WallClock::time_point pageWritten = WallClock::now();
@@ -95,8 +99,12 @@ struct Trainer::State {
         system(prepare(given)),
         optimizer(system.graph, optimizerFor(options, system.lexicon, team)),
         quantizer(*system.graph, options.quantization),
-        validator(system, options, inputs, *team, quantizer, [this] { checkStop(); }) {
-    if (isResumed) resume(system, options.checkpoints, optimizer, state);
+        validator(system, options, corpus ? corpus->heldOut : HeldOut(), inputs, *team, quantizer,
+                  [this] { checkStop(); }) {
+    if (options.choosesRate) chooseRate();
+    if (isResumed)
+      resume(system, options.checkpoints, validator.yardstick(), optimizer, state, log);
+    state.yardstick = validator.yardstick();
     // A team's optimizer sets itself up in its first pass, and would average the rounded weights.
     if (options.quantization.isOn() && team->size() > 1) optimizer.smoothedParameters();
     log.recordOptions(handedOn(system.options, *system.framing));
@@ -105,6 +113,7 @@ struct Trainer::State {
       feed = std::make_unique<Feed>(system, options, team->size(), corpus, state, log,
                                     [this] { checkStop(); });
     });
+    if (options.validation.share > 0 && !validator.enabled()) doWithoutValidation();
     if (isResumed) log.info(fmt::format("Resuming after update {}", state.progress.updates));
     log.info("Training started");
     display.startClock();
@@ -146,13 +155,33 @@ struct Trainer::State {
     return own;
   }
 
+  void chooseRate() {
+    state.schedule.rate = fineTuningRateOf(system);
+    system.options.set("learn-rate", fmt::to_string(state.schedule.rate));
+    log.info(fmt::format("A learning rate of {} suits this model's weights", state.schedule.rate));
+  }
+
+  // Early stopping was to end the run. A pipe ends it by itself.
+  void doWithoutValidation() {
+    constexpr uint64_t kEpochs = 3;
+    const bool isPipe = byLeader(*team, [&] { return !corpus; });
+    const bool needsLimit = limits.empty() && !isPipe;
+    if (needsLimit) limits.push_back({kEpochs, optim::Period::Unit::epochs});
+    log.warn(fmt::format(
+        "the corpus {}, so nothing will show whether the model gets better or worse{}; give "
+        "--valid-sets for that",
+        isPipe ? "is a pipe, of which no share can be held out"
+               : "has too few pairs to hold out a share",
+        needsLimit ? fmt::format(", and training ends after {} epochs", kEpochs) : ""));
+  }
+
   void checkStop() const {
     if (stop && stop()) throw Interrupted();
   }
 
   bool finished() const {
     return hasRunDry || validator.stopsEarly(state) ||
-           std::ranges::any_of(options.limits, [&](const optim::Period& limit) {
+           std::ranges::any_of(limits, [&](const optim::Period& limit) {
              return state.progress.done(limit.unit) >= limit.count;
            });
   }
@@ -166,8 +195,9 @@ struct Trainer::State {
   void nextEpoch() {
     ++state.progress.epoch;
     state.batchesInEpoch = state.sentencesInEpoch = 0;
-    if (!finished()) log.info(fmt::format("Starting epoch {}", state.progress.epoch));
     observe(Event::epochStarted);
+    validateAndSaveIfDue(false);
+    if (!finished()) log.info(fmt::format("Starting epoch {}", state.progress.epoch));
   }
 
   /// Empty once training has finished.
@@ -229,11 +259,15 @@ struct Trainer::State {
 
   /// Returns the metrics whose best model is to be kept.
   std::vector<std::string> validate() {
-    if (!validator.enabled() || state.validatedAt == state.progress.updates || state.divergent > 0)
-      return {};
+    const bool isBaseline = validator.lacksBaseline(state);
+    const bool isDone = state.validatedAt == state.progress.updates && !isBaseline;
+    if (!validator.enabled() || isDone || state.divergent > 0) return {};
+    if (isBaseline) log.info("Measuring the model before training");
     const uint64_t stalled = state.progress.stalled;
     const std::vector<std::string> bestBy = validator.validate(optimizer, state, log);
+    if (isBaseline) display.startClock();
     if (state.progress.stalled > stalled) observe(Event::validationStalled);
+    hasUnsavedBest = state.yardstick != 0 && state.bestAt == state.progress.updates;
     return options.validation.keepsBest ? bestBy : std::vector<std::string>();
   }
 
@@ -244,9 +278,10 @@ struct Trainer::State {
                        options.checkpoints.frequency.dueBetween(state.previous, state.progress) &&
                        state.divergent == 0;
     ModelCopies copies{saves && options.checkpoints.keepsNumbered};
-    if (options.validation.frequency.dueBetween(state.previous, state.progress))
+    if (options.validation.frequency.dueBetween(state.previous, state.progress) ||
+        validator.lacksBaseline(state))
       copies.bestBy = validate();
-    if (saves || !copies.bestBy.empty()) save(copies);
+    if (saves || hasUnsavedBest || !copies.bestBy.empty()) save(copies);
     if (folder && WallClock::now() - pageWritten > 1min) {
       refreshCurves(*folder, state, log);
       pageWritten = WallClock::now();
@@ -258,6 +293,7 @@ struct Trainer::State {
     if (state.divergent > 1)
       return log.warn("the last gradients are not finite, so the checkpoint stays as it is");
     saveCheckpoint(folder.get(), inputs, system, options, optimizer, quantizer, state, copies, log);
+    hasUnsavedBest = false;
   }
 
   // The first error is the one to report.
@@ -274,8 +310,8 @@ struct Trainer::State {
   // Of the way to the nearest limit, or without one of the epoch.
   double fractionDone() const {
     const double ofEpoch = feed->fractionOfEpoch();
-    double fraction = options.limits.empty() ? ofEpoch : 0;
-    for (const auto& [count, unit] : options.limits) {
+    double fraction = limits.empty() ? ofEpoch : 0;
+    for (const auto& [count, unit] : limits) {
       const double part = unit == optim::Period::Unit::epochs ? ofEpoch : 0;
       fraction = std::max(fraction, (static_cast<double>(state.progress.done(unit)) + part) /
                                         static_cast<double>(count));
@@ -286,7 +322,7 @@ struct Trainer::State {
 
 Trainer::Trainer(const Options& options, Ptr<Team> team) {
   requireCommand(options, Command::train);
-  state_ = std::make_unique<State>(withLoraDefaults(options), std::move(team));
+  state_ = std::make_unique<State>(withFineTuningDefaults(options), std::move(team));
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -301,13 +337,17 @@ std::optional<Update> Trainer::step() {
   Update update = s.train(std::move(batch));
   s.validateAndSaveIfDue(true);
   if (s.feed) {
-    s.log.progress(fmt::format("Ep. {} : Up. {}", s.state.progress.epoch, s.state.progress.updates),
-                   s.fractionDone(), update.batch.target.words().size());
+    s.log.progress(s.display.label(s.state.progress), s.fractionDone(),
+                   update.batch.target.words().size());
   }
   return update;
 }
 
-void Trainer::save() { state_->save(); }
+// Only a validation can tell whether the parameters replace a best model.
+void Trainer::save() {
+  State& s = *state_;
+  s.save({.bestBy = s.state.yardstick != 0 ? s.validate() : std::vector<std::string>()});
+}
 
 bool Trainer::run(const std::function<bool()>& stop) {
   State& s = *state_;
@@ -321,12 +361,15 @@ bool Trainer::run(const std::function<bool()>& stop) {
       throwError("training diverged: it ended on {} updates whose gradients are not finite",
                  s.state.divergent);
     if (s.feed) s.feed->reportCounts();
+    s.display.finish(s.state, s.log);
     s.log.info("Training finished");
     s.save({.bestBy = s.validate()});
+    s.validator.reportGain(s.state, s.options.checkpoints.model, s.log);
     return true;
   } catch (const Interrupted&) {
     s.log.info(fmt::format("Stopping after update {}", s.state.progress.updates));
     s.save();
+    s.validator.reportGain(s.state, s.options.checkpoints.model, s.log);
     return false;
   } catch (const std::exception& error) {
     // A team can save only together.

@@ -36,6 +36,8 @@ void forEachNumber(State& s, Visit visit) {
   visit("weft-seed", s.seed);
   visit("weft-divergent", s.divergent);
   visit("weft-validated-at", s.validatedAt);
+  visit("weft-best-at", s.bestAt);
+  visit("weft-yardstick", s.yardstick);
   visit("weft-model", s.modelChecksum);
   visit("weft-most-words", s.mostWords);
   visit("weft-corpus", s.position.fingerprint);
@@ -75,7 +77,9 @@ void TrainingState::read(const std::string& yaml, const std::string& origin) {
     if (key != "validators") return;
     for (const auto& metric : node) {
       metrics[metric.first.as<std::string>()] = {metric.second["last-best"].as<double>(),
-                                                 metric.second["stalled"].as<uint64_t>()};
+                                                 metric.second["stalled"].as<uint64_t>(),
+                                                 metric.second["weft-first"].as<double>(NAN),
+                                                 metric.second["weft-of-best"].as<double>(NAN)};
     }
   });
   if (!root["weft-pool-done"]) position.pairsOfPool = sentencesInEpoch;
@@ -91,6 +95,8 @@ std::string TrainingState::toYaml() const {
   for (const auto& [name, history] : metrics) {
     root["validators"][name]["last-best"] = history.best;
     root["validators"][name]["stalled"] = history.stalled;
+    root["validators"][name]["weft-first"] = history.first;
+    root["validators"][name]["weft-of-best"] = history.ofBestModel;
   }
   // Marian needs these to resume.
   root["eta"] = schedule.rateAt(progress);

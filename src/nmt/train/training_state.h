@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <string>
 
@@ -23,6 +24,9 @@ struct RunningMoments {
 struct MetricHistory {
   double best = 0;
   uint64_t stalled = 0;
+  /// At the first validation, and at the one that was best by the first metric.
+  double first = NAN;
+  double ofBestModel = NAN;
 };
 
 enum class Purpose { parameters, corpus, dropout };
@@ -59,8 +63,11 @@ struct TrainingState {
   /// The metric whose stalls `progress` counts.
   std::string firstMetric;
   std::map<std::string, MetricHistory> metrics;
-  /// The updates at the last validation.
+  /// The updates at the last validation, and at the best one by the first metric.
   uint64_t validatedAt = 0;
+  uint64_t bestAt = 0;
+  /// Unless it is 0, the saved model is that best one, and this stands for what it was measured on.
+  uint64_t yardstick = 0;
   Curves curves;
   /// Of the model that was saved last, if that differs from the checkpoint's parameters; else 0.
   uint64_t modelChecksum = 0;

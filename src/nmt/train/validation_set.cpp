@@ -39,8 +39,8 @@ bool scoresTranslations(const std::string& metric) {
 
 void ValidationSet::check(const TrainingOptions& options) {
   const ValidationOptions& own = options.validation;
-  if (own.corpus.files.empty()) return;
-  checkCorpus(Columns(own.corpus, options.vocabularies.texts));
+  if (own.metrics.empty()) return;
+  if (!own.corpus.files.empty()) checkCorpus(Columns(own.corpus, options.vocabularies.texts));
   const std::vector<std::string>& metrics = own.metrics;
   if (std::ranges::none_of(metrics, scoresTranslations)) return;
   if (options.vocabularies.texts == 1)
@@ -70,27 +70,32 @@ void ValidationSet::check(const TrainingOptions& options) {
 }
 
 ValidationSet::ValidationSet(const System& system, const TrainingOptions& options,
-                             const ProtectedFiles& inputs, std::function<void()> checkStop)
+                             const HeldOut& heldOut, const ProtectedFiles& inputs,
+                             std::function<void()> checkStop)
     : system_(system),
       options_(options.validation),
       search_(searchOptionsOf(system.options, system.rules)),
       scriptInput_(options.checkpoints.model + kTranslationSuffix),
       inputs_(inputs),
-      checkStop_(std::move(checkStop)) {
-  const size_t maxLength = options_.maxLength;
-  const Framing& framing = *system.framing;
+      checkStop_(std::move(checkStop)),
+      fingerprint_(withRow(0, {options_.metrics.front()})) {
+  for (const ParallelReader::Row& row : heldOut.rows()) add(row[0], row[1]);
+  if (options_.corpus.files.empty()) return;
   const Columns columns(options_.corpus, system.files.texts);
   ParallelReader reader = columns.open();
-  for (ParallelReader::Row row; reader.next(row);) {
-    std::ranges::transform(row, row.begin(), composed);
-    const Framing::Source source = framing.sourceOf(row[columns.source]);
-    pairs_.source.add(source.around(system.source.encode(source.text, maxLength)));
-    pairs_.target.add(framing.targetOf(system.target.encode(row[columns.target], maxLength)));
-    if (!framing.prompt().empty()) pairs_.prompts.add(framing.prompt());
-    references_.push_back(row[columns.target]);
-  }
+  for (ParallelReader::Row row; reader.next(row);) add(row[columns.source], row[columns.target]);
   if (references_.empty())
     throwError("there is nothing to validate on: {} is empty", columns.files[0]);
+}
+
+void ValidationSet::add(const std::string& source, const std::string& target) {
+  const Framing& framing = *system_.framing;
+  const Framing::Source framed = framing.sourceOf(composed(source));
+  const std::string& reference = references_.emplace_back(composed(target));
+  pairs_.source.add(framed.around(system_.source.encode(framed.text, options_.maxLength)));
+  pairs_.target.add(framing.targetOf(system_.target.encode(reference, options_.maxLength)));
+  if (!framing.prompt().empty()) pairs_.prompts.add(framing.prompt());
+  fingerprint_ = withRow(fingerprint_, {source, target});
 }
 
 CostTotal ValidationSet::cost(size_t batchWords) const {

@@ -14,15 +14,25 @@ namespace weft::nmt {
 /// of a team has one.
 class Validator {
  public:
-  Validator(const System& system, const TrainingOptions& options, const ProtectedFiles& inputs,
-            Team& team, Quantizer& quantizer, const std::function<void()>& checkStop);
+  /// Only rank 0 needs to have the pairs that are held out.
+  Validator(const System& system, const TrainingOptions& options, const HeldOut& heldOut,
+            const ProtectedFiles& inputs, Team& team, Quantizer& quantizer,
+            const std::function<void()>& checkStop);
 
-  /// False if the options ask for no validation.
-  bool enabled() const { return !options_.metrics.empty(); }
+  /// False if the options ask for no validation, or the corpus has no pairs to spare for it.
+  bool enabled() const { return pairs_ > 0; }
+  /// Unless it is 0, the model is replaced only by a better one, and this stands for the measure.
+  uint64_t yardstick() const { return options_.savesBestOnly ? fingerprint_ : 0; }
+  /// Whether the model that training starts from has yet to be measured, to compare others with.
+  bool lacksBaseline(const TrainingState& state) const {
+    return yardstick() != 0 && !state.metrics.contains(options_.metrics.front());
+  }
   /// Logs each metric of the smoothed parameters, updates `state`, and returns those by which they
   /// are the best so far.
   std::vector<std::string> validate(optim::Optimizer& optimizer, TrainingState& state, Log& log);
   bool stopsEarly(const TrainingState& state) const;
+  /// Logs the scores of the baseline and of the best model, which is in that file.
+  void reportGain(const TrainingState& state, const std::string& model, Log& log) const;
 
  private:
   std::vector<double> measure(optim::Optimizer& optimizer, const TrainingState& state);
@@ -34,6 +44,8 @@ class Validator {
   const ValidationOptions& options_;
   /// Rank 0's.
   UPtr<ValidationSet> set_;
+  size_t pairs_ = 0;
+  uint64_t fingerprint_ = 0;
 };
 
 }  // namespace weft::nmt

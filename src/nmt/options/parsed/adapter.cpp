@@ -33,17 +33,4 @@ std::string trainedModelOf(const Options& options) {
   return model;
 }
 
-// An adapter learns in hundreds of updates, and its checkpoints are small.
-Options withLoraDefaults(Options options) {
-  if (!LoraOptions(options).isOn()) return options;
-  for (const auto& [name, value] : {std::pair("learn-rate", "0.0005"),
-                                    {"mini-batch", "16"},
-                                    {"disp-freq", "10u"},
-                                    {"valid-freq", "500u"},
-                                    {"save-freq", "500u"}}) {
-    if (!options.has(name)) options.set(name, value);
-  }
-  return options;
-}
-
 }  // namespace weft::nmt

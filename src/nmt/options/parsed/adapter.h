@@ -27,7 +27,4 @@ struct LoraOptions {
 /// may have been written as `tuned/` or as `.`.
 std::string trainedModelOf(const Options& options);
 
-/// With the defaults that suit an adapter, if the options train one.
-Options withLoraDefaults(Options options);
-
 }  // namespace weft::nmt

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "text/tokens.h"
 #include "weft/error.h"
 
 namespace weft::nmt {
@@ -33,6 +34,14 @@ BatchOptions batchOptions(const Options& options) {
   return batches;
 }
 
+std::vector<std::string> columnsOf(const Options& options) {
+  std::vector<std::string> columns;
+  for (const std::string& entry : options.getList<std::string>("columns")) {
+    for (const std::string_view column : splitAt(entry, ',')) columns.emplace_back(column);
+  }
+  return columns;
+}
+
 CorpusFiles::CorpusFiles(const Options& options, std::string name)
     : option(std::move(name)), files(options.getList<std::string>(option)) {
   const bool isMain = option == "train-sets";
@@ -43,7 +52,13 @@ CorpusFiles::CorpusFiles(const Options& options, std::string name)
   // An empty translation of an empty line gets its score, at the end of two files too.
   hasBlankEnd = options.command() == Command::score && !isTsv;
   if (isMain) fields = options.get<size_t>("tsv-fields");
-  if (!isMain || options.command() != Command::train) return;
+  if (options.command() != Command::train) return;
+  takesMemories = true;
+  sourceLanguage = options.get<std::string>("source-lang");
+  targetLanguage = options.get<std::string>("target-lang");
+  if (targetLanguage == "none") targetLanguage.clear();
+  columns = columnsOf(options);
+  if (!isMain) return;
   alignment = options.get<std::string>("guided-alignment");
   weights = options.get<std::string>("data-weighting");
   for (std::string* annotation : {&alignment, &weights}) {

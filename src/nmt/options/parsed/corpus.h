@@ -15,6 +15,9 @@ constexpr size_t kInferenceWords = 2048;
 /// What `mini-batch`, `maxi-batch`, `shuffle` and their kin ask for.
 BatchOptions batchOptions(const Options& options);
 
+/// The entries of `columns`, which may have commas between them.
+std::vector<std::string> columnsOf(const Options& options);
+
 struct CorpusFiles {
   /// Of `train-sets` or `valid-sets`.
   CorpusFiles(const Options& options, std::string name);
@@ -29,6 +32,10 @@ struct CorpusFiles {
   bool hasBlankEnd;
   /// Each is a file, the number of a field of TSV, or empty.
   std::string alignment, weights;
+  /// Whether the files may be translation memories, and what is taken from those.
+  bool takesMemories = false;
+  std::string sourceLanguage, targetLanguage;
+  std::vector<std::string> columns;
 };
 
 /// How training turns its corpus into batches.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "options/parsed/fine_tuning.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -89,18 +90,19 @@ optim::Schedule scheduleOf(const Options& options) {
   return schedule;
 }
 
+std::vector<Period> periodsOf(const Options& options, const std::string& name) try {
+  const std::string list = replaced(options.get<std::string>(name), ",", " ");
+  std::vector<Period> periods;
+  for (const std::string_view period : splitAt(list, ' ')) periods.push_back(Period::parse(period));
+  return periods;
+} catch (const Error& error) {
+  throwError("option '{}': {}", name, error.what());
+}
+
 std::vector<Period> limitsOf(const Options& options) {
-  std::vector<Period> limits = {{options.get<size_t>("after-epochs"), Period::Unit::epochs},
-                                {options.get<size_t>("after-batches"), Period::Unit::updates}};
-  const auto after = options.get<std::string>("after");
-  try {
-    for (const std::string_view part : splitAt(after, ',')) {
-      for (const std::string_view limit : splitAt(part, ' '))
-        limits.push_back(Period::parse(limit));
-    }
-  } catch (const Error& error) {
-    throwError("option 'after': {}", error.what());
-  }
+  std::vector<Period> limits = periodsOf(options, "after");
+  limits.push_back({options.get<size_t>("after-epochs"), Period::Unit::epochs});
+  limits.push_back({options.get<size_t>("after-batches"), Period::Unit::updates});
   std::erase_if(limits, [](const Period& limit) { return limit.count == 0; });
   return limits;
 }
@@ -108,11 +110,13 @@ std::vector<Period> limitsOf(const Options& options) {
 }  // namespace
 
 Frequency::Frequency(const Options& options, const std::string& name)
-    : period_(stepwise(name, options.get<std::string>(name))) {}
+    : periods_{stepwise(name, options.get<std::string>(name))} {}
 
 bool Frequency::dueBetween(const optim::Progress& before, const optim::Progress& after) const {
-  const auto [count, unit] = period_;
-  return count > 0 && before.done(unit) / count != after.done(unit) / count;
+  return std::ranges::any_of(periods_, [&](const Period& period) {
+    const auto [count, unit] = period;
+    return count > 0 && before.done(unit) / count != after.done(unit) / count;
+  });
 }
 
 UpdateOptions::UpdateOptions(const Options& options)
@@ -140,26 +144,31 @@ QuantizationOptions::QuantizationOptions(const Options& options)
 DisplayOptions::DisplayOptions(const Options& options)
     : frequency(options, "disp-freq"),
       firstUpdates(options.get<size_t>("disp-first")),
+      showsStart(!options.has("disp-freq")),
       costType(options.get<std::string>("cost-type")),
       showsLabels(options.get<bool>("disp-label-counts")),
       showsRate(options.get<bool>("lr-report")) {}
 
 ValidationOptions::ValidationOptions(const Options& options)
     : corpus(options, "valid-sets"),
-      frequency(options, "valid-freq"),
+      share(corpus.files.empty() ? options.get<float>("valid-share") : 0),
+      frequency(periodsOf(options, "valid-freq")),
       sentences(options.get<size_t>("valid-mini-batch")),
       maxLength(options.get<size_t>("valid-max-length")),
       patience(options.get<size_t>("early-stopping")),
       keepsBest(options.get<bool>("keep-best")),
+      savesBestOnly(options.get<bool>("save-best-only")),
       output(options.get<std::string>("valid-translation-output")),
       script(options.get<std::string>("valid-script-path")),
       scriptArguments(options.getList<std::string>("valid-script-args")) {
   if (const auto which = options.get<std::string>("early-stopping-on"); which != "first")
     stalledOn = which == "all" ? StalledOn::all : StalledOn::any;
-  if (corpus.files.empty()) return;
+  if (corpus.files.empty() && share == 0) return;
   for (const std::string& metric : options.getList<std::string>("valid-metrics")) {
     if (!metric.empty() && std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
   }
+  // Without a script, that metric only writes the translations.
+  if (!metrics.empty() && metrics[0] == "translation" && script.empty()) savesBestOnly = false;
 }
 
 CheckpointOptions::CheckpointOptions(const Options& options)
@@ -188,6 +197,7 @@ TrainingOptions::TrainingOptions(const Options& options, size_t texts)
       fixesSourceTable(options.get<bool>("embedding-fix-src")),
       fixesTargetTable(options.get<bool>("embedding-fix-trg")),
       schedule(scheduleOf(options)),
+      choosesRate(isFineTuning(options) && !options.has("learn-rate")),
       decayResetsOptimizer(options.get<bool>("lr-decay-reset-optimizer")),
       lossScale(lossScaleOf(options)),
       limits(limitsOf(options)),

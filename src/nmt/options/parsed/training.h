@@ -18,10 +18,12 @@ namespace weft::nmt {
 class Frequency {
  public:
   Frequency(const Options& options, const std::string& name);
+  /// For each of several, which may count epochs too.
+  explicit Frequency(std::vector<optim::Period> periods) : periods_(std::move(periods)) {}
   bool dueBetween(const optim::Progress& before, const optim::Progress& after) const;
 
  private:
-  optim::Period period_;
+  std::vector<optim::Period> periods_;
 };
 
 /// How a batch becomes an update.
@@ -60,6 +62,8 @@ struct DisplayOptions {
 
   Frequency frequency;
   size_t firstUpdates;
+  /// Whether the frequency is the default, which would leave a short run without a line.
+  bool showsStart;
   std::string costType;
   bool showsLabels, showsRate;
 };
@@ -70,7 +74,9 @@ struct ValidationOptions {
   explicit ValidationOptions(const Options& options);
 
   CorpusFiles corpus;
-  /// Each once. There are none without a corpus.
+  /// Of the training corpus, which is held out in its place; 0 if there is one.
+  float share;
+  /// Each once. There are none without either.
   std::vector<std::string> metrics;
   Frequency frequency;
   size_t sentences, maxLength;
@@ -78,6 +84,8 @@ struct ValidationOptions {
   size_t patience;
   StalledOn stalledOn = StalledOn::first;
   bool keepsBest;
+  /// The model is replaced only by a better one, by the first metric.
+  bool savesBestOnly;
   /// With its marks, such as {U}. It may be empty, as may the script.
   std::string output, script;
   std::vector<std::string> scriptArguments;
@@ -114,6 +122,8 @@ struct TrainingOptions {
   optim::OptimizerOptions optimizer;
   bool fixesSourceTable, fixesTargetTable;
   optim::Schedule schedule;
+  /// Whether the schedule's rate is still to be chosen, to suit the pretrained model.
+  bool choosesRate;
   bool decayResetsOptimizer;
   optim::LossScale lossScale;
   /// Training stops at the first of these.

@@ -19,14 +19,6 @@ bool splitsSentencesBy(const Options& options) {
   return options.get<bool>("split-sentences");
 }
 
-std::vector<std::string> columnsOf(const Options& options) {
-  std::vector<std::string> columns;
-  for (const std::string& entry : options.getList<std::string>("columns")) {
-    for (const std::string_view column : splitAt(entry, ',')) columns.emplace_back(column);
-  }
-  return columns;
-}
-
 std::string formatOf(const Options& options) {
   const auto format = options.get<std::string>("format");
   const bool isTable = options.get<bool>("tsv") && !options.get<bool>("force-decode");
