@@ -38,7 +38,7 @@ check align 'tokens|data'
 check translate 'text|documents|prose|options|log|tokens|search|system|data'
 check generate 'text|options|log|tokens|search|system|data'
 check evaluate 'text|options|log|store|system'
-check convert 'text|options|log|store|tokens|system|align|evaluate'
+check convert 'text|options|log|store|tokens|memories|system|align|evaluate'
 check train 'text|options|log|store|tokens|search|system|data'
 
 # Flags are parsed once, into the structs of options/parsed. Only an architecture reads its own, and

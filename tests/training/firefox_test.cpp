@@ -237,6 +237,13 @@ TEST_F(Firefox, TheFilesSuitTheEnginesKernelsAndChecks) {
   EXPECT_EQ(opened.options().get<std::string>("target-lang"), "de");
 }
 
+TEST_F(Firefox, AMemoryCalibratesAsItsTextDoes) {
+  trainStudent({"--after", "1u"});
+  printed("(echo de-AT,en && paste -d, train.trg train.src) > memory.csv && " + converting_ +
+          "&& " + converting_.substr(0, converting_.find("train.src")) +
+          "memory.csv -t same && diff -r out same");
+}
+
 TEST_F(Firefox, WhatTheFormatCannotHoldIsRefusedAndNothingIsWritten) {
   const auto expectRefusal = [](const std::string& command, const std::string& cause) {
     const Lines before = printed("ls -A");

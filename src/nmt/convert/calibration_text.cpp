@@ -15,18 +15,26 @@ constexpr size_t kLongestFirefoxSentence = 128;
 
 }  // namespace
 
-CalibrationText::CalibrationText(const std::vector<std::string>& files,
-                                 const Vocabularies& vocabularies)
+CalibrationText::CalibrationText(const std::vector<std::string>& files, const std::string& option,
+                                 const MemoryOptions& memories, const Vocabularies& vocabularies)
     : name_(files.at(0)) {
   std::mt19937_64 random;  // NOLINT(bugprone-random-generator-seed): results must repeat
-  ParallelReader reader(files);
   size_t count = 0;
-  for (ParallelReader::Row row; reader.next(row);) {
-    if (std::ranges::any_of(row, isBlank)) continue;
+  const auto add = [&](ParallelReader::Row row) {
+    if (std::ranges::any_of(row, isBlank)) return;
     // Fisher and Yates's shuffle, from the inside out, of which only the start is kept.
     const size_t place = random() % ++count;
     if (place < rows_.size()) std::swap(row, rows_[place]);
     if (rows_.size() < kMostCalibrationPairs) rows_.push_back(std::move(row));
+  };
+  if (areMemories(files, memories)) {
+    for (const std::string& file : files) {
+      for (const MemoryPair& pair : readMemory(file, memories).pairs)
+        add({pair.source, pair.target});
+    }
+  } else {
+    ParallelReader reader(filePair(files, option, 2));
+    for (ParallelReader::Row row; reader.next(row);) add(row);
   }
   if (rows_.empty()) throwError("{} has no line of text with a translation", name_);
   for (std::vector<std::string>& row : rows_) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "memories/memory.h"
 #include "system/vocabularies.h"
 
 namespace weft::nmt {
@@ -17,7 +18,9 @@ struct TrialLines {
 /// same. Of more than a million it keeps a sample.
 class CalibrationText {
  public:
-  CalibrationText(const std::vector<std::string>& files, const Vocabularies& vocabularies);
+  /// That option names a source and a target file, or translation memories.
+  CalibrationText(const std::vector<std::string>& files, const std::string& option,
+                  const MemoryOptions& memories, const Vocabularies& vocabularies);
 
   const SentencePairs& pairs() const { return pairs_; }
   /// Up to `most` of those that Firefox translates in one piece. `others` gets the remaining pairs.

@@ -11,6 +11,7 @@
 #include "convert/shortlist_learner.h"
 #include "evaluate/model_trial.h"
 #include "log/log.h"
+#include "options/parsed/corpus.h"
 #include "store/package.h"
 #include "system/settings.h"
 #include "text/output.h"
@@ -42,6 +43,11 @@ std::string pairInNames(const LanguageOptions& languages) {
   return pair;
 }
 
+MemoryOptions memoryOptionsOf(const Options& options) {
+  const LanguageOptions languages(options);
+  return {languages.source, languages.target, columnsOf(options)};
+}
+
 /// That of the model from which this one was fine-tuned, if that is still where it was.
 Ptr<const Shortlist> shortlistOfBase(const ModelFile& model, const Vocabularies& vocabularies,
                                      Unpacker& unpacker) try {
@@ -65,10 +71,13 @@ class FirefoxConversion {
         threads_(DeviceOptions(file.options).threads),
         model_(FirefoxModel::of(file, conversion.from)),
         pair_(pairInNames(LanguageOptions(file.options))),
-        text_(conversion.calibrationText, model_.vocabularies),
+        text_(conversion.calibrationText, "calibrate", memoryOptionsOf(file.options),
+              model_.vocabularies),
         log_(conversion.log) {
     if (!conversion.validationText.empty())
-      validation_ = CalibrationText(conversion.validationText, model_.vocabularies).take(SIZE_MAX);
+      validation_ = CalibrationText(conversion.validationText, "valid-sets",
+                                    memoryOptionsOf(file.options), model_.vocabularies)
+                        .take(SIZE_MAX);
     if (const std::optional<ShortlistFile> named = ShortlistFile::of(file.options)) {
       base_ = openShortlist(*named, model_.vocabularies, unpacker);
     } else if (!conversion.namesShortlist) {

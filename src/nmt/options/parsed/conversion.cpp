@@ -1,7 +1,6 @@
 #include "options/parsed/conversion.h"
 
 #include "options/parsed/devices.h"
-#include "options/parsed/tokens.h"
 #include "text/byte_source.h"
 #include "weft/io.h"
 
@@ -12,7 +11,7 @@ std::vector<std::string> firefoxTextOf(const Options& given, const std::string& 
   if (!given.has(option)) return {};
   if (given.get<std::string>("format") != "firefox")
     throwError("option '{}' needs --format firefox", option);
-  return filePair(given.getList<std::string>(option), option, 2);
+  return given.getList<std::string>(option);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct ConversionOptions {
   bool hasFourBits = false;
   bool namesVocabularies, namesShortlist;
   bool isForFirefox;
-  /// For Firefox's form, a source and a target file each. The second text is optional.
+  /// For Firefox's form, the files of each text. The second is optional.
   std::vector<std::string> calibrationText, validationText;
 };
 
