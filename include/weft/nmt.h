@@ -3,6 +3,7 @@
 
 #include "weft/nmt/conversion.h"
 #include "weft/nmt/corpus.h"
+#include "weft/nmt/distillation.h"
 #include "weft/nmt/evaluation.h"
 #include "weft/nmt/generator.h"
 #include "weft/nmt/metrics.h"

@@ -13,6 +13,8 @@ from ._options import Scalar
 
 MODEL_FLAGS = {
     "translate": ("-m", "--models"),
+    "distil": ("--teacher",),
+    "distill": ("--teacher",),
     "decode": ("-m", "--models"),
     "generate": ("-m", "--models"),
     "serve": ("-m", "--models"),

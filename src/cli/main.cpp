@@ -20,6 +20,7 @@ Usage: weft COMMAND [options]
 
 Commands:
   train       Train a model, or resume its training
+  distil      Train a small, fast model on a larger one's translations
   translate   Translate text (also: decode)
   serve       Serve translations, with a web page and an API
   generate    Run a language model on a prompt, or chat with it
@@ -35,7 +36,8 @@ Commands:
 
 int runTraining(const Options& options) {
   constexpr int kSignalStatus = 128;
-  if (weft::nmt::train(options, weft::cli::isAskedToStop)) return 0;
+  const auto run = options.command() == Command::train ? weft::nmt::train : weft::nmt::distil;
+  if (run(options, weft::cli::isAskedToStop)) return 0;
   const int signal = weft::cli::stopSignal();
   return kSignalStatus + (signal != 0 ? signal : SIGTERM);  // or another rank's
 }
@@ -58,7 +60,7 @@ int execute(const Options& options) {
   if (const auto dump = options.get<std::string>("dump-config"); dump != "false") {
     return print(options.toYaml(dump == "full"));
   }
-  if (command == Command::train) return runTraining(options);
+  if (command == Command::train || command == Command::distil) return runTraining(options);
   if (command == Command::translate) weft::nmt::Translator(options).run();
   if (command == Command::serve) weft::server::serve(options, weft::cli::isAskedToStop);
   if (command == Command::generate) weft::nmt::Generator(options).run();
@@ -75,7 +77,8 @@ int dispatch(const std::vector<std::string>& arguments) {
       {"decode", Command::translate}, {"score", Command::score},
       {"vocab", Command::vocab},      {"convert", Command::convert},
       {"inspect", Command::inspect},  {"generate", Command::generate},
-      {"serve", Command::serve},      {"evaluate", Command::evaluate}};
+      {"serve", Command::serve},      {"evaluate", Command::evaluate},
+      {"distil", Command::distil},    {"distill", Command::distil}};
   if (arguments.empty()) {
     std::cerr << kUsage;
     return 1;
@@ -87,7 +90,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (name == "--manual") return print(Options::manual());
   if (!commands.contains(name)) {
     weft::throwError(
-        "weft has no command '{}'; choose train, translate, serve, generate, score, evaluate, "
+        "weft has no command '{}'; choose train, distil, translate, serve, generate, score, "
+        "evaluate, "
         "vocab, convert or inspect",
         name);
   }

@@ -20,6 +20,9 @@ TINY = "--after 2u --dim-emb 32 --transformer-dim-ffn 32 --max-length-factor 1"
 SMALLER = {
     "8000 8000": "120 120",
     "--after 10e": TINY,
+    # The random weights that stand in for t5-small would teach a student nothing.
+    "--teacher tuned.npz": "--teacher model.npz",
+    "-m student.npz\n": "-m student.npz --after 2u --dim-emb 64 --transformer-dim-ffn 64\n",
     "-t memory.tmx": "--after 2u --max-length-factor 1 -t memory.tmx",
 }
 LANGUAGE_MODELS = {

@@ -59,6 +59,23 @@ class Runs : public Toy {
     write("toy.yml", contentsOf("toy.yml") + "valid-sets: [valid.src, valid.trg]\n");
   }
 
+  /// A path from the folder of the test's program.
+  static std::string beside(const std::string& file) {
+    return std::filesystem::canonical("/proc/self/exe").parent_path() / file;
+  }
+
+  static bool hasMpi() {
+    return shell("command -v mpirun").status == 0 &&
+           std::filesystem::exists(beside("../lib/libweft_mpi.so"));
+  }
+
+  /// The start of a command that runs on so many processes, over shared memory and loopback.
+  static std::string ranks(int count) {
+    return "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca "
+           "oob_tcp_if_include lo --bind-to none -n " +
+           std::to_string(count) + ' ';
+  }
+
   /// Each word with the one at its place.
   static std::string diagonal(const std::string& line) {
     std::string points;

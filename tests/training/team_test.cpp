@@ -13,20 +13,9 @@ class Teams : public Runs {
 
   void SetUp() override {
     Runs::SetUp();
-    if (shell("command -v mpirun").status != 0 ||
-        !std::filesystem::exists(beside("../lib/libweft_mpi.so")))
-      GTEST_SKIP() << "Open MPI is not installed";
+    if (!hasMpi()) GTEST_SKIP() << "Open MPI is not installed";
   }
 
-  static std::string beside(const std::string& file) {
-    return std::filesystem::canonical("/proc/self/exe").parent_path() / file;
-  }
-  static std::string ranks(int count) {
-    return "mpirun --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader --mca "
-           "oob_tcp_if_include lo "
-           "--bind-to none -n " +
-           std::to_string(count) + ' ';
-  }
   static std::string onEmulatedGpus() {
     return "export WEFT_GPU_MODULE='" + beside("../lib/libemulated_gpu.so") + "'; ";
   }

@@ -7,7 +7,18 @@
 
 namespace weft::nmt {
 
-enum class Command { train, translate, score, vocab, convert, inspect, generate, serve, evaluate };
+enum class Command {
+  train,
+  translate,
+  score,
+  vocab,
+  convert,
+  inspect,
+  generate,
+  serve,
+  evaluate,
+  distil
+};
 
 /// The settings of one command, under the names of its flags. A value that is set outranks the
 /// config files, then comes what a model brings, and then the defaults. Names and values are

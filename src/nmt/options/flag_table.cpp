@@ -53,6 +53,26 @@ class Table {
 
 // Each row is: name, letter, commands, domain, default, help, and the value when given alone.
 // clang-format off
+void addDistillation(Table& table) {
+  table.add("Teacher and student", Role::setting, {
+    {"teacher", 0, kDistil, kPaths, "", "The model that translates the text: a file, a folder or an archive. Several form an ensemble"},
+    {"teacher-vocabs", 0, kDistil, kPaths, "", "Its vocabularies, unless they lie beside it"},
+    {"teacher-gemm-type", 0, kDistil, oneOf("float32 int4 int8 int16 float16 bfloat16 tf32"), "int8", "The arithmetic of its matrix products"},
+    {"teacher-config", 0, kDistil, kPath, "", "A YAML file with any other options of translate for it, such as a glossary"},
+    {"train-sets", 't', kDistil, kPaths, "", "The text, in the source language: lines, a document, or a translation memory"},
+    {"columns", 0, kDistil, listOf(kText), "", "Of a table, the source and the target column, unless its header names the languages"},
+    {"valid-sets", 0, kDistil, kPaths, "", "Source and target text to validate on; otherwise some of the teacher's translations are held out"},
+    {"recombine", 0, kDistil, integer(0, 100), "2", "Make this many new sentences for each of a small text, from its own parts, up to 300,000 in all"},
+    {"model", 'm', kDistil, kOutput, "student.npz", "Where the student is saved, and resumed from"},
+    {"shape", 0, kDistil, oneOf("tiny base-memory base"), "tiny", "The student's architecture, which is one of Firefox's"},
+    {"vocabs", 'v', kDistil, kPaths, "", "The student's source and target vocabulary; otherwise one is learnt"},
+    {"precision", 0, kDistil, listOf(oneOf("float32 float16 bfloat16")), "", "The arithmetic of training, which is bfloat16 by default if the CPU has that"},
+  });
+  table.add("Teacher and student", Role::action, {
+    {"no-reload", 0, kDistil, kSwitch, "false", "Replace the student if it exists; the teacher's translations are kept"},
+  });
+}
+
 void addFiles(Table& table) {
   table.add("Files", Role::setting, {
     {"model", 'm', kTrain, kOutput, "model.npz", "Where the model is saved, and resumed from"},
@@ -406,6 +426,22 @@ void shareWithEvaluate(Flag& flag) {
     flag.commands |= kEvaluate;
 }
 
+/// Distillation takes the flags of `train`, but for those that it has in a form of its own, and
+/// those that concern a given corpus or a given model.
+void shareWithDistillation(std::vector<Flag>& flags) {
+  std::vector<std::string_view> others = splitAt(
+      "tsv tsv-fields valid-share guided-alignment data-weighting data-weighting-type "
+      "no-spm-encode "
+      "pretrained-model chat-template task best-deep",
+      ' ');
+  for (Flag& flag : flags) {
+    if (flag.commands == kDistil) others.push_back(flag.name);
+    if ((flag.commands & kTrain) != 0 && flag.section != "Adapters" &&
+        std::ranges::count(others, flag.name) == 0)
+      flag.commands |= kDistil;
+  }
+}
+
 }  // namespace
 
 const std::vector<Flag>& allFlags() {
@@ -413,6 +449,7 @@ const std::vector<Flag>& allFlags() {
     Table table;
     addServing(table);
     addEvaluation(table);
+    addDistillation(table);
     addFiles(table);
     addTraining(table);
     addInference(table);
@@ -424,6 +461,7 @@ const std::vector<Flag>& allFlags() {
     for (const Flag& flag : foreignFlags()) table.flags.push_back(flag);
     std::ranges::for_each(table.flags, shareWithServer);
     std::ranges::for_each(table.flags, shareWithEvaluate);
+    shareWithDistillation(table.flags);
     return table.flags;
   }();
   return flags;

@@ -43,8 +43,8 @@ std::string_view closestName(Command command, std::string_view name) {
 }  // namespace
 
 std::string_view nameOf(Command command) {
-  constexpr std::string_view kNames[] = {"train",   "translate", "score", "vocab",   "convert",
-                                         "inspect", "generate",  "serve", "evaluate"};
+  constexpr std::string_view kNames[] = {"train",   "translate", "score", "vocab",    "convert",
+                                         "inspect", "generate",  "serve", "evaluate", "distil"};
   return kNames[static_cast<size_t>(command)];
 }
 

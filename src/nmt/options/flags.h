@@ -11,9 +11,9 @@
 
 namespace weft::nmt {
 
-constexpr Command kCommands[] = {Command::train,    Command::translate, Command::score,
-                                 Command::vocab,    Command::convert,   Command::inspect,
-                                 Command::generate, Command::serve,     Command::evaluate};
+constexpr Command kCommands[] = {
+    Command::train,   Command::translate, Command::score, Command::vocab,    Command::convert,
+    Command::inspect, Command::generate,  Command::serve, Command::evaluate, Command::distil};
 
 constexpr unsigned bitOf(Command command) { return 1U << static_cast<unsigned>(command); }
 constexpr unsigned kTrain = bitOf(Command::train);
@@ -27,6 +27,8 @@ constexpr unsigned kGenerate = bitOf(Command::generate);
 constexpr unsigned kServe = bitOf(Command::serve);
 /// And this one those that it hands on to its models.
 constexpr unsigned kEvaluate = bitOf(Command::evaluate);
+/// This one gets most flags of `train`.
+constexpr unsigned kDistil = bitOf(Command::distil);
 /// All that load a model, and those of them that run it.
 constexpr unsigned kAll = kTrain | kTranslate | kScore | kConvert | kInspect | kGenerate;
 constexpr unsigned kRunning = kTrain | kTranslate | kScore | kGenerate;

@@ -11,6 +11,12 @@ std::string_view introductionOf(Command command) {
       return "Trains a model, or goes on from the model's last checkpoint.\n\n"
              "Usage: weft train -m model.npz -t text.src text.trg -v vocab.spm vocab.spm "
              "[options]\n";
+    case Command::distil:
+      return "Trains a small, fast student on a teacher's translations of a text, or goes on doing "
+             "so.\n\n"
+             "Usage: weft distil --teacher MODEL -t text.en -m student.npz [options]\n\n"
+             "The options of search are the teacher's. Those of weft train, such as --after and "
+             "--dim-vocabs,\nare the student's, and their defaults suit the size of the text.\n";
     case Command::translate:
       return "Translates each line of the input into one line of output.\n\n"
              "Usage: weft translate -m FILE|FOLDER|ARCHIVE [options] < text\n"
@@ -81,6 +87,10 @@ std::vector<const Flag*> listedFlags(Command command) {
   std::vector<const Flag*> flags;
   for (const Flag& flag : allFlags()) {
     if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) continue;
+    // The defaults of the others are not those of the table.
+    if (command == Command::distil && flag.commands != kDistil && flag.role != Role::carried &&
+        flag.section != "General")
+      continue;
     if ((command == Command::generate || command == Command::serve) &&
         flag.section.starts_with("Architecture"))
       continue;

@@ -106,7 +106,7 @@ Options& Options::set(const std::string& name, double value) {
 Options& Options::loadConfig(const std::string& file) {
   Settings entries;
   const YAML::Node mapping = readMapping(file);
-  const bool isOfTranslate = command_ != Command::train && command_ != Command::translate &&
+  const bool isOfTranslate = (bitOf(command_) & (kTrain | kDistil | kTranslate)) == 0 &&
                              mapping.IsMap() && mapping["models"];
   forEachEntry(mapping, file, [&](std::string key, const YAML::Node& node) {
     if (command_ == Command::serve && key == "models") return;
@@ -207,6 +207,8 @@ T Options::get(const std::string& name) const {
 }
 
 std::string Options::toYaml(bool withDefaults) const {
+  // Those of a student depend on its text, and the table's would outrank them when read again.
+  if (command_ == Command::distil) withDefaults = false;
   return emitOptions(*this,
                      [&](const Flag& flag) { return withDefaults || has(std::string(flag.name)); });
 }

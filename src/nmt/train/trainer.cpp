@@ -41,13 +41,6 @@ Ptr<Team> teamOn(const std::vector<DeviceId>& devices, Ptr<Team> team) {
   return team ? std::move(team) : New<Team>(devices[0]);
 }
 
-LogOptions logOfRank(LogOptions options, size_t rank) {
-  if (rank == 0) return options;
-  options.file = options.validationFile = "";
-  options.isQuiet = true;
-  return options;
-}
-
 optim::OptimizerOptions optimizerFor(const TrainingOptions& options, const Lexicon& lexicon,
                                      Ptr<Team> team) {
   optim::OptimizerOptions own = options.optimizer;
@@ -95,7 +88,7 @@ struct Trainer::State {
         display(options.display),
         inputs(given),
         isResumed(claimModel(given)),
-        log(logOfRank(options.log, team->rank())),
+        log(options.log.ofRank(team->rank())),
         system(prepare(given)),
         optimizer(system.graph, optimizerFor(options, system.lexicon, team)),
         quantizer(*system.graph, options.quantization),
