@@ -11,7 +11,9 @@ namespace {
 constexpr size_t kUsualFirstWords = 50;
 constexpr size_t kEntriesOfWord = 50;
 /// For so many tokens that the model writes without a list, the list may lack one that was right.
-constexpr size_t kTokensForOneMiss = 1500;
+/// The aim is often out of reach on a model's own corpus, whose rarest words it knows by heart.
+constexpr size_t kTokensForOneMissAimedAt = 1500;
+constexpr size_t kTokensForOneMissAtWorst = 500;
 
 }  // namespace
 
@@ -60,11 +62,14 @@ size_t ShortlistLearner::firstWordsFor(const Entries& entries, const TrialLines&
     });
     tokens += outputs[i].size();
   }
-  const size_t allowed = tokens / kTokensForOneMiss;
-  if (missed.size() <= allowed) return kUsualFirstWords;
   std::ranges::sort(missed, std::greater());
-  const size_t first = missed[allowed] + 1;
-  return first > rows_[1] / 2 ? rows_[1] : first;
+  const auto neededFor = [&](size_t tokensForOneMiss) {
+    const size_t allowed = tokens / tokensForOneMiss;
+    return missed.size() <= allowed ? kUsualFirstWords : missed[allowed] + size_t{1};
+  };
+  const size_t most = std::max(rows_[1] / 4, kUsualFirstWords);
+  if (neededFor(kTokensForOneMissAtWorst) > most) return rows_[1];
+  return std::min(neededFor(kTokensForOneMissAimedAt), most);
 }
 
 Shortlist ShortlistLearner::listOf(const Entries& entries, size_t first) const {
