@@ -20,8 +20,8 @@ class Program : public Toy {
 };
 
 TEST_F(Program, HelpFitsAScreen) {
-  for (const std::string command :
-       {"", "train", "translate", "decode", "score", "evaluate", "vocab", "convert", "inspect"}) {
+  for (const std::string command : {"", "train", "distil", "translate", "decode", "score",
+                                    "evaluate", "vocab", "convert", "inspect"}) {
     const Outcome help = shell("weft " + command + " --help");
     EXPECT_EQ(help.status, 0);
     EXPECT_TRUE(mentions(help.out, {"Usage: weft"}));

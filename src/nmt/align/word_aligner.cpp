@@ -33,9 +33,10 @@ std::vector<AlignmentPoint> symmetrized(const std::vector<uint32_t>& ofTargets,
   // Their neighbours that either direction has, as long as each gives a word its first link.
   constexpr std::pair<int, int> kNeighbours[] = {{-1, 0},  {0, -1}, {1, 0},  {0, 1},
                                                  {-1, -1}, {-1, 1}, {1, -1}, {1, 1}};
-  for (size_t grown = 0; grown < points.size(); ++grown) {
+  for (size_t grown = 0; grown < points.size();) {
+    const AlignmentPoint point = points[grown++];  // the list grows meanwhile
     for (const auto& [across, down] : kNeighbours) {
-      const uint32_t s = points[grown].source + across, t = points[grown].target + down;
+      const uint32_t s = point.source + across, t = point.target + down;
       if (isInside(s, t) && (ofSources[s] == t || ofTargets[t] == s) &&
           !(hasTarget[s] && hasSource[t]))
         add(s, t);

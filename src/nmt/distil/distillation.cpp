@@ -88,7 +88,7 @@ class Preparation {
       claimFiles();
       return teacher.facts;
     });
-    log_.emplace(options_.log.ofRank(team_.rank()));
+    log_ = std::make_unique<Log>(options_.log.ofRank(team_.rank()));
     for (const std::string& warning : teacher.translator.warnings()) log_->warn(warning);
     byLeader(team_, [&] {
       sentences_ = listSentences({options_.text,
@@ -123,7 +123,7 @@ class Preparation {
   WorkFolder work_;
   ProtectedFiles inputs_;
   /// It is opened once it is known to replace no input.
-  std::optional<Log> log_;
+  UPtr<Log> log_;
   /// Only rank 0 has the rest.
   UPtr<ModelFolder> lock_;
   StudentInputs studentInputs_;

@@ -56,7 +56,7 @@ class Dispatcher {
     const uint64_t whole = forEachTaughtPair(
         translations, [&](const TaughtPair& pair) { missing_.remove(pair.source); });
     if (fileExists(translations)) std::filesystem::resize_file(translations, whole);
-    sink_.emplace(translations, translations);
+    sink_ = std::make_unique<ByteSink>(translations, translations);
     done_ = all_ - missing_.size();
     if (done_ > 0)
       log.info(fmt::format("The teacher has translated {} of the {} sentences before",
@@ -101,7 +101,7 @@ class Dispatcher {
   size_t all_, workers_;
   LineReader reader_;
   Stage stage_;
-  std::optional<ByteSink> sink_;
+  UPtr<ByteSink> sink_;
   size_t share_ = kSmallestShare, done_ = 0, inRound_ = 0, shown_ = 0;
   std::chrono::steady_clock::time_point started_;
 };
