@@ -85,7 +85,7 @@ Options withStudentRecipe(Options options, uint64_t tokens, size_t workers) {
   }
 
   // The rate has to fall as a model gets wider.
-  const double rate = 0.001 * std::sqrt(256. / options.get<float>("dim-emb"));
+  const double rate = 0.0012 * std::sqrt(256. / options.get<float>("dim-emb"));
   // On a large text a student is too small to overfit.
   const char* regularization = size < 1e8 ? "0.1" : "0";
   // About a minute's work.
