@@ -227,7 +227,7 @@ TEST(Recombiner, JoinsSentencesAndExchangesWordsWhereTheirSurroundingsAgree) {
                    "他在北京住", "Hi"};
   nmt::Recombiner recombiner(text);
   std::set<std::string> made;
-  for (size_t i = 0; i < 500; ++i) made.insert(recombiner.variantOf(i % text.size()));
+  for (size_t i = 0; i < 500; ++i) made.insert(recombiner.draw());
   for (const std::string& sentence : text) made.erase(sentence);
   EXPECT_EQ(made, (std::set<std::string>{"Dogs run in the sun, too.", "Cats sit in the park.",
                                          "我们在北京住", "他在北京工作"}));

@@ -16,9 +16,9 @@ class Recombiner {
   /// The sentences must outlast it.
   explicit Recombiner(const std::vector<std::string>& sentences);
 
-  /// That sentence with the end of another, and with a word that stands in the same surroundings
-  /// elsewhere. It may stay as it is. The same calls give the same results.
-  std::string variantOf(size_t sentence);
+  /// A sentence with the beginning or the end of another, and with a word that stands in the same
+  /// surroundings elsewhere. It may be one of the text's own, or empty. Every run draws the same.
+  std::string draw();
 
  private:
   /// A word or a mark, with the space before it.
@@ -29,11 +29,13 @@ class Recombiner {
 
   static uint64_t keyOf(Token first, Token second) { return uint64_t{first} << 32 | second; }
   size_t drawBelow(size_t count) { return random_() % count; }
-  void exchangeEnd(std::vector<Token>& tokens);
-  void exchangeWord(std::vector<Token>& tokens);
+  /// Both leave the token at `kept` in the sentence. The first returns its new position.
+  size_t exchangePart(std::vector<Token>& tokens, size_t kept);
+  void exchangeWord(std::vector<Token>& tokens, size_t kept);
 
   std::vector<std::string_view> texts_;
   std::vector<std::vector<Token>> sentences_;
+  std::vector<std::vector<Place>> placesOfToken_;
   /// Where each two tokens stand in a row, by the place of the second.
   std::unordered_map<uint64_t, std::vector<Place>> placesOfBigram_;
   /// The different tokens that stand between each two.

@@ -130,7 +130,7 @@ class SentenceList {
                   [&](const std::string& own) { return result_.heldOut.contains(own); });
     Recombiner recombiner(smallText_);
     for (size_t i = 0; i < rounds * smallText_.size() && result_.all.size() < kAmpleSentences; ++i)
-      keep(asField(recombiner.variantOf(i % smallText_.size())));
+      keep(asField(recombiner.draw()));
   }
 
   const Writer& write_;

@@ -127,7 +127,7 @@ void learnStudentVocabulary(const WorkFolder& work, NewVocabularyOptions options
   const auto bytes = static_cast<double>(std::filesystem::file_size(work.source) +
                                          std::filesystem::file_size(work.target));
   // The different words of a text grow about as the root of its length.
-  const auto suited = static_cast<size_t>(1.25 * std::sqrt(bytes)) + charactersIn(texts);
+  const auto suited = static_cast<size_t>(1.1 * std::sqrt(bytes)) + charactersIn(texts);
   if (options.size == 0) options.size = std::min((suited / 1000 + 1) * 1000, kLargest);
   // A large text teaches how to copy rare characters as bytes. A small one needs a piece for each.
   options.sentencePieceFlags.insert(0, options.size >= kLargest

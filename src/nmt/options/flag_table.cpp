@@ -62,7 +62,7 @@ void addDistillation(Table& table) {
     {"train-sets", 't', kDistil, kPaths, "", "The text, in the source language: lines, a document, or a translation memory"},
     {"columns", 0, kDistil, listOf(kText), "", "Of a table, the source and the target column, unless its header names the languages"},
     {"valid-sets", 0, kDistil, kPaths, "", "Source and target text to validate on; otherwise some of the teacher's translations are held out"},
-    {"recombine", 0, kDistil, integer(0, 100), "2", "Make this many new sentences for each of a small text, from its own parts, up to 300,000 in all"},
+    {"recombine", 0, kDistil, integer(0, 100), "3", "Make up to this many new sentences for each of a small text, from its own parts, until it has 300,000"},
     {"model", 'm', kDistil, kOutput, "student.npz", "Where the student is saved, and resumed from"},
     {"shape", 0, kDistil, oneOf("tiny base-memory base"), "tiny", "The student's architecture, which is one of Firefox's"},
     {"vocabs", 'v', kDistil, kPaths, "", "The student's source and target vocabulary; otherwise one is learnt"},

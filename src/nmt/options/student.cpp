@@ -58,7 +58,7 @@ Options withStudentRecipe(Options options, uint64_t tokens, size_t workers) {
   const auto size = static_cast<double>(std::max<uint64_t>(tokens, 1));
   const double batch = std::min(std::clamp(std::sqrt(size), 500., 32000.), size);
   // A very small text needs more passes, as a model takes so many updates to learn anything.
-  constexpr double kEpochs = 8, kFewestUpdates = 3000;
+  constexpr double kEpochs = 6, kFewestUpdates = 3000;
   const double epochs = std::max(kEpochs, kFewestUpdates * batch / size);
   const double updates = epochs * size / batch;
   const double warmup = std::min(updates / 8, 16000.);
