@@ -137,6 +137,7 @@ TEST_F(Memories, ATableIsReadAsASpreadsheetSavesIt) {
   EXPECT_EQ(pairsOf("a.csv", "n,en,de\n1,a,b\n", {.columns = {"3", "2"}}), Lines{"b|a"});
   EXPECT_ERROR(pairsOf("a.csv", table), "a.csv:1: ", "--columns");
   EXPECT_ERROR(pairsOf("a.csv", table, {.columns = {"old", "young"}}), "'key', 'old', 'new'");
+  EXPECT_ERROR(pairsOf("en.txt", "Yes, now.\nNo.\nLater.\n"), "only one cell");
   EXPECT_ERROR(pairsOf("a.csv", "en,fr\na,b\n"), "no pairs from en into de");
   EXPECT_ERROR(pairsOf("a.csv", "en,de-DE,de-CH\na,b,c\n"), "several columns");
   EXPECT_ERROR(pairsOf("a.csv", "en,de\na,b\nYes, now,Ja\n"), "a.csv:3: ", "quotes");

@@ -140,6 +140,26 @@ TEST_F(Adapting, ACorpusThatIsTooSmallToValidateOnSaysSoAndEnds) {
   EXPECT_EQ(logged("Seen 20 samples").size(), 3U);
 }
 
+TEST_F(Adapting, OnlyATranslationModelGetsDropout) {
+  tune("--after 1u");
+  EXPECT_TRUE(mentions(contentsOf("tuned.npz.yml"), {"transformer-dropout: 0.1\n"}));
+  tune(
+      "--after 1u -m llama.npz --source-lang en --target-lang de --valid-share 0 "
+      "--pretrained-model '" +
+      projectFile("tests/pytorch/language/llama") + "'");
+  EXPECT_TRUE(mentions(contentsOf("llama.npz.yml"), {"transformer-dropout: 0\n"}));
+}
+
+TEST_F(Adapting, AMarianLanguageModelIsJudgedByItsLoss) {
+  train({"--type", "lm-transformer", "-t", "train.src", "-v", "src.yml", "-m", "lm.npz", "--after",
+         "1u"});
+  const std::string run =
+      "weft train --pretrained-model lm.npz --after 2e --log train.log -t new.src ";
+  printed(run + "new.src -m same.npz");
+  EXPECT_EQ(logged("held-out pairs: ce-mean-words").size(), 1U);
+  EXPECT_TRUE(mentions(shell(run + "new.trg -m other.npz").err, {"translates nothing"}));
+}
+
 using ShortRuns = Runs;
 
 TEST_F(ShortRuns, ShowTheirLossInTheBarTheLogAndTheChart) {

@@ -102,6 +102,7 @@ class PairTable {
     };
     PairsOfFile result{.direction = fmt::format("from column {} into column {}",
                                                 nameOf(columns_[0]), nameOf(columns_[1]))};
+    size_t singleCells = 0;
     forEachRow([&](size_t line, Headings row) {
       // Files that have been joined repeat their header.
       if (line <= headerLine_ || row == header_) return true;
@@ -110,6 +111,7 @@ class PairTable {
                header_.empty() ? "name the source and the target with --columns"
                                : "put quotes around a cell that holds the separator");
       }
+      if (row.size() == 1) ++singleCells;
       row.resize(std::max(row.size(), std::ranges::max(columns_) + 1));
       MemoryPair pair{std::move(row[columns_[0]]), std::move(row[columns_[1]])};
       if (isBlank(pair.source) || isBlank(pair.target)) {
@@ -119,6 +121,9 @@ class PairTable {
       }
       return true;
     });
+    // Some lines of plain text have a comma too.
+    if (header_.empty() && options_.columns.empty() && singleCells > result.pairs.size())
+      rejectOneColumn();
     return result;
   }
 
@@ -126,6 +131,12 @@ class PairTable {
   template <class... Args>
   [[noreturn]] void reject(size_t line, std::string_view cause, const Args&... arguments) const {
     rejectDocument(document_.name(), line, cause, arguments...);
+  }
+
+  [[noreturn]] void rejectOneColumn() const {
+    reject(top_[0].first,
+           "most rows have only one cell; give the source's and the target's file, or a table with "
+           "a header");
   }
 
   /// Those that are not blank, for as long as `use` returns true.
@@ -165,9 +176,7 @@ class PairTable {
       if (!firstWide) obstacle = header.obstacle;
       if (!firstWide) firstWide = line;
     }
-    if (!firstWide)
-      reject(top_[0].first,
-             "it has only one column; give the source's and the target's file, or a table of both");
+    if (!firstWide) rejectOneColumn();
     if (!obstacle.empty()) reject(*firstWide, "{}; --columns names two columns", obstacle);
     columns_ = {0, 1};
     width_ = 2;

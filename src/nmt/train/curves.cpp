@@ -89,7 +89,8 @@ std::string figureOf(const Curves::Curve& curve) {
   const double margin = least.second == most.second ? std::abs(most.second) / 2 : 0;
   const Axis y(least.second - margin, most.second + margin, 230, 10);
   std::string html = fmt::format(
-      "<figure><figcaption><h2>{}</h2>{}<br><b>{}</b>: {:.5g} at update {:.0f} (from {:.5g} to "
+      "<figure><figcaption><h2>{}</h2>{}<br><b>{}</b>: {:.5g} at update {:.0f} (lowest {:.5g}, "
+      "highest "
       "{:.5g})</figcaption>\n"
       R"(<svg viewBox="0 0 490 274" role="img">)"
       R"(<text x="260" y="268" text-anchor="middle">updates</text>)",

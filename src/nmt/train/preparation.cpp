@@ -127,7 +127,12 @@ System fineTuningSystem(const TrainingOptions& options, Options given, uint64_t 
     } else if (writes) {
       createVocabularies(options, log);
     }
-    const ModelFile pretrained(openWithAdapter(published.file, published.adapter), given);
+    const StoredModel file = openWithAdapter(published.file, published.adapter);
+    // Translation models have learnt with this, and forget more without it. Language models have
+    // not.
+    if (options.choosesDropout && !ModelFile(file, given).description.text.isPrompted)
+      given.set("transformer-dropout", "0.1");
+    const ModelFile pretrained(file, given);
     if (options.lora.isOn()) return adaptingSystem(options, pretrained, seed, worker, log);
     System system = System::create(given, seed, worker, &pretrained);
     const auto& stored = pretrained.description.parameters;

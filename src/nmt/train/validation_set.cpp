@@ -22,6 +22,11 @@ bool needsScript(const std::string& metric) {
   return metric == "translation" || metric == "valid-script";
 }
 
+void requireSourceForMetrics(const ValidationOptions& options, size_t texts) {
+  if (texts == 1 && std::ranges::any_of(options.metrics, scoresTranslations))
+    throwError("option 'valid-metrics': a language model translates nothing");
+}
+
 std::string translationFile(std::string file, const TrainingState& state) {
   for (const auto& [mark, number] : {std::pair("{U}", state.progress.updates),
                                      {"{E}", state.progress.epoch},
@@ -43,8 +48,7 @@ void ValidationSet::check(const TrainingOptions& options) {
   if (!own.corpus.files.empty()) checkCorpus(Columns(own.corpus, options.vocabularies.texts));
   const std::vector<std::string>& metrics = own.metrics;
   if (std::ranges::none_of(metrics, scoresTranslations)) return;
-  if (options.vocabularies.texts == 1)
-    throwError("option 'valid-metrics': a language model translates nothing");
+  requireSourceForMetrics(own, options.vocabularies.texts);
   const std::string output = translationFile(own.output, {});
   if (!output.empty()) requireWritable(output);
   if (std::ranges::none_of(metrics, needsScript)) return;
@@ -79,6 +83,7 @@ ValidationSet::ValidationSet(const System& system, const TrainingOptions& option
       inputs_(inputs),
       checkStop_(std::move(checkStop)),
       fingerprint_(withRow(0, {options_.metrics.front()})) {
+  requireSourceForMetrics(options_, system.files.texts);  // a model may have brought its type
   for (const ParallelReader::Row& row : heldOut.rows()) add(row[0], row[1]);
   if (options_.corpus.files.empty()) return;
   const Columns columns(options_.corpus, system.files.texts);

@@ -25,7 +25,13 @@ Settings fineTuningDefaults(const Options& options) {
   if (LoraOptions(options).isOn()) {
     defaults["learn-rate"] = {"0.0005"};
     defaults["save-freq"] = {"500u"};
+  } else {
+    defaults["transformer-dropout"] = {};
   }
+  // A Marian language model has one text, and translates nothing.
+  if (const auto files = options.getList<std::string>("train-sets");
+      files.size() == 2 && files[0] == files[1])
+    defaults["valid-metrics"] = {"ce-mean-words"};
   return defaults;
 }
 

@@ -198,6 +198,7 @@ TrainingOptions::TrainingOptions(const Options& options, size_t texts)
       fixesTargetTable(options.get<bool>("embedding-fix-trg")),
       schedule(scheduleOf(options)),
       choosesRate(isFineTuning(options) && !options.has("learn-rate")),
+      choosesDropout(isFineTuning(options) && !lora.isOn() && !options.has("transformer-dropout")),
       decayResetsOptimizer(options.get<bool>("lr-decay-reset-optimizer")),
       lossScale(lossScaleOf(options)),
       limits(limitsOf(options)),

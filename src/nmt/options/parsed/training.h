@@ -122,8 +122,9 @@ struct TrainingOptions {
   optim::OptimizerOptions optimizer;
   bool fixesSourceTable, fixesTargetTable;
   optim::Schedule schedule;
-  /// Whether the schedule's rate is still to be chosen, to suit the pretrained model.
-  bool choosesRate;
+  /// Whether the schedule's rate and the dropout are still to be chosen, to suit the pretrained
+  /// model.
+  bool choosesRate, choosesDropout;
   bool decayResetsOptimizer;
   optim::LossScale lossScale;
   /// Training stops at the first of these.
