@@ -27,7 +27,7 @@ Commands:
   score       Score given translations
   evaluate    Measure translations or models by BLEU and chrF
   vocab       List the words of a text as a vocabulary
-  convert     Write a model as .npz, .bin or a Hugging Face folder
+  convert     Write a model as .npz, .bin, or a folder for Hugging Face or Firefox
   inspect     Describe a model, and check that its files fit together
 
 'weft COMMAND --help' lists a command's options, and 'weft --version' prints the version.

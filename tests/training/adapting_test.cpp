@@ -30,6 +30,19 @@ class Adapting : public Runs {
   }
 };
 
+TEST_F(Adapting, TheScoreBeforeIsThatOfTranslateOnParagraphs) {
+  const Lines words = sources(8, 3);
+  std::string paragraphs;
+  for (size_t i = 0; i < words.size(); i += 2) paragraphs += words[i] + "! " + words[i + 1] + "\n";
+  write("long.src", paragraphs);
+  tune("--after 1u --valid-sets long.src long.src --valid-translation-output valid{U}.txt");
+  const Lines sentences = printed(
+      "sed 's/! /!\\n/' long.src | weft translate -m model.npz -b 1 --format raw | paste -d ' ' - "
+      "-");
+  EXPECT_EQ(linesOf(contentsOf("valid0.txt")), sentences);
+  EXPECT_NE(printed("weft translate -m model.npz -b 1 --format raw -i long.src"), sentences);
+}
+
 TEST_F(Adapting, AMemoryTrainsExactlyAsItsPlainTextDoes) {
   const Lines from = linesOf(contentsOf("new.src"));
   const Lines into = linesOf(contentsOf("new.trg"));

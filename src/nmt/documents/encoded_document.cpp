@@ -52,7 +52,8 @@ std::string decodedFile(std::string_view bytes, const std::string& encoding,
   char16_t* const zero = std::find(wide.data(), end, u'\0');
   if (U_FAILURE(status) || zero != end)
     rejectDocument(name, 1 + std::count(wide.data(), zero, u'\n'),
-                   "this is not {}; declare the file's encoding, or save it as UTF-8", encoding);
+                   "this is not {}; save it as UTF-8, or declare its encoding if the format can",
+                   encoding);
   std::string text;
   icu::UnicodeString(false, wide.data(), end - wide.data()).toUTF8String(text);
   if (!encoding.starts_with("utf-") && text.size() > bytes.size() && isUtf8(bytes))

@@ -7,10 +7,12 @@
 #include "data/row_stream.h"
 #include "options/parsed/search.h"
 #include "options/values.h"
+#include "prose/sentence_cutter.h"
 #include "text/byte_sink.h"
 #include "text/files.h"
 #include "text/output.h"
 #include "text/tokens.h"
+#include "tokens/languages.h"
 #include "train/model_folder.h"
 #include "train/script.h"
 #include "weft/nmt/metrics.h"
@@ -34,6 +36,23 @@ std::string translationFile(std::string file, const TrainingState& state) {
                                      {"{T}", state.progress.labels}})
     file = replaced(std::move(file), mark, std::to_string(number));
   return file;
+}
+
+/// At least one. A bullet stays with the sentence before it, or with the first.
+std::vector<std::string> sentencesOfLine(const std::string& line, const std::string& language) {
+  const Segment segment{line};
+  const SentenceCutter::Setup setup{&SentenceRules::of(withoutSubtags(language)), SIZE_MAX,
+                                    [](std::string_view /*text*/) { return size_t{0}; }};
+  SentenceCutter cutter(segment, setup);
+  cutter.next();
+  std::vector<std::string> sentences;
+  size_t start = 0;
+  while (const std::optional<Slice> next = cutter.next()) {
+    sentences.emplace_back(trimmed(line.substr(start, next->span.start - start)));
+    start = next->span.start;
+  }
+  sentences.push_back(line.substr(start));
+  return sentences;
 }
 
 }  // namespace
@@ -82,7 +101,7 @@ ValidationSet::ValidationSet(const System& system, const TrainingOptions& option
       scriptInput_(options.checkpoints.model + kTranslationSuffix),
       inputs_(inputs),
       checkStop_(std::move(checkStop)),
-      fingerprint_(withRow(0, {options_.metrics.front()})) {
+      fingerprint_(withRow(options_.splitsSentences ? 1 : 0, {options_.metrics.front()})) {
   requireSourceForMetrics(options_, system.files.texts);  // a model may have brought its type
   for (const ParallelReader::Row& row : heldOut.rows()) add(row[0], row[1]);
   if (options_.corpus.files.empty()) return;
@@ -95,12 +114,22 @@ ValidationSet::ValidationSet(const System& system, const TrainingOptions& option
 
 void ValidationSet::add(const std::string& source, const std::string& target) {
   const Framing& framing = *system_.framing;
-  const Framing::Source framed = framing.sourceOf(composed(source));
+  const std::string line = composed(source);
+  const Framing::Source framed = framing.sourceOf(line);
   const std::string& reference = references_.emplace_back(composed(target));
   pairs_.source.add(framed.around(system_.source.encode(framed.text, options_.maxLength)));
   pairs_.target.add(framing.targetOf(system_.target.encode(reference, options_.maxLength)));
   if (!framing.prompt().empty()) pairs_.prompts.add(framing.prompt());
   fingerprint_ = withRow(fingerprint_, {source, target});
+
+  const std::string markers = line.substr(0, framing.lengthOfMarkers(line));
+  const std::string text = line.substr(markers.size());
+  for (const std::string& sentence :
+       options_.splitsSentences ? sentencesOfLine(text, framing.sourceTag()) : std::vector{text}) {
+    const Framing::Source own = framing.sourceOf(markers + sentence);
+    sentences_.add(own.around(system_.source.encode(own.text, options_.maxLength)));
+    lineOfSentence_.push_back(references_.size() - 1);
+  }
 }
 
 CostTotal ValidationSet::cost(size_t batchWords) const {
@@ -115,16 +144,16 @@ CostTotal ValidationSet::cost(size_t batchWords) const {
 }
 
 std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
-  std::vector<size_t> waiting(pairs_.size());
+  std::vector<size_t> waiting(sentences_.size());
   std::iota(waiting.begin(), waiting.end(), 0);
-  std::ranges::stable_sort(waiting, {}, [&](size_t i) { return pairs_.source[i].size(); });
-  std::vector<Sentence> translations(pairs_.size());
+  std::ranges::stable_sort(waiting, {}, [&](size_t i) { return sentences_[i].size(); });
+  std::vector<Sentence> translations(sentences_.size());
   const auto feed = [&]() -> std::optional<SearchTask> {
     if (waiting.empty()) return std::nullopt;
     const size_t i = waiting.back();
     waiting.pop_back();
     return SearchTask{
-        {pairs_.source[i].begin(), pairs_.source[i].end()},
+        {sentences_[i].begin(), sentences_[i].end()},
         {.prefix = system_.framing->forcedStart(), .prompt = system_.framing->prompt()},
         [&translations, i](std::vector<Hypothesis> beam) {
           translations[i] = std::move(beam[0].words);
@@ -154,6 +183,17 @@ std::vector<std::string> ValidationSet::textsOf(const std::vector<Sentence>& sen
   return texts;
 }
 
+std::vector<std::string> ValidationSet::linesOf(const std::vector<Sentence>& translations,
+                                                bool asPieces) const {
+  const std::vector<std::string> texts = textsOf(translations, asPieces);
+  std::vector<std::string> lines(size());
+  for (size_t i = 0; i < texts.size(); ++i) {
+    std::string& line = lines[lineOfSentence_[i]];
+    line.append(line.empty() ? "" : " ").append(texts[i]);
+  }
+  return lines;
+}
+
 double ValidationSet::scriptScore(const std::string& file, const std::string& text) const {
   if (options_.script.empty()) return 0;
   std::vector<std::string> arguments = options_.scriptArguments;
@@ -170,7 +210,7 @@ std::vector<double> ValidationSet::measure(const TrainingState& state) const {
   const bool translates = std::ranges::any_of(metrics, scoresTranslations);
   const std::vector<Sentence> translations =
       translates ? translate(batchWords) : std::vector<Sentence>();
-  const std::vector<std::string> lines = textsOf(translations, false);
+  const std::vector<std::string> lines = linesOf(translations, false);
   std::string text;
   for (const std::string& line : lines) text += line + '\n';
   const std::string file = translationFile(options_.output, state);
@@ -188,7 +228,7 @@ std::vector<double> ValidationSet::measure(const TrainingState& state) const {
     targets.reserve(pairs_.size());
     for (size_t i = 0; i < pairs_.size(); ++i)
       targets.emplace_back(pairs_.target[i].begin(), pairs_.target[i].end());
-    return bleu(textsOf(translations, true), textsOf(targets, true), false);
+    return bleu(linesOf(translations, true), textsOf(targets, true), false);
   };
   std::vector<double> values(metrics.size());
   std::ranges::transform(metrics, values.begin(), valueOf);

@@ -34,6 +34,7 @@ class ValidationSet {
   CostTotal cost(size_t batchWords) const;
   std::vector<Sentence> translate(size_t batchWords) const;
   std::vector<std::string> textsOf(const std::vector<Sentence>& sentences, bool asPieces) const;
+  std::vector<std::string> linesOf(const std::vector<Sentence>& translations, bool asPieces) const;
   double scriptScore(const std::string& file, const std::string& text) const;
 
   const System& system_;
@@ -44,6 +45,9 @@ class ValidationSet {
   const ProtectedFiles& inputs_;
   std::function<void()> checkStop_;
   SentencePairs pairs_;
+  /// The sources as they are translated, and the number of each one's line.
+  Sentences sentences_;
+  std::vector<size_t> lineOfSentence_;
   std::vector<std::string> references_;
   uint64_t fingerprint_;
 };

@@ -158,6 +158,7 @@ ValidationOptions::ValidationOptions(const Options& options)
       patience(options.get<size_t>("early-stopping")),
       keepsBest(options.get<bool>("keep-best")),
       savesBestOnly(options.get<bool>("save-best-only")),
+      splitsSentences(savesBestOnly && options.get<bool>("split-sentences")),
       output(options.get<std::string>("valid-translation-output")),
       script(options.get<std::string>("valid-script-path")),
       scriptArguments(options.getList<std::string>("valid-script-args")) {

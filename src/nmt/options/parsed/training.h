@@ -86,6 +86,9 @@ struct ValidationOptions {
   bool keepsBest;
   /// The model is replaced only by a better one, by the first metric.
   bool savesBestOnly;
+  /// As `weft translate` does. A model that had only learnt to finish a paragraph would otherwise
+  /// seem to have gained.
+  bool splitsSentences;
   /// With its marks, such as {U}. It may be empty, as may the script.
   std::string output, script;
   std::vector<std::string> scriptArguments;
