@@ -7,7 +7,7 @@ namespace {
 
 kernel::GpuModule& loadGpuModule() {
   return *reinterpret_cast<decltype(&weftGpuModule)>(
-      moduleEntry(gpuModuleFile("$ORIGIN/libweft_cuda.so"), "weftGpuModule",
+      moduleEntry(gpuModuleFile("libweft_cuda.so"), "weftGpuModule",
                   "the CUDA back end cannot be loaded; it is built only where nvcc is found"))();
 }
 

@@ -9,7 +9,9 @@ namespace weft {
 /// unloaded: what it handed out calls back into it.
 void* moduleEntry(const std::string& file, const char* name, const char* failure);
 
-/// `file`, unless `$WEFT_GPU_MODULE` names a stand-in for all that concerns GPUs.
-std::string gpuModuleFile(const std::string& file);
+/// The file of that name beside the library.
+std::string moduleFile(const std::string& name);
+/// The same, unless `$WEFT_GPU_MODULE` names a stand-in for all that concerns GPUs.
+std::string gpuModuleFile(const std::string& name);
 
 }  // namespace weft

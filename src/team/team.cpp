@@ -32,7 +32,7 @@ team::Processes* joinProcesses() {
                                                "MPI_LOCALNRANKS", "MV2_COMM_WORLD_SIZE"})
                               .value_or(*rank + 1);
   team::Processes* processes = reinterpret_cast<decltype(&weftProcesses)>(
-      moduleEntry("$ORIGIN/libweft_mpi.so", "weftProcesses",
+      moduleEntry(moduleFile("libweft_mpi.so"), "weftProcesses",
                   "the MPI module cannot be loaded; it is built only where MPI is found"))();
   // Under another MPI's launcher, each process takes itself for the whole job.
   if (processes->size < launched) {
@@ -46,7 +46,7 @@ team::Processes* joinProcesses() {
 
 team::GpuLinks& loadGpuLinks() {
   return *reinterpret_cast<decltype(&weftGpuLinks)>(
-      moduleEntry(gpuModuleFile("$ORIGIN/libweft_nccl.so"), "weftGpuLinks",
+      moduleEntry(gpuModuleFile("libweft_nccl.so"), "weftGpuLinks",
                   "the NCCL module cannot be loaded; it is built only where NCCL is found"))();
 }
 
