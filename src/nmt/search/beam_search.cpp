@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -151,13 +152,31 @@ struct BeamSearch::State {
     }
   }
 
+  /// On a GPU, a new form costs as much as several steps, and a few more rows cost next to nothing.
+  /// So there the first hypotheses are listed once more, up to one of four sizes in each doubling.
+  /// Nothing goes on from those rows.
+  void padHypotheses() {
+    constexpr size_t kSizes = 4;
+    if (graph->getDeviceId().type != DeviceType::gpu) return;
+    const size_t unit = std::max<size_t>(std::bit_floor(parents.size()) / kSizes, 1);
+    for (size_t i = 0; parents.size() % unit != 0; ++i) {
+      parents.push_back(parents[i]);
+      words.push_back(words[i]);
+    }
+  }
+
   /// Runs the step by a plan, which it captures if this is the first of its form. Null if the step
   /// has to be built, as when sentences arrive.
   const Selection::Nodes* replayStep(const Expr& bansOfAll) {
     if (!isOneModel() || beams.back().length() == 0 || !ahead.empty() || !selection.isRepeatable())
       return nullptr;
     switchTo(0);
+    const size_t hypotheses = parents.size();
+    padHypotheses();
     const std::optional<nn::StepForm> form = decoders[0]->prepare(parents, words);
+    if (form) selection.padTo(parents.size());
+    parents.resize(hypotheses);
+    words.resize(hypotheses);
     if (!form) return nullptr;
     if (std::exchange(generation, form->generation) != form->generation) plans.clear();
     PlannedStep& step = plans[{form->number, selection.form(), bansOfAll}];

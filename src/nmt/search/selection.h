@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <vector>
 
 #include "search/word_rules.h"
@@ -26,6 +27,8 @@ class Selection {
 
   /// Starts a step. Its scores will be logits or, if `areFinal`, what an ensemble has made of them.
   void prepare(const std::vector<Beam>& beams, WordRules& rules, bool areFinal, bool hasBans);
+  /// The scores will have so many rows, of which those after the beams' own are ignored.
+  void padTo(size_t rows) { askedColumns_.resize(rows * asked_, INT_MAX); }
   /// `bans` is null or a row to add to the scores.
   Nodes build(const Expr& scores, const Expr& bans, const std::vector<Beam>& beams) const;
 
