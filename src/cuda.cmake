@@ -35,9 +35,13 @@ if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
-target_compile_options(weft_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr
+include(${CMAKE_CURRENT_LIST_DIR}/../cmake/nvrtc_headers.cmake)
+weft_embed_nvrtc_headers(weft_cuda)
+# A multiply-add is fused only where the source says fmaf. A program then has the same bits whether
+# it is interpreted or compiled, and so has a kernel that is inlined in two places.
+target_compile_options(weft_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr --fmad=false
   --Werror cross-execution-space-call)
-target_link_libraries(weft_cuda PRIVATE weft CUDA::cublasLt)
+target_link_libraries(weft_cuda PRIVATE weft CUDA::cublasLt CUDA::nvrtc)
 target_link_options(weft_cuda PRIVATE -Wl,--no-undefined)
 set_target_properties(weft_cuda PROPERTIES CUDA_STANDARD 20
   INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON EXPORT_COMPILE_COMMANDS OFF)

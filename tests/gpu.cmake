@@ -9,9 +9,16 @@ set_source_files_properties(${emulation_sources} PROPERTIES SKIP_UNITY_BUILD_INC
 add_library(emulated_gpu MODULE ${cuda_sources} ${emulation_sources})
 target_include_directories(emulated_gpu BEFORE PRIVATE gpu/emulation ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(emulated_gpu PRIVATE weft Boost::context)
-# nvcc fuses a multiplication with an addition wherever it can, and has no rule against aliasing that
-# a kernel would notice.
-target_compile_options(emulated_gpu PRIVATE -ffp-contract=fast -fno-strict-aliasing -Wno-unknown-pragmas)
+# nvcc is told to fuse no multiply-add, and has no rule against aliasing that a kernel would notice.
+set(as_nvcc -ffp-contract=off -fno-strict-aliasing -Wno-unknown-pragmas)
+target_compile_options(emulated_gpu PRIVATE ${as_nvcc})
+include(${PROJECT_SOURCE_DIR}/cmake/nvrtc_headers.cmake)
+weft_embed_nvrtc_headers(emulated_gpu)
+# A compiled program has its own copies of the inline functions, as it may define them otherwise.
+string(JOIN " " host_compiler ${CMAKE_CXX_COMPILER} -std=c++20 -w -shared -fPIC -Wl,-Bsymbolic-functions ${as_nvcc}
+  "-I'${CMAKE_CURRENT_SOURCE_DIR}/gpu/emulation'" "-I'${PROJECT_SOURCE_DIR}/src'" "-I'${PROJECT_SOURCE_DIR}/include'")
+set_property(SOURCE gpu/emulation/compiler.cpp PROPERTY COMPILE_DEFINITIONS
+  "WEFT_HOST_COMPILER=\"${host_compiler}\"" "WEFT_NVRTC_FILE=\"$<$<BOOL:${CUDA_nvrtc_LIBRARY}>:${CUDA_nvrtc_LIBRARY}>\"")
 file(STRINGS /proc/cpuinfo has_fma REGEX " fma .* avx2 " LIMIT_COUNT 1)
 if(has_fma)
   target_compile_options(emulated_gpu PRIVATE -mavx2 -mfma)

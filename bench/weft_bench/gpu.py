@@ -145,7 +145,7 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="the folder that has bin/bench_train")
     parser.add_argument("part", choices=["train", "train-compiled", "translate", "generate"])
     parser.add_argument("--gpu", type=int, default=0)
-    parser.add_argument("--rounds", type=int, default=2, help="their median counts (default 2)")
+    parser.add_argument("--rounds", type=int, default=3, help="their median counts (default 3)")
     parser.add_argument("--rehearse", action="store_true", help="a tiny model, PyTorch on the CPU")
     arguments = parser.parse_args()
 

@@ -21,6 +21,8 @@ class Recording {
  public:
   virtual ~Recording() = default;
   virtual void replay() = 0;
+  /// Whether the same launches would have faster kernels by now.
+  virtual bool isOutdated() const = 0;
 };
 
 /// Only such a back end is given the 16-bit arrays that some kernels allow "on a GPU".

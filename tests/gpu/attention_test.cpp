@@ -106,6 +106,28 @@ TEST_P(TensorCoreAttention, DecodingReadsListedRowsBesideAPrompt) {
   }
 }
 
+// Two heads then share a warp, and finding a query's sequence takes three rounds.
+TEST_P(TensorCoreAttention, DecodesAThousandSequences) {
+  const auto result = [&](const Settings& settings, Type arrays) {
+    const Graph on = makeGraph(settings);
+    if (arrays != Type::float32) on->getBackend()->setGemmType(typeName(arrays));
+    const auto leaf = [&](int rows) {
+      return cast(leafWithin(GetParam(), on, {rows, 96}), arrays);
+    };
+    Indices queries = randomIndices(1100, 1, 3);
+    Indices keys = randomIndices(1100, 2, 12);
+    for (Indices* counts : {&queries, &keys}) {
+      for (IndexType& count : *counts) ++count;
+    }
+    const AttentionLayout layout(on, queries, keys, randomIndices(sumOf(keys), 3, 100));
+    const Expr q = leaf(sumOf(queries));
+    const Expr k = leaf(100);
+    return run(packedAttention(q, k, leaf(100), layout, {.heads = 2}));
+  };
+  const Floats want = result({.instructionSet = "reference", .inference = true}, Type::float32);
+  expectClose({result({.inference = true}, GetParam())}, {want}, 2 * roundingOf(GetParam()));
+}
+
 TEST_P(TensorCoreAttention, TakesMemoryInALineWithItsLength) {
   ONLY_ON_THE_EMULATION();
   const SkippedKernels skipped;

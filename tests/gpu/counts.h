@@ -12,6 +12,8 @@ struct GpuCounts {
   /// Kernels and calls of cuBLASLt, whether launched one by one or in a CUDA graph.
   size_t kernels;
   size_t graphLaunches;
+  /// Of compiled programs, one by one or as a CUDA graph is recorded.
+  size_t compiledLaunches;
   size_t uploads, downloads;
   /// Questions to cuBLASLt's heuristic, and products that the tensor cores' fast kernels would
   /// refuse for their alignment.

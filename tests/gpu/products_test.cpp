@@ -46,9 +46,10 @@ TEST_F(GpuProducts, OddSizesArePaddedForTheFastKernels) {
   EXPECT_EQ(countsOf(everyKind).misalignedProducts, 0U);
 }
 
-TEST_F(GpuProducts, AShapeAsksTheHeuristicOnce) {
+TEST_F(GpuProducts, NearlyAsManyRowsAskTheHeuristicOnce) {
   ONLY_ON_THE_EMULATION();
-  const auto multiply = [&] { run(dot(randomConstant({3, 59}), randomConstant({59, 7}))); };
+  int rows = 130;
+  const auto multiply = [&] { run(dot(randomConstant({++rows, 59}), randomConstant({59, 7}))); };
   EXPECT_GT(countsOf(multiply).heuristics, 0U);
   EXPECT_EQ(countsOf(multiply).heuristics, 0U);
 }
@@ -75,10 +76,11 @@ std::vector<Expr> siblingsOf(const Graph& on, const Expr& x, int outputs) {
   return {first, second, tanh(affine(x, maps[2].first, maps[2].second, false, false, 1e-6))};
 }
 
-// The last size has enough tiles for the large ones.
+// The last two sizes have enough tiles for those of 64 and of 128.
 TEST_F(GpuProducts, SiblingsWithConstantWeightsFollowTheReference) {
   for (const std::string type : {"packed16", "bfloat16", "int8", "int4"}) {
-    for (const auto& [m, k, n] : {std::tuple(1, 600, 40), {19, 33, 17}, {260, 70, 900}}) {
+    for (const auto& [m, k, n] :
+         {std::tuple(1, 600, 40), {19, 33, 17}, {130, 70, 500}, {520, 70, 1100}}) {
       SCOPED_TRACE(formatMessage("{}, {} rows", type, m));
       const auto results = [&, m = m, k = k, n = n](const Graph& on) {
         // Integer weights take activations beyond the range of float16.

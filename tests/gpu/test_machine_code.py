@@ -55,9 +55,12 @@ def test_tensor_cores_multiply_and_sum_in_float32(kernels, part):
         assert re.search(r"HMMA\.\d+\.F32", code) and "LDSM" in code
 
 
-@pytest.mark.parametrize(
-    "part", [*ON_TENSOR_CORES, "interpretRows", "attendOneQuery", "CrossEntropy"]
-)
+@pytest.mark.parametrize("part", ON_TENSOR_CORES)
+def test_tiles_are_copied_asynchronously(kernels, part):
+    assert all(re.search(r"LDGSTS\S*\.128", code) for code in named(kernels, part))
+
+
+@pytest.mark.parametrize("part", ["interpret", "attendOneQuery", "CrossEntropy"])
 def test_loads_take_16_bytes(kernels, part):
     assert all(re.search(r"LDG?\.E\.128", code) for code in named(kernels, part))
 
@@ -67,5 +70,5 @@ def test_no_kernel_spills(dump, kernels, architecture):
     usage = dump("-res-usage", "-arch", architecture)
     stacks = dict(re.findall(r"Function (\S+):\s+REG:\d+ STACK:(\d+)", usage))
     for name in kernels:
-        has_angles = re.search("interpretRows|mapOctets|fold(Rows|Columns)|multiplyWeights", name)
+        has_angles = re.search("interpret|multiplyWeights", name)
         assert int(stacks[name]) <= (ANGLE_TABLE_BYTES if has_angles else 0), name

@@ -25,9 +25,10 @@ inline GpuCounts countsOf(const std::function<void()>& action) {
   action();
   GpuCounts own = standIn()->counts;
   for (const auto count :
-       {&GpuCounts::waits, &GpuCounts::kernels, &GpuCounts::graphLaunches, &GpuCounts::uploads,
-        &GpuCounts::downloads, &GpuCounts::heuristics, &GpuCounts::misalignedProducts,
-        &GpuCounts::pinnedAllocations, &GpuCounts::blasHandles, &GpuCounts::allocatedBytes})
+       {&GpuCounts::waits, &GpuCounts::kernels, &GpuCounts::graphLaunches,
+        &GpuCounts::compiledLaunches, &GpuCounts::uploads, &GpuCounts::downloads,
+        &GpuCounts::heuristics, &GpuCounts::misalignedProducts, &GpuCounts::pinnedAllocations,
+        &GpuCounts::blasHandles, &GpuCounts::allocatedBytes})
     own.*count -= before.*count;
   return own;
 }

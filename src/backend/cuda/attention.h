@@ -25,7 +25,6 @@ __device__ inline float capSlope(const Attention& a, float product) {
   return 1 - share * share;
 }
 
-// The gradient must round a score as the forward pass did, so the multiply-add is spelt out.
 __device__ inline float scoreOf(const Attention& a, const Head& head, int64_t i, int64_t j,
                                 float product) {
   if (j < head.firstKeyOf(i) || j >= head.endKeyOf(i)) return -INFINITY;
@@ -43,7 +42,7 @@ struct RunningSum {
   __device__ float raiseTo(float score) {
     const float before = highest;
     highest = fmaxf(before, score);
-    const float shrinkage = expf(before - shift());
+    const float shrinkage = __expf(before - shift());
     sum *= shrinkage;
     return shrinkage;
   }
@@ -62,7 +61,7 @@ struct RunningSum {
 
 /// `slots` blocks share a head's tiles, of queries or of keys, which have `rows` each.
 struct Task {
-  __device__ Task(int64_t block, int64_t heads, int64_t slots, int64_t rows)
+  __device__ Task(unsigned block, unsigned heads, unsigned slots, int64_t rows)
       : sequence(block / slots / heads),
         head(block / slots % heads),
         first(block % slots * rows),

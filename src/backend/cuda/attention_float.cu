@@ -43,7 +43,7 @@ __device__ void multiplyTile(Tiles& tiles, int64_t rows, int64_t columns, int64_
 #pragma unroll 8
       for (int p = 0; p < steps; ++p) {
         for (int r = 0; r < kRowsPerThread; ++r)
-          sums[r] += tiles.left[p][firstRow + r] * tiles.right[p][lane];
+          sums[r] = fmaf(tiles.left[p][firstRow + r], tiles.right[p][lane], sums[r]);
       }
       __syncthreads();
     }

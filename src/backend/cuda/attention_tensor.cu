@@ -22,23 +22,16 @@ struct Division {
              count * kWarpBytes;
     };
     auto warps = static_cast<int>(std::clamp<int64_t>(divideUp(average, kFragment), 1, kMostWarps));
-    while (warps > 1 && bytesWith(warps) > sharedLimit(stream)) --warps;
+    while (warps > 1 && bytesWith(warps) > mostSharedBytes(stream)) --warps;
     slots = divideUp(average, warps * kFragment);
     working = a.sequences * heads * slots * chunks();
     grid = {working + kClearingBlocks, dim3(kWarp, warps), bytesWith(warps)};
   }
 
-  /// The kernels have a little shared memory of their own.
-  static size_t sharedLimit(const Stream& stream) { return stream.gpu.sharedBytes - 1024; }
-
   template <class Arguments>
   void start(const Stream& stream, void (*kernel)(Arguments, Division),
              const Arguments& arguments) const {
-    if (grid.sharedBytes + 1024 > kUsualSharedBytes) {
-      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 static_cast<int>(sharedLimit(stream))));
-    }
-    launch(kernel, grid, arguments, *this);
+    launchWithTiles(stream, kernel, grid, arguments, *this);
   }
 
   constexpr int chunks() const { return (width + kChunk - 1) / kChunk; }
@@ -144,10 +137,10 @@ __device__ void loadKeys(const AttentionTiles<Narrow>& tiles, const Attention& a
   __syncthreads();
 #pragma unroll 1
   for (int n = 0; n < 2; ++n) {
-    tiles.load(tiles.other(n), kOthers, n == 0 ? a.k : a.v, end - first,
-               [&](int j) { return head.keyOffset(first + j); });
+    tiles.fetch(tiles.other(n), kOthers, n == 0 ? a.k : a.v, end - first,
+                [&](int j) { return head.keyOffset(first + j); });
   }
-  __syncthreads();
+  awaitFetches();
 }
 
 template <class Narrow>
@@ -156,8 +149,8 @@ __device__ void attendFrom(const AttentionTiles<Narrow>& tiles, const Attention&
   const int64_t i = top + tiles.row();
   const int64_t end = endOfTiles(head, top);
   __syncthreads();
-  tiles.load(tiles.own(0), rowsOfBlock(), a.q, head.queries - top,
-             [&](int r) { return head.queryOffset(top + r); });
+  tiles.fetch(tiles.own(0), rowsOfBlock(), a.q, head.queries - top,
+              [&](int r) { return head.queryOffset(top + r); });
   RunningSum softmax;
   typename AttentionTiles<Narrow>::Result result;
   for (int64_t first = firstTileOf(head, top); first < end; first += kOthers) {
@@ -248,22 +241,6 @@ __device__ float& expectedOf(const GradientJob& job, const Head& head, int64_t i
   return job.expected[(head.start.query + i) * head.heads + head.head];
 }
 
-/// Both lanes of a row call it.
-__device__ QueryTerms findQueryTerms(const AttentionGrad& grad, const Head& head, int64_t i) {
-  const Attention& a = grad.forward;
-  QueryTerms terms{};
-  for (int64_t p = threadIdx.x % 2 * kOctet; i < head.queries && p < a.headWidth; p += 2 * kOctet) {
-    const int count = upToOctet(a.headWidth - p);
-    const Octet dy =
-        roundedTo(a.operandType, loadOctet(grad.dy, a.type, head.queryOffset(i) + p, count));
-    const Octet y = loadOctet(a.out, a.type, head.queryOffset(i) + p, count);
-    for (int e = 0; e < kOctet; ++e) terms.expected += dy[e] * y[e];
-  }
-  terms.expected += partners(terms.expected);
-  if (i >= head.queries) return terms;
-  return {a.statistics[head.firstHighest + i], a.statistics[head.firstLogSum + i], terms.expected};
-}
-
 template <class Narrow>
 __device__ void differentiateQueriesFrom(const AttentionTiles<Narrow>& tiles,
                                          const GradientJob& job, const Head& head, int64_t top) {
@@ -274,16 +251,22 @@ __device__ void differentiateQueriesFrom(const AttentionTiles<Narrow>& tiles,
   const bool reports = i < head.queries && tiles.hasFirstChunk();
   __syncthreads();
 #pragma unroll 1
-  for (int n = 0; n < 2; ++n) {
-    tiles.load(tiles.own(n), rowsOfBlock(), n == 0 ? a.q : grad.dy, head.queries - top,
-               [&](int r) { return head.queryOffset(top + r); });
+  for (int n = 0; n < 3; ++n) {
+    tiles.fetch(tiles.own(n), rowsOfBlock(), n == 0 ? a.q : (n == 1 ? grad.dy : a.out),
+                head.queries - top, [&](int r) { return head.queryOffset(top + r); });
   }
-  const QueryTerms terms = findQueryTerms(grad, head, i);
-  if (reports && tiles.column() == 0) expectedOf(job, head, i) = terms.expected;
+  QueryTerms terms{};
+  if (i < head.queries)
+    terms = {a.statistics[head.firstHighest + i], a.statistics[head.firstLogSum + i]};
   typename AttentionTiles<Narrow>::Result dq;
   for (int64_t first = firstTileOf(head, top); first < end; first += kOthers) {
     loadKeys(tiles, a, head, first, end);
     if (!hasRowsFrom(top, head.queries)) continue;
+    if (first == firstTileOf(head, top)) {
+      const float half = tiles.halfProduct(1, 2);
+      terms.expected = half + partners(half);
+      if (reports && tiles.column() == 0) expectedOf(job, head, i) = terms.expected;
+    }
     const int64_t j = first + tiles.column();
     const Pairs pairs = Pairs::ofQuery(a, head, i, j);
     RunGradient own(tiles, pairs, [&](int /*e*/) { return terms; });
@@ -326,8 +309,8 @@ __device__ void differentiateKeysFrom(const AttentionTiles<Narrow>& tiles, const
   __syncthreads();
 #pragma unroll 1
   for (int n = 0; n < 2; ++n) {
-    tiles.load(tiles.own(n), rowsOfBlock(), n == 0 ? a.k : a.v, shared.keys - top,
-               [&](int r) { return shared.keyOffset(top + r); });
+    tiles.fetch(tiles.own(n), rowsOfBlock(), n == 0 ? a.k : a.v, shared.keys - top,
+                [&](int r) { return shared.keyOffset(top + r); });
   }
   typename AttentionTiles<Narrow>::Result dk, dv;
   for (int64_t number = shared.head; number < shared.head + a.heads / a.keyHeads; ++number) {
@@ -337,8 +320,8 @@ __device__ void differentiateKeysFrom(const AttentionTiles<Narrow>& tiles, const
       __syncthreads();
 #pragma unroll 1
       for (int n = 0; n < 2; ++n) {
-        tiles.load(tiles.other(n), kOthers, n == 0 ? a.q : grad.dy, head.queries - first,
-                   [&](int r) { return head.queryOffset(first + r); });
+        tiles.fetch(tiles.other(n), kOthers, n == 0 ? a.q : grad.dy, head.queries - first,
+                    [&](int r) { return head.queryOffset(first + r); });
       }
       if (const int64_t i = first + threadIdx.x; threadIdx.y == 0) {
         terms[threadIdx.x] = i >= head.queries ? QueryTerms{}
@@ -346,7 +329,7 @@ __device__ void differentiateKeysFrom(const AttentionTiles<Narrow>& tiles, const
                                                             a.statistics[head.firstLogSum + i],
                                                             expectedOf(job, head, i)};
       }
-      __syncthreads();
+      awaitFetches();
       if (!hasRowsFrom(top, head.keys)) continue;
       RunGradient own(tiles, Pairs::ofKey(a, head, first + tiles.column(), j),
                       [&](int e) { return terms[tiles.column() + e]; });
@@ -355,6 +338,7 @@ __device__ void differentiateKeysFrom(const AttentionTiles<Narrow>& tiles, const
       tiles.addWeighted(dk, own.slopes, 0);
     }
   }
+  awaitFetches();  // of keys that no query sees
   const int64_t offset = j < shared.keys ? shared.keyOffset(j) : -1;
   tiles.store(dk, a.scale, grad.dk, offset);
   tiles.store(dv, 1, grad.dv, offset);
@@ -390,7 +374,7 @@ void differentiateOnTensorCores(Stream& stream, const AttentionGrad& grad) {
   const Attention& a = grad.forward;
   const bool isHalf = a.operandType == Type::float16;
   const GradientJob job{grad, stream.scratch(a.queries * a.heads)};
-  Division(stream, a, a.queries, a.heads, 2)
+  Division(stream, a, a.queries, a.heads, 3)
       .start(stream,
              isHalf ? differentiateQueriesOnCores<float16> : differentiateQueriesOnCores<bfloat16>,
              job);

@@ -57,29 +57,40 @@ class AttentionTiles {
     return rowsFrom(2 * kOthers + number * rowsOfBlock());
   }
 
-  /// The block fills `room` rows with the `rows` that start at `offsetOf(r)`, and then with zeros.
+  /// The block fills `room` rows from the `rows` that start at `offsetOf(r)`, and then with copies
+  /// of the last, which get no weight. They are there after `awaitFetches`.
   template <class Offset>
-  __device__ void load(const SharedRows<Narrow>& to, int room, const void* array, int64_t rows,
-                       const Offset& offsetOf) const {
-    // So many loads are on their way before the first is stored.
-    constexpr int kAtOnce = 4;
-    const int octets = width_ / kOctet;
-    const int threads = kWarp * static_cast<int>(blockDim.y);
-    for (int first = threadOfBlock(); first < room * octets; first += kAtOnce * threads) {
-      NarrowOctet loaded[kAtOnce] = {};
-#pragma unroll
-      for (int n = 0; n < kAtOnce; ++n) {
-        const int r = (first + n * threads) / octets;
-        const int p = (first + n * threads) % octets * kOctet;
-        if (r < room && r < rows)
-          loaded[n] = loadAs<Narrow>(array, a_.type, offsetOf(r) + p, upToOctet(a_.headWidth - p));
+  __device__ void fetch(const SharedRows<Narrow>& to, int room, const void* array, int64_t rows,
+                        const Offset& offsetOf) const {
+    // Eight neighbouring threads take a row, and so read whole cache lines.
+    constexpr int kLanes = 8;
+    const int first = threadOfBlock() / kLanes;
+    const int step = kWarp / kLanes * static_cast<int>(blockDim.y);
+    const int last = static_cast<int>(std::min<int64_t>(rows, room)) - 1;
+#pragma unroll 1
+    for (int p = threadOfBlock() % kLanes * kOctet; p < width_; p += kLanes * kOctet) {
+      const int count = upToOctet(a_.headWidth - p);
+      if (count == kOctet && canFetch(array, a_.type, a_.headWidth)) {
+#pragma unroll 1
+        for (int r = first; r < room; r += step)
+          to.fetch(r, p, array, offsetOf(std::min(r, last)) + p);
+        continue;
       }
-#pragma unroll
-      for (int n = 0; n < kAtOnce; ++n) {
-        const int at = first + n * threads;
-        if (at < room * octets) to.store(at / octets, at % octets * kOctet, loaded[n]);
-      }
+#pragma unroll 1
+      for (int r = first; r < room; r += step)
+        to.store(r, p, loadAs<Narrow>(array, a_.type, offsetOf(std::min(r, last)) + p, count));
     }
+  }
+
+  /// The product of the lane's rows of `own(first)` and `own(second)`, over half of their columns.
+  __device__ float halfProduct(int first, int second) const {
+    float sum = 0;
+    for (int p = static_cast<int>(threadIdx.x % 2) * kOctet; p < width_; p += 2 * kOctet) {
+      const Octet x = own(first).load(row(), p);
+      const Octet y = own(second).load(row(), p);
+      for (int e = 0; e < kOctet; ++e) sum = fmaf(x[e], y[e], sum);
+    }
+    return sum;
   }
 
   /// The products of the warp's rows of `own(number)` with the rows of `other(number)`.

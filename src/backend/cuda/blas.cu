@@ -1,5 +1,6 @@
 // Calls cuBLASLt. It reads matrices by columns, so it is given c' = b' * a'.
 #include <array>
+#include <bit>
 
 #include "backend/cuda/products.h"
 
@@ -50,23 +51,6 @@ class BlasCall {
     }
   }
 
-  Device::ProductKey key() const {
-    const int64_t ofBias = product_.bias ? Lines{product_.bias}.alignment() : 0;
-    Device::ProductKey key{product_.batch, product_.usesTf32, ofBias};
-    auto* next = key.data() + 3;
-    for (const Lines& m : operands_) {
-      const std::array<int64_t, 7> own{static_cast<int64_t>(m.type),
-                                       m.areRows,
-                                       m.count,
-                                       m.length,
-                                       m.lead,
-                                       m.batchStride,
-                                       m.alignment()};
-      next = std::ranges::copy(own, next).out;
-    }
-    return key;
-  }
-
   /// The heuristic's kernels, best first. There may be none with an epilogue.
   std::vector<Device::ProductChoice> candidates(bool addsBias) {
     constexpr int kWanted = 4;
@@ -97,7 +81,7 @@ class BlasCall {
     return choices;
   }
 
-  /// False, with nothing launched, if the kernel refuses. One that the heuristic offers may.
+  /// False, with nothing launched, if the kernel refuses the shape or its workspace.
   bool runs(const Device::ProductChoice& choice) {
     setEpilogue(choice.addsBias);
     void* c = const_cast<void*>(product_.c.data);
@@ -106,7 +90,8 @@ class BlasCall {
         cublasLtMatmul(stream_.gpu.blas, operation_, &product_.alpha, product_.b.data, layouts_[0],
                        product_.a.data, layouts_[1], &product_.beta, c, layouts_[2], c, layouts_[2],
                        &choice.kernel.algo, stream_.blasWorkspace(bytes), bytes, currentStream);
-    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return false;
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_INVALID_VALUE)
+      return false;
     check(status);
     return true;
   }
@@ -131,19 +116,57 @@ class BlasCall {
   Descriptor<cublasLtMatrixLayoutOpaque_t, cublasLtMatrixLayoutDestroy> layouts_[3];
 };
 
+Device::ProductKey keyOf(const BlasProduct& product) {
+  const int64_t ofBias = product.bias ? Lines{product.bias}.alignment() : 0;
+  Device::ProductKey key{product.batch, product.usesTf32, ofBias};
+  auto* next = key.data() + 3;
+  for (const Lines& m : {product.b, product.a, product.c}) {
+    const std::array<int64_t, 7> own{static_cast<int64_t>(m.type),
+                                     m.areRows,
+                                     m.count,
+                                     m.length,
+                                     m.lead,
+                                     m.batchStride,
+                                     m.alignment()};
+    next = std::ranges::copy(own, next).out;
+  }
+  return key;
+}
+
+/// The heuristic takes up to milliseconds, and nearly every batch has another number of rows. So it
+/// is asked about the next of 16 numbers in each doubling.
+BlasProduct withRoundedRows(BlasProduct product) {
+  constexpr uint64_t kSizes = 16;
+  const auto rounded = [](int64_t rows) {
+    return roundedUp(rows, std::max<int64_t>(std::bit_floor<uint64_t>(rows) / kSizes, 1));
+  };
+  if (product.batch > 1) return product;
+  if (product.a.areRows) {
+    product.a.count = product.c.count = rounded(product.c.count);
+  } else if (product.b.areRows) {
+    product.a.count = product.b.count = rounded(product.b.count);
+  }
+  return product;
+}
+
 }  // namespace
 
 bool runBlas(Stream& stream, const BlasProduct& product) {
   BlasCall call(stream, product);
-  const Device::ProductKey key = call.key();
-  if (const auto known = stream.gpu.choiceFor(key); known && call.runs(*known))
-    return known->addsBias;
-  for (const bool addsBias : {true, false}) {
-    if (addsBias && !product.bias) continue;
-    for (const Device::ProductChoice& choice : call.candidates(addsBias)) {
-      if (!call.runs(choice)) continue;
-      stream.gpu.remember(key, choice);
-      return addsBias;
+  // A kernel for the rounded shape may refuse this one.
+  for (const BlasProduct& asked : {withRoundedRows(product), product}) {
+    const Device::ProductKey key = keyOf(asked);
+    if (const auto known = stream.gpu.choiceFor(key)) {
+      if (call.runs(*known)) return known->addsBias;
+      continue;
+    }
+    for (const bool addsBias : {true, false}) {
+      if (addsBias && !product.bias) continue;
+      for (const Device::ProductChoice& choice : BlasCall(stream, asked).candidates(addsBias)) {
+        if (!call.runs(choice)) continue;
+        stream.gpu.remember(key, choice);
+        return addsBias;
+      }
     }
   }
   throwError("cuBLASLt has no kernel for a {} product with the result [{}, {}]", product.a.type,

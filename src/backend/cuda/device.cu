@@ -39,7 +39,8 @@ Device::Device(int gpu) : number(gpu) {
   check(cudaSetDevice(gpu));
   const int major = attributeOf(gpu, cudaDevAttrComputeCapabilityMajor);
   const int minor = attributeOf(gpu, cudaDevAttrComputeCapabilityMinor);
-  if (10 * major + minor < 75)
+  architecture = 10 * major + minor;
+  if (architecture < 75)
     throwError("its compute capability is {}.{}, and 7.5 is needed", major, minor);
   cudaFuncAttributes code{};
   if (const cudaError_t status = cudaFuncGetAttributes(&code, probe); status != cudaSuccess) {

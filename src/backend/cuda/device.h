@@ -77,6 +77,8 @@ class Device {
   void remember(const ProductKey& key, const ProductChoice& choice);
 
   const int number;
+  /// Its compute capability, such as 90.
+  int architecture = 0;
   /// Whether both the GPU and the code for it have bfloat16 and TF32, which came with 8.0.
   bool isAmpereOrLater = false;
   /// What a block can have at most.

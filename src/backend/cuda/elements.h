@@ -90,6 +90,20 @@ __device__ To converted(From value) {
   }
 }
 
+/// Two numbers in a 16-bit float, which take one instruction together.
+template <class Narrow>
+__device__ uint32_t narrowedPair(float low, float high) {
+  uint32_t bits;
+  if constexpr (std::is_same_v<Narrow, float16>) {
+    const auto pair = __floats2half2_rn(low, high);
+    memcpy(&bits, &pair, sizeof bits);
+  } else {
+    const auto pair = __floats2bfloat162_rn(low, high);
+    memcpy(&bits, &pair, sizeof bits);
+  }
+  return bits;
+}
+
 /// An integer in the order of the numbers, with NaN last and the two zeros alike.
 template <class T>
 __device__ uint64_t ordinalOf(T value) {

@@ -29,22 +29,29 @@ __device__ __noinline__ inline float applyAny(Fn fn, float a, float b, float c) 
   return 0;
 }
 
+template <float (*kFunction)(float, float, float)>
+__device__ Octet applyEach(const Octet& a, const Octet& b, const Octet& c) {
+  Octet y;
+  for (int i = 0; i < kOctet; ++i) y[i] = kFunction(a[i], b[i], c[i]);
+  return y;
+}
+
 /// Only functions that cost less than a call are spelt out for all lanes. That keeps the code and
 /// its registers small.
 __device__ inline Octet apply(Fn fn, const Octet& a, const Octet& b, const Octet& c) {
-  Octet y;
   switch (fn) {
-#define SPELT_OUT(Id)                                                    \
-  case Fn::Id:                                                           \
-    for (int i = 0; i < kOctet; ++i) y[i] = apply##Id(a[i], b[i], c[i]); \
-    break;
+#define SPELT_OUT(Id) \
+  case Fn::Id:        \
+    return applyEach<apply##Id>(a, b, c);
     // clang-format off
     SPELT_OUT(Identity) SPELT_OUT(Negate) SPELT_OUT(Add) SPELT_OUT(Subtract) SPELT_OUT(Multiply)
     SPELT_OUT(MultiplyAdd) SPELT_OUT(Square) SPELT_OUT(Relu) SPELT_OUT(ReluBack) SPELT_OUT(Where)
+    default: break;
     // clang-format on
 #undef SPELT_OUT
-            default : for (int i = 0; i < kOctet; ++i) y[i] = applyAny(fn, a[i], b[i], c[i]);
   }
+  Octet y;
+  for (int i = 0; i < kOctet; ++i) y[i] = applyAny(fn, a[i], b[i], c[i]);
   return y;
 }
 

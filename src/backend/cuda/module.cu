@@ -22,7 +22,7 @@ class CudaKernels final : public GpuKernels {
 #undef X
 
   std::unique_ptr<Recording> record(const std::function<void()>& launch) override {
-    return cuda::record(stream_.memory, launch);
+    return cuda::record(stream_, launch);
   }
   size_t takeScratchPeak() override { return stream_.takeScratchPeak(); }
 

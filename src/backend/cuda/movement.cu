@@ -56,13 +56,17 @@ struct RowWrites {
 template <class Word>
 void overwriteRows(const RowWrites& writes, IndexCheck indices) {
   const Indexing at = writes.scatters[0].at;
-  forEachRow(at.outer * at.count, at.inner, [=] __device__(int64_t row) {
+  // The search for a repeat waits for memory, so it gets more threads than a copy would.
+  forEachRow(at.outer * at.count, std::max(at.inner, 4 * at.count), [=] __device__(int64_t row) {
     const int64_t o = row / at.count;
     const int64_t j = row % at.count;
     const uint32_t index = indexAt(at, o, j, 0);
     int repeats = 0;
-    for (const int64_t later : Share(at.count - j - 1))
-      repeats += indexAt(at, o, j + 1 + later, 0) == index ? 1 : 0;
+    const uint32_t* list = at.indices + (at.perOuter ? o * at.count : 0);
+    const auto count = static_cast<int>(at.count);
+#pragma unroll 8
+    for (auto later = static_cast<int>(j + 1 + threadIdx.x); later < count; later += blockDim.x)
+      repeats += list[later] == index ? 1 : 0;
     if (teamSum(repeats) > 0) return;
     for (int number = 0; number < static_cast<int>(kMostSiblings); ++number) {
       const Scatter& s = writes.scatters[number];
@@ -77,7 +81,7 @@ void overwriteRows(const RowWrites& writes, IndexCheck indices) {
 /// False, with nothing done, unless they overwrite a few whole rows, and alike.
 bool overwritesFewRows(Stream& stream, std::span<const Scatter> scatters) {
   // Beyond this, looking for repeats costs more than sorting.
-  constexpr int64_t kFewRows = 2048;
+  constexpr int64_t kFewRows = 8192;
   const Indexing& first = scatters[0].at;
   RowWrites writes{};
   uintptr_t bytes = 0;

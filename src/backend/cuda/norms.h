@@ -31,17 +31,16 @@ __device__ Moments momentsOf(const Row& ofRow, float columns, bool centered, flo
 __device__ inline Octet normed(const Moments& moments, const Octet& x, const Octet& gamma,
                                const Octet& beta) {
   Octet y;
-  for (int i = 0; i < kOctet; ++i) y[i] = moments.normalized(x[i]) * gamma[i] + beta[i];
+  for (int i = 0; i < kOctet; ++i) y[i] = fmaf(moments.normalized(x[i]), gamma[i], beta[i]);
   return y;
 }
 
-/// What the gradient of each `x` has to know of its whole row. `dy * gamma` must be rounded alike
-/// in the mean and where that is subtracted, so it is never part of a fused multiply-add.
+/// What the gradient of each `x` has to know of its whole row.
 struct NormSlopes {
   __device__ void add(int count, const Octet& x, const Octet& gamma, const Octet& dy) {
     for (int i = 0; i < kOctet; ++i) {
-      shift += i < count ? __fmul_rn(dy[i], gamma[i]) : 0;
-      stretch += i < count ? __fmul_rn(dy[i], gamma[i]) * moments.normalized(x[i]) : 0;
+      shift += i < count ? dy[i] * gamma[i] : 0;
+      stretch += i < count ? dy[i] * gamma[i] * moments.normalized(x[i]) : 0;
     }
   }
   __device__ void finish(float columns, bool centered) {
@@ -51,8 +50,7 @@ struct NormSlopes {
   __device__ Octet gradient(const Octet& x, const Octet& gamma, const Octet& dy) const {
     Octet dx;
     for (int i = 0; i < kOctet; ++i)
-      dx[i] = (__fmul_rn(dy[i], gamma[i]) - shift - moments.normalized(x[i]) * stretch) *
-              moments.inverse;
+      dx[i] = (dy[i] * gamma[i] - shift - moments.normalized(x[i]) * stretch) * moments.inverse;
     return dx;
   }
 

@@ -7,6 +7,14 @@ namespace weft::kernel::cuda {
 
 inline constexpr int kOctet = 8;
 
+/// A compiled program may know that each of its octets is whole and aligned, or else empty. Its
+/// loads then have no branches, which would make each wait for the one before.
+#ifdef WEFT_WHOLE_OCTETS
+inline constexpr bool kAreOctetsWhole = true;
+#else
+inline constexpr bool kAreOctetsWhole = false;
+#endif
+
 struct Octet {
   __device__ float& operator[](int i) { return lanes[i]; }
   __device__ float operator[](int i) const { return lanes[i]; }
@@ -25,12 +33,20 @@ struct alignas(16) NarrowOctet {
 
 /// How many elements an octet has, if `left` are left from its first on.
 __device__ inline int upToOctet(int64_t left) {
+  if (kAreOctetsWhole) return left > 0 ? kOctet : 0;
   return left >= kOctet ? kOctet : (left > 0 ? static_cast<int>(left) : 0);
 }
 
-__device__ inline bool isWhole(const void* start, int count) {
-  return count == kOctet && reinterpret_cast<uintptr_t>(start) % sizeof(Quad) == 0;
+__host__ __device__ inline bool isAligned(const void* start) {
+  return reinterpret_cast<uintptr_t>(start) % sizeof(Quad) == 0;
 }
+
+__device__ inline bool isWhole(const void* start, int count) {
+  return count == kOctet && (kAreOctetsWhole || isAligned(start));
+}
+
+/// Whether an octet that is not whole has that lane.
+__device__ inline bool hasLane(int i, int count) { return !kAreOctetsWhole && i < count; }
 
 __device__ inline Octet filledWith(float value) {
   return {{value, value, value, value, value, value, value, value}};
@@ -52,10 +68,8 @@ __device__ inline Quad halfOf(const Octet& octet, int half) {
 template <class Narrow>
 __device__ NarrowOctet narrowedOctet(const Octet& octet) {
   NarrowOctet narrow;
-  for (int i = 0; i < kOctet / 2; ++i) {
-    narrow.pairs[i] = converted<Narrow>(octet[2 * i]).bits |
-                      uint32_t{converted<Narrow>(octet[2 * i + 1]).bits} << 16;
-  }
+  for (int i = 0; i < kOctet / 2; ++i)
+    narrow.pairs[i] = narrowedPair<Narrow>(octet[2 * i], octet[2 * i + 1]);
   return narrow;
 }
 
@@ -80,7 +94,7 @@ __device__ inline Octet loadFloats(const float* from, int count) {
     return joined(low, high);
   }
   Octet octet;
-  for (int i = 0; i < kOctet; ++i) octet[i] = i < count ? from[i] : 0;
+  for (int i = 0; i < kOctet; ++i) octet[i] = hasLane(i, count) ? from[i] : 0;
   return octet;
 }
 
@@ -90,7 +104,7 @@ __device__ inline void storeFloats(float* to, int count, const Octet& octet) {
     return;
   }
   for (int i = 0; i < kOctet; ++i) {
-    if (i < count) to[i] = octet[i];
+    if (hasLane(i, count)) to[i] = octet[i];
   }
 }
 
@@ -99,7 +113,7 @@ __device__ inline NarrowOctet loadNarrow(const void* array, int64_t first, int c
   if (isWhole(from, count)) return *reinterpret_cast<const NarrowOctet*>(from);
   NarrowOctet narrow{};
   for (int i = 0; i < kOctet; ++i) {
-    if (i < count) narrow.pairs[i / 2] |= uint32_t{from[i]} << i % 2 * 16;
+    if (hasLane(i, count)) narrow.pairs[i / 2] |= uint32_t{from[i]} << i % 2 * 16;
   }
   return narrow;
 }
@@ -112,7 +126,7 @@ __device__ inline void storeNarrow(void* array, int64_t first, int count,
     return;
   }
   for (int i = 0; i < kOctet; ++i) {
-    if (i < count) to[i] = static_cast<uint16_t>(narrow.pairs[i / 2] >> i % 2 * 16);
+    if (hasLane(i, count)) to[i] = static_cast<uint16_t>(narrow.pairs[i / 2] >> i % 2 * 16);
   }
 }
 

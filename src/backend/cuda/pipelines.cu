@@ -4,20 +4,7 @@
 namespace weft::kernel::cuda {
 namespace {
 
-constexpr int kWidestTeam = kWidestPipelineRow / kOctet;
-
-__global__ void __launch_bounds__(kWidestTeam)
-    interpretRows(const __grid_constant__ Program program, int64_t rows, int width) {
-  const int column = kOctet * static_cast<int>(threadIdx.x);
-  for (int64_t row = blockIdx.x; row < rows; row += gridDim.x) {
-    interpret(program, RowPlace{{row * width + column, upToOctet(width - column)},
-                                row,
-                                column,
-                                width,
-                                row == blockIdx.x,
-                                row + gridDim.x >= rows});
-  }
-}
+static_assert(kWidestPipelineRow <= int64_t{kOctet} * RowWalk::kMostThreads);
 
 /// The sums over all rows, of which each block has left its own part.
 struct PartialSums {
@@ -99,9 +86,7 @@ void run(Stream& stream, const Pipeline& pipeline) {
   for (const Step& step : pipeline.steps) std::visit(add, step);
   if (width == 0) return runFlat(assembler, pipeline.units);
 
-  const Program program = assembler.finish(threads);
-  launch(interpretRows, {blocks, threads, program.sharedBytes(threads)}, program, rows,
-         static_cast<int>(width));
+  launchProgram(assembler, RowWalk{rows, static_cast<int>(width)}, blocks, threads);
   for (size_t first = 0; first < sums.size(); first += PartialSums::kMost) {
     const auto count =
         static_cast<int64_t>(std::min<size_t>(sums.size() - first, PartialSums::kMost));

@@ -34,11 +34,9 @@ const uint8_t* sendCode(Stream& stream, std::span<const std::byte> code) {
   return room;
 }
 
-}  // namespace
+static_assert(Shape::kMaxRank == 8, "nvrtc_prelude.h has this number too");
 
-size_t Program::sharedBytes(dim3 threads) const {
-  return sizeof(Octet) * slots * threads.x * threads.y;
-}
+}  // namespace
 
 Assembler::Value Assembler::array(const void* data, Type type) const {
   if (const auto found = writers_.find(data); found != writers_.end()) return {{}, found->second};
@@ -109,6 +107,49 @@ void Assembler::add(const Gather& gather) {
 
 void Assembler::addSum(const Value& value, float* partials) {
   append({.kind = Kind::Sum}, {&value, 1}, partials);
+}
+
+bool Assembler::hasWholeOctets(const Argument& argument) const {
+  if (argument.source == Source::Scalar) return true;
+  if (argument.source != Source::Strided) return isAligned(argument.data);
+  // Only a line with a stride of 1 is loaded in octets.
+  const Layout& layout = layouts_[argument.place];
+  int64_t offsets = firstPosition_ | layout.innerExtent();
+  for (int axis = 0; axis + 1 < layout.rank; ++axis) offsets |= layout.strides[axis];
+  return layout.innerStride() != 1 || (isAligned(argument.data) && offsets % kOctet == 0);
+}
+
+size_t Assembler::codeBytes() const {
+  return drafts_.size() * sizeof(ProgramStep) + layouts_.size() * sizeof(Layout);
+}
+
+ProgramForm Assembler::form(std::string_view walk, dim3 threads, int64_t line) const {
+  ProgramForm form{walk, threads.x, threads.y, line % kOctet == 0,
+                   codeBytes() > sizeof Program::inlined};
+  form.steps.reserve(drafts_.size());
+  std::vector<Argument> inputs;
+  for (const auto& [step, sources] : drafts_) {
+    StepForm& own = form.steps.emplace_back(
+        StepForm{step.kind, step.fn, step.format, step.arity, step.centered, step.out != nullptr});
+    form.hasWholeOctets &=
+        isAligned(step.out) && (step.kind != Kind::Gather || isAligned(step.arguments[0].data));
+    for (int i = 0; i < step.arity; ++i) {
+      const Argument& argument = step.arguments[i];
+      if (sources[i] >= 0) {
+        own.arguments[i] = {Source::Slot, Format::Float32, sources[i]};
+        continue;
+      }
+      const auto same = std::ranges::find_if(inputs, [&](const Argument& other) {
+        return other.data && other.data == argument.data && other.source == argument.source &&
+               other.format == argument.format && other.place == argument.place;
+      });
+      own.arguments[i] = {argument.source, argument.format,
+                          static_cast<int>(same - inputs.begin())};
+      if (same == inputs.end()) inputs.push_back(argument);
+      form.hasWholeOctets &= hasWholeOctets(argument);
+    }
+  }
+  return form;
 }
 
 std::vector<int> Assembler::lastReaders() const {

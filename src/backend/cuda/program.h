@@ -1,67 +1,11 @@
-// Pointwise programs and pipelines in the form that a thread interprets, for eight positions at a
-// time. All threads take the same branches, so a short program still runs at the speed of memory.
 #pragma once
 
 #include <map>
 
+#include "backend/cuda/program_form.h"
 #include "backend/cuda/stream.h"
 
 namespace weft::kernel::cuda {
-
-/// A float type, in a byte.
-enum class Format : uint8_t { Float32, Float16, BFloat16 };
-
-struct Argument {
-  /// `Row` is one row for all, and `Scalar` one element.
-  enum class Source : uint8_t { Number, Previous, Slot, Dense, Strided, Row, Scalar };
-
-  const void* data;
-  float number;
-  /// The number of the slot, or of the layout.
-  uint16_t place;
-  Source source;
-  Format format;
-};
-
-struct ProgramStep {
-  /// All but the first need a team for each row.
-  enum class Kind : uint8_t {
-    Function,
-    /// Of x, gamma and beta.
-    Norm,
-    /// Of x, gamma and dy.
-    NormGrad,
-    /// Its arguments point to the table and to the indices.
-    Gather,
-    /// Over the block's rows, into its own row of `out`.
-    Sum
-  };
-
-  Argument arguments[3];
-  void* out;
-  /// A norm's epsilon, and the rows of a Gather's table.
-  float eps;
-  uint32_t extent;
-  Kind kind;
-  Fn fn;
-  uint8_t arity;
-  /// Where in shared memory the result is kept, or -1.
-  int8_t slot;
-  Format format;
-  bool centered;
-};
-
-/// The steps, and after them the layouts. Most fit in a kernel's argument, and so need no copy.
-struct Program {
-  const uint8_t* uploaded;
-  int steps;
-  int slots;
-  int64_t firstPosition;
-  IndexCheck indices;
-  alignas(16) uint8_t inlined[3072];
-
-  size_t sharedBytes(dim3 threads) const;
-};
 
 /// Makes one Program of kernels that all have `count` elements.
 class Assembler {
@@ -82,8 +26,13 @@ class Assembler {
   void add(const Gather& gather);
   void addSum(const Value& value, float* partials);
 
+  /// For a walk whose octets start anew after every `line` positions. It must precede `finish`.
+  ProgramForm form(std::string_view walk, dim3 threads, int64_t line) const;
   /// For blocks of so many threads.
   Program finish(dim3 threads);
+
+  Stream& stream() const { return stream_; }
+  int64_t count() const { return count_; }
 
  private:
   struct Draft {
@@ -96,6 +45,8 @@ class Assembler {
   Value array(const void* data, Type type = Type::float32) const;
   Value operand(const Operand& input);
   Value append(ProgramStep step, std::span<const Value> arguments, void* out);
+  bool hasWholeOctets(const Argument& argument) const;
+  size_t codeBytes() const;
   /// For each step, the last that reads its result; 0 if none does.
   std::vector<int> lastReaders() const;
   std::vector<ProgramStep> withSlots(int available, int& used);

@@ -5,8 +5,8 @@ namespace {
 
 class CudaGraph final : public Recording {
  public:
-  CudaGraph(Ptr<GpuMemory> memory, cudaGraphExec_t graph)
-      : memory_(std::move(memory)), graph_(graph) {}
+  CudaGraph(Ptr<GpuMemory> memory, cudaGraphExec_t graph, InterpretedForms interpreted)
+      : memory_(std::move(memory)), graph_(graph), interpreted_(std::move(interpreted)) {}
   CudaGraph(const CudaGraph&) = delete;
   CudaGraph& operator=(const CudaGraph&) = delete;
   ~CudaGraph() override {
@@ -17,11 +17,14 @@ class CudaGraph final : public Recording {
   void replay() override {
     memory_->makeCurrent();
     check(cudaGraphLaunch(graph_, currentStream));
+    interpreted_.noteReplay();
   }
+  bool isOutdated() const override { return interpreted_.areCompiled(); }
 
  private:
   Ptr<GpuMemory> memory_;
   cudaGraphExec_t graph_;
+  InterpretedForms interpreted_;
 };
 
 /// A stream that is being captured. A graph's own would not do: as it is a blocking one, any
@@ -61,13 +64,14 @@ class CapturedStream {
 
 }  // namespace
 
-std::unique_ptr<Recording> record(const Ptr<GpuMemory>& memory,
-                                  const std::function<void()>& launch) {
+std::unique_ptr<Recording> record(Stream& stream, const std::function<void()>& launch) {
+  const Ptr<GpuMemory>& memory = stream.memory;
   memory->makeCurrent();
   try {
     CapturedStream captured;
-    memory->divert(captured.stream, launch);
-    return std::make_unique<CudaGraph>(memory, captured.finish());
+    InterpretedForms interpreted =
+        stream.compiled.watch([&] { memory->divert(captured.stream, launch); });
+    return std::make_unique<CudaGraph>(memory, captured.finish(), std::move(interpreted));
   } catch (const Error&) {
     cudaGetLastError();
     return nullptr;  // nothing has run, and launching one by one will meet any real fault again

@@ -9,9 +9,8 @@ namespace {
 
 __device__ ShiftedSum shiftedSumOf(const void* x, Type type, int64_t row, int64_t columns) {
   ShiftedSum sum;
-  forEachOctet(columns, [&](int64_t j, int count) {
-    sum.add(loadOctet(x, type, row * columns + j, count), count);
-  });
+  readLongRow(x, type, row * columns, columns,
+              [&](int64_t /*j*/, int count, const Octet& own) { sum.add(own, count); });
   return sum;
 }
 
@@ -79,14 +78,15 @@ void run(Stream& /*stream*/, const CrossEntropyGrad& grad) {
     const float each = loss.smoothing / static_cast<float>(loss.columns);
     const uint32_t label = loss.labels[row];
     const float dy = grad.dy[row];
-    forEachOctet(loss.columns, [&](int64_t j, int count) {
-      Octet x = loadOctet(loss.logits, loss.type, row * loss.columns + j, count);
-      for (int i = 0; i < kOctet; ++i) {
-        const float target = (j + i == label ? 1 - loss.smoothing : 0) + each;
-        x[i] = dy == 0 ? 0 : dy * (expf(shift.logProbability(x[i])) - target);
-      }
-      storeOctet(grad.out, loss.type, row * loss.columns + j, count, x);
-    });
+    readLongRow(loss.logits, loss.type, row * loss.columns, loss.columns,
+                [&](int64_t j, int count, Octet x) {
+                  const uint32_t lane = label - static_cast<uint32_t>(j);
+                  for (uint32_t i = 0; i < kOctet; ++i) {
+                    const float target = i == lane ? 1 - loss.smoothing + each : each;
+                    x[i] = dy == 0 ? 0 : dy * (__expf(shift.logProbability(x[i])) - target);
+                  }
+                  storeOctet(grad.out, loss.type, row * loss.columns + j, count, x);
+                });
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "backend/cuda/compiler.h"
 #include "backend/cuda/memory.h"
 #include "backend/gpu_kernels.h"
 #include "core/pool.h"
@@ -14,6 +15,7 @@ class Stream {
   explicit Stream(Ptr<GpuMemory> place)
       : memory(std::move(place)),
         gpu(memory->gpu),
+        compiled(gpu.architecture),
         pool_(INew<Pool>(memory)),
         blasPool_(INew<Pool>(memory)) {}
 
@@ -41,6 +43,7 @@ class Stream {
 
   const Ptr<GpuMemory> memory;
   Device& gpu;
+  CompiledPrograms compiled;
 
  private:
   IPtr<Pool> pool_, blasPool_;

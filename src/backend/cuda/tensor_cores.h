@@ -2,9 +2,11 @@
 // read through shared memory.
 #pragma once
 
+#include <cuda_pipeline_primitives.h>
 #include <mma.h>
 
 #include "backend/cuda/octets.h"
+#include "backend/cuda/stream.h"
 
 namespace weft::kernel::cuda {
 
@@ -52,6 +54,32 @@ __device__ void loadSharedBfloat16(uint32_t* words, const void* from, int pitch)
 }
 #endif
 
+/// What a block can have, beside the little that the kernels have of their own.
+inline size_t mostSharedBytes(const Stream& stream) { return stream.gpu.sharedBytes - 1024; }
+
+/// For a kernel whose tiles may need more than the usual shared memory.
+template <class... Parameters, class... Arguments>
+void launchWithTiles(const Stream& stream, void (*kernel)(Parameters...), const Grid& grid,
+                     const Arguments&... arguments) {
+  if (grid.sharedBytes + 1024 > kUsualSharedBytes) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(mostSharedBytes(stream))));
+  }
+  launch(kernel, grid, arguments...);
+}
+
+/// Whether the octets of an array can be fetched, if its rows start at multiples of `stride`.
+__device__ inline bool canFetch(const void* array, Type type, int64_t stride) {
+  return type != Type::float32 && stride % kOctet == 0 && isAligned(array);
+}
+
+/// Waits for all that the block's threads have fetched.
+__device__ inline void awaitFetches() {
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  __syncthreads();
+}
+
 /// Rows of a 16-bit float in shared memory.
 template <class Narrow>
 struct SharedRows {
@@ -64,6 +92,17 @@ struct SharedRows {
 
   __device__ void store(int row, int column, const NarrowOctet& octet) const {
     *reinterpret_cast<NarrowOctet*>(data + row * pitch + column) = octet;
+  }
+
+  __device__ Octet load(int row, int column) const {
+    return widenedOctet<Narrow>(*reinterpret_cast<const NarrowOctet*>(data + row * pitch + column));
+  }
+
+  /// Stores a whole octet of `Narrow`. It passes through no register, so the thread goes on at
+  /// once, and has to wait for its pipeline later.
+  __device__ void fetch(int row, int column, const void* array, int64_t first) const {
+    __pipeline_memcpy_async(data + row * pitch + column,
+                            static_cast<const uint16_t*>(array) + first, sizeof(NarrowOctet));
   }
 
   /// The fragment from there on: as a left operand, or as a right one that is transposed or not.

@@ -53,6 +53,28 @@ struct Ranking {
   uint32_t* askedBits;
 };
 
+/// The first of a thread's octets with its highest logit, whether that competes or not.
+struct Peak {
+  float logit = -INFINITY;
+  int64_t column = -1;
+};
+
+/// The best of this thread's share. It is nearly always the peak, which spares ranking each logit.
+__device__ Offer firstOffer(const Ranking& r, int64_t row, const Peak& peak) {
+  const auto offerAt = [&](int64_t j) {
+    const int count = upToOctet(r.best.columns - j);
+    return r.offerOf(loadFloats(r.logitsOf(row) + j, count), row, j, count, 0);
+  };
+  if (peak.column >= 0) {
+    const Offer offer = offerAt(peak.column);
+    if (offer >> 32 == (~ordinalOf(peak.logit) & UINT32_MAX)) return offer;
+  }
+  Offer offer = kNoOffer;
+  forEachOctet(r.best.columns,
+               [&](int64_t j, int /*count*/) { offer = std::min(offer, offerAt(j)); });
+  return offer;
+}
+
 // Each thread has the best of its share on offer. The team then finds the winner's next together.
 __device__ void pickColumns(const Ranking& r, int64_t row, Offer offer, uint32_t* columns) {
   for (int64_t place = 0; place < r.best.k; ++place) {
@@ -81,12 +103,12 @@ void rankRows(const Ranking& r, const uint32_t* sorted) {
     const float* logits = r.logitsOf(row);
     r.markAsked(row);
     ShiftedSum sum;
-    Offer offer = kNoOffer;
-    forEachOctet(best.columns, [&](int64_t j, int count) {
-      const Octet x = loadFloats(logits + j, count);
-      sum.add(x, count);
-      offer = std::min(offer, r.offerOf(x, row, j, count, 0));
+    Peak peak;
+    readLongRow(logits, Type::float32, 0, best.columns, [&](int64_t j, int count, const Octet& x) {
+      const float highest = sum.add(x, count);
+      if (highest > peak.logit) peak = {highest, j};
     });
+    const Offer offer = sorted ? kNoOffer : firstOffer(r, row, sum.isNumber() ? peak : Peak{});
     const Shift shift = sum.finish();
     const int64_t first = row * (best.k + best.askedCount);
     if (!sorted) pickColumns(r, row, offer, best.positions + first);

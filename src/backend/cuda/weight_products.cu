@@ -38,30 +38,46 @@ struct WeightProducts {
   /// Of the left operands.
   Type type;
   int64_t rowStride;
+  /// Unless they are integers.
+  Type weightType;
 };
 
-/// A block's four warps take the quarters of a tile of 64 by 64. With few rows they take quarters
-/// of the depth of a tile of 16 by 16 instead, so that there are many blocks, with short loops.
+/// A block's warps share a tile of 64 or 128 squared, two down and four across. With few rows they
+/// take quarters of the depth of a tile of 16 by 16 instead, so that there are many blocks, with
+/// short loops.
 template <int kSide>
 struct Tiling {
-  static constexpr int kWarps = 4;
-  static constexpr int kSplits = kSide == kFragment ? kWarps : 1;
-  static constexpr int kFragments = kSide == kFragment ? 1 : 2;
+  static constexpr int kSplits = kSide == kFragment ? 4 : 1;
+  static constexpr int kWarpsDown = kSplits == 1 ? 2 : 1;
+  static constexpr int kWarpsAcross = kSplits == 1 ? 4 : 1;
+  static constexpr int kWarps = kSplits * kWarpsDown * kWarpsAcross;
+  /// A warp's fragments.
+  static constexpr int kDown = kSide / kFragment / kWarpsDown;
+  static constexpr int kAcross = kSide / kFragment / kWarpsAcross;
+  /// So few share a multiprocessor that each has the registers to load its fragments early.
+  static constexpr int kResidentBlocks = kSide == 128 ? 1 : 3;
   static constexpr int kDepth = kSplits * kSpanDepth;
   static constexpr int kThreads = kWarps * kWarp;
   static constexpr int kLoads = kSide * kDepth / kOctet / kThreads;
+  static constexpr int kLineStep = kSide / kLoads;
   static constexpr int kOperandBytes = SharedRows<float16>::bytesOf(kSide, kDepth);
+
+  /// Shared memory has the operands of so many steps through the depth. All but one are on their
+  /// way while the tensor cores work.
+  static constexpr int stagesOf(int operands) { return operands == 2 ? 3 : 2; }
+  static constexpr int sharedBytesOf(int operands) {
+    return stagesOf(operands) * operands * kOperandBytes;
+  }
 
   __device__ static int thread() { return static_cast<int>(threadIdx.y * kWarp + threadIdx.x); }
   /// The line and the depth of the thread's `load`-th octet of an operand.
-  __device__ static int lineOf(int load) {
-    return (load * kThreads + thread()) / (kDepth / kOctet);
-  }
+  __device__ static int lineOf(int load) { return thread() / (kDepth / kOctet) + load * kLineStep; }
   __device__ static int depthOf() { return thread() % (kDepth / kOctet) * kOctet; }
 };
 
 /// Scales, adds, activates and stores `count` sums of row `i` from column `j` on.
-__device__ void finishSums(const Sibling& own, int64_t i, int64_t j, int count, Octet y) {
+__device__ void finishSums(const Sibling& own, int64_t i, int64_t j, int count, Octet y,
+                           const Octet& bias) {
   if (own.rowTerms) {
     const RowTerms row = own.rowTerms[i];
     const Octet steps = loadFloats(own.integers.steps + j, count);
@@ -71,10 +87,68 @@ __device__ void finishSums(const Sibling& own, int64_t i, int64_t j, int count, 
       y[e] = y[e] * row.factor * steps[e] + row.sum * middles[e] + row.offset;
   }
   const int64_t at = i * own.cRowStride + j;
-  const Octet bias = own.bias ? loadOctet(own.bias, own.biasType, j, count) : Octet{};
   const Octet kept = own.accumulate ? loadOctet(own.c, own.cType, at, count) : Octet{};
   for (int e = 0; e < kOctet; ++e) y[e] = own.alpha * y[e] + bias[e] + kept[e];
   storeOctet(own.c, own.cType, at, count, apply(own.activation, y, y, y));
+}
+
+/// A thread's share of the lines of an operand's tile. Their addresses are worked out once, since
+/// with few blocks a step takes as long as its instructions do, one after the other.
+template <int kSide>
+class TileLines {
+ public:
+  using T = Tiling<kSide>;
+
+  TileLines() = default;
+  /// Of `lines` lines with `depth` elements. Beyond them the last is repeated, to no effect.
+  __device__ TileLines(const void* array, Type type, int64_t stride, int64_t first, int64_t lines,
+                       int64_t depth)
+      : type_(type), canFetch_(canFetch(array, type, stride)), left_(depth - T::depthOf()) {
+    for (int load = 0; load < T::kLoads; ++load) {
+      const int64_t line = std::min(first + T::lineOf(load), lines - 1);
+      starts_[load] = static_cast<const char*>(array) +
+                      (line * stride + T::depthOf()) * (type == Type::float32 ? 4 : 2);
+    }
+  }
+
+  template <class Narrow>
+  __device__ void fetch(const SharedRows<Narrow>& to, int64_t start) const {
+    if (canFetch_ && start + kOctet <= left_) {
+      for (int load = 0; load < T::kLoads; ++load)
+        to.fetch(T::lineOf(load), T::depthOf(), starts_[load], start);
+      return;
+    }
+    const int count = upToOctet(left_ - start);
+#pragma unroll
+    for (int load = 0; load < T::kLoads; ++load) {
+      to.store(T::lineOf(load), T::depthOf(),
+               count == 0 ? NarrowOctet{} : loadAs<Narrow>(starts_[load], type_, start, count));
+    }
+  }
+
+ private:
+  const void* starts_[T::kLoads];
+  Type type_;
+  bool canFetch_;
+  int64_t left_;
+};
+
+/// The thread stores its share of the integer weights from row `start` and column `left` on.
+template <int kSide>
+__device__ void loadIntegers(const SharedRows<float16>& to, const Sibling& own, int64_t k,
+                             int64_t start, int64_t left) {
+  using T = Tiling<kSide>;
+  const int64_t p = start + T::depthOf();
+  IntegerWeights::Words words[T::kLoads];
+  // All loads come before the first use, and none has a branch.
+#pragma unroll
+  for (int load = 0; load < T::kLoads; ++load)
+    words[load] = own.integers.wordsAt(p < k ? p : 0, std::min(left + T::lineOf(load), own.n - 1));
+#pragma unroll
+  for (int load = 0; load < T::kLoads; ++load) {
+    to.store(T::lineOf(load), T::depthOf(),
+             p < k ? narrowedOctet<float16>(own.integers.decoded(words[load], p)) : NarrowOctet{});
+  }
 }
 
 template <class Narrow, bool kIntegers, int kSide>
@@ -82,57 +156,58 @@ __device__ void multiplyTileOf(const WeightProducts& all, const Sibling& own, in
                                int64_t left) {
   using T = Tiling<kSide>;
   constexpr int kTerms = kIntegers ? 2 : 1;
-  const auto operand = [](int number) {
-    return SharedRows<Narrow>(dynamicShared + number * T::kOperandBytes, T::kDepth);
+  constexpr int kStages = T::stagesOf(kTerms + 1);
+  const auto operand = [](int step, int number) {
+    return SharedRows<Narrow>(
+        dynamicShared + (step % kStages * (kTerms + 1) + number) * T::kOperandBytes, T::kDepth);
   };
-  // The next step's octets are on their way while the tensor cores work on this one's.
-  NarrowOctet next[kTerms + 1][T::kLoads];
-  const auto fetch = [&](int64_t start) {
-    const int64_t p = start + T::depthOf();
+  // The two terms, or else the one and the weights.
+  TileLines<kSide> lines[2];
+  for (int term = 0; term < kTerms; ++term)
+    lines[term] = {own.terms[term], all.type, all.rowStride, top, all.m, all.k};
+  if constexpr (!kIntegers)
+    lines[1] = {own.floats, all.weightType, padded(all.k), left, own.n, padded(all.k)};
+  const auto fetch = [&](int step) {
+    const int64_t start = int64_t{step} * T::kDepth;
 #pragma unroll
-    for (int load = 0; load < T::kLoads; ++load) {
-      const int64_t i = top + T::lineOf(load);
-      const int64_t j = left + T::lineOf(load);
-      for (int term = 0; term < kTerms; ++term) {
-        next[term][load] = loadAs<Narrow>(own.terms[term], all.type, i * all.rowStride + p,
-                                          i < all.m ? upToOctet(all.k - p) : 0);
-      }
-      next[kTerms][load] = {};
-      if (j >= own.n || p >= all.k) continue;
-      next[kTerms][load] = kIntegers ? narrowedOctet<Narrow>(own.integers.integersAt(p, j))
-                                     : loadNarrow(own.floats, j * padded(all.k) + p, kOctet);
-    }
+    for (int number = 0; number < 2; ++number) lines[number].fetch(operand(step, number), start);
+    if constexpr (kIntegers) loadIntegers<kSide>(operand(step, kTerms), own, all.k, start, left);
   };
 
   const int warp = static_cast<int>(threadIdx.y);
-  const int split = T::kSplits == 1 ? 0 : warp;
-  const int row = T::kSplits == 1 ? warp / 2 * kSide / 2 : 0;
-  const int column = T::kSplits == 1 ? warp % 2 * kSide / 2 : 0;
-  Sums sums[T::kFragments][T::kFragments];
+  const int split = warp % T::kSplits;
+  const int row = warp / T::kWarpsAcross % T::kWarpsDown * T::kDown * kFragment;
+  const int column = warp % T::kWarpsAcross * T::kAcross * kFragment;
+  Sums sums[T::kDown][T::kAcross];
   for (auto& ofRow : sums) {
     for (Sums& each : ofRow) wmma::fill_fragment(each, 0.f);
   }
-  // The first round only fetches.
-  for (int64_t start = -T::kDepth; start < all.k; start += T::kDepth) {
-    if (start >= 0) {
-      __syncthreads();
-      for (int number = 0; number <= kTerms; ++number) {
-        for (int load = 0; load < T::kLoads; ++load)
-          operand(number).store(T::lineOf(load), T::depthOf(), next[number][load]);
-      }
+  // All octets of the result that a thread finishes have the same columns.
+  const int ownColumn = T::thread() % (kSide / kOctet) * kOctet;
+  const int count = upToOctet(own.n - left - ownColumn);
+  Octet bias{};
+  const auto steps = static_cast<int>(divideUp(all.k, T::kDepth));
+  // The first rounds only fetch.
+#pragma unroll 1
+  for (int step = 1 - kStages; step < steps; ++step) {
+    if (step == 0 && own.bias) bias = loadOctet(own.bias, own.biasType, left + ownColumn, count);
+    if (step >= 0) {
+      __pipeline_wait_prior(kStages - 2);
       __syncthreads();
     }
-    if (start + T::kDepth < all.k) fetch(start + T::kDepth);
-    if (start < 0) continue;
-    for (int p = split * kSpanDepth; p < (split + 1) * kSpanDepth && start + p < all.k;
-         p += kFragment) {
+    if (step + kStages - 1 < steps) fetch(step + kStages - 1);
+    __pipeline_commit();
+    if (step < 0 || int64_t{step} * T::kDepth + split * kSpanDepth >= all.k) continue;
 #pragma unroll
-      for (int j = 0; j < T::kFragments; ++j) {
-        const auto weights = operand(kTerms).transposed(column + j * kFragment, p);
+    for (int offset = 0; offset < kSpanDepth; offset += kFragment) {
+      const int p = split * kSpanDepth + offset;
 #pragma unroll
-        for (int i = 0; i < T::kFragments; ++i) {
+      for (int j = 0; j < T::kAcross; ++j) {
+        const auto weights = operand(step, kTerms).transposed(column + j * kFragment, p);
+#pragma unroll
+        for (int i = 0; i < T::kDown; ++i) {
           for (int term = 0; term < kTerms; ++term)
-            wmma::mma_sync(sums[i][j], operand(term).left(row + i * kFragment, p), weights,
+            wmma::mma_sync(sums[i][j], operand(step, term).left(row + i * kFragment, p), weights,
                            sums[i][j]);
         }
       }
@@ -141,28 +216,26 @@ __device__ void multiplyTileOf(const WeightProducts& all, const Sibling& own, in
 
   __syncthreads();
   const SharedSums results(dynamicShared, kSide);
-  for (int i = 0; i < T::kFragments; ++i) {
-    for (int j = 0; j < T::kFragments; ++j)
+  for (int i = 0; i < T::kDown; ++i) {
+    for (int j = 0; j < T::kAcross; ++j)
       results.store(split * kSide + row + i * kFragment, column + j * kFragment, sums[i][j]);
   }
   __syncthreads();
 #pragma unroll 1
-  for (int octet = T::thread(); octet < kSide * kSide / kOctet; octet += T::kThreads) {
-    const int i = octet / (kSide / kOctet);
-    const int j = octet % (kSide / kOctet) * kOctet;
-    if (top + i >= all.m || left + j >= own.n) continue;
-    Octet y = results.load(i, j);
+  for (int i = T::thread() / (kSide / kOctet); i < kSide; i += T::kThreads / (kSide / kOctet)) {
+    if (top + i >= all.m || count == 0) break;
+    Octet y = results.load(i, ownColumn);
     for (int part = 1; part < T::kSplits; ++part) {
-      const Octet more = results.load(part * kSide + i, j);
+      const Octet more = results.load(part * kSide + i, ownColumn);
       for (int e = 0; e < kOctet; ++e) y[e] += more[e];
     }
-    finishSums(own, top + i, left + j, upToOctet(own.n - left - j), y);
+    finishSums(own, top + i, left + ownColumn, count, y, bias);
   }
 }
 
 /// Neighbouring blocks share their weights, and the siblings' columns follow each other.
 template <class Narrow, bool kIntegers, int kSide>
-__global__ void __launch_bounds__(Tiling<kSide>::kThreads)
+__global__ void __launch_bounds__(Tiling<kSide>::kThreads, Tiling<kSide>::kResidentBlocks)
     multiplyWeights(const __grid_constant__ WeightProducts all) {
   if constexpr (kHasTensorCores<Narrow>) {
     const int64_t bands = divideUp(all.m, kSide);
@@ -173,24 +246,24 @@ __global__ void __launch_bounds__(Tiling<kSide>::kThreads)
   }
 }
 
+/// False, with nothing launched, if the tiles are too large for the GPU or make fewer blocks.
+template <class Narrow, bool kIntegers, int kSide>
+bool launchTiles(const Stream& stream, const WeightProducts& all, int64_t leastBlocks) {
+  constexpr size_t kSharedBytes = Tiling<kSide>::sharedBytesOf(kIntegers ? 3 : 2);
+  int64_t blocks = 0;
+  for (const Sibling& own : all.siblings) blocks += divideUp(own.n, kSide) * divideUp(all.m, kSide);
+  if (blocks < leastBlocks || kSharedBytes > mostSharedBytes(stream)) return false;
+  launchWithTiles(stream, multiplyWeights<Narrow, kIntegers, kSide>,
+                  {blocks, dim3(kWarp, Tiling<kSide>::kWarps), kSharedBytes}, all);
+  return true;
+}
+
+/// Larger tiles read fewer bytes, but they must be more than half full, and keep a GPU busy.
 template <class Narrow, bool kIntegers>
-void launchWeightProducts(const WeightProducts& all) {
-  constexpr int kLarge = 64;
-  constexpr int64_t kEnoughBlocks = 96;
-  const auto blocksOf = [&](int side) {
-    int64_t strips = 0;
-    for (const Sibling& own : all.siblings) strips += divideUp(own.n, side);
-    return strips * divideUp(all.m, side);
-  };
-  const dim3 threads(kWarp, Tiling<kLarge>::kWarps);
-  const size_t operands = kIntegers ? 3 : 2;
-  if (all.m > kLarge / 2 && blocksOf(kLarge) >= kEnoughBlocks) {
-    launch(multiplyWeights<Narrow, kIntegers, kLarge>,
-           {blocksOf(kLarge), threads, operands * Tiling<kLarge>::kOperandBytes}, all);
-  } else {
-    launch(multiplyWeights<Narrow, kIntegers, kFragment>,
-           {blocksOf(kFragment), threads, operands * Tiling<kFragment>::kOperandBytes}, all);
-  }
+void launchWeightProducts(const Stream& stream, const WeightProducts& all) {
+  if (all.m > 64 && launchTiles<Narrow, kIntegers, 128>(stream, all, 64)) return;
+  if (all.m > 32 && launchTiles<Narrow, kIntegers, 64>(stream, all, 32)) return;
+  launchTiles<Narrow, kIntegers, kFragment>(stream, all, 0);
 }
 
 /// Gives each sibling its left operand, times the `scales`, as two terms of float16. A power of two
@@ -277,8 +350,11 @@ bool multipliesWeights(Stream& stream, std::span<const Gemm> products) {
   const Type type = floatTypeOf(first.encoding);
   if (!areIntegers && !savesLaunches(stream, products, type)) return false;
 
-  WeightProducts all{
-      .m = first.m, .k = first.k, .type = first.a.type, .rowStride = first.a.rowStride};
+  WeightProducts all{.m = first.m,
+                     .k = first.k,
+                     .type = first.a.type,
+                     .rowStride = first.a.rowStride,
+                     .weightType = type};
   std::ranges::transform(products, all.siblings, [&](const Gemm& g) {
     return Sibling{.terms = {g.a.data},
                    .floats = g.weights,
@@ -296,11 +372,11 @@ bool multipliesWeights(Stream& stream, std::span<const Gemm> products) {
   });
   if (areIntegers) {
     splitRows(stream, first.a, std::ssize(products), all);
-    launchWeightProducts<float16, true>(all);
+    launchWeightProducts<float16, true>(stream, all);
   } else if (type == Type::float16) {
-    launchWeightProducts<float16, false>(all);
+    launchWeightProducts<float16, false>(stream, all);
   } else {
-    launchWeightProducts<bfloat16, false>(all);
+    launchWeightProducts<bfloat16, false>(stream, all);
   }
   return true;
 }

@@ -13,25 +13,36 @@ struct IntegerWeights {
   IntegerWeights(const void* packed, int64_t k, int64_t n, WeightEncoding encoding);
   static bool hasEncoding(WeightEncoding encoding) { return encoding.bits <= 8; }
 
+  /// An octet's two words of bytes, or else its span's grids and its nibbles.
+  struct Words {
+    uint32_t first, second;
+  };
+
   /// Those from row `p` on, which is a multiple of 8 within the column's spans.
-  __device__ Octet integersAt(int64_t p, int64_t j) const {
+  __device__ Words wordsAt(int64_t p, int64_t j) const {
     const uint32_t* column = words + j * columnWords;
+    const int64_t first = bits == 8 ? p / 4 : p / kSpanDepth * kNibbleSpanWords;
+    return {column[first], column[first + 1 + (bits == 8 ? 0 : p % kSpanDepth / kOctet)]};
+  }
+
+  __device__ Octet decoded(const Words& own, int64_t p) const {
     Octet integers;
     if (bits == 8) {
-      const uint64_t bytes = reinterpret_cast<const uint64_t*>(column)[p / kOctet];
-      for (int i = 0; i < kOctet; ++i)
-        integers[i] = static_cast<float>(static_cast<int>(bytes >> 8 * i & 255) - kByteOfZero);
+      for (int i = 0; i < kOctet; ++i) {
+        const uint32_t byte = (i < 4 ? own.first : own.second) >> i % 4 * 8 & 255;
+        integers[i] = static_cast<float>(static_cast<int>(byte) - kByteOfZero);
+      }
       return integers;
     }
-    const uint32_t* span = column + p / kSpanDepth * kNibbleSpanWords;
-    const auto grid = static_cast<int>(span[0] >> p % kSpanDepth / kGroupDepth * 8 & 255);
-    const uint32_t nibbles = span[1 + p % kSpanDepth / kOctet];
+    const auto grid = static_cast<int>(own.first >> p % kSpanDepth / kGroupDepth * 8 & 255);
     for (int i = 0; i < kOctet; ++i) {
-      const auto nibble = static_cast<int>(nibbles >> (i % 4 * 8 + i / 4 * 4) & 15);
+      const auto nibble = static_cast<int>(own.second >> (i % 4 * 8 + i / 4 * 4) & 15);
       integers[i] = static_cast<float>(QuantizedMatrix::integerOf(nibble, grid));
     }
     return integers;
   }
+
+  __device__ Octet integersAt(int64_t p, int64_t j) const { return decoded(wordsAt(p, j), p); }
 
   uint32_t* words;
   int64_t columnWords;

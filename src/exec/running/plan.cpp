@@ -111,7 +111,10 @@ void Plan::replay(Context& context) {
     hasRun_ = true;
     return;
   }
-  if (segments_.empty()) record(context);
+  const auto isOutdated = [](const Segment& own) {
+    return own.recording && own.recording->isOutdated();
+  };
+  if (segments_.empty() || std::ranges::any_of(segments_, isOutdated)) record(context);
   for (const auto& [steps, recording] : segments_)
     recording ? recording->replay() : run(context, steps);
 }

@@ -14,6 +14,9 @@ inline weft::bfloat16 __ll2bfloat16_rn(int64_t value) {
 inline weft::bfloat16 __ull2bfloat16_rn(uint64_t value) {
   return emulation::rounded<weft::bfloat16>(value);
 }
+inline std::array<weft::bfloat16, 2> __floats2bfloat162_rn(float low, float high) {
+  return {low, high};
+}
 inline float __bfloat162float(weft::bfloat16 value) { return value; }
 inline uint16_t __bfloat16_as_ushort(weft::bfloat16 value) { return value.bits; }
 inline weft::bfloat16 __ushort_as_bfloat16(uint16_t bits) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "core/convert.h"
 
 namespace emulation {
@@ -26,6 +28,7 @@ inline weft::float16 __float2half_rn(float value) { return value; }
 inline weft::float16 __double2half(double value) {
   return emulation::rounded<weft::float16>(value);
 }
+inline std::array<weft::float16, 2> __floats2half2_rn(float low, float high) { return {low, high}; }
 inline float __half2float(weft::float16 value) { return value; }
 inline uint16_t __half_as_ushort(weft::float16 value) { return value.bits; }
 inline weft::float16 __ushort_as_half(uint16_t bits) {

@@ -11,7 +11,10 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's
 #define __device__
+#define __host__
 #define __global__
+#define __forceinline__ inline
+#define __builtin_assume(fact) emulation::require(fact, "an assumption is false")
 #define __grid_constant__
 #define __launch_bounds__(...)
 #define __noinline__
@@ -61,10 +64,6 @@ T shuffle(unsigned mask, T value, unsigned source) {
 
 inline void __syncthreads() { emulation::waitForBlock(); }
 inline void __syncwarp() { emulation::meetWarp(nullptr, nullptr); }
-inline float __fmul_rn(float a, float b) {
-  const volatile float rounded = a * b;
-  return rounded;
-}
 inline void atomicOr(uint32_t* word, uint32_t bits) { *word |= bits; }
 // The C library declares this name, but does not export it.
 #define __expf(x) expf(x)
@@ -82,6 +81,17 @@ T __shfl_up_sync(unsigned mask, T value, unsigned distance) {
   const unsigned own = emulation::lane();
   return emulation::shuffle(mask, value, own < distance ? own : own - distance);
 }
+inline unsigned __ballot_sync(unsigned mask, bool holds) {
+  emulation::require(mask == ~0U, "only whole warps are emulated");
+  unsigned bits = holds ? 1U << emulation::lane() : 0;
+  emulation::meetWarp(&bits, [](void* const* all) {
+    unsigned joined = 0;
+    for (unsigned i = 0; i < emulation::kLanes; ++i) joined |= *static_cast<unsigned*>(all[i]);
+    for (unsigned i = 0; i < emulation::kLanes; ++i) *static_cast<unsigned*>(all[i]) = joined;
+  });
+  return bits;
+}
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 // NOLINTEND(bugprone-reserved-identifier)
 
 enum cudaError_t {
@@ -113,6 +123,8 @@ using cudaStream_t = struct EmulatedStream*;
 using cudaEvent_t = struct EmulatedEvent*;
 using cudaGraph_t = struct EmulatedGraph*;
 using cudaGraphExec_t = cudaGraph_t;
+using cudaLibrary_t = void*;
+using cudaKernel_t = void*;
 using cudaMemPool_t = const int*;
 
 struct cudaLaunchConfig_t {
@@ -174,7 +186,22 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream);
 cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
 
+// compiler.cpp
+cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const void* code, void* options,
+                                void** values, unsigned count, void* libraryOptions,
+                                void** libraryValues, unsigned libraryCount);
+cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library, const char* name);
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
+                                void** arguments);
+
 namespace emulation {
+
+/// A compiled kernel's call, with copies of its two arguments.
+template <class First, class Second>
+std::function<void()> boundCall(void (*kernel)(First, Second), void** arguments) {
+  return [kernel, first = *static_cast<First*>(arguments[0]),
+          second = *static_cast<Second*>(arguments[1])] { kernel(first, second); };
+}
 
 // runtime.cpp
 int capability();

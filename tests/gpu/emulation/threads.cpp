@@ -4,7 +4,9 @@
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <span>
 #include <utility>
+#include <vector>
 
+#include "cuda_pipeline_primitives.h"
 #include "emulation.h"
 
 namespace weft::kernel::cuda {
@@ -18,6 +20,13 @@ namespace context = boost::context;
 
 enum class State { Unstarted, Ready, WaitsForWarp, WaitsForBlock, Done };
 
+/// An asynchronous copy, and the number of commits before it.
+struct Copy {
+  void* to;
+  const void* from;
+  size_t bytes, batch;
+};
+
 struct Thread {
   State state;
   dim3 index;
@@ -25,6 +34,8 @@ struct Thread {
   void (*settle)(void* const* all);
   /// While it waits.
   context::fiber paused;
+  std::vector<Copy> copies;
+  size_t commits;
 };
 
 /// Switching stacks takes most of the time. So a thread that waits hands over to the next itself,
@@ -117,6 +128,7 @@ class Scheduler {
     Thread* next = current_;
     for (; next && next->state == State::Unstarted; next = pickNext()) {
       (*kernel_)();
+      require(next->copies.empty(), "a thread must wait for its copies");
       next->state = State::Done;
     }
     switchTo(next, idle_[idleCount_++]);
@@ -164,3 +176,25 @@ void meetWarp(void* brought, void (*settle)(void* const* all)) {
 unsigned lane() { return scheduler.lane(); }
 
 }  // namespace emulation
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's
+void __pipeline_memcpy_async(void* to, const void* from, size_t bytes) {
+  emulation::require(
+      (reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from)) % bytes == 0,
+      "an asynchronous copy must be aligned to its size");
+  emulation::Thread& own = emulation::scheduler.current();
+  std::memset(to, 0xff, bytes);
+  own.copies.push_back({to, from, bytes, own.commits});
+}
+
+void __pipeline_commit() { ++emulation::scheduler.current().commits; }
+
+void __pipeline_wait_prior(size_t pending) {
+  emulation::Thread& own = emulation::scheduler.current();
+  std::erase_if(own.copies, [&](const emulation::Copy& copy) {
+    if (copy.batch + pending >= own.commits) return false;
+    std::memcpy(copy.to, copy.from, copy.bytes);
+    return true;
+  });
+}
+// NOLINTEND(bugprone-reserved-identifier)
