@@ -92,7 +92,8 @@ class Compiler {
   /// Queues the form once its heat, with this much more, is `kHot`.
   void warm(Compilation& own, int64_t heat) {
     const std::lock_guard lock(mutex_);
-    if (own.state != CompileState::cold || (own.heat += heat) < kHot) return;
+    own.heat += heat;
+    if (own.state != CompileState::cold || own.heat < kHot) return;
     own.state = CompileState::queued;
     queue_.push_back(&own);
     if (std::exchange(isWorking_, true)) return;

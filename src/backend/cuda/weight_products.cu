@@ -55,7 +55,7 @@ struct Tiling {
   static constexpr int kDown = kSide / kFragment / kWarpsDown;
   static constexpr int kAcross = kSide / kFragment / kWarpsAcross;
   /// So few share a multiprocessor that each has the registers to load its fragments early.
-  static constexpr int kResidentBlocks = kSide == 128 ? 1 : 3;
+  static constexpr int kResidentBlocks = kSide == 128 ? 1 : (kSide == 64 ? 2 : 3);
   static constexpr int kDepth = kSplits * kSpanDepth;
   static constexpr int kThreads = kWarps * kWarp;
   static constexpr int kLoads = kSide * kDepth / kOctet / kThreads;
