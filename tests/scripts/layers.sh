@@ -39,7 +39,7 @@ check translate 'text|documents|prose|options|log|tokens|search|system|data'
 check generate 'text|options|log|tokens|search|system|data'
 check evaluate 'text|options|log|store|system'
 check convert 'text|options|log|store|tokens|memories|system|align|evaluate'
-check train 'text|options|log|store|tokens|search|system|data'
+check train 'text|prose|options|log|store|tokens|search|system|data'
 check distil 'text|documents|prose|options|log|store|tokens|memories|system|data|align|train'
 
 # Flags are parsed once, into the structs of options/parsed. Only an architecture reads its own, and
