@@ -130,6 +130,12 @@ TEST_F(Memories, ATableIsReadAsASpreadsheetSavesIt) {
   printed(R"(printf 'DE-de\tEN\r\nJa; jetzt\tYes, "now"\r\nes\tit\r\n' | iconv -t UTF-16 > saved)");
   EXPECT_EQ(pairsOf("a.txt", contentsOf("saved")), expected);
 
+  // Above numbers, these are neither Indonesian nor Norwegian.
+  EXPECT_EQ(pairsOf("a.csv", "ID,en,id\n1,a,b\n", {"en", "id"}), Lines{"a|b"});
+  EXPECT_EQ(pairsOf("a.csv", "No,English,German\n1,a,b\n", {"en"}), Lines{"a|b"});
+  EXPECT_ERROR(pairsOf("a.csv", "ID,English,Text\n1,a,b\n", {"en", "id"}),
+               "a.csv:1: ", "--columns");
+
   const std::string table = "key,old,new\n1,a,b\n";
   EXPECT_EQ(pairsOf("a.csv", table, {.columns = {"NEW", "2"}}), Lines{"b|a"});
   EXPECT_EQ(pairsOf("a.csv", "1,a,b\n", {.columns = {"3", "2"}}), Lines{"b|a"});

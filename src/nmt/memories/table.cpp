@@ -160,13 +160,28 @@ class PairTable {
     width_ = cells_;
   }
 
+  /// `ID` and `No` are also the codes of languages, but not above a column of numbers.
+  Headings headingsOfText(size_t line, Headings row) const {
+    for (size_t column = 0; row.size() > 2 && column < row.size(); ++column) {
+      bool isFilled = false;
+      bool hasText = false;
+      for (const auto& [own, below] : top_) {
+        if (own <= line || column >= below.size()) continue;
+        isFilled = isFilled || !isBlank(below[column]);
+        hasText = hasText || below[column].find_first_not_of("0123456789.,- ") != std::string::npos;
+      }
+      if (isFilled && !hasText) row[column].clear();
+    }
+    return row;
+  }
+
   void findColumns() {
     const bool hasLanguages = !options_.sourceLanguage.empty() && !options_.targetLanguage.empty();
     std::optional<size_t> firstWide;
     std::string obstacle;
     for (const auto& [line, row] : top_) {
       if (std::ranges::count(row, "") + 1 >= std::ssize(row)) continue;
-      const TableHeader header(row, options_);
+      const TableHeader header(headingsOfText(line, row), options_);
       // Further down, two words that happen to be codes are more likely a pair.
       const bool isCertain = hasLanguages || std::ranges::any_of(row, isSourceHeading);
       if (header.columns && (!firstWide || isCertain)) {
