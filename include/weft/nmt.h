@@ -1,4 +1,4 @@
-// The translation toolkit. docs/toolkit.md is its manual.
+// The translation toolkit. docs/reference/toolkit-api.md is its manual.
 #pragma once
 
 #include "weft/nmt/conversion.h"

@@ -1,5 +1,5 @@
 // The operators. Shapes broadcast as in NumPy, axes may be negative, and a mistake throws where
-// the node is built. docs/operators.md has the details.
+// the node is built. docs/reference/operators.md has the details.
 #pragma once
 
 #include <functional>
