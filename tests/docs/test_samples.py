@@ -11,10 +11,15 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-BLOCKS = {
-    page.stem: re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S) for page in PAGES
+# A page's key is its path without the suffix, so `-k guides/serve` picks that page's tests.
+PAGES = {
+    str(page.relative_to(ROOT).with_suffix("")): page
+    for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
+BLOCKS = {key: BLOCK.findall(page.read_text()) for key, page in PAGES.items()}
+# In a transcript, a command follows "$ " and goes on after each line that ends in a backslash.
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.M)
 
 TINY = "--after 2u --dim-emb 32 --transformer-dim-ffn 32 --max-length-factor 1"
 SMALLER = {
@@ -35,8 +40,8 @@ STAND_INS = {
     "make": f"exec '{shutil.which('make')}' --dry-run -C '{ROOT}' \"$@\"",
     "pip": f"test -f '{ROOT}/pyproject.toml'",
     "weft": f"""[ "$1" = serve ] || exec '{sys.executable}' -m weft "$@"
-        # A server runs until it is ready.
-        '{sys.executable}' -m weft "$@" --port 0 2> server.log &
+        # A server runs until it is ready, and only ever listens on the loopback address.
+        '{sys.executable}' -m weft "$@" --host 127.0.0.1 --port 0 2> server.log &
         until grep -q listening server.log || ! kill -0 $!; do sleep 0.1; done
         kill $!; cat server.log >&2; wait $!""",
     "mpirun": f"exec '{shutil.which('mpirun')}' --allow-run-as-root --oversubscribe "
@@ -99,17 +104,23 @@ def test_every_block_is_of_a_kind_that_is_run():
     assert kinds == {"sh", "console", "cpp", "python", "cmake", "text", *deployed}
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for file, anchor in re.findall(r"\w`?\]\(([^)#:]*)#?([\w-]*)\)", page.read_text()):
-            target = page.parent / (file or page.name)
-            assert target.exists(), f"{page.name}: {file}"
-            if anchor:
-                titles = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-                anchors = [
-                    re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles
-                ]
-                assert anchor in anchors, f"{page.name}: {file}#{anchor}"
+def prose_of(page):
+    return BLOCK.sub("", page.read_text())
+
+
+def leads_somewhere(link, page):
+    file, _, anchor = link.partition("#")
+    target = page.parent / (file or page.name)
+    if not anchor or not target.exists():
+        return target.exists()
+    titles = re.findall(r"^#+ (.*)", prose_of(target), re.M)
+    return anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\(([^):]+)\)", re.sub(r"`[^`\n]*`", "", prose_of(page)))
+    assert [link for link in links if not leads_somewhere(link, page)] == []
 
 
 @pytest.mark.parametrize("text", samples("sh"))
@@ -123,9 +134,8 @@ def test_commands(run, text):
 
 @pytest.mark.parametrize("text", samples("console"))
 def test_transcripts(run, text):
-    printed = run("\n".join(re.findall(r"^\$ (.*)", text, re.M)))
-    shown = re.sub(r"^\$ .*\n", "", text, flags=re.M)
-    assert rounded(printed) == rounded(shown)
+    printed = run("".join(COMMAND.findall(text)))
+    assert rounded(printed) == rounded(COMMAND.sub("", text))
 
 
 @pytest.mark.parametrize(
