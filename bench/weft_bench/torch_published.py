@@ -51,8 +51,8 @@ def gpt2(inputs: dict[str, Tensor], folder: str, count: int, compiler: Compiler)
     p = {name.removeprefix("transformer."): value.clone() for name, value in stored.items()}
     prompt = inputs["prompt"].flatten()
     layers, width = sum(name.endswith("ln_1.bias") for name in p), p["wte.weight"].shape[1]
-    room = len(prompt) + count
-    caches = [torch.zeros(2, 1, width // 64, room, 64) for _ in range(layers)]
+    capacity = len(prompt) + count
+    caches = [torch.zeros(2, 1, width // 64, capacity, 64) for _ in range(layers)]
 
     def dense(name: str, x: Tensor) -> Tensor:
         return torch.addmm(p[f"{name}.bias"], x, p[f"{name}.weight"])
@@ -62,7 +62,7 @@ def gpt2(inputs: dict[str, Tensor], folder: str, count: int, compiler: Compiler)
 
     def following(tokens: Tensor, positions: Tensor) -> Tensor:
         x = p["wte.weight"][tokens] + p["wpe.weight"][positions]
-        visible = torch.arange(room) <= positions[:, None]
+        visible = torch.arange(capacity) <= positions[:, None]
         for layer, cache in enumerate(caches):
             name = f"h.{layer}"
             qkv = dense(f"{name}.attn.c_attn", norm(f"{name}.ln_1", x))
@@ -78,7 +78,7 @@ def gpt2(inputs: dict[str, Tensor], folder: str, count: int, compiler: Compiler)
 
     def step() -> Tensor:
         tokens = [following(prompt, torch.arange(len(prompt)))]
-        for position in range(len(prompt), room - 1):
+        for position in range(len(prompt), capacity - 1):
             tokens.append(after_one(tokens[-1], torch.tensor([position])))
         return torch.cat(tokens)
 

@@ -27,10 +27,10 @@ const char* nameOfProduct(WeightEncoding encoding) {
   return encoding == kFloat16Weights ? "product, float16 weights" : "product, float32 weights";
 }
 
-/// The bytes of a pipeline's steps that stay in a cache or in registers.
+/// The bytes of a fused region's steps that stay in a cache or in registers.
 class Spared {
  public:
-  explicit Spared(const Pipeline& pipeline) : pipeline_(pipeline) {}
+  explicit Spared(const FusedRegion& region) : region_(region) {}
 
   void add(const Map& map) {
     for (const Operand& input : map.inputs) {
@@ -65,10 +65,10 @@ class Spared {
   }
   void write(const void* array, int64_t size) {
     met_.insert(array);
-    if (pipeline_.isTemporary(array)) bytes += size;
+    if (region_.isTemporary(array)) bytes += size;
   }
 
-  const Pipeline& pipeline_;
+  const FusedRegion& region_;
   std::set<const void*> met_;
 };
 
@@ -211,16 +211,16 @@ Cost costOf(const MaxPoolGrad& grad) {
   return {"max pool gradient", 4 * forward.flops, 2 * forward.bytes};
 }
 
-Cost costOf(const Pipeline& pipeline) {
-  Cost total{"pipeline"};
-  Spared spared(pipeline);
+Cost costOf(const FusedRegion& region) {
+  Cost total{"fused region"};
+  Spared spared(region);
   const auto add = [&](const auto& kernel) {
     const Cost own = costOf(kernel);
     total.flops += own.flops;
     total.bytes += own.bytes;
     spared.add(kernel);
   };
-  for (const Step& step : pipeline.steps) std::visit(add, step);
+  for (const Step& step : region.steps) std::visit(add, step);
   total.bytes -= spared.bytes;
   return total;
 }

@@ -17,7 +17,7 @@ WEFT_KERNELS(X)
 #undef X
 
 /// Only what it reads from memory and stores there counts as bytes.
-Cost costOf(const Pipeline& pipeline);
+Cost costOf(const FusedRegion& region);
 
 template <class Kernel>
 Cost costOf(const Siblings<Kernel>& siblings) {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "backend/pipeline.h"
+#include "backend/fused_region.h"
 
 namespace weft::kernel {
 
@@ -17,28 +17,28 @@ struct Siblings {
 };
 
 /// Launches that can be repeated with one call.
-class Recording {
+class DeviceGraph {
  public:
-  virtual ~Recording() = default;
+  virtual ~DeviceGraph() = default;
   virtual void replay() = 0;
   /// Whether the same launches would have faster kernels by now.
   virtual bool isOutdated() const = 0;
 };
 
 /// Only such a back end is given the 16-bit arrays that some kernels allow "on a GPU".
-class GpuKernels : public Kernels, public Pipeliner {
+class GpuKernels : public Kernels, public RegionRunner {
  public:
   using Kernels::run;
-  using Pipeliner::run;
+  using RegionRunner::run;
   virtual void run(const Siblings<Gemm>& products) = 0;
   virtual void run(const Siblings<Scatter>& scatters) = 0;
 
   /// What `launch` launches, which does not run now. Null if that cannot be recorded.
-  virtual std::unique_ptr<Recording> record(const std::function<void()>& launch) = 0;
+  virtual std::unique_ptr<DeviceGraph> record(const std::function<void()>& launch) = 0;
   /// As the Backend's.
   virtual size_t takeScratchPeak() = 0;
 
-  Pipeliner* pipeliner() final { return this; }
+  RegionRunner* regionRunner() final { return this; }
   GpuKernels* onGpu() final { return this; }
 };
 

@@ -376,7 +376,7 @@ struct MaxPoolGrad {
 // clang-format on
 
 class GpuKernels;
-class Pipeliner;
+class RegionRunner;
 
 /// A back end.
 class Kernels {
@@ -393,8 +393,8 @@ class Kernels {
   virtual WeightEncoding losslessEncoding(const float* weights, int64_t count) const = 0;
   /// 0 if the back end reads these filters as they are.
   virtual int64_t packedFloats(const PackFilters& pack) const = 0;
-  /// Null if the back end gains nothing from pipelines.
-  virtual Pipeliner* pipeliner() { return nullptr; }
+  /// Null if the back end gains nothing from fused regions.
+  virtual RegionRunner* regionRunner() { return nullptr; }
   virtual GpuKernels* onGpu() { return nullptr; }
 };
 

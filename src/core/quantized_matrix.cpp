@@ -48,13 +48,13 @@ class ColumnReader {
   template <class Visitor>
   void forEach(const Visitor& visit) const {
     pool_.runRanges(kParts, k * n / kParts, [&](int64_t firstPart, int64_t endPart) {
-      std::vector<Column> band(kBand, zeros());
+      std::vector<Column> strip(kStrip, zeros());
       for (int64_t part = firstPart; part < endPart; ++part) {
         const int64_t end = n * (part + 1) / kParts;
-        for (int64_t first = n * part / kParts; first < end; first += kBand) {
-          const int64_t count = std::min(kBand, end - first);
-          read(first, count, band);
-          for (int64_t j = 0; j < count; ++j) visit(part, first + j, band[j]);
+        for (int64_t first = n * part / kParts; first < end; first += kStrip) {
+          const int64_t count = std::min(kStrip, end - first);
+          read(first, count, strip);
+          for (int64_t j = 0; j < count; ++j) visit(part, first + j, strip[j]);
         }
       }
     });
@@ -63,20 +63,20 @@ class ColumnReader {
   const int64_t k, n;
 
  private:
-  static constexpr int64_t kBand = 16;  // a cache line of a row
+  static constexpr int64_t kStrip = 16;  // a cache line of a row
 
-  void read(int64_t first, int64_t count, std::vector<Column>& band) const {
+  void read(int64_t first, int64_t count, std::vector<Column>& strip) const {
     const auto widen = [&](float* to, int64_t from, int64_t length) {
       convertElements(to, Type::float32, elementAt(weights_, type_, from), type_, length);
     };
     if (isTransposed_) {
-      for (int64_t j = 0; j < count; ++j) widen(floatsIn(band[j]), (first + j) * k, k);
+      for (int64_t j = 0; j < count; ++j) widen(floatsIn(strip[j]), (first + j) * k, k);
       return;
     }
-    float row[kBand];
+    float row[kStrip];
     for (int64_t p = 0; p < k; ++p) {
       widen(row, p * n + first, count);
-      for (int64_t j = 0; j < count; ++j) floatsIn(band[j])[p] = row[j];
+      for (int64_t j = 0; j < count; ++j) floatsIn(strip[j])[p] = row[j];
     }
   }
 

@@ -122,7 +122,7 @@ std::vector<Node*> buildBackward(ir::Tape& tape, Node& root, const BackwardOptio
     node->marked = node->trainable && isFloat(node->type);
     if (node->op != Op::Param) {
       node->grad.reset();
-      if (node->face) node->face->forgetGradient();
+      if (node->handle) node->handle->forgetGradient();
     } else if (options.accumulate) {
       node->adjoint = node->grad;
     }

@@ -13,7 +13,7 @@ namespace weft::exec {
 ir::Node* findRoot(const ir::Tape& tape);
 
 struct BackwardOptions {
-  /// Whether parameters' gradients start from what their slab holds.
+  /// Whether parameters' gradients start from what their buffer holds.
   bool accumulate;
   float clipValue;
   bool fuses;

@@ -52,14 +52,14 @@ void Context::record(const kernel::Cost& cost, Time start, Time end) {
                    static_cast<double>(cost.bytes));
 }
 
-// A profile names a pipeline after the kinds of its steps.
-void Context::record(const kernel::Pipeline& pipeline, Time start, Time end) {
+// A profile names a fused region after the kinds of its steps.
+void Context::record(const kernel::FusedRegion& region, Time start, Time end) {
   std::set<std::string> kinds;
-  for (const kernel::Step& step : pipeline.steps)
+  for (const kernel::Step& step : region.steps)
     kinds.insert(std::visit([](const auto& kernel) { return costOf(kernel).name; }, step));
   std::string name;
   for (const std::string& kind : kinds) name += (name.empty() ? "" : " + ") + kind;
-  kernel::Cost total = costOf(pipeline);
+  kernel::Cost total = costOf(region);
   total.name = name.c_str();
   record(total, start, end);
 }
@@ -101,7 +101,7 @@ std::string Context::packingName() const {
 MemoryPiece::PtrType Context::allocateScratch(size_t bytes) {
   MemoryPiece::PtrType memory =
       scratchPool_ ? scratchPool_->allocate(bytes) : allocateAlone(*space_, bytes);
-  if (recording_) recording_->keep(memory);
+  if (capturePlan_) capturePlan_->keep(memory);
   return memory;
 }
 
@@ -113,7 +113,7 @@ Tensor Context::drawUnit(const Tensor& like, bool mayOverwrite) {
                     ? like
                     : scratchTensor(like->shape(), Type::float32, shared_from_this());
   const Draw draw{static_cast<int64_t>(unit->size()), outputOf(unit)};
-  recording_ ? recording_->add(draw) : launch(kernel::Random{draw.count, drawKey(), draw.out});
+  capturePlan_ ? capturePlan_->add(draw) : launch(kernel::Random{draw.count, drawKey(), draw.out});
   return unit;
 }
 

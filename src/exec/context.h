@@ -23,7 +23,7 @@ class Context final : public PlacedBackend,
 
   template <class Kernel>
   void launch(const Kernel& kernel) {
-    if (recording_) return recording_->add(kernel);
+    if (capturePlan_) return capturePlan_->add(kernel);
     if (!profile_) return run(kernel);
     synchronize();
     const auto start = Profile::Clock::now();
@@ -34,7 +34,7 @@ class Context final : public PlacedBackend,
 
   bool isProfiled() const { return profile_ != nullptr; }
   /// Until a call with null, kernels and draws go into `plan` and do not run.
-  void recordInto(Plan* plan) { recording_ = plan; }
+  void recordInto(Plan* plan) { capturePlan_ = plan; }
   /// While true, touching the contents of one of its tensors is an Error.
   void setCapturing(bool capturing) { isCapturing_ = capturing; }
 
@@ -90,13 +90,13 @@ class Context final : public PlacedBackend,
   void run(const kernel::Siblings<Kernel>& siblings) {
     gpuKernels()->run(siblings);
   }
-  void run(const kernel::Pipeline& pipeline) { kernels_->pipeliner()->run(pipeline); }
+  void run(const kernel::FusedRegion& region) { kernels_->regionRunner()->run(region); }
 
   template <class Kernel>
   void record(const Kernel& kernel, Time start, Time end) {
     record(kernel::costOf(kernel), start, end);
   }
-  void record(const kernel::Pipeline& pipeline, Time start, Time end);
+  void record(const kernel::FusedRegion& region, Time start, Time end);
   void record(const kernel::Cost& cost, Time start, Time end);
   Tensor drawUnit(const Tensor& like, bool mayOverwrite);
 
@@ -112,7 +112,7 @@ class Context final : public PlacedBackend,
   bool fusion_ = true;
   Arithmetic arithmetic_;
   uint64_t randomState_;
-  Plan* recording_ = nullptr;
+  Plan* capturePlan_ = nullptr;
   Ptr<Profile> profile_;
   /// WEFT_PROFILE's, which is printed when the context ends.
   Ptr<Profile> printedProfile_;

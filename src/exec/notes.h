@@ -6,8 +6,8 @@
 
 namespace weft::exec {
 
-/// A node's place in the band that waits to be lowered: in it, or with a result only after it.
-enum class BandRole : uint8_t { None, Member, Late };
+/// A node's part in the PendingRegion. A Late node has its result only after the region has run.
+enum class RegionRole : uint8_t { None, Member, Late };
 
 /// What the planner knows of a node during one pass.
 struct Note {
@@ -25,8 +25,8 @@ struct Note {
   int16_t groupValue = 0;
   /// How many pointwise steps would compute it again, or -1 if too many.
   int8_t recomputeSteps = -1;
-  BandRole bandRole = BandRole::None;
-  /// Only its band reads it, so it is never stored whole.
+  RegionRole regionRole = RegionRole::None;
+  /// Only the value's own fused region reads the value, so it is never stored whole.
   bool isTemporary = false;
   bool isRecomputed = false;
   /// A Transpose that was folded: its `data` is still its input's.

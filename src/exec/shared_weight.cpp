@@ -50,14 +50,14 @@ void SharedWeight::attach(Ptr<SharedWeight> weight, ir::Node& parameter) {
   parameter.done = true;
 }
 
-void* SharedWeight::Room::allocate(const Ptr<MemorySpace>& space, size_t bytes) {
+void* SharedWeight::Arena::allocate(const Ptr<MemorySpace>& space, size_t bytes) {
   const std::lock_guard lock(mutex_);
   IPtr<Pool>& pool = pools_[space->device];
   if (!pool) pool = INew<Pool>(space);
   return blocks_.emplace_back(pool->allocate(bytes))->data();
 }
 
-size_t SharedWeight::Room::used() {
+size_t SharedWeight::Arena::used() {
   const std::lock_guard lock(mutex_);
   size_t bytes = 0;
   for (const auto& [device, pool] : pools_) bytes += pool->used();
@@ -91,7 +91,7 @@ SharedWeight::Packed SharedWeight::packed(const ir::PackedForm::Key& key, Contex
   const std::tuple name{key.first.words, key.second, context.packingName()};
   if (const auto found = forms_.find(name); found != forms_.end()) return found->second;
   const auto allocate = [&](size_t bytes) {
-    return static_cast<float*>(room_->allocate(context.space(), bytes));
+    return static_cast<float*>(arena_->allocate(context.space(), bytes));
   };
   // The file may have the very integers, and the kept value would be rounded again.
   const Source source = kept_.data && use.encoding != kNibbleWeights ? kept_ : read_(use);

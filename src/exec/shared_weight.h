@@ -32,7 +32,7 @@ class SharedWeight {
   using Reader = std::function<Source(Use use)>;
 
   /// The packed forms of all the weights of a store, on each device.
-  class Room {
+  class Arena {
    public:
     void* allocate(const Ptr<MemorySpace>& space, size_t bytes);
     size_t used();
@@ -50,7 +50,7 @@ class SharedWeight {
   using Allocate = std::function<float*(size_t bytes)>;
   using Pack = std::function<Packed(const void* source, Type type, const Allocate& allocate)>;
 
-  SharedWeight(Reader read, Ptr<Room> room) : read_(std::move(read)), room_(std::move(room)) {}
+  SharedWeight(Reader read, Ptr<Arena> arena) : read_(std::move(read)), arena_(std::move(arena)) {}
 
   /// Null unless the node is such a weight.
   static SharedWeight* of(const ir::Node& node);
@@ -65,7 +65,7 @@ class SharedWeight {
 
  private:
   Reader read_;
-  Ptr<Room> room_;
+  Ptr<Arena> arena_;
   std::mutex mutex_;
   Source kept_{};
   std::map<size_t, MemoryPiece::PtrType> keptOnGpus_;

@@ -5,7 +5,7 @@
 #include <list>
 
 #include "graph/capture.h"
-#include "graph/faces.h"
+#include "graph/node_handle.h"
 #include "graph/state.h"
 #include "ir/build.h"
 

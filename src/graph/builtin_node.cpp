@@ -1,5 +1,5 @@
-// The face of every node that the engine computes itself.
-#include "graph/faces.h"
+// The handle of every node that the engine computes itself.
+#include "graph/node_handle.h"
 #include "graph/state.h"
 
 #include <array>
@@ -38,9 +38,9 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
 
   std::vector<Expr>& children() override {
     ir::Node& node = core();
-    if (!node.faceHasChildren && !node.inputs().empty()) {
+    if (!node.handleHasChildren && !node.inputs().empty()) {
       for (ir::Node* input : node.inputs()) children_.push_back(exprOf(*input));
-      node.faceHasChildren = true;
+      node.handleHasChildren = true;
     }
     return children_;
   }
@@ -80,6 +80,6 @@ class BuiltinNode final : public Chainable<Tensor>, public Recycled<BuiltinNode>
   std::vector<Expr> children_;
 };
 
-Expr exprOf(ir::Node& node) { return node.face ? node.face : new BuiltinNode(node); }
+Expr exprOf(ir::Node& node) { return node.handle ? node.handle : new BuiltinNode(node); }
 
 }  // namespace weft

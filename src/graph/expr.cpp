@@ -1,16 +1,16 @@
 // What built-in and user-defined nodes have in common.
 #include <unordered_set>
 
-#include "graph/faces.h"
 #include "graph/narrow_parameter.h"
+#include "graph/node_handle.h"
 #include "graph/state.h"
 
 namespace weft {
 namespace {
 
-using Face = Chainable<Tensor>;
+using Handle = Chainable<Tensor>;
 
-ir::Node& core(const Face* face) { return detail::NodeAccess::core(*face); }
+ir::Node& core(const Handle* handle) { return detail::NodeAccess::core(*handle); }
 
 struct RecycledTensor final : TensorBase, Recycled<RecycledTensor> {
   using TensorBase::TensorBase;
@@ -48,16 +48,16 @@ void adopt(ir::Node& node, const Tensor& tensor) {
   node.bind(tensor->memory()->owner(), const_cast<uint8_t*>(tensor->data<const uint8_t>()));
 }
 
-Face::Chainable() = default;
+Handle::Chainable() = default;
 
-// The node still has this face only if a subclass's constructor threw.
-Face::~Chainable() {
-  if (!core_ || core(this).face != this) return;
-  core(this).face = nullptr;
+// The node still has this handle only if a subclass's constructor threw.
+Handle::~Chainable() {
+  if (!core_ || core(this).handle != this) return;
+  core(this).handle = nullptr;
   if (core(this).refs == 0) core(this).destroy();
 }
 
-void Face::dispose() noexcept {
+void Handle::dispose() noexcept {
   ir::Node& node = core(this);
   if (node.refs == 0) return node.destroy();
   node.grad = node.op == ir::Op::Param ? node.grad : nullptr;
@@ -65,15 +65,15 @@ void Face::dispose() noexcept {
   node.dropValueIfUnneeded();
 }
 
-Face::Notes& Face::notes() {
+Handle::Notes& Handle::notes() {
   if (!notes_) notes_ = std::make_unique<Notes>();
   return *notes_;
 }
 
-const Shape& Face::shape() { return core(this).shape; }
-const Type& Face::value_type() { return core(this).type; }
+const Shape& Handle::shape() { return core(this).shape; }
+const Type& Handle::value_type() { return core(this).type; }
 
-Type Face::storedType() const {
+Type Handle::storedType() const {
   const ir::Node& node = core(this);
   if (node.op != ir::Op::Param || node.trainable || !node.tape) return node.type;
   if (node.isNarrow) return detail::narrowFormOf(node).type;
@@ -83,38 +83,38 @@ Type Face::storedType() const {
   return memory->widenedFrom.value_or(node.type);
 }
 
-bool Face::wasReached() const { return core(this).reached; }
-bool Face::isCaptured() const {
+bool Handle::wasReached() const { return core(this).reached; }
+bool Handle::isCaptured() const {
   const ir::Node& node = core(this);
   return node.capture != 0 || (node.grad && node.grad->capture != 0);
 }
-bool Face::isBoolean() const { return core(this).isBoolean; }
+bool Handle::isBoolean() const { return core(this).isBoolean; }
 
-float Face::scalar() {
+float Handle::scalar() {
   if (!val()) throwError("scalar: {} has no value; call forward() first", describe(core(this)));
   return val()->scalar();
 }
 
-Ptr<ExpressionGraph> Face::graph() {
+Ptr<ExpressionGraph> Handle::graph() {
   const ir::Tape* tape = core(this).tape;
   return tape ? tape->graph->weak_from_this().lock() : nullptr;
 }
 
-bool Face::trainable() { return core(this).trainable; }
-void Face::setTrainable(bool trainable) { core(this).trainable = trainable; }
-bool Face::memoize() { return core(this).memoized; }
-void Face::setMemoize(bool memoize) { core(this).memoized = memoize && !core(this).cleared; }
-size_t Face::getId() { return core(this).id; }
-void Face::setId(size_t id) { core(this).id = id; }
+bool Handle::trainable() { return core(this).trainable; }
+void Handle::setTrainable(bool trainable) { core(this).trainable = trainable; }
+bool Handle::memoize() { return core(this).memoized; }
+void Handle::setMemoize(bool memoize) { core(this).memoized = memoize && !core(this).cleared; }
+size_t Handle::getId() { return core(this).id; }
+void Handle::setId(size_t id) { core(this).id = id; }
 
-const std::string& Face::name() const {
+const std::string& Handle::name() const {
   static const Notes kDefaults;
   return (notes_ ? *notes_ : kDefaults).name;
 }
 
-void Face::set_name(const std::string& name) { notes().name = name; }
+void Handle::set_name(const std::string& name) { notes().name = name; }
 
-Expr Face::child(size_t i) {
+Expr Handle::child(size_t i) {
   if (i >= children().size()) {
     throwError("child: {} has {} inputs, so none numbered {}", describe(core(this)),
                children().size(), i);
@@ -122,15 +122,15 @@ Expr Face::child(size_t i) {
   return children()[i];
 }
 
-void Face::debug(const std::string& message) {
+void Handle::debug(const std::string& message) {
   notes().debugged = core(this).observed = true;
   notes_->debugMessage = message;
 }
 
-bool Face::marked_for_debug() { return notes_ && notes_->debugged; }
-const std::string& Face::debug_message() { return notes().debugMessage; }
+bool Handle::marked_for_debug() { return notes_ && notes_->debugged; }
+const std::string& Handle::debug_message() { return notes().debugMessage; }
 
-void Face::record(Ptr<AutoTunerRecorder> recorder, size_t hash, bool stop) {
+void Handle::record(Ptr<AutoTunerRecorder> recorder, size_t hash, bool stop) {
   if (core(this).inputs().empty() && children().empty()) return;
   core(this).observed = true;
   notes().recorder = std::move(recorder);
@@ -138,17 +138,17 @@ void Face::record(Ptr<AutoTunerRecorder> recorder, size_t hash, bool stop) {
   notes_->recorderStops = stop;
 }
 
-void Face::markCheckpoint() { core(this).checkpoint = true; }
+void Handle::markCheckpoint() { core(this).checkpoint = true; }
 
-bool Face::isCheckpoint() const {
+bool Handle::isCheckpoint() const {
   const ir::Node& node = core(this);
   const bool hadInputs = node.detached && node.op != ir::Op::Param && node.op != ir::Op::Constant;
   return hadInputs ? node.checkpoint : isCheckpointNode(node);
 }
 
-void Face::setSubtape(Ptr<std::list<Expr>> subtape) { notes().subtape = std::move(subtape); }
+void Handle::setSubtape(Ptr<std::list<Expr>> subtape) { notes().subtape = std::move(subtape); }
 
-Ptr<std::list<Expr>> Face::getSubtape() {
+Ptr<std::list<Expr>> Handle::getSubtape() {
   if (notes_ && notes_->subtape) return notes_->subtape;
   ir::Node& node = core(this);
   if (!node.checkpoint || !node.done || !node.tape || !detail::GraphState::of(node).checkpointing)

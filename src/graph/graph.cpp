@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "core/shapes.h"
-#include "graph/faces.h"
+#include "graph/node_handle.h"
 #include "graph/state.h"
 #include "weft/marian/globals.h"
 

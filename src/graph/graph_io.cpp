@@ -5,8 +5,8 @@
 #include "core/convert.h"
 #include "core/shapes.h"
 #include "exec/shared_weight.h"
-#include "graph/faces.h"
 #include "graph/narrow_parameter.h"
+#include "graph/node_handle.h"
 #include "graph/state.h"
 #include "weft/frozen.h"
 

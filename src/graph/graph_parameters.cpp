@@ -3,7 +3,7 @@
 #include <set>
 
 #include "core/shapes.h"
-#include "graph/faces.h"
+#include "graph/node_handle.h"
 #include "graph/state.h"
 
 namespace weft {
@@ -33,7 +33,7 @@ class InitializerHook final : public ir::Hook, public Recycled<InitializerHook> 
       (node.capture != 0 ? init_ : std::exchange(init_, nullptr))->apply(tensor);
     } catch (...) {
       // A parameter without a value would break every later step.
-      if (isParameter) state.storeOf(node.type).erase(node.face->name());
+      if (isParameter) state.storeOf(node.type).erase(node.handle->name());
       throw;
     }
     if (tensor->data<const uint8_t>() == node.data) return;

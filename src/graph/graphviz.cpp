@@ -2,13 +2,13 @@
 #include <iomanip>
 #include <sstream>
 
-#include "graph/faces.h"
+#include "graph/node_handle.h"
 #include "graph/state.h"
 
 namespace weft {
 namespace {
 
-using Face = Chainable<Tensor>;
+using Handle = Chainable<Tensor>;
 
 std::string escapeHtml(const std::string& text) {
   std::string escaped;
@@ -44,18 +44,18 @@ std::string keyOf(const ir::Node& node) {
 
 }  // namespace
 
-const std::string Face::label() {
+const std::string Handle::label() {
   const std::string named = name() == "none" ? "" : "<br/>\"" + escapeHtml(name()) + '"';
   return formatMessage("<{}{} ({}/{})>", escapeHtml(type()), named, getId(), trainable());
 }
 
-const std::string Face::form() {
+const std::string Handle::form() {
   const ir::Op op = detail::NodeAccess::core(*this).op;
   if (op == ir::Op::Param) return "hexagon";
   return op == ir::Op::Constant ? "diamond" : "box";
 }
 
-const std::string Face::color() {
+const std::string Handle::color() {
   const ir::Node& node = detail::NodeAccess::core(*this);
   if (node.isAlias()) return "grey";
   switch (node.op) {
@@ -72,7 +72,7 @@ const std::string Face::color() {
   }
 }
 
-std::string Face::graphviz() {
+std::string Handle::graphviz() {
   const ir::Node& node = detail::NodeAccess::core(*this);
   std::ostringstream dot;
   dot << keyOf(node) << " [shape=" << std::quoted(form()) << ", label=" << label()

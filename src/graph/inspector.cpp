@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "core/convert.h"
-#include "graph/faces.h"
+#include "graph/node_handle.h"
 #include "ir/build.h"
 
 namespace weft::detail {
@@ -23,7 +23,7 @@ std::string describeWithInputs(const ir::Node& node) {
 }
 
 void print(const char* heading, const ir::Node& node, const ir::Node& value) {
-  std::cerr << heading << node.face->debug_message() << " op=" << node.face->type() << '\n'
+  std::cerr << heading << node.handle->debug_message() << " op=" << node.handle->type() << '\n'
             << tensorOf(value)->debug();
 }
 

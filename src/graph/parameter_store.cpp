@@ -5,8 +5,8 @@
 #include "core/pool.h"
 #include "core/shapes.h"
 #include "exec/shared_weight.h"
-#include "graph/faces.h"
 #include "graph/narrow_parameter.h"
+#include "graph/node_handle.h"
 #include "ir/tape.h"
 #include "weft/parameters.h"
 
@@ -97,7 +97,9 @@ const std::vector<Expr>& ParameterStore::list() {
 }
 
 void ParameterStore::place(std::vector<ir::Node*> parameters, Side side) {
-  const auto nameOf = [](const ir::Node* node) -> const std::string& { return node->face->name(); };
+  const auto nameOf = [](const ir::Node* node) -> const std::string& {
+    return node->handle->name();
+  };
   std::ranges::sort(parameters, {}, nameOf);
   size_t bytes = 0;
   for (const ir::Node* parameter : parameters) {

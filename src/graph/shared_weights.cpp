@@ -5,7 +5,7 @@
 
 #include "core/stored_weights.h"
 #include "exec/shared_weight.h"
-#include "graph/faces.h"
+#include "graph/node_handle.h"
 #include "graph/state.h"
 #include "io/quantized_items.h"
 
@@ -47,11 +47,11 @@ struct SharedWeights::Entry {
   Shape shape;
   Type type;
   Ptr<exec::SharedWeight> weight;
-  Ptr<exec::SharedWeight::Room> room;
+  Ptr<exec::SharedWeight::Arena> arena;
 };
 
 SharedWeights::SharedWeights(std::vector<io::LazyItem> items) {
-  const auto room = New<exec::SharedWeight::Room>();
+  const auto arena = New<exec::SharedWeight::Arena>();
   std::set<std::string> names;
   for (io::LazyItem& lazy : items) {
     if (lazy.name.starts_with("special:")) continue;
@@ -60,16 +60,16 @@ SharedWeights::SharedWeights(std::vector<io::LazyItem> items) {
       throwError("SharedWeights: there are two items named '{}'", lazy.name);
     if (!lazy.read) throwError("SharedWeights: '{}' has no function that reads it", lazy.name);
     const Type type = isInt(lazy.type) ? lazy.type : Type::float32;
-    Entry& entry = entries_.emplace_back(Entry{lazy.name, lazy.shape, type, nullptr, room});
+    Entry& entry = entries_.emplace_back(Entry{lazy.name, lazy.shape, type, nullptr, arena});
     entry.weight =
-        New<exec::SharedWeight>(std::bind_front(readShared, std::move(lazy), type), room);
+        New<exec::SharedWeight>(std::bind_front(readShared, std::move(lazy), type), arena);
   }
 }
 
 SharedWeights::~SharedWeights() = default;
 
 size_t SharedWeights::packedBytes() const {
-  return entries_.empty() ? 0 : entries_[0].room->used();
+  return entries_.empty() ? 0 : entries_[0].arena->used();
 }
 
 size_t SharedWeights::plainBytes() const {

@@ -3,7 +3,7 @@
 #include <typeinfo>
 
 #include "core/hash.h"
-#include "graph/faces.h"
+#include "graph/node_handle.h"
 #include "graph/state.h"
 #include "ir/build.h"
 #include "ir/gradient.h"
@@ -18,11 +18,11 @@ using detail::GraphState;
 class UserHook final : public ir::Hook {
  public:
   void run(ir::Node& node) override {
-    const Expr face = node.face;
-    face->allocate();
-    face->init();
-    face->forward();
-    adopt(node, face->val());
+    const Expr handle = node.handle;
+    handle->allocate();
+    handle->init();
+    handle->forward();
+    adopt(node, handle->val());
   }
 
   // The step is a Host node that reads the incoming gradient and adds to the inputs' accumulators.
@@ -48,8 +48,8 @@ class UserHook final : public ir::Hook {
  private:
   static void runBackward(const ir::Node& step, const std::vector<ir::Ref>& receivers,
                           bool isRoot) {
-    const Expr face = step.input(receivers.size() + 1).face;
-    // In a plan a held receiver's whole gradient has memory already, which its face would prefer.
+    const Expr handle = step.input(receivers.size() + 1).handle;
+    // In a plan a held receiver's whole gradient has memory already, which its handle would prefer.
     std::vector<ir::Ref> wholeGradients(receivers.size());
     for (size_t i = 0; i < receivers.size(); ++i) {
       const Expr receiver = exprOf(*receivers[i]);
@@ -59,14 +59,14 @@ class UserHook final : public ir::Hook {
       }
       receiver->set_zero_adjoint();
     }
-    face->forgetGradient();
+    handle->forgetGradient();
     if (isRoot) {
-      face->init_dependent();
+      handle->init_dependent();
     } else {
-      face->set_zero_adjoint();
-      AddCast(face->grad(), tensorOf(step.input(0)));
+      handle->set_zero_adjoint();
+      AddCast(handle->grad(), tensorOf(step.input(0)));
     }
-    face->backward();
+    handle->backward();
     for (size_t i = 0; i < receivers.size(); ++i) {
       if (receivers[i]->op == ir::Op::Param) continue;
       exprOf(*receivers[i])->grad().reset();
@@ -107,7 +107,7 @@ Expr ExpressionGraph::add(Expr node) {
   core.type = node->value_type();
   core.trainable = node->trainable();
   core.memoized = node->memoize() && state.tape.inference;
-  core.exposed = core.faceHasChildren = true;
+  core.exposed = core.handleHasChildren = true;
   core.hook = std::make_unique<UserHook>();
   core.setInputs(inputs);
   return exprOf(*state.tape.append(&core, true));

@@ -15,12 +15,12 @@ namespace {
 /// Calls `body(place in the matrix, place in its transpose)`, in an order that suits the caches.
 template <class Body>
 void forEachTransposed(const Shape& shape, const Body& body) {
-  constexpr size_t kBand = 64;
+  constexpr size_t kStrip = 64;
   const size_t rows = shape[0];
   const size_t columns = shape[1];
-  for (size_t top = 0; top < rows; top += kBand) {
+  for (size_t top = 0; top < rows; top += kStrip) {
     for (size_t j = 0; j < columns; ++j) {
-      for (size_t i = top; i < std::min(top + kBand, rows); ++i)
+      for (size_t i = top; i < std::min(top + kStrip, rows); ++i)
         body(i * columns + j, j * rows + i);
     }
   }

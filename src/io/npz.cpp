@@ -132,7 +132,7 @@ std::vector<LazyItem> openNpz(const std::string& path, size_t fileBytes) {
   std::vector<LazyItem> items;
   size_t unclaimed = fileBytes;
   constexpr size_t kMostGrowth = 100;
-  size_t room = kMostGrowth * fileBytes + (size_t{64} << 20);
+  size_t budget = kMostGrowth * fileBytes + (size_t{64} << 20);
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(zip.get(), 0));
   for (zip_uint64_t i = 0; i < count; ++i) {
     zip_stat_t member;
@@ -145,8 +145,8 @@ std::vector<LazyItem> openNpz(const std::string& path, size_t fileBytes) {
     }
     unclaimed -= member.comp_size;
     const Item header = MemberReader(zip.get(), member).header();
-    if (member.size > room) throwError("it unpacks to more than {} times its size", kMostGrowth);
-    room -= member.size;
+    if (member.size > budget) throwError("it unpacks to more than {} times its size", kMostGrowth);
+    budget -= member.size;
     items.push_back({header.name, header.shape, header.type, [zip, mutex, member] {
                        const std::lock_guard lock(*mutex);
                        return MemberReader(zip.get(), member).read();

@@ -68,8 +68,8 @@ Ref copy(const Ref& a);
 Ref transpose(const Ref& a, const TransposeArgs& order);
 Ref swapAxes(const Ref& a, int first, int second);
 Ref slice(const Ref& a, int axis, int begin, int extent, int step = 1);
-/// `a` in its region of an axis of that extent, and zeros around it.
-Ref pad(const Ref& a, const RegionArgs& region, int extent);
+/// `a` in its range of an axis of that extent, and zeros around it.
+Ref pad(const Ref& a, const SliceArgs& range, int extent);
 Ref paste(const Ref& base, int axis, int begin, const Ref& source);
 Ref concat(std::span<const Ref> parts, int axis);
 

@@ -37,7 +37,7 @@ void finishDeferredProducts(Node& node);
 void markTiles(Node& gradient);
 
 /// Makes `gradient` the node's gradient so far. In `backward()`, a parameter's is computed straight
-/// into its slab.
+/// into its buffer.
 void setAdjoint(Node& node, Ref gradient);
 
 /// Gives the node's gradient so far, if it has one, the node's type.

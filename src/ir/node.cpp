@@ -25,7 +25,7 @@ struct Graveyard {
 Node::~Node() {
   dropValue();
   dropInputs();
-  delete std::exchange(face, nullptr);
+  delete std::exchange(handle, nullptr);
   if (tape) tape->unlink(*this);
 }
 
@@ -39,8 +39,8 @@ WEFT_FLATTEN void Node::destroy() noexcept {
 
 bool Node::isAlias() const {
   if (op != Op::Slice) return op == Op::View || op == Op::Detach || op == Op::WriteRows;
-  const auto region = args.as<RegionArgs>();
-  return (region.step == 1 || shape[region.axis] == 1) && extentProduct(shape, 0, region.axis) == 1;
+  const auto range = args.as<SliceArgs>();
+  return (range.step == 1 || shape[range.axis] == 1) && extentProduct(shape, 0, range.axis) == 1;
 }
 
 Node* Node::output(int number) const {
@@ -69,7 +69,7 @@ bool Node::transposesMatrices() const {
   return order.axes[leading] != leading;
 }
 
-void Node::makeRoomForInputs(size_t inputCount) {
+void Node::reserveInputs(size_t inputCount) {
   inputs_ = inputCount > InputBlock::kCapacity ? new Node*[inputCount] : (new InputBlock)->nodes;
 }
 
@@ -96,17 +96,17 @@ void Node::dropInputs() noexcept {
   inputs_ = inlineInputs_;
   hasAddend = false;
   detached = true;
-  if (faceHasChildren) {
-    std::vector<Expr>().swap(face->children());
-    faceHasChildren = false;
+  if (handleHasChildren) {
+    std::vector<Expr>().swap(handle->children());
+    handleHasChildren = false;
   }
 }
 
 void Node::dropValue() noexcept {
   bind(nullptr, nullptr);
-  if (!face) return;
+  if (!handle) return;
   try {
-    face->free();
+    handle->free();
   } catch (...) {  // NOLINT(bugprone-empty-catch): a user's hook, called where none may throw
   }
 }
@@ -127,9 +127,9 @@ void requireResult(const Node& node) {
 }
 
 std::string describe(const Node& node) {
-  const bool named = node.face && node.face->name() != "none";
-  return formatMessage("{} {}{} (id {})", node.face ? node.face->type() : node.label,
-                       bracketed(node.shape), named ? " \"" + node.face->name() + '"' : "",
+  const bool named = node.handle && node.handle->name() != "none";
+  return formatMessage("{} {}{} (id {})", node.handle ? node.handle->type() : node.label,
+                       bracketed(node.shape), named ? " \"" + node.handle->name() + '"' : "",
                        node.id);
 }
 

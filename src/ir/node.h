@@ -98,7 +98,7 @@ struct DeferredProduct final : Recycled<DeferredProduct> {
   GemmArgs args;
 };
 
-/// A value of the graph. Edges and tapes count in `refs`; the program's handles count in `face`.
+/// A value of the graph. Edges and tapes count in `refs`; the program's Exprs count in `handle`.
 struct Node final : Recycled<Node> {
   /// Defined in tape.h.
   inline Node(Tape& owner, Op kind, Type elementType, const Shape& extents);
@@ -112,8 +112,8 @@ struct Node final : Recycled<Node> {
   /// Takes no stack, however long a chain of nodes goes with this one.
   void destroy() noexcept;
 
-  /// Whether the program has a handle, and so can see the value and the gradient.
-  bool held() const { return face && face->useCount() > 0; }
+  /// Whether the program holds an Expr of the node, and so can see the value and the gradient.
+  bool held() const { return handle && handle->useCount() > 0; }
   /// Whether the value must stay, whatever other nodes need.
   bool kept() const {
     return op == Op::Param ? !isNarrow : pinned || memoized || plans > 0 || held();
@@ -142,7 +142,7 @@ struct Node final : Recycled<Node> {
   size_t operandCount() const { return inputCount_ - (hasAddend ? 1 : 0); }
   Node& input(size_t i) const { return *inputs_[i]; }
   void setInputs(std::span<const Ref> nodes) {
-    if (nodes.size() > kInlineInputs) makeRoomForInputs(nodes.size());
+    if (nodes.size() > kInlineInputs) reserveInputs(nodes.size());
     Node** next = inputs_ + inputCount_;
     inputCount_ += nodes.size();
     for (const Ref& node : nodes) (*next++ = node.get())->retain();
@@ -187,11 +187,11 @@ struct Node final : Recycled<Node> {
   /// The inputs are gone, so it is a leaf from now on.
   bool detached = false;
   bool cleared = false;
-  /// `face->children()` holds handles, which must go when the inputs do.
-  bool faceHasChildren = false;
+  /// `handle->children()` holds Exprs, which must go when the inputs do.
+  bool handleHasChildren = false;
   /// Scratch for one walk over the tape, and false between walks.
   bool marked = false;
-  /// One of a chain of Pads whose regions cover the array once, so that none needs zeros or adds.
+  /// One of a chain of Pads whose ranges cover the array once, so that none needs zeros or adds.
   bool isTile = false;
 
   uint32_t refs = 0;
@@ -226,7 +226,7 @@ struct Node final : Recycled<Node> {
   uint8_t* data = nullptr;
   /// The gradient so far, while one is being built.
   Ref adjoint;
-  /// The gradient that the program sees. A parameter's is a leaf in its set's slab.
+  /// The gradient that the program sees. A parameter's is a leaf in its set's buffer.
   Ref grad;
 
   std::unique_ptr<Hook> hook;
@@ -234,7 +234,7 @@ struct Node final : Recycled<Node> {
   std::unique_ptr<PackedForm> packed;
   std::unique_ptr<DeferredProduct> deferred;
   /// Owned by the node, and made only if the program is ever handed it.
-  Chainable<Tensor>* face = nullptr;
+  Chainable<Tensor>* handle = nullptr;
 
   /// Null once the graph is gone.
   Tape* tape;
@@ -244,7 +244,7 @@ struct Node final : Recycled<Node> {
  private:
   static constexpr size_t kInlineInputs = 6;
   ~Node();
-  void makeRoomForInputs(size_t inputCount);
+  void reserveInputs(size_t inputCount);
 
   Node** inputs_ = inlineInputs_;
   uint32_t inputCount_ = 0;

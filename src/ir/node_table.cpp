@@ -7,7 +7,7 @@ namespace weft::ir {
 bool computeTheSame(const Node& a, const Node& b) {
   if (&a == &b) return true;
   if (a.op != b.op || a.cleared || b.cleared) return false;
-  if (a.op == Op::User) return a.face && b.face && a.face->equal(b.face);
+  if (a.op == Op::User) return a.handle && b.handle && a.handle->equal(b.handle);
   return !a.hook && !b.hook && !a.detached && !b.detached && a.op != Op::Param &&
          a.args == b.args && a.type == b.type && a.shape == b.shape &&
          std::ranges::equal(a.inputs(), b.inputs());

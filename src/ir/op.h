@@ -82,7 +82,7 @@ struct TransposeArgs {
   int8_t axes[8];
 };
 /// Of Slice, Pad and Paste: the smaller array's place along an axis of the larger.
-struct RegionArgs {
+struct SliceArgs {
   int axis, begin, step;
 };
 /// Of Concat, Gather, ScatterAdd, Scatter and WriteRows.

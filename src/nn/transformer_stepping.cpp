@@ -208,7 +208,7 @@ TransformerStep& Transformer::reusableStep(int rows, int mostKeys, int mostSourc
 }
 
 const TransformerStep* Transformer::advanceInPlace(const std::vector<IndexType>& parents) {
-  if (config().mixerOf || parents.empty() || !own_.hasRoomFor(parents.size())) return nullptr;
+  if (config().mixerOf || parents.empty() || !own_.hasCapacityFor(parents.size())) return nullptr;
   Stepping& s = *stepping_;
   s.ones.assign(parents.size(), 1);
   requireDecoding();

@@ -142,8 +142,8 @@ void Optimizer::save(const std::string& file, const std::string& notes) {
   s.prepare();
   std::vector<io::Item> items;
   const bool writes = s.options.team->rank() == 0;
-  for (const State::Slab& slab : s.slabs) {
-    io::Item whole = s.whole(slab);
+  for (const State::Buffer& buffer : s.buffers) {
+    io::Item whole = s.whole(buffer);
     if (writes) items.push_back(std::move(whole));
   }
   if (!writes) return;
@@ -213,9 +213,9 @@ std::string Optimizer::resume(const std::string& file) {
   for (Member& member : s.flat.members) {
     if (!member.range || placeOf(member) == contents.places.end()) continue;
     const auto [first, number] = placeOf(member)->second;
-    for (const State::Slab& slab : s.slabs) {
-      if (items.contains(slab.name))
-        s.setPart(slab, member, items[slab.name].data() + first * sizeOf(memoryType(type)));
+    for (const State::Buffer& buffer : s.buffers) {
+      if (items.contains(buffer.name))
+        s.setPart(buffer, member, items[buffer.name].data() + first * sizeOf(memoryType(type)));
     }
     std::copy_n(&denominators[items.contains(kOwnDenominators) ? 2 * number : 0], 2,
                 member.denominators.begin());

@@ -32,8 +32,8 @@ void check(const OptimizerOptions& o) {
 }  // namespace
 
 Placeholder Optimizer::State::placeholder(const char* name) const {
-  const auto slab = std::ranges::find(slabs, name, &Slab::name);
-  return Placeholder(4 + static_cast<int>(slab - slabs.begin()));
+  const auto buffer = std::ranges::find(buffers, name, &Buffer::name);
+  return Placeholder(4 + static_cast<int>(buffer - buffers.begin()));
 }
 
 std::vector<Assignment> Optimizer::State::descend(Formula g, double rate,
@@ -163,7 +163,7 @@ float Optimizer::update(double rate, double gradientScale) {
     if (o.smoothing > 0) assignments.push_back(s.smooth());
     std::vector<Tensor> parts = {FlatParameters::valuesOf(run), FlatParameters::gradientsOf(run),
                                  s.gradientFactor};
-    for (const State::Slab& slab : s.slabs) parts.push_back(s.partOf(slab, run.range));
+    for (const State::Buffer& buffer : s.buffers) parts.push_back(s.partOf(buffer, run.range));
     ElementIf(s.isFinite, assignments, parts);
   }
   s.sharding->shareValues();
@@ -186,8 +186,8 @@ void Optimizer::setSteps(uint64_t steps) {
 }
 
 void Optimizer::reset() {
-  for (const State::Slab& slab : state_->slabs) {
-    if (slab.name != kAverage) slab.tensor->set(0.f);
+  for (const State::Buffer& buffer : state_->buffers) {
+    if (buffer.name != kAverage) buffer.tensor->set(0.f);
   }
   for (Member& member : state_->flat.members) member.denominators = {};
 }
@@ -214,7 +214,7 @@ std::vector<io::Item> Optimizer::smoothedParameters() {
     if (other < s.graph->getDefaultElementType() && !s.options.omitsFrozen)
       item += static_cast<ptrdiff_t>(s.graph->params(other)->size());
   }
-  const io::Item averages = s.whole(s.slabs.front());
+  const io::Item averages = s.whole(s.buffers.front());
   for (const Member& member : s.flat.members) {
     if (s.omits(member.parameter)) continue;
     if (member.range) {
@@ -235,7 +235,7 @@ void Optimizer::swapSmoothed() {
     throwError("swapSmoothed: {} parameters cannot hold their averages", type);
   s.markWritten(false);
   for (const auto& run : s.flat.runs(s.sharding->own(), false, always))
-    FlatParameters::valuesOf(run)->swap(s.partOf(s.slabs.front(), run.range));
+    FlatParameters::valuesOf(run)->swap(s.partOf(s.buffers.front(), run.range));
   s.sharding->shareValues();
 }
 

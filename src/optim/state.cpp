@@ -31,9 +31,9 @@ void Optimizer::State::findMembers() {
   options.team->wait();
 }
 
-void Optimizer::State::allocateSlabs() {
+void Optimizer::State::allocateBuffers() {
   sharding = std::make_unique<Sharding>(options.team, flat);
-  slabs.clear();
+  buffers.clear();
   memory = New<TensorAllocator>(graph->getBackend());
   const Type type = memoryType(graph->getDefaultElementType());
   for (Tensor* number : {&norm, &isFinite, &gradientFactor})
@@ -46,16 +46,16 @@ void Optimizer::State::allocateSlabs() {
                                        {kFirstMoment, isAdam},
                                        {kSecondMoment, isAdam}}) {
     if (!isNeeded) continue;
-    slabs.push_back({name, nullptr});
-    memory->allocate(slabs.back().tensor, {1, static_cast<int>(sharding->own().count)}, type);
-    slabs.back().tensor->set(0.f);
+    buffers.push_back({name, nullptr});
+    memory->allocate(buffers.back().tensor, {1, static_cast<int>(sharding->own().count)}, type);
+    buffers.back().tensor->set(0.f);
   }
   if (options.smoothing > 0) startAverages();
 }
 
 void Optimizer::State::startAverages() const {
   for (const auto& run : flat.runs(sharding->own(), false, always))
-    CopyCast(partOf(slabs.front(), run.range), FlatParameters::valuesOf(run));
+    CopyCast(partOf(buffers.front(), run.range), FlatParameters::valuesOf(run));
 }
 
 void Optimizer::State::prepare(const std::function<bool(const Member&)>& wanted) {
@@ -71,22 +71,22 @@ void Optimizer::State::prepare(const std::function<bool(const Member&)>& wanted)
   if (!std::ranges::equal(parameters(), flat.members, {}, {}, &Member::parameter))
     throwError("optimizer: the graph's parameters have changed since its first use");
   const auto isPlaced = [&](const Member& member) { return member.range || !wanted(member); };
-  if (!sharding || !std::ranges::all_of(flat.members, isPlaced)) growSlabs(wanted);
+  if (!sharding || !std::ranges::all_of(flat.members, isPlaced)) growBuffers(wanted);
   if (options.team->size() > 1 && flat.hasAll()) parameters().vals();
 }
 
-void Optimizer::State::growSlabs(const std::function<bool(const Member&)>& wanted) {
+void Optimizer::State::growBuffers(const std::function<bool(const Member&)>& wanted) {
   std::vector<io::Item> kept;
-  kept.reserve(slabs.size());
-  for (const Slab& slab : slabs) kept.push_back(whole(slab));
+  kept.reserve(buffers.size());
+  for (const Buffer& buffer : buffers) kept.push_back(whole(buffer));
   const Ptr<TensorAllocator> keptMemory = memory;
   const std::vector<Member> before = flat.members;
   flat.layOut(wanted);
-  allocateSlabs();
+  allocateBuffers();
   for (size_t i = 0; i < before.size(); ++i) {
     const std::optional<Range>& old = before[i].range;
-    for (size_t j = 0; old && j < slabs.size(); ++j)
-      setPart(slabs[j], flat.members[i], kept[j].data() + old->first * sizeOf(kept[j].type));
+    for (size_t j = 0; old && j < buffers.size(); ++j)
+      setPart(buffers[j], flat.members[i], kept[j].data() + old->first * sizeOf(kept[j].type));
   }
 }
 
@@ -95,33 +95,34 @@ void Optimizer::State::prepareGradients() {
   parameters().allocateBackward();
 }
 
-io::Item Optimizer::State::whole(const Slab& slab) const {
-  io::Item item{slab.name, {1, static_cast<int>(flat.elements())}, slab.tensor->type()};
+io::Item Optimizer::State::whole(const Buffer& buffer) const {
+  io::Item item{buffer.name, {1, static_cast<int>(flat.elements())}, buffer.tensor->type()};
   if (options.team->size() == 1 && graph->getDeviceId().type == DeviceType::cpu) {
     item.mapped = true;
-    item.ptr = slab.tensor->data<const char>();
+    item.ptr = buffer.tensor->data<const char>();
   } else if (options.team->size() == 1) {
-    slab.tensor->get(item, slab.name);
+    buffer.tensor->get(item, buffer.name);
   } else {
     TensorAllocator scratch(graph->getBackend());
     Tensor all;
     scratch.allocate(all, item.shape, item.type);
-    all->subtensor(sharding->own().first, sharding->own().count)->copyFrom(slab.tensor);
+    all->subtensor(sharding->own().first, sharding->own().count)->copyFrom(buffer.tensor);
     sharding->share(all);
-    all->get(item, slab.name);
+    all->get(item, buffer.name);
   }
   return item;
 }
 
-Tensor Optimizer::State::partOf(const Slab& slab, Range range) const {
-  return slab.tensor->subtensor(range.first - sharding->own().first, range.count);
+Tensor Optimizer::State::partOf(const Buffer& buffer, Range range) const {
+  return buffer.tensor->subtensor(range.first - sharding->own().first, range.count);
 }
 
-void Optimizer::State::setPart(const Slab& slab, const Member& member, const char* elements) const {
+void Optimizer::State::setPart(const Buffer& buffer, const Member& member,
+                               const char* elements) const {
   const Range all = member.range.value_or(Range());
   const Range own = all.within(sharding->own());
   if (own.count == 0) return;
-  const Tensor part = partOf(slab, own);
+  const Tensor part = partOf(buffer, own);
   part->set(io::Item{.shape = part->shape(),
                      .type = part->type(),
                      .mapped = true,

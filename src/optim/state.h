@@ -17,37 +17,38 @@ constexpr const char* kSecondMoment = "adam_vt";
 constexpr const char* kSquares = "adagrad_gt";
 constexpr const char* kVelocity = "sgd_velocity";
 
-/// The slabs of half-precision parameters are float32.
+/// The buffers of half-precision parameters are float32.
 inline Type memoryType(Type parameters) {
   return parameters == Type::float64 ? parameters : Type::float32;
 }
 
 struct Optimizer::State {
   /// One value per element of this worker's part of the flat parameters.
-  struct Slab {
+  struct Buffer {
     std::string name;
     Tensor tensor;
   };
   Parameters& parameters() const { return *graph->params(graph->getDefaultElementType()); }
-  /// Makes sure that each parameter that is updated, or is `wanted`, has its part of the slabs.
+  /// Makes sure that each parameter that is updated, or is `wanted`, has its part of the buffers.
   void prepare(const std::function<bool(const Member&)>& wanted = &Member::isUpdated);
   bool omits(const Expr& parameter) const { return options.omitsFrozen && !parameter->trainable(); }
   void findMembers();
-  void growSlabs(const std::function<bool(const Member&)>& wanted);
-  void allocateSlabs();
+  void growBuffers(const std::function<bool(const Member&)>& wanted);
+  void allocateBuffers();
   /// From the values that the parameters have now.
   void startAverages() const;
   /// Gives the gradients memory, and in a team the places that all workers have them in.
   void prepareGradients();
-  /// With the other workers' parts. It may point into the slab.
-  io::Item whole(const Slab& slab) const;
-  /// Fills this worker's share of a member's part of the slab from the member's `elements`.
-  void setPart(const Slab& slab, const Member& member, const char* elements) const;
-  /// Of this worker's slab.
-  Tensor partOf(const Slab& slab, Range range) const;
+  /// With the other workers' parts. It may point into the buffer.
+  io::Item whole(const Buffer& buffer) const;
+  /// Fills this worker's share of a member's part of the buffer from the member's `elements`.
+  void setPart(const Buffer& buffer, const Member& member, const char* elements) const;
+  /// Of this worker's buffer.
+  Tensor partOf(const Buffer& buffer, Range range) const;
   void markWritten(bool onlyStepping) const;
 
-  /// In an update `_1` is the parameters, `_2` the gradient, `_3` its factor, and the slabs follow.
+  /// In an update `_1` is the parameters, `_2` the gradient, `_3` its factor, and the buffers
+  /// follow.
   functional::Placeholder placeholder(const char* name) const;
   std::vector<functional::Assignment> descend(functional::Formula g, double rate,
                                               const Member& member) const;
@@ -63,7 +64,7 @@ struct Optimizer::State {
   FlatParameters flat;
   UPtr<Sharding> sharding;
   Ptr<TensorAllocator> memory;
-  std::vector<Slab> slabs;
+  std::vector<Buffer> buffers;
   /// Of the gradient. They stay on the device, so that a GPU need not be waited for.
   Tensor norm, isFinite, gradientFactor;
   /// The sum of squares of each parameter's gradient.

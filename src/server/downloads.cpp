@@ -33,7 +33,7 @@ void Downloads::dropIf(const Condition& condition) {
   });
 }
 
-void Downloads::requireRoom() {
+void Downloads::requireCapacity() {
   const std::lock_guard lock(mutex_);
   // A file that is still being sent would keep its memory.
   if (bytes_ >= limits_.downloadsSize)

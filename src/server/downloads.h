@@ -16,7 +16,7 @@ class Downloads {
   explicit Downloads(const nmt::ServerLimits& limits) : limits_(limits) {}
 
   /// Throws 503 if it is full. It drops no file that a client has yet to fetch.
-  void requireRoom();
+  void requireCapacity();
   /// Returns the file's secret name, which ends in the suffix of `name`.
   std::string add(const std::string& name, std::string bytes);
   /// Throws 404 if there is none.

@@ -23,7 +23,7 @@ class Queue {
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
 
-    /// So many bytes have arrived in all. Those that are only announced take nobody's room.
+    /// So many bytes have arrived in all. Bytes that are only announced do not count.
     void resize(size_t bytes);
     /// The request is whole.
     void enter();

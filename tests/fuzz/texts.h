@@ -25,7 +25,7 @@ inline void abortUnless(bool holds, std::string_view fault) {
 
 inline bool liesOnCharacters(nmt::Span span, std::string_view text) {
   const auto isBoundary = [&](size_t at) {
-    return at == text.size() || (at < text.size() && !nmt::isTrailByte(text[at]));
+    return at == text.size() || (at < text.size() && !nmt::isContinuationByte(text[at]));
   };
   return span.start <= span.end && isBoundary(span.start) && isBoundary(span.end);
 }

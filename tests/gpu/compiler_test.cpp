@@ -44,7 +44,7 @@ class GpuCompiler : public OnGpu {
   }
 };
 
-TEST_F(GpuCompiler, APipelineHasTheInterpretersBits) {
+TEST_F(GpuCompiler, AFusedRegionHasTheInterpretersBits) {
   // Some threads of a block have no octet.
   expectSameBits([](const Graph& on) {
     const Shape shape{19, 72};

@@ -68,7 +68,7 @@ TEST_P(Frozen, ProductsAndGathersReadSixteenBitsInPlace) {
       EXPECT_LT(narrow->allocator()->peak(), sizeof(float) * kWords * kWidth / 2);
     }
     EXPECT_VALUES(step(narrow, 3, true), step(wide, 3));
-    EXPECT_VALUES(step(narrow, 500), step(wide, 500));  // enough for a pipeline
+    EXPECT_VALUES(step(narrow, 500), step(wide, 500));  // enough for a fused region
     EXPECT_EQ(narrow->get("table")->storedType(), type);
   }
 }

@@ -66,7 +66,7 @@ TEST_F(Fusion, ANormAndACrossEntropySpeltByHandAreOneKernelEach) {
   EXPECT_EQ(kernelsOfForward(), Names{"gather + map + softmax"});
 }
 
-TEST_F(Fusion, AnInferenceGraphNeverStoresWhatOnlyItsPipelineReads) {
+TEST_F(Fusion, AnInferenceGraphNeverStoresWhatOnlyItsFusedRegionReads) {
   g->setInference(true);
   const Expr x = randomParam({kRows, 16});
   const Expr y =
@@ -75,7 +75,7 @@ TEST_F(Fusion, AnInferenceGraphNeverStoresWhatOnlyItsPipelineReads) {
   EXPECT_LT(g->allocator()->peak(), kRows * 2048 * sizeof(float) / 8);
 }
 
-TEST_F(Fusion, ABadIndexInsideAPipelineNamesItsNodeAndPosition) {
+TEST_F(Fusion, ABadIndexInsideAFusedRegionNamesItsNodeAndPosition) {
   Indices labels(kRows, 0);
   labels[777] = 100;
   cross_entropy(tanh(randomParam({kRows, 100})), g->indices(labels));

@@ -79,7 +79,7 @@ std::vector<Floats> mixedProgram(uint32_t seed, const Shape& shape, const MixedR
   return seen;
 }
 
-// The last is large enough for pipelines, and for values to be computed again.
+// The last is large enough for fused regions, and for values to be computed again.
 TEST(MixedGraphs, OptimisationChangesNoBit) {
   const std::pair<Shape, uint32_t> kShapesAndSeeds[] = {
       {{3, 5}, 16}, {{37, 33}, 16}, {{2001, 67}, 6}, {{1100, 128}, 6}};

@@ -138,7 +138,7 @@ TEST_F(Params, FollowTheDefaultElementType) {
   EXPECT_ERROR(g->setDefaultElementType(Type::float32));
 }
 
-TEST_F(Params, ShareOneAlignedSlabInNameOrder) {
+TEST_F(Params, ShareOneAlignedBufferInNameOrder) {
   const Expr b = g->param("b", {3}, inits::fromValue(2));
   const Expr a = g->param("a", {65}, inits::fromValue(1));
   backprop(sum(a) * 3 + sum(b) * 4);
@@ -146,7 +146,7 @@ TEST_F(Params, ShareOneAlignedSlabInNameOrder) {
   EXPECT_EQ(namesOf(set), (std::vector<std::string>{"a", "b"}));
   EXPECT_EQ(set->getMap().at("b"), b);
 
-  const auto slab = [&](float first, float second) {
+  const auto buffer = [&](float first, float second) {
     Floats values(set->vals()->size());
     std::fill_n(values.begin(), 65, first);
     std::fill_n(values.begin() + 128, 3, second);
@@ -154,8 +154,8 @@ TEST_F(Params, ShareOneAlignedSlabInNameOrder) {
   };
   ASSERT_GE(set->vals()->size(), 131);
   EXPECT_EQ(set->vals()->shape()[0], 1);
-  EXPECT_VALUES(set->vals(), slab(1, 2), kExact);
-  EXPECT_VALUES(set->grads(), slab(3, 4), kExact);
+  EXPECT_VALUES(set->vals(), buffer(1, 2), kExact);
+  EXPECT_VALUES(set->grads(), buffer(3, 4), kExact);
   EXPECT_EQ(b->val()->data(), set->vals()->data() + 128);
   EXPECT_EQ(b->grad()->data(), set->grads()->data() + 128);
   EXPECT_EQ(reinterpret_cast<uintptr_t>(a->val()->data()) % 256, 0);

@@ -245,7 +245,8 @@ TEST(RandomGraphs, EarlierBackwardPassesChangeNoGradient) {
 
 TEST(RandomGraphs, CapturedStepsHaveTheBitsOfRebuiltOnes) {
   constexpr std::array<Size, 5> kSizes{{{2, 4}, {3, 5}, {17, 33}, {130, 67}, {701, 192}}};
-  const size_t sizes = testsGpu() ? 3 : kSizes.size();  // the others are for threads and pipelines
+  const size_t sizes =
+      testsGpu() ? 3 : kSizes.size();  // the others are for threads and fused regions
   for (uint32_t seed = 900; seed < 970; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const Settings settings{.inference = seed % 7 == 0,
@@ -262,7 +263,7 @@ TEST(RandomGraphs, CapturedStepsHaveTheBitsOfRebuiltOnes) {
   }
 }
 
-// Large enough for pipelines, whose slabs depend on the threads.
+// Large enough for fused regions, whose strips depend on the threads.
 TEST(RandomGraphs, LargeOnesAgreeUnfusedAndHaveTheSameBitsOnAnyThreads) {
   constexpr std::array<Size, 3> kSizes{{{640, 53}, {701, 192}, {1203, 48}}};
   for (uint32_t seed = 600; seed < 630; ++seed) {

@@ -118,12 +118,12 @@ TEST_F(Scheduling, AShortRequestPassesALongOneThatFillsTheBatch) {
   endless.items = 1000;
   const nmt::Submission running(*scheduler, endless);
   opener.set_value();
-  const size_t room = nmt::SearchRoom().sentences;
-  while (model->widest < room) std::this_thread::yield();
+  const size_t capacity = nmt::SearchCapacity().sentences;
+  while (model->widest < capacity) std::this_thread::yield();
   for (int i = 0; i < 10; ++i) scheduler->run(request(3, brief), {});
   EXPECT_EQ(brief, nmt::Sentence(3, 2));
   EXPECT_TRUE(never.empty());
-  EXPECT_EQ(model->widest, room + 1);
+  EXPECT_EQ(model->widest, capacity + 1);
 }
 
 TEST_F(Scheduling, ManyCallersShareTwoWorkersAndSomeLeave) {

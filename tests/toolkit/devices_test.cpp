@@ -72,7 +72,7 @@ TEST_F(ToolkitOnGpu, TrainsAsTheCpuDoesAndRepeats) {
   }
 }
 
-// The width is one that a GPU's pipelines take.
+// The width is one that a GPU's fused regions take.
 TEST_F(ToolkitOnGpu, EveryKindOfModelTrainsInSixteenBitsAsInFloat32) {
   write("points", joined(Lines(400, "0-0")));
   const Lines kinds[] = {

@@ -46,10 +46,9 @@ class Bigrams : public nmt::Model {
 
 class Search : public Scratch {
  protected:
-  static std::vector<std::vector<nmt::Hypothesis>> search(const std::vector<size_t>& lengths,
-                                                          const nmt::SearchOptions& options,
-                                                          std::vector<nmt::Guidance> guidance = {},
-                                                          const nmt::SearchRoom& room = {}) {
+  static std::vector<std::vector<nmt::Hypothesis>> search(
+      const std::vector<size_t>& lengths, const nmt::SearchOptions& options,
+      std::vector<nmt::Guidance> guidance = {}, const nmt::SearchCapacity& capacity = {}) {
     const auto graph = makeGraph({.inference = true});
     guidance.resize(lengths.size());
     std::vector<std::vector<nmt::Hypothesis>> found(lengths.size());
@@ -63,7 +62,7 @@ class Search : public Scratch {
           return nmt::SearchTask{Sentence(lengths[i]), guidance[i],
                                  [&, i](auto beam) { found[i] = std::move(beam); }};
         },
-        room);
+        capacity);
     return found;
   }
 };

@@ -128,7 +128,7 @@ struct SearchTask {
 using Poll = std::function<void()>;
 
 /// A search takes no more sentences once it has this many, or this many of their words.
-struct SearchRoom {
+struct SearchCapacity {
   size_t sentences = 32;
   size_t sourceWords = 512;
   /// Bounds memory: when a sentence's hypotheses have more words than this, counting those of a
@@ -160,11 +160,11 @@ class BeamSearch {
   /// Drops the tasks that are over, or all, and returns them.
   std::vector<SearchTask> cancel(const std::function<bool(const SearchTask&)>& isOver = {});
   /// What its tasks take up, and whether it is time to add one.
-  SearchRoom load() const;
-  bool hasRoom(const SearchRoom& room) const;
+  SearchCapacity load() const;
+  bool hasCapacity(const SearchCapacity& capacity) const;
 
   /// Returns when all tasks are finished and `feed` has no other.
-  void run(const Feed& feed, const SearchRoom& room = {}, const Poll& poll = {});
+  void run(const Feed& feed, const SearchCapacity& capacity = {}, const Poll& poll = {});
 
  private:
   struct State;

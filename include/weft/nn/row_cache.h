@@ -66,7 +66,7 @@ class SequenceRows {
     return {newRows_.empty() ? nullptr : graph->indices(newRows_), capacity()};
   }
   /// Whether that many more rows are sure to fit.
-  bool hasRoomFor(size_t rows) const {
+  bool hasCapacityFor(size_t rows) const {
     return std::min(rows_.size() + keptRows_, used_) + rows <= capacity_;
   }
   int capacity() const { return static_cast<int>(capacity_); }

@@ -22,10 +22,10 @@ class BlockWalk {
         stride_(divideUp(a.headWidth, 16) * 16),
         arrayFloats_(divideUp(queries.size(), kPanelQueries) * kPanelQueries * stride_) {
     static thread_local Scratch scratch;
-    constexpr int64_t kScoreFloats = 2 * kTileRoomRows * kScoreStride;
-    room_ = scratch.take(kScoreFloats + 2 * kTileRoomRows * stride_ + arrays * arrayFloats_);
-    k_ = room_ + kScoreFloats;
-    v_ = k_ + kTileRoomRows * stride_;
+    constexpr int64_t kScoreFloats = 2 * kPaddedTileRows * kScoreStride;
+    buffer_ = scratch.take(kScoreFloats + 2 * kPaddedTileRows * stride_ + arrays * arrayFloats_);
+    k_ = buffer_ + kScoreFloats;
+    v_ = k_ + kPaddedTileRows * stride_;
     forEachPanel([&](Range panel) { simd_.packHeadColumns(rowsOf(a.q, panel), packed(0, panel)); });
   }
 
@@ -33,7 +33,7 @@ class BlockWalk {
 
   /// The panel's part of one of the arrays.
   float* packed(int array, Range panel) const {
-    return v_ + kTileRoomRows * stride_ + array * arrayFloats_ + placeOf(panel) * stride_;
+    return v_ + kPaddedTileRows * stride_ + array * arrayFloats_ + placeOf(panel) * stride_;
   }
   int64_t placeOf(Range panel) const { return panel.begin - queries_.begin; }
 
@@ -93,7 +93,7 @@ class BlockWalk {
             .dropoutKey = dropoutKeyOf(a_),
             .dropoutPosition = head_.dropoutPosition(panel.begin, keys.begin),
             .dropoutKeyStep = static_cast<uint32_t>(a_.heads),
-            .room = room_};
+            .buffer = buffer_};
   }
 
   const AttentionRoutines& simd_;
@@ -101,7 +101,7 @@ class BlockWalk {
   const Head& head_;
   Range queries_;
   int64_t stride_, arrayFloats_;
-  float *room_, *k_, *v_;
+  float *buffer_, *k_, *v_;
 };
 
 }  // namespace

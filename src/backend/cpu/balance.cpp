@@ -17,10 +17,10 @@ struct Spreads {
     const Matrix& b = pack.b;
     for (int64_t p = 0; p < pack.k; ++p) firsts[p] = pack.floats()[p * b.rowStride];
     // As many rows at a time as lie well in memory.
-    const int64_t band = b.rowStride == 1 ? 128 : 8;
-    pool.runRanges((pack.k + band - 1) / band, band * pack.n, [&](int64_t begin, int64_t end) {
-      for (int64_t top = begin * band; top < end * band; top += band) {
-        const int64_t bottom = std::min(top + band, pack.k);
+    const int64_t strip = b.rowStride == 1 ? 128 : 8;
+    pool.runRanges((pack.k + strip - 1) / strip, strip * pack.n, [&](int64_t begin, int64_t end) {
+      for (int64_t top = begin * strip; top < end * strip; top += strip) {
+        const int64_t bottom = std::min(top + strip, pack.k);
         for (int64_t j = 0; j < pack.n; ++j)
           addColumn(pack.floats() + j * b.columnStride, b.rowStride, top, bottom);
       }

@@ -1,4 +1,4 @@
-// A convolution is a product with the windows as rows, which are unfolded a band at a time.
+// A convolution is a product with the windows as rows, which are unfolded a strip at a time.
 #include "backend/cpu/scratch.h"
 #include "backend/cpu/winograd.h"
 
@@ -84,9 +84,10 @@ void differentiateDepthwise(const Routines& simd, ThreadPool& pool, const Filter
 
 }  // namespace
 
-int64_t bandsFor(int64_t rows, int64_t floatsPerRow, int64_t filterFloats, const ThreadPool& pool) {
+int64_t stripsFor(int64_t rows, int64_t floatsPerRow, int64_t filterFloats,
+                  const ThreadPool& pool) {
   constexpr int64_t kCachedFloats = 1 << 16;  // half of a small L2 cache
-  // Filters that come from L3 for each band take more rows to pay for.
+  // Filters that come from L3 for each strip take more rows to pay for.
   const int64_t fewest = (filterFloats > kCachedFloats ? 16 : 4) * kTileRows;
   const int64_t each = std::clamp(kCachedFloats / floatsPerRow, fewest, 32 * kTileRows);
   const auto threads = static_cast<int64_t>(pool.threads());
@@ -115,18 +116,18 @@ void CpuKernels::run(const Convolution& c) {
   if (c.isDepthwise()) return convolveDepthwise(simd_, pool_, c);
   if (Winograd::suits(c)) return Winograd(*this, simd_, pool_, c, Winograd::sideFor(c)).convolve();
   const Pack filters = filtersOf(c, 0);
-  const int64_t tasks = bandsFor(c.windows.count(), filters.k, filters.k * c.outputs, pool_);
+  const int64_t tasks = stripsFor(c.windows.count(), filters.k, filters.k * c.outputs, pool_);
   pool_.run(tasks, [&](int64_t task) {
     static thread_local Scratch scratch;
-    const Range band = evenPart(c.windows.count(), kTileRows, tasks, task);
-    float* rows = scratch.take(band.size() * filters.k);
+    const Range strip = evenPart(c.windows.count(), kTileRows, tasks, task);
+    float* rows = scratch.take(strip.size() * filters.k);
     for (int64_t group = 0; group < c.groups; ++group) {
-      unfold(simd_, c, group, band, rows);
-      multiplyHere(simd_, {.m = band.size(),
+      unfold(simd_, c, group, strip, rows);
+      multiplyHere(simd_, {.m = strip.size(),
                            .n = filters.n,
                            .k = filters.k,
                            .a = {rows, filters.k, 1},
-                           .c = c.out + band.begin * c.outputs + group * filters.n,
+                           .c = c.out + strip.begin * c.outputs + group * filters.n,
                            .cRowStride = c.outputs,
                            .operandType = c.operandType,
                            .packedB = c.packedFilters + group * packedFloats(filters)});
@@ -144,19 +145,19 @@ void CpuKernels::run(const FilterGrad& grad) {
   const int64_t depth = depthOf(c);
   const int64_t outputs = c.outputs / c.groups;
   const int64_t each = kWindowsPerFilterSum * divideUp(1024, depth);
-  const int64_t bands = std::max<int64_t>(divideUp(c.windows.count(), each), 1);
+  const int64_t strips = std::max<int64_t>(divideUp(c.windows.count(), each), 1);
   float* rows = scratch.take(each * depth);
-  for (int64_t task = 0; task < bands * c.groups; ++task) {
+  for (int64_t task = 0; task < strips * c.groups; ++task) {
     const int64_t group = task % c.groups;
-    const Range band = evenPart(c.windows.count(), 1, bands, task / c.groups);
-    pool_.runRanges(band.size(), depth, [&](int64_t begin, int64_t end) {
-      unfold(simd_, c, group, {band.begin + begin, band.begin + end}, rows + begin * depth);
+    const Range strip = evenPart(c.windows.count(), 1, strips, task / c.groups);
+    pool_.runRanges(strip.size(), depth, [&](int64_t begin, int64_t end) {
+      unfold(simd_, c, group, {strip.begin + begin, strip.begin + end}, rows + begin * depth);
     });
     run(Gemm{.m = depth,
              .n = outputs,
-             .k = band.size(),
+             .k = strip.size(),
              .a = {rows, 1, depth},
-             .b = {grad.dy + band.begin * c.outputs + group * outputs, c.outputs, 1},
+             .b = {grad.dy + strip.begin * c.outputs + group * outputs, c.outputs, 1},
              .c = grad.out + group * outputs,
              .cRowStride = c.outputs,
              .accumulate = task >= c.groups,

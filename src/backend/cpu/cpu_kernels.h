@@ -1,20 +1,20 @@
 #pragma once
 
 #include "backend/cpu/routines.h"
-#include "backend/pipeline.h"
+#include "backend/fused_region.h"
 #include "backend/reference/reference_kernels.h"
 #include "core/thread_pool.h"
 
 namespace weft::kernel {
 
-/// Columns are summed this many rows at a time, in a pipeline or not. Two GEMM tiles, so that a
-/// pipeline's slabs can be a multiple of both.
+/// Columns are summed this many rows at a time, in a fused region or not. Two GEMM tiles, so that a
+/// fused region's strips can be a multiple of both.
 inline constexpr int64_t kRowsPerPartialSum = 2 * kTileRows;
 
 /// The tuned back end: cuts each kernel into tasks for the pool, and those into calls of one
 /// instruction set's routines. No result depends on the number of threads. Scans, most casts and
 /// exact comparisons are the reference's.
-class CpuKernels final : public ReferenceKernels, public Pipeliner {
+class CpuKernels final : public ReferenceKernels, public RegionRunner {
  public:
   CpuKernels(const Routines& routines, ThreadPool& pool) : simd_(routines), pool_(pool) {}
 
@@ -51,9 +51,9 @@ class CpuKernels final : public ReferenceKernels, public Pipeliner {
   WeightEncoding losslessEncoding(const float* weights, int64_t count) const override;
   int64_t packedFloats(const PackFilters& pack) const override;
 
-  Pipeliner* pipeliner() override { return this; }
+  RegionRunner* regionRunner() override { return this; }
   bool suits(int64_t units, int64_t productRows) const override;
-  void run(const Pipeline& pipeline) override;
+  void run(const FusedRegion& region) override;
 
  private:
   /// The first stage of a reduction: one result per chunk of the middle axis.
@@ -75,8 +75,8 @@ inline const Conversions& conversionsOf(const Routines& simd, Type narrowType) {
 /// The filters' gradient is summed over about this many windows at a time: one block along k.
 inline constexpr int64_t kWindowsPerFilterSum = 256;
 
-/// Into how many bands a convolution cuts its `rows` of windows.
-int64_t bandsFor(int64_t rows, int64_t floatsPerRow, int64_t filterFloats, const ThreadPool& pool);
+/// Into how many strips a convolution cuts its `rows` of windows.
+int64_t stripsFor(int64_t rows, int64_t floatsPerRow, int64_t filterFloats, const ThreadPool& pool);
 
 /// One product of a Gemm's batch, the first, on the calling thread.
 void multiplyHere(const Routines& simd, const Gemm& gemm);

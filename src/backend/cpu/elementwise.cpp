@@ -102,13 +102,13 @@ void CpuKernels::run(const Reduce& reduce) {
   static thread_local Scratch scratch;
   Reduce stage = reduce;
   Operand partials;
-  float* room = nullptr;
+  float* buffer = nullptr;
   while (stage.extent > chunk) {
     const int64_t chunks = divideUp(stage.extent, chunk);
     const int64_t count = stage.outer * chunks * stage.inner;
-    if (!room) room = scratch.take(3 * count);  // each later stage is at most half as large
-    foldChunks(stage, room);
-    partials.data = std::exchange(room, room + count);
+    if (!buffer) buffer = scratch.take(3 * count);  // each later stage is at most half as large
+    foldChunks(stage, buffer);
+    partials.data = std::exchange(buffer, buffer + count);
     stage.source = {count, {&partials, 1}, {}};
     stage.extent = chunks;
   }

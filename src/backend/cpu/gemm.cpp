@@ -72,9 +72,9 @@ void multiplyTile(const Routines& simd, const Gemm& g, Range rows, Range columns
     if (g.packedB) {
       panels = g.packedB + packedOffset(depths, paddedWidth(simd, g.n), i, columns.begin);
     } else {
-      float* room = scratch.take(depths.full * paddedWidth(simd, columns.size()));
-      packBlock(simd, g.b, depth, columns, inPairs(g), room);
-      panels = room;
+      float* buffer = scratch.take(depths.full * paddedWidth(simd, columns.size()));
+      packBlock(simd, g.b, depth, columns, inPairs(g), buffer);
+      panels = buffer;
     }
     const Matrix a = transposed(asWords(simd, transposed(shifted(g.a, rows.begin, depth.begin)),
                                         depth.size(), rows.size(), inPairs(g)));
@@ -186,16 +186,16 @@ void CpuKernels::run(const Gemm& gemm) {
   // Tiles that share their columns share one packing of them; a tile that has them alone packs
   // them as it goes.
   const bool packsAhead = !gemm.packedB && chooseTiling(simd_, gemm, pool_).rowParts > 1;
-  const int64_t slabs = std::clamp<int64_t>(divideUp(gemm.k * gemm.n, kMaxSharedFloats), 1,
-                                            divideUp(gemm.n, blockWidth()));
+  const int64_t strips = std::clamp<int64_t>(divideUp(gemm.k * gemm.n, kMaxSharedFloats), 1,
+                                             divideUp(gemm.n, blockWidth()));
   static thread_local Scratch scratch;
   for (int64_t i = 0; i < gemm.batch; ++i) {
     if (!packsAhead) {
       multiplyShared(productOf(gemm, i));
       continue;
     }
-    for (int64_t slab = 0; slab < slabs; ++slab) {
-      Gemm part = columnsOf(productOf(gemm, i), evenPart(gemm.n, blockWidth(), slabs, slab));
+    for (int64_t strip = 0; strip < strips; ++strip) {
+      Gemm part = columnsOf(productOf(gemm, i), evenPart(gemm.n, blockWidth(), strips, strip));
       Pack pack{part.k, part.n, part.b, part.operandType};
       part.packedB = pack.out = scratch.take(packedFloats(pack));
       run(pack);

@@ -46,19 +46,19 @@ bool isTransposition(const Copy& copy) {
 }
 
 void transposeMatrices(const Routines& simd, ThreadPool& pool, const Copy& copy) {
-  constexpr int64_t kBand = 16;  // one cache line of each output row
+  constexpr int64_t kStrip = 16;  // one cache line of each output row
   const Layout& from = copy.fromLayout;
   const Layout& to = copy.toLayout;
   const int64_t rows = to.extents[to.rank - 2];
   const int64_t columns = to.innerExtent();
-  const int64_t bands = divideUp(columns, kBand);
-  pool.runRanges(to.count() / (rows * columns) * bands, kBand * rows,
+  const int64_t strips = divideUp(columns, kStrip);
+  pool.runRanges(to.count() / (rows * columns) * strips, kStrip * rows,
                  [&](int64_t begin, int64_t end) {
                    for (int64_t task = begin; task < end; ++task) {
-                     const int64_t column = task % bands * kBand;
-                     const int64_t corner = task / bands * rows * columns + column;
+                     const int64_t column = task % strips * kStrip;
+                     const int64_t corner = task / strips * rows * columns + column;
                      simd.transpose(static_cast<const float*>(copy.from) + from.offsetOf(corner),
-                                    from.innerStride(), std::min(kBand, columns - column), rows,
+                                    from.innerStride(), std::min(kStrip, columns - column), rows,
                                     static_cast<float*>(copy.to) + to.offsetOf(corner),
                                     to.strides[to.rank - 2]);
                    }

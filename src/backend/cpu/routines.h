@@ -85,7 +85,7 @@ struct ActivationRows {
 struct WeightRoutines {
   /// The positions along k in a word, and of how many words a block is a multiple.
   int perWord, wordsTogether;
-  /// The room for that many words, and what scales them: of a panel, and of a row of activations.
+  /// The memory for that many words, and what scales them: of a panel, and of a row of activations.
   int64_t (*panelFloats)(int64_t words);
   int64_t (*rowFloats)(int64_t words);
   void (*unpackColumn)(const float* panel, int64_t k, int64_t column, float* out);
@@ -126,7 +126,7 @@ struct OneQuery {
   float scale, cap;
   const float* mask;
   int64_t maskStride;
-  /// Room for a row of whole vectors for each head, and then for a number for each.
+  /// Memory for a row of whole vectors for each head, and then for a number for each.
   float* scores;
   int64_t scoreStride;
   float* out;
@@ -141,7 +141,7 @@ struct ShortProgram {
   const float* const* inputs;
   /// Where the positions begin in the instructions' outputs, and how many they are.
   int64_t first, count;
-  /// Room for a vector for each instruction.
+  /// Memory for a vector for each instruction.
   float* results;
 };
 
@@ -149,8 +149,8 @@ struct ShortProgram {
 inline constexpr int64_t kPanelQueries = 64, kTileKeys = 96;
 /// From one key's scores to the next's. The padding spreads a column over the cache's sets.
 inline constexpr int64_t kScoreStride = kPanelQueries + 16;
-/// The room for a tile has this many rows, since a product may read a few past the last.
-inline constexpr int64_t kTileRoomRows = kTileKeys + 8;
+/// A tile's buffer has this many rows, since a product may read a few past the last.
+inline constexpr int64_t kPaddedTileRows = kTileKeys + 8;
 
 /// Some rows of one head, where they lie.
 struct HeadRows {
@@ -184,8 +184,8 @@ struct ScoreTile {
   /// key.
   int64_t dropoutPosition;
   uint32_t dropoutKeyStep;
-  /// Room for two tiles.
-  float* room;
+  /// Memory for two tiles.
+  float* buffer;
 };
 
 /// A panel's softmax over the keys so far. `out` is the sum of values that goes with `sums`.

@@ -9,7 +9,7 @@ namespace weft::kernel {
 /// Working memory that only grows. Kernels keep one per purpose in a `thread_local`.
 class Scratch {
  public:
-  /// Page-aligned room for `count` elements. What an earlier call returned may be gone.
+  /// Page-aligned memory for `count` elements. What an earlier call returned may be gone.
   template <class T = float>
   T* take(int64_t count) {
     const size_t bytes = static_cast<size_t>(count) * sizeof(T);

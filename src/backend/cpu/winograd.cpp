@@ -133,7 +133,7 @@ void Winograd::convolve() const {
   const int64_t floats = packedFloats(kernels_, c_) / points_;
   const int64_t count = overInput_.count();
   const int64_t tasks =
-      bandsFor(count, points_ * (c_.inputs + c_.outputs), points_ * c_.inputs * c_.outputs, pool_);
+      stripsFor(count, points_ * (c_.inputs + c_.outputs), points_ * c_.inputs * c_.outputs, pool_);
   pool_.run(tasks, [&](int64_t task) {
     static thread_local Scratch scratch[2];
     const Range tiles = evenPart(count, kTileRows, tasks, task);
@@ -161,10 +161,10 @@ void Winograd::convolve() const {
 void Winograd::differentiateFilters(const float* dy, float* out) const {
   static thread_local Scratch scratch[3];
   const int64_t count = overInput_.count();
-  const int64_t bands = std::max<int64_t>(divideUp(count, kWindowsPerFilterSum), 1);
+  const int64_t strips = std::max<int64_t>(divideUp(count, kWindowsPerFilterSum), 1);
   const Planes sums(scratch[0], points_, c_.inputs, c_.outputs);
-  for (int64_t band = 0; band < bands; ++band) {
-    const Range tiles = evenPart(count, 1, bands, band);
+  for (int64_t strip = 0; strip < strips; ++strip) {
+    const Range tiles = evenPart(count, 1, strips, strip);
     const Planes data(scratch[1], points_, tiles.size(), c_.inputs);
     const Planes results(scratch[2], points_, tiles.size(), c_.outputs);
     pool_.runRanges(tiles.size(), 4 * (c_.inputs + c_.outputs), [&](int64_t begin, int64_t end) {
@@ -181,7 +181,7 @@ void Winograd::differentiateFilters(const float* dy, float* out) const {
                            sums.plane(point),
                            c_.outputs,
                            1,
-                           band > 0});
+                           strip > 0});
     });
   }
   pool_.runRanges(c_.inputs, 4 * c_.outputs, [&](int64_t begin, int64_t end) {

@@ -57,27 +57,27 @@ class AttentionTiles {
     return rowsFrom(2 * kOthers + number * rowsOfBlock());
   }
 
-  /// The block fills `room` rows from the `rows` that start at `offsetOf(r)`, and then with copies
-  /// of the last, which get no weight. They are there after `awaitFetches`.
+  /// The block fills `capacity` rows from the `rows` that start at `offsetOf(r)`, and then with
+  /// copies of the last, which get no weight. They are there after `awaitFetches`.
   template <class Offset>
-  __device__ void fetch(const SharedRows<Narrow>& to, int room, const void* array, int64_t rows,
+  __device__ void fetch(const SharedRows<Narrow>& to, int capacity, const void* array, int64_t rows,
                         const Offset& offsetOf) const {
     // Eight neighbouring threads take a row, and so read whole cache lines.
     constexpr int kLanes = 8;
     const int first = threadOfBlock() / kLanes;
     const int step = kWarp / kLanes * static_cast<int>(blockDim.y);
-    const int last = static_cast<int>(std::min<int64_t>(rows, room)) - 1;
+    const int last = static_cast<int>(std::min<int64_t>(rows, capacity)) - 1;
 #pragma unroll 1
     for (int p = threadOfBlock() % kLanes * kOctet; p < width_; p += kLanes * kOctet) {
       const int count = upToOctet(a_.headWidth - p);
       if (count == kOctet && canFetch(array, a_.type, a_.headWidth)) {
 #pragma unroll 1
-        for (int r = first; r < room; r += step)
+        for (int r = first; r < capacity; r += step)
           to.fetch(r, p, array, offsetOf(std::min(r, last)) + p);
         continue;
       }
 #pragma unroll 1
-      for (int r = first; r < room; r += step)
+      for (int r = first; r < capacity; r += step)
         to.store(r, p, loadAs<Narrow>(array, a_.type, offsetOf(std::min(r, last)) + p, count));
     }
   }

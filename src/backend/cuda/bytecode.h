@@ -1,4 +1,5 @@
-// Pointwise programs and pipelines in the form that a thread runs, for eight positions at a time.
+// Pointwise programs and fused regions in the form that a thread runs, for eight positions at a
+// time.
 #pragma once
 
 #include "backend/cuda/index_check.h"

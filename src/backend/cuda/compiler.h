@@ -12,10 +12,10 @@ namespace weft::kernel::cuda {
 /// A form's way to its kernel. It lasts as long as the process.
 struct Compilation;
 
-/// The forms for which a recording holds the interpreter.
+/// The forms for which a CUDA graph holds the interpreter.
 class InterpretedForms {
  public:
-  /// Has them compiled, once the recording has come back often enough.
+  /// Has them compiled, once the CUDA graph has come back often enough.
   void noteReplay();
   /// Whether none is left to compile, and some have a kernel.
   bool areCompiled() const;

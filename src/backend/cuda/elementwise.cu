@@ -36,8 +36,8 @@ void run(Stream& stream, const Map& map) {
 // are no atomic sums, so results repeat.
 void run(Stream& stream, const Reduce& r) {
   if (r.outer * r.inner == 0) return;
-  if (r.fold == Fold::Sum && r.outer == 1 && r.extent > 0 && isPipelineRow(r.inner))
-    return runAsPipeline(stream, r, r.source.count);
+  if (r.fold == Fold::Sum && r.outer == 1 && r.extent > 0 && isRegionRow(r.inner))
+    return runAsFusedRegion(stream, r, r.source.count);
   Folding whole{folderOf(r.fold), r.outer, r.extent,     r.inner, 1,
                 r.extent,         r.scale, r.accumulate, r.out};
   const int64_t wanted =

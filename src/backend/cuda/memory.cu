@@ -20,7 +20,7 @@ bool overlap(const void* a, size_t ofA, const void* b, size_t ofB) {
 
 /// Arrays of whole words on their way into a mailbox or out of it, where they lie back to back.
 struct Parcel {
-  bool hasRoomFor(const void* array, size_t size) const {
+  bool hasCapacityFor(const void* array, size_t size) const {
     return count < kMostTransfers && bytes + size <= Channel::kMailboxBytes &&
            (reinterpret_cast<uintptr_t>(array) | size) % sizeof(uint32_t) == 0;
   }
@@ -159,7 +159,7 @@ void GpuMemory::upload(void* to, const void* from, size_t bytes) {
   const auto isOverwritten = [&](const Transfer& own) {
     return overlap(own.to, own.bytes, to, bytes);
   };
-  if (caller.gatherer != this || !parcel.hasRoomFor(to, bytes) ||
+  if (caller.gatherer != this || !parcel.hasCapacityFor(to, bytes) ||
       std::ranges::any_of(std::span(parcel.moves, parcel.count), isOverwritten)) {
     makeCurrent();
     return gpu.upload(to, from, bytes);
@@ -205,7 +205,7 @@ void GpuMemory::download(void* to, const void* from, size_t bytes) {
 void GpuMemory::downloadTogether(std::span<const Transfer> transfers) {
   Parcel parcel;
   for (const auto& [to, from, bytes] : transfers) {
-    if (!parcel.hasRoomFor(from, bytes)) return MemorySpace::downloadTogether(transfers);
+    if (!parcel.hasCapacityFor(from, bytes)) return MemorySpace::downloadTogether(transfers);
     parcel.add({mailbox() + parcel.bytes, from, bytes});
   }
   makeCurrent();

@@ -1,5 +1,5 @@
 // The module's entry, and the back end that it gives a graph.
-#include "backend/cuda/recording.h"
+#include "backend/cuda/cuda_graph.h"
 #include "backend/gpu.h"
 
 namespace weft::kernel::cuda {
@@ -16,12 +16,12 @@ class CudaKernels final : public GpuKernels {
     cuda::run(stream_, kernel);             \
   }
   WEFT_KERNELS(X)
-  X(Pipeline)
+  X(FusedRegion)
   X(Siblings<Gemm>)
   X(Siblings<Scatter>)
 #undef X
 
-  std::unique_ptr<Recording> record(const std::function<void()>& launch) override {
+  std::unique_ptr<DeviceGraph> record(const std::function<void()>& launch) override {
     return cuda::record(stream_, launch);
   }
   size_t takeScratchPeak() override { return stream_.takeScratchPeak(); }

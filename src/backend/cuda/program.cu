@@ -22,16 +22,16 @@ __global__ void storeCode(const __grid_constant__ Program part, uint8_t* to, siz
   for (const int64_t i : Share(static_cast<int64_t>(bytes))) to[i] = part.inlined[i];
 }
 
-/// Through the arguments of kernels, since a recording would not keep the source of an upload.
+/// Through the arguments of kernels, since a CUDA graph would not keep the source of an upload.
 const uint8_t* sendCode(Stream& stream, std::span<const std::byte> code) {
-  auto* room = stream.scratch<uint8_t>(std::ssize(code));
+  auto* buffer = stream.scratch<uint8_t>(std::ssize(code));
   Program part{};
   for (size_t done = 0; done < code.size(); done += sizeof part.inlined) {
     const size_t bytes = std::min(code.size() - done, sizeof part.inlined);
     std::memcpy(part.inlined, &code[done], bytes);
-    launch(storeCode, {1, dim3(kBlock)}, part, room + done, bytes);
+    launch(storeCode, {1, dim3(kBlock)}, part, buffer + done, bytes);
   }
-  return room;
+  return buffer;
 }
 
 static_assert(Shape::kMaxRank == 8, "nvrtc_prelude.h has this number too");
@@ -55,7 +55,7 @@ Assembler::Value Assembler::operand(const Operand& input) {
 Assembler::Value Assembler::append(ProgramStep step, std::span<const Value> arguments, void* out) {
   const auto number = static_cast<int>(drafts_.size());
   if (out) writers_[out] = number;
-  if (!pipeline_ || !pipeline_->isTemporary(out)) step.out = out;
+  if (!region_ || !region_->isTemporary(out)) step.out = out;
   step.arity = static_cast<uint8_t>(arguments.size());
   step.slot = -1;
   Draft& draft = drafts_.emplace_back(Draft{step, {-1, -1, -1}});

@@ -16,8 +16,8 @@ class Assembler {
     int step = -1;
   };
 
-  Assembler(Stream& stream, int64_t count, const Pipeline* pipeline = nullptr)
-      : stream_(stream), count_(count), pipeline_(pipeline) {}
+  Assembler(Stream& stream, int64_t count, const FusedRegion* region = nullptr)
+      : stream_(stream), count_(count), region_(region) {}
 
   /// Returns the Map's last value, which is then that of the last step.
   Value add(const Map& map);
@@ -53,21 +53,21 @@ class Assembler {
 
   Stream& stream_;
   int64_t count_;
-  const Pipeline* pipeline_;
+  const FusedRegion* region_;
   int64_t firstPosition_ = 0;
   std::vector<Draft> drafts_;
   std::vector<Layout> layouts_;
   std::map<const void*, int> writers_;
 };
 
-// pipelines.cu
+// fused_regions.cu
 
-/// Whether a pipeline takes rows of that width. A lone kernel then runs as one too, so that its
+/// Whether a fused region takes rows of that width. A lone kernel then runs as one too, so that its
 /// bits are the same.
-constexpr bool isPipelineRow(int64_t width) {
-  return width >= kNarrowestPipelineRow && width <= kWidestPipelineRow;
+constexpr bool isRegionRow(int64_t width) {
+  return width >= kNarrowestRegionRow && width <= kWidestRegionRow;
 }
-void runAsPipeline(Stream& stream, const Step& step, int64_t count);
+void runAsFusedRegion(Stream& stream, const Step& step, int64_t count);
 
 // elementwise.cu
 

@@ -91,7 +91,7 @@ void run(Stream& /*stream*/, const CrossEntropyGrad& grad) {
 }
 
 void run(Stream& stream, const Norm& norm) {
-  if (isPipelineRow(norm.columns)) return runAsPipeline(stream, norm, norm.rows * norm.columns);
+  if (isRegionRow(norm.columns)) return runAsFusedRegion(stream, norm, norm.rows * norm.columns);
   forEachRow(norm.rows, norm.columns, [=] __device__(int64_t row) {
     const float* x = norm.x + row * norm.columns;
     const Moments moments = momentsOf(norm, x);
@@ -105,7 +105,7 @@ void run(Stream& stream, const Norm& norm) {
 
 void run(Stream& stream, const NormGrad& grad) {
   const Norm norm = grad.forward;
-  if (isPipelineRow(norm.columns)) return runAsPipeline(stream, grad, norm.rows * norm.columns);
+  if (isRegionRow(norm.columns)) return runAsFusedRegion(stream, grad, norm.rows * norm.columns);
   forEachRow(norm.rows, norm.columns, [=] __device__(int64_t row) {
     const float* x = norm.x + row * norm.columns;
     const float* dy = grad.dy + row * norm.columns;

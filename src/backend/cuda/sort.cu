@@ -9,8 +9,8 @@ void sortPairs(Stream& stream, uint64_t*& keys, uint32_t*& values, int64_t count
   auto* sortedKeys = stream.scratch<uint64_t>(count);
   auto* sortedValues = stream.scratch<uint32_t>(count);
   size_t bytes = 0;
-  const auto sort = [&](void* room) {
-    check(cub::DeviceRadixSort::SortPairs(room, bytes, keys, sortedKeys, values, sortedValues,
+  const auto sort = [&](void* buffer) {
+    check(cub::DeviceRadixSort::SortPairs(buffer, bytes, keys, sortedKeys, values, sortedValues,
                                           static_cast<int>(count), 0, bits, currentStream));
   };
   sort(nullptr);  // only asks for the size

@@ -20,7 +20,7 @@ class Stream {
         blasPool_(INew<Pool>(memory)) {}
 
   /// Memory for the kernels that are launched before the next `endScratch()`. It is never freed
-  /// before the graph ends, so a recording can keep its address.
+  /// before the graph ends, so a CUDA graph can keep its address.
   template <class T = float>
   T* scratch(int64_t count) {
     return lent_.emplace_back(pool_->allocate(count * sizeof(T)))->template data<T>();
@@ -52,7 +52,7 @@ class Stream {
 
 #define X(Kernel) void run(Stream& stream, const Kernel& kernel);
 WEFT_KERNELS(X)
-X(Pipeline)
+X(FusedRegion)
 X(Siblings<Gemm>)
 X(Siblings<Scatter>)
 #undef X

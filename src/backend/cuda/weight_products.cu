@@ -238,11 +238,11 @@ template <class Narrow, bool kIntegers, int kSide>
 __global__ void __launch_bounds__(Tiling<kSide>::kThreads, Tiling<kSide>::kResidentBlocks)
     multiplyWeights(const __grid_constant__ WeightProducts all) {
   if constexpr (kHasTensorCores<Narrow>) {
-    const int64_t bands = divideUp(all.m, kSide);
-    int64_t left = blockIdx.x / bands * kSide;
+    const int64_t strips = divideUp(all.m, kSide);
+    int64_t left = blockIdx.x / strips * kSide;
     const Sibling* own = all.siblings;
     for (; left >= own->n; ++own) left -= roundedUp(own->n, kSide);
-    multiplyTileOf<Narrow, kIntegers, kSide>(all, *own, blockIdx.x % bands * kSide, left);
+    multiplyTileOf<Narrow, kIntegers, kSide>(all, *own, blockIdx.x % strips * kSide, left);
   }
 }
 

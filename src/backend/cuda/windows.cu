@@ -35,21 +35,21 @@ void unfold(const Convolution& c, int64_t first, int64_t count, float* out) {
   });
 }
 
-/// Calls `use(first window, windows, their matrix)` for bands of them, and at least once.
+/// Calls `use(first window, windows, their matrix)` for strips of them, and at least once.
 template <class Use>
-void forEachBand(Stream& stream, const Convolution& c, const Use& use) {
+void forEachStrip(Stream& stream, const Convolution& c, const Use& use) {
   constexpr int64_t kMostFloats = int64_t{1} << 25;
   const int64_t depth = c.windows.taps() * c.inputs;
-  const int64_t band = divideUp(kMostFloats, std::max<int64_t>(depth, 1));
+  const int64_t strip = divideUp(kMostFloats, std::max<int64_t>(depth, 1));
   const size_t mark = stream.scratchMark();
   int64_t first = 0;
   do {
-    const int64_t count = std::min(band, c.windows.count() - first);
+    const int64_t count = std::min(strip, c.windows.count() - first);
     auto* unfolded = stream.scratch(count * depth);
     unfold(c, first, count, unfolded);
     use(first, count, unfolded);
     stream.endScratch(mark);
-    first += band;
+    first += strip;
   } while (first < c.windows.count());
 }
 
@@ -108,7 +108,7 @@ __device__ int64_t winnerOf(const MaxPool& pool, int64_t window, int64_t channel
 void run(Stream& stream, const Convolution& c) {
   if (c.groups != 1) return convolveGroups(c);
   const int64_t depth = c.windows.taps() * c.inputs;
-  forEachBand(stream, c, [&](int64_t first, int64_t count, const float* unfolded) {
+  forEachStrip(stream, c, [&](int64_t first, int64_t count, const float* unfolded) {
     run(stream, Gemm{.m = count,
                      .n = c.outputs,
                      .k = depth,
@@ -129,7 +129,7 @@ void run(Stream& stream, const FilterGrad& grad) {
   const Convolution& c = grad.forward;
   if (c.groups != 1) return differentiateGroups(stream, grad);
   const int64_t depth = c.windows.taps() * c.inputs;
-  forEachBand(stream, c, [&](int64_t first, int64_t count, const float* unfolded) {
+  forEachStrip(stream, c, [&](int64_t first, int64_t count, const float* unfolded) {
     run(stream, Gemm{.m = depth,
                      .n = c.outputs,
                      .k = count,

@@ -4,7 +4,7 @@
 
 #include "core/pool.h"
 #include "exec/context.h"
-#include "exec/lowering/pipeline_builder.h"
+#include "exec/lowering/region_builder.h"
 #include "exec/notes.h"
 #include "exec/running/plan.h"
 
@@ -25,13 +25,13 @@ struct Lowering : Resources {
   Notes& notes;
   /// The plan is kept to run many times, and so must not run yet.
   bool isCaptured = false;
-  /// While a Band's members are lowered, takes their kernels.
-  PipelineBuilder* pipeline = nullptr;
+  /// While a PendingRegion's members are lowered, takes their kernels.
+  RegionBuilder* region = nullptr;
 
   template <class Kernel>
   void emit(const Kernel& kernel) const {
     if constexpr (std::is_constructible_v<kernel::Step, Kernel>) {
-      if (pipeline) return pipeline->add(kernel, plan);
+      if (region) return region->add(kernel, plan);
     }
     plan.add(kernel);
   }
@@ -52,7 +52,7 @@ struct Lowering : Resources {
   MemoryPiece::PtrType slot(size_t bytes) const {
     if (arena.mayMove()) runPlanned();
     MemoryPiece::PtrType block = arena.allocate(bytes);
-    if (pipeline) pipeline->keep(block);
+    if (region) region->keep(block);
     return block;
   }
 
@@ -61,21 +61,21 @@ struct Lowering : Resources {
     if (node.data) return;
     if (arena.mayMove()) runPlanned();
     MemoryPiece::PtrType block;
-    if (pipeline && notes[node].bandRole == BandRole::Member) {
-      block = notes[node].isTemporary ? pipeline->temporary(node.bytes())
-                                      : pipeline->reuse(node.bytes());
+    if (region && notes[node].regionRole == RegionRole::Member) {
+      block =
+          notes[node].isTemporary ? region->temporary(node.bytes()) : region->reuse(node.bytes());
     }
     if (!block) block = (node.memoized ? memoPool : arena).allocate(node.bytes());
     uint8_t* start = block->data();
     node.bind(std::move(block), start);
   }
 
-  /// For a value that the pipeline's steps so far are the last to use.
-  void keepUntilPipelineEnds(const ir::Node& value) const {
-    // A sum over all slabs is written only after them.
+  /// For a value that the fused region's steps so far are the last to use.
+  void keepUntilRegionEnds(const ir::Node& value) const {
+    // A sum over all strips is written only after them.
     const bool isReusable = Pool::isBlock(*value.storage) && value.data == value.storage->data() &&
-                            !value.isAlias() && notes[value].bandRole != BandRole::Late;
-    isReusable ? pipeline->retire(value.storage, value.bytes()) : pipeline->keep(value.storage);
+                            !value.isAlias() && notes[value].regionRole != RegionRole::Late;
+    isReusable ? region->retire(value.storage, value.bytes()) : region->keep(value.storage);
   }
 
   /// Memory for that further output of `node` if something waits for it, and otherwise null.
@@ -94,7 +94,7 @@ struct Lowering : Resources {
         !Pool::isBlock(*input.storage))
       return false;
     const auto isTemporary = [&](const ir::Node& value) { return notes[value].isTemporary; };
-    if (pipeline && isTemporary(input) != isTemporary(node)) return false;
+    if (region && isTemporary(input) != isTemporary(node)) return false;
     node.bind(input.storage, input.data);
     return true;
   }

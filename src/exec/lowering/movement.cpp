@@ -20,12 +20,12 @@ struct Window {
 
 Window whole(const Node& node) { return {node.data, Layout::dense(node.shape)}; }
 
-Window regionOf(const Node& larger, const ir::RegionArgs& region, const Node& smaller) {
+Window rangeOf(const Node& larger, const ir::SliceArgs& range, const Node& smaller) {
   Window window = whole(larger);
-  int64_t& stride = window.layout.strides[region.axis];
-  window.start += region.begin * stride * static_cast<int64_t>(sizeOf(larger.type));
-  window.layout.extents[region.axis] = smaller.shape[region.axis];
-  stride *= region.step;
+  int64_t& stride = window.layout.strides[range.axis];
+  window.start += range.begin * stride * static_cast<int64_t>(sizeOf(larger.type));
+  window.layout.extents[range.axis] = smaller.shape[range.axis];
+  stride *= range.step;
   return window;
 }
 
@@ -123,7 +123,7 @@ void lowerTranspose(const Lowering& lowering, Node& node) {
 }
 
 void lowerSlice(const Lowering& lowering, Node& node) {
-  const Window from = regionOf(node.input(0), node.args.as<ir::RegionArgs>(), node);
+  const Window from = rangeOf(node.input(0), node.args.as<ir::SliceArgs>(), node);
   if (node.isAlias()) return view(lowering, node, from.start);
   lowering.allocate(node);
   copy(lowering, node, from, whole(node));
@@ -132,22 +132,22 @@ void lowerSlice(const Lowering& lowering, Node& node) {
 void lowerPad(const Lowering& lowering, Node& node) {
   (node.isTile ? prepareOutput : prepareZeroed)(lowering, node);
   const Node& in = node.input(0);
-  copy(lowering, node, whole(in), regionOf(node, node.args.as<ir::RegionArgs>(), in),
+  copy(lowering, node, whole(in), rangeOf(node, node.args.as<ir::SliceArgs>(), in),
        node.hasAddend && !node.isTile);
 }
 
 void lowerPaste(const Lowering& lowering, Node& node) {
   startFrom(lowering, node, node.input(0));
   const Node& source = node.input(1);
-  copy(lowering, node, whole(source), regionOf(node, node.args.as<ir::RegionArgs>(), source));
+  copy(lowering, node, whole(source), rangeOf(node, node.args.as<ir::SliceArgs>(), source));
 }
 
 void lowerConcat(const Lowering& lowering, Node& node) {
   lowering.allocate(node);
-  ir::RegionArgs region{node.args.as<ir::AxisArgs>().axis, 0, 1};
+  ir::SliceArgs range{node.args.as<ir::AxisArgs>().axis, 0, 1};
   for (const Node* part : node.inputs()) {
-    copy(lowering, node, whole(*part), regionOf(node, region, *part));
-    region.begin += part->shape[region.axis];
+    copy(lowering, node, whole(*part), rangeOf(node, range, *part));
+    range.begin += part->shape[range.axis];
   }
 }
 

@@ -58,7 +58,7 @@ const ir::PackedForm& packedOnce(const Lowering& lowering, ir::Node& weights,
                               std::move(forms)};
     forms.reset(form);
   }
-  if (lowering.pipeline) lowering.pipeline->keep(form->memory);
+  if (lowering.region) lowering.region->keep(form->memory);
   return *form;
 }
 

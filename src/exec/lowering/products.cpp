@@ -163,7 +163,7 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   // A GPU has to round it apart from the product anyway.
   const bool isRounded = lowering.context.gpuKernels() && isNarrowFloat(gemm.operandType) &&
                          gemm.b.type != gemm.operandType;
-  if (!isConstant && !isShared && !isRounded && !lowering.pipeline) return gemm;
+  if (!isConstant && !isShared && !isRounded && !lowering.region) return gemm;
   gemm.packedB =
       packedOnce(lowering, b, {layoutOf(args), {0}}, isConstant, [&](const float* data, Type) {
         kernel::Matrix own = gemm.b;

@@ -40,10 +40,10 @@ void runHookInPlace(Node& node) {
 }
 
 void recordHook(const Lowering& lowering, Node& node) {
-  struct Recording {
+  struct CaptureScope {
     Context& context;
-    ~Recording() { context.recordInto(nullptr); }
-  } const recording{lowering.context};
+    ~CaptureScope() { context.recordInto(nullptr); }
+  } const scope{lowering.context};
   lowering.context.recordInto(&lowering.plan);
   node.hook->run(node);
 }
@@ -65,8 +65,8 @@ void Planner::release(const Lowering& lowering, Node& value, const Node& lastUse
   }
   // A node that has taken the memory over touches the same rows at the same time.
   const bool isTakenOver = value.data == lastUser.data && &value != &lastUser;
-  if (!isTakenOver && !(lowering.pipeline && notes_[value].isTemporary)) {
-    if (lowering.pipeline) lowering.keepUntilPipelineEnds(value);
+  if (!isTakenOver && !(lowering.region && notes_[value].isTemporary)) {
+    if (lowering.region) lowering.keepUntilRegionEnds(value);
     if (!lowering.arena.owns(*value.storage)) lowering.plan.keep(value.storage);
   }
   value.dropValue();
@@ -187,17 +187,17 @@ void Planner::planOrGroup(const Lowering& lowering, const Ref& node) {
 
 void Planner::planWaiting(const Lowering& lowering) {
   planGroup(lowering);
-  if (band_.empty()) return;
+  if (pendingRegion_.empty()) return;
   Lowering ofMembers = lowering;
-  if (band_.prepare(pipeline_, lowering.context.gpuKernels() != nullptr))
-    ofMembers.pipeline = &pipeline_;
-  for (const Ref& member : band_.members()) planOrGroup(ofMembers, member);
+  if (pendingRegion_.prepare(builder_, lowering.context.gpuKernels() != nullptr))
+    ofMembers.region = &builder_;
+  for (const Ref& member : pendingRegion_.members()) planOrGroup(ofMembers, member);
   planGroup(ofMembers);
-  if (!pipeline_.pipeline().steps.empty()) lowering.plan.add(pipeline_.pipeline());
-  pipeline_.clear();
-  for (const Ref& follower : band_.followers()) planOrGroup(lowering, follower);
+  if (!builder_.region().steps.empty()) lowering.plan.add(builder_.region());
+  builder_.clear();
+  for (const Ref& follower : pendingRegion_.followers()) planOrGroup(lowering, follower);
   planGroup(lowering);
-  band_.clear();
+  pendingRegion_.clear();
 }
 
 void Planner::runObserved(const Lowering& lowering, const Ref& node, Observer& observer) {
@@ -215,17 +215,17 @@ void Planner::runObserved(const Lowering& lowering, const Ref& node, Observer& o
   node->dropValueIfUnneeded();
 }
 
-bool Planner::joinsBand(const Lowering& lowering, const Ref& node,
-                        const kernel::Pipeliner& pipeliner, bool isOnGpu) {
+bool Planner::joinsRegion(const Lowering& lowering, const Ref& node,
+                          const kernel::RegionRunner& regionRunner, bool isOnGpu) {
   const auto offer = [&] {
-    return isOnGpu ? band_.offerOnGpu(node) : band_.offer(node, pipeliner);
+    return isOnGpu ? pendingRegion_.offerOnGpu(node) : pendingRegion_.offer(node, regionRunner);
   };
-  Band::Place place = offer();
-  if (place == Band::Place::After) {
+  PendingRegion::Place place = offer();
+  if (place == PendingRegion::Place::After) {
     planWaiting(lowering);
     place = offer();
   }
-  return place == Band::Place::Inside;
+  return place == PendingRegion::Place::Inside;
 }
 
 void Planner::walk(const Lowering& lowering, Observer* observer) {
@@ -233,7 +233,7 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
   const ObservedArena inTurn(lowering.arena, &lowering.plan);
   const bool observesAll = observer && observer->observesAll();
   const bool fuses = lowering.context.getFusion();
-  const kernel::Pipeliner* pipeliner = lowering.context.kernels().pipeliner();
+  const kernel::RegionRunner* regionRunner = lowering.context.kernels().regionRunner();
   const bool isOnGpu = lowering.context.gpuKernels() != nullptr;
   for (size_t i = 0; i < order_.size(); ++i) {
     if (lowering.plan.size() >= kStepsAtOnce) runPlanned(lowering);
@@ -249,7 +249,7 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
       if (isOnGpu && fuses && !isObserved && plansWrites(lowering, *node, i)) continue;
       isObserved ? runObserved(lowering, node, *observer) : planAlone(lowering, node);
       // The program's code may have changed the back end.
-      pipeliner = lowering.context.kernels().pipeliner();
+      regionRunner = lowering.context.kernels().regionRunner();
       continue;
     }
     // Products read the 16 bits themselves, which often leaves this without a reader.
@@ -258,12 +258,12 @@ void Planner::walk(const Lowering& lowering, Observer* observer) {
       finish(lowering, *node);
       continue;
     }
-    // An activation is as well off in a band, but logits are better never stored.
+    // An activation is as well off in a fused region, but logits are better never stored.
     const Node* next = node->op == Op::Gemm ? nodeAt(i + 1) : nullptr;
     const bool prefersEpilogue = next && next->op == Op::TopKLogSoftmax;
     if (prefersEpilogue && plansProducts(lowering, *node, i)) continue;
-    if (pipeliner && (isOnGpu || band_.concerns(*node)) &&
-        joinsBand(lowering, node, *pipeliner, isOnGpu))
+    if (regionRunner && (isOnGpu || pendingRegion_.concerns(*node)) &&
+        joinsRegion(lowering, node, *regionRunner, isOnGpu))
       continue;
     if (!next || !plansProducts(lowering, *node, i)) planOrGroup(lowering, node);
   }
@@ -290,8 +290,8 @@ void Planner::abandon() {
   }
   unwritten_.clear();
   group_.clear();
-  band_.clear();
-  pipeline_.clear();
+  pendingRegion_.clear();
+  builder_.clear();
   plan_.clear();
   stack_.clear();
   order_.clear();

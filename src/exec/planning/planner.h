@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "exec/planning/band.h"
 #include "exec/planning/group.h"
+#include "exec/planning/pending_region.h"
 #include "ir/tape.h"
 
 namespace weft::exec {
@@ -81,9 +81,9 @@ class Planner {
   bool plansWrites(const Lowering& lowering, ir::Node& first, size_t turn);
   void planOrGroup(const Lowering& lowering, const ir::Ref& node);
   void runObserved(const Lowering& lowering, const ir::Ref& node, Observer& observer);
-  bool joinsBand(const Lowering& lowering, const ir::Ref& node, const kernel::Pipeliner& pipeliner,
-                 bool isOnGpu);
-  /// Plans the group and the band.
+  bool joinsRegion(const Lowering& lowering, const ir::Ref& node,
+                   const kernel::RegionRunner& regionRunner, bool isOnGpu);
+  /// Plans the group and the pending region.
   void planWaiting(const Lowering& lowering);
 
   struct Turn {
@@ -97,8 +97,8 @@ class Planner {
   std::vector<std::pair<ir::Node*, size_t>> stack_;
   Notes notes_;
   Group group_{notes_};
-  Band band_{notes_};
-  PipelineBuilder pipeline_;
+  PendingRegion pendingRegion_{notes_};
+  RegionBuilder builder_;
   /// That of `planAndRun`, and the nodes that have a place for a value which it has yet to write.
   Plan plan_;
   std::vector<ir::Ref> unwritten_;

@@ -20,7 +20,7 @@ int stepsOf(const Node& node) {
     case ir::Op::Gather:  // a mask that was spread over many rows
       return node.input(0).count < node.count ? 1 : kMostSteps + 1;
     case ir::Op::Cast:
-      // A product reads it, and a GPU's products are no steps of a pipeline.
+      // A product reads it, and a GPU's products are no steps of a fused region.
       if (node.narrows() && node.tape->hasGpuKernels) return kMostSteps + 1;
       if (node.widens() || node.narrows()) return 1;
       return node.input(0).op == ir::Op::Param && !node.trainable ? 1 : kMostSteps + 1;

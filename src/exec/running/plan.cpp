@@ -43,7 +43,7 @@ void Plan::add(const Kernel& kernel) {
   Kernel& copy = descriptors_.copyOne(kernel);
   if constexpr (std::is_same_v<Kernel, kernel::Map>) own(copy);
   if constexpr (std::is_same_v<Kernel, kernel::Reduce>) own(copy.source);
-  if constexpr (std::is_same_v<Kernel, kernel::Pipeline>)
+  if constexpr (std::is_same_v<Kernel, kernel::FusedRegion>)
     copy.steps = descriptors_.copy(copy.steps);
   if constexpr (std::is_same_v<Kernel, kernel::TopKLogSoftmax>) {
     if (copy.product) copy.product = &descriptors_.copyOne(*copy.product);
@@ -56,7 +56,7 @@ void Plan::add(const Kernel& kernel) {
 
 #define X(Kernel) template void Plan::add(const kernel::Kernel&);
 WEFT_KERNELS(X)
-X(Pipeline)
+X(FusedRegion)
 X(Siblings<kernel::Gemm>)
 X(Siblings<kernel::Scatter>)
 #undef X
@@ -97,7 +97,7 @@ void Plan::record(Context& context) {
     });
     Segment& segment = segments.emplace_back(Segment{{first, end}});
     if (first->isRecordable && segment.steps.size() > 1)
-      segment.recording = context.gpuKernels()->record([&] { run(context, segment.steps); });
+      segment.deviceGraph = context.gpuKernels()->record([&] { run(context, segment.steps); });
     first = end;
   }
   segments_ = std::move(segments);
@@ -112,11 +112,11 @@ void Plan::replay(Context& context) {
     return;
   }
   const auto isOutdated = [](const Segment& own) {
-    return own.recording && own.recording->isOutdated();
+    return own.deviceGraph && own.deviceGraph->isOutdated();
   };
   if (segments_.empty() || std::ranges::any_of(segments_, isOutdated)) record(context);
-  for (const auto& [steps, recording] : segments_)
-    recording ? recording->replay() : run(context, steps);
+  for (const auto& [steps, deviceGraph] : segments_)
+    deviceGraph ? deviceGraph->replay() : run(context, steps);
 }
 
 void Plan::dropSteps() {

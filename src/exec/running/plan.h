@@ -13,7 +13,7 @@ namespace weft::exec {
 
 class Context;
 
-/// An Error unless all indices lie below `extent`. It stands before a pipeline, which could not
+/// An Error unless all indices lie below `extent`. It stands before a fused region, which could not
 /// say whose indices they are.
 struct IndexCheck {
   const uint32_t* indices;
@@ -34,8 +34,8 @@ class Plan final : public Pool::Observer {
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
-  /// Takes a kernel, Siblings, a Pipeline, an IndexCheck or a Draw, and copies all that describes
-  /// it.
+  /// Takes a kernel, Siblings, a FusedRegion, an IndexCheck or a Draw, and copies all that
+  /// describes it.
   template <class Kernel>
   void add(const Kernel& kernel);
   void addCall(std::function<void()> call);
@@ -68,10 +68,10 @@ class Plan final : public Pool::Observer {
     bool isRecordable;
     ir::Ref blamed;
   };
-  /// Some steps in a row, and their recording or null.
+  /// Some steps in a row, and their CUDA graph or null.
   struct Segment {
     std::span<const Step> steps;
-    UPtr<kernel::Recording> recording;
+    UPtr<kernel::DeviceGraph> deviceGraph;
   };
 
   static void run(Context& context, std::span<const Step> steps);

@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "graph/faces.h"
+#include "graph/node_handle.h"
 #include "ir/build.h"
 #include "ir/tape.h"
 #include "weft/graph.h"

@@ -16,9 +16,9 @@ Ref addLike(Op op, const Ref& a, const Shape& shape, const Args& args = {}) {
 void differentiateView(Gradient& g) {
   const Ref base = g.x(0);
   if (base->count == g.node.count) return g.add(0, reshape(g.dy, base->shape));
-  const RegionArgs region{0, toExtent(g.node.args.as<ViewArgs>().offset), 1};
+  const SliceArgs range{0, toExtent(g.node.args.as<ViewArgs>().offset), 1};
   const Ref flat = reshape(g.dy, {toExtent(g.node.count)});
-  g.add(0, reshape(pad(flat, region, toExtent(base->count)), base->shape));
+  g.add(0, reshape(pad(flat, range, toExtent(base->count)), base->shape));
 }
 
 void differentiateTranspose(Gradient& g) {
@@ -29,21 +29,21 @@ void differentiateTranspose(Gradient& g) {
   g.add(0, transpose(g.dy, inverse));
 }
 
-Ref regionOf(const Ref& a, const RegionArgs& region, const Ref& like) {
-  return slice(a, region.axis, region.begin, like->shape[region.axis], region.step);
+Ref rangeOf(const Ref& a, const SliceArgs& range, const Ref& like) {
+  return slice(a, range.axis, range.begin, like->shape[range.axis], range.step);
 }
 
 void differentiatePaste(Gradient& g) {
-  const auto region = g.node.args.as<RegionArgs>();
-  if (g.wants(1)) g.add(1, regionOf(g.dy, region, g.x(1)));
-  if (g.wants(0)) g.add(0, paste(g.dy, region.axis, region.begin, fullLike(g.x(1), 0)));
+  const auto range = g.node.args.as<SliceArgs>();
+  if (g.wants(1)) g.add(1, rangeOf(g.dy, range, g.x(1)));
+  if (g.wants(0)) g.add(0, paste(g.dy, range.axis, range.begin, fullLike(g.x(1), 0)));
 }
 
 void differentiateConcat(Gradient& g) {
   const int axis = g.node.args.as<AxisArgs>().axis;
   int begin = 0;
   for (size_t i = 0; i < g.node.operandCount(); ++i) {
-    if (g.wants(i)) g.add(i, regionOf(g.dy, {axis, begin, 1}, g.x(i)));
+    if (g.wants(i)) g.add(i, rangeOf(g.dy, {axis, begin, 1}, g.x(i)));
     begin += g.x(i)->shape[axis];
   }
 }
@@ -89,34 +89,34 @@ Ref swapAxes(const Ref& a, int first, int second) {
 }
 
 const OpRow kSliceRow{.label = "slice", .differentiate = [](Gradient& g) {
-                        const auto region = g.node.args.as<RegionArgs>();
-                        g.add(0, pad(g.dy, region, g.x(0)->shape[region.axis]));
+                        const auto range = g.node.args.as<SliceArgs>();
+                        g.add(0, pad(g.dy, range, g.x(0)->shape[range.axis]));
                       }};
 
 Ref slice(const Ref& a, int axis, int begin, int extent, int step) {
   if (extent == a->shape[axis] && (step == 1 || extent == 1)) return a;
-  return addLike(Op::Slice, a, withExtent(a->shape, axis, extent), RegionArgs{axis, begin, step});
+  return addLike(Op::Slice, a, withExtent(a->shape, axis, extent), SliceArgs{axis, begin, step});
 }
 
 const OpRow kPadRow{
     .label = "pad",
     .differentiate =
-        [](Gradient& g) { g.add(0, regionOf(g.dy, g.node.args.as<RegionArgs>(), g.x(0))); },
+        [](Gradient& g) { g.add(0, rangeOf(g.dy, g.node.args.as<SliceArgs>(), g.x(0))); },
     .accumulates = true};
 
-Ref pad(const Ref& a, const RegionArgs& region, int extent) {
-  return addLike(Op::Pad, a, withExtent(a->shape, region.axis, extent), region);
+Ref pad(const Ref& a, const SliceArgs& range, int extent) {
+  return addLike(Op::Pad, a, withExtent(a->shape, range.axis, extent), range);
 }
 
 void markTiles(Node& gradient) {
   static thread_local std::vector<std::pair<int, Node*>> chain;
   chain.clear();
-  const int axis = gradient.args.as<RegionArgs>().axis;
+  const int axis = gradient.args.as<SliceArgs>().axis;
   for (Node* link = &gradient; link; link = link->hasAddend ? &link->input(1) : nullptr) {
     const bool onlyTapeAndNext = link == &gradient || link->refs == 2;
-    const auto region = link->args.as<RegionArgs>();
-    if (link->op != Op::Pad || !onlyTapeAndNext || region.axis != axis || region.step != 1) return;
-    chain.emplace_back(region.begin, link);
+    const auto range = link->args.as<SliceArgs>();
+    if (link->op != Op::Pad || !onlyTapeAndNext || range.axis != axis || range.step != 1) return;
+    chain.emplace_back(range.begin, link);
   }
   std::ranges::sort(chain);
   int covered = 0;
@@ -131,7 +131,7 @@ const OpRow kPasteRow{.label = "overwrite", .differentiate = differentiatePaste}
 
 Ref paste(const Ref& base, int axis, int begin, const Ref& source) {
   return base->tape->add(Op::Paste, base->type, base->shape, {base, source},
-                         RegionArgs{axis, begin, 1});
+                         SliceArgs{axis, begin, 1});
 }
 
 const OpRow kConcatRow{.label = "concat", .differentiate = differentiateConcat};

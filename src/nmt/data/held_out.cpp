@@ -27,10 +27,10 @@ void HeldOut::consider(const std::string& source, const std::string& target) {
 }
 
 void HeldOut::choose(double share) {
-  auto room = static_cast<uint64_t>(std::llround(share * static_cast<double>(pairs_)));
+  auto budget = static_cast<uint64_t>(std::llround(share * static_cast<double>(pairs_)));
   for (auto next = candidates_.begin(); next != candidates_.end();) {
     const uint64_t lines = next->second.lines;
-    next = lines > room ? candidates_.erase(next) : (room -= lines, std::next(next));
+    next = lines > budget ? candidates_.erase(next) : (budget -= lines, std::next(next));
   }
   if (candidates_.size() < kFewestHeldOut) candidates_.clear();
 }

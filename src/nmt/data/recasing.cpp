@@ -20,7 +20,7 @@ struct SpeltTokens {
     for (const Word word : words) {
       const std::string& token = vocabulary.token(word);
       const bool isOneSign = word == vocabulary.unknown() || token.starts_with("<0x");
-      const size_t own = token.size() - std::ranges::count_if(token, isTrailByte);
+      const size_t own = token.size() - std::ranges::count_if(token, isContinuationByte);
       letters.push_back(isOneSign ? 1 : std::max<size_t>(own, 1));
     }
     for (const std::string_view word : splitAt(text, ' '))

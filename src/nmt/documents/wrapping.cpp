@@ -25,7 +25,7 @@ std::vector<size_t> breakPlacesOf(const Segment& segment) {
       [&](std::string_view part) {
         const size_t start = part.data() - text.data();
         for (size_t at = std::max<size_t>(start, 1); at < start + part.size(); ++at) {
-          if (isTrailByte(text[at])) continue;
+          if (isContinuationByte(text[at])) continue;
           size_t back = at;
           size_t ahead = at;
           const char32_t before = previousCharacter(text, back);

@@ -53,7 +53,8 @@ std::string tableOf(const std::vector<TextLines>& rows) {
     const auto isEmpty = [&](const TextLines& row) { return row[column].empty(); };
     if (std::all_of(rows.begin() + 1, rows.end(), isEmpty)) continue;
     const auto widthOf = [&](const TextLines& row) {
-      return std::ranges::count_if(row[column], [](char byte) { return !isTrailByte(byte); });
+      return std::ranges::count_if(row[column],
+                                   [](char byte) { return !isContinuationByte(byte); });
     };
     const auto width = widthOf(std::ranges::max(rows, {}, widthOf));
     for (size_t i = 0; i < rows.size(); ++i) {

@@ -210,7 +210,7 @@ size_t middleOfSentence(std::string_view outline) {
   size_t best = 0;
   int bestWorth = 0;
   const auto consider = [&](size_t at) {
-    if (at == 0 || at >= outline.size() || isTrailByte(outline[at])) return;
+    if (at == 0 || at >= outline.size() || isContinuationByte(outline[at])) return;
     const int worth = worthOfCut(characterBefore(outline, at), characterAt(outline, at));
     if (worth > bestWorth) std::tie(best, bestWorth) = std::pair(at, worth);
   };

@@ -54,8 +54,8 @@ void Beam::copyWordsUpTo(size_t link, Sentence& words) const {
 
 void Beam::choose(std::vector<Candidate>& candidates) const {
   // Each finished hypothesis narrows the beam.
-  const size_t room = heldWords_ > mostWords_ ? 1 : options().beamSize - finished_.size();
-  const size_t width = std::min(room, candidates.size());
+  const size_t capacity = heldWords_ > mostWords_ ? 1 : options().beamSize - finished_.size();
+  const size_t width = std::min(capacity, candidates.size());
   std::ranges::partial_sort(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(width), {},
                             [&](const Candidate& c) {
                               return std::tuple(-(sumOf(c.hypothesis) + c.score), c.hypothesis,

@@ -328,8 +328,8 @@ std::vector<SearchTask> BeamSearch::cancel(const std::function<bool(const Search
   return tasks;
 }
 
-SearchRoom BeamSearch::load() const {
-  SearchRoom used{0, 0, 0, 0};
+SearchCapacity BeamSearch::load() const {
+  SearchCapacity used{0, 0, 0, 0};
   for (const std::vector<Beam>* list : {&state_->beams, &state_->waiting}) {
     for (const Beam& beam : *list) {
       ++used.sentences;
@@ -341,14 +341,14 @@ SearchRoom BeamSearch::load() const {
 }
 
 // Places are refilled several at a time, so that the encoder's products have enough rows.
-bool BeamSearch::hasRoom(const SearchRoom& room) const {
-  const SearchRoom used = load();
+bool BeamSearch::hasCapacity(const SearchCapacity& capacity) const {
+  const SearchCapacity used = load();
   const bool isFilling = used.sentences == 0 || !state_->waiting.empty();
   const auto fits = [&](size_t own, size_t most) {
     return isFilling ? own < most : own <= most - 1 - (most - 1) / 4;
   };
-  return used.sourceWords < room.sourceWords && fits(used.sentences, room.sentences) &&
-         fits(used.hypotheses, room.hypotheses);
+  return used.sourceWords < capacity.sourceWords && fits(used.sentences, capacity.sentences) &&
+         fits(used.hypotheses, capacity.hypotheses);
 }
 
 void BeamSearch::step() {
@@ -397,12 +397,12 @@ void BeamSearch::step() {
   for (Beam& beam : ended) beam.finish();
 }
 
-void BeamSearch::run(const Feed& feed, const SearchRoom& room, const Poll& poll) try {
-  if (room.sentences == 0 || room.sourceWords == 0 || room.hypotheses == 0)
+void BeamSearch::run(const Feed& feed, const SearchCapacity& capacity, const Poll& poll) try {
+  if (capacity.sentences == 0 || capacity.sourceWords == 0 || capacity.hypotheses == 0)
     throwError("beamSearch: there is no room for a sentence");
   for (;; step()) {
-    for (std::optional<SearchTask> task; hasRoom(room) && (task = feed());)
-      add(std::move(*task), room.wordsOfBeam);
+    for (std::optional<SearchTask> task; hasCapacity(capacity) && (task = feed());)
+      add(std::move(*task), capacity.wordsOfBeam);
     if (state_->isIdle()) return;
     if (poll) poll();
   }

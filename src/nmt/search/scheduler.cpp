@@ -49,7 +49,7 @@ struct Scheduler::State {
     UPtr<BeamSearch> search;
     std::deque<SearchTask> waiting;
     size_t threads = 0;
-    /// The short jobs that it has taken beyond its room.
+    /// The short jobs that it has taken beyond its capacity.
     std::vector<std::weak_ptr<Job>> guests;
     // The mutex guards the rest.
     size_t sentences = 0;
@@ -123,8 +123,8 @@ struct Scheduler::State {
     }
   }
 
-  /// While a long job keeps the lanes full, each takes a few short ones beyond its room. They would
-  /// otherwise wait for the long one's sentences, of which the longest come first.
+  /// While a long job keeps the lanes full, each takes a few short ones beyond its capacity. They
+  /// would otherwise wait for the long one's sentences, of which the longest come first.
   std::deque<Ptr<Job>>::iterator nextGuest(Lane& lane) {
     constexpr size_t kMostGuests = 4;
     std::erase_if(lane.guests, [](const std::weak_ptr<Job>& job) { return job.expired(); });
@@ -144,7 +144,7 @@ struct Scheduler::State {
   /// Notes the lane's load and its share of the threads, and gives it the next item that it asks
   /// for.
   std::pair<Ptr<Job>, size_t> report(Lane& lane, Asking asks) {
-    const SearchRoom load = lane.search ? lane.search->load() : SearchRoom{0, 0, 0, 0};
+    const SearchCapacity load = lane.search ? lane.search->load() : SearchCapacity{0, 0, 0, 0};
     const std::lock_guard lock(mutex);
     lane.sentences = load.sentences + lane.waiting.size();
     lane.hypotheses = load.hypotheses;
@@ -180,15 +180,15 @@ struct Scheduler::State {
     std::erase_if(lane.waiting, isOver);
     if (lane.search) lane.search->cancel(isOver);
     for (;;) {
-      const bool hasRoom = !lane.search || lane.search->hasRoom(setup.room);
-      // A short job's task goes on without room, be it a guest's or one that searches again.
+      const bool hasCapacity = !lane.search || lane.search->hasCapacity(setup.capacity);
+      // A short job's task goes on without capacity, be it a guest's or one that searches again.
       const auto task = std::ranges::find_if(lane.waiting, [&](const SearchTask& own) {
-        return hasRoom || Failure::jobOf(own).isShort();
+        return hasCapacity || Failure::jobOf(own).isShort();
       });
       const bool admits = task != lane.waiting.end();
-      const auto [job, item] = report(lane, admits    ? Asking::nothing
-                                            : hasRoom ? Asking::anything
-                                                      : Asking::guest);
+      const auto [job, item] = report(lane, admits        ? Asking::nothing
+                                            : hasCapacity ? Asking::anything
+                                                          : Asking::guest);
       if (!job && !admits) break;
       if (admits) admit(lane, task);
       if (job && !start(lane, job, item)) return true;

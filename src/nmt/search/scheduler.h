@@ -21,7 +21,7 @@ class Scheduler {
     std::function<Ptr<ExpressionGraph>(size_t worker)> newGraph;
     /// The CPU's threads, or the GPUs.
     size_t workers = 1;
-    SearchRoom room;
+    SearchCapacity capacity;
   };
 
   /// What a request may do on a worker. Its tasks' `finish` may use it too.

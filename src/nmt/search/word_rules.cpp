@@ -22,7 +22,7 @@ void normalizeLogarithms(std::vector<Candidate>& candidates) {
 }
 
 /// Keeps the best candidates, in order, for as long as the method asks for more.
-void keepLikeliest(std::vector<Candidate>& heap, const Sampling& sampling) {
+void keepTopK(std::vector<Candidate>& heap, const Sampling& sampling) {
   using Method = Sampling::Method;
   if (sampling.method != Method::topk) normalizeLogarithms(heap);
   const auto rank = [](const Candidate& c) { return std::pair(c.score, ~c.column); };
@@ -145,7 +145,7 @@ void sample(std::vector<Candidate>& candidates, const Sampling& sampling, std::m
   if (sampling.method == Sampling::Method::filtered) {
     keepFiltered(candidates, sampling);
   } else if (sampling.method != Sampling::Method::full) {
-    keepLikeliest(candidates, sampling);
+    keepTopK(candidates, sampling);
   }
   for (Candidate& candidate : candidates) {
     const double uniform = (static_cast<double>(random() >> 12) + 0.5) * 0x1p-52;

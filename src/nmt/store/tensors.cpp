@@ -58,10 +58,10 @@ io::LazyItem transposed(const io::LazyItem& matrix) {
             auto* to = reinterpret_cast<float*>(result.bytes.data());
             const size_t rows = shape[1];
             const size_t columns = shape[0];
-            constexpr size_t kBand = 16;  // a cache line of the result
-            for (size_t top = 0; top < rows; top += kBand) {
+            constexpr size_t kStrip = 16;  // a cache line of the result
+            for (size_t top = 0; top < rows; top += kStrip) {
               for (size_t j = 0; j < columns; ++j) {
-                for (size_t i = top; i < std::min(top + kBand, rows); ++i)
+                for (size_t i = top; i < std::min(top + kStrip, rows); ++i)
                   to[j * rows + i] = from[i * columns + j];
               }
             }

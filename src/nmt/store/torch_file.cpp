@@ -113,12 +113,12 @@ std::vector<io::LazyItem> itemsOf(const std::vector<TorchTensor>& tensors, const
   const auto storageOf = New<const StorageReader>(std::move(reader));
   const auto mutex = New<std::mutex>();
   // Tied weights share a storage, but no real model has each one ten times.
-  size_t room = 10 * std::filesystem::file_size(file);
+  size_t budget = 10 * std::filesystem::file_size(file);
   std::vector<io::LazyItem> items;
   for (const TorchTensor& tensor : tensors) {
     const size_t bytes = requiredBytes(tensor.shape(), tensor.type);
-    if (bytes > room) throwError("its tensors are far larger than the file");
-    room -= bytes;
+    if (bytes > budget) throwError("its tensors are far larger than the file");
+    budget -= bytes;
     items.push_back({tensor.name, tensor.shape(), tensor.type, [=] {
                        const std::lock_guard lock(*mutex);
                        return namingTorchFile(

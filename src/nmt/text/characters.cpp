@@ -16,7 +16,7 @@ char32_t nextWideCharacter(std::string_view text, size_t& at) {
 char32_t previousCharacter(std::string_view text, size_t& at) {
   const size_t end = at--;
   size_t start = at;
-  while (start > 0 && end - start < U8_MAX_LENGTH && isTrailByte(text[start])) --start;
+  while (start > 0 && end - start < U8_MAX_LENGTH && isContinuationByte(text[start])) --start;
   size_t next = start;
   const char32_t character = nextCharacter(text.substr(0, end), next);
   if (next != end) return kReplacementCharacter;

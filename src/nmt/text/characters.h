@@ -8,7 +8,7 @@ namespace weft::nmt {
 
 constexpr char32_t kReplacementCharacter = 0xFFFD;
 
-constexpr bool isTrailByte(char byte) { return (byte & 0xC0) == 0x80; }
+constexpr bool isContinuationByte(char byte) { return (byte & 0xC0) == 0x80; }
 
 char32_t nextWideCharacter(std::string_view text, size_t& at);
 

@@ -84,7 +84,9 @@ std::vector<Span> Regex::findAll(std::string_view text) const {
   for (size_t at = 0; searchFrom(at);) {
     const Span span{static_cast<size_t>(region->beg[0]), static_cast<size_t>(region->end[0])};
     // \K in a look-behind can move the start back, and \xHH can match half a character.
-    const auto isBoundary = [&](size_t i) { return i == text.size() || !isTrailByte(text[i]); };
+    const auto isBoundary = [&](size_t i) {
+      return i == text.size() || !isContinuationByte(text[i]);
+    };
     if (span.start < at || span.end < span.start || span.end > text.size() ||
         !isBoundary(span.start) || !isBoundary(span.end))
       throwError("the regular expression '{}' matches out of place", excerpt(pattern_));

@@ -45,7 +45,7 @@ std::string TextStream::finish() {
   // it.
   if (!old.ends_with(kBrokenCharacter)) return vocabulary_.decode(before_);
   size_t same = std::ranges::mismatch(old, text).in2 - text.begin();
-  while (same > 0 && isTrailByte(text[same])) --same;
+  while (same > 0 && isContinuationByte(text[same])) --same;
   return text.substr(same);
 }
 

@@ -166,7 +166,7 @@ Sentence Vocabulary::encode(std::string_view text, size_t maxLength, bool* cropp
   Sentence words;
   for (size_t end = 0; end < text.size() && words.size() < enough;) {
     end = std::min(std::max(2 * end, kBytesOfToken * enough), text.size());
-    while (end < text.size() && isTrailByte(text[end])) ++end;
+    while (end < text.size() && isContinuationByte(text[end])) ++end;
     words = wordsOf(text.substr(0, end), 0);
   }
   if (cropped) *cropped = words.size() >= maxLength;

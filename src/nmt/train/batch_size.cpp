@@ -33,15 +33,15 @@ double wordsThatFit(const System& system, const TrainingOptions& options, size_t
   constexpr double kShareToFill = 0.95;
   const size_t megabytes = options.data.workspace;
   for (size_t sentences = (kTrialWords + length - 1) / length;;) {
-    const double room =
+    const double headroom =
         static_cast<double>(megabytes << 20) / workspaceBytes(system, options, sentences, length);
-    if (room >= 1) return kShareToFill * room * static_cast<double>(sentences * length);
+    if (headroom >= 1) return kShareToFill * headroom * static_cast<double>(sentences * length);
     if (sentences == 1) {
       throwError(
           "a pair of {} tokens needs more than --workspace {}; raise that, or lower --max-length",
           length, megabytes);
     }
-    sentences = std::max<size_t>(static_cast<size_t>(room * static_cast<double>(sentences)), 1);
+    sentences = std::max<size_t>(static_cast<size_t>(headroom * static_cast<double>(sentences)), 1);
   }
 }
 

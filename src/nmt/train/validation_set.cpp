@@ -164,11 +164,12 @@ std::vector<Sentence> ValidationSet::translate(size_t batchWords) const {
   const size_t wordsPerSourceWord = system_.text.isPrompted ? 1 : 4;
   constexpr size_t kRowsPerWord = 4;
   constexpr size_t kRowsOfUsualBeam = 4096;
-  const SearchRoom room{std::clamp<size_t>(batchWords / search_.beamSize, 1, options_.sentences),
-                        std::max<size_t>(batchWords / wordsPerSourceWord, 1),
-                        std::max(batchWords * kRowsPerWord, kRowsOfUsualBeam)};
+  const SearchCapacity capacity{
+      std::clamp<size_t>(batchWords / search_.beamSize, 1, options_.sentences),
+      std::max<size_t>(batchWords / wordsPerSourceWord, 1),
+      std::max(batchWords * kRowsPerWord, kRowsOfUsualBeam)};
   BeamSearch({Member{system_.model}}, system_.graph, system_.target, search_)
-      .run(feed, room, checkStop_);
+      .run(feed, capacity, checkStop_);
   return translations;
 }
 

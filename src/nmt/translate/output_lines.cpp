@@ -22,8 +22,8 @@ class CharacterCounter {
 
  private:
   size_t countUpTo(size_t place) {
-    for (; bytes_ < place; ++bytes_) characters_ += isTrailByte(text_[bytes_]) ? 0 : 1;
-    for (; bytes_ > place; --bytes_) characters_ -= isTrailByte(text_[bytes_ - 1]) ? 0 : 1;
+    for (; bytes_ < place; ++bytes_) characters_ += isContinuationByte(text_[bytes_]) ? 0 : 1;
+    for (; bytes_ > place; --bytes_) characters_ -= isContinuationByte(text_[bytes_ - 1]) ? 0 : 1;
     return characters_;
   }
 

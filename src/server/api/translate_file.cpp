@@ -50,7 +50,7 @@ Response translateFile(Call& call) {
   requireSize("The glossary", glossarySize, service.limits.textSize);
 
   const Turns::Turn turn(service.turns, size + glossarySize, call.poll);
-  service.downloads.requireRoom();
+  service.downloads.requireCapacity();
   const std::vector<nmt::Term> terms = fields.terms("glossary");
   const std::string sample = Survey(service.limits).add(format, name, file.bytes);
   const Source source = choice.sourcesOf(service.detector, {sample})[0];

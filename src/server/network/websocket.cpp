@@ -21,7 +21,7 @@ websocket::close_reason closeReasonFor(const Response& error) {
                                                    : Code::try_again_later;
   const auto message = Json::parse(*error.body)["error"].get<std::string>();
   size_t length = std::min(message.size(), websocket::reason_string::max_size_n);
-  while (nmt::isTrailByte(message[length])) --length;
+  while (nmt::isContinuationByte(message[length])) --length;
   return {code, std::string_view(message).substr(0, length)};
 }
 
@@ -116,7 +116,7 @@ class Session {
     co_return !error;
   }
 
-  /// Gives what has come of a message its room in the queue.
+  /// Counts the bytes that have come of a message against the queue's capacity.
   void admit(Message& message) {
     try {
       if (!message.ticket && !message.refusal) {

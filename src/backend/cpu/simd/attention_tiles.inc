@@ -1,7 +1,7 @@
 // Attention and its gradient on one tile of scores. Each query has a lane of its own, so maxima and
 // sums over the keys never cross lanes.
 
-constexpr int64_t kTileFloats = kTileRoomRows * kScoreStride;
+constexpr int64_t kTileFloats = kPaddedTileRows * kScoreStride;
 
 bool maskHidesAll(const ScoreTile& tile) {
   if (!tile.mask) return false;
@@ -62,11 +62,11 @@ WEFT_LOOP [[gnu::noinline]] void capScores(const ScoreTile& tile, float* scores)
   forEachCapped(tile, scores, [&](int64_t at, Vec t) { store(scores + at, t * tile.cap); });
 }
 
-/// The weights no longer tell the scores, so it computes them once more, in `room`.
-WEFT_LOOP [[gnu::noinline]] void differentiateCap(const ScoreTile& tile, float* room,
+/// The weights no longer tell the scores, so it computes them once more, in `buffer`.
+WEFT_LOOP [[gnu::noinline]] void differentiateCap(const ScoreTile& tile, float* buffer,
                                                   float* gradients) {
-  multiplyByColumns(tile, tile.k, tile.queryColumns, tile.scale, room);
-  forEachCapped(tile, room, [&](int64_t at, Vec t) {
+  multiplyByColumns(tile, tile.k, tile.queryColumns, tile.scale, buffer);
+  forEachCapped(tile, buffer, [&](int64_t at, Vec t) {
     const Vec own = load(gradients + at);
     store(gradients + at, own == 0 ? own : own * (1 - t * t));
   });
@@ -120,7 +120,7 @@ Vec shiftFor(Vec highest) { return highest == -kInfinity ? Vec{} : highest; }
 
 WEFT_LOOP void attendTile(const ScoreTile& tile, const RunningSoftmax& softmax) {
   if (maskHidesAll(tile)) return;
-  float* weights = tile.room;
+  float* weights = tile.buffer;
   computeScores(tile, weights);
   const int64_t keys = tile.keys;
   float kept[kPanelQueries];
@@ -208,8 +208,8 @@ void differentiateSoftmax(const ScoreTile& tile, const TileGradient& grad, float
 
 WEFT_LOOP void differentiateTile(const ScoreTile& tile, const TileGradient& grad) {
   if (maskHidesAll(tile)) return;
-  float* weights = tile.room;
-  float* dscores = tile.room + kTileFloats;
+  float* weights = tile.buffer;
+  float* dscores = tile.buffer + kTileFloats;
   computeScores(tile, weights);
   multiplyByColumns(tile, tile.v, grad.dyColumns, 1, dscores);
   if (tile.dropout > 0) {

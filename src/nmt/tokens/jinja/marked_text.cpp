@@ -16,21 +16,21 @@ Author MarkedText::author() const {
   return isMarkup ? Author::markup : Author::user;
 }
 
-void MarkedText::makeRoom(size_t more) const {
+void MarkedText::checkGrowth(size_t more) const {
   if (size() + more > kMostTextBytes)
     throwError("a text has more than {} MiB", kMostTextBytes >> 20);
   spendOnBytes(more);
 }
 
 MarkedText& MarkedText::append(std::string_view bytes, Author author) {
-  makeRoom(bytes.size());
+  checkGrowth(bytes.size());
   bytes_ += bytes;
   authors_.append(bytes.size(), static_cast<char>(author));
   return *this;
 }
 
 MarkedText& MarkedText::append(const MarkedText& other, Span part) {
-  makeRoom(part.size());
+  checkGrowth(part.size());
   bytes_ += part.of(other.bytes_);
   authors_ += part.of(other.authors_);
   return *this;

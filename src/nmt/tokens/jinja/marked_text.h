@@ -50,7 +50,7 @@ class MarkedText {
   bool isHtml = false;
 
  private:
-  void makeRoom(size_t more) const;
+  void checkGrowth(size_t more) const;
 
   std::string bytes_, authors_;
 };

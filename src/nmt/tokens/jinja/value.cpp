@@ -155,7 +155,7 @@ size_t Value::length() const {
   if (isSequence()) return items().size();
   if (!is(Type::text)) refuse("something with a length");
   spendOnBytes(text().size());
-  return text().size() - std::ranges::count_if(text().bytes(), isTrailByte);
+  return text().size() - std::ranges::count_if(text().bytes(), isContinuationByte);
 }
 
 const Value* Value::find(const Value& key) const {

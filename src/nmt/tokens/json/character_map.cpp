@@ -66,7 +66,7 @@ CharacterMap::CharacterMap(const Setting& setting) {
     if ((units_[i] & (kUnitIsValue | kUnitEndsRule)) != kUnitEndsRule) continue;
     const size_t leaf = i ^ offsetOfUnit(units_[i]);
     const size_t start = leaf < units_.size() ? units_[leaf] & ~kUnitIsValue : SIZE_MAX;
-    if (start > replacements_.size() || isTrailByte(replacements_[start]))
+    if (start > replacements_.size() || isContinuationByte(replacements_[start]))
       setting.refuse("is damaged: a rule has no replacement");
   }
 }

@@ -12,12 +12,12 @@ namespace {
 /// `tokenizers` divides a number's digits by a power of ten, which may be off in the last bit.
 /// That bit decides between cuts that have the same pieces in another order.
 double scoreAsTokenizersReadsIt(double exact, std::string_view text) {
-  constexpr uint64_t kRoomForADigit = UINT64_MAX / 10 - 1;
+  constexpr uint64_t kMostBeforeADigit = UINT64_MAX / 10 - 1;
   uint64_t digits = 0;
   double divisor = 1;
   bool isFraction = false;
   for (const char c : text.substr(text.starts_with('-'))) {
-    if (c == 'e' || c == 'E' || digits > kRoomForADigit || divisor > 1e21) return exact;
+    if (c == 'e' || c == 'E' || digits > kMostBeforeADigit || divisor > 1e21) return exact;
     if (c < '0' || c > '9') {
       isFraction = true;
       continue;

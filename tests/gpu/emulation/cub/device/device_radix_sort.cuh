@@ -9,16 +9,16 @@
 namespace cub {
 
 struct DeviceRadixSort {
-  static cudaError_t SortPairs(void* room, size_t& bytes, const uint64_t* keys,
+  static cudaError_t SortPairs(void* buffer, size_t& bytes, const uint64_t* keys,
                                uint64_t* sortedKeys, const uint32_t* values, uint32_t* sortedValues,
                                int count, int firstBit, int endBit, cudaStream_t stream) {
-    constexpr size_t kRoom = 1000;
-    if (!room) {
-      bytes = kRoom;
+    constexpr size_t kScratchBytes = 1000;
+    if (!buffer) {
+      bytes = kScratchBytes;
       return cudaSuccess;
     }
     const bool bitsFit = firstBit == 0 && endBit > 0 && endBit <= 64;
-    if (bytes < kRoom || !emulation::isOnDevice(room, bytes) || !bitsFit)
+    if (bytes < kScratchBytes || !emulation::isOnDevice(buffer, bytes) || !bitsFit)
       return cudaErrorInvalidValue;
     return emulation::enqueueKernel(stream, [=] {
       std::vector<int> order(count);

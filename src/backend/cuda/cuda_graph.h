@@ -5,6 +5,6 @@
 namespace weft::kernel::cuda {
 
 /// What `launch` launches, as a CUDA graph. Null if CUDA refuses it.
-std::unique_ptr<Recording> record(Stream& stream, const std::function<void()>& launch);
+std::unique_ptr<DeviceGraph> record(Stream& stream, const std::function<void()>& launch);
 
 }  // namespace weft::kernel::cuda

@@ -1,9 +1,9 @@
-#include "backend/cuda/recording.h"
+#include "backend/cuda/cuda_graph.h"
 
 namespace weft::kernel::cuda {
 namespace {
 
-class CudaGraph final : public Recording {
+class CudaGraph final : public DeviceGraph {
  public:
   CudaGraph(Ptr<GpuMemory> memory, cudaGraphExec_t graph, InterpretedForms interpreted)
       : memory_(std::move(memory)), graph_(graph), interpreted_(std::move(interpreted)) {}
@@ -64,7 +64,7 @@ class CapturedStream {
 
 }  // namespace
 
-std::unique_ptr<Recording> record(Stream& stream, const std::function<void()>& launch) {
+std::unique_ptr<DeviceGraph> record(Stream& stream, const std::function<void()>& launch) {
   const Ptr<GpuMemory>& memory = stream.memory;
   memory->makeCurrent();
   try {

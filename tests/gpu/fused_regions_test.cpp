@@ -4,7 +4,7 @@
 namespace weft::test {
 namespace {
 
-using GpuPipelines = OnGpu;
+using GpuFusedRegions = OnGpu;
 
 /// What follows a Transformer's sublayer. Its dropout has a row for each position.
 Expr afterSublayer(const Expr& narrow, const Expr& input, const Expr& masks, const Expr& positions,
@@ -13,7 +13,7 @@ Expr afterSublayer(const Expr& narrow, const Expr& input, const Expr& masks, con
   return beta ? layerNorm(sum, gamma, beta) : rmsNorm(sum, gamma);
 }
 
-TEST_F(GpuPipelines, HaveTheBitsOfTheirStepsAndTheValuesOfTheCpu) {
+TEST_F(GpuFusedRegions, HaveTheBitsOfTheirStepsAndTheValuesOfTheCpu) {
   // The widest have too little shared memory for all that the backward pass keeps.
   for (const auto& [count, width] : {std::pair(1, 32), {70, 100}, {19, 512}, {11, 4096}}) {
     for (const bool isCentered : {true, false}) {
@@ -36,7 +36,7 @@ TEST_F(GpuPipelines, HaveTheBitsOfTheirStepsAndTheValuesOfTheCpu) {
   }
 }
 
-TEST_F(GpuPipelines, TakeOneLaunchForwardAndTwoBackward) {
+TEST_F(GpuFusedRegions, TakeOneLaunchForwardAndTwoBackward) {
   ONLY_ON_THE_EMULATION();
   const Expr narrow = g->param("narrow", {64, 512}, inits::ones(), Type::bfloat16);
   const Expr input = randomParam({64, 512});
@@ -51,7 +51,7 @@ TEST_F(GpuPipelines, TakeOneLaunchForwardAndTwoBackward) {
   EXPECT_EQ(countsOf([&] { g->backward(y); }).kernels, 3U);
 }
 
-TEST_F(GpuPipelines, ReportABadIndex) {
+TEST_F(GpuFusedRegions, ReportABadIndex) {
   const Expr y = rows(randomConstant({3, 64}), g->indices({1, 3})) * 2;
   EXPECT_ERROR(run(y), "index 3", "extent 3");
 }

@@ -1,4 +1,4 @@
-#include "exec/lowering/pipeline_builder.h"
+#include "exec/lowering/region_builder.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace weft::exec {
 
-void PipelineBuilder::begin(int64_t units, bool checksIndices) {
+void RegionBuilder::begin(int64_t units, bool checksIndices) {
   checksIndices_ = checksIndices;
   units_ = units;
   if (addresses_) return;
@@ -16,7 +16,7 @@ void PipelineBuilder::begin(int64_t units, bool checksIndices) {
   firstAddress_ = addresses_->allocate(1)->data();
 }
 
-void PipelineBuilder::add(kernel::Step step, Plan& plan) {
+void RegionBuilder::add(kernel::Step step, Plan& plan) {
   if (auto* map = std::get_if<kernel::Map>(&step)) plan.own(*map);
   if (auto* reduce = std::get_if<kernel::Reduce>(&step)) plan.own(reduce->source);
   steps_.push_back(step);
@@ -27,14 +27,14 @@ void PipelineBuilder::add(kernel::Step step, Plan& plan) {
     plan.add(IndexCheck{loss->labels, loss->rows, loss->columns});
 }
 
-MemoryPiece::PtrType PipelineBuilder::temporary(size_t bytes) {
+MemoryPiece::PtrType RegionBuilder::temporary(size_t bytes) {
   MemoryPiece::PtrType block = addresses_->allocate(bytes / units_);
   temporaryBytes_ =
       std::max<size_t>(temporaryBytes_, block->data() + block->size() - firstAddress_);
   return block;
 }
 
-MemoryPiece::PtrType PipelineBuilder::reuse(size_t bytes) {
+MemoryPiece::PtrType RegionBuilder::reuse(size_t bytes) {
   const auto found = std::ranges::find_if(retired_, [&](const Retired& each) {
     return each.bytes == bytes && each.block->useCount() == 1;
   });
@@ -44,11 +44,11 @@ MemoryPiece::PtrType PipelineBuilder::reuse(size_t bytes) {
   return block;
 }
 
-kernel::Pipeline PipelineBuilder::pipeline() const {
+kernel::FusedRegion RegionBuilder::region() const {
   return {units_, steps_, {firstAddress_, temporaryBytes_}};
 }
 
-void PipelineBuilder::clear() {
+void RegionBuilder::clear() {
   steps_.clear();
   kept_.clear();
   retired_.clear();

@@ -1,4 +1,4 @@
-#include "exec/planning/band.h"
+#include "exec/planning/pending_region.h"
 
 #include <algorithm>
 #include <numeric>
@@ -14,9 +14,9 @@ namespace {
 using ir::Node;
 using ir::Op;
 
-constexpr int64_t kLargestRightOperand = 1 << 21;  // every slab reads it, so it must fit L3
+constexpr int64_t kLargestRightOperand = 1 << 21;  // every strip reads it, so it must fit L3
 // Bounds how long memory is kept past its last read.
-constexpr size_t kMaxWaiting = PipelineBuilder::kMaxTemporaries * 3 / 4;
+constexpr size_t kMaxWaiting = RegionBuilder::kMaxTemporaries * 3 / 4;
 
 constexpr uint32_t bitOfInput(int number) { return 1U << number; }
 
@@ -36,7 +36,7 @@ Split splitOfPointwise(Notes& notes, const Node& node) {
   for (size_t i = 0; i < node.operandCount(); ++i) {
     const Node& input = node.input(i);
     if (input.count == node.count) continue;
-    if (notes[input].bandRole != BandRole::Member) {
+    if (notes[input].regionRole != RegionRole::Member) {
       split.sharedInputs |= 1U << i;
       continue;
     }
@@ -103,11 +103,11 @@ Split splitOf(Notes& notes, const Node& node) {
     case Op::View:
     case Op::Detach: {
       const Node& base = node.input(0);
-      return {notes[base].bandRole == BandRole::Member && base.count == node.count ? node.count
-                                                                                   : 0};
+      return {notes[base].regionRole == RegionRole::Member && base.count == node.count ? node.count
+                                                                                       : 0};
     }
     case Op::Output:
-      return {notes[node.input(0)].bandRole == BandRole::Member ? rowCount(node.shape) : 0};
+      return {notes[node.input(0)].regionRole == RegionRole::Member ? rowCount(node.shape) : 0};
     default:
       return {};
   }
@@ -117,8 +117,8 @@ bool isShared(uint32_t sharedInputs, size_t input) {
   return input < 32 && (sharedInputs >> input & 1) != 0;
 }
 
-/// The width of the rows by which a GPU's pipeline would take a node that splits so. It is 0 if any
-/// would do, and nothing if it takes no such node.
+/// The width of the rows by which a GPU's fused region would take a node that splits so. It is 0 if
+/// any would do, and nothing if it takes no such node.
 std::optional<int64_t> rowWidthOf(const Node& node, const Split& split) {
   if (split.parts == 0) return std::nullopt;
   if (isPointwise(node) || node.op == Op::View || node.op == Op::Detach) return 0;
@@ -128,35 +128,34 @@ std::optional<int64_t> rowWidthOf(const Node& node, const Split& split) {
   const bool gathersRows = node.op == Op::Gather && split.sharedInputs == bitOfInput(0) &&
                            node.input(1).count == split.parts;
   if (gathersRows) width = node.count / split.parts;
-  if (width < kernel::kNarrowestPipelineRow || width > kernel::kWidestPipelineRow)
-    return std::nullopt;
+  if (width < kernel::kNarrowestRegionRow || width > kernel::kWidestRegionRow) return std::nullopt;
   return width;
 }
 
 }  // namespace
 
-bool Band::isRead(const Node& reader) const {
+bool PendingRegion::isRead(const Node& reader) const {
   return std::ranges::any_of(reader.inputs(), [&](const Node* input) {
-    return notes_[*input].bandRole != BandRole::None;
+    return notes_[*input].regionRole != RegionRole::None;
   });
 }
 
-bool Band::isReadWhole(const Node& reader, uint32_t sharedInputs) const {
+bool PendingRegion::isReadWhole(const Node& reader, uint32_t sharedInputs) const {
   for (size_t i = 0; i < reader.inputs().size(); ++i) {
-    const BandRole role = notes_[reader.input(i)].bandRole;
-    if (role == BandRole::Late || (role == BandRole::Member && isShared(sharedInputs, i)))
+    const RegionRole role = notes_[reader.input(i)].regionRole;
+    if (role == RegionRole::Late || (role == RegionRole::Member && isShared(sharedInputs, i)))
       return true;
   }
   return false;
 }
 
-Band::Place Band::add(const ir::Ref& node, BandRole role) {
-  notes_[*node].bandRole = role;
+PendingRegion::Place PendingRegion::add(const ir::Ref& node, RegionRole role) {
+  notes_[*node].regionRole = role;
   members_.push_back(node);
   return Place::Inside;
 }
 
-Band::Place Band::offerOnGpu(const ir::Ref& node) {
+PendingRegion::Place PendingRegion::offerOnGpu(const ir::Ref& node) {
   if (isReducedGroup_ || members_.size() >= kMaxWaiting) return Place::After;
   const Split split = splitOf(notes_, *node);
   const int64_t count = node->op == Op::Reduce ? node->input(0).count : node->count;
@@ -167,52 +166,53 @@ Band::Place Band::offerOnGpu(const ir::Ref& node) {
   if (fits) {
     units_ = count;
     width_ = std::max(width_, *width);
-    return add(node, split.isSum ? BandRole::Late : BandRole::Member);
+    return add(node, split.isSum ? RegionRole::Late : RegionRole::Member);
   }
   if (!isRead(*node)) return width && count >= units_ ? Place::After : Place::Outside;
   isReducedGroup_ = node->op == Op::Reduce && std::ranges::all_of(members_, [](const ir::Ref& own) {
                       return isPointwise(*own);
                     });
-  return isReducedGroup_ ? add(node, BandRole::Late) : Place::After;
+  return isReducedGroup_ ? add(node, RegionRole::Late) : Place::After;
 }
 
-Band::Place Band::offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner) {
-  const bool readsBand = isRead(*node);
-  if (!isLarge(*node) && !readsBand) return Place::Outside;
+PendingRegion::Place PendingRegion::offer(const ir::Ref& node,
+                                          const kernel::RegionRunner& regionRunner) {
+  const bool readsRegion = isRead(*node);
+  if (!isLarge(*node) && !readsRegion) return Place::Outside;
   if (members_.size() + followers_.size() >= kMaxWaiting) return Place::After;
 
   const Split split = splitOf(notes_, *node);
   const bool needsWhole = isReadWhole(*node, split.sharedInputs);
   const int64_t ownRows = split.isProductByRows ? split.parts : INT64_MAX;
   const auto suits = [&](int64_t units, int64_t productRows, size_t bytes) {
-    return split.parts > 0 && pipeliner.suits(units, productRows) &&
-           bytes / units <= PipelineBuilder::kMaxUnitBytes;
+    return split.parts > 0 && regionRunner.suits(units, productRows) &&
+           bytes / units <= RegionBuilder::kMaxUnitBytes;
   };
 
   const int64_t units = std::gcd(units_, split.parts);
   const size_t bytes = std::max(largestBytes_, node->bytes());
-  const bool nests = empty() || units == units_ || units == split.parts || readsBand;
+  const bool nests = empty() || units == units_ || units == split.parts || readsRegion;
   if (!needsWhole && nests && suits(units, std::min(productRows_, ownRows), bytes)) {
     units_ = units;
     productRows_ = std::min(productRows_, ownRows);
     largestBytes_ = bytes;
-    return add(node, split.isSum ? BandRole::Late : BandRole::Member);
+    return add(node, split.isSum ? RegionRole::Late : RegionRole::Member);
   }
   if (!empty() && isLarge(*node) && !split.isSum && suits(split.parts, ownRows, node->bytes()))
     return Place::After;
-  if (!readsBand) return Place::Outside;
-  notes_[*node].bandRole = BandRole::Late;
+  if (!readsRegion) return Place::Outside;
+  notes_[*node].regionRole = RegionRole::Late;
   followers_.push_back(node);
   return Place::Inside;
 }
 
-bool Band::prepare(PipelineBuilder& pipeline, bool isOnGpu) {
+bool PendingRegion::prepare(RegionBuilder& region, bool isOnGpu) {
   const auto isOfOneGroup = [&](const ir::Ref& node) {
     return isPointwise(*node) && node->count == members_[0]->count;
   };
   if (members_.size() == 1 || isReducedGroup_ || std::ranges::all_of(members_, isOfOneGroup))
     return false;
-  pipeline.begin(units_, !isOnGpu);
+  region.begin(units_, !isOnGpu);
 
   // Without the members' reads, a count of 0 shows who has no other reader.
   for (const ir::Ref& member : members_) {
@@ -221,7 +221,7 @@ bool Band::prepare(PipelineBuilder& pipeline, bool isOnGpu) {
   for (const ir::Ref& member : members_) {
     Note& note = notes_[*member];
     note.isTemporary = member->readers == 0 && !member->kept() && !member->data &&
-                       note.bandRole == BandRole::Member;
+                       note.regionRole == RegionRole::Member;
   }
   for (auto member = members_.rbegin(); member != members_.rend(); ++member) {
     if ((*member)->isAlias() && !notes_[**member].isTemporary)
@@ -232,16 +232,16 @@ bool Band::prepare(PipelineBuilder& pipeline, bool isOnGpu) {
     const Split split = splitOf(notes_, *member);
     for (size_t i = 0; i < member->inputs().size(); ++i) {
       ++member->input(i).readers;
-      if (isShared(split.sharedInputs, i)) pipeline.keep(member->input(i).storage);
+      if (isShared(split.sharedInputs, i)) region.keep(member->input(i).storage);
     }
   }
   return true;
 }
 
-void Band::clear() {
+void PendingRegion::clear() {
   for (const auto* nodes : {&members_, &followers_}) {
     for (const ir::Ref& node : *nodes) {
-      notes_[*node].bandRole = BandRole::None;
+      notes_[*node].regionRole = RegionRole::None;
       notes_[*node].isTemporary = false;
     }
   }

@@ -1,20 +1,20 @@
 #pragma once
 
 #include "backend/cpu/partition.h"
-#include "backend/pipeline.h"
+#include "backend/fused_region.h"
 
 namespace weft::kernel {
 
-/// Some units of a Pipeline. Gives each step's kernel for those units alone.
-class Slab {
+/// Some units of a FusedRegion. Gives each step's kernel for those units alone.
+class Strip {
  public:
   /// `scratch` has room for the temporaries of `capacity` units.
-  Slab(const Pipeline& pipeline, Range units, uint8_t* scratch, int64_t capacity)
-      : pipeline_(pipeline), units_(units), scratch_(scratch), capacity_(capacity) {}
+  Strip(const FusedRegion& region, Range units, uint8_t* scratch, int64_t capacity)
+      : region_(region), units_(units), scratch_(scratch), capacity_(capacity) {}
 
-  /// The slab's share of `total` things, and how many come before it.
-  int64_t share(int64_t total) const { return total / pipeline_.units * units_.size(); }
-  int64_t before(int64_t total) const { return total / pipeline_.units * units_.begin; }
+  /// The strip's share of `total` things, and how many come before it.
+  int64_t share(int64_t total) const { return total / region_.units * units_.size(); }
+  int64_t before(int64_t total) const { return total / region_.units * units_.begin; }
 
   /// A Map is valid until the thread's next call.
   Map restricted(Map map) const;
@@ -29,11 +29,11 @@ class Slab {
   NormGrad restricted(NormGrad grad) const;
 
  private:
-  /// Moves the start of an array of `total` elements to the slab's part of it.
+  /// Moves the start of an array of `total` elements to the strip's part of it.
   template <class T>
   void move(T*& array, int64_t total, Type type = Type::float32) const;
 
-  const Pipeline& pipeline_;
+  const FusedRegion& region_;
   Range units_;
   uint8_t* scratch_;
   int64_t capacity_;

@@ -1,10 +1,11 @@
-// A pipeline is one program. A block takes a row through all of it, in registers and shared memory.
+// A fused region is one program. A block takes a row through all of it, in registers and shared
+// memory.
 #include "backend/cuda/interpreter.h"
 
 namespace weft::kernel::cuda {
 namespace {
 
-static_assert(kWidestPipelineRow <= int64_t{kOctet} * RowWalk::kMostThreads);
+static_assert(kWidestRegionRow <= int64_t{kOctet} * RowWalk::kMostThreads);
 
 /// The sums over all rows, of which each block has left its own part.
 struct PartialSums {
@@ -43,8 +44,8 @@ __global__ void __launch_bounds__(kSummingWarps* kWarp)
 }
 
 /// 0 if no step has rows.
-int64_t widthOf(const Pipeline& pipeline) {
-  for (const Step& step : pipeline.steps) {
+int64_t widthOf(const FusedRegion& region) {
+  for (const Step& step : region.steps) {
     if (const auto* norm = std::get_if<Norm>(&step)) return norm->columns;
     if (const auto* grad = std::get_if<NormGrad>(&step)) return grad->forward.columns;
     if (const auto* gather = std::get_if<Gather>(&step)) return gather->at.inner;
@@ -55,22 +56,22 @@ int64_t widthOf(const Pipeline& pipeline) {
 
 /// Enough to fill any GPU, but so few that their partial sums are small beside the rows. It depends
 /// on the shape alone, so sums repeat.
-int64_t blocksFor(const Pipeline& pipeline, int64_t rows, int64_t threads) {
+int64_t blocksFor(const FusedRegion& region, int64_t rows, int64_t threads) {
   constexpr int64_t kResidentThreads = 1 << 17;
   constexpr int64_t kRowsPerPartial = 8;
   const auto isSum = [](const Step& step) { return std::holds_alternative<Reduce>(step); };
-  if (std::ranges::none_of(pipeline.steps, isSum)) return std::min<int64_t>(rows, INT32_MAX);
+  if (std::ranges::none_of(region.steps, isSum)) return std::min<int64_t>(rows, INT32_MAX);
   return std::min(divideUp(rows, kRowsPerPartial), kResidentThreads / threads);
 }
 
 }  // namespace
 
-void run(Stream& stream, const Pipeline& pipeline) {
-  const int64_t width = widthOf(pipeline);
+void run(Stream& stream, const FusedRegion& region) {
+  const int64_t width = widthOf(region);
   const dim3 threads(roundedUp(divideUp(width, kOctet), kWarp));
-  const int64_t rows = width == 0 ? 0 : pipeline.units / width;
-  const int64_t blocks = blocksFor(pipeline, rows, threads.x);
-  Assembler assembler(stream, pipeline.units, &pipeline);
+  const int64_t rows = width == 0 ? 0 : region.units / width;
+  const int64_t blocks = blocksFor(region, rows, threads.x);
+  Assembler assembler(stream, region.units, &region);
   std::vector<PartialSums::Sum> sums;
   const auto add = [&]<class Kernel>(const Kernel& kernel) {
     if constexpr (std::is_same_v<Kernel, Reduce>) {
@@ -80,11 +81,11 @@ void run(Stream& stream, const Pipeline& pipeline) {
     } else if constexpr (requires { assembler.add(kernel); }) {
       assembler.add(kernel);
     } else {
-      throwError("a GPU's pipeline has no such step");
+      throwError("a GPU's fused region has no such step");
     }
   };
-  for (const Step& step : pipeline.steps) std::visit(add, step);
-  if (width == 0) return runFlat(assembler, pipeline.units);
+  for (const Step& step : region.steps) std::visit(add, step);
+  if (width == 0) return runFlat(assembler, region.units);
 
   launchProgram(assembler, RowWalk{rows, static_cast<int>(width)}, blocks, threads);
   for (size_t first = 0; first < sums.size(); first += PartialSums::kMost) {
@@ -96,8 +97,8 @@ void run(Stream& stream, const Pipeline& pipeline) {
   }
 }
 
-void runAsPipeline(Stream& stream, const Step& step, int64_t count) {
-  run(stream, Pipeline{count, {&step, 1}});
+void runAsFusedRegion(Stream& stream, const Step& step, int64_t count) {
+  run(stream, FusedRegion{count, {&step, 1}});
 }
 
 }  // namespace weft::kernel::cuda

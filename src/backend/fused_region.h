@@ -10,7 +10,7 @@ using Step = std::variant<Map, Reduce, Gather, Gemm, Softmax, SoftmaxGrad, Cross
                           CrossEntropyGrad, Norm, NormGrad>;
 
 /// Kernels that all split along their outermost axis into the same number of independent `units`.
-/// A slab of a few units can then go through all of them while it is in the cache.
+/// A strip of a few units can then go through all of them while it is in the cache.
 ///
 /// A Gemm splits by its batch or, if that is 1, by its rows, and then has `packedB`. A Gather or a
 /// Reduce splits by `outer` or, if that is 1, by its middle axis; such a Reduce is complete only at
@@ -18,7 +18,7 @@ using Step = std::variant<Map, Reduce, Gather, Gemm, Softmax, SoftmaxGrad, Cross
 ///
 /// A GPU keeps a row in its registers instead. Its steps all have `units` elements, and are Maps,
 /// norms, Gathers of whole rows and sums over all rows. All but the Maps have rows of one width.
-struct Pipeline {
+struct FusedRegion {
   bool isTemporary(const void* array) const {
     return reinterpret_cast<uintptr_t>(array) - reinterpret_cast<uintptr_t>(temporaries.data()) <
            temporaries.size();
@@ -31,17 +31,17 @@ struct Pipeline {
   std::span<const uint8_t> temporaries;
 };
 
-/// The rows that a GPU's pipeline can have. Narrower ones would leave most of a warp idle.
-inline constexpr int64_t kNarrowestPipelineRow = 32, kWidestPipelineRow = 4096;
+/// The rows that a GPU's fused region can have. Narrower ones would leave most of a warp idle.
+inline constexpr int64_t kNarrowestRegionRow = 32, kWidestRegionRow = 4096;
 
-class Pipeliner {
+class RegionRunner {
  public:
-  virtual ~Pipeliner() = default;
+  virtual ~RegionRunner() = default;
   /// Whether that many units are enough for all of a CPU's threads. `productRows` is the fewest
   /// rows of a Gemm that splits by its rows, or INT64_MAX.
   virtual bool suits(int64_t /*units*/, int64_t /*productRows*/) const { return true; }
   /// Gives each element the very bits that running the steps one by one would.
-  virtual void run(const Pipeline& pipeline) = 0;
+  virtual void run(const FusedRegion& region) = 0;
 };
 
 }  // namespace weft::kernel

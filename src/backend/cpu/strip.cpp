@@ -1,20 +1,20 @@
-#include "backend/cpu/slab.h"
+#include "backend/cpu/strip.h"
 
 #include <vector>
 
 namespace weft::kernel {
 
 template <class T>
-void Slab::move(T*& array, int64_t total, Type type) const {
+void Strip::move(T*& array, int64_t total, Type type) const {
   if (!array) return;
   auto* start = static_cast<uint8_t*>(const_cast<void*>(static_cast<const void*>(array)));
-  void* moved = pipeline_.isTemporary(start)
-                    ? scratch_ + (start - pipeline_.temporaries.data()) * capacity_
+  void* moved = region_.isTemporary(start)
+                    ? scratch_ + (start - region_.temporaries.data()) * capacity_
                     : start + before(total) * sizeOf(type);
   array = static_cast<T*>(moved);
 }
 
-Map Slab::restricted(Map map) const {
+Map Strip::restricted(Map map) const {
   static thread_local std::vector<Operand> inputs;
   static thread_local std::vector<Instruction> program;
   inputs.assign(map.inputs.begin(), map.inputs.end());
@@ -23,8 +23,8 @@ Map Slab::restricted(Map map) const {
   for (Operand& input : inputs) {
     if (!input.layout) {
       move(input.data, map.count, input.type);
-    } else if (pipeline_.isTemporary(input.data)) {
-      // Layouts count from the start of the whole array, and a temporary holds only this slab.
+    } else if (region_.isTemporary(input.data)) {
+      // Layouts count from the start of the whole array, and a temporary holds only this strip.
       move(input.data, 0);
       input.data = elementAt(input.data, input.type, -input.layout->offsetOf(first));
     }
@@ -33,7 +33,7 @@ Map Slab::restricted(Map map) const {
   return {share(map.count), inputs, program, first};
 }
 
-Reduce Slab::restricted(Reduce reduce) const {
+Reduce Strip::restricted(Reduce reduce) const {
   reduce.source = restricted(reduce.source);
   if (reduce.outer == 1) {
     reduce.extent = share(reduce.extent);
@@ -44,7 +44,7 @@ Reduce Slab::restricted(Reduce reduce) const {
   return reduce;
 }
 
-Gather Slab::restricted(Gather gather) const {
+Gather Strip::restricted(Gather gather) const {
   Indexing& at = gather.at;
   const int64_t indicesPerBlock = at.count * (at.perInner ? at.inner : 1);
   move(gather.list, at.outer * at.count * at.inner);
@@ -58,7 +58,7 @@ Gather Slab::restricted(Gather gather) const {
   return gather;
 }
 
-Gemm Slab::restricted(Gemm gemm) const {
+Gemm Strip::restricted(Gemm gemm) const {
   move(gemm.c, gemm.batch * gemm.m * gemm.cRowStride);
   if (gemm.batch == 1) {
     move(gemm.a.data, gemm.m * gemm.a.rowStride, gemm.a.type);
@@ -71,14 +71,14 @@ Gemm Slab::restricted(Gemm gemm) const {
   return gemm;
 }
 
-Softmax Slab::restricted(Softmax softmax) const {
+Softmax Strip::restricted(Softmax softmax) const {
   move(softmax.in, softmax.rows * softmax.columns);
   move(softmax.out, softmax.rows * softmax.columns);
   softmax.rows = share(softmax.rows);
   return softmax;
 }
 
-SoftmaxGrad Slab::restricted(SoftmaxGrad grad) const {
+SoftmaxGrad Strip::restricted(SoftmaxGrad grad) const {
   move(grad.dy, grad.rows * grad.columns);
   move(grad.y, grad.rows * grad.columns);
   move(grad.out, grad.rows * grad.columns);
@@ -86,7 +86,7 @@ SoftmaxGrad Slab::restricted(SoftmaxGrad grad) const {
   return grad;
 }
 
-CrossEntropy Slab::restricted(CrossEntropy loss) const {
+CrossEntropy Strip::restricted(CrossEntropy loss) const {
   move(loss.logits, loss.rows * loss.columns);
   move(loss.labels, loss.rows);
   move(loss.statistics, 2 * loss.rows);
@@ -95,21 +95,21 @@ CrossEntropy Slab::restricted(CrossEntropy loss) const {
   return loss;
 }
 
-CrossEntropyGrad Slab::restricted(CrossEntropyGrad grad) const {
+CrossEntropyGrad Strip::restricted(CrossEntropyGrad grad) const {
   move(grad.dy, grad.forward.rows);
   move(grad.out, grad.forward.rows * grad.forward.columns);
   grad.forward = restricted(grad.forward);
   return grad;
 }
 
-Norm Slab::restricted(Norm norm) const {
+Norm Strip::restricted(Norm norm) const {
   move(norm.x, norm.rows * norm.columns);
   move(norm.out, norm.rows * norm.columns);
   norm.rows = share(norm.rows);
   return norm;
 }
 
-NormGrad Slab::restricted(NormGrad grad) const {
+NormGrad Strip::restricted(NormGrad grad) const {
   move(grad.dy, grad.forward.rows * grad.forward.columns);
   move(grad.out, grad.forward.rows * grad.forward.columns);
   grad.forward = restricted(grad.forward);

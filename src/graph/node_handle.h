@@ -1,4 +1,5 @@
-// A node has two sides: the ir::Node that the engine works on, and the face that programs hold.
+// A node has two sides: the ir::Node that the engine works on, and the handle (Marian's
+// Chainable) to which a program's Exprs point.
 #pragma once
 
 #include <list>
@@ -23,21 +24,21 @@ struct Chainable<Tensor>::Notes {
 struct detail::NodeAccess {
   using Notes = Chainable<Tensor>::Notes;
 
-  static ir::Node& core(const Chainable<Tensor>& face) {
-    return *static_cast<ir::Node*>(face.core_);
+  static ir::Node& core(const Chainable<Tensor>& handle) {
+    return *static_cast<ir::Node*>(handle.core_);
   }
-  static void attach(Chainable<Tensor>& face, ir::Node& core) {
-    face.core_ = &core;
-    core.face = &face;
+  static void attach(Chainable<Tensor>& handle, ir::Node& core) {
+    handle.core_ = &core;
+    core.handle = &handle;
   }
   static const Notes* notes(const ir::Node& node) {
-    return node.face ? node.face->notes_.get() : nullptr;
+    return node.handle ? node.handle->notes_.get() : nullptr;
   }
 };
 
 inline ir::Node& coreOf(const Expr& expr) { return detail::NodeAccess::core(*expr); }
 
-/// A handle to the node, which gets a face if it has none.
+/// An Expr for the node. The node's handle is made when it is first asked for.
 Expr exprOf(ir::Node& node);
 
 /// The node behind an argument of `call`; an Error if it is null or no longer usable.

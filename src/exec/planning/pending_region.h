@@ -2,36 +2,36 @@
 
 #include <vector>
 
-#include "exec/lowering/pipeline_builder.h"
+#include "exec/lowering/region_builder.h"
 #include "exec/notes.h"
 
 namespace weft::exec {
 
-/// Large nodes that work row by row, and wait to run as one Pipeline. What only they read is never
-/// stored. Nodes that need their results but cannot join, the followers, wait behind them.
-class Band {
+/// Large nodes that work row by row, and wait to run as one FusedRegion. What only they read is
+/// never stored. Nodes that need their results but cannot join, the followers, wait behind them.
+class PendingRegion {
  public:
   enum class Place {
-    /// The node has nothing to do with the band, and can run before it.
+    /// The node has nothing to do with the pending region, and can run before it.
     Outside,
     /// It has joined, or become a follower.
     Inside,
-    /// The band must run first; then offer the node again.
+    /// The pending region must run first; then offer the node again.
     After,
   };
 
-  explicit Band(Notes& notes) : notes_(notes) {}
+  explicit PendingRegion(Notes& notes) : notes_(notes) {}
 
   bool empty() const { return members_.empty(); }
   /// False for the many small nodes that could only be Outside.
   bool concerns(const ir::Node& node) const { return !empty() || isLarge(node); }
-  Place offer(const ir::Ref& node, const kernel::Pipeliner& pipeliner);
+  Place offer(const ir::Ref& node, const kernel::RegionRunner& regionRunner);
   /// For a GPU, where nodes of any size gain by sharing a launch. There are no followers.
   Place offerOnGpu(const ir::Ref& node);
 
-  /// Whether a Pipeline would do more than a Group. If so, marks the temporary members and has
-  /// `pipeline` keep what all slabs read.
-  bool prepare(PipelineBuilder& pipeline, bool isOnGpu);
+  /// Whether a FusedRegion would do more than a Group. If so, marks the temporary members and has
+  /// `region` keep what all strips read.
+  bool prepare(RegionBuilder& region, bool isOnGpu);
   const std::vector<ir::Ref>& members() const { return members_; }
   const std::vector<ir::Ref>& followers() const { return followers_; }
   void clear();
@@ -49,7 +49,7 @@ class Band {
   bool isRead(const ir::Node& reader) const;
   /// Whether the node needs all of a member before it can begin.
   bool isReadWhole(const ir::Node& reader, uint32_t sharedInputs) const;
-  Place add(const ir::Ref& node, BandRole role);
+  Place add(const ir::Ref& node, RegionRole role);
 
   Notes& notes_;
   std::vector<ir::Ref> members_;

@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "backend/pipeline.h"
+#include "backend/fused_region.h"
 #include "core/pool.h"
 #include "exec/running/plan.h"
 
 namespace weft::exec {
 
-/// Collects the steps of one Pipeline, with the memory that they need.
-class PipelineBuilder {
+/// Collects the steps of one FusedRegion, with the memory that they need.
+class RegionBuilder {
  public:
   /// The largest part of a temporary that one unit may have.
   static constexpr size_t kMaxUnitBytes = size_t{1} << 20;
@@ -24,15 +24,15 @@ class PipelineBuilder {
   /// Keeps `memory` from being reused or overwritten before the last step.
   void keep(MemoryPiece::PtrType memory) { kept_.push_back(std::move(memory)); }
   /// The same for a block that holds one array of `bytes`, of which the steps so far are the last
-  /// readers. Whoever has every slab read all of it must `keep` it as well.
+  /// readers. Whoever has every strip read all of it must `keep` it as well.
   void retire(MemoryPiece::PtrType block, size_t bytes) {
     retired_.push_back({std::move(block), bytes});
   }
   /// Null, or such a block that nothing else refers to. A later step can write an array of the same
-  /// size there, since each slab then overwrites only the part that it has finished reading.
+  /// size there, since each strip then overwrites only the part that it has finished reading.
   MemoryPiece::PtrType reuse(size_t bytes);
 
-  kernel::Pipeline pipeline() const;
+  kernel::FusedRegion region() const;
   void clear();
 
  private:
