@@ -38,7 +38,7 @@ test: venv
 
 test-arm: libraries
 	@scripts/install-packages g++-aarch64-linux-gnu qemu-user
-	scripts/arm-libraries $(BUILD)/arm/root libzip-dev libgtest-dev nlohmann-json3-dev
+	scripts/arm-libraries $(BUILD)/arm/root libzip-dev libfmt-dev libgtest-dev nlohmann-json3-dev
 	$(call compile,$(BUILD)/arm,$(ENGINE_ALONE) --toolchain cmake/aarch64.cmake,test_operators)
 	$(CTEST) --test-dir $(BUILD)/arm --label-regex arm
 

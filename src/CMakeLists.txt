@@ -26,7 +26,7 @@ function(weft_layer name)
   target_link_libraries(weft PRIVATE ${LAYER_LIBRARIES})
 endfunction()
 
-weft_layer(core ENGINE LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
+weft_layer(core ENGINE LIBRARIES fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 weft_layer(team ENGINE)
 weft_layer(backend ENGINE)
 weft_layer(ir ENGINE)

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <ostream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <variant>
 
 namespace weft {
 
@@ -28,24 +31,38 @@ class ShapeSizeException : public Error {
 
 namespace detail {
 
-// Erases the argument's type, so that a check adds little code at its call site.
-struct Printable {
+// Erases the argument's type, so that a check adds little code at its call site, and so that a
+// program needs none of fmt's headers.
+struct FormatArgument {
+  struct Streamed {
+    const void* value;
+    void (*print)(std::ostream&, const void*);
+  };
+
   template <class T>
-  Printable(const T& printed)
-      : value(static_cast<const void*>(&printed)),
-        print([](std::ostream& out, const void* p) { out << *static_cast<const T*>(p); }) {}
-  const void* value;
-  void (*print)(std::ostream&, const void*);
+  FormatArgument(const T& argument) {
+    if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
+      value = argument;
+    } else if constexpr (std::is_integral_v<T> && sizeof(T) > 1) {
+      value = static_cast<std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>(argument);
+    } else {
+      value = Streamed{static_cast<const void*>(&argument),
+                       [](std::ostream& out, const void* p) { out << *static_cast<const T*>(p); }};
+    }
+  }
+
+  std::variant<int64_t, uint64_t, float, double, Streamed> value;
 };
 
-std::string substitute(std::string_view pattern, std::initializer_list<Printable> arguments);
+std::string formatErased(std::string_view pattern, std::initializer_list<FormatArgument> arguments);
 
 }  // namespace detail
 
-/// `pattern` with each `{}` replaced by the next argument, as `<<` prints it.
+/// `fmt::format`, for code that has only weft's headers. An argument that is not a number appears
+/// as `<<` prints it. A `pattern` without arguments is plain text, braces and all.
 template <class... Args>
 std::string formatMessage(std::string_view pattern, const Args&... arguments) {
-  return detail::substitute(pattern, {detail::Printable(arguments)...});
+  return detail::formatErased(pattern, {detail::FormatArgument(arguments)...});
 }
 
 /// Throws an Error whose message is `formatMessage(pattern, arguments...)`.

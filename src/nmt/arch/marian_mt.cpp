@@ -1,5 +1,7 @@
 // Hugging Face's MarianMT: Marian's post-norm Transformer, with a token <pad> to start from and
 // tables of positions. Its parameters have Marian's names, and it converts to and from that form.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -256,7 +258,7 @@ Json tokensWithPad(const Vocabulary& vocabulary) {
   Json ids = Json::object();
   for (Word word = 0; word < vocabulary.rows(); ++word) {
     const std::string& token = vocabulary.token(word);
-    ids[token.empty() || token == "<pad>" ? formatMessage("<unused{}>", word) : token] = word;
+    ids[token.empty() || token == "<pad>" ? fmt::format("<unused{}>", word) : token] = word;
   }
   ids["<pad>"] = vocabulary.rows();
   return ids;

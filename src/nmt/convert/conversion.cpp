@@ -1,5 +1,7 @@
 #include "weft/nmt/conversion.h"
 
+#include <fmt/format.h>
+
 #include "convert/file_writer.h"
 #include "convert/firefox_writer.h"
 #include "convert/folder_writer.h"
@@ -53,8 +55,8 @@ void convertModel(const Options& given) {
     writeFolder(model, vocabularies, conversion);
     if (ShortlistFile::of(options)) {
       Log(conversion.log)
-          .warn(formatMessage("{} has no shortlist, as a folder has no place for one",
-                              conversion.to));
+          .warn(
+              fmt::format("{} has no shortlist, as a folder has no place for one", conversion.to));
     }
   } catch (const Error& error) {
     throw Error(unpacker.withOrigins(error.what()));

@@ -1,5 +1,7 @@
 #include "convert/file_writer.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -81,7 +83,7 @@ void writeModelFile(const ModelFile& model, const ConversionOptions& conversion,
     options = handedOn(options, Framing(model.description.text, opened.source, opened.target,
                                         LanguageOptions(options)));
     if (listed && !conversion.namesShortlist && !fileExists(listed->path)) {
-      log.warn(formatMessage("{} gets no shortlist, as there is no {}", to, listed->path));
+      log.warn(fmt::format("{} gets no shortlist, as there is no {}", to, listed->path));
     } else if (listed) {
       openShortlist(*listed, opened, unpacker);  // checks it
       shortlist = listed->arguments;
@@ -93,7 +95,7 @@ void writeModelFile(const ModelFile& model, const ConversionOptions& conversion,
         model.stored.hasConfig() || !vocabularies.empty())
       throw;
     if (!model.vocabularies.named.empty())
-      log.warn(formatMessage("{} gets no vocabularies: {}", to, error.what()));
+      log.warn(fmt::format("{} gets no vocabularies: {}", to, error.what()));
   }
 
   StoredModel stored{
@@ -153,7 +155,7 @@ void writeModelFile(const ModelFile& model, const ConversionOptions& conversion,
   if (needsConfig)
     writeSideFile(config, decoderConfig(stored.settings, to, vocabularies, shortlist));
   if (stored.hasConfig() && type != Type::int8)
-    log.info(formatMessage("Marian has no form for this model, so {} is in weft's own", to));
+    log.info(fmt::format("Marian has no form for this model, so {} is in weft's own", to));
 }
 
 }  // namespace weft::nmt

@@ -1,5 +1,7 @@
 #include "weft/nmt/evaluation.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "evaluate/model_trial.h"
@@ -28,13 +30,13 @@ void warnOfForm(Log& log, const std::string& file, const TextLines& lines) {
   const auto isDecomposed = [](const std::string& line) { return composed(line) != line; };
   if (const auto count = std::ranges::count_if(lines, isDecomposed)) {
     log.warn(
-        formatMessage("{} has {} lines that are not in Unicode's form NFC; their accents do not "
-                      "match composed ones",
-                      file, count));
+        fmt::format("{} has {} lines that are not in Unicode's form NFC; their accents do not "
+                    "match composed ones",
+                    file, count));
   }
   const auto isTokenized = [](const std::string& line) { return line.ends_with(" ."); };
   if (2 * std::ranges::count_if(lines, isTokenized) > std::ssize(lines))
-    log.warn(formatMessage("{} seems to be tokenized; published scores are of plain text", file));
+    log.warn(fmt::format("{} seems to be tokenized; published scores are of plain text", file));
 }
 
 }  // namespace
@@ -67,7 +69,7 @@ void evaluate(const Options& given) {
     if (i >= options.references.size()) contenders.push_back({files[i], std::move(texts[i])});
   }
   for (const std::string& model : options.models) {
-    log.info(formatMessage("Translating {} lines with {}", texts.back().size(), model));
+    log.info(fmt::format("Translating {} lines with {}", texts.back().size(), model));
     contenders.push_back(
         tryModel(model, Options(options.translating).set("models", model), texts.back()));
   }

@@ -1,5 +1,7 @@
 #include "options/flags.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -67,10 +69,10 @@ std::string modelOption(Command command) {
 
 const Flag& requireFlag(Command command, std::string_view name) {
   if (const Flag* flag = findFlag(command, name)) return *flag;
-  std::string message = formatMessage("weft {} has no option '{}'", nameOf(command), name);
+  std::string message = fmt::format("weft {} has no option '{}'", nameOf(command), name);
   for (const Command other : kCommands) {
     if (findFlag(other, name)) {
-      message += formatMessage(" (weft {} has)", nameOf(other));
+      message += fmt::format(" (weft {} has)", nameOf(other));
       break;
     }
   }

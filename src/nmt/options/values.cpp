@@ -32,7 +32,7 @@ std::string checkedNumber(const Flag& flag, const std::string& value) {
   }
   if (*number < domain.min) throwError("must be at least {}, not {}", domain.min, value);
   if (*number > domain.max) {
-    throwError("must be at most {}, not {}", fmt::to_string(domain.max), value);
+    throwError("must be at most {}, not {}", domain.max, value);
   }
   return fmt::to_string(*number);
 }

@@ -1,5 +1,8 @@
 #include "store/merging.h"
 
+#include <fmt/format.h>
+#include <fmt/ostream.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -77,7 +80,8 @@ class Merger {
     const io::LazyItem turned = isTransposed ? transposed(by) : by;
     // Marian keeps a vector as one row.
     if (turned.shape != shape && (by.shape.size() != 1 || shape != Shape{1, by.shape[0]}))
-      refuse(formatMessage("its {} is {}, and the model's {}", name, turned.shape, shape));
+      refuse(fmt::format("its {} is {}, and the model's {}", name, fmt::streamed(turned.shape),
+                         fmt::streamed(shape)));
     tensor = renamed(reshaped(turned, shape), tensor.name);
   }
 
@@ -90,7 +94,8 @@ class Merger {
     // NOLINTEND(bugprone-unchecked-optional-access)
     const Shape shape = turns ? Shape{inputs, outputs} : Shape{outputs, inputs};
     if (tensor.shape != shape || outputs == 0 || inputs == 0)
-      refuse(formatMessage("its {} is {}, and the model's {}", module, shape, tensor.shape));
+      refuse(fmt::format("its {} is {}, and the model's {}", module, fmt::streamed(shape),
+                         fmt::streamed(tensor.shape)));
     tensor = turns ? transposed(withLowRank(transposed(tensor), update, adapter_.origin))
                    : withLowRank(tensor, update, adapter_.origin);
     if (!update.bias) return;

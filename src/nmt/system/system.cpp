@@ -1,5 +1,7 @@
 #include "system/system.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <optional>
 #include <utility>
@@ -39,7 +41,7 @@ System systemOf(const Options& options, const Vocabularies& vocabularies,
   }
   if (system.source.hasSegmenter() != system.target.hasSegmenter() &&
       (system.source.lacksSegmenter() || system.target.lacksSegmenter()))
-    system.warnings.push_back(formatMessage(
+    system.warnings.push_back(fmt::format(
         "there is no {}.spm beside the vocabulary, so that side's text has to be pieces",
         system.source.hasSegmenter() ? "target" : "source"));
   return system;
@@ -143,8 +145,8 @@ System System::load(const Options& options, const std::vector<std::string>& file
       throwError("{} and {} cannot form an ensemble: their vocabularies or directions differ",
                  files[0], files[i]);
     for (const std::string& name : overruledSettings(file.options, system->options)) {
-      system->warnings.push_back(formatMessage("{} carries another {} than {}, whose own is used",
-                                               files[i], name, files[0]));
+      system->warnings.push_back(fmt::format("{} carries another {} than {}, whose own is used",
+                                             files[i], name, files[0]));
     }
     requireSameTokens(file, *system);
     addMember(*system, file, files.size() > 1 ? "F" + std::to_string(i) : "", weights[i]);

@@ -1,5 +1,7 @@
 #include "system/vocabularies.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "options/values.h"
@@ -94,8 +96,8 @@ void requireFit(const ModelFile& model, const Vocabularies& vocabularies) {
     if (advice.empty() && side >= recorded.size()) {
       if (model.statedRows[side] == rows[side]) continue;
       advice =
-          formatMessage("; if the model was trained with this file, say so with --dim-vocabs {} {}",
-                        rows[0], rows[1]);
+          fmt::format("; if the model was trained with this file, say so with --dim-vocabs {} {}",
+                      rows[0], rows[1]);
     }
     throwError("the vocabulary {} does not fit the model: it has {} tokens, and the model{} {}{}",
                model.vocabularies.pair()[side], size, side < recorded.size() ? "'s had" : "", right,

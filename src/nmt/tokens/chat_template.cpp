@@ -1,5 +1,7 @@
 #include "tokens/chat_template.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "text/tokens.h"
@@ -80,7 +82,7 @@ struct ChatTemplate::Program {
   std::string messageFor(const Error& error, int line) const {
     // The lines are the template's own, which in a config is one string among others.
     const char* which = origin.ends_with(".json") ? " of the chat template" : "";
-    return formatMessage("{}: line {}{}: {}", origin, line, which, error.what());
+    return fmt::format("{}: line {}{}: {}", origin, line, which, error.what());
   }
 
   std::string source, origin;

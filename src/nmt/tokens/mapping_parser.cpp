@@ -1,5 +1,7 @@
 #include "tokens/mapping_parser.h"
 
+#include <fmt/format.h>
+
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -73,10 +75,10 @@ class MappingParser {
     const size_t id = number(10, std::min(rest().find_first_of(" \t\n,}"), rest().size()));
     // Ids may have gaps, but a short file must not ask for a huge table.
     const size_t limit = std::clamp<size_t>(text_.size(), 1 << 18, kMaxTokens);
-    if (id >= limit) fail(formatMessage("ids must be below {}", limit));
+    if (id >= limit) fail(fmt::format("ids must be below {}", limit));
     tokens_.resize(std::max(tokens_.size(), id + 1));
     if (!tokens_[id].empty() && tokens_[id] != token) {
-      fail(formatMessage("'{}' and '{}' both have id {}", tokens_[id], token, id));
+      fail(fmt::format("'{}' and '{}' both have id {}", tokens_[id], token, id));
     }
     tokens_[id] = std::move(token);
     skipBlanks();
@@ -88,7 +90,7 @@ class MappingParser {
     size_t value = 0;
     const auto [end, failure] = std::from_chars(first, first + text.size(), value, base);
     if (failure != std::errc() || end != first + text.size()) {
-      fail(formatMessage("expected a whole number, not '{}'", text.substr(0, 40)));
+      fail(fmt::format("expected a whole number, not '{}'", text.substr(0, 40)));
     }
     at_ += text.size();
     return value;

@@ -1,5 +1,7 @@
 #include "tokens/token_file.h"
 
+#include <fmt/format.h>
+
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -43,7 +45,7 @@ std::vector<std::string> readList(const std::string& file) {
     if (words.empty()) continue;  // harmless at the end, where it shifts no id
     if (reader.linesRead() > tokens.size() + 1) refuse("the line is empty");
     if (words.size() > 1) refuse("the line holds a space");
-    if (!seen.emplace(words[0]).second) refuse(formatMessage("'{}' is listed twice", words[0]));
+    if (!seen.emplace(words[0]).second) refuse(fmt::format("'{}' is listed twice", words[0]));
     if (tokens.size() == kMaxTokens) throwError("{}: more than {} tokens", file, kMaxTokens);
     tokens.emplace_back(words[0]);
   }

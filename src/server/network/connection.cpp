@@ -1,5 +1,7 @@
 #include "network/connection.h"
 
+#include <fmt/format.h>
+
 #include <boost/beast/websocket/rfc6455.hpp>
 
 #include "api/endpoints.h"
@@ -106,7 +108,7 @@ class Connection {
   Task<> turnAway() {
     Exchange exchange;
     const Response response(Refusal(
-        Status::unavailable, formatMessage("The server has {} connections", limits_.connections)));
+        Status::unavailable, fmt::format("The server has {} connections", limits_.connections)));
     service_.metrics.count("other", response.status, {});
     co_await send(exchange, response, false);
     co_await linger(std::chrono::seconds(1));
@@ -144,7 +146,7 @@ class Connection {
     }
     if ((request.method == "HEAD" ? "GET" : request.method) != endpoint->method) {
       Response response(Refusal(Status::wrongMethod,
-                                formatMessage("{} takes {}", endpoint->path, endpoint->method)));
+                                fmt::format("{} takes {}", endpoint->path, endpoint->method)));
       response.headers.emplace_back("Allow", endpoint->method);
       return response;
     }

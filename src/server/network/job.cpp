@@ -1,5 +1,7 @@
 #include "network/job.h"
 
+#include <fmt/format.h>
+
 #include <poll.h>
 
 #include <boost/core/demangle.hpp>
@@ -21,8 +23,8 @@ Response responseOf(const Job::Handler& handler, Call& call) {
     const Refusal refusal = refusalFor(std::current_exception());
     // Its message may quote the text.
     if (refusal.status == Status::failed)
-      call.service.log.warn(formatMessage("a request has failed with {}",
-                                          boost::core::demangle(typeid(error).name())));
+      call.service.log.warn(
+          fmt::format("a request has failed with {}", boost::core::demangle(typeid(error).name())));
     return Response(refusal);
   }
 }

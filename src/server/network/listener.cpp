@@ -1,5 +1,6 @@
 // The server's life: it binds, loads, accepts, and at the end finishes what it has accepted.
 #include <fmt/format.h>
+#include <fmt/ostream.h>
 #include <malloc.h>
 #include <sys/resource.h>
 
@@ -160,7 +161,7 @@ void serve(const nmt::Options& given, const std::function<bool()>& isAskedToStop
   requireListening(error, address);
   // Marian's scripts wait for this line.
   log.info(fmt::format("Server is listening on port {}", acceptor.local_endpoint().port()));
-  log.info(formatMessage("Open http://{}/ in a browser", acceptor.local_endpoint()));
+  log.info(fmt::format("Open http://{}/ in a browser", fmt::streamed(acceptor.local_endpoint())));
   Service service{options.limits, access, *catalogue, log, isAskedToStop};
   acceptUntilStopped(service, std::move(acceptor));
 }

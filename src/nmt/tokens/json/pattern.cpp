@@ -1,5 +1,7 @@
 #include "tokens/json/pattern.h"
 
+#include <fmt/format.h>
+
 #include <cstring>
 
 namespace weft::nmt::json_tokens {
@@ -8,7 +10,7 @@ Pattern::Pattern(const Setting& setting) {
   const bool isRegex = setting["String"].isNull();
   text_ = setting[isRegex ? "Regex" : "String"].text();
   if (text_.size() > Regex::kMostBytes)
-    setting.refuse(formatMessage("has more than {} bytes", Regex::kMostBytes));
+    setting.refuse(fmt::format("has more than {} bytes", Regex::kMostBytes));
   if (!isRegex && !text_.empty()) return;
   try {
     regex_.emplace(text_, Regex::Syntax::oniguruma);

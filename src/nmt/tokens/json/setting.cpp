@@ -1,5 +1,7 @@
 #include "tokens/json/setting.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "text/characters.h"
@@ -30,7 +32,7 @@ std::vector<Setting> Setting::steps(const std::string& key) const {
   std::vector<Setting> steps;
   for (const Setting& item : (*this)[key].items()) {
     for (Setting& step : item.steps(key)) steps.push_back(std::move(step));
-    if (steps.size() > kMostSteps) refuse(formatMessage("has more than {} steps", kMostSteps));
+    if (steps.size() > kMostSteps) refuse(fmt::format("has more than {} steps", kMostSteps));
   }
   return steps;
 }
@@ -56,7 +58,7 @@ bool Setting::flag(bool ifNull) const {
 
 uint32_t Setting::count() const {
   if (!value_->is_number_unsigned() || value_->get<uint64_t>() > UINT32_MAX)
-    refuse(formatMessage("must be a whole number from 0 to {}", UINT32_MAX));
+    refuse(fmt::format("must be a whole number from 0 to {}", UINT32_MAX));
   return value_->get<uint32_t>();
 }
 
