@@ -282,8 +282,11 @@ Expr affineWithReluDropout(Expr x, Expr W, Expr bias, float p = 0);
 namespace rnn {
 /// The gates are reset, update and candidate.
 Expr gruOps(const std::vector<Expr>& nodes, bool final = false);
-/// The new cell. The gates are forget, input, candidate and output.
-Expr lstmOpsC(const std::vector<Expr>& nodes);
+/// An LSTM's first two gates. Marian has the forget gate first, and PyTorch the input gate. The
+/// candidate and the output gate follow in both.
+enum class GateOrder { forgetFirst, inputFirst };
+/// The new cell.
+Expr lstmOpsC(const std::vector<Expr>& nodes, GateOrder order = GateOrder::forgetFirst);
 /// The output, given the new cell as `state`.
 Expr lstmOpsO(const std::vector<Expr>& nodes);
 }  // namespace rnn

@@ -9,25 +9,24 @@ namespace {
 struct Cell {
   int gates;
   bool hasCellState;
-  /// The next state, from the gates' shares of the input and of the hidden state.
-  RecurrentState (*step)(const Expr& fromInput, const Expr& fromHidden,
-                         const RecurrentState& state);
+  /// The next state, from the input's and the hidden state's products with the gates' weights, and
+  /// the hidden state's bias.
+  RecurrentState (*step)(const RecurrentState& state, const Expr& xW, const Expr& sU,
+                         const Expr& b);
 };
 
-constexpr Cell kLstm{
-    4, true, [](const Expr& fromInput, const Expr& fromHidden, const RecurrentState& state) {
-      const std::vector<Expr> gate = split(fromInput + fromHidden, -1, 4);
-      const Expr cell = sigmoid(gate[1]) * state.cell + sigmoid(gate[0]) * tanh(gate[2]);
-      return RecurrentState{sigmoid(gate[3]) * tanh(cell), cell};
-    }};
+RecurrentState lstmStep(const RecurrentState& state, const Expr& xW, const Expr& sU,
+                        const Expr& b) {
+  const Expr cell = rnn::lstmOpsC({state.cell, xW, sU, b}, rnn::GateOrder::inputFirst);
+  return {rnn::lstmOpsO({cell, xW, sU, b}), cell};
+}
 
-constexpr Cell kGru{
-    3, false, [](const Expr& fromInput, const Expr& fromHidden, const RecurrentState& state) {
-      const std::vector<Expr> x = split(fromInput, -1, 3);
-      const std::vector<Expr> h = split(fromHidden, -1, 3);
-      const Expr candidate = tanh(x[2] + sigmoid(x[0] + h[0]) * h[2]);
-      return RecurrentState{candidate + sigmoid(x[1] + h[1]) * (state.hidden - candidate)};
-    }};
+RecurrentState gruStep(const RecurrentState& state, const Expr& xW, const Expr& sU, const Expr& b) {
+  return {rnn::gruOps({state.hidden, xW, sU, b}, /*final=*/true)};
+}
+
+constexpr Cell kLstm{.gates = 4, .hasCellState = true, .step = lstmStep};
+constexpr Cell kGru{.gates = 3, .hasCellState = false, .step = gruStep};
 
 /// Runs one layer in one direction. `x` is `{time, batch, features}`, and `masks` has a
 /// `{1, batch, 1}` mask per step, or none.
@@ -35,20 +34,22 @@ template <class Layer>
 Expr sweep(const Layer& layer, const Cell& cell, const std::string& suffix, bool isReversed,
            const Expr& x, const std::vector<Expr>& masks, RecurrentState& state) {
   const auto init = uniformForFanIn(layer.width);
-  const auto gatesOf = [&](const Expr& in, const std::string& side) {
-    const int gates = cell.gates * layer.width;
-    const Expr weight =
-        parameterOf(layer.name, "weight" + side, in, {gates, in->shape().back()}, init);
-    return affine(in, weight, parameterOf(layer.name, "bias" + side, in, {gates}, init), false,
-                  true);
+  const int gates = cell.gates * layer.width;
+  const auto parameter = [&](const std::string& name, const Shape& shape) {
+    return parameterOf(layer.name, name + suffix, x, shape, init);
   };
+  const Expr inputWeight = parameter("weight_ih", {gates, x->shape().back()});
+  const Expr inputBias = parameter("bias_ih", {gates});
+  const Expr hiddenWeight = parameter("weight_hh", {gates, layer.width});
+  const Expr hiddenBias = parameter("bias_hh", {gates});
   const int steps = x->shape()[0];
-  const std::vector<Expr> fromInput = split(gatesOf(x, "_ih" + suffix), 0, steps);
+  const std::vector<Expr> fromInput =
+      split(affine(x, inputWeight, inputBias, false, true), 0, steps);
   std::vector<Expr> outputs(steps);
   for (int i = 0; i < steps; ++i) {
     const int t = isReversed ? steps - 1 - i : i;
     const RecurrentState next =
-        cell.step(fromInput[t], gatesOf(state.hidden, "_hh" + suffix), state);
+        cell.step(state, fromInput[t], dot(state.hidden, hiddenWeight, false, true), hiddenBias);
     const auto masked = [&](const Expr& fresh, const auto& otherwise) {
       return masks.empty() || !fresh ? fresh : where(masks[t], fresh, otherwise);
     };

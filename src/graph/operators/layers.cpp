@@ -136,10 +136,11 @@ Expr rnn::gruOps(const std::vector<Expr>& nodes, bool final) {
   return cell.result(cell.masked(blend(update, cell.state, candidate)), "GRU-ops");
 }
 
-Expr rnn::lstmOpsC(const std::vector<Expr>& nodes) {
+Expr rnn::lstmOpsC(const std::vector<Expr>& nodes, GateOrder order) {
   Cell cell("lstmOpsC", nodes, 4);
-  const Term kept = sigmoid(cell.gate(0)) * cell.state;
-  const Term input = sigmoid(cell.gate(1));
+  const int forgetGate = order == GateOrder::forgetFirst ? 0 : 1;
+  const Term kept = sigmoid(cell.gate(forgetGate)) * cell.state;
+  const Term input = sigmoid(cell.gate(1 - forgetGate));
   return cell.result(cell.masked(kept + input * tanh(cell.gate(2))), "LSTM-cell-ops");
 }
 
