@@ -1,5 +1,8 @@
-// Convolutions, pooling and batch norm, with PyTorch's mathematics and weight layouts.
+// Convolutions, pooling, interpolation and the norms over channels, with PyTorch's mathematics and
+// weight layouts.
 #pragma once
+
+#include <vector>
 
 #include "weft/graph.h"
 
@@ -40,6 +43,53 @@ Expr conv1d(Expr x, Expr weight, Expr bias = nullptr, const Conv1dOptions& optio
 /// `weight` is `{outputs, inputs / groups, rows, columns}`.
 Expr conv2d(Expr x, Expr weight, Expr bias = nullptr, const Conv2dOptions& options = {});
 
+/// The options of the convolution that is transposed, which maps the result's shape to the input's.
+struct ConvTranspose1dOptions {
+  int stride = 1;
+  /// Positions that are cut from each end of the result.
+  int padding = 0;
+  /// Positions that are added to the result's far end; fewer than the stride or the dilation.
+  int outputPadding = 0;
+  int dilation = 1;
+  int groups = 1;
+  Channels channels = Channels::first;
+};
+
+struct ConvTranspose2dOptions {
+  Size2 stride = 1;
+  Size2 padding = 0;
+  Size2 outputPadding = 0;
+  Size2 dilation = 1;
+  int groups = 1;
+  Channels channels = Channels::first;
+};
+
+/// `weight` is `{inputs, outputs / groups, taps}`. An axis of `n` positions grows to
+/// `(n - 1) * stride + (taps - 1) * dilation + 1 - 2 * padding + outputPadding`.
+Expr convTranspose1d(Expr x, Expr weight, Expr bias = nullptr,
+                     const ConvTranspose1dOptions& options = {});
+/// `weight` is `{inputs, outputs / groups, rows, columns}`.
+Expr convTranspose2d(Expr x, Expr weight, Expr bias = nullptr,
+                     const ConvTranspose2dOptions& options = {});
+
+/// `nearest` takes the pixel under each new pixel's corner, and `nearestExact` the pixel under its
+/// centre. On two axes, `linear` is bilinear and `cubic` is bicubic.
+enum class Interpolation { nearest, nearestExact, linear, cubic };
+
+/// Set either `size` or `scale`, to one number for all the resized axes or to a number for each.
+struct InterpolateOptions {
+  std::vector<int> size = {};
+  /// The new extents are rounded down.
+  std::vector<double> scale = {};
+  Interpolation mode = Interpolation::nearest;
+  /// Whether the first and last pixels keep their values. Only `linear` and `cubic` take it.
+  bool alignCorners = false;
+  Channels channels = Channels::first;
+};
+
+/// Resizes every axis of `x` but the batch's and the channels'.
+Expr interpolate(Expr x, const InterpolateOptions& options);
+
 struct PoolOptions {
   /// 0 means the window's size.
   Size2 stride = 0;
@@ -65,5 +115,12 @@ Expr batchNorm(Expr x, Expr gamma, Expr beta, Expr mean, Expr variance,
 /// The same with the moments of `x` itself.
 Expr batchNorm(Expr x, Expr gamma = nullptr, Expr beta = nullptr,
                const BatchNormOptions& options = {});
+
+using GroupNormOptions = BatchNormOptions;
+
+/// Cuts each sample's channels into that many groups, and normalizes each group by its own mean and
+/// variance. `gamma` and `beta` are as in `batchNorm`.
+Expr groupNorm(Expr x, int groups, Expr gamma = nullptr, Expr beta = nullptr,
+               const GroupNormOptions& options = {});
 
 }  // namespace weft

@@ -125,6 +125,10 @@ Ref attention(const AttentionInputs& in, AttentionArgs args, Type tensorCoreType
 
 /// `filters` is `[taps down, taps across, inputs / groups, outputs]`.
 Ref convolution(const Ref& x, const Ref& filters, const WindowArgs& args, int rows, int columns);
+/// The gradient of the input, of that `shape`, of the convolution whose result has the gradient
+/// `dy`.
+Ref transposedConvolution(const Ref& dy, const Ref& filters, const WindowArgs& args,
+                          const Shape& shape);
 Ref maxPool(const Ref& x, const WindowArgs& args, int rows, int columns);
 
 inline int lastAxis(const Ref& a) { return rankOf(a->shape) - 1; }

@@ -20,21 +20,27 @@ int channelsOf(const std::string& layer, const Expr& x, Channels channels) {
 
 struct Weights {
   /// `shape` starts with the outputs.
-  Weights(const std::string& layer, const Expr& x, const Shape& shape, bool hasBias) {
+  Weights(const std::string& layer, const Expr& x, const Shape& shape, bool hasBias)
+      : Weights(layer, x, shape, hasBias, shape[0]) {}
+  Weights(const std::string& layer, const Expr& x, const Shape& shape, bool hasBias, int outputs) {
     const auto init = uniformForFanIn(shape.stride(0));
     weight = parameterOf(layer, "weight", x, shape, init);
-    if (hasBias) bias = parameterOf(layer, "bias", x, {shape[0]}, init);
+    if (hasBias) bias = parameterOf(layer, "bias", x, {outputs}, init);
   }
   Expr weight, bias;
 };
 
 template <class Conv>
-int inputsPerGroup(const Conv& layer, const Expr& x) {
-  const int inputs = channelsOf(layer.name, x, layer.options.channels);
-  if (layer.options.groups < 1 || inputs % layer.options.groups != 0)
+int perGroup(const Conv& layer, int channels) {
+  if (layer.options.groups < 1 || channels % layer.options.groups != 0)
     throwError("layer '{}': cannot make {} groups of {} channels", layer.name, layer.options.groups,
-               inputs);
-  return inputs / layer.options.groups;
+               channels);
+  return channels / layer.options.groups;
+}
+
+template <class Conv>
+int inputsPerGroup(const Conv& layer, const Expr& x) {
+  return perGroup(layer, channelsOf(layer.name, x, layer.options.channels));
 }
 
 void moveToward(const Expr& running, const Expr& moment, double factor, double share) {
@@ -105,6 +111,19 @@ Expr Conv2d::operator()(const Expr& x) const {
   return conv2d(x, own.weight, own.bias, options);
 }
 
+Expr ConvTranspose1d::operator()(const Expr& x) const {
+  const Shape shape{channelsOf(name, x, options.channels), perGroup(*this, outputs), taps};
+  const Weights own(name, x, shape, bias, outputs);
+  return convTranspose1d(x, own.weight, own.bias, options);
+}
+
+Expr ConvTranspose2d::operator()(const Expr& x) const {
+  const Shape shape{channelsOf(name, x, options.channels), perGroup(*this, outputs), taps.rows,
+                    taps.columns};
+  const Weights own(name, x, shape, bias, outputs);
+  return convTranspose2d(x, own.weight, own.bias, options);
+}
+
 Expr LayerNorm::operator()(const Expr& x) const {
   const Shape row{widthOf(name, x)};
   const Expr gamma = parameterOf(name, "weight", x, row, inits::ones());
@@ -131,6 +150,12 @@ Expr BatchNorm::operator()(const Expr& x) const {
   moveToward(runningMean, mean, 1, momentum);
   moveToward(runningVariance, variance, samples / (samples - 1), momentum);
   return batchNorm(x, gamma, beta, options);  // finds the nodes of the moments again
+}
+
+Expr GroupNorm::operator()(const Expr& x) const {
+  const Shape row{channelsOf(name, x, options.channels)};
+  const Expr gamma = parameterOf(name, "weight", x, row, inits::ones());
+  return groupNorm(x, groups, gamma, parameterOf(name, "bias", x, row, inits::zeros()), options);
 }
 
 Expr Dropout::operator()(const Expr& x) const {

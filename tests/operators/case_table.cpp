@@ -369,6 +369,17 @@ std::vector<Case> convolutions() {
       CASE(batchNorm(a, nullptr, nullptr, {0.1f, kLast}), "BRC"),
       CASE(batchNorm(a, b, c, d, e), "BC2R", "C", "C", "C", positive("C")),
       CASE(get<0>(channelMoments(a)) + get<1>(channelMoments(a)), "BCR"),
+      CASE(convTranspose1d(a, b, c, {2, 1, 1}), small("BCR"), small("C43"), "4"),
+      CASE(convTranspose2d(a, b, c, {.stride = 2, .padding = 1}), small("BC2R"), small("C344"),
+           "3"),
+      CASE(convTranspose2d(a, b, nullptr, {{1, 3}, {1, 0}, 1, 2, 3, kLast}), small("1R2G"),
+           small("G232")),
+      CASE(interpolate(a, {.scale = {2}}), "B2RC"),
+      CASE(interpolate(a, {.size = {4, 7}, .mode = Interpolation::nearestExact}), "B2RC"),
+      CASE(interpolate(a, {{}, {1.5, 0.5}, Interpolation::linear, false, kLast}), "BR4C"),
+      CASE(interpolate(a, {{9}, {}, Interpolation::cubic, true}), "BCR"),
+      CASE(groupNorm(a, 3, b, c, {.eps = 0.1f}), "BGR", "G", "G"),
+      CASE(groupNorm(a, 2, nullptr, nullptr, {0.1f, kLast}), "BRC4"),
   };
 }
 

@@ -138,6 +138,17 @@ TEST_F(Convolutions, MistakesNameTheCallAndTheShapes) {
   EXPECT_ERROR(conv1d(x, w), "conv1d", "three axes");
   EXPECT_ERROR(maxPool2d(x, 2, {.padding = 2}), "maxPool2d", "narrower");
   EXPECT_ERROR(batchNorm(x, randomParam({2, 2})), "batchNorm", "gamma", "4 channels");
+  EXPECT_ERROR(groupNorm(x, 3), "groupNorm", "3 groups of 4 channels");
+  EXPECT_ERROR(convTranspose2d(x, w), "convTranspose2d", "needs 6 channels", "second axis has 4");
+  const Expr back = randomParam({4, 6, 3, 3});
+  EXPECT_ERROR(convTranspose2d(x, back, nullptr, {.padding = 4}), "extent of 5 into -1");
+  EXPECT_ERROR(convTranspose2d(x, back, nullptr, {.stride = INT_MAX}), "cannot turn");
+  EXPECT_ERROR(convTranspose2d(x, back, nullptr, {2, 0, 2}), "output padding is 2", "0 to 1");
+  EXPECT_ERROR(interpolate(x, {}), "interpolate", "either a size or a scale");
+  EXPECT_ERROR(interpolate(x, {.size = {2, 2, 2}}), "2 axes", "3 numbers");
+  EXPECT_ERROR(interpolate(x, {.scale = {0.1}}), "extent of 5 to 0");
+  EXPECT_ERROR(interpolate(x, {.scale = {NAN}}), "extent of 5 to nan");
+  EXPECT_ERROR(interpolate(x, {.scale = {2}, .alignCorners = true}), "linear and cubic");
 }
 
 }  // namespace

@@ -159,6 +159,31 @@ case(
 )
 case("Gru", recurrent, (3, 4, 6), S, layer=nn.GRU(6, 5, 2, batch_first=True, bidirectional=True))
 
+case(
+    "convTranspose1d",
+    lambda a, b, c: f.conv_transpose1d(a, b, c, 3, 2, 1, 2, 2),
+    (2, 4, 5),
+    (4, 3, 3),
+    (6,),
+)
+case(
+    "convTranspose2d",
+    lambda a, b: f.conv_transpose2d(a, b, None, (2, 1), (0, 2), (1, 2), 1, (1, 3)),
+    (2, 3, 3, 4),
+    (3, 5, 3, 2),
+)
+IMAGES = (1, 2, 5, 7)
+case("nearest", lambda a: f.interpolate(a, scale_factor=(2, 1.7)), IMAGES)
+case("nearestExact", lambda a: f.interpolate(a, (3, 11), mode="nearest-exact"), IMAGES)
+case("bilinear", lambda a: f.interpolate(a, None, (2.3, 0.6), "bilinear"), IMAGES)
+case("alignedCorners", lambda a: f.interpolate(a, (9, 1), None, "bilinear", True), IMAGES)
+case("bicubic", lambda a: f.interpolate(a, (8, 4), mode="bicubic"), IMAGES)
+case("groupNorm", lambda a, b, c: f.group_norm(a.mT, 2, b, c).mT, (2, 5, 6), (6,), (6,))
+case("ConvTranspose1d", applied, (2, 4, 5), layer=nn.ConvTranspose1d(4, 6, 3, groups=2))
+case("ConvTranspose2d", applied, (2, 8, 3, 2), layer=nn.ConvTranspose2d(8, 3, 4, 2, 1))
+case("Upsample", applied, (1, 2, 2, 3, 2), layer=nn.Upsample(scale_factor=2, mode="trilinear"))
+case("GroupNorm", applied, (2, 6, 3, 2), layer=nn.GroupNorm(3, 6))
+
 optimizer("momentum", torch.optim.SGD, momentum=0.9, weight_decay=0.1)
 optimizer("nesterov", torch.optim.SGD, momentum=0.9, nesterov=True)
 optimizer("adamW", torch.optim.AdamW, weight_decay=2)

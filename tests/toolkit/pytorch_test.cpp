@@ -79,6 +79,19 @@ const std::map<std::string, Builder>& builders() {
       {"Attention", WITH_OPERANDS((nn::Attention{
                         "layer", {.heads = 4, .causal = true, .keyHeads = 2}, true, 100}(a)))},
       {"Lstm", WITH_OPERANDS(onRaggedBatch(nn::Lstm{"layer", 5, 2, true}, a, {b, c}))},
+      {"convTranspose1d", WITH_OPERANDS(convTranspose1d(a, b, c, {3, 2, 1, 2, 2}))},
+      {"convTranspose2d",
+       WITH_OPERANDS(convTranspose2d(a, b, nullptr, {{2, 1}, {0, 2}, {1, 2}, {1, 3}}))},
+      {"nearest", WITH_OPERANDS(interpolate(a, {.scale = {2, 1.7}}))},
+      {"nearestExact", WITH_OPERANDS(interpolate(a, {{3, 11}, {}, Interpolation::nearestExact}))},
+      {"bilinear", WITH_OPERANDS(interpolate(a, {{}, {2.3, 0.6}, Interpolation::linear}))},
+      {"alignedCorners", WITH_OPERANDS(interpolate(a, {{9, 1}, {}, Interpolation::linear, true}))},
+      {"bicubic", WITH_OPERANDS(interpolate(a, {{8, 4}, {}, Interpolation::cubic}))},
+      {"groupNorm", WITH_OPERANDS(groupNorm(a, 2, b, c, {.channels = Channels::last}))},
+      {"ConvTranspose1d", WITH_OPERANDS((nn::ConvTranspose1d{"layer", 6, 3, {.groups = 2}}(a)))},
+      {"ConvTranspose2d", WITH_OPERANDS((nn::ConvTranspose2d{"layer", 3, 4, {2, 1}}(a)))},
+      {"Upsample", WITH_OPERANDS((nn::Upsample{{.scale = {2}, .mode = Interpolation::linear}}(a)))},
+      {"GroupNorm", WITH_OPERANDS((nn::GroupNorm{"layer", 3}(a)))},
       {"Gru", WITH_OPERANDS(onRaggedBatch(nn::Gru{"layer", 5, 2, true}, a, {b}))}};
   return table;
 }

@@ -70,6 +70,33 @@ struct Conv2d {
   Expr operator()(const Expr& x) const;
 };
 
+struct ConvTranspose1d {
+  std::string name;
+  int outputs;
+  int taps;
+  ConvTranspose1dOptions options = {};
+  bool bias = true;
+
+  Expr operator()(const Expr& x) const;
+};
+
+struct ConvTranspose2d {
+  std::string name;
+  int outputs;
+  Size2 taps;
+  ConvTranspose2dOptions options = {};
+  bool bias = true;
+
+  Expr operator()(const Expr& x) const;
+};
+
+/// `interpolate` as a layer.
+struct Upsample {
+  InterpolateOptions options;
+
+  Expr operator()(const Expr& x) const { return interpolate(x, options); }
+};
+
 /// Over the last axis.
 struct LayerNorm {
   std::string name;
@@ -91,6 +118,14 @@ struct BatchNorm {
   std::string name;
   BatchNormOptions options = {};
   double momentum = 0.1;
+
+  Expr operator()(const Expr& x) const;
+};
+
+struct GroupNorm {
+  std::string name;
+  int groups;
+  GroupNormOptions options = {};
 
   Expr operator()(const Expr& x) const;
 };

@@ -1,10 +1,13 @@
-// What convolution and pooling share.
+// What convolution, pooling and the norms over channels share.
 #pragma once
 
 #include "graph/operators/call.h"
 #include "weft/convolution.h"
 
 namespace weft {
+
+/// A vector with one element per channel, in float32 and in that shape.
+ir::Term perChannel(Call& call, const char* role, const Expr& vector, const Shape& shape);
 
 /// Images with their channels last, and the windows that slide over them.
 struct SlidingImages {

@@ -34,8 +34,43 @@ struct Phase {
   SlideArgs slide{};
 };
 
+void differentiateConvolution(Gradient& g) {
+  if (g.wants(1))
+    g.add(1, addOverWindows(Op::FilterGrad, g.x(1)->shape, {g.x(0), g.dy}, g.node.args));
+  if (g.wants(0))
+    g.add(0, transposedConvolution(g.dy, g.x(1), g.node.args.as<WindowArgs>(), g.x(0)->shape));
+}
+
+void differentiateFilterGrad(Gradient& g) {
+  const auto args = g.node.args.as<WindowArgs>();
+  if (g.wants(1)) g.add(1, convolution(g.x(0), g.dy, args, g.x(1)->shape[1], g.x(1)->shape[2]));
+  if (g.wants(0)) g.add(0, transposedConvolution(g.x(1), g.dy, args, g.x(0)->shape));
+}
+
+}  // namespace
+
+const OpRow kConvolutionRow{
+    .label = "convolution", .differentiate = differentiateConvolution, .saves = savesOfProduct};
+const OpRow kFilterGradRow{
+    .label = "convolution'", .differentiate = differentiateFilterGrad, .saves = savesOfProduct};
+
+Ref convolution(const Ref& x, const Ref& filters, const WindowArgs& args, int rows, int columns) {
+  const Shape shape{x->shape[0], rows, columns, filters->shape[3]};
+  const auto isPlainProduct = [](const SlideArgs& slide, int extent, int count) {
+    return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && extent == count;
+  };
+  if (isPlainProduct(args.down, x->shape[1], rows) &&
+      isPlainProduct(args.across, x->shape[2], columns) && filters->shape[2] == x->shape[3]) {
+    return gemm(x, filters, nullptr,
+                {1, toExtent(extentProduct(shape, 0, 3)), shape[3], x->shape[3], 1}, shape);
+  }
+  return cast(addOverWindows(Op::Convolution, shape, {asFloat(x), asFloat(filters)}, args),
+              x->type);
+}
+
 // The gradient is a convolution of `dy` for each phase of the strides, and so multiplies no zeros.
-Ref inputGradient(const Ref& dy, const Ref& filters, const WindowArgs& args, const Shape& input) {
+Ref transposedConvolution(const Ref& dy, const Ref& filters, const WindowArgs& args,
+                          const Shape& input) {
   const Shape& own = filters->shape;
   const int groups = input[3] / own[2];
   const Ref byGroup = reshape(filters, {own[0], own[1], own[2], groups, own[3] / groups});
@@ -66,40 +101,6 @@ Ref inputGradient(const Ref& dy, const Ref& filters, const WindowArgs& args, con
   const Ref whole =
       reshape(concat(lines, 2), {input[0], rows * rowPhases, columns * columnPhases, input[3]});
   return slice(slice(whole, 1, 0, input[1]), 2, 0, input[2]);
-}
-
-void differentiateConvolution(Gradient& g) {
-  if (g.wants(1))
-    g.add(1, addOverWindows(Op::FilterGrad, g.x(1)->shape, {g.x(0), g.dy}, g.node.args));
-  if (g.wants(0))
-    g.add(0, inputGradient(g.dy, g.x(1), g.node.args.as<WindowArgs>(), g.x(0)->shape));
-}
-
-void differentiateFilterGrad(Gradient& g) {
-  const auto args = g.node.args.as<WindowArgs>();
-  if (g.wants(1)) g.add(1, convolution(g.x(0), g.dy, args, g.x(1)->shape[1], g.x(1)->shape[2]));
-  if (g.wants(0)) g.add(0, inputGradient(g.x(1), g.dy, args, g.x(0)->shape));
-}
-
-}  // namespace
-
-const OpRow kConvolutionRow{
-    .label = "convolution", .differentiate = differentiateConvolution, .saves = savesOfProduct};
-const OpRow kFilterGradRow{
-    .label = "convolution'", .differentiate = differentiateFilterGrad, .saves = savesOfProduct};
-
-Ref convolution(const Ref& x, const Ref& filters, const WindowArgs& args, int rows, int columns) {
-  const Shape shape{x->shape[0], rows, columns, filters->shape[3]};
-  const auto isPlainProduct = [](const SlideArgs& slide, int extent, int count) {
-    return slide.taps == 1 && slide.stride == 1 && slide.padding == 0 && extent == count;
-  };
-  if (isPlainProduct(args.down, x->shape[1], rows) &&
-      isPlainProduct(args.across, x->shape[2], columns) && filters->shape[2] == x->shape[3]) {
-    return gemm(x, filters, nullptr,
-                {1, toExtent(extentProduct(shape, 0, 3)), shape[3], x->shape[3], 1}, shape);
-  }
-  return cast(addOverWindows(Op::Convolution, shape, {asFloat(x), asFloat(filters)}, args),
-              x->type);
 }
 
 const OpRow kMaxPoolRow{.label = "maxPool",
