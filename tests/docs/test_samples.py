@@ -27,6 +27,7 @@ SMALLER = {
     "--after 10e": TINY,
     # The random weights that stand in for t5-small would teach a student nothing.
     "--teacher tuned.npz": "--teacher model.npz",
+    "-m t5-small tuned.npz": "--max-length-factor 1 -m t5-small model.npz",
     "-m student.npz\n": "-m student.npz --after 2u --dim-emb 64 --transformer-dim-ffn 64\n",
     "-t memory.tmx": "--after 2u --max-length-factor 1 -t memory.tmx",
 }
@@ -78,6 +79,7 @@ def run(sh, toy, build, serve, tmp_path, request):
     np.save(tmp_path / "images.npy", np.zeros((70, 4), np.float32))
     np.save(tmp_path / "labels.npy", np.zeros(70, np.int64))
     (tmp_path / "build").symlink_to(build)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "bin").mkdir()
     for name, script in STAND_INS.items():
         (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
@@ -130,6 +132,12 @@ def test_commands(run, text):
     if re.match(r"(mpirun.*)?weft train (?!--pretrained)", text):
         run("rm model.npz*; sed -i 's/^after:.*/after: 2u/' train.yml")
     run(text)
+
+
+def test_training_config(run, tmp_path):
+    (tmp_path / "train.yml").write_text(dict(BLOCKS["docs/guides/train"])["yaml"])
+    run(f"rm model.npz* vocab.spm; weft train -c train.yml --dim-vocabs 120 120 {TINY}")
+    assert (tmp_path / "model.npz.best-chrf.npz").exists()
 
 
 @pytest.mark.parametrize("text", samples("console"))
