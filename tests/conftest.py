@@ -1,3 +1,4 @@
+import functools
 import os
 import subprocess
 from contextlib import ExitStack
@@ -78,14 +79,24 @@ def serve(build, toy):
 
 
 @pytest.fixture(scope="session")
-def t5_name():
+def download():
+    """Fetches a model's weights from Hugging Face and returns its name, or else skips the test."""
     from huggingface_hub import hf_hub_download
 
-    try:
-        hf_hub_download("google-t5/t5-small", "model.safetensors")
-    except Exception as error:
-        pytest.skip(f"t5-small could not be downloaded: {error}")
-    return "google-t5/t5-small"
+    @functools.cache
+    def fetch(name):
+        try:
+            hf_hub_download(name, "model.safetensors")
+        except Exception as error:
+            pytest.skip(f"{name} could not be downloaded: {error}")
+        return name
+
+    return fetch
+
+
+@pytest.fixture(scope="session")
+def t5_name(download):
+    return download("google-t5/t5-small")
 
 
 @pytest.fixture(scope="session")

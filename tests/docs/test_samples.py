@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from huggingface_hub import hf_hub_download
 
 ROOT = Path(__file__).parents[2]
 # A page's key is its path without the suffix, so `-k guides/serve` picks that page's tests.
@@ -32,7 +31,7 @@ SMALLER = {
     "-m student.npz\n": "-m student.npz --after 2u --dim-emb 64 --transformer-dim-ffn 64\n",
     "-t memory.tmx": "--after 2u --max-length-factor 1 -t memory.tmx",
 }
-SMALL_CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PUBLISHED_MODELS = ["google-t5/t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 LANGUAGE_MODELS = {
     "SmolLM2-135M-Instruct": "llama",
     "Qwen3-4B": "qwen3",
@@ -65,13 +64,6 @@ def samples(language):
     ]
 
 
-def download(name):
-    try:
-        hf_hub_download(name, "model.safetensors")
-    except Exception as error:
-        pytest.skip(f"{name} could not be downloaded: {error}")
-
-
 @pytest.fixture
 def run(sh, toy, build, serve, tmp_path, request):
     shutil.copytree(toy, tmp_path, dirs_exist_ok=True)
@@ -99,10 +91,9 @@ def run(sh, toy, build, serve, tmp_path, request):
     }
 
     def run_sample(command, text=""):
-        if "google-t5/t5-small" in command + text:
-            request.getfixturevalue("t5_name")
-        if SMALL_CHAT_MODEL in command:
-            download(SMALL_CHAT_MODEL)
+        for name in PUBLISHED_MODELS:
+            if name in command + text:
+                request.getfixturevalue("download")(name)
         if "localhost:5000" in command:
             server = serve("-m", request.getfixturevalue("t5"), "-g", "int8")
             command = command.replace("localhost:5000", f"--noproxy '*' {server.url}")
