@@ -10,6 +10,16 @@ namespace {
 
 constexpr uint32_t kFloatInfinity = 0x7f800000;
 constexpr uint32_t kMagnitudeMask = 0x7fffffff;
+constexpr uint32_t kFloatFractionBits = 23;
+constexpr uint32_t kImplicitBit = 1U << kFloatFractionBits;
+constexpr uint32_t kBiasDifference = 127 - 15;
+/// The bits of a float's fraction that a float16 lacks.
+constexpr uint32_t kDroppedBits = 13;
+constexpr uint32_t kHalfSign = 0x8000;
+constexpr uint32_t kHalfInfinity = 0x7c00;
+constexpr uint32_t kHalfNaN = 0x7e00;
+constexpr uint32_t kSmallestNormalHalf = 0x400;
+constexpr uint32_t kQuietBitOfBfloat = 0x40;
 
 uint32_t shiftRightToNearestEven(uint32_t bits, uint32_t shift) {
   const uint32_t justUnderHalf = (1U << (shift - 1)) - 1;
@@ -17,15 +27,15 @@ uint32_t shiftRightToNearestEven(uint32_t bits, uint32_t shift) {
 }
 
 uint32_t halfMagnitude(uint32_t magnitude) {
-  constexpr uint32_t kBiasDifference = 127 - 15;
-  const uint32_t exponent = magnitude >> 23;
-  if (magnitude > kFloatInfinity) return 0x7e00;
-  if (exponent > kBiasDifference + 30) return 0x7c00;
+  const uint32_t exponent = magnitude >> kFloatFractionBits;
+  if (magnitude > kFloatInfinity) return kHalfNaN;
+  if (exponent > kBiasDifference + 30) return kHalfInfinity;
   if (exponent > kBiasDifference) {
-    return shiftRightToNearestEven(magnitude - (kBiasDifference << 23), 13);
+    return shiftRightToNearestEven(magnitude - (kBiasDifference << kFloatFractionBits),
+                                   kDroppedBits);
   }
   if (exponent < kBiasDifference - 10) return 0;
-  const uint32_t significand = (magnitude & 0x7fffff) | 0x800000;
+  const uint32_t significand = (magnitude & (kImplicitBit - 1)) | kImplicitBit;
   return shiftRightToNearestEven(significand, kBiasDifference + 14 - exponent);
 }
 
@@ -59,26 +69,28 @@ To convert(From value) {
 
 float16::float16(float value) {
   const auto wide = std::bit_cast<uint32_t>(value);
-  bits = static_cast<uint16_t>((wide >> 16 & 0x8000) | halfMagnitude(wide & kMagnitudeMask));
+  bits = static_cast<uint16_t>((wide >> 16 & kHalfSign) | halfMagnitude(wide & kMagnitudeMask));
 }
 
 float16::operator float() const {
-  const uint32_t magnitude = bits & 0x7fffU;
+  const uint32_t magnitude = bits & (kHalfSign - 1);
   float value = 0;
-  if (magnitude >= 0x7c00) {
-    value = std::bit_cast<float>(kFloatInfinity | magnitude << 13);
-  } else if (magnitude >= 0x400) {
-    value = std::bit_cast<float>((magnitude << 13) + ((127 - 15) << 23));
+  if (magnitude >= kHalfInfinity) {
+    value = std::bit_cast<float>(kFloatInfinity | magnitude << kDroppedBits);
+  } else if (magnitude >= kSmallestNormalHalf) {
+    value =
+        std::bit_cast<float>((magnitude << kDroppedBits) + (kBiasDifference << kFloatFractionBits));
   } else {
     value = static_cast<float>(magnitude) * 0x1p-24f;
   }
-  return (bits & 0x8000) != 0 ? -value : value;
+  return (bits & kHalfSign) != 0 ? -value : value;
 }
 
 bfloat16::bfloat16(float value) {
   const auto wide = std::bit_cast<uint32_t>(value);
   const bool isNaN = (wide & kMagnitudeMask) > kFloatInfinity;
-  bits = static_cast<uint16_t>(isNaN ? wide >> 16 | 0x40 : shiftRightToNearestEven(wide, 16));
+  bits = static_cast<uint16_t>(isNaN ? wide >> 16 | kQuietBitOfBfloat
+                                     : shiftRightToNearestEven(wide, 16));
 }
 
 bfloat16::operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }

@@ -113,6 +113,9 @@ ir::GemmArgs layoutOf(const ir::GemmArgs& args) {
           .quantizeRange = args.quantizeRange};
 }
 
+/// The two packed forms that a product's right operand can have.
+enum ProductForm : int64_t { kFloatPanels, kEncodedWeights };
+
 const ir::PackedForm& packedWeights(const Lowering& lowering, Node& b, const ir::GemmArgs& args) {
   MemoryPiece::PtrType quantized;
   const auto packOf = [&](const float* data, Type type) {
@@ -120,7 +123,7 @@ const ir::PackedForm& packedWeights(const Lowering& lowering, Node& b, const ir:
                ? packQuantizedKernel(lowering.context, args, data, type, quantized)
                : packWeightsKernel(lowering.context, args, data, type);
   };
-  return packedOnce(lowering, b, {layoutOf(args), {-1}}, true, packOf,
+  return packedOnce(lowering, b, {layoutOf(args), {kEncodedWeights}}, true, packOf,
                     {args.encoding, args.transB});
 }
 
@@ -164,12 +167,13 @@ kernel::Gemm gemmKernel(const Lowering& lowering, const Node& node) {
   const bool isRounded = lowering.context.gpuKernels() && isNarrowFloat(gemm.operandType) &&
                          gemm.b.type != gemm.operandType;
   if (!isConstant && !isShared && !isRounded && !lowering.region) return gemm;
-  gemm.packedB =
-      packedOnce(lowering, b, {layoutOf(args), {0}}, isConstant, [&](const float* data, Type) {
-        kernel::Matrix own = gemm.b;
-        if (!narrow) own.data = data;
-        return kernel::Pack{gemm.k, gemm.n, own, gemm.operandType};
-      }).data;
+  gemm.packedB = packedOnce(lowering, b, {layoutOf(args), {kFloatPanels}}, isConstant,
+                            [&](const float* data, Type) {
+                              kernel::Matrix own = gemm.b;
+                              if (!narrow) own.data = data;
+                              return kernel::Pack{gemm.k, gemm.n, own, gemm.operandType};
+                            })
+                     .data;
   return gemm;
 }
 

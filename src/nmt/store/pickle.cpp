@@ -9,6 +9,48 @@ namespace {
 
 using PickledKind = Pickled::Kind;
 
+/// The opcodes that PyTorch's files use, under the names that Python's `pickletools` gives them.
+enum class Opcode : unsigned char {
+  mark = '(',
+  stop = '.',
+  binInt = 'J',
+  binInt1 = 'K',
+  binInt2 = 'M',
+  none = 'N',
+  binPersId = 'Q',
+  reduce = 'R',
+  binString = 'T',
+  shortBinString = 'U',
+  binUnicode = 'X',
+  append = 'a',
+  build = 'b',
+  global = 'c',
+  emptyDict = '}',
+  appends = 'e',
+  binGet = 'h',
+  longBinGet = 'j',
+  emptyList = ']',
+  binPut = 'q',
+  longBinPut = 'r',
+  setItem = 's',
+  tuple = 't',
+  emptyTuple = ')',
+  setItems = 'u',
+  binFloat = 'G',
+  proto = 0x80,
+  newObj = 0x81,
+  tuple1 = 0x85,
+  tuple2 = 0x86,
+  tuple3 = 0x87,
+  newTrue = 0x88,
+  newFalse = 0x89,
+  long1 = 0x8a,
+  shortBinUnicode = 0x8c,
+  stackGlobal = 0x93,
+  memoize = 0x94,
+  frame = 0x95,
+};
+
 class PickleMachine {
  public:
   PickleMachine(std::string_view& bytes, std::deque<Pickled>& values)
@@ -17,10 +59,9 @@ class PickleMachine {
   const Pickled& run() {
     constexpr size_t kMaxSteps = 1 << 22;  // a tensor takes about 30
     for (size_t steps = 0; steps < kMaxSteps; ++steps) {
-      const auto code = static_cast<unsigned char>(take(1)[0]);
-      if (code == '.') return *pop();
-      if (!pushesConstant(code) && !builds(code))
-        throwError("its pickle has the unknown instruction {}", int{code});
+      const auto opcode = static_cast<Opcode>(take(1)[0]);
+      if (opcode == Opcode::stop) return *pop();
+      execute(opcode);
     }
     throwError("its pickle has more than {} instructions", kMaxSteps);
   }
@@ -78,46 +119,62 @@ class PickleMachine {
     stack_.push_back(memo_[key]);
   }
 
-  // clang-format off
-  bool pushesConstant(unsigned char code) {
-    switch (code) {
-      case 'N': push({}); break;
-      case 'G': take(8); push({}); break;
-      case 0x88: case 0x89: pushNumber(code == 0x88 ? 1 : 0); break;
-      case 'K': pushNumber(takeNumber(1)); break;
-      case 'M': pushNumber(takeNumber(2)); break;
-      case 'J': pushNumber(static_cast<int32_t>(takeNumber(4))); break;
-      case 0x8a: pushNumber(takeNumber(takeNumber(1))); break;
-      case 'U': case 0x8c: pushText(1); break;
-      case 'T': case 'X': pushText(4); break;
-      case ')': case ']': case '}': pushList(0); break;
-      case 'c': push({.kind = PickledKind::name, .text = takeLine() + '.'}); top().text += takeLine(); break;
-      case 'h': recall(takeNumber(1)); break;
-      case 'j': recall(takeNumber(4)); break;
-      default: return false;
-    }
-    return true;
+  void remember(uint64_t key) { memo_[key] = &top(); }
+  void pushName(const std::string& module, const std::string& name) {
+    constexpr size_t kLongestPart = 99;  // the memo can repeat a long text at no cost
+    push({.kind = PickledKind::name,
+          .text = module.substr(0, kLongestPart) + '.' + name.substr(0, kLongestPart)});
+  }
+  void pushNameFromLines() {
+    const std::string module = takeLine();
+    pushName(module, takeLine());
+  }
+  void pushNameFromStack() {
+    const std::vector<const Pickled*> parts = popMany(2);
+    pushName(parts[0]->text, parts[1]->text);
+  }
+  void pushCall() {
+    const std::vector<const Pickled*> parts = popMany(2);
+    push({.kind = PickledKind::call, .callee = parts[0], .arguments = parts[1]});
   }
 
-  bool builds(unsigned char code) {
-    switch (code) {
-      case 0x80: take(1); break;  // the protocol
-      case 0x95: take(8); break;  // a frame
-      case '(': marks_.push_back(stack_.size()); break;
-      case 't': pushList(sinceMark()); break;
-      case 0x85: case 0x86: case 0x87: pushList(code - 0x84); break;
-      case 'a': extend(1); break;
-      case 's': extend(2); break;
-      case 'e': case 'u': extend(sinceMark()); break;
-      case 'q': case 'r': { const uint64_t key = takeNumber(code == 'q' ? 1 : 4); memo_[key] = &top(); break; }
-      case 0x94: memo_.emplace(memo_.size(), &top()); break;
-      case 'b': pop(); break;  // an object's attributes
-      case 'Q': push({.kind = PickledKind::reference, .arguments = pop()}); break;
-      case 'R': case 0x81: { const auto two = popMany(2); push({.kind = PickledKind::call, .callee = two[0], .arguments = two[1]}); break; }
-      case 0x93: { const auto two = popMany(2); push({.kind = PickledKind::name, .text = two[0]->text.substr(0, 99) + '.' + two[1]->text.substr(0, 99)}); break; }
-      default: return false;
+  // clang-format off
+  void execute(Opcode opcode) {
+    using enum Opcode;
+    switch (opcode) {
+      case proto: take(1); break;
+      case frame: take(8); break;
+      case none: push({}); break;
+      case binFloat: take(8); push({}); break;  // no tensor depends on a float
+      case newFalse: pushNumber(0); break;
+      case newTrue: pushNumber(1); break;
+      case binInt1: pushNumber(takeNumber(1)); break;
+      case binInt2: pushNumber(takeNumber(2)); break;
+      case binInt: pushNumber(static_cast<int32_t>(takeNumber(4))); break;
+      case long1: pushNumber(takeNumber(takeNumber(1))); break;
+      case shortBinString: case shortBinUnicode: pushText(1); break;
+      case binString: case binUnicode: pushText(4); break;
+      case mark: marks_.push_back(stack_.size()); break;
+      case emptyTuple: case emptyList: case emptyDict: pushList(0); break;
+      case tuple: pushList(sinceMark()); break;
+      case tuple1: pushList(1); break;
+      case tuple2: pushList(2); break;
+      case tuple3: pushList(3); break;
+      case append: extend(1); break;
+      case setItem: extend(2); break;
+      case appends: case setItems: extend(sinceMark()); break;
+      case binPut: remember(takeNumber(1)); break;
+      case longBinPut: remember(takeNumber(4)); break;
+      case memoize: remember(memo_.size()); break;
+      case binGet: recall(takeNumber(1)); break;
+      case longBinGet: recall(takeNumber(4)); break;
+      case global: pushNameFromLines(); break;
+      case stackGlobal: pushNameFromStack(); break;
+      case reduce: case newObj: pushCall(); break;
+      case build: pop(); break;  // an object's attributes
+      case binPersId: push({.kind = PickledKind::reference, .arguments = pop()}); break;
+      default: throwError("its pickle has the unknown instruction {}", static_cast<int>(opcode));
     }
-    return true;
   }
   // clang-format on
 
