@@ -184,7 +184,7 @@ TEST_F(Generating, BadPromptsAreNamed) {
   EXPECT_TRUE(own.generate({}).empty());
   EXPECT_TRUE(own.score({"", Sentence{7}})[1].wordScores.empty());
   printed("cp -r '" + projectFile("tests/pytorch/families/bart") + "' bart");
-  EXPECT_ERROR(generator({}, "bart"), "no language model", "weft translate");
+  EXPECT_ERROR(generator({}, "bart"), "not a language model", "weft translate");
 }
 
 TEST_F(Generating, ASpecialTokenInAUsersTextStaysText) {

@@ -217,7 +217,7 @@ TEST_F(Adapters, DamagedOnesAreErrors) {
   EXPECT_TRUE(mentions(errorOf(), {file}));
   write("adapter/adapter_config.json", "{\"r\": ");
   EXPECT_TRUE(mentions(errorOf(), {"adapter_config.json"}));
-  EXPECT_TRUE(mentions(errorOf("-m base --adapter base"), {"base is no adapter"}));
+  EXPECT_TRUE(mentions(errorOf("-m base --adapter base"), {"base is not an adapter"}));
 
   copy("t5");
   printed("mv adapter other");

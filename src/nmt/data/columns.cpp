@@ -5,6 +5,7 @@
 
 #include "options/parsed/tokens.h"
 #include "options/values.h"
+#include "text/file_kinds.h"
 #include "text/files.h"
 #include "weft/error.h"
 
@@ -30,6 +31,7 @@ Columns::Columns(const CorpusFiles& corpus, size_t sides) : files(corpus.files) 
   if (corpus.isTsv) {
     fields = sides;
   } else {
+    for (const std::string& file : files) requireKind(file, FileRole::text);
     files = filePair(files, corpus.option, sides);
     if (files[0] == files[1]) files.pop_back();
     target = files.size() - 1;

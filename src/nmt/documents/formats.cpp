@@ -6,6 +6,7 @@
 #include "documents/errors.h"
 #include "documents/scanning.h"
 #include "text/byte_source.h"
+#include "text/file_kinds.h"
 #include "text/tokens.h"
 
 namespace weft::nmt {
@@ -51,6 +52,7 @@ DocumentReader* readerOf(std::string_view format) {
 }
 
 std::string readDocumentBytes(const std::string& file) {
+  requireKind(file, FileRole::document);
   std::string bytes;
   for (ByteSource source(file); source.appendTo(bytes);) requireDocumentSize(file, bytes.size());
   return bytes;

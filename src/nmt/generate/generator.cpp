@@ -19,8 +19,9 @@ namespace {
 System openLanguageModel(const Options& options) {
   System system = System::open(options, Command::generate);
   if (!system.text.isPrompted)
-    throwError("{} is no language model of a family that generates; 'weft translate' runs it",
-               system.origin.origin);
+    throwError(
+        "{} is not a language model of a family that generates text; run it with 'weft translate'",
+        system.origin.origin);
   return system;
 }
 

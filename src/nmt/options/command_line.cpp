@@ -30,7 +30,9 @@ void declare(CLI::App& app, const Flag& flag) {
   if (argument.starts_with("--") && argument.size() > 2) {
     requireFlag(command, argument.substr(2, argument.find('=') - 2));
   }
-  throwError("unexpected argument '{}'; see weft {} --help", argument, nameOf(command));
+  throwError(
+      "unexpected argument '{}': each file or value follows a flag, such as -m; see weft {} --help",
+      argument, nameOf(command));
 }
 
 void loadConfigs(Options& options) {

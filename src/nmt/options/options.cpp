@@ -13,6 +13,7 @@
 #include "options/served_models.h"
 #include "options/values.h"
 #include "options/yaml.h"
+#include "text/file_kinds.h"
 #include "text/files.h"
 #include "text/tokens.h"
 #include "weft/error.h"
@@ -104,6 +105,7 @@ Options& Options::set(const std::string& name, double value) {
 }
 
 Options& Options::loadConfig(const std::string& file) {
+  requireKind(file, FileRole::config);
   Settings entries;
   const YAML::Node mapping = readMapping(file);
   const bool isOfTranslate = (bitOf(command_) & (kTrain | kDistil | kTranslate)) == 0 &&

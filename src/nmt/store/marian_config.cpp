@@ -64,7 +64,7 @@ Settings settingsOfConfig(const std::filesystem::path& file, bool isDownload) {
   const std::vector<std::string_view> switches = splitAt(kPrecisionSwitches, ' ');
   for (const Flag& flag : allFlags()) {
     const std::string name(flag.name);
-    const bool isWanted = flag.section == "Search" || flag.role == Role::architecture ||
+    const bool isWanted = flag.section == Section::search || flag.role == Role::architecture ||
                           name == "models" || name == "vocabs" || name == "gemm-precision" ||
                           std::ranges::count(switches, name) > 0;
     if (isWanted && (flag.commands & kTranslate) != 0 && config.has(name))

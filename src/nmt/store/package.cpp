@@ -12,6 +12,7 @@
 #include "store/marian_config.h"
 #include "store/stored_model.h"
 #include "text/byte_source.h"
+#include "text/file_kinds.h"
 #include "text/files.h"
 #include "text/tokens.h"
 
@@ -151,8 +152,13 @@ Settings settingsOfFolder(const fs::path& folder, bool isDownload, bool needsVoc
     return name.ends_with(".optimizer.npz") || name.starts_with("lex.") ||
            name.ends_with(".shortlist.bin");
   });
-  if (models.empty())
-    throwError("{} holds no model: no .npz, .bin or config.json", folder.string());
+  if (models.empty()) {
+    refuseForeignModelIn(folder);
+    throwError(
+        "{} holds no model: it has no .npz, .bin or config.json; name the folder that has one of "
+        "these files",
+        folder.string());
+  }
   if (models.size() > 1)
     throwError("{} holds several models; name one: {}", folder.string(),
                fmt::to_string(fmt::join(models, ", ")));
@@ -210,7 +216,13 @@ Paths takeAdapter(Paths models, Options& options, Unpacker& unpacker) {
   std::string adapter = adapterOf(options);
   if (!adapter.empty()) {
     const std::string folder = adapterAt(adapter, unpacker);
-    if (folder.empty()) throwError("{} is no adapter: it has no {}", adapter, kAdapterConfig);
+    if (folder.empty()) {
+      requireKind(adapter, FileRole::adapter);
+      throwError(
+          "{} is not an adapter, since it has no {}; name the folder that weft train --lora-rank "
+          "or PEFT has written",
+          adapter, kAdapterConfig);
+    }
     adapter = folder;
   }
   for (std::string& model : models) {
@@ -232,13 +244,18 @@ Paths takeAdapter(Paths models, Options& options, Unpacker& unpacker) {
 
 }  // namespace
 
-void inheritCarried(Options& options, const Settings& settings, const std::string& origin) try {
-  for (const auto& [name, values] : settings) {
-    const Flag* flag = findFlag(Command::translate, name);
-    if (flag && flag->role == Role::carried) options.inherit(name, values);
-  }
+void inheritAll(Options& options, const Settings& settings, const std::string& origin) try {
+  for (const auto& [name, values] : settings) options.inherit(name, values);
 } catch (const Error& error) {
   throwError("{}: {}", origin, error.what());
+}
+
+void inheritCarried(Options& options, Settings settings, const std::string& origin) {
+  std::erase_if(settings, [](const auto& setting) {
+    const Flag* flag = findFlag(Command::translate, setting.first);
+    return !flag || flag->role != Role::carried;
+  });
+  inheritAll(options, settings, origin);
 }
 
 ResolvedModels resolveModels(const Options& given, Unpacker& unpacker) {

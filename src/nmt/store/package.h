@@ -21,8 +21,10 @@ struct ResolvedModels {
 
 ResolvedModels resolveModels(const Options& given, Unpacker& unpacker);
 
-/// Gives the options those of a file's settings that a model may carry. It can set no other.
-void inheritCarried(Options& options, const Settings& settings, const std::string& origin);
+/// Has the options inherit the settings. An Error names their `origin`.
+void inheritAll(Options& options, const Settings& settings, const std::string& origin);
+/// Inherits only the settings that a model may carry, so that a file can set no other option.
+void inheritCarried(Options& options, Settings settings, const std::string& origin);
 
 /// Throws if there is no such file or folder, and says how to fetch what may be a name on the hub.
 void requireModel(const std::string& path);

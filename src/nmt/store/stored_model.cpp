@@ -11,6 +11,7 @@
 #include "options/yaml.h"
 #include "store/compact_weights.h"
 #include "store/torch_file.h"
+#include "text/file_kinds.h"
 #include "text/files.h"
 
 namespace weft::nmt {
@@ -37,17 +38,20 @@ std::set<std::string> weightFilesIn(const fs::path& folder) {
       files.insert(folder / fs::path(shard).filename());
     if (!files.empty()) return files;
   }
+  refuseForeignModelIn(folder);
   throwError("{} has neither model.safetensors nor pytorch_model.bin", folder.string());
 }
 
 void readFolder(StoredModel& model) {
+  const std::set<std::string> files = weightFilesIn(model.origin);
   model.config = JsonConfig::read(fs::path(model.origin) / "config.json");
   model.config.value<std::string>("model_type");
   model.generation = JsonConfig::read(fs::path(model.origin) / "generation_config.json");
   model.settings = model.config.value<Settings>(kSettingsKey, Settings());
   model.config.json.erase(kSettingsKey);
-  for (const std::string& file : weightFilesIn(model.origin)) {
+  for (const std::string& file : files) {
     requireReadable(file);
+    requireKind(file, FileRole::model);
     std::vector<io::LazyItem> items =
         file.ends_with(".safetensors") ? io::openItems(file) : openTorchFile(file);
     if (std::string own = expandCompact(items, file); !own.empty()) model.arithmetic = own;
@@ -60,6 +64,7 @@ void readFolder(StoredModel& model) {
 void readFile(StoredModel& model) {
   const std::string& file = model.origin;
   requireReadable(file);
+  requireKind(file, FileRole::model);
   std::vector<io::LazyItem> items = io::openItems(file);
   model.arithmetic = expandCompact(items, file);
   for (const io::LazyItem& item : items) {

@@ -3,10 +3,16 @@
 #include <algorithm>
 #include <string_view>
 
+#include "text/file_kinds.h"
 #include "text/tokens.h"
 #include "weft/error.h"
 
 namespace weft::nmt {
+
+LineReader::LineReader(const std::string& file) : name_(file) {
+  requireKind(file, FileRole::text);
+  source_ = std::make_unique<ByteSource>(file);
+}
 
 // Leaves `searched_` at the line's end.
 bool LineReader::hasLine() {

@@ -13,8 +13,7 @@ class LineReader {
   static constexpr size_t kMaxLineBytes = size_t{16} << 20;
 
   /// `stdin` stands for the standard input.
-  explicit LineReader(const std::string& file)
-      : name_(file), source_(std::make_unique<ByteSource>(file)) {}
+  explicit LineReader(const std::string& file);
   /// For text in memory, which errors call by that name.
   LineReader(std::string name, std::string text)
       : name_(std::move(name)), buffer_(std::move(text)), ended_(true) {}

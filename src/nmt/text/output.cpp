@@ -69,7 +69,7 @@ void writeLines(const std::string& file, const Producer& produce) {
       fs::rename(draft, kept, failure);
       if (failure) throw;
       const bool isMemory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-      throwError("{}; the {} finished lines are in {}", isMemory ? "out of memory" : error.what(),
+      throwError("{}; the finished lines ({}) are in {}", isMemory ? "out of memory" : error.what(),
                  lines, kept);
     }
   });

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "options/values.h"
+#include "text/file_kinds.h"
 #include "text/files.h"
 #include "text/line_reader.h"
 #include "text/output.h"
@@ -16,7 +17,6 @@ namespace weft::nmt {
 namespace {
 
 struct ShortlistHeader {
-  static constexpr uint64_t kMagic = 0xF11A48D5013417F5;
   uint64_t magic, checksum, first, best, starts, entries;
 };
 
@@ -41,7 +41,8 @@ std::string_view bytesOf(const T* first, size_t count) {
 Shortlist::Shortlist(const std::string& file, const Vocabulary& source, const Vocabulary& target,
                      const ShortlistOptions& options)
     : options_(options), targetWords_(target.rows()), end_(target.endOfSentence()) {
-  if (readBytes(file, sizeof(uint64_t)) == bytesOf(&ShortlistHeader::kMagic, 1)) {
+  requireKind(file, FileRole::shortlist);
+  if (readBytes(file, sizeof(uint64_t)) == bytesOf(&kShortlistMagic, 1)) {
     readBinary(file, readBytes(file));
   } else if (io::isBin(file)) {
     throwError("{} is not a shortlist in Marian's binary format", file);
@@ -158,8 +159,8 @@ std::vector<Word> Shortlist::wordsFor(std::span<const Word> sentence) const {
 }
 
 void Shortlist::save(const std::string& file) const {
-  const ShortlistHeader header{
-      ShortlistHeader::kMagic, 0, options_.first, options_.best, starts_.size(), entries_.size()};
+  const ShortlistHeader header{kShortlistMagic, 0, options_.first, options_.best, starts_.size(),
+                               entries_.size()};
   std::string contents(bytesOf(&header, 1));
   contents += bytesOf(starts_.data(), starts_.size());
   contents += bytesOf(entries_.data(), entries_.size());

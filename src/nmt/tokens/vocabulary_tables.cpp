@@ -4,6 +4,7 @@
 
 #include "store/unpacking.h"
 #include "text/byte_source.h"
+#include "text/file_kinds.h"
 #include "text/files.h"
 #include "text/tokens.h"
 #include "tokens/language_tokenizer.h"
@@ -16,6 +17,7 @@ namespace {
 UPtr<sentencepiece::SentencePieceProcessor> loadSentencePiece(const std::string& file) {
   Unpacker unpacker;
   requireReadable(file);
+  requireKind(file, FileRole::vocabulary);
   auto pieces = std::make_unique<sentencepiece::SentencePieceProcessor>();
   if (!pieces->Load(unpacker.plain(file)).ok()) throwError("{} is not a SentencePiece model", file);
   return pieces;
@@ -31,6 +33,7 @@ std::string sentencePieceBytes(const std::string& file) {
 }
 
 Vocabulary::Tables::Tables(const std::string& file, const VocabularyOptions& options) {
+  requireKind(file, FileRole::vocabulary);
   const JsonConfig config = tokenizerConfigOf(file);
   const TokenLayout& layout = options.layout;
   const std::string ownEnd = namedToken(config, "eos_token");
