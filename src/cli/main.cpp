@@ -14,21 +14,21 @@ using weft::nmt::Command;
 using weft::nmt::Options;
 
 constexpr const char* kUsage =
-    R"(weft trains and runs translation models, with Marian's options and files.
+    R"(weft runs and trains translation models, with Marian's options and files.
 
 Usage: weft COMMAND [options]
 
 Commands:
-  train       Train a model, or resume its training
-  distil      Train a small, fast model on a larger one's translations
-  translate   Translate text (also: decode)
+  translate   Translate text or documents (also: decode)
   serve       Serve translations, with a web page and an API
   generate    Run a language model on a prompt, or chat with it
-  score       Score given translations
+  train       Train or fine-tune a model, or resume its training
   evaluate    Measure translations or models by BLEU and chrF
-  vocab       List the words of a text as a vocabulary
+  distil      Train a small, fast model on a larger one's translations
   convert     Write a model as .npz, .bin, or a folder for Hugging Face or Firefox
   inspect     Describe a model, and check that its files fit together
+  score       Score given translations
+  vocab       List the words of a text as a vocabulary
 
 'weft COMMAND --help' lists a command's options, and 'weft --version' prints the version.
 'weft --completion' prints a completion script for bash, and 'weft --manual' a man page.
@@ -90,9 +90,8 @@ int dispatch(const std::vector<std::string>& arguments) {
   if (name == "--manual") return print(Options::manual());
   if (!commands.contains(name)) {
     weft::throwError(
-        "weft has no command '{}'; choose train, distil, translate, serve, generate, score, "
-        "evaluate, "
-        "vocab, convert or inspect",
+        "weft has no command '{}'; choose translate, serve, generate, train, evaluate, distil, "
+        "convert, inspect, score or vocab",
         name);
   }
   return execute(

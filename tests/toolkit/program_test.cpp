@@ -1,4 +1,6 @@
 // The weft program, as a shell sees it.
+#include <set>
+
 #include "support/fixture.h"
 
 namespace weft::test {
@@ -20,8 +22,9 @@ class Program : public Toy {
 };
 
 TEST_F(Program, HelpFitsAScreen) {
-  for (const std::string command : {"", "train", "distil", "translate", "decode", "score",
-                                    "evaluate", "vocab", "convert", "inspect"}) {
+  for (const std::string command :
+       {"", "train", "distil", "translate", "decode", "score", "evaluate", "vocab", "convert",
+        "inspect", "serve", "generate"}) {
     const Outcome help = shell("weft " + command + " --help");
     EXPECT_EQ(help.status, 0);
     EXPECT_TRUE(mentions(help.out, {"Usage: weft"}));
@@ -29,6 +32,17 @@ TEST_F(Program, HelpFitsAScreen) {
   }
   EXPECT_EQ(shell("weft --version").out, "weft " + nmt::version() + "\n");
   EXPECT_EQ(shell("weft translate -b 5 --dump-config minimal").out, "beam-size: 5\n");
+}
+
+TEST_F(Program, HelpHasTheCommonOptionsFirstAndTheArchitectureLast) {
+  for (const std::string command : {"train", "translate", "score", "convert"}) {
+    const Lines titles = printed("weft " + command + " --help | grep '^[A-Z].*:$'");
+    EXPECT_EQ(titles.front(), "Common options:");
+    EXPECT_TRUE(titles.back().starts_with("Architecture")) << titles.back();
+    EXPECT_EQ(std::set(titles.begin(), titles.end()).size(), titles.size()) << command;
+  }
+  EXPECT_TRUE(
+      mentions(shell("weft translate --help | head -15").out, {"--models", "--target-lang"}));
 }
 
 TEST_F(Program, VocabListsWordsByCount) {

@@ -23,16 +23,16 @@ constexpr unsigned kVocab = bitOf(Command::vocab);
 constexpr unsigned kConvert = bitOf(Command::convert);
 constexpr unsigned kInspect = bitOf(Command::inspect);
 constexpr unsigned kGenerate = bitOf(Command::generate);
-/// The table gives it the flags of `translate` too.
+/// The table also gives `serve` the flags of `translate`.
 constexpr unsigned kServe = bitOf(Command::serve);
-/// And this one those that it hands on to its models.
+/// The table also gives `evaluate` the flags that it hands on to its models.
 constexpr unsigned kEvaluate = bitOf(Command::evaluate);
-/// This one gets most flags of `train`.
+/// The table also gives `distil` most flags of `train`.
 constexpr unsigned kDistil = bitOf(Command::distil);
-/// All that load a model, and those of them that run it.
+/// The commands that load a model, and the commands that run one.
 constexpr unsigned kAll = kTrain | kTranslate | kScore | kConvert | kInspect | kGenerate;
 constexpr unsigned kRunning = kTrain | kTranslate | kScore | kGenerate;
-/// Those that read lines of text.
+/// The commands that read lines of text.
 constexpr unsigned kOnCorpus = kTrain | kTranslate | kScore;
 
 /// Values by the names of their flags.
@@ -71,6 +71,29 @@ enum class Role {
   lacking,
 };
 
+/// The topic of a flag, in the order of --help.
+enum class Section {
+  server,
+  serverLimits,
+  compared,
+  scores,
+  distillation,
+  prompt,
+  generation,
+  files,
+  training,
+  optimizer,
+  validation,
+  search,
+  text,
+  output,
+  batches,
+  adapters,
+  quantization,
+  general,
+  architecture,
+};
+
 struct Flag {
   std::string_view name;
   /// The short form, or 0.
@@ -84,14 +107,14 @@ struct Flag {
   /// The value of the flag given alone; booleans need none.
   std::string_view bare;
   Role role = Role::setting;
-  std::string_view section;
+  Section section = Section::general;
 };
 
 /// Bergamot's older spellings of `gemm-precision`.
 constexpr std::string_view kPrecisionSwitches =
     "int16 int8 int8Alpha int8shift int8shiftAlpha int8shiftAll int8shiftAlphaAll optimize8";
 
-/// Every flag, in the order of --help. A name recurs where commands differ over it.
+/// Every flag. A name recurs where commands differ over it.
 const std::vector<Flag>& allFlags();
 /// Marian's flags in the roles `ignored` and `lacking`.
 std::vector<Flag> foreignFlags();

@@ -2,23 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "text/tokens.h"
 
 namespace weft::nmt {
 std::string_view introductionOf(Command command) {
   switch (command) {
     case Command::train:
-      return "Trains a model, or goes on from the model's last checkpoint.\n\n"
+      return "Trains a model, or resumes from the model's last checkpoint.\n\n"
              "Usage: weft train -m model.npz -t text.src text.trg -v vocab.spm vocab.spm "
-             "[options]\n";
+             "[options]\n"
+             "       weft train -m tuned.npz -t memory.tmx --pretrained-model MODEL [options]\n";
     case Command::distil:
-      return "Trains a small, fast student on a teacher's translations of a text, or goes on doing "
-             "so.\n\n"
+      return "Trains a small, fast student on a teacher's translations of a text, or resumes that "
+             "work.\n\n"
              "Usage: weft distil --teacher MODEL -t text.en -m student.npz [options]\n\n"
-             "The options of search are the teacher's. Those of weft train, such as --after and "
-             "--dim-vocabs,\nare the student's, and their defaults suit the size of the text.\n";
+             "The search options apply to the teacher. The options of weft train, such as --after "
+             "and\n--dim-vocabs, apply to the student, and their defaults suit the size of the "
+             "text.\n";
     case Command::translate:
-      return "Translates each line of the input into one line of output.\n\n"
+      return "Translates text line by line, or a document with its layout.\n\n"
              "Usage: weft translate -m FILE|FOLDER|ARCHIVE [options] < text\n"
              "       weft translate -c model.npz.decoder.yml [options] < text\n";
     case Command::score:
@@ -26,8 +30,8 @@ std::string_view introductionOf(Command command) {
              "Usage: weft score -m model.npz -v vocab.spm vocab.spm -t text.src text.trg "
              "[options]\n";
     case Command::generate:
-      return "Has a language model go on from a prompt, or answer it, and prints the text as it "
-             "comes.\n\n"
+      return "Continues or answers a prompt with a language model, and prints the text as it is "
+             "made.\n\n"
              "Usage: weft generate -m FOLDER -p TEXT [options]\n"
              "       weft generate -m FOLDER --chat [options]\n";
     case Command::serve:
@@ -82,26 +86,92 @@ std::vector<std::string> descriptionOf(const Flag& flag) {
   return pieces;
 }
 
-std::vector<const Flag*> listedFlags(Command command) {
-  const bool needsOnlyFiles = command == Command::inspect;
-  std::vector<const Flag*> flags;
-  for (const Flag& flag : allFlags()) {
-    if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) continue;
-    // The defaults of the others are not those of the table.
-    if (command == Command::distil && flag.commands != kDistil && flag.role != Role::carried &&
-        flag.section != "General")
-      continue;
-    if ((command == Command::generate || command == Command::serve) &&
-        flag.section.starts_with("Architecture"))
-      continue;
-    if (!needsOnlyFiles || flag.section == "Files" || flag.name == "shortlist" ||
-        flag.name == "config" || flag.role == Role::carried)
-      flags.push_back(&flag);
+namespace {
+
+std::string_view titleOf(Section section) {
+  switch (section) {
+    case Section::server:
+      return "Server";
+    case Section::serverLimits:
+      return "Limits of the server";
+    case Section::compared:
+      return "What is compared";
+    case Section::scores:
+      return "Scores";
+    case Section::distillation:
+      return "Teacher and student";
+    case Section::prompt:
+      return "Prompt";
+    case Section::generation:
+      return "Generating (the defaults are those of the model's generation config)";
+    case Section::files:
+      return "Files";
+    case Section::training:
+      return "Training";
+    case Section::optimizer:
+      return "Optimizer";
+    case Section::validation:
+      return "Validation";
+    case Section::search:
+      return "Search";
+    case Section::text:
+      return "Text";
+    case Section::output:
+      return "Output";
+    case Section::batches:
+      return "Batches";
+    case Section::adapters:
+      return "Adapters";
+    case Section::quantization:
+      return "Quantization-aware training";
+    case Section::general:
+      return "General";
+    case Section::architecture:
+      break;
   }
-  return flags;
+  return "Architecture (a model file's own settings win)";
 }
 
-namespace {
+/// The flags that most users of the command need, in the order in which they need them.
+std::string_view commonFlagsOf(Command command) {
+  switch (command) {
+    case Command::train:
+      return "model train-sets vocabs valid-sets task pretrained-model lora-rank source-lang "
+             "target-lang after learn-rate mini-batch devices cpu-threads config";
+    case Command::distil:
+      return "teacher train-sets model source-lang target-lang shape devices cpu-threads";
+    case Command::translate:
+      return "models source-lang target-lang input output format glossary gemm-type beam-size "
+             "devices cpu-threads config quiet";
+    case Command::score:
+      return "model train-sets vocabs source-lang target-lang normalize summary output";
+    case Command::generate:
+      return "models prompt chat system max-new-tokens temperature gemm-type devices cpu-threads";
+    case Command::serve:
+      return "models host port api-key-file languages gemm-type beam-size glossary devices "
+             "cpu-threads config";
+    case Command::vocab:
+      return "input output max-size";
+    case Command::evaluate:
+      return "references input models source source-lang target-lang output-format";
+    case Command::convert:
+      return "from to gemm-type format source-lang target-lang calibrate adapter";
+    case Command::inspect:
+      break;
+  }
+  return "models vocabs shortlist adapter output config";
+}
+
+bool isListed(Command command, const Flag& flag) {
+  if ((flag.commands & bitOf(command)) == 0 || flag.help.empty()) return false;
+  // The student's defaults are not those of the table, which --help would show.
+  if (command == Command::distil)
+    return flag.commands == kDistil || flag.role == Role::carried ||
+           flag.section == Section::general;
+  if (command == Command::generate || command == Command::serve)
+    return flag.section != Section::architecture;
+  return command != Command::inspect;
+}
 
 constexpr size_t kIndent = 36;
 constexpr size_t kColumns = 100;
@@ -125,15 +195,24 @@ std::string entry(const Flag& flag) {
 
 }  // namespace
 
+std::vector<FlagGroup> listedFlags(Command command) {
+  const std::vector<std::string_view> common = splitAt(commonFlagsOf(command), ' ');
+  std::vector<FlagGroup> groups{{.title = "Common options"}};
+  for (const std::string_view name : common) groups[0].flags.push_back(&requireFlag(command, name));
+  std::map<Section, std::vector<const Flag*>> others;
+  for (const Flag& flag : allFlags()) {
+    if (isListed(command, flag) && std::ranges::count(common, flag.name) == 0)
+      others[flag.section].push_back(&flag);
+  }
+  for (auto& [section, flags] : others) groups.push_back({titleOf(section), std::move(flags)});
+  return groups;
+}
+
 std::string Options::help(Command command) {
   std::string text(introductionOf(command));
-  std::string_view section;
-  const bool isShort = command == Command::inspect;
-  for (const Flag* flag : listedFlags(command)) {
-    if (flag->section != section && (section.empty() || !isShort))
-      text += fmt::format("\n{}:\n", flag->section);
-    section = flag->section;
-    text += entry(*flag);
+  for (const FlagGroup& group : listedFlags(command)) {
+    text += fmt::format("\n{}:\n", group.title);
+    for (const Flag* flag : group.flags) text += entry(*flag);
   }
   return text;
 }

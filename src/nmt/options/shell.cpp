@@ -48,6 +48,13 @@ std::string roff(std::string_view text) {
   return "\\&" + replaced(replaced(std::string(text), "\\", "\\e"), "-", "\\-");
 }
 
+/// The case of the completion script that offers the flag's choices.
+std::string valueCaseOf(std::string_view command, const Flag& flag) {
+  const std::string letter = flag.letter ? fmt::format(" | '{} -{}'", command, flag.letter) : "";
+  return fmt::format("      '{} --{}'{}) choices='{}' ;;\n", command, flag.name, letter,
+                     flag.domain.choices);
+}
+
 }  // namespace
 
 std::string Options::completion() {
@@ -57,12 +64,11 @@ std::string Options::completion() {
   for (const Command command : kCommands) {
     const std::string_view name = commands.emplace_back(nameOf(command));
     std::vector<std::string> flags;
-    for (const Flag* flag : listedFlags(command)) {
-      flags.push_back(fmt::format("--{}", flag->name));
-      if (flag->domain.choices.empty()) continue;
-      const std::string letter = flag->letter ? fmt::format(" | '{} -{}'", name, flag->letter) : "";
-      valueCases += fmt::format("      '{} --{}'{}) choices='{}' ;;\n", name, flag->name, letter,
-                                flag->domain.choices);
+    for (const FlagGroup& group : listedFlags(command)) {
+      for (const Flag* flag : group.flags) {
+        flags.push_back(fmt::format("--{}", flag->name));
+        if (!flag->domain.choices.empty()) valueCases += valueCaseOf(name, *flag);
+      }
     }
     flagCases += fmt::format("      {}) choices='{}' ;;\n", name, fmt::join(flags, " "));
   }
@@ -75,9 +81,12 @@ std::string Options::manual() {
     page += fmt::format(".SH \"weft {}\"\n", nameOf(command));
     for (const std::string_view line : splitAt(introductionOf(command), '\n'))
       page += ".PP\n" + roff(trimmed(line)) + '\n';
-    for (const Flag* flag : listedFlags(command)) {
-      page += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(trimmed(synopsisOf(*flag))),
-                          roff(fmt::to_string(fmt::join(descriptionOf(*flag), " "))));
+    for (const FlagGroup& group : listedFlags(command)) {
+      page += fmt::format(".SS {}\n", roff(group.title));
+      for (const Flag* flag : group.flags) {
+        page += fmt::format(".TP\n\\fB{}\\fR\n{}\n", roff(trimmed(synopsisOf(*flag))),
+                            roff(fmt::to_string(fmt::join(descriptionOf(*flag), " "))));
+      }
     }
   }
   return page;

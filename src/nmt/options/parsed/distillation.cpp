@@ -109,7 +109,7 @@ std::string settingsOfTeacher(const Options& options) {
   const Options usual(Command::translate);
   return emitOptions(options, [&](const Flag& flag) {
     const std::string name(flag.name);
-    const bool counts = flag.section == "Search" || flag.section == "Text" ||
+    const bool counts = flag.section == Section::search || flag.section == Section::text ||
                         flag.role == Role::architecture || name == "gemm-type" ||
                         name == "precision";
     return counts && flag.domain.kind != Kind::path &&

@@ -73,7 +73,7 @@ Options withGenerationChanges(Options options, const Options& changes) {
   for (const Flag& flag : allFlags()) {
     const std::string name(flag.name);
     if ((flag.commands & kGenerate) == 0 || !changes.has(name)) continue;
-    if (flag.section != "Prompt" && !flag.section.starts_with("Generating") && name != "seed")
+    if (flag.section != Section::prompt && flag.section != Section::generation && name != "seed")
       throwError("option '{}' cannot change once the model is loaded", name);
     options.set(name, changes.getList<std::string>(name));
   }

@@ -67,7 +67,8 @@ TranslationOptions::TranslationOptions(const Options& options, const SearchOptio
       isWrapped(!forcesPrefixes && options.get<std::string>("ssplit-mode") == "wrapped_text") {}
 
 bool mayChangeAfterLoading(const Flag& flag) {
-  return (flag.section == "Search" || flag.section == "Text" || flag.section == "Output") &&
+  return (flag.section == Section::search || flag.section == Section::text ||
+          flag.section == Section::output) &&
          flag.name != "weights" && flag.name != "shortlist" && flag.name != "no-spm-decode";
 }
 
