@@ -126,17 +126,15 @@ TEST_F(CorpusForms, WhatIsLeftOutIsCounted) {
   write("train.src", "a\n\na b c d\nb\n \nc\n");
   write("train.trg", "A\nA\nA\n\nB\nC\n");
   train({"--max-length", "4", "--after", "1e", "--log", "train.log"});
-  EXPECT_EQ(
-      logged("Of 6 pairs read, 1 of more than 4 tokens were left out, and 3 with an empty side")
-          .size(),
-      1U);
+  EXPECT_EQ(logged("1 of 6 pairs had more than 4 tokens, and were left out").size(), 1U);
+  EXPECT_EQ(logged("3 of 6 pairs had an empty side, and were left out").size(), 1U);
   EXPECT_EQ(logged("Seen 2 samples").size(), 1U);
 }
 
 TEST_F(CorpusForms, ABlankRowIsAnEmptyPairUnlessItIsLast) {
   train(
       {"--tsv", "-t", write("c.tsv", "a\tA\n \nb\tB\n\n"), "--after", "1e", "--log", "train.log"});
-  EXPECT_EQ(logged("1 with an empty side").size(), 1U);
+  EXPECT_EQ(logged("1 of 3 pairs had an empty side").size(), 1U);
 }
 
 TEST_F(CorpusForms, ABadRowIsNamedWithItsLine) {

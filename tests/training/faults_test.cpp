@@ -42,6 +42,23 @@ TEST_F(Faults, AKillAtAnyStepOfAnySaveChangesNoFile) {
   EXPECT_GT(kills, 80);
 }
 
+TEST_F(Faults, AModelOfAnotherArchitectureIsNotResumed) {
+  printed("weft train -c toy.yml --after 1u && cp model.npz before.npz");
+  for (const std::string other : {"--dim-emb 64", "--task transformer-base"}) {
+    EXPECT_TRUE(mentions(shell("weft train -c toy.yml --after 2u " + other).err,
+                         {"model.npz exists and has another architecture", "--no-reload"}));
+  }
+  printed("cmp model.npz before.npz");
+}
+
+TEST_F(Faults, TheEndOfAnEpochIsLoggedUnderThatEpoch) {
+  writeValidationSet();
+  train({"--mini-batch", "80", "--after", "2e", "--valid-freq", "1e", "--log", "train.log"});
+  EXPECT_EQ(logged("[valid] Ep. 1 : Up. 5 ").size(), 1U);
+  EXPECT_EQ(logged("[valid] Ep. 2 : Up. 10 ").size(), 1U);
+  EXPECT_EQ(logged("Ep. 3").size(), 0U);
+}
+
 TEST_F(Faults, KillsAtRandomMomentsChangeNoBit) {
   const std::string run =
       "weft train -c toy.yml --after 400u --save-freq 7 --overwrite --maxi-batch 4 "

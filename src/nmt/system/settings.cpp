@@ -1,5 +1,7 @@
 #include "system/settings.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <regex>
@@ -10,12 +12,6 @@
 
 namespace weft::nmt {
 namespace {
-
-void inheritAll(Options& options, const Settings& settings, const std::string& origin) try {
-  for (const auto& [name, values] : settings) options.inherit(name, values);
-} catch (const Error& error) {
-  throwError("{}: {}", origin, error.what());
-}
 
 // Relative to `folder` if it lies in there, so that the folder can move; otherwise absolute.
 std::string pathFrom(const std::filesystem::path& folder, const std::filesystem::path& file) {
@@ -43,6 +39,19 @@ Options withStoredArchitecture(const StoredModel& stored, Options options) {
                    options.set(key, scalarsOf(key, node));
                });
   return options;
+}
+
+std::optional<std::string> architectureDifference(const Options& given, const Options& stored) {
+  for (const Flag& flag : allFlags()) {
+    const std::string name(flag.name);
+    // The vocabularies have the last word on `dim-vocabs`.
+    if (flag.role != Role::architecture || !given.has(name) || name == "dim-vocabs") continue;
+    const auto asked = given.getList<std::string>(name);
+    const auto own = stored.getList<std::string>(name);
+    if (asked != own)
+      return fmt::format("{} '{}' and not '{}'", name, fmt::join(own, " "), fmt::join(asked, " "));
+  }
+  return std::nullopt;
 }
 
 void inheritSettings(Options& options, const StoredModel& stored, const TextForm& form) {

@@ -15,6 +15,8 @@ namespace weft::nmt {
 
 /// With the architecture that a Marian file stores, unless the options say `ignore-model-config`.
 Options withStoredArchitecture(const StoredModel& stored, Options options);
+/// The first option of the architecture that is `given` with another value than the `stored` one.
+std::optional<std::string> architectureDifference(const Options& given, const Options& stored);
 /// Gives the options what the model carries, and then the defaults of its kind.
 void inheritSettings(Options& options, const StoredModel& stored, const TextForm& form);
 /// For a new model that starts from one with the options `base`: with what that carries, and unless

@@ -26,7 +26,7 @@ void writePage(const fs::path& draft, const fs::path& model, const TrainingState
 }
 
 bool replacesModel(const TrainingState& state) {
-  return state.yardstick == 0 || state.bestAt == state.progress.updates;
+  return state.validationKey == 0 || state.bestAt == state.progress.updates;
 }
 
 void writeModels(const fs::path& draft, const fs::path& model, const ProtectedFiles& inputs,
@@ -107,7 +107,7 @@ bool belongsToCheckpoint(ExpressionGraph& graph, const std::string& checkpoint, 
 uint64_t yardstickIn(const std::string& progress) {
   TrainingState state;
   if (fileExists(progress)) state.read(readYamlText(progress), progress);
-  return state.yardstick;
+  return state.validationKey;
 }
 
 }  // namespace
@@ -119,7 +119,7 @@ void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, con
   std::vector<io::Item> parameters = optimizer.smoothedParameters();
   if (!folder) return optimizer.save("");
   quantizer.round(parameters);
-  const bool mayDiffer = options.quantization.isOn() || state.yardstick != 0;
+  const bool mayDiffer = options.quantization.isOn() || state.validationKey != 0;
   if (replacesModel(state)) state.modelChecksum = mayDiffer ? checksumOfParameters(parameters) : 0;
   folder->replaceFiles([&](const fs::path& draft) {
     const fs::path model = folder->model();
@@ -141,14 +141,15 @@ void refreshCurves(const ModelFolder& folder, const TrainingState& state, Log& l
   }
 }
 
-void resume(const System& system, const CheckpointOptions& options, uint64_t yardstick,
+void resume(const System& system, const CheckpointOptions& options, uint64_t validationKey,
             optim::Optimizer& optimizer, TrainingState& state, Log& log) {
   const std::string& model = options.model;
   const std::string checkpoint = model + kOptimizerSuffix;
   const std::string progress = model + kProgressSuffix;
   const bool hasCheckpoint = options.reloadsOptimizer && fileExists(checkpoint);
   // The best model so far is then the baseline, and the checkpoint may be far past its best.
-  const bool startsOver = yardstick != 0 && (!hasCheckpoint || yardstickIn(progress) != yardstick);
+  const bool startsOver =
+      validationKey != 0 && (!hasCheckpoint || yardstickIn(progress) != validationKey);
   std::string notes;
   try {
     if (hasCheckpoint && !startsOver) {

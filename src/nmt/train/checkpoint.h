@@ -33,9 +33,9 @@ void saveCheckpoint(const ModelFolder* folder, const ProtectedFiles& inputs, con
 void refreshCurves(const ModelFolder& folder, const TrainingState& state, Log& log);
 
 /// Reads the state and the optimizer's memory, as far as they exist and the options allow. It is an
-/// Error if the system's model is not the one that was saved with them. `yardstick` is the
+/// Error if the system's model is not the one that was saved with them. `validationKey` is the
 /// validator's.
-void resume(const System& system, const CheckpointOptions& options, uint64_t yardstick,
+void resume(const System& system, const CheckpointOptions& options, uint64_t validationKey,
             optim::Optimizer& optimizer, TrainingState& state, Log& log);
 
 }  // namespace weft::nmt

@@ -32,6 +32,7 @@ void Display::add(const Update& update, double count, TrainingState& state, Log&
   recentCost_ = kRetained * recentCost_ + update.cost;
   recentCount_ = kRetained * recentCount_ + count;
   lastLabels_ = labels;
+  lastSentences_ = state.sentencesInEpoch;
 
   if (!isDue(state)) return;
   show(state, log);
@@ -67,9 +68,8 @@ void Display::show(TrainingState& state, Log& log) const {
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - since_;
   const double speed = static_cast<double>(labelsTimed_) / taken.count();
   const double rate = state.schedule.rateAt(progress);
-  std::string line =
-      fmt::format("Ep. {} : Up. {} : Sen. {} : Cost {:.8f}", progress.epoch, progress.updates,
-                  fmt::group_digits(state.sentencesInEpoch), cost(state));
+  std::string line = fmt::format("Ep. {} : Up. {} : Sen. {} : Cost {:.8f}", state.previous.epoch,
+                                 progress.updates, fmt::group_digits(lastSentences_), cost(state));
   if (options_.costType == "ce-sum" && options_.showsLabels) {
     line += fmt::format(" * {} @ {} after {}",
                         fmt::group_digits(static_cast<uint64_t>(state.countShown)),

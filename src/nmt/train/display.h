@@ -34,6 +34,8 @@ class Display {
   /// Unlike the count in the state, without those from before a restart.
   size_t labelsTimed_ = 0;
   size_t lastLabels_ = 0;
+  /// The sentences of the last update's epoch, up to that update.
+  uint64_t lastSentences_ = 0;
   /// Sums in which each update counts for less than the one after it.
   double recentCost_ = 0;
   double recentCount_ = 0;

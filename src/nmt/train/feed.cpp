@@ -92,11 +92,15 @@ void Feed::closeEpoch() {
 void Feed::reportCounts() {
   const LineCounts counts = hasStarted_ ? epoch_->counts() : LineCounts();
   if (counts.lines == 0 || std::exchange(linesReported_, counts.lines) == counts.lines) return;
-  log_.info(fmt::format(
-      "Of {} pairs read, {} of more than {} tokens were {}, and {} with an empty side "
-      "were left out",
-      fmt::group_digits(counts.lines), fmt::group_digits(counts.tooLong), system_.limit.tokens,
-      system_.limit.crops ? "cropped" : "left out", fmt::group_digits(counts.empty)));
+  if (counts.tooLong > 0) {
+    log_.info(fmt::format("{} of {} pairs had more than {} tokens, and were {}",
+                          fmt::group_digits(counts.tooLong), fmt::group_digits(counts.lines),
+                          system_.limit.tokens, system_.limit.crops ? "cropped" : "left out"));
+  }
+  if (counts.empty > 0) {
+    log_.info(fmt::format("{} of {} pairs had an empty side, and were left out",
+                          fmt::group_digits(counts.empty), fmt::group_digits(counts.lines)));
+  }
 }
 
 double Feed::fractionOfEpoch() const {

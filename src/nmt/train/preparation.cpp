@@ -96,6 +96,17 @@ void requireSameOrigin(const TrainingOptions& options) {
       model, given);
 }
 
+/// Resuming would otherwise train the stored model, where the user has asked for another.
+void requireSameArchitecture(const Options& given, const Options& stored,
+                             const std::string& model) {
+  if (const std::optional<std::string> difference = architectureDifference(given, stored)) {
+    throwError(
+        "{} exists and has another architecture, with {}; leave that option out to resume the "
+        "model, or choose another --model or add --no-reload to start anew",
+        model, *difference);
+  }
+}
+
 System adaptingSystem(const TrainingOptions& options, const ModelFile& base, uint64_t seed,
                       size_t worker, Log& log) {
   System system = System::frozen(base, worker);
@@ -213,7 +224,9 @@ System prepareSystem(const TrainingOptions& options, const Options& given, uint6
     Options ofRun = withLimitOfRun(given, model + kConfigSuffix);
     if (Unpacker unpacker; options.vocabularies.named.empty())
       ofRun.set("vocabs", findPublished(model, options, unpacker).vocabularies);
-    return System::load(ofRun, {model}, worker);
+    System system = System::load(ofRun, {model}, worker);
+    if (options.pretrained.empty()) requireSameArchitecture(given, system.options, model);
+    return system;
   }
   if (!options.pretrained.empty())
     return fineTuningSystem(options, given, seed, worker, writes, log);

@@ -96,8 +96,8 @@ struct Trainer::State {
                   [this] { checkStop(); }) {
     if (options.choosesRate) chooseRate();
     if (isResumed)
-      resume(system, options.checkpoints, validator.yardstick(), optimizer, state, log);
-    state.yardstick = validator.yardstick();
+      resume(system, options.checkpoints, validator.validationKey(), optimizer, state, log);
+    state.validationKey = validator.validationKey();
     // A team's optimizer sets itself up in its first pass, and would average the rounded weights.
     if (options.quantization.isOn() && team->size() > 1) optimizer.smoothedParameters();
     log.recordOptions(handedOn(system.options, *system.framing));
@@ -260,7 +260,7 @@ struct Trainer::State {
     const std::vector<std::string> bestBy = validator.validate(optimizer, state, log);
     if (isBaseline) display.startClock();
     if (state.progress.stalled > stalled) observe(Event::validationStalled);
-    hasUnsavedBest = state.yardstick != 0 && state.bestAt == state.progress.updates;
+    hasUnsavedBest = state.validationKey != 0 && state.bestAt == state.progress.updates;
     return options.validation.keepsBest ? bestBy : std::vector<std::string>();
   }
 
@@ -339,7 +339,7 @@ std::optional<Update> Trainer::step() {
 // Only a validation can tell whether the parameters replace a best model.
 void Trainer::save() {
   State& s = *state_;
-  s.save({.bestBy = s.state.yardstick != 0 ? s.validate() : std::vector<std::string>()});
+  s.save({.bestBy = s.state.validationKey != 0 ? s.validate() : std::vector<std::string>()});
 }
 
 bool Trainer::run(const std::function<bool()>& stop) {
@@ -362,6 +362,7 @@ bool Trainer::run(const std::function<bool()>& stop) {
   } catch (const Interrupted&) {
     s.log.info(fmt::format("Stopping after update {}", s.state.progress.updates));
     s.save();
+    s.log.info("The same command resumes the training");
     s.validator.reportGain(s.state, s.options.checkpoints.model, s.log);
     return false;
   } catch (const std::exception& error) {

@@ -37,7 +37,7 @@ void forEachNumber(State& s, Visit visit) {
   visit("weft-divergent", s.divergent);
   visit("weft-validated-at", s.validatedAt);
   visit("weft-best-at", s.bestAt);
-  visit("weft-yardstick", s.yardstick);
+  visit("weft-yardstick", s.validationKey);
   visit("weft-model", s.modelChecksum);
   visit("weft-most-words", s.mostWords);
   visit("weft-corpus", s.position.fingerprint);

@@ -66,8 +66,9 @@ struct TrainingState {
   /// The updates at the last validation, and at the best one by the first metric.
   uint64_t validatedAt = 0;
   uint64_t bestAt = 0;
-  /// Unless it is 0, the saved model is that best one, and this stands for what it was measured on.
-  uint64_t yardstick = 0;
+  /// A fingerprint of the metric and the text by which the saved model is the best one so far, or 0
+  /// if the saved model is simply the latest.
+  uint64_t validationKey = 0;
   Curves curves;
   /// Of the model that was saved last, if that differs from the checkpoint's parameters; else 0.
   uint64_t modelChecksum = 0;

@@ -66,8 +66,9 @@ std::vector<std::string> Validator::validate(optim::Optimizer& optimizer, Traini
     const std::string verdict =
         isBest ? "new best"
                : fmt::format("stalled {} times (last best: {:g})", history.stalled, history.best);
-    log.validation(fmt::format("Ep. {} : Up. {} : {} : {:g} : {}", progress.epoch, progress.updates,
-                               metric, values[i], verdict));
+    // At the end of an epoch, `progress` is in the next epoch already.
+    log.validation(fmt::format("Ep. {} : Up. {} : {} : {:g} : {}", state.previous.epoch,
+                               progress.updates, metric, values[i], verdict));
     state.curves.add("Validation " + metric, progress.updates, values[i]);
     if (isBest) bestBy.push_back(metric);
   }
@@ -94,7 +95,7 @@ bool Validator::stopsEarly(const TrainingState& state) const {
 }
 
 void Validator::reportGain(const TrainingState& state, const std::string& model, Log& log) const {
-  if (yardstick() == 0 || lacksBaseline(state)) return;
+  if (validationKey() == 0 || lacksBaseline(state)) return;
   const std::string pairs = fmt::format("{} {} pairs", fmt::group_digits(pairs_),
                                         options_.share > 0 ? "held-out" : "validation");
   const std::string& first = options_.metrics.front();

@@ -21,11 +21,11 @@ class Validator {
 
   /// False if the options ask for no validation, or the corpus has no pairs to spare for it.
   bool enabled() const { return pairs_ > 0; }
-  /// Unless it is 0, the model is replaced only by a better one, and this stands for the measure.
-  uint64_t yardstick() const { return options_.savesBestOnly ? fingerprint_ : 0; }
+  /// A fingerprint of the metric and the text if only a better model replaces the saved one, or 0.
+  uint64_t validationKey() const { return options_.savesBestOnly ? fingerprint_ : 0; }
   /// Whether the model that training starts from has yet to be measured, to compare others with.
   bool lacksBaseline(const TrainingState& state) const {
-    return yardstick() != 0 && !state.metrics.contains(options_.metrics.front());
+    return validationKey() != 0 && !state.metrics.contains(options_.metrics.front());
   }
   /// Logs each metric of the smoothed parameters, updates `state`, and returns those by which they
   /// are the best so far.
