@@ -19,7 +19,7 @@ bool overlap(const void* a, size_t ofA, const void* b, size_t ofB) {
 }
 
 /// Arrays of whole words on their way into a mailbox or out of it, where they lie back to back.
-struct Parcel {
+struct TransferBatch {
   bool hasCapacityFor(const void* array, size_t size) const {
     return count < kMostTransfers && bytes + size <= Channel::kMailboxBytes &&
            (reinterpret_cast<uintptr_t>(array) | size) % sizeof(uint32_t) == 0;
@@ -34,19 +34,19 @@ struct Parcel {
   size_t bytes = 0;
 };
 
-__global__ void moveWords(const __grid_constant__ Parcel parcel) {
-  const Transfer& move = parcel.moves[blockIdx.x % parcel.count];
-  const size_t i = blockIdx.x / parcel.count * kBlock + threadIdx.x;
+__global__ void moveWords(const __grid_constant__ TransferBatch batch) {
+  const Transfer& move = batch.moves[blockIdx.x % batch.count];
+  const size_t i = blockIdx.x / batch.count * kBlock + threadIdx.x;
   if (i < move.bytes / sizeof(uint32_t))
     static_cast<uint32_t*>(move.to)[i] = static_cast<const uint32_t*>(move.from)[i];
 }
 
-void move(const Parcel& parcel) {
+void move(const TransferBatch& batch) {
   size_t longest = 0;
-  for (const Transfer& own : std::span(parcel.moves, parcel.count))
+  for (const Transfer& own : std::span(batch.moves, batch.count))
     longest = std::max(longest, own.bytes);
   const int64_t each = divideUp(static_cast<int64_t>(longest / sizeof(uint32_t)), kBlock);
-  launch(moveWords, {static_cast<int64_t>(parcel.count) * each, dim3(kBlock)}, parcel);
+  launch(moveWords, {static_cast<int64_t>(batch.count) * each, dim3(kBlock)}, batch);
 }
 
 /// What the calling thread is in the middle of. It has no destructor, as a static graph may end
@@ -56,12 +56,12 @@ struct Caller {
   GpuMemory* diverted;
   cudaStream_t diversion;
   GpuMemory* gatherer;
-  Parcel gathered;
+  TransferBatch gathered;
 };
 thread_local Caller caller{};
 
-/// The host's side of a parcel.
-std::vector<uint8_t>& parcelContents() {
+/// The host's side of a batch.
+std::vector<uint8_t>& batchContents() {
   static thread_local std::vector<uint8_t> contents;
   return contents;
 }
@@ -155,27 +155,27 @@ void GpuMemory::copy(void* to, const void* from, size_t bytes) {
 
 void GpuMemory::upload(void* to, const void* from, size_t bytes) {
   if (bytes == 0) return;
-  Parcel& parcel = caller.gathered;
+  TransferBatch& batch = caller.gathered;
   const auto isOverwritten = [&](const Transfer& own) {
     return overlap(own.to, own.bytes, to, bytes);
   };
-  if (caller.gatherer != this || !parcel.hasCapacityFor(to, bytes) ||
-      std::ranges::any_of(std::span(parcel.moves, parcel.count), isOverwritten)) {
+  if (caller.gatherer != this || !batch.hasCapacityFor(to, bytes) ||
+      std::ranges::any_of(std::span(batch.moves, batch.count), isOverwritten)) {
     makeCurrent();
     return gpu.upload(to, from, bytes);
   }
-  parcelContents().resize(parcel.bytes + bytes);
-  std::memcpy(parcelContents().data() + parcel.bytes, from, bytes);
-  parcel.add({to, mailbox() + parcel.bytes, bytes});
+  batchContents().resize(batch.bytes + bytes);
+  std::memcpy(batchContents().data() + batch.bytes, from, bytes);
+  batch.add({to, mailbox() + batch.bytes, bytes});
 }
 
 void GpuMemory::sendGathered() {
   if (caller.gathered.count == 0) return;
-  const Parcel parcel = std::exchange(caller.gathered, {});
+  const TransferBatch batch = std::exchange(caller.gathered, {});
   GpuMemory& memory = *caller.gatherer;
   memory.chooseStream();
-  memory.gpu.upload(memory.mailbox(), parcelContents().data(), parcel.bytes);
-  move(parcel);
+  memory.gpu.upload(memory.mailbox(), batchContents().data(), batch.bytes);
+  move(batch);
 }
 
 void GpuMemory::gatherUploads(const std::function<void()>& work) {
@@ -203,16 +203,16 @@ void GpuMemory::download(void* to, const void* from, size_t bytes) {
 }
 
 void GpuMemory::downloadTogether(std::span<const Transfer> transfers) {
-  Parcel parcel;
+  TransferBatch batch;
   for (const auto& [to, from, bytes] : transfers) {
-    if (!parcel.hasCapacityFor(from, bytes)) return MemorySpace::downloadTogether(transfers);
-    parcel.add({mailbox() + parcel.bytes, from, bytes});
+    if (!batch.hasCapacityFor(from, bytes)) return MemorySpace::downloadTogether(transfers);
+    batch.add({mailbox() + batch.bytes, from, bytes});
   }
   makeCurrent();
-  move(parcel);
-  parcelContents().resize(parcel.bytes);
-  download(parcelContents().data(), mailbox(), parcel.bytes);
-  const uint8_t* next = parcelContents().data();
+  move(batch);
+  batchContents().resize(batch.bytes);
+  download(batchContents().data(), mailbox(), batch.bytes);
+  const uint8_t* next = batchContents().data();
   for (const auto& [to, from, bytes] : transfers)
     std::copy_n(std::exchange(next, next + bytes), bytes, static_cast<uint8_t*>(to));
 }

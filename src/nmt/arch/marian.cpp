@@ -70,7 +70,7 @@ struct MarianNames {
 /// Takes a recurrence along whole sentences, or in decoding one step further.
 Expr recur(const nn::TransformerStep& step, RnnState& state, const RnnInputs& inputs,
            const RnnStep& advance, int width) {
-  if (!step.slots) return Timeline(step.counts).scan(inputs, width, advance);
+  if (!step.slots) return PackedSequences(step.counts).scan(inputs, width, advance);
   const auto arrivals = static_cast<int>(step.counts.size() - step.parents.size());
   const Expr zeros = arrivals > 0 ? inputs[0]->graph()->zeros({arrivals, width}) : nullptr;
   state = advance(inputs, state.regrouped(step.parents, {zeros, zeros}));

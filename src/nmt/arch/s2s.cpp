@@ -57,7 +57,7 @@ Expr encodeRecurrently(const Ptr<ExpressionGraph>& graph, const S2sConfig& confi
                              return name + (level > 1 ? numbered("_l", level) : "") +
                                     (level > 1 || j > 1 ? numbered("_cell", j) : "");
                            });
-    const Expr y = Timeline(lengths, backwards)
+    const Expr y = PackedSequences(lengths, backwards)
                        .scan(cell.cells[0].read(x), config.encoderCell.width,
                              [&](const RnnInputs& inputs, const RnnState& state) {
                                return cell.step(inputs, state);
@@ -232,15 +232,15 @@ class S2s : public AligningModel {
              Expr* alignment) const override {
     const Sentences inputs = decoderInputs(batch, 0);
     const std::vector<IndexType> lengths = batch.target.lengths();
-    const Timeline timeline(lengths);
+    const PackedSequences packed(lengths);
     Conditional layers(graph, *config_, batch.source,
-                       PaddedRows::ofSentences(batch.source.lengths(), timeline.sentences));
+                       PaddedRows::ofSentences(batch.source.lengths(), packed.sentences));
     const Expr embeddings = config_->lexicon.embed(graph, config_->lexicon.target, inputs.words(),
                                                    positionsOf(lengths), true);
     std::vector<Expr> tops;
     std::vector<Expr> attended;
     std::vector<Expr> weights;
-    for (const Expr& ofStep : timeline.bySteps(embeddings)) {
+    for (const Expr& ofStep : packed.bySteps(embeddings)) {
       const int going = ofStep->shape()[0];
       if (!tops.empty() && going < tops.back()->shape()[0]) layers.select(firstRows(going));
       const Conditional::Output output = layers.step(ofStep);
@@ -248,9 +248,9 @@ class S2s : public AligningModel {
       attended.push_back(output.attended);
       if (alignment) weights.push_back(layers.weights());
     }
-    if (alignment) *alignment = timeline.inWordOrder(weights);
+    if (alignment) *alignment = packed.inWordOrder(weights);
     const Expr hidden =
-        layers.hidden(embeddings, {timeline.inWordOrder(tops), timeline.inWordOrder(attended)});
+        layers.hidden(embeddings, {packed.inWordOrder(tops), packed.inWordOrder(attended)});
     return config_->lexicon.outputLayer(graph).logits(hidden);
   }
 

@@ -104,7 +104,7 @@ RnnState StackedCell::step(const RnnInputs& inputs, RnnState state) const {
   return state;
 }
 
-Timeline::Timeline(const std::vector<IndexType>& lengths, bool backwards)
+PackedSequences::PackedSequences(const std::vector<IndexType>& lengths, bool backwards)
     : sentences(firstRows(lengths.size())) {
   std::ranges::stable_sort(sentences, std::greater(), [&](IndexType s) { return lengths[s]; });
   std::vector<IndexType> starts(lengths.size());
@@ -121,14 +121,14 @@ Timeline::Timeline(const std::vector<IndexType>& lengths, bool backwards)
   }
 }
 
-std::vector<Expr> Timeline::bySteps(const Expr& matrix) const {
+std::vector<Expr> PackedSequences::bySteps(const Expr& matrix) const {
   return split(rows(matrix, words), 0, counts);
 }
-Expr Timeline::inWordOrder(const std::vector<Expr>& steps) const {
+Expr PackedSequences::inWordOrder(const std::vector<Expr>& steps) const {
   return rows(concatenate(steps, 0), places);
 }
 
-Expr Timeline::scan(const RnnInputs& inputs, int width, const RnnStep& step) const {
+Expr PackedSequences::scan(const RnnInputs& inputs, int width, const RnnStep& step) const {
   std::vector<RnnInputs> ofStep(counts.size());
   for (const Expr& input : inputs) {
     const std::vector<Expr> parts = bySteps(input);

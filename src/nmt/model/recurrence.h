@@ -67,8 +67,8 @@ struct StackedCell {
 
 /// The words of some sentences step by step, the longest sentence first, so that those still going
 /// are always the first few.
-struct Timeline {
-  Timeline(const std::vector<IndexType>& lengths, bool backwards = false);
+struct PackedSequences {
+  PackedSequences(const std::vector<IndexType>& lengths, bool backwards = false);
 
   /// The outputs of `step`, from a state of zeros. These and the inputs have a row per word.
   Expr scan(const RnnInputs& inputs, int width, const RnnStep& step) const;

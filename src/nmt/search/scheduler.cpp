@@ -42,15 +42,15 @@ struct Scheduler::Failure {
 };
 
 struct Scheduler::State {
-  /// One thread drives a lane at a time: its own, or a caller that would only wait.
-  struct Lane {
+  /// One thread drives a worker at a time: its own, or a caller that would only wait.
+  struct Worker {
     size_t number;
     Ptr<ExpressionGraph> graph, otherGraph;
     UPtr<BeamSearch> search;
     std::deque<SearchTask> waiting;
     size_t threads = 0;
     /// The short jobs that it has taken beyond its capacity.
-    std::vector<std::weak_ptr<Job>> guests;
+    std::vector<std::weak_ptr<Job>> extraJobs;
     // The mutex guards the rest.
     size_t sentences = 0;
     size_t hypotheses = 0;
@@ -58,8 +58,8 @@ struct Scheduler::State {
     std::thread thread;
   };
 
-  explicit State(const Setup& given) : setup(given), lanes(given.workers) {
-    for (size_t number = 0; number < lanes.size(); ++number) lanes[number].number = number;
+  explicit State(const Setup& given) : setup(given), workers(given.workers) {
+    for (size_t number = 0; number < workers.size(); ++number) workers[number].number = number;
   }
 
   ~State() {
@@ -68,14 +68,14 @@ struct Scheduler::State {
       isStopping = true;
     }
     wake.notify_all();
-    for (Lane& lane : lanes) {
-      if (lane.thread.joinable()) lane.thread.join();
+    for (Worker& worker : workers) {
+      if (worker.thread.joinable()) worker.thread.join();
     }
   }
 
-  /// How many lanes the work can keep busy, and how many sentences that gives each.
+  /// How many workers the work can keep busy, and how many sentences that gives each.
   std::pair<size_t, size_t> division() const {
-    // With fewer, a lane would spend its time reading the weights.
+    // With fewer, a worker would spend its time reading the weights.
     constexpr size_t kLeastHypotheses = 16;
     size_t sentences = 0;
     size_t hypotheses = 0;
@@ -83,150 +83,153 @@ struct Scheduler::State {
       sentences += job->request.items - job->started;
       hypotheses += (job->request.items - job->started) * job->request.hypotheses;
     }
-    for (const Lane& lane : lanes) {
-      sentences += lane.sentences;
-      hypotheses += lane.hypotheses;
+    for (const Worker& worker : workers) {
+      sentences += worker.sentences;
+      hypotheses += worker.hypotheses;
     }
     const size_t count =
-        std::clamp<size_t>(std::min(sentences, hypotheses / kLeastHypotheses), 1, lanes.size());
+        std::clamp<size_t>(std::min(sentences, hypotheses / kLeastHypotheses), 1, workers.size());
     return {count, (sentences + count - 1) / count};
   }
 
-  bool mayTake(const Lane& lane) const {
+  bool mayTake(const Worker& worker) const {
     const auto [count, share] = division();
-    return !queue.empty() && lane.number < count && lane.sentences < share;
+    return !queue.empty() && worker.number < count && worker.sentences < share;
   }
 
-  bool needsDriver(const Lane& lane) const {
-    return !lane.isDriven && (lane.sentences > 0 || mayTake(lane));
+  bool needsDriver(const Worker& worker) const {
+    return !worker.isDriven && (worker.sentences > 0 || mayTake(worker));
   }
 
-  void wakeLanes() {
-    for (Lane& lane : lanes) {
-      if (!needsDriver(lane)) continue;
-      if (!lane.thread.joinable()) lane.thread = std::thread(&State::serve, this, std::ref(lane));
+  void wakeWorkers() {
+    for (Worker& worker : workers) {
+      if (!needsDriver(worker)) continue;
+      if (!worker.thread.joinable())
+        worker.thread = std::thread(&State::serve, this, std::ref(worker));
       wake.notify_all();
     }
   }
 
-  void serve(Lane& lane) {
+  void serve(Worker& worker) {
     std::unique_lock lock(mutex);
     for (;;) {
-      wake.wait(lock, [&] { return isStopping || needsDriver(lane); });
+      wake.wait(lock, [&] { return isStopping || needsDriver(worker); });
       if (isStopping) return;
-      lane.isDriven = true;
+      worker.isDriven = true;
       lock.unlock();
-      while (advance(lane)) {
+      while (advance(worker)) {
       }
       lock.lock();
-      lane.isDriven = false;
+      worker.isDriven = false;
     }
   }
 
-  /// While a long job keeps the lanes full, each takes a few short ones beyond its capacity. They
+  /// While a long job keeps the workers full, each takes a few short ones beyond its capacity. They
   /// would otherwise wait for the long one's sentences, of which the longest come first.
-  std::deque<Ptr<Job>>::iterator nextGuest(Lane& lane) {
-    constexpr size_t kMostGuests = 4;
-    std::erase_if(lane.guests, [](const std::weak_ptr<Job>& job) { return job.expired(); });
-    const auto isGuest = [&](const Ptr<Job>& job) {
-      return std::ranges::count(lane.guests, job, &std::weak_ptr<Job>::lock) > 0;
+  std::deque<Ptr<Job>>::iterator nextExtraJob(Worker& worker) {
+    constexpr size_t kMostExtraJobs = 4;
+    std::erase_if(worker.extraJobs, [](const std::weak_ptr<Job>& job) { return job.expired(); });
+    const auto isExtra = [&](const Ptr<Job>& job) {
+      return std::ranges::count(worker.extraJobs, job, &std::weak_ptr<Job>::lock) > 0;
     };
     if (std::ranges::all_of(queue, &Job::isShort)) return queue.end();
     const auto next = std::ranges::find_if(queue, &Job::isShort);
-    if (next == queue.end() || isGuest(*next)) return next;
-    if (lane.guests.size() == kMostGuests) return queue.end();
-    lane.guests.emplace_back(*next);
+    if (next == queue.end() || isExtra(*next)) return next;
+    if (worker.extraJobs.size() == kMostExtraJobs) return queue.end();
+    worker.extraJobs.emplace_back(*next);
     return next;
   }
 
-  enum class Asking { nothing, guest, anything };
+  enum class Asking { nothing, extraJob, anything };
 
-  /// Notes the lane's load and its share of the threads, and gives it the next item that it asks
+  /// Notes the worker's load and its share of the threads, and gives it the next item that it asks
   /// for.
-  std::pair<Ptr<Job>, size_t> report(Lane& lane, Asking asks) {
-    const SearchCapacity load = lane.search ? lane.search->load() : SearchCapacity{0, 0, 0, 0};
+  std::pair<Ptr<Job>, size_t> report(Worker& worker, Asking asks) {
+    const SearchCapacity load = worker.search ? worker.search->load() : SearchCapacity{0, 0, 0, 0};
     const std::lock_guard lock(mutex);
-    lane.sentences = load.sentences + lane.waiting.size();
-    lane.hypotheses = load.hypotheses;
-    for (const SearchTask& task : lane.waiting)
-      lane.hypotheses += task.options ? task.options->beamSize : 1;
+    worker.sentences = load.sentences + worker.waiting.size();
+    worker.hypotheses = load.hypotheses;
+    for (const SearchTask& task : worker.waiting)
+      worker.hypotheses += task.options ? task.options->beamSize : 1;
     std::erase_if(queue, [](const Ptr<Job>& job) { return job->isOver(); });
-    wakeLanes();
-    const size_t busy = std::max<size_t>(std::ranges::count(lanes, true, &Lane::isDriven),
+    wakeWorkers();
+    const size_t busy = std::max<size_t>(std::ranges::count(workers, true, &Worker::isDriven),
                                          queue.empty() ? 1 : division().first);
-    lane.threads = (lanes.size() + lane.number % busy) / busy;
+    worker.threads = (workers.size() + worker.number % busy) / busy;
     if (asks == Asking::nothing) return {};
-    const auto next = asks == Asking::anything && mayTake(lane) ? queue.begin() : nextGuest(lane);
+    const auto next =
+        asks == Asking::anything && mayTake(worker) ? queue.begin() : nextExtraJob(worker);
     if (next == queue.end()) return {};
     Ptr<Job> job = std::move(*next);
     queue.erase(next);
     if (++job->started < job->request.items) queue.push_back(job);
-    ++lane.sentences;
-    lane.hypotheses += job->request.hypotheses;
+    ++worker.sentences;
+    worker.hypotheses += job->request.hypotheses;
     return {job, job->started - 1};
   }
 
-  const Ptr<ExpressionGraph>& readied(const Lane& lane, Ptr<ExpressionGraph>& graph) const {
-    if (!graph) graph = setup.newGraph(lane.number);
+  const Ptr<ExpressionGraph>& readied(const Worker& worker, Ptr<ExpressionGraph>& graph) const {
+    if (!graph) graph = setup.newGraph(worker.number);
     if (graph->getDeviceId().type == DeviceType::cpu &&
-        graph->getBackend()->getThreads() != lane.threads)
-      graph->getBackend()->setThreads(lane.threads);
+        graph->getBackend()->getThreads() != worker.threads)
+      graph->getBackend()->setThreads(worker.threads);
     return graph;
   }
 
-  /// Fills the lane and takes a step. False if there was nothing to do.
-  bool advance(Lane& lane) {
+  /// Fills the worker and takes a step. False if there was nothing to do.
+  bool advance(Worker& worker) {
     const auto isOver = [](const SearchTask& task) { return Failure::jobOf(task).isOver(); };
-    std::erase_if(lane.waiting, isOver);
-    if (lane.search) lane.search->cancel(isOver);
+    std::erase_if(worker.waiting, isOver);
+    if (worker.search) worker.search->cancel(isOver);
     for (;;) {
-      const bool hasCapacity = !lane.search || lane.search->hasCapacity(setup.capacity);
-      // A short job's task goes on without capacity, be it a guest's or one that searches again.
-      const auto task = std::ranges::find_if(lane.waiting, [&](const SearchTask& own) {
+      const bool hasCapacity = !worker.search || worker.search->hasCapacity(setup.capacity);
+      // A short job's task goes on beyond the capacity, whether it is an extra job's or searches
+      // again.
+      const auto task = std::ranges::find_if(worker.waiting, [&](const SearchTask& own) {
         return hasCapacity || Failure::jobOf(own).isShort();
       });
-      const bool admits = task != lane.waiting.end();
-      const auto [job, item] = report(lane, admits        ? Asking::nothing
-                                            : hasCapacity ? Asking::anything
-                                                          : Asking::guest);
+      const bool admits = task != worker.waiting.end();
+      const auto [job, item] = report(worker, admits        ? Asking::nothing
+                                              : hasCapacity ? Asking::anything
+                                                            : Asking::extraJob);
       if (!job && !admits) break;
-      if (admits) admit(lane, task);
-      if (job && !start(lane, job, item)) return true;
+      if (admits) admit(worker, task);
+      if (job && !start(worker, job, item)) return true;
     }
-    if (!lane.search || lane.search->load().sentences == 0) return false;
+    if (!worker.search || worker.search->load().sentences == 0) return false;
     try {
-      readied(lane, lane.graph);
-      lane.search->step();
+      readied(worker, worker.graph);
+      worker.search->step();
     } catch (...) {
-      searchApart(lane);
+      searchApart(worker);
     }
     return true;
   }
 
   /// False if the item brought no search, and so may have taken long.
-  bool start(Lane& lane, const Ptr<Job>& job, size_t item) const {
-    const auto search = [&lane, job](SearchTask task) {
+  bool start(Worker& worker, const Ptr<Job>& job, size_t item) const {
+    const auto search = [&worker, job](SearchTask task) {
       task.fail = Failure{job};
-      lane.waiting.push_back(std::move(task));
+      worker.waiting.push_back(std::move(task));
     };
-    const size_t before = lane.waiting.size();
+    const size_t before = worker.waiting.size();
     try {
-      job->request.start(item, {search, [&] { return readied(lane, lane.otherGraph); }});
+      job->request.start(item, {search, [&] { return readied(worker, worker.otherGraph); }});
     } catch (...) {
       job->fail(std::current_exception());
     }
-    return lane.waiting.size() > before;
+    return worker.waiting.size() > before;
   }
 
-  void admit(Lane& lane, const std::deque<SearchTask>::iterator& place) const {
+  void admit(Worker& worker, const std::deque<SearchTask>::iterator& place) const {
     SearchTask task = std::move(*place);
-    lane.waiting.erase(place);
+    worker.waiting.erase(place);
     const auto fail = task.fail;
     try {
-      if (!lane.search)
-        lane.search =
-            std::make_unique<BeamSearch>(setup.ensemble, readied(lane, lane.graph), setup.target);
-      lane.search->add(std::move(task));
+      if (!worker.search)
+        worker.search = std::make_unique<BeamSearch>(setup.ensemble, readied(worker, worker.graph),
+                                                     setup.target);
+      worker.search->add(std::move(task));
     } catch (...) {
       fail(std::current_exception());
     }
@@ -234,26 +237,26 @@ struct Scheduler::State {
 
   /// A whole step has failed, as for lack of memory. To find whose fault that is, each job's tasks
   /// start again by themselves.
-  void searchApart(Lane& lane) const {
+  void searchApart(Worker& worker) const {
     std::map<Job*, std::vector<SearchTask>> byJob;
-    for (SearchTask& task : lane.search->cancel())
+    for (SearchTask& task : worker.search->cancel())
       byJob[&Failure::jobOf(task)].push_back(std::move(task));
     for (auto& [job, tasks] : byJob) {
       try {
         if (byJob.size() == 1) throw;
-        for (const SearchTask& task : tasks) lane.search->add(task);
-        while (lane.search->load().sentences > 0 && !job->isOver()) lane.search->step();
+        for (const SearchTask& task : tasks) worker.search->add(task);
+        while (worker.search->load().sentences > 0 && !job->isOver()) worker.search->step();
       } catch (...) {
         job->fail(std::current_exception());
       }
-      lane.search->cancel();
+      worker.search->cancel();
     }
   }
 
   std::future<void> enqueue(Request request) {
     const auto job = New<Job>(std::move(request));
     if (job->request.items > 0) queue.push_back(job);
-    wakeLanes();
+    wakeWorkers();
     return job->done.get_future();
   }
 
@@ -262,7 +265,7 @@ struct Scheduler::State {
   std::mutex mutex;
   std::condition_variable wake;
   std::deque<Ptr<Job>> queue;
-  std::vector<Lane> lanes;
+  std::vector<Worker> workers;
   bool isStopping = false;
 };
 
@@ -285,11 +288,11 @@ std::future<void> Scheduler::submit(Request request) {
 }
 
 // Waking a thread, and being woken by it, would add a tenth to a small model's sentence. So the
-// caller drives the first lane itself if that is free.
+// caller drives the first worker itself if that is free.
 void Scheduler::run(Request request, const Poll& poll) {
   using namespace std::chrono_literals;
   State& own = state();
-  State::Lane& first = own.lanes[0];
+  State::Worker& first = own.workers[0];
   const Ptr<std::atomic<bool>> isCancelled = request.isCancelled;
   std::unique_lock lock(own.mutex);
   const bool drives = !std::exchange(first.isDriven, true);
@@ -311,7 +314,7 @@ void Scheduler::run(Request request, const Poll& poll) {
     own.report(first, State::Asking::nothing);
     const std::lock_guard handOver(own.mutex);
     first.isDriven = false;
-    own.wakeLanes();
+    own.wakeWorkers();
   }
   // Hundreds of callers may wait in a server, and waking them often would take the workers' time.
   for (auto patience = kPollPeriod; isPending(patience);)
