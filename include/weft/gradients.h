@@ -13,6 +13,15 @@ namespace weft {
 /// upon and differentiated again. An input that `y` does not depend on gets zeros. The results
 /// never count as roots, and `y` counts as one only if there is no other.
 std::vector<Expr> grad(Expr y, const std::vector<Expr>& inputs);
+/// The same with a weight for each element of `y`: the vector-Jacobian product.
+std::vector<Expr> vjp(Expr y, const std::vector<Expr>& inputs, Expr cotangent);
+/// The Jacobian-vector product, with the shape of `y`: how fast `y` changes as each input moves
+/// along its tangent, which has that input's shape. It costs about two backward passes.
+Expr jvp(Expr y, const std::vector<Expr>& inputs, const std::vector<Expr>& tangents);
+/// For each input, the derivative of every element of `y` by every element of the input, with the
+/// axes of `y` before the input's. It builds a pass for each element of `y` or of the inputs,
+/// whichever are fewer, and refuses more than 65,536 passes.
+std::vector<Expr> jacobian(Expr y, const std::vector<Expr>& inputs);
 
 /// What is left unset follows the graph's default type: the first figure is for float32, and the
 /// second for float64.

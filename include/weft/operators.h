@@ -24,20 +24,33 @@ Expr log(Expr a);
 /// `exp(a) - 1` and `log(1 + a)`, accurate near 0.
 Expr expm1(Expr a);
 Expr log1p(Expr a);
+Expr log2(Expr a);
+Expr log10(Expr a);
 Expr erf(Expr a);
 Expr sin(Expr a);
 Expr cos(Expr a);
 Expr tan(Expr a);
+Expr asin(Expr a);
+Expr acos(Expr a);
+Expr atan(Expr a);
+Expr sinh(Expr a);
+Expr cosh(Expr a);
 /// The square root of `a + eps`.
 Expr sqrt(Expr a, double eps = 0);
+/// `1 / sqrt(a)`.
+Expr rsqrt(Expr a);
 Expr square(Expr a);
 Expr abs(Expr a);
 Expr sigmoid(Expr a);
+/// `log(sigmoid(a))`, without underflow.
+Expr logsigmoid(Expr a);
 Expr tanh(Expr a);
 Expr relu(Expr a);
 /// `a` if positive, else `alpha * a`; `leakyrelu` has 0.01.
 Expr prelu(Expr a, double alpha = 0.01);
 Expr leakyrelu(Expr a);
+/// `a` if positive, else `alpha * expm1(a)`.
+Expr elu(Expr a, double alpha = 1);
 /// `a * sigmoid(a)`.
 Expr swish(Expr a);
 /// `a * sigmoid(1.702 * a)`; `geluErf` is the exact form, and `geluTanh` GPT-2's.
@@ -48,6 +61,22 @@ Expr geluTanh(Expr a);
 Expr softplus(Expr a);
 /// `a` clamped to `[-c, c]`; 0 means no clipping.
 Expr clip(Expr a, double c);
+/// `minimum(maximum(a, low), high)`. An infinite bound leaves its side open.
+Expr clamp(Expr a, double low, double high);
+/// These five have no gradient. `round` takes a half to the even neighbour, and the `sign` of NaN
+/// is 0, as in PyTorch.
+Expr floor(Expr a);
+Expr ceil(Expr a);
+Expr trunc(Expr a);
+Expr round(Expr a);
+Expr sign(Expr a);
+/// 1 or 0 in `a`'s type, which may be any plain type.
+Expr isnan(Expr a);
+Expr isinf(Expr a);
+Expr isfinite(Expr a);
+/// Replaces NaN and the infinities, which by default become the type's largest and lowest number.
+Expr nan_to_num(Expr a, double nan = 0, std::optional<double> posinf = {},
+                std::optional<double> neginf = {});
 /// To a float: nearest, ties to even. Float to integer: toward zero, saturating, NaN to 0.
 Expr cast(Expr a, Type type = Type::float32);
 
@@ -78,6 +107,13 @@ WEFT_BINARY_OPERATOR(operator-);
 WEFT_BINARY_OPERATOR(operator*);
 WEFT_BINARY_OPERATOR(operator/);
 WEFT_BINARY_OPERATOR(pow);
+/// Python's `a // b`, which has no gradient, and `a % b`, which has the sign of `b`.
+WEFT_BINARY_OPERATOR(floor_divide);
+WEFT_BINARY_OPERATOR(remainder);
+/// As in C: the remainder with the sign of `a`, the angle of the point `(b, a)`, and its distance.
+WEFT_BINARY_OPERATOR(fmod);
+WEFT_BINARY_OPERATOR(atan2);
+WEFT_BINARY_OPERATOR(hypot);
 /// At a tie `b` gets the gradient; against a number, the Expr does.
 WEFT_BINARY_OPERATOR(maximum);
 WEFT_BINARY_OPERATOR(minimum);
@@ -140,8 +176,10 @@ Expr2 topkLogSoftmax(Expr logits, int k, Expr excluded = nullptr, Expr asked = n
 Expr2 argmax(Expr a, int axis);
 Expr2 argmin(Expr a, int axis);
 Expr2 sort(Expr a, int axis, bool descending = true);
-/// Running sums. `reverse` starts at the far end; `exclusive` leaves out the element itself.
+/// Running sums and products. `reverse` starts at the far end; `exclusive` leaves out the element
+/// itself.
 Expr cumsum(Expr a, int axis, bool reverse = false, bool exclusive = false);
+Expr cumprod(Expr a, int axis, bool reverse = false, bool exclusive = false);
 Expr logcumsumexp(Expr a, int axis, bool reverse = false, bool exclusive = false,
                   bool fast = false);
 
@@ -190,6 +228,9 @@ Expr packedRows(Expr b, Expr indices);
 Expr bdot(Expr a, Expr b, bool transA = false, bool transB = false, double scale = 1);
 /// Product `i` takes matrix `i` of `a` and matrix `i` modulo their number of `b`.
 Expr bdot_legacy(Expr a, Expr b, bool transA = false, bool transB = false, double scale = 1);
+/// Sums of products in Einstein's notation, as in PyTorch: `einsum("bij,bjk->bik", {a, b})`. A
+/// result without axes has the shape `{1}`, and an operand of that shape may go without subscripts.
+Expr einsum(const std::string& equation, const std::vector<Expr>& operands);
 /// `op(S) * B` and `A * op(S)`, for a matrix `S` of that shape in compressed sparse rows.
 Expr csr_dot(const Shape& shape, Expr values, Expr indices, Expr offsets, Expr B,
              bool transA = false);
@@ -224,6 +265,13 @@ std::vector<Expr> split(Expr a, int ax, int parts);
 Expr pad(Expr a, int ax, int before, int after, double value = 0);
 /// That many whole copies, concatenated.
 Expr repeat(Expr a, size_t repeats, int ax = 0);
+/// Each position that many times in a row: `1 2` becomes `1 1 2 2`.
+Expr repeat_interleave(Expr a, size_t repeats, int axis);
+Expr broadcast_to(Expr a, const Shape& shape);
+/// The positions of an axis in reverse order.
+Expr flip(Expr a, int axis);
+/// The positions of an axis move on by `offset`, and those that pass one end enter at the other.
+Expr roll(Expr a, int offset, int axis);
 /// `y[i] = a[i - offsets]` axis by axis, and `padValue` where that falls outside.
 Expr shift(Expr a, Shape offsets, double padValue = 0);
 /// A constant with `a`'s graph, shape and type.
@@ -239,6 +287,16 @@ Expr constant_like(Expr a, std::vector<T> values) {
 Expr gather(Expr a, int axis, Expr indices);
 /// A copy of `a` with `source` written at `indices`. Of repeated indices the last wins.
 Expr scatter(Expr a, int axis, Expr indices, Expr source);
+/// `a` plus each element of `source` at its index; `indices` broadcasts on the other axes.
+Expr scatter_add(Expr a, int axis, Expr indices, Expr source);
+/// A new last axis of `classes` zeros, with a 1 at each index. Any integer type serves as indices.
+Expr one_hot(Expr indices, int classes, Type type = Type::float32);
+/// Zeros above, or below, a diagonal of the last two axes. Diagonal 0 is the main one, and those
+/// above it are positive.
+Expr tril(Expr a, int diagonal = 0);
+Expr triu(Expr a, int diagonal = 0);
+/// The elements `[i, i + offset]` of two axes, as a new last axis in place of the two.
+Expr diagonal(Expr a, int offset = 0, int axis1 = -2, int axis2 = -1);
 /// Whole slices along `axis`; `rows` and `cols` are the first and the last axis.
 Expr index_select(Expr a, int axis, Expr indices);
 Expr index_select(Expr a, int axis, const std::vector<IndexType>& indices);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/kernels.h"
+#include "core/random_bits.h"
 
 namespace weft::kernel {
 
@@ -47,9 +48,8 @@ WEFT_HOST_DEVICE inline SequenceStart endOfSequences(const Attention& a) {
   return startOf(a, sequenceCount(a));
 }
 
-/// The product spreads the seed's bits, which are those of floats, over the whole key.
 WEFT_HOST_DEVICE inline uint64_t dropoutKeyOf(const Attention& a) {
-  return a.seed ? (uint64_t{a.seed[1]} << 32 | a.seed[0]) * 0x9e3779b97f4a7c15U : 0;
+  return a.seed ? keyOfSeed(a.seed) : 0;
 }
 
 inline int64_t scoreCount(const AttentionGrad& grad) {
@@ -96,10 +96,8 @@ struct Head {
     return endSeen + i < keys ? endSeen + i : keys;
   }
 
-  /// Where a weight's random number is drawn: the key and the head in the high half, and the
-  /// query's row in the low half.
   WEFT_HOST_DEVICE int64_t dropoutPosition(int64_t i, int64_t j) const {
-    return static_cast<int64_t>(static_cast<uint64_t>(j * heads + head) << 32) + start.query + i;
+    return positionOfWeight(start.query + i, j, head, heads);
   }
 
   int64_t sequence, head, heads;

@@ -175,10 +175,10 @@ std::vector<Node*> buildBackward(ir::Tape& tape, Node& root, const BackwardOptio
   return unreached;
 }
 
-std::vector<Ref> buildGradients(Node& y, std::span<const Ref> inputs) {
-  ir::Tape& tape = *y.tape;
-  const size_t firstNew = tape.pending.size();
-  const std::vector<Ref> ancestors = ir::ancestorsOf(y);
+std::vector<Ref> buildGradients(std::span<const Seed> seeds, std::span<const Ref> inputs) {
+  std::vector<Ref> outputs;
+  for (const Seed& seed : seeds) outputs.push_back(seed.node);
+  const std::vector<Ref> ancestors = ir::ancestorsOf(outputs);
   Walk walk{{inputs.begin(), inputs.end()}};
   for (const Ref& input : inputs) input->marked = true;
   for (const Ref& node : ancestors) {
@@ -188,7 +188,9 @@ std::vector<Ref> buildGradients(Node& y, std::span<const Ref> inputs) {
       walk.nodes.push_back(node);
     }
   }
-  if (y.marked) y.adjoint = ir::fullLike(&y, 1);
+  for (const auto& [node, gradient] : seeds) {
+    if (node->marked) addToAdjoint(*node, gradient);
+  }
   for (size_t i = walk.nodes.size(); i-- > inputs.size();) {
     roundAdjoint(*walk.nodes[i]);
     if (walk.nodes[i]->adjoint) applyRule(*walk.nodes[i]);
@@ -198,8 +200,6 @@ std::vector<Ref> buildGradients(Node& y, std::span<const Ref> inputs) {
     roundAdjoint(*input);
     gradients.push_back(input->adjoint ? input->adjoint : ir::fullLike(input, 0));
   }
-  for (size_t i = firstNew; i < tape.pending.size(); ++i) tape.pending[i]->role = RootRole::Never;
-  if (y.role == RootRole::Candidate) y.role = RootRole::LastResort;
   return gradients;
 }
 

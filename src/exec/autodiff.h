@@ -26,7 +26,12 @@ struct BackwardOptions {
 std::vector<ir::Node*> buildBackward(ir::Tape& tape, ir::Node& root, const BackwardOptions& options,
                                      Observer& observer);
 
-/// Appends differentiable nodes for the gradients of the sum of `y`.
-std::vector<ir::Ref> buildGradients(ir::Node& y, std::span<const ir::Ref> inputs);
+/// A node, and the gradient that arrives at it from outside.
+struct Seed {
+  ir::Ref node, gradient;
+};
+
+/// Appends differentiable nodes for the gradients that the seeds give to the inputs.
+std::vector<ir::Ref> buildGradients(std::span<const Seed> seeds, std::span<const ir::Ref> inputs);
 
 }  // namespace weft::exec

@@ -1,11 +1,9 @@
+// Checks `backward()` against finite differences.
 #include "weft/gradients.h"
 
 #include <cmath>
 #include <limits>
 #include <optional>
-
-#include "exec/autodiff.h"
-#include "graph/operators/call.h"
 
 namespace weft {
 namespace {
@@ -107,27 +105,6 @@ Comparison compare(const Differences& differences, const Tensor& parameter, size
 }
 
 }  // namespace
-
-std::vector<Expr> grad(Expr y, const std::vector<Expr>& inputs) {
-  Call call("grad");
-  const ir::Ref output = call.operand(y);
-  std::vector<ir::Ref> targets;
-  targets.reserve(inputs.size());
-  for (const Expr& input : inputs) targets.push_back(call.operand(input));
-  for (const ir::Ref& node : targets) {
-    if (!isFloat(node->type) || !isFloat(output->type)) call.fail("only floats have gradients");
-  }
-  const bool isLeaf = output->op == ir::Op::Param || output->op == ir::Op::Constant;
-  if (output->tape->inference || (!output->recorded && !isLeaf)) {
-    call.fail("the steps to y are not on record: it needs a training graph");
-  }
-  std::vector<Expr> gradients;
-  for (const ir::Ref& gradient : exec::buildGradients(*output, targets)) {
-    gradient->exposed = true;
-    gradients.push_back(call.result(gradient));
-  }
-  return gradients;
-}
 
 std::string GradientCheckResult::toString() const {
   return formatMessage(

@@ -36,8 +36,6 @@ inline HostView valueOnHost(const Node& node) {
 }
 /// A node like `a` whose hook gives it its value and passes its gradient on.
 Ref passThrough(const Ref& a, std::unique_ptr<Hook> hook);
-/// `a`, the first derivative of operator `name`, in a form that throws when it is differentiated.
-Ref underived(const Ref& a, const char* name);
 /// The uint32 positions along `axis` of `like`, with extent 1 on the other axes.
 Ref positions(const Ref& like, int axis);
 
@@ -48,6 +46,8 @@ Ref full(Tape& tape, Type type, const Shape& shape, double value);
 Ref fullLike(const Ref& like, double value);
 /// `scale * a`, broadcast to `shape`.
 Ref scaledTo(const Ref& a, double scale, const Shape& shape);
+/// `a * b`, but 0 where either is 0, even if the other is not finite.
+Term productOrZero(const Term& a, const Term& b);
 /// Exact in any plain type.
 Ref compare(Fn fn, const Ref& a, const Ref& b);
 inline Ref cast(const Ref& a, Type type) {

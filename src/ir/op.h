@@ -15,6 +15,7 @@ struct Node;
 using Saves = uint32_t;
 inline constexpr Saves kOutput = 1U << 31;
 inline constexpr Saves kFurtherOutputs = 1U << 30;
+inline constexpr Saves kEveryInput = kFurtherOutputs - 1;
 
 /// A primitive's row. Its builder, which works out the shape, stands beside it in ops/.
 struct OpRow {
@@ -37,6 +38,7 @@ struct OpRow {
   X(Gemm) X(PackedRows)                                                    /* ops/gemm.cpp */      \
   X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm) X(NormGrad) /* ops/rows.cpp */ \
   X(Attention) X(AttentionGrad)                                            /* ops/attention.cpp */ \
+  X(AttentionGradients)                                                    /* ops/attention_second.cpp */ \
   X(Convolution) X(FilterGrad) X(MaxPool) X(MaxPoolGrad)                   /* ops/windows.cpp */
 
 #define X(Name) Name,
@@ -125,14 +127,21 @@ struct NormArgs {
 /// The inputs are q, k, v and the starts, and then those that it has of the key rows, the mask and
 /// the seed of its dropout. AttentionGrad has the same, and after them the result, its statistics
 /// and its gradient. Its outputs are the gradients of q, k, v and the scores.
+///
+/// An Output has no gradient, so `grad` lays those of q, k, v and perhaps the mask end to end, and
+/// passes them through an AttentionGradients. After Attention's inputs, that node has the result's
+/// gradient and the joined gradients, which are its value.
 struct AttentionArgs {
   double scale;
   float dropout, cap;
-  int heads, window;
-  /// A bound on the queries of one sequence, and so the extent of the scores along them.
-  int longestQuery;
-  bool causal, hasKeyRows, hasMask;
+  int window;
+  /// Bounds on the queries and keys of one sequence, and so the extents of the scores.
+  int longestQuery, longestKeys;
+  /// These four share a word, so that the struct fits into `Args`.
+  int heads : 29;
+  bool causal : 1, hasKeyRows : 1, hasMask : 1;
 
+  static constexpr int kMostHeads = (1 << 28) - 1;
   bool hasSeed() const { return dropout > 0; }
   static constexpr int kStartsInput = 3, kKeyRowsInput = 4;
   int maskInput() const { return kKeyRowsInput + (hasKeyRows ? 1 : 0); }

@@ -126,9 +126,11 @@ void Tape::truncate(size_t size) {
   }
 }
 
-std::vector<Ref> ancestorsOf(Node& node) {
-  std::vector<Ref> found{&node};
-  node.marked = true;
+std::vector<Ref> ancestorsOf(std::span<const Ref> nodes) {
+  std::vector<Ref> found;
+  for (const Ref& node : nodes) {
+    if (!std::exchange(node->marked, true)) found.push_back(node);
+  }
   for (size_t i = 0; i < found.size(); ++i) {
     const Node& user = *found[i];
     if (!user.recorded || !rowOf(user.op).differentiate) continue;
@@ -143,7 +145,7 @@ std::vector<Ref> ancestorsOf(Node& node) {
 
 void Tape::recallAncestors(Node& root) {
   if (!reachesBack_ && !isEarlier(root)) return;
-  std::ranges::move(ancestorsOf(root), std::back_inserter(history));
+  std::ranges::move(ancestorsOf(std::array{Ref(&root)}), std::back_inserter(history));
   std::ranges::sort(history, {}, &Node::serial);
   history.erase(std::unique(history.begin(), history.end()), history.end());
 }

@@ -113,7 +113,7 @@ Node::Node(Tape& owner, Op kind, Type elementType, const Shape& extents)
   owner.link(*this);
 }
 
-/// `node` and all that a gradient of it passes through, in the order they were built.
-std::vector<Ref> ancestorsOf(Node& node);
+/// The nodes and all that their gradients pass through, in the order they were built.
+std::vector<Ref> ancestorsOf(std::span<const Ref> nodes);
 
 }  // namespace weft::ir

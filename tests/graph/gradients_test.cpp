@@ -86,8 +86,6 @@ TEST_F(Grad, RefusesWhatItCannotDifferentiate) {
   const Expr x = randomParam({2, 4});
   const auto nothing = [](auto&&...) {};
   const auto twice = [&](const Expr& y) { backprop(square(grad(square(y), {x})[0])); };
-  EXPECT_ERROR(twice(packedAttention(x, x, x, {g, {2}, {2}})), "ttention");
-  g->clear();
   EXPECT_ERROR(twice(lambda({x}, x->shape(), Type::float32, nothing, nothing)), "lambda");
   g->clear();
   EXPECT_ERROR(grad(nullptr, {x}), "grad", "null");

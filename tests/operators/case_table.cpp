@@ -354,6 +354,44 @@ std::vector<Case> everyday() {
   };
 }
 
+std::vector<Case> mathematics() {
+  return {
+      CASE(log2(a) + log10(a) * rsqrt(a), positive("BRC")),
+      CASE(asin(a) * acos(a), {"BRC", -0.8f, 0.8f}),
+      CASE(atan(a) + sinh(a) * cosh(a * 0.5f), "BRC"),
+      CASE(logsigmoid(a) + elu(a, 0.7f), "BRC"),
+      CASE(atan2(a, b) + atan2(0.5f, a), "BRC", positive("C")),
+      CASE(hypot(a, b) + hypot(a, 1), "BRC", positive("R1")),
+      CASE(clamp(a, -0.5f, 1), "BRC"),
+      CASE((floor(b * 1.5f) + ceil(b * 0.5f) + trunc(b * -2.5f) + round(b * 2.5f)) * a, "BRC",
+           mask("RC")),
+      CASE(sign(a) * square(a), "BRC"),
+      CASE(nan_to_num(a) * isfinite(a) + isnan(a) + isinf(a), "BRC"),
+      CASE(remainder(a, b) + fmod(a, b), {"BRC", -1.9f, -1.6f}, {"C", 1, 1.5f}),
+      CASE(floor_divide(a, b) * a, {"BRC", -1.9f, -1.6f}, {"C", 1, 1.5f}),
+      CASE(cumprod(a, -1), {"BRC", 0.8f, 1.2f}),
+      CASE(cumprod(a * b, 0, true), "5RC", mask("5RC")),
+      CASE(cumprod(a * b, 1, false, true), "R4C", mask("R4C")),
+  };
+}
+
+std::vector<Case> arrangements() {
+  return {
+      CASE(tril(a) + triu(a, 2), "BRC"),
+      CASE(diagonal(a, 1), "BRC"),
+      CASE(diagonal(a, -1, 2, 0), "BRC"),
+      CASE(flip(a, 1) * roll(a, -2, -1), "BRC"),
+      CASE(repeat_interleave(a, 2, 1), "BRC"),
+      CASE(broadcast_to(a, b->shape()) * b, "R1", "BRC"),
+      CASE(scatter_add(a, -1, b, c), "BRC", below('C', "BRK"), "BRK"),
+      CASE(scatter_add(a, 0, b, c), "RC", below('R', "K1"), "KC"),
+      CASE(one_hot(b, a->shape()[2], a->value_type()) * a, "BRC", below('C', "BR")),
+      CASE(einsum("brk,bck->rbc", {a, b}), small("BRK"), small("BCK")),
+      CASE(einsum("...k,kc,...c", {a, b, c}), small("BRK"), small("KC"), small("RC")),
+      CASE(einsum("rbr,c->cb", {a, b}), small("RBR"), "C"),
+  };
+}
+
 std::vector<Case> convolutions() {
   constexpr Channels kLast = Channels::last;
   return {
@@ -390,6 +428,7 @@ std::vector<Case> attentions() {
       CASE(attention(a, b, c,
                      {.heads = 4, .causal = true, .dropout = 0.3f, .keyHeads = 2, .mask = d}),
            "BR8", "BR4", "BR4", "41R"),
+      CASE(attention(a, b, c, {.heads = 2, .mask = d, .cap = 1.5f}), "BR4", "BK4", "BK4", "RK"),
       CASE(packedAttention(a, b, c, twoSequences(a, b)), "RC", "KC", "KC"),
       CASE(packedAttention(a, b, c, {a->graph(), {2, 1}, {1, 3}}, {.heads = 3, .mask = d}), "3G",
            "4G", "4G", "323"),
@@ -445,11 +484,13 @@ const std::vector<Family>& caseTable() {
       {"products", Derivatives::Second, products()},
       {"shapes", Derivatives::Second, shapes()},
       {"selections", Derivatives::Second, selections()},
-      {"sparseProducts", Derivatives::First, sparseProducts()},
-      {"rankings", Derivatives::First, rankings()},
-      {"layers", Derivatives::First, layers()},
-      {"attention", Derivatives::First, attentions()},
+      {"sparseProducts", Derivatives::Second, sparseProducts()},
+      {"rankings", Derivatives::Second, rankings()},
+      {"layers", Derivatives::Second, layers()},
+      {"attention", Derivatives::Second, attentions()},
       {"everyday", Derivatives::Second, everyday()},
+      {"mathematics", Derivatives::Second, mathematics()},
+      {"arrangements", Derivatives::Second, arrangements()},
       {"convolutions", Derivatives::Second, convolutions()},
       {"control", Derivatives::First, control()},
       {"alteredGradients", Derivatives::Altered, alteredGradients()},

@@ -65,14 +65,18 @@ Case curved(Case row) {
   return row;
 }
 
+std::vector<Expr> trainableOf(const Operands& operands) {
+  std::vector<Expr> trainable;
+  for (const Expr& operand : operands) {
+    if (operand && operand->trainable()) trainable.push_back(operand);
+  }
+  return trainable;
+}
+
 /// A row whose result is the gradients of the sum of `row`'s, made by `grad`, end to end.
 Case gradientOf(Case row) {
   row.build = [build = row.build](const Operands& operands) {
-    std::vector<Expr> inputs;
-    for (const Expr& operand : operands) {
-      if (operand && operand->trainable()) inputs.push_back(operand);
-    }
-    std::vector<Expr> gradients = grad(build(operands), inputs);
+    std::vector<Expr> gradients = grad(build(operands), trainableOf(operands));
     for (Expr& gradient : gradients) gradient = flatten(gradient);
     return concatenate(gradients);
   };
@@ -139,6 +143,34 @@ TEST_P(DifferentiableCases, SecondDerivativesAreRightOrRefused) {
     SCOPED_TRACE("tuned against reference");
     expectSame(Trial(gradient, kRagged, {}).run(), Trial(gradient, kRagged, reference()).run(),
                10 * kRounding);
+  });
+}
+
+// Weighted as a trial weights its root, J t equals the inner product of t with the gradients.
+TEST_P(DifferentiableCases, JvpIsTheTransposeOfBackward) {
+  forEachCase([](const Case& row) {
+    Case tangent = row;
+    tangent.build = [&](const Operands& operands) {
+      const std::vector<Expr> inputs = trainableOf(operands);
+      std::vector<Expr> directions;
+      for (const Expr& input : inputs)
+        directions.push_back(constant_like(input, randomFloats(input->shape().elements(), 9)));
+      return jvp(curved(row).build(operands), inputs, directions);
+    };
+    Floats change;
+    try {
+      change = Trial(tangent, kTiny, {}).run().value;
+    } catch (const Error& error) {
+      EXPECT_EQ(derivatives(), Derivatives::First) << error.what();
+      return;
+    }
+    double want = 0;
+    const Case curve = curved(row);
+    const Outcome outcome = Trial(curve, kTiny, reference()).run();
+    for (size_t i = 0; i < row.inputs.size(); ++i)
+      want += innerProduct(outcome.gradients[i], randomFloats(outcome.gradients[i].size(), 9));
+    EXPECT_NEAR(innerProduct(change, randomFloats(change.size(), 0)), want,
+                kRounding * (1 + std::abs(want)));
   });
 }
 

@@ -1,7 +1,7 @@
 #include <immintrin.h>
 
 #include "backend/cpu/routines.h"
-#include "backend/random_bits.h"
+#include "core/random_bits.h"
 
 namespace weft::kernel::avx2 {
 namespace {

@@ -1,6 +1,6 @@
 // For any CPU. It has the lanes and tiles of AVX-512, so that every machine tests that logic.
 #include "backend/cpu/routines.h"
-#include "backend/random_bits.h"
+#include "core/random_bits.h"
 
 namespace weft::kernel::portable {
 namespace {

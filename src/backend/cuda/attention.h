@@ -4,7 +4,7 @@
 #include "backend/cuda/octets.h"
 #include "backend/cuda/stream.h"
 #include "backend/indexing.h"
-#include "backend/random_bits.h"
+#include "core/random_bits.h"
 
 namespace weft::kernel::cuda {
 

@@ -1,6 +1,6 @@
 // Pointwise programs, alone and in front of a reduction; scans; random numbers.
 #include "backend/cuda/interpreter.h"
-#include "backend/random_bits.h"
+#include "core/random_bits.h"
 
 namespace weft::kernel::cuda {
 namespace {

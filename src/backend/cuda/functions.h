@@ -6,8 +6,10 @@
 
 namespace weft::kernel::cuda {
 
-using std::abs, std::ceil, std::cos, std::erf, std::exp, std::expm1, std::floor, std::log;
-using std::log1p, std::pow, std::round, std::sin, std::sqrt, std::tan, std::tanh;
+using std::abs, std::acos, std::asin, std::atan2, std::ceil, std::cos, std::cosh, std::erf;
+using std::exp, std::expm1, std::floor, std::fmod, std::hypot, std::log, std::log10, std::log1p;
+using std::log2, std::pow, std::rint, std::round, std::sin, std::sinh, std::sqrt, std::tan;
+using std::tanh, std::trunc;
 
 __device__ inline float sigmoid(float x) { return 1 / (1 + exp(-x)); }
 

@@ -14,8 +14,10 @@ using uintptr_t = uint64_t;
 
 namespace std {
 
-using ::abs, ::ceil, ::cos, ::erf, ::exp, ::expm1, ::floor, ::log;
-using ::log1p, ::pow, ::round, ::sin, ::sqrt, ::tan, ::tanh;
+using ::abs, ::acos, ::asin, ::atan2, ::ceil, ::cos, ::cosh, ::erf;
+using ::exp, ::expm1, ::floor, ::fmod, ::hypot, ::log, ::log10, ::log1p;
+using ::log2, ::pow, ::rint, ::round, ::sin, ::sinh, ::sqrt, ::tan;
+using ::tanh, ::trunc;
 
 inline int64_t min(int64_t a, int64_t b) { return b < a ? b : a; }
 

@@ -1,6 +1,6 @@
 #include "backend/indexing.h"
-#include "backend/random_bits.h"
 #include "backend/reference/reference_kernels.h"
+#include "core/random_bits.h"
 
 namespace weft::kernel {
 namespace {

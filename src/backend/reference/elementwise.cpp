@@ -1,8 +1,8 @@
 #include <vector>
 
-#include "backend/random_bits.h"
 #include "backend/reference/reference_kernels.h"
 #include "core/convert.h"
+#include "core/random_bits.h"
 
 namespace weft::kernel {
 namespace {

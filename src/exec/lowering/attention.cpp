@@ -66,7 +66,7 @@ void lowerAttentionGrad(const Lowering& lowering, Node& node) {
                              dk,
                              dv,
                              lowering.output(node, 3),
-                             args.hasMask ? node.input(args.maskInput()).shape.back() : 0};
+                             args.hasMask ? args.longestKeys : 0};
   grad.forward.out = node.input(args.resultInput()).values();
   grad.forward.statistics = node.input(args.statisticsInput()).values();
   lowering.emit(grad);

@@ -158,6 +158,8 @@ void lower(const Lowering& lowering, Node& node) {
       return lowering.emit(kernel::NormGrad{normKernel(node), in(2).values(), node.values()});
     case Op::AttentionGrad:
       return lowerAttentionGrad(lowering, node);
+    case Op::AttentionGradients:
+      return lowerAttentionGradients(lowering, node);
     case Op::Convolution:
       return lowerConvolution(lowering, node);
     case Op::FilterGrad:

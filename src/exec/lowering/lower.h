@@ -45,6 +45,7 @@ void lowerProducts(const Lowering& lowering, std::span<const Epilogue> products)
 // movement.cpp
 void lowerView(const Lowering& lowering, ir::Node& node);
 void lowerExpand(const Lowering& lowering, ir::Node& node);
+void lowerAttentionGradients(const Lowering& lowering, ir::Node& node);
 void lowerTranspose(const Lowering& lowering, ir::Node& node);
 void lowerSlice(const Lowering& lowering, ir::Node& node);
 void lowerPad(const Lowering& lowering, ir::Node& node);

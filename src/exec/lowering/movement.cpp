@@ -106,6 +106,10 @@ void lowerExpand(const Lowering& lowering, Node& node) {
   copy(lowering, node, {in.data, Layout::broadcast(in.shape, node.shape)}, whole(node));
 }
 
+void lowerAttentionGradients(const Lowering& lowering, Node& node) {
+  startFrom(lowering, node, node.input(node.operandCount() - 1));
+}
+
 void lowerTranspose(const Lowering& lowering, Node& node) {
   Note& note = lowering.notes[node];
   const bool onlyProductsRead =

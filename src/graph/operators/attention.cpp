@@ -49,6 +49,8 @@ struct AttentionBuilder {
     const int keyHeads = options.keyHeads != 0 ? options.keyHeads : options.heads;
     if (options.heads < 1 || width == 0 || width % options.heads != 0)
       call.fail("{} heads do not divide the width", options.heads);
+    if (options.heads > ir::AttentionArgs::kMostHeads)
+      call.fail("{} heads are too many", options.heads);
     if (keyHeads < 1 || options.heads % keyHeads != 0)
       call.fail("{} key heads do not divide {} heads", keyHeads, options.heads);
     const int headWidth = width / options.heads;
@@ -87,9 +89,10 @@ struct AttentionBuilder {
                       {.scale = options.scale != 0 ? options.scale : 1 / std::sqrt(headWidth),
                        .dropout = options.dropout,
                        .cap = options.cap,
-                       .heads = options.heads,
                        .window = options.window,
                        .longestQuery = static_cast<int>(bounds.longestQuery),
+                       .longestKeys = static_cast<int>(bounds.longestKeys),
+                       .heads = options.heads,
                        .causal = options.causal},
                       detail::GraphState::of(*queries).context->tensorCoreType());
     layout.needsPositions = layout.needsPositions || needsPositions;

@@ -116,6 +116,27 @@ Expr softplus(Expr a) { return unary("softplus", Fn::Softplus, a); }
 Expr log1p(Expr a) { return unary("log1p", Fn::Log1p, a); }
 Expr expm1(Expr a) { return unary("expm1", Fn::Expm1, a); }
 Expr erf(Expr a) { return unary("erf", Fn::Erf, a); }
+Expr log2(Expr a) { return unary("log2", Fn::Log2, a); }
+Expr log10(Expr a) { return unary("log10", Fn::Log10, a); }
+Expr asin(Expr a) { return unary("asin", Fn::Asin, a); }
+Expr acos(Expr a) { return unary("acos", Fn::Acos, a); }
+Expr atan(Expr a) { return unary("atan", Fn::Atan2, a, 1); }
+Expr sinh(Expr a) { return unary("sinh", Fn::Sinh, a); }
+Expr cosh(Expr a) { return unary("cosh", Fn::Cosh, a); }
+Expr floor(Expr a) { return unary("floor", Fn::Floor, a); }
+Expr ceil(Expr a) { return unary("ceil", Fn::Ceil, a); }
+Expr trunc(Expr a) { return unary("trunc", Fn::Trunc, a); }
+Expr round(Expr a) { return unary("round", Fn::RoundToEven, a); }
+
+Expr rsqrt(Expr a) {
+  Call call("rsqrt");
+  return call.rounded(1 / sqrt(Term(ir::asFloat(call.floats(a)))), "rsqrt");
+}
+
+Expr logsigmoid(Expr a) {
+  Call call("logsigmoid");
+  return call.rounded(-softplus(-Term(ir::asFloat(call.floats(a)))), "logsigmoid");
+}
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
 Expr geluTanh(Expr a) {
@@ -187,6 +208,9 @@ Expr logaddexp(Expr a, Expr b) { return binary("logaddexp", Fn::LogAddExp, a, b)
   Expr name(double a, Expr b) { return withNumber(#name, Fn::Id, b, a, Side::Left); }
 
 BINARY(pow, Pow, Right)
+BINARY(fmod, Fmod, Right)
+BINARY(atan2, Atan2, Right)
+BINARY(hypot, Hypot, Right)
 BINARY(maximum, Max, Left)
 BINARY(minimum, Min, Left)
 BINARY(lt, Lt, Right)

@@ -207,6 +207,10 @@ Expr cumsum(Expr a, int axis, bool reverse, bool exclusive) {
   return scanned("cumsum", Fold::Sum, a, axis, reverse, exclusive);
 }
 
+Expr cumprod(Expr a, int axis, bool reverse, bool exclusive) {
+  return scanned("cumprod", Fold::Product, a, axis, reverse, exclusive);
+}
+
 Expr logcumsumexp(Expr a, int axis, bool reverse, bool exclusive, bool /*fast*/) {
   return scanned("logcumsumexp", Fold::LogSumExp, a, axis, reverse, exclusive);
 }

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <utility>
 
+#include "core/convert.h"
 #include "graph/operators/call.h"
 #include "weft/attention.h"
 #include "weft/operators.h"
@@ -11,6 +13,34 @@ using ir::Ref;
 
 bool agreeOffAxis(const Shape& a, const Shape& b, int axis) {
   return a.size() == b.size() && withExtent(a, axis, b[axis]) == b;
+}
+
+void requireBroadcastOffAxis(const Call& call, const Shape& indices, const Shape& shape, int axis) {
+  if (indices.size() != shape.size()) call.fail("the ranks differ");
+  for (int i = 0; i < rankOf(shape); ++i) {
+    if (i != axis && indices[i] != 1 && indices[i] != shape[i])
+      call.fail("the indices do not broadcast on axis {}", i);
+  }
+}
+
+/// Integers of another type as uint32. A cast would let a wrong class wrap around unseen.
+Ref checkedClasses(const Ref& integers, int classes) {
+  if (integers->type == Type::uint32) return integers;
+  return ir::computed<IndexType>(
+      *integers->tape, integers->shape, {&integers, 1}, [classes](auto out, ir::Node& node) {
+        HostView view = ir::valueOnHost(node.input(0));
+        visitPlainType(node.input(0).type, [&]<class T>(T) {
+          if constexpr (std::is_integral_v<T>) {
+            for (size_t i = 0; i < out.size(); ++i) {
+              const auto index = +view.data<T>()[i];
+              if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, classes))
+                throwError("one_hot: index {} at position {} is outside {} classes", index, i,
+                           classes);
+              out[i] = static_cast<IndexType>(index);
+            }
+          }
+        });
+      });
 }
 
 template <class Indices>
@@ -59,11 +89,7 @@ Expr gather(Expr a, int axis, Expr indices) {
   const Ref x = call.operand(a);
   const Ref at = call.indices(indices);
   const int along = call.axis(x->shape, axis);
-  if (at->shape.size() != x->shape.size()) call.fail("the ranks differ");
-  for (int i = 0; i < rankOf(x->shape); ++i) {
-    if (i != along && at->shape[i] != 1 && at->shape[i] != x->shape[i])
-      call.fail("the indices do not broadcast on axis {}", i);
-  }
+  requireBroadcastOffAxis(call, at->shape, x->shape, along);
   return call.result(ir::gather(x, along, at), "gather");
 }
 
@@ -77,6 +103,33 @@ Expr scatter(Expr a, int axis, Expr indices, Expr source) {
     call.fail("indices and source need one shape, which is a's but for axis {}", axis);
   }
   return call.result(ir::scatter(x, along, at, values), "scatter");
+}
+
+Expr scatter_add(Expr a, int axis, Expr indices, Expr source) {
+  Call call("scatter_add");
+  const Ref x = call.floats(a);
+  const Ref at = call.indices(indices);
+  const Ref values = call.floats(source);
+  const int along = call.axis(x->shape, axis);
+  requireBroadcastOffAxis(call, at->shape, x->shape, along);
+  if (const Shape fitting = withExtent(x->shape, along, at->shape[along]); values->shape != fitting)
+    call.fail("the source must have the shape {}", bracketed(fitting));
+  const ir::Term sums = ir::scatterAdd(ir::asFloat(values), along, at, x->shape[along]);
+  return call.rounded(sums + ir::asFloat(x), "scatter_add");
+}
+
+Expr one_hot(Expr indices, int classes, Type type) {
+  Call call("one_hot");
+  const Ref given = call.operand(indices);
+  if (!isInt(given->type)) call.fail("the indices must be integers, not {}", given->type);
+  if (classes < 1) call.fail("there must be at least 1 class, not {}", classes);
+  if (!isPlain(type)) call.fail("{} is not a plain type", type);
+  if (given->shape.size() == Shape::kMaxRank) call.fail("there is no room for another axis");
+  const int axis = rankOf(given->shape);
+  const Ref at = ir::reshape(checkedClasses(given, classes), withNewAxis(given->shape, axis));
+  const Ref zeros = ir::full(*at->tape, type, withExtent(at->shape, axis, classes), 0);
+  return call.result(ir::scatter(zeros, axis, at, ir::full(*at->tape, type, at->shape, 1)),
+                     "one_hot");
 }
 
 Expr overwrite(Expr a, int axis, size_t begin, Expr source) {

@@ -31,6 +31,24 @@ Ref padded(const Ref& x, int axis, int before, int after, double value) {
   return ir::concat(parts, axis);
 }
 
+// The copies are a new axis before or after `ax`, which the reshape merges with it.
+Expr repeated(const char* name, const Expr& a, size_t repeats, int ax, bool interleaves) {
+  Call call(name);
+  const Ref x = call.operand(a);
+  const int axis = call.axis(x->shape, ax);
+  if ((repeats == 0 && !interleaves) || repeats > INT_MAX)
+    call.fail("cannot make {} copies", repeats);
+  if (repeats == 1) return call.result(x);
+  const int copies = static_cast<int>(repeats);
+  const Shape result = withExtent(x->shape, axis, toExtent(int64_t{copies} * x->shape[axis]));
+  const int newAxis = interleaves ? 2 : 1;
+  const Shape single = withNewAxis({toExtent(extentProduct(x->shape, 0, axis)), x->shape[axis],
+                                    toExtent(extentProduct(x->shape, axis + 1, rankOf(x->shape)))},
+                                   newAxis);
+  const Ref spread = ir::expand(ir::reshape(x, single), withExtent(single, newAxis, copies));
+  return call.result(ir::reshape(spread, result), name);
+}
+
 }  // namespace
 
 Expr reshape(Expr a, Shape shape) {
@@ -158,21 +176,38 @@ Expr pad(Expr a, int ax, int before, int after, double value) {
   return call.result(padded(x, axis, before, after, value), "pad");
 }
 
-// The copies are a new axis in front of `ax`, which the reshape merges with it.
-Expr repeat(Expr a, size_t repeats, int ax) {
-  Call call("repeat");
+Expr repeat(Expr a, size_t repeats, int ax) { return repeated("repeat", a, repeats, ax, false); }
+
+Expr repeat_interleave(Expr a, size_t repeats, int axis) {
+  return repeated("repeat_interleave", a, repeats, axis, true);
+}
+
+Expr broadcast_to(Expr a, const Shape& shape) {
+  Call call("broadcast_to");
   const Ref x = call.operand(a);
-  const int axis = call.axis(x->shape, ax);
-  if (repeats == 0 || repeats > INT_MAX) call.fail("cannot make {} copies", repeats);
-  if (repeats == 1) return call.result(x);
-  const int copies = static_cast<int>(repeats);
-  const int outer = toExtent(extentProduct(x->shape, 0, axis));
-  const int inner = toExtent(extentProduct(x->shape, axis + 1, rankOf(x->shape)));
-  const Ref spread = ir::expand(ir::reshape(x, {outer, 1, x->shape[axis], inner}),
-                                {outer, copies, x->shape[axis], inner});
-  return call.result(
-      ir::reshape(spread, withExtent(x->shape, axis, toExtent(int64_t{copies} * x->shape[axis]))),
-      "repeat");
+  if (std::ranges::min(shape) < 0 || tryBroadcast(x->shape, shape) != shape)
+    call.fail("the operand does not broadcast to {}", bracketed(shape));
+  return call.result(ir::expand(x, shape), "broadcast_to");
+}
+
+Expr flip(Expr a, int axis) {
+  Call call("flip");
+  const Ref x = call.operand(a);
+  const int along = call.axis(x->shape, axis);
+  const int extent = x->shape[along];
+  return call.result(extent < 2 ? x : ir::slice(x, along, extent - 1, extent, -1), "flip");
+}
+
+Expr roll(Expr a, int offset, int axis) {
+  Call call("roll");
+  const Ref x = call.operand(a);
+  const int along = call.axis(x->shape, axis);
+  const int extent = x->shape[along];
+  if (extent == 0 || offset % extent == 0) return call.result(x);
+  const int wrapped = offset % extent + (offset < 0 ? extent : 0);
+  const Ref parts[] = {ir::slice(x, along, extent - wrapped, wrapped),
+                       ir::slice(x, along, 0, extent - wrapped)};
+  return call.result(ir::concat(parts, along), "roll");
 }
 
 Expr shift(Expr a, Shape offsets, double padValue) {

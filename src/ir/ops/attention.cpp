@@ -12,9 +12,39 @@ Ref softmaxStatisticsOf(const Ref& y) {
                   {y->args.as<AttentionArgs>().heads, 2, toExtent(rowCount(y->shape))});
 }
 
+/// The gradient of k, v or the mask. That of q is the kernel's own value.
+Ref furtherGradient(const Gradient& g, const Ref& kernel, int input) {
+  const Shape& shape = g.x(input)->shape;
+  if (input < AttentionArgs::kStartsInput) return outputOf(kernel, input, kernel->type, shape);
+  const auto args = g.node.args.as<AttentionArgs>();
+  const Shape scores{g.x(AttentionArgs::kStartsInput)->shape[0] / 2 - 1, args.heads,
+                     args.longestQuery, args.longestKeys};
+  return sumTo(outputOf(kernel, 3, kernel->tape->real, scores), shape);
+}
+
+/// Hands on the kernel's gradients of the `receivers` in a form that can be differentiated again.
+void addDifferentiably(const Gradient& g, const Ref& kernel, std::span<const int> receivers) {
+  std::vector<Ref> parts;
+  for (const int i : receivers) {
+    const Ref share = asFloat(i == 0 ? kernel : furtherGradient(g, kernel, i));
+    parts.push_back(reshape(share, {toExtent(share->count)}));
+  }
+  const Ref joined = concat(parts, 0);
+  std::vector<Ref> inputs(g.node.inputs().begin(), g.node.inputs().end());
+  inputs.insert(inputs.end(), {g.dy, joined});
+  const Ref gradients =
+      g.node.tape->add(Op::AttentionGradients, joined->type, joined->shape, inputs, g.node.args);
+  int64_t offset = 0;
+  for (const int i : receivers) {
+    if (g.wants(i)) g.add(i, part(gradients, offset, g.x(i)->shape));
+    offset += g.x(i)->count;
+  }
+}
+
 void differentiateAttention(Gradient& g) {
   if (!g.node.recorded) throwError("grad: attention keeps no statistics on an inference graph");
   const auto args = g.node.args.as<AttentionArgs>();
+  if (args.hasKeyRows) return;
   std::array<Ref, 10> inputs;
   for (int i = 0; i < args.resultInput(); ++i) inputs[i] = g.x(i);
   inputs[args.resultInput()] = g.y();
@@ -22,29 +52,23 @@ void differentiateAttention(Gradient& g) {
   inputs[args.dyInput()] = g.dy;
   Ref fresh = g.node.tape->add(Op::AttentionGrad, g.node.type, g.node.shape,
                                std::span(inputs.data(), args.dyInput() + 1), args);
+  const int withMask[] = {0, 1, 2, args.maskInput()};
+  const std::span receivers(withMask, args.hasMask && g.wants(args.maskInput()) ? 4 : 3);
+  if (g.mustCompose()) return addDifferentiably(g, fresh, receivers);
   // Handed over with no other reference, it is computed straight into a parameter's gradient.
   Node* const kernel = fresh.get();
   if (g.wants(0)) g.add(0, std::move(fresh));
-  const Ref dq = kernel;
-  for (const int i : {1, 2}) {
-    if (g.wants(i)) g.add(i, outputOf(dq, i, dq->type, g.x(i)->shape));
+  for (const int i : receivers.subspan(1)) {
+    if (g.wants(i)) g.add(i, furtherGradient(g, kernel, i));
   }
-  if (!args.hasMask || !g.wants(args.maskInput())) return;
-  const Shape& mask = g.x(args.maskInput())->shape;
-  const Shape scores{g.x(AttentionArgs::kStartsInput)->shape[0] / 2 - 1, args.heads,
-                     args.longestQuery, mask.back()};
-  g.add(args.maskInput(), sumTo(outputOf(dq, 3, dq->tape->real, scores), mask));
 }
 
 }  // namespace
 
 const OpRow kAttentionRow{.label = "attention",
                           .differentiate = differentiateAttention,
-                          .saves = always < kOutput | kFurtherOutputs | 0b1111111 > };
-const OpRow kAttentionGradRow{
-    .label = "attention'", .differentiate = [](Gradient& /*g*/) {
-      throwError("attention has no second derivative; spell it with bdot and softmax");
-    }};
+                          .saves = always < kOutput | kFurtherOutputs | kEveryInput > };
+const OpRow kAttentionGradRow{.label = "attention'"};
 
 Ref attention(const AttentionInputs& in, AttentionArgs args, Type tensorCoreType) {
   Tape& tape = *in.q->tape;

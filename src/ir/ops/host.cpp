@@ -22,16 +22,6 @@ class FunctionHook final : public Hook {
   bool isConstant_;
 };
 
-class UnderivedHook final : public Hook {
- public:
-  explicit UnderivedHook(const char* name) : name_(name) {}
-  void run(Node& node) override { node.bind(node.input(0).storage, node.input(0).data); }
-  void differentiate(Gradient& /*g*/) override { throwError("{} has no second derivative", name_); }
-
- private:
-  const char* name_;
-};
-
 }  // namespace
 
 const OpRow kParamRow{.label = "param"};
@@ -65,10 +55,6 @@ Ref passThrough(const Ref& a, std::unique_ptr<Hook> hook) {
   node->trainable = a->trainable;
   node->hook = std::move(hook);
   return a->tape->append(std::move(node), false);
-}
-
-Ref underived(const Ref& a, const char* name) {
-  return passThrough(a, std::make_unique<UnderivedHook>(name));
 }
 
 Ref positions(const Ref& like, int axis) {

@@ -159,6 +159,14 @@ Ref scaledTo(const Ref& a, double scale, const Shape& shape) {
   return addPointwise(*a->tape, shape, {&a, 1}, {{0, scale}, Fn::Multiply, 2});
 }
 
+// A test of `a` alone would also drop the product's derivative by `a`, wherever that is 0.
+Term productOrZero(const Term& a, const Term& b) {
+  const auto beside = [](const Term& own, const Term& other) {
+    return where(either(ne(other, 0), lt(abs(own), INFINITY)), own, 0);
+  };
+  return beside(a, b) * beside(b, a);
+}
+
 const OpRow kCompareRow{.label = "compare"};
 
 Ref compare(Fn fn, const Ref& a, const Ref& b) {

@@ -42,30 +42,64 @@ Term logScanGradient(const Gradient& g, const ScanArgs& backward) {
   return partOf(g.dy) - partOf(-Term(g.dy));
 }
 
-// dx[i] = y[i] * r[i], where r[i] = dy[i + 1] + x[i + 1] * r[i + 1]. Doubling the reach of that
-// recurrence step by step needs no division.
-Term exclusiveProductGradient(const Gradient& g, const ScanArgs& args) {
-  const int extent = g.node.shape[args.axis];
-  const auto ahead = [&](const Term& a, int steps) -> Term {
-    const Ref rest = slice(a, args.axis, args.reverse ? 0 : steps, extent - steps);
-    return pad(rest, {args.axis, args.reverse ? steps : 0, 1}, extent);
-  };
-  Term rest = ahead(g.dy, 1);
-  Term factor = ahead(g.x(0), 1);
-  for (int reach = 1; reach < extent - 1; reach *= 2) {
-    if (reach > 1) factor = factor * ahead(factor, reach / 2);
-    rest = rest + factor * ahead(rest, reach);
+/// The gradient of a scan as a linear recurrence from the scan's far end.
+class Recurrence {
+ public:
+  Recurrence(const Gradient& g, const ScanArgs& args)
+      : args_(args),
+        extent_(g.node.shape[args.axis]),
+        dy_(args.exclusive ? ahead(g.dy, 1) : g.dy) {}
+
+  /// At each position the element that many steps further on in the scan, or `filler`.
+  Ref ahead(const Ref& a, int steps, double filler = 0) const {
+    const Ref rest = slice(a, args_.axis, args_.reverse ? 0 : steps, extent_ - steps);
+    const Ref end = full(*a->tape, a->type, withExtent(a->shape, args_.axis, steps), filler);
+    const Ref parts[] = {args_.reverse ? end : rest, args_.reverse ? rest : end};
+    return concat(parts, args_.axis);
   }
-  return rest * g.y();
+
+  /// r[i] = dy[i] + factor[i] * r[i + 1], where dy is that of the inclusive scan. Doubling the
+  /// reach step by step needs no division.
+  Term solve(Term factor) const {
+    Term rest = dy_;
+    for (int64_t reach = 1; reach < extent_; reach *= 2) {
+      const auto steps = static_cast<int>(reach);
+      if (steps > 1) factor = factor * ahead(factor, steps / 2);
+      rest = rest + factor * ahead(rest, steps);
+    }
+    return rest;
+  }
+
+ private:
+  ScanArgs args_;
+  int extent_;
+  Ref dy_;
+};
+
+// After a zero the gradient is 0, even where the product of the later elements overflows.
+Term productScanGradient(const Gradient& g, const ScanArgs& args) {
+  const Recurrence recurrence(g, args);
+  const Ref before =
+      args.exclusive ? g.y() : scan(g.x(0), {args.axis, args.fold, args.reverse, true});
+  return productOrZero(before, recurrence.solve(recurrence.ahead(g.x(0), 1)));
+}
+
+// Slower than logScanGradient, but linear in dy and free of logarithms of 0.
+Term differentiableLogScanGradient(const Gradient& g, const ScanArgs& args) {
+  const Recurrence recurrence(g, args);
+  const Ref y = args.exclusive ? scan(g.x(0), {args.axis, args.fold, args.reverse, false}) : g.y();
+  const auto shareOf = [](const Term& logPart, const Term& logWhole) {
+    return exp(where(eq(logPart, -INFINITY), -INFINITY, logPart - logWhole));
+  };
+  return shareOf(g.x(0), y) * recurrence.solve(shareOf(y, recurrence.ahead(y, 1, INFINITY)));
 }
 
 void differentiateScan(Gradient& g) {
   const auto args = g.node.args.as<ScanArgs>();
   const ScanArgs backward{args.axis, args.fold, !args.reverse, args.exclusive};
-  if (args.fold == Fold::Sum) return g.add(0, scan(g.dy, backward));
-  if (args.fold == Fold::Product) return g.add(0, exclusiveProductGradient(g, args));
-  const Ref share = logScanGradient(g, backward);
-  g.add(0, g.mustCompose() ? underived(share, "logcumsumexp") : share);
+  if (args.fold == Fold::Sum || g.node.count == 0) return g.add(0, scan(g.dy, backward));
+  if (args.fold == Fold::Product) return g.add(0, productScanGradient(g, args));
+  g.add(0, g.mustCompose() ? differentiableLogScanGradient(g, args) : logScanGradient(g, backward));
 }
 
 template <class FoldArgs>

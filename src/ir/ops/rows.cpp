@@ -15,14 +15,6 @@ Ref addGradient(const Gradient& g, Op op, std::initializer_list<Ref> inputs) {
   return g.node.tape->add(op, x.type, x.shape, inputs, g.node.args);
 }
 
-// A test of `a` alone would also drop the product's derivative by `a`, wherever that is 0.
-Term productOrZero(const Term& a, const Term& b) {
-  const auto beside = [](const Term& own, const Term& other) {
-    return where(either(ne(other, 0), lt(abs(own), INFINITY)), own, 0);
-  };
-  return beside(a, b) * beside(b, a);
-}
-
 void differentiateSoftmax(Gradient& g) {
   if (!g.mustCompose()) return g.add(0, addGradient(g, Op::SoftmaxGrad, {g.dy, g.y()}));
   const Term dy = g.dy;

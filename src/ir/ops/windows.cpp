@@ -47,6 +47,32 @@ void differentiateFilterGrad(Gradient& g) {
   if (g.wants(0)) g.add(0, transposedConvolution(g.x(1), g.dy, args, g.x(0)->shape));
 }
 
+/// `[images, rows, columns, channels, taps]`: the elements of each window of a pooling, for
+/// `windows` of that shape. The nearest element, which is in the window too, stands in for padding.
+Ref pooledWindows(Ref x, const WindowArgs& args, const Shape& windows) {
+  for (const auto& [axis, slide] : {std::pair{1, args.down}, {2, args.across}}) {
+    const auto place = [slide, last = x->shape[axis] - 1](auto out, Node& node) {
+      for (int64_t i = 0; i < node.count; ++i)
+        out[i] = std::clamp<int64_t>(i / slide.taps * slide.stride + i % slide.taps - slide.padding,
+                                     0, last);
+    };
+    x = select(x, axis, computed<IndexType>(*x->tape, {windows[axis], slide.taps}, {}, place));
+  }
+  const Shape split{windows[0], windows[1],       args.down.taps,
+                    windows[2], args.across.taps, windows[3]};
+  return reshape(transpose(reshape(x, split), {{0, 1, 3, 5, 2, 4}}),
+                 withExtent(withNewAxis(windows, 4), 4, toExtent(int64_t{split[2]} * split[4])));
+}
+
+// The gradient moves dy to each window's first maximum, so its own gradient picks from there.
+void differentiateMaxPoolGrad(Gradient& g) {
+  if (!g.wants(2)) return;
+  const auto args = g.node.args.as<WindowArgs>();
+  const Shape& shape = g.x(2)->shape;
+  const Ref winners = topKIndices(pooledWindows(detach(g.x(0)), args, shape), 4, 1, true);
+  g.add(2, reshape(gather(pooledWindows(g.dy, args, shape), 4, winners), shape));
+}
+
 }  // namespace
 
 const OpRow kConvolutionRow{
@@ -110,9 +136,8 @@ const OpRow kMaxPoolRow{.label = "maxPool",
                                                       {g.x(0), g.y(), g.dy}, g.node.args));
                             },
                         .saves = always < kOutput | 1 > };
-const OpRow kMaxPoolGradRow{.label = "maxPool'", .differentiate = [](Gradient& /*g*/) {
-                              throwError("max pooling has no second derivative");
-                            }};
+const OpRow kMaxPoolGradRow{
+    .label = "maxPool'", .differentiate = differentiateMaxPoolGrad, .saves = always<1>};
 
 Ref maxPool(const Ref& x, const WindowArgs& args, int rows, int columns) {
   return cast(

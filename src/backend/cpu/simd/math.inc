@@ -83,14 +83,27 @@ Vec erf(Vec x) {
     for (int i = 0; i < kLanes; ++i) x[i] = __builtin_##name##f(x[i]); \
     return x;                                                          \
   }
+WEFT_BY_LANE(log2)
+WEFT_BY_LANE(log10)
 WEFT_BY_LANE(sin)
 WEFT_BY_LANE(cos)
 WEFT_BY_LANE(tan)
+WEFT_BY_LANE(asin)
+WEFT_BY_LANE(acos)
+WEFT_BY_LANE(sinh)
+WEFT_BY_LANE(cosh)
 WEFT_BY_LANE(round)
+WEFT_BY_LANE(rint)
+WEFT_BY_LANE(trunc)
 WEFT_BY_LANE(floor)
 WEFT_BY_LANE(ceil)
 
-Vec pow(Vec x, Vec exponent) {
-  for (int i = 0; i < kLanes; ++i) x[i] = __builtin_powf(x[i], exponent[i]);
-  return x;
-}
+#define WEFT_BY_LANE_OF_TWO(name)                                            \
+  Vec name(Vec x, Vec y) {                                                   \
+    for (int i = 0; i < kLanes; ++i) x[i] = __builtin_##name##f(x[i], y[i]); \
+    return x;                                                                \
+  }
+WEFT_BY_LANE_OF_TWO(pow)
+WEFT_BY_LANE_OF_TWO(atan2)
+WEFT_BY_LANE_OF_TWO(hypot)
+WEFT_BY_LANE_OF_TWO(fmod)

@@ -1,4 +1,4 @@
-// Included by the per-instruction-set files, so its function is local to each file.
+// Included by the per-instruction-set files, so its functions are local to each file.
 #pragma once
 
 #include <cstdint>
@@ -26,6 +26,19 @@ inline constexpr float kRandomBitsToUnit = 0x1p-24f;
 WEFT_HOST_DEVICE static inline float randomUnit(uint64_t key, int64_t position) {
   const uint32_t bits = randomBits(key, static_cast<uint32_t>(position), position >> 32);
   return static_cast<float>(bits) * kRandomBitsToUnit;
+}
+
+/// The key for attention's dropout. The product spreads the bits of the seed, which are those of
+/// two floats, over the whole key.
+WEFT_HOST_DEVICE static inline uint64_t keyOfSeed(const uint32_t* seed) {
+  return (uint64_t{seed[1]} << 32 | seed[0]) * 0x9e3779b97f4a7c15U;
+}
+
+/// Where the dropout of an attention weight draws its number: the key and the head in the high
+/// half, and the query's row in the low half.
+WEFT_HOST_DEVICE static inline int64_t positionOfWeight(int64_t queryRow, int64_t key, int64_t head,
+                                                        int64_t heads) {
+  return static_cast<int64_t>(static_cast<uint64_t>(key * heads + head) << 32) + queryRow;
 }
 
 }  // namespace weft::kernel
