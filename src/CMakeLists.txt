@@ -33,6 +33,8 @@ weft_layer(ir ENGINE)
 weft_layer(exec ENGINE)
 weft_layer(io ENGINE LIBRARIES PkgConfig::ZIP nlohmann_json::nlohmann_json)
 weft_layer(graph ENGINE)
+weft_layer(optim)
+weft_layer(marian ENGINE)
 
 # The CPU's kernels are compiled once for each instruction set, with these options.
 set(avx2 -mavx2 -mfma -mf16c)

@@ -1,5 +1,4 @@
 weft_layer(nn)
-weft_layer(optim)
 weft_layer(nmt LIBRARIES
   fmt::fmt spdlog::spdlog PkgConfig::SENTENCEPIECE PkgConfig::UTF8PROC PkgConfig::YAML
   PkgConfig::ICU PkgConfig::ONIGURUMA PkgConfig::ARCHIVE PkgConfig::ZIP PkgConfig::ZSTD

@@ -97,7 +97,7 @@ class Chainable<Tensor> : public Counted {
   virtual const std::string color();
   virtual std::string graphviz();
 
-  /// Brackets the node's steps with calls to `recorder`; see marian/auto_tuner.h.
+  /// Brackets the node's steps with calls to `recorder`; see profile.h.
   virtual void record(Ptr<AutoTunerRecorder> recorder, size_t hash, bool stop);
 
   /// Hooks that the graph calls on user-defined nodes; see node.h.

@@ -43,4 +43,13 @@ class Profile {
   std::vector<Event> events_;
 };
 
+/// After `node->record(recorder, hash, last)` the node's forward step is bracketed by `start` and
+/// `stop`. Its backward step is preceded by `start` and, only if `last`, followed by `stop`.
+class AutoTunerRecorder {
+ public:
+  virtual ~AutoTunerRecorder() = default;
+  virtual void start(size_t hash) = 0;
+  virtual void stop(size_t hash, bool last) = 0;
+};
+
 }  // namespace weft

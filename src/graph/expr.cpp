@@ -97,7 +97,7 @@ float Handle::scalar() {
 
 Ptr<ExpressionGraph> Handle::graph() {
   const ir::Tape* tape = core(this).tape;
-  return tape ? tape->graph->weak_from_this().lock() : nullptr;
+  return tape ? graphOf(*tape).weak_from_this().lock() : nullptr;
 }
 
 bool Handle::trainable() { return core(this).trainable; }

@@ -6,7 +6,6 @@
 #include "core/shapes.h"
 #include "graph/node_handle.h"
 #include "graph/state.h"
-#include "weft/marian/globals.h"
 
 namespace weft {
 
@@ -24,7 +23,7 @@ Tensor newTensor(const GraphState& state, const Expr& like, bool outlivesClear) 
 
 }  // namespace
 
-void createLoggers() { informs = true; }
+void detail::startInforming() { informs = true; }
 
 void detail::inform(const std::string& message) {
   if (informs) std::cerr << message + '\n';

@@ -218,7 +218,7 @@ ir::Node& GraphState::prepareRoot(const Expr& loss) {
     throwError("backward: {} depends on nothing that is trainable", describe(node));
   if (capture) capture->requireFollowed(node);
   if ((node.op == ir::Op::Param && !tape.inference) || node.capture != 0) tape.enlist(node);
-  tape.graph->forward();
+  graphOf(tape).forward();
   if (!node.recorded || (tape.inference && node.op == ir::Op::Param))
     throwError("backward: the steps to {} are not on record: it needs a training graph",
                describe(node));

@@ -5,8 +5,8 @@
 #include <list>
 #include <string>
 
-#include "ir/node.h"
-#include "weft/marian/auto_tuner.h"
+#include "ir/tape.h"
+#include "weft/profile.h"
 
 namespace weft {
 
@@ -35,6 +35,16 @@ struct detail::NodeAccess {
     return node.handle ? node.handle->notes_.get() : nullptr;
   }
 };
+
+/// A graph's tape. The layers below see only the `ir::Tape`, and know nothing of the graph.
+struct GraphTape : ir::Tape {
+  explicit GraphTape(ExpressionGraph* owner) : graph(owner) {}
+  ExpressionGraph* const graph;
+};
+
+inline ExpressionGraph& graphOf(const ir::Tape& tape) {
+  return *static_cast<const GraphTape&>(tape).graph;
+}
 
 inline ir::Node& coreOf(const Expr& expr) { return detail::NodeAccess::core(*expr); }
 

@@ -8,6 +8,7 @@
 #include "core/workspace.h"
 #include "exec/planning/planner.h"
 #include "graph/inspector.h"
+#include "graph/node_handle.h"
 #include "graph/parameter_store.h"
 #include "weft/graph.h"
 
@@ -23,7 +24,7 @@ struct GraphState {
   ~GraphState();
 
   static GraphState& of(ExpressionGraph& graph) { return *graph.state_; }
-  static GraphState& of(const ir::Node& node) { return of(*node.tape->graph); }
+  static GraphState& of(const ir::Node& node) { return of(graphOf(*node.tape)); }
 
   /// An Error if `setDevice` has yet to be called.
   GraphState& ready(const char* call);
@@ -79,7 +80,7 @@ struct GraphState {
   uint64_t writeCaughtUpWith = 0;
   size_t narrowParameters = 0;
 
-  ir::Tape tape;
+  GraphTape tape;
   exec::Planner planner;
   /// The step that is being captured, and how many have been.
   Capture* capture = nullptr;
@@ -109,7 +110,8 @@ std::unique_ptr<ir::Hook> initializerHook(const std::string& call,
                                           const Ptr<inits::NodeInitializer>& init,
                                           const Shape& shape);
 
-/// Prints on stderr once `createLoggers()` has been called.
+void startInforming();
+/// Prints on stderr once `startInforming()` has been called.
 void inform(const std::string& message);
 
 }  // namespace weft::detail

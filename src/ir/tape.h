@@ -13,7 +13,7 @@ namespace weft::ir {
 /// The nodes of one graph, in the order they were built.
 class Tape {
  public:
-  explicit Tape(ExpressionGraph* owner) : graph(owner) {}
+  Tape() = default;
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
   ~Tape();
@@ -62,7 +62,6 @@ class Tape {
     if (node.nextAlive) node.nextAlive->previousAlive = node.previousAlive;
   }
 
-  ExpressionGraph* const graph;
   /// The nodes that wait to run.
   std::vector<Ref> pending;
   /// The recorded nodes of this stretch that have run.

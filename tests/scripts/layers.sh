@@ -13,6 +13,12 @@ check team core
 check links team
 check exec 'core|backend|ir'
 check graph 'core|ir|exec|io'
+check marian 'graph'
+if grep -rn 'ExpressionGraph' core backend ir exec; then status=1; fi
+
+# Only weft.h includes what is there for Marian's programs, and only their own sources include weft.h.
+if grep -rnE '#include ["<]weft/marian/' . ../include ../python/src | grep -v '^\.\./include/weft/weft\.h:'; then status=1; fi
+if grep -rnE '#include ["<]weft/weft\.h' . ../include ../python/src | grep -v '^\./marian/'; then status=1; fi
 if grep -rnE '#include "(\.\./)+(core|backend|ir|exec|graph|io|team)/' nn optim nmt cli server; then status=1; fi
 
 # The server translates through the public API, and shares only the toolkit's lowest layers.

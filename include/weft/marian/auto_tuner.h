@@ -1,4 +1,4 @@
-// Timing hooks, and a tuner that uses them to pick the fastest way to build something.
+// A tuner that times nodes to pick the fastest way to build something.
 #pragma once
 
 #include <algorithm>
@@ -8,17 +8,9 @@
 #include <vector>
 
 #include "weft/error.h"
+#include "weft/profile.h"
 
 namespace weft {
-
-/// After `node->record(recorder, hash, last)` the node's forward step is bracketed by `start` and
-/// `stop`. Its backward step is preceded by `start` and, only if `last`, followed by `stop`.
-class AutoTunerRecorder {
- public:
-  virtual ~AutoTunerRecorder() = default;
-  virtual void start(size_t hash) = 0;
-  virtual void stop(size_t hash, bool last) = 0;
-};
 
 template <class Return, class... Args>
 class AutoTuner : public AutoTunerRecorder {

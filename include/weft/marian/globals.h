@@ -21,6 +21,9 @@ void createLoggers();
 inline void setThrowExceptionOnAbort(bool /*throwInstead*/) {}
 inline bool getThrowExceptionOnAbort() { return true; }
 
+/// Empty. Marian's examples say `using namespace data`.
+namespace data {}
+
 namespace util {
 
 template <class T>

@@ -26,6 +26,11 @@ enum class Command {
 class Options {
  public:
   explicit Options(Command command) : command_(command) {}
+  /// Marian's form, for `train`: names and values in turn, such as `"learn-rate", 0.01`.
+  template <class Value, class... More>
+  Options(const std::string& name, const Value& value, const More&... more) : Options(more...) {
+    setAsMarian(name, value);
+  }
   /// From the words after the command's name on a command line, and the config files they name.
   static Options fromArguments(Command command, const std::vector<std::string>& arguments);
   /// The text of `--help`.
@@ -69,6 +74,11 @@ class Options {
   std::string toYaml(bool withDefaults = true) const;
 
  private:
+  Options() : Options(Command::train) {}
+  void setAsMarian(const std::string& name, const std::string& value);
+  void setAsMarian(const std::string& name, double value) { set(name, value); }
+  void setAsMarian(const std::string& name, const std::vector<float>& values);
+
   Command command_;
   std::map<std::string, std::vector<std::string>> set_, configured_, inherited_, assumed_,
       withheld_;

@@ -37,7 +37,7 @@ class Call {
   /// `ax` as an axis of `shape` that is not negative.
   int axis(const Shape& shape, int ax) const;
   Shape broadcast(const Shape& a, const Shape& b) const;
-  ExpressionGraph& graph() const { return *tape_->graph; }
+  ExpressionGraph& graph() const { return graphOf(*tape_); }
 
   template <class... Args>
   [[noreturn]] void fail(std::string_view pattern, const Args&... arguments) const {

@@ -226,7 +226,7 @@ Expr shift(Expr a, Shape offsets, double padValue) {
 
 Expr constant_like(Expr a, const Ptr<inits::NodeInitializer>& init) {
   const ir::Node& like = usableCore("constant_like", a);
-  return like.tape->graph->constant(like.shape, init, like.type);
+  return graphOf(*like.tape).constant(like.shape, init, like.type);
 }
 
 }  // namespace weft

@@ -104,6 +104,18 @@ Options& Options::set(const std::string& name, double value) {
   return set(name, fmt::to_string(value));
 }
 
+// Marian's iris example asks for the optimizer "Adam".
+void Options::setAsMarian(const std::string& name, const std::string& value) {
+  set(name, name == "optimizer" ? lowerCase(value) : value);
+}
+
+void Options::setAsMarian(const std::string& name, const std::vector<float>& values) {
+  std::vector<std::string> words;
+  words.reserve(values.size());
+  for (const float value : values) words.push_back(fmt::to_string(value));
+  set(name, words);
+}
+
 Options& Options::loadConfig(const std::string& file) {
   requireKind(file, FileRole::config);
   Settings entries;

@@ -1,7 +1,5 @@
-#include "weft/marian/node_classes.h"
-
 #include "graph/operators/call.h"
-#include "weft/functional.h"
+#include "weft/weft.h"
 
 namespace weft {
 namespace {
