@@ -108,7 +108,7 @@ Comparison compare(const Differences& differences, const Tensor& parameter, size
 
 std::string GradientCheckResult::toString() const {
   return formatMessage(
-      "{} on {} elements; the worst is '{}' at {}: backward gave {}, finite differences {}",
+      "{} on {} elements; the worst is '{}' at {}: backward gave {:g}, finite differences {:g}",
       passed ? "passed" : "failed", checked, parameter, position, analytic, numeric);
 }
 
