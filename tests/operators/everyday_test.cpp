@@ -1,4 +1,6 @@
 // The edges of the operators that Marian lacks.
+#include <climits>
+
 #include "support/graphs.h"
 #include "weft/weft.h"
 
@@ -39,6 +41,42 @@ TEST_P(Everyday, AnUnusedPartOfASplitIsNoRoot) {
   EXPECT_VALUES(x->grad(), {0, 4, 0});
 }
 
+TEST_P(Everyday, ATriangleHidesAnyValueOfAnyType) {
+  EXPECT_VALUES(run(tril(constant({2, 2}, {1, kNaN, kInf, 4}))), {1, 0, kInf, 4});
+  const std::vector<int64_t> large{(1LL << 60) + 1, 2, 3, -(1LL << 60) - 1};
+  const Expr upper = triu(g->constant({2, 2}, inits::fromVector(large), Type::int64));
+  g->forward();
+  std::vector<int64_t> kept;
+  upper->val()->get(kept);
+  EXPECT_EQ(kept, (std::vector<int64_t>{large[0], 2, 0, large[3]}));
+  const Expr ones = gt(g->ones({1, 2}), 0);
+  EXPECT_TRUE(tril(ones)->isBoolean() && isfinite(upper)->isBoolean());
+  EXPECT_VALUES(run(tril(ones, INT_MAX) + triu(ones, INT_MIN) + tril(ones, INT_MIN)), {2, 2});
+  EXPECT_EQ(diagonal(ones, INT_MIN)->shape(), Shape{0});
+}
+
+TEST_P(Everyday, ARunningProductHasNoGradientAfterAZero) {
+  const Expr x = param({2, 0, 1e30f, 1e30f, 1e30f});
+  backprop(cumprod(x, 0));
+  EXPECT_VALUES(x->grad(), {1, kInf, 0, 0, 0});
+}
+
+TEST_P(Everyday, ACapturedStepReadsItsIndicesAnew) {
+  const Expr labels = g->constant({2}, inits::fromVector(std::vector{0, 0}), Type::int32);
+  Expr y;
+  Plan plan = g->capture([&] {
+    y = einsum("ij->j", {tril(one_hot(labels, 2))});
+    g->forward();
+  });
+  for (const auto& [given, want] : {std::pair{std::vector{0, 1}, Floats{1, 1}}, {{1, 0}, {1, 0}}}) {
+    labels->val()->set(given);
+    plan.run();
+    EXPECT_VALUES(y, want);
+  }
+  labels->val()->set(std::vector{0, -1});
+  EXPECT_ERROR(plan.run(), "one_hot", "index -1", "2 classes");
+}
+
 TEST_P(Everyday, MistakesAreErrors) {
   const Expr x = randomParam({2, 6});
   EXPECT_ERROR(where(x, x, randomParam({5})), "where", "do not broadcast");
@@ -53,6 +91,12 @@ TEST_P(Everyday, MistakesAreErrors) {
   EXPECT_ERROR(attention(x, x, x, {.heads = 3, .keyHeads = 2}), "attention", "2 key heads");
   EXPECT_ERROR(attention(x, x, x, {.mask = x}), "attention", "[1, 1, 2, 2]");
   EXPECT_ERROR(rotaryEmbedding(x, {.heads = 2}), "rotaryEmbedding", "even width");
+  EXPECT_ERROR(broadcast_to(x, {6}), "broadcast_to", "to [6]");
+  EXPECT_ERROR(remainder(x, transpose(x)), "remainder", "do not broadcast");
+  EXPECT_ERROR(tril(flatten(x)), "tril", "two axes");
+  EXPECT_ERROR(diagonal(x, 0, 1, -1), "diagonal", "same axis");
+  EXPECT_ERROR(one_hot(x, 3), "one_hot", "float32");
+  EXPECT_ERROR(scatter_add(x, 1, indices({1, 3}, {0, 0, 0}), x), "scatter_add", "shape [2, 3]");
   g->clear();
   cross_entropy(x, g->indices({6, 7}), {.ignoredLabel = 6});
   EXPECT_ERROR((g->forward(), g->getBackend()->synchronize()), "index 7");

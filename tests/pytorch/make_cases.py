@@ -1,15 +1,18 @@
 """Writes cases.safetensors: PyTorch's values and gradients, in float64, for pytorch_test.cpp.
 
 A case NAME has `NAME/in/...` for its operands and parameters, `NAME/out`, `NAME/upstream` for the
-gradient that arrives at the result, and `NAME/grad/...`. It needs torch and safetensors.
+gradient that arrives at the result, and `NAME/grad/...`. `edges/NAME` has a function's float32
+results for the special values `edges/a` and `edges/b`. It needs torch, numpy and safetensors.
 """
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional as f
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import rnn
 
 torch.manual_seed(1)
@@ -183,6 +186,63 @@ case("ConvTranspose1d", applied, (2, 4, 5), layer=nn.ConvTranspose1d(4, 6, 3, gr
 case("ConvTranspose2d", applied, (2, 8, 3, 2), layer=nn.ConvTranspose2d(8, 3, 4, 2, 1))
 case("Upsample", applied, (1, 2, 2, 3, 2), layer=nn.Upsample(scale_factor=2, mode="trilinear"))
 case("GroupNorm", applied, (2, 6, 3, 2), layer=nn.GroupNorm(3, 6))
+
+case("arcs", lambda a, b: torch.atan2(a, b) + a.tanh().asin() * b.tanh().acos() + a.atan(), M, (9,))
+case("hyperbolic", lambda a, b: a.sinh() + torch.hypot(a, b).rsqrt() * b.cosh(), M, (3, 1))
+case("logarithms", lambda a: a.abs().log2() + a.abs().log10() * f.logsigmoid(a), M)
+case("bounded", lambda a: f.elu(a, 0.7) + a.relu().clamp(0, 1), M)
+case("remainders", lambda a, b: a * 3 % b + torch.fmod(a, b) * a.round(), M, M)
+case("cumprod", lambda a: (a + 0.5).relu().cumprod(1) + (a * (a < 1)).cumprod(0), M)
+case("triangles", lambda a: a.tril(-1) * 2 + a.triu(1), (2, 3, 4))
+case("diagonal", lambda a: a.diagonal(-1, 2, 0), (3, 2, 5))
+case("moved", lambda a: a.flip(0).roll(-11, 1).repeat_interleave(2, 0).broadcast_to(2, 6, 9), M)
+PLACES = torch.tensor([[2, 0, 2], [1, 1, 1]])
+case("scatter_add", lambda a, b: a.scatter_add(1, PLACES, b), (2, 4), (2, 3))
+case("one_hot", lambda a: f.one_hot(PLACES, 4) * a, (4,))
+case(
+    "einsum",
+    lambda a, b, c: torch.einsum("...ij,kj...,ll", a, b, c),
+    (2, 1, 3, 4),
+    (5, 4, 3),
+    (2, 2),
+)
+
+
+def penalty(y, *inputs):
+    """The squared gradients, end to end."""
+    slopes = torch.autograd.grad(y.sin().sum(), inputs, create_graph=True)
+    return torch.cat([slope.square().flatten() for slope in slopes])
+
+
+with sdpa_kernel(SDPBackend.MATH):
+    case(
+        "attentionPenalty",
+        lambda a, b, c, d: penalty(attention(a, b, c, 4, 2, attn_mask=d + HIDDEN), a, b, c, d),
+        *(Q, K, K, (4, 1, 7)),
+    )
+case("poolingPenalty", lambda a: penalty(f.max_pool2d(a, 3, 2, 1), a), (1, 2, 5, 4))
+case("jvp", lambda a, b: torch.func.jvp(lambda x: x.logcumsumexp(1), (a,), (b,))[1], M, M)
+case("jacobian", lambda a: torch.func.jacrev(lambda x: x.softmax(1) @ x.T)(a), (2, 3))
+
+MAGNITUDES = [0, 1e-30, 0.1, 0.49999997, 0.5, 1, 1.5, 2.5, 8, 89, 8388609, 1e20, 3e38, np.inf]
+EDGES = torch.tensor([*MAGNITUDES, np.nan]).float()
+EDGES = torch.cat([EDGES, -EDGES])
+store("edges/a", EDGES[:, None])
+store("edges/b", EDGES)
+for name in (
+    *("floor", "ceil", "trunc", "round", "sign", "isnan", "isinf", "isfinite", "nan_to_num"),
+    *("log2", "log10", "asin", "acos", "atan", "rsqrt"),
+):
+    store(f"edges/{name}", getattr(torch, name)(EDGES))
+store("edges/clamp", EDGES.clamp(-1, 2))
+store("edges/elu", f.elu(EDGES))
+store("edges/atan2", torch.atan2(EDGES[:, None], EDGES))
+store("edges/hypot", torch.hypot(EDGES[:, None], EDGES))
+# NumPy follows Python and C here. PyTorch's vector code does not, for zeros and huge quotients.
+with np.errstate(all="ignore"):
+    for name in ("remainder", "floor_divide", "fmod"):
+        quotients = getattr(np, name)(EDGES[:, None].numpy(), EDGES.numpy())
+        store(f"edges/{name}", torch.from_numpy(quotients))
 
 optimizer("momentum", torch.optim.SGD, momentum=0.9, weight_decay=0.1)
 optimizer("nesterov", torch.optim.SGD, momentum=0.9, nesterov=True)

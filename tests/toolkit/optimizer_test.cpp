@@ -1,5 +1,5 @@
-#include <weft/operators.h>
 #include <weft/optim.h>
+#include <weft/weft.h>
 
 #include <cmath>
 #include <limits>
@@ -156,6 +156,26 @@ TEST(Optimizer, LeavesFixedParametersAlone) {
   problem.graph->get("b")->setTrainable(false);
   EXPECT_FLOAT_EQ(problem.step(0.1f), std::hypot(3 * 1.5f * 1.5f, 3 * 2 * 2));
   EXPECT_VALUES(problem.graph->get("b"), Floats(kStart.begin() + 2, kStart.end()), kExact);
+}
+
+TEST(Optimizer, MariansOptionsChooseTheSameSteps) {
+  const auto expectSame = [](const Ptr<Options>& named, const OptimizerOptions& typed) {
+    Problem want(typed);
+    Problem got(typed);
+    const Ptr<OptimizerBase> optimizer = Optimizer(named);
+    for (int step = 0; step < 3; ++step) {
+      want.step(0.125f);
+      got.step(0);  // leaves the gradient, and the parameters as they were
+      optimizer->update(got.graph);
+    }
+    EXPECT_EQ(got.smoothed(), want.smoothed());
+  };
+  expectSame(
+      New<Options>("optimizer", "Adam", "learn-rate", 0.125, "optimizer-params", Floats{0.5f}),
+      {.beta1 = 0.5});
+  expectSame(New<Options>("learn-rate", 0.125f, "optimizer", "sgd", "clip-norm", 2),
+             {.algorithm = Algorithm::sgd, .clipNorm = 2});
+  EXPECT_ERROR(New<Options>("optimizer", "radam"), "radam");
 }
 
 TEST(Optimizer, RefusesWhatDoesNotFit) {

@@ -22,6 +22,18 @@ Expr constantIn(const Graph& g, const Shape& shape, const Floats& values, Type t
   return g->constant(shape, inits::fromVector(values), type);
 }
 
+/// A mask that hides all keys of the second of two sequences.
+Expr secondHidden(const Graph& g) { return constantIn(g, {2, 1, 1, 1}, {0, -kInf}, Type::float32); }
+
+Expr placesIn(const Graph& g) { return reshape(g->indices({2, 0, 2, 1, 1, 1}), {2, 3}); }
+
+/// The squared gradients, end to end.
+Expr penaltyOf(const Expr& y, const std::vector<Expr>& inputs) {
+  std::vector<Expr> slopes = grad(sin(y), inputs);
+  for (Expr& slope : slopes) slope = flatten(square(slope));
+  return concatenate(slopes);
+}
+
 template <class Layer>
 Expr onRaggedBatch(const Layer& layer, const Expr& x, const nn::RecurrentState& initial) {
   const Expr mask =
@@ -59,14 +71,31 @@ const std::map<std::string, Builder>& builders() {
       {"avgPool2d", WITH_OPERANDS(avgPool2d(a, {2, 3}, {.padding = 1}))},
       {"batchNorm", WITH_OPERANDS(batchNorm(a, b, c))},
       {"attention", WITH_OPERANDS(attention(a, b, c, {.heads = 4, .keyHeads = 2, .mask = d}))},
-      {"hiddenRow", WITH_OPERANDS(attention(
-                        a, b, c,
-                        {.heads = 2,
-                         .scale = 0.5f,
-                         .keyHeads = 1,
-                         .mask = constantIn(g, {2, 1, 1, 1}, {0, -kInf}, a->value_type())}))},
+      {"hiddenRow",
+       WITH_OPERANDS(attention(
+           a, b, c, {.heads = 2, .scale = 0.5f, .keyHeads = 1, .mask = secondHidden(g)}))},
       {"rotary", WITH_OPERANDS(rotaryEmbedding(a, {2, 3}))},
       {"rotaryInterleaved", WITH_OPERANDS(rotaryEmbedding(a, {3, 0, 50, true}))},
+      {"arcs", WITH_OPERANDS(atan2(a, b) + asin(tanh(a)) * acos(tanh(b)) + atan(a))},
+      {"hyperbolic", WITH_OPERANDS(sinh(a) + rsqrt(hypot(a, b)) * cosh(b))},
+      {"logarithms", WITH_OPERANDS(log2(abs(a)) + log10(abs(a)) * logsigmoid(a))},
+      {"bounded", WITH_OPERANDS(elu(a, 0.7) + clamp(relu(a), 0, 1))},
+      {"remainders", WITH_OPERANDS(remainder(a * 3, b) + fmod(a, b) * round(a))},
+      {"cumprod", WITH_OPERANDS(cumprod(relu(a + 0.5), 1) + cumprod(a * lt(a, 1), 0))},
+      {"triangles", WITH_OPERANDS(tril(a, -1) * 2 + triu(a, 1))},
+      {"diagonal", WITH_OPERANDS(diagonal(a, -1, 2, 0))},
+      {"moved",
+       WITH_OPERANDS(broadcast_to(repeat_interleave(roll(flip(a, 0), -11, 1), 2, 0), {2, 6, 9}))},
+      {"scatter_add", WITH_OPERANDS(scatter_add(a, 1, placesIn(g), b))},
+      {"one_hot", WITH_OPERANDS(one_hot(cast(placesIn(g), Type::int64), 4) * a)},
+      {"einsum", WITH_OPERANDS(einsum("...ij,kj...,ll", {a, b, c}))},
+      {"attentionPenalty",
+       WITH_OPERANDS(
+           penaltyOf(attention(a, b, c, {.heads = 4, .keyHeads = 2, .mask = d + secondHidden(g)}),
+                     {a, b, c, d}))},
+      {"poolingPenalty", WITH_OPERANDS(penaltyOf(maxPool2d(a, 3, {2, 1}), {a}))},
+      {"jvp", WITH_OPERANDS(jvp(logcumsumexp(a, 1), {a}, {b}))},
+      {"jacobian", WITH_OPERANDS(jacobian(dot(softmax(a), a, false, true), {a})[0])},
       {"Linear", WITH_OPERANDS((nn::Linear{"layer", 4}(a)))},
       {"Embedding",
        WITH_OPERANDS((nn::Embedding{"layer", 5, 4}(reshape(g->indices({3, 0, 3, 1}), {2, 2}))))},
@@ -132,6 +161,44 @@ TEST_P(AgainstPyTorch, ValuesGradientsAndRunningMoments) {
       expectClose(g->get(item.name)->grad(), item);
     for (const io::Item& item : under(name + "/after/"))
       expectClose(g->get(item.name)->val(), item);
+  }
+}
+
+TEST_P(AgainstPyTorch, SpecialValuesAndTheSignsOfZeros) {
+  g->load(under("edges/"));
+  const Expr a = g->get("a");
+  const Expr b = g->get("b");
+  const std::map<std::string, Expr> results{{"floor", floor(b)},
+                                            {"ceil", ceil(b)},
+                                            {"trunc", trunc(b)},
+                                            {"round", round(b)},
+                                            {"sign", sign(b)},
+                                            {"isnan", isnan(b)},
+                                            {"isinf", isinf(b)},
+                                            {"isfinite", isfinite(b)},
+                                            {"nan_to_num", nan_to_num(b)},
+                                            {"log2", log2(b)},
+                                            {"log10", log10(b)},
+                                            {"asin", asin(b)},
+                                            {"acos", acos(b)},
+                                            {"atan", atan(b)},
+                                            {"rsqrt", rsqrt(b)},
+                                            {"clamp", clamp(b, -1, 2)},
+                                            {"elu", elu(b)},
+                                            {"atan2", atan2(a, b)},
+                                            {"hypot", hypot(a, b)},
+                                            {"remainder", remainder(a, b)},
+                                            {"floor_divide", floor_divide(a, b)},
+                                            {"fmod", fmod(a, b)}};
+  g->forward();
+  for (const auto& [name, result] : results) {
+    const Floats got = valuesOf(result);
+    const Floats want = valuesOf(g->get(name));
+    // Results below the normal range may be flushed to zero.
+    EXPECT_VALUES(got, want, {3e-7, std::numeric_limits<float>::min()}) << name;
+    for (size_t i = 0; i < want.size(); ++i)
+      EXPECT_TRUE(want[i] != 0 || std::signbit(got[i]) == std::signbit(want[i]))
+          << name << " at " << i;
   }
 }
 
