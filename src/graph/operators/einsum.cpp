@@ -108,8 +108,9 @@ class Contraction {
       }
       node = diagonalOf(ir::reshape(node, shapeOf(own)), 0, static_cast<int>(first - own.begin()),
                         static_cast<int>(second - own.begin()));
-      std::erase(own, subscript);
-      own.resize(rankOf(node->shape), subscript);
+      own.erase(second);
+      own.erase(first);
+      own.push_back(subscript);
       first = own.begin();
     }
     return {node, own};

@@ -59,13 +59,13 @@ class Recurrence {
   }
 
   /// r[i] = dy[i] + factor[i] * r[i + 1], where dy is that of the inclusive scan. Doubling the
-  /// reach step by step needs no division.
+  /// reach step by step needs no division. A factor of 0 cuts off even what has overflowed.
   Term solve(Term factor) const {
     Term rest = dy_;
     for (int64_t reach = 1; reach < extent_; reach *= 2) {
       const auto steps = static_cast<int>(reach);
-      if (steps > 1) factor = factor * ahead(factor, steps / 2);
-      rest = rest + factor * ahead(rest, steps);
+      if (steps > 1) factor = productOrZero(factor, ahead(factor, steps / 2));
+      rest = rest + productOrZero(factor, ahead(rest, steps));
     }
     return rest;
   }
@@ -76,7 +76,6 @@ class Recurrence {
   Ref dy_;
 };
 
-// After a zero the gradient is 0, even where the product of the later elements overflows.
 Term productScanGradient(const Gradient& g, const ScanArgs& args) {
   const Recurrence recurrence(g, args);
   const Ref before =
