@@ -55,6 +55,14 @@ TEST_P(Everyday, ATriangleHidesAnyValueOfAnyType) {
   EXPECT_EQ(diagonal(ones, INT_MIN)->shape(), Shape{0});
 }
 
+TEST_P(Everyday, AQuotientAgreesWithItsRemainder) {
+  const Expr one = constant({1, -1});
+  EXPECT_VALUES(run(floor_divide(one, 0.1)), {9, -10}, kExact);
+  EXPECT_VALUES(run(remainder(-2.5, one)), {0.5f, -0.5f}, kExact);
+  // In float16, 0.1 is a little less than a tenth.
+  EXPECT_VALUES(run(floor_divide(cast(one, Type::float16), 0.1)), {10, -11}, kExact);
+}
+
 TEST_P(Everyday, ARunningProductHasNoGradientAfterAZero) {
   const Expr x = param({2, 0, 1e30f, 1e30f, 1e30f});
   backprop(cumprod(x, 0));

@@ -9,15 +9,24 @@ using ir::Ref;
 using ir::Term;
 
 Term realOperand(Call& call, const Expr& expr) { return ir::asFloat(call.floats(expr)); }
-Term realOperand(Call& /*call*/, double number) { return number; }
 
-template <class A, class B>
-Expr divided(const char* name, Term (*divide)(const Term&, const Term&), const A& a, const B& b) {
+using Division = Term (*)(const Term& dividend, const Term& divisor);
+
+Expr divided(const char* name, Division divide, const Expr& a, const Expr& b) {
   Call call(name);
   const Term dividend = realOperand(call, a);
   const Term divisor = realOperand(call, b);
-  if (dividend.node && divisor.node) call.broadcast(dividend->shape, divisor->shape);
+  call.broadcast(dividend->shape, divisor->shape);
   return call.rounded(divide(dividend, divisor), name);
+}
+
+// As in other arithmetic, the number is first rounded to the operand's type.
+Expr dividedWithNumber(const char* name, Division divide, const Expr& operand, double number,
+                       bool numberDivides) {
+  Call call(name);
+  const Term x = realOperand(call, operand);
+  const Term y = ir::asFloat(ir::full(*x->tape, operand->value_type(), {1}, number));
+  return call.rounded(numberDivides ? divide(x, y) : divide(y, x), name);
 }
 
 // With the divisor's sign taken out, adding 0 also gives a remainder of zero that sign.
@@ -30,9 +39,8 @@ Term flooredRemainder(const Term& a, const Term& b) {
 // `floor(a / b)` would disagree with the remainder where the quotient rounds up to a whole number,
 // as 1 / 0.1 does.
 Term flooredQuotient(const Term& dividend, const Term& divisor) {
-  const auto constant = [](const Term& x) { return x.node ? Term(ir::detach(x)) : x; };
-  const Term a = constant(dividend);
-  const Term b = constant(divisor);
+  const Term a = ir::detach(dividend);
+  const Term b = ir::detach(divisor);
   const Term rest = fmod(a, b);
   const Term nearlyWhole = (a - rest) / b - lt(rest * sign(b), 0);
   const Term whole = floor(nearlyWhole) + gt(nearlyWhole - floor(nearlyWhole), 0.5);
@@ -97,10 +105,10 @@ Expr nan_to_num(Expr a, double nan, std::optional<double> posinf, std::optional<
   return call.rounded(where(ne(x, x), nan, bounded), "nan_to_num");
 }
 
-#define WEFT_DIVISION(name, divide)                                    \
-  Expr name(Expr a, Expr b) { return divided(#name, divide, a, b); }   \
-  Expr name(Expr a, double b) { return divided(#name, divide, a, b); } \
-  Expr name(double a, Expr b) { return divided(#name, divide, a, b); }
+#define WEFT_DIVISION(name, divide)                                                    \
+  Expr name(Expr a, Expr b) { return divided(#name, divide, a, b); }                   \
+  Expr name(Expr a, double b) { return dividedWithNumber(#name, divide, a, b, true); } \
+  Expr name(double a, Expr b) { return dividedWithNumber(#name, divide, b, a, false); }
 
 WEFT_DIVISION(floor_divide, flooredQuotient)
 WEFT_DIVISION(remainder, flooredRemainder)
