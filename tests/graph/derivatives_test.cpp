@@ -61,7 +61,7 @@ TEST_F(Derivative, LookingLeavesTheRootAlone) {
   EXPECT_VALUES(x->grad(), {2, 4});
 }
 
-TEST_F(Derivative, AttentionHasAThirdDerivative) {
+TEST_F(Derivative, AttentionHasAThirdDerivativeInFloat64) {
   g->setDefaultElementType(Type::float64);
   const Expr x = randomParam({2, 3, 4});
   const GradientCheckResult result = checkGradients(g, [&] {
