@@ -2,9 +2,8 @@
 
 namespace weft {
 
-OptimizerBase::OptimizerBase(const optim::OptimizerOptions& options, double rate,
-                             size_t referenceWords)
-    : options_(options), rate_(rate), referenceWords_(referenceWords) {
+OptimizerBase::OptimizerBase(optim::OptimizerOptions options, double rate, size_t referenceWords)
+    : options_(std::move(options)), rate_(rate), referenceWords_(referenceWords) {
   if (!std::isfinite(rate)) throwError("Optimizer: the learning rate is {}", rate);
 }
 
@@ -21,7 +20,7 @@ float OptimizerBase::update(const Ptr<ExpressionGraph>& graph, size_t mbSize,
     if (graph_ && options_.algorithm != optim::Algorithm::sgd)
       throwError(
           "update: this optimizer remembers another graph's gradients; make one for each graph");
-    optimizer_ = optim::Optimizer(graph, options_);
+    optimizer_ = std::make_unique<optim::Optimizer>(graph, options_);
     graph_ = graph;
   }
   return optimizer_->update(rate_, 1.0 / costScaleFactor) / costScaleFactor;

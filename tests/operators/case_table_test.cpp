@@ -153,6 +153,7 @@ TEST_P(DifferentiableCases, JvpIsTheTransposeOfBackward) {
     tangent.build = [&](const Operands& operands) {
       const std::vector<Expr> inputs = trainableOf(operands);
       std::vector<Expr> directions;
+      directions.reserve(inputs.size());
       for (const Expr& input : inputs)
         directions.push_back(constant_like(input, randomFloats(input->shape().elements(), 9)));
       return jvp(curved(row).build(operands), inputs, directions);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +15,7 @@ class OptimizerBase {
  public:
   static constexpr size_t mbSizeNotProvided = SIZE_MAX;
 
-  OptimizerBase(const optim::OptimizerOptions& options, double rate, size_t referenceWords = 0);
+  OptimizerBase(optim::OptimizerOptions options, double rate, size_t referenceWords = 0);
   virtual ~OptimizerBase() = default;
 
   /// Takes one step against the gradient that `backward()` left, divided by `costScaleFactor`, and
@@ -33,7 +32,7 @@ class OptimizerBase {
   double rate_;
   size_t referenceWords_;
   Ptr<ExpressionGraph> graph_;
-  std::optional<optim::Optimizer> optimizer_;
+  UPtr<optim::Optimizer> optimizer_;
 };
 
 template <optim::Algorithm algorithm>

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "core/convert.h"
 #include "ir/build.h"
 #include "ir/gradient.h"
 #include "ir/tape.h"

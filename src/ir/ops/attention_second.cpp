@@ -42,9 +42,10 @@ class PaddedHeads {
         sequences_(starts_->shape[0] / 2 - 1),
         headWidth_(q->shape.back() / args.heads),
         keyHeads_(k->shape.back() / headWidth_),
-        sides_{{q->shape, args.heads, args.longestQuery}, {k->shape, keyHeads_, args.longestKeys}} {
-    for (const Side side : {Side::Queries, Side::Keys})
-      sides_[static_cast<int>(side)].rows = rowsOf(side);
+        queries_{q->shape, args.heads, args.longestQuery},
+        keys_{k->shape, keyHeads_, args.longestKeys} {
+    queries_.rows = rowsOf(Side::Queries);
+    keys_.rows = rowsOf(Side::Keys);
   }
 
   Shape ofScores() const {
@@ -53,7 +54,7 @@ class PaddedHeads {
 
   /// From the shape of `q` or of `k` to `[sequences, heads, positions, headWidth]`.
   Ref padded(const Ref& a, Side side) const {
-    const Layout& own = sides_[static_cast<int>(side)];
+    const Layout& own = layoutOf(side);
     const int rows = toExtent(rowCount(own.shape));
     const Ref matrix = reshape(asFloat(a), {rows, own.shape.back()});
     const Ref picked = select(pad(matrix, {0, 0, 1}, toExtent(int64_t{rows} + 1)), 0, own.rows);
@@ -61,7 +62,7 @@ class PaddedHeads {
   }
 
   Ref packed(const Ref& a, Side side) const {
-    const Layout& own = sides_[static_cast<int>(side)];
+    const Layout& own = layoutOf(side);
     const int rows = toExtent(rowCount(own.shape));
     const Ref matrix = reshape(swapAxes(a, 1, 2), {own.rows->shape[0], own.shape.back()});
     const Ref placed = scatterAdd(matrix, 0, own.rows, toExtent(int64_t{rows} + 1));
@@ -119,12 +120,13 @@ class PaddedHeads {
     Ref rows;
   };
 
+  const Layout& layoutOf(Side side) const { return side == Side::Keys ? keys_ : queries_; }
   int batch() const { return toExtent(int64_t{sequences_} * keyHeads_); }
   int stacked() const { return toExtent(int64_t{args_.heads / keyHeads_} * args_.longestQuery); }
 
   // The lengths may be data, so the tables are nodes.
   Ref rowsOf(Side side) const {
-    const Layout& own = sides_[static_cast<int>(side)];
+    const Layout& own = layoutOf(side);
     const Shape shape{toExtent(int64_t{sequences_} * own.longest), 1};
     return computed<IndexType>(
         *starts_->tape, shape, {&starts_, 1},
@@ -160,7 +162,7 @@ class PaddedHeads {
   AttentionArgs args_;
   Ref starts_;
   int sequences_, headWidth_, keyHeads_;
-  Layout sides_[2];
+  Layout queries_, keys_;
 };
 
 /// The softmax over the keys, with zeros for a query that sees none.
