@@ -21,9 +21,15 @@ struct Leaves {
     return graph->param(name, {rows, columns}, init);
   }
   Expr dense(const std::string& name, const Expr& x, int width) const {
-    static const auto small = inits::uniform(-0.1f, 0.1f);
     const Expr w = weights("W" + name, x->shape()[-1], width);
-    return affine(x, w, graph->param("b" + name, {1, width}, small));
+    return affine(x, w, smallValues("b" + name, {1, width}));
+  }
+  Expr smallValues(const std::string& name, const Shape& shape) const {
+    return graph->param(name, shape, small());
+  }
+  static const Ptr<inits::NodeInitializer>& small() {
+    static const auto init = inits::uniform(-0.1f, 0.1f);
+    return init;
   }
   static const Ptr<inits::NodeInitializer>& normal() {
     static const auto init = inits::normal();
@@ -96,6 +102,47 @@ Expr longAttention(const Leaves& leaves, const Sizes& sizes) {
   return y * y;
 }
 
+// A variational autoencoder, with the channels first. Without groups it has 4 x 4 convolutions and
+// their transposes, ReLUs and a cross-entropy. With groups it has 3 x 3 convolutions, upsampling,
+// group norms, SiLUs and a squared error.
+Expr vae(const Leaves& leaves, const Sizes& sizes) {
+  constexpr int kLatent = 16;
+  const int batch = sizes.at(0), channels = sizes.at(1), side = sizes.at(2), width = sizes.at(3);
+  const int groups = sizes.at(4);
+  const auto convolved = [&](const std::string& name, const Expr& x, int outputs, int stride) {
+    const int taps = groups > 0 ? 3 : 4;
+    const Expr w = leaves.smallValues("W" + name, {outputs, x->shape()[1], taps, taps});
+    return conv2d(x, w, leaves.smallValues("b" + name, {outputs}),
+                  {.stride = stride, .padding = 1});
+  };
+  const auto doubled = [&](const std::string& name, const Expr& x, int outputs) {
+    if (groups > 0) return convolved(name, interpolate(x, {.scale = {2}}), outputs, 1);
+    const Expr w = leaves.smallValues("W" + name, {x->shape()[1], outputs, 4, 4});
+    return convTranspose2d(x, w, leaves.smallValues("b" + name, {outputs}),
+                           {.stride = 2, .padding = 1});
+  };
+  const auto activated = [&](const std::string& name, const Expr& x) {
+    if (groups == 0) return relu(x);
+    const Expr gamma = leaves.values("gamma" + name, {x->shape()[1]});
+    return swish(groupNorm(x, groups, gamma, leaves.smallValues("beta" + name, gamma->shape())));
+  };
+
+  static const auto pixels = inits::uniform();
+  const Expr images = leaves.graph->param("x", {batch, channels, side, side}, pixels, true);
+  Expr x = activated("1", convolved("1", images, width, 2));
+  x = activated("2", convolved("2", x, 2 * width, 2));
+  const Shape smallest = x->shape();
+  const int features = smallest.elements() / batch;
+  x = reshape(x, {batch, features});
+  const Expr mean = leaves.dense("Mean", x, kLatent);
+  const Expr logVariance = leaves.dense("Variance", x, kLatent);
+  x = mean + exp(0.5f * logVariance) * leaves.input("noise", mean->shape());
+  x = reshape(relu(leaves.dense("3", x, features)), smallest);
+  x = doubled("5", activated("4", doubled("4", x, width)), channels);
+  return sumAll(groups > 0 ? squaredError(x, images) : binaryCrossEntropy(x, images)) +
+         0.5f * sumAll(square(mean) + exp(logVariance) - logVariance - 1);
+}
+
 // An encoder with a checkpoint after each layer.
 Expr transformer(const Leaves& leaves, const Sizes& sizes) {
   constexpr int kHeads = 4;
@@ -127,6 +174,7 @@ Expr buildModel(const std::string& name, const Ptr<ExpressionGraph>& graph, cons
       {"pointwise", pointwise},
       {"attention", attention},
       {"long-attention", longAttention},
+      {"vae", vae},
       {"transformer", transformer}};
   return kModels.at(name)({graph}, sizes);
 }

@@ -55,6 +55,12 @@ MODELS = {
         [(8, 8, 256, 64), (25, 6, 77, 40)],
         lambda batch, heads, length, width: 6 * batch * heads * length * length * width,
     ),
+    # batch, channels, side, width, groups of its norms
+    "vae": Model(
+        [(128, 1, 28, 32, 0), (64, 3, 32, 32, 8)],
+        torch_modes=("eager", "eager channels last", "compiled", "compiled channels last"),
+        always_shown=("PyTorch",),
+    ),
 }
 
 

@@ -67,7 +67,46 @@ def attention(p: Leaves, sizes: list[int], _loop: Loop) -> Array:
     return y * y
 
 
-MODELS = {model.__name__: model for model in (chain, mlp, lstm, pointwise, attention)}
+def vae(p: Leaves, sizes: list[int], _loop: Loop) -> Array:
+    """With the channels last, as XLA's kernels have them."""
+    batch, groups = sizes[0], sizes[4]
+    layouts = ("NHWC", "OIHW", "NHWC")
+
+    def convolved(name: str, x: Array, stride: int) -> Array:
+        y = jax.lax.conv_general_dilated(
+            x, p[f"W{name}"], (stride, stride), ((1, 1), (1, 1)), dimension_numbers=layouts
+        )
+        return y + p[f"b{name}"]
+
+    def doubled(name: str, x: Array) -> Array:
+        if groups:
+            return convolved(name, x.repeat(2, 1).repeat(2, 2), 1)
+        y = jax.lax.conv_transpose(
+            x, p[f"W{name}"], (2, 2), "SAME", dimension_numbers=layouts, transpose_kernel=True
+        )
+        return y + p[f"b{name}"]
+
+    def activated(name: str, x: Array) -> Array:
+        if not groups:
+            return nn.relu(x)
+        y = nn.standardize(x.reshape(batch, -1, groups, x.shape[3] // groups), (1, 3), epsilon=1e-5)
+        return nn.silu(y.reshape(x.shape) * p[f"gamma{name}"] + p[f"beta{name}"])
+
+    def dense(name: str, x: Array) -> Array:
+        return x @ p[f"W{name}"] + p[f"b{name}"]
+
+    images = p["x"].transpose(0, 2, 3, 1)
+    x = activated("2", convolved("2", activated("1", convolved("1", images, 2)), 2))
+    x = x.transpose(0, 3, 1, 2)
+    smallest, x = x.shape, x.reshape(batch, -1)
+    mean, log_variance = dense("Mean", x), dense("Variance", x)
+    x = nn.relu(dense("3", mean + jnp.exp(0.5 * log_variance) * p["noise"]))
+    x = doubled("5", activated("4", doubled("4", x.reshape(smallest).transpose(0, 2, 3, 1))))
+    error = jnp.square(x - images) if groups else nn.softplus(x) - x * images
+    return error.sum() + 0.5 * (mean * mean + jnp.exp(log_variance) - log_variance - 1).sum()
+
+
+MODELS = {model.__name__: model for model in (chain, mlp, lstm, pointwise, attention, vae)}
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 Usage: python -m weft_bench.torch_graphs RESULTS.npz THREADS MODE MODEL SIZE...
 
-MODE is eager or compiled, for long-attention followed by its layout.
+MODE is eager or compiled, for long-attention and vae followed by a layout.
 It checks one step against what weft saved, and then serves timings.
 """
 
@@ -80,9 +80,45 @@ def long_attention(p: Leaves, _sizes: list[int]) -> Model:
     return model
 
 
+def vae(p: Leaves, sizes: list[int]) -> Model:
+    groups = sizes[4]
+    layout = torch.contiguous_format if p["W2"].is_contiguous() else torch.channels_last
+
+    def convolved(name: str, x: Tensor, stride: int) -> Tensor:
+        return functional.conv2d(x, p[f"W{name}"], p[f"b{name}"], stride, 1)
+
+    def doubled(name: str, x: Tensor) -> Tensor:
+        if groups:
+            return convolved(name, functional.interpolate(x, scale_factor=2), 1)
+        return functional.conv_transpose2d(x, p[f"W{name}"], p[f"b{name}"], 2, 1)
+
+    def activated(name: str, x: Tensor) -> Tensor:
+        if not groups:
+            return x.relu_()
+        return functional.silu(
+            functional.group_norm(x, groups, p[f"gamma{name}"], p[f"beta{name}"])
+        )
+
+    def dense(name: str, x: Tensor) -> Tensor:
+        return torch.addmm(p[f"b{name}"], x, p[f"W{name}"])
+
+    def model() -> Tensor:
+        x = activated("2", convolved("2", activated("1", convolved("1", p["x"], 2)), 2))
+        smallest, x = x.shape, x.flatten(1)
+        mean, log_variance = dense("Mean", x), dense("Variance", x)
+        x = dense("3", torch.addcmul(mean, (0.5 * log_variance).exp(), p["noise"])).relu_()
+        x = x.view(smallest).contiguous(memory_format=layout)
+        x = doubled("5", activated("4", doubled("4", x)))
+        error = functional.mse_loss if groups else functional.binary_cross_entropy_with_logits
+        divergence = 0.5 * (mean.square() + log_variance.exp() - log_variance - 1).sum()
+        return error(x, p["x"], reduction="sum") + divergence
+
+    return model
+
+
 MODELS = {
     model.__name__.replace("_", "-"): model
-    for model in (chain, mlp, lstm, pointwise, attention, long_attention)
+    for model in (chain, mlp, lstm, pointwise, attention, long_attention, vae)
 }
 
 
@@ -101,10 +137,13 @@ def main() -> None:
     if name == "long-attention":
         heads_first = mode.endswith("heads first")
         leaves = {key: with_heads(x, int(sizes[1]), heads_first) for key, x in leaves.items()}
+    if mode.endswith("channels last"):
+        images = {key: x for key, x in leaves.items() if x.dim() == 4}
+        leaves |= {key: x.to(memory_format=torch.channels_last) for key, x in images.items()}
     for key in gradients:
         leaves[key].requires_grad_()
     model = MODELS[name](leaves, [int(size) for size in sizes])
-    if mode == "compiled":
+    if mode.startswith("compiled"):
         model = torch.compile(model)
 
     def step() -> Tensor:
