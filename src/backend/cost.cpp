@@ -40,6 +40,11 @@ class Spared {
       write(step.out, bytesOf(map.count, sizeOf(step.type)));
   }
   void add(const Reduce& reduce) { add(reduce.source); }
+  void add(const Copy& copy) {
+    const int64_t size = bytesOf(copy.toLayout.count(), copy.elementSize);
+    read(copy.from, size);
+    write(copy.to, size);
+  }
   void add(const Gather& gather) { write(gather.list, listBytes(gather.at)); }
   void add(const Gemm& g) {
     read(g.a.data, bytesOf(g.batch * g.m * g.k, sizeOf(g.a.type)));
@@ -193,6 +198,11 @@ Cost costOf(const Convolution& c) {
 Cost costOf(const PackFilters& pack) {
   const Convolution& c = pack.convolution;
   return perElement("pack", c.windows.taps() * c.inputs / c.groups * c.outputs, 0, 2);
+}
+
+Cost costOf(const InputGrad& grad) {
+  const Cost forward = costOf(grad.forward);
+  return {"transposed convolution", forward.flops, forward.bytes};
 }
 
 Cost costOf(const FilterGrad& grad) {

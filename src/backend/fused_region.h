@@ -6,7 +6,7 @@
 
 namespace weft::kernel {
 
-using Step = std::variant<Map, Reduce, Gather, Gemm, Softmax, SoftmaxGrad, CrossEntropy,
+using Step = std::variant<Map, Reduce, Copy, Gather, Gemm, Softmax, SoftmaxGrad, CrossEntropy,
                           CrossEntropyGrad, Norm, NormGrad>;
 
 /// Kernels that all split along their outermost axis into the same number of independent `units`.
@@ -14,7 +14,8 @@ using Step = std::variant<Map, Reduce, Gather, Gemm, Softmax, SoftmaxGrad, Cross
 ///
 /// A Gemm splits by its batch or, if that is 1, by its rows, and then has `packedB`. A Gather or a
 /// Reduce splits by `outer` or, if that is 1, by its middle axis; such a Reduce is complete only at
-/// the end, and no step may read its result.
+/// the end, and no step may read its result. A Copy splits by its first axis, which is the
+/// outermost of both its arrays.
 ///
 /// A GPU keeps a row in its registers instead. Its steps all have `units` elements, and are Maps,
 /// norms, Gathers of whole rows and sums over all rows. All but the Maps have rows of one width.

@@ -342,6 +342,14 @@ struct Convolution {
 
 struct PackFilters {
   Convolution convolution;
+  bool forInputGrad;
+  float* out;
+};
+
+/// The gradient of `x`, which is also the transposed convolution of `dy`.
+struct InputGrad {
+  Convolution forward;
+  const float* dy;
   float* out;
 };
 
@@ -371,8 +379,8 @@ struct MaxPoolGrad {
 #define WEFT_KERNELS(X)                                                                         \
   X(Map) X(Reduce) X(Scan) X(Copy) X(Cast) X(Compare) X(Gather) X(Scatter) X(TopK) X(Random)    \
   X(Gemm) X(Pack) X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm)         \
-  X(NormGrad) X(Attention) X(AttentionGrad) X(Convolution) X(PackFilters) X(FilterGrad)         \
-  X(MaxPool) X(MaxPoolGrad) X(PackWeights) X(UnpackColumns) X(TopKLogSoftmax)
+  X(NormGrad) X(Attention) X(AttentionGrad) X(Convolution) X(PackFilters) X(InputGrad)          \
+  X(FilterGrad) X(MaxPool) X(MaxPoolGrad) X(PackWeights) X(UnpackColumns) X(TopKLogSoftmax)
 // clang-format on
 
 class GpuKernels;

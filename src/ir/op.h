@@ -39,7 +39,7 @@ struct OpRow {
   X(Softmax) X(SoftmaxGrad) X(CrossEntropy) X(CrossEntropyGrad) X(Norm) X(NormGrad) /* ops/rows.cpp */ \
   X(Attention) X(AttentionGrad)                                            /* ops/attention.cpp */ \
   X(AttentionGradients)                                                    /* ops/attention_second.cpp */ \
-  X(Convolution) X(FilterGrad) X(MaxPool) X(MaxPoolGrad)                   /* ops/windows.cpp */
+  X(Convolution) X(InputGrad) X(FilterGrad) X(MaxPool) X(MaxPoolGrad)      /* ops/windows.cpp */
 
 #define X(Name) Name,
 enum class Op : uint8_t { WEFT_OPS(X) };

@@ -92,6 +92,87 @@ TEST(Convolution, FollowsItsDefinitionWithTheSameBitsOnAnyThreads) {
   }
 }
 
+/// A convolution and then its transpose, back to images of the first one's size.
+struct RoundTrip {
+  explicit RoundTrip(uint32_t seed) {
+    std::mt19937 random(seed);
+    const auto oneOf = [&](std::vector<int> values) { return values[random() % values.size()]; };
+    const auto pair = [&](const std::vector<int>& values) {
+      const int first = oneOf(values);
+      return Size2{first, oneOf({first, first, oneOf(values)})};
+    };
+    const Size2 taps = pair({1, 2, 3, 3, 4, 5});
+    options = {pair({1, 2, 2, 3}), pair({0, 1, 1, 4}), pair({1, 1, 1, 2, 9}), oneOf({1, 1, 1, 2})};
+    const int inputs = oneOf({1, 3, 4, 5, 16, 35});
+    weight = {oneOf({1, 2, 3, 16, inputs > 5 ? 32 : 70}) * options.groups, inputs, taps.rows,
+              taps.columns};
+    const int columns = oneOf({1, 7, 28, 300});
+    input = {oneOf({1, 2, columns < 28 ? 37 : 3}), inputs * options.groups,
+             (taps.rows - 1) * options.dilation.rows + oneOf({1, columns < 300 ? 9 : 2}),
+             (taps.columns - 1) * options.dilation.columns + columns};
+    roundsToBFloat16 = seed % 3 == 0;
+  }
+
+  /// The two results, and the gradients that do not pass through both.
+  std::vector<Floats> run(const Settings& settings) const {
+    const Graph g = makeGraph(settings);
+    if (roundsToBFloat16) g->getBackend()->setGemmType("bfloat16");
+    const auto leaf = [&](const char* name, const Shape& shape, int seed) {
+      return g->param(name, shape, inits::fromVector(randomFloats(shape, seed)));
+    };
+    const Expr x = leaf("x", input, 1), w = leaf("w", weight, 2);
+    const Expr y = conv2d(x, w, nullptr, options);
+    const Expr z = leaf("z", y->shape(), 3), v = leaf("v", weight, 4);
+    const Size2 extra{options.stride.rows - 1, options.stride.columns - 1};
+    const Expr back = convTranspose2d(
+        z, v, nullptr, {options.stride, options.padding, extra, options.dilation, options.groups});
+    g->backward(
+        sumAll(y * stopGradient(z)) +
+        sumAll(back * constant_like(back, inits::fromVector(randomFloats(back->shape(), 5)))));
+    return {valuesOf(y),         valuesOf(back),      valuesOf(x->grad()),
+            valuesOf(w->grad()), valuesOf(z->grad()), valuesOf(v->grad())};
+  }
+
+  Conv2dOptions options;
+  Shape input, weight;
+  bool roundsToBFloat16;
+};
+
+// Few channels, long lines, wide dilations and bfloat16 each take a way of their own.
+TEST(Convolution, AndItsTransposeAgreeWithTheReferenceOnAnyThreads) {
+  for (uint32_t seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const RoundTrip trip(seed);
+    const std::vector<Floats> want = trip.run({.instructionSet = "reference"});
+    const std::vector<Floats> got = trip.run({.threads = 1});
+    EXPECT_TRUE(got == trip.run({.threads = 3}));
+    for (size_t i = 0; i < want.size(); ++i)
+      EXPECT_VALUES(got[i], want[i], relativeToLargest(want[i], 1e-5)) << "array " << i;
+  }
+}
+
+TEST(Convolution, ADecodersGradientsAreTheSameWithItsCopiesFused) {
+  const auto step = [](const Settings& settings) {
+    const Graph g = makeGraph(settings);
+    const auto leaf = [&](const char* name, const Shape& shape) {
+      return g->param(name, shape, inits::fromVector(randomFloats(shape, shape.elements())));
+    };
+    Expr x =
+        convTranspose2d(leaf("x", {50, 6, 7, 5}), leaf("w", {6, 8, 4, 4}), leaf("b", {8}), {2, 1});
+    x = swish(groupNorm(x, 2, leaf("gamma", {8, 1}), leaf("beta", {1, 8})));
+    x = conv2d(interpolate(x, {.scale = {2}}), leaf("v", {3, 8, 3, 3}), leaf("c", {3}));
+    g->backward(sumAll(square(x)));
+    std::vector<Floats> gradients;
+    for (const Expr& each : *g->params()) gradients.push_back(valuesOf(each->grad()));
+    return gradients;
+  };
+  const std::vector<Floats> fused = step({.threads = 1});
+  EXPECT_TRUE(fused == step({.threads = 3}));
+  const std::vector<Floats> want = step({.fusion = false});
+  for (size_t i = 0; i < want.size(); ++i)
+    EXPECT_VALUES(fused[i], want[i], relativeToLargest(want[i], 1e-5)) << "parameter " << i;
+}
+
 using Convolutions = InferenceTest;
 
 TEST_F(Convolutions, NeverUnfoldTheInputAndPackTheirFiltersOnce) {

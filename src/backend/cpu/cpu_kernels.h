@@ -42,6 +42,7 @@ class CpuKernels final : public ReferenceKernels, public RegionRunner {
   void run(const AttentionGrad& grad) override;
   void run(const Convolution& convolution) override;
   void run(const PackFilters& pack) override;
+  void run(const InputGrad& grad) override;
   void run(const FilterGrad& grad) override;
   void run(const MaxPool& pool) override;
   void run(const MaxPoolGrad& grad) override;

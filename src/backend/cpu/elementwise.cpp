@@ -30,11 +30,43 @@ class ChunkedFold {
                            TileInterpreter::cyclesPerPosition(r_.source);
     pool.runRanges(r_.outer * chunks_ * columnTiles_, cycles, [&](int64_t begin, int64_t end) {
       TileInterpreter source(simd_, r_.source);
-      for (int64_t task = begin; task < end; ++task) runTask(source, task);
+      for (int64_t task = begin; task < end;) {
+        if (hasShortChunks()) {
+          task += runShortTasks(source, task, end);
+        } else {
+          runTask(source, task++);
+        }
+      }
     });
   }
 
  private:
+  /// Whether a tile holds several chunks.
+  bool hasShortChunks() const {
+    return r_.extent > 0 && 2 * std::min(chunk_, r_.extent) * r_.inner <= kTile;
+  }
+
+  /// Folds the chunks of equal length from `task` on that fit one tile, and returns their number.
+  int64_t runShortTasks(TileInterpreter& source, int64_t task, int64_t end) const {
+    const int64_t top = task % chunks_ * chunk_;
+    const int64_t length = std::min(chunk_, r_.extent - top);
+    int64_t count = std::min(end - task, kTile / (length * r_.inner));
+    if (r_.extent % length != 0 || length != std::min(chunk_, r_.extent))
+      count = std::min(count, (r_.extent - top) / length);
+    const int64_t first = (task / chunks_ * r_.extent + top) * r_.inner;
+    alignas(64) float totals[kTile];
+    const float* values = source.run(first, count * length * r_.inner);
+    const float identity = identityOf(r_.fold);
+    if (r_.inner == 1 && length >= simd_.lanes) {
+      for (int64_t i = 0; i < count; ++i)
+        totals[i] = simd_.fold(r_.fold, identity, values + i * length, length);
+    } else {
+      simd_.foldRows({r_.fold, identity, count, length, r_.inner, values, totals, false});
+    }
+    deliver(totals, count * r_.inner, r_.out + task * r_.inner);
+    return count;
+  }
+
   void runTask(TileInterpreter& source, int64_t task) const {
     const int64_t column = task % columnTiles_ * kTile;
     const int64_t line = task / columnTiles_;
@@ -53,22 +85,23 @@ class ChunkedFold {
       }
       if (tiles != 1) totals[0] = simd_.fold(r_.fold, identity, totals, tiles);
     } else {
-      const auto combine = simd_.pointwise[static_cast<int>(functionOf(r_.fold))];
       simd_.fill(totals, identity, width);
       const int64_t rowsPerTile = std::max<int64_t>(kTile / r_.inner, 1);
       for (int64_t j = 0; j < length; j += rowsPerTile) {
         const int64_t rows = std::min(rowsPerTile, length - j);
-        const float* values = source.run(first + j * r_.inner, rows * width);
-        for (int64_t i = 0; i < rows; ++i)
-          combine(totals, totals, values + i * width, nullptr, width);
+        simd_.foldRows({r_.fold, identity, 1, rows, width,
+                        source.run(first + j * r_.inner, rows * width), totals, true});
       }
     }
-    float* out = r_.out + line * r_.inner + column;
+    deliver(totals, width, r_.out + line * r_.inner + column);
+  }
+
+  void deliver(float* totals, int64_t count, float* out) const {
     if (r_.scale != 1) {
-      for (int64_t i = 0; i < width; ++i) totals[i] *= r_.scale;
+      for (int64_t i = 0; i < count; ++i) totals[i] *= r_.scale;
     }
     const Fn store = r_.accumulate ? Fn::Add : Fn::Identity;
-    simd_.pointwise[static_cast<int>(store)](out, totals, out, nullptr, width);
+    simd_.pointwise[static_cast<int>(store)](out, totals, out, nullptr, count);
   }
 
   const Routines& simd_;

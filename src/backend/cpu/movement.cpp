@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "backend/cpu/blocks.h"
 #include "backend/cpu/cpu_kernels.h"
 #include "backend/cpu/partition.h"
 #include "backend/indexing.h"
@@ -46,41 +47,38 @@ bool isTransposition(const Copy& copy) {
 }
 
 void transposeMatrices(const Routines& simd, ThreadPool& pool, const Copy& copy) {
-  constexpr int64_t kStrip = 16;  // one cache line of each output row
+  constexpr int64_t kCacheLine = 16, kElementsPerStrip = 4096;
   const Layout& from = copy.fromLayout;
   const Layout& to = copy.toLayout;
   const int64_t rows = to.extents[to.rank - 2];
   const int64_t columns = to.innerExtent();
-  const int64_t strips = divideUp(columns, kStrip);
-  pool.runRanges(to.count() / (rows * columns) * strips, kStrip * rows,
+  // A strip has at least a cache line of each output row. The last one also takes the ragged rest.
+  const int64_t width = divideUp(kElementsPerStrip / kCacheLine, rows) * kCacheLine;
+  const int64_t strips = std::max<int64_t>(columns / width, 1);
+  pool.runRanges(to.count() / (rows * columns) * strips, std::min(width, columns) * rows,
                  [&](int64_t begin, int64_t end) {
                    for (int64_t task = begin; task < end; ++task) {
-                     const int64_t column = task % strips * kStrip;
+                     const int64_t column = task % strips * width;
                      const int64_t corner = task / strips * rows * columns + column;
                      simd.transpose(static_cast<const float*>(copy.from) + from.offsetOf(corner),
-                                    from.innerStride(), std::min(kStrip, columns - column), rows,
+                                    from.innerStride(),
+                                    task % strips + 1 < strips ? width : columns - column, rows,
                                     static_cast<float*>(copy.to) + to.offsetOf(corner),
                                     to.strides[to.rank - 2]);
                    }
                  });
 }
 
-void copyRows(const Routines& simd, ThreadPool& pool, const Copy& copy) {
-  const Mover move{simd, copy.accumulate};
-  const int64_t rowLength = copy.toLayout.innerExtent();
-  const int64_t fromStride = copy.fromLayout.innerStride();
-  const int64_t toStride = copy.toLayout.innerStride();
-  pool.runRanges(copy.toLayout.count(), 1, [&](int64_t begin, int64_t end) {
-    for (int64_t at = begin, run = 0; at < end; at += run) {
-      run = std::min(rowLength - at % rowLength, end - at);
-      const float* from = static_cast<const float*>(copy.from) + copy.fromLayout.offsetOf(at);
-      float* to = static_cast<float*>(copy.to) + copy.toLayout.offsetOf(at);
-      if (fromStride == 1 && toStride == 1) {
-        move(to, from, run);
-      } else {
-        for (int64_t i = 0; i < run; ++i) move(to + i * toStride, from + i * fromStride, 1);
-      }
-    }
+void copyBlocks(const Routines& simd, ThreadPool& pool, const Copy& copy) {
+  const Layout& from = copy.fromLayout;
+  const Layout& to = copy.toLayout;
+  pool.runRanges(to.count(), 1, [&](int64_t begin, int64_t end) {
+    forEachBlock(to, {begin, end}, [&](int64_t first, int64_t rows, int64_t columns) {
+      simd.copyBlock({rows, columns, static_cast<const float*>(copy.from) + from.offsetOf(first),
+                      rowStrideOf(from), from.innerStride(),
+                      static_cast<float*>(copy.to) + to.offsetOf(first), rowStrideOf(to),
+                      to.innerStride(), copy.accumulate});
+    });
   });
 }
 
@@ -93,15 +91,16 @@ void forEachRun(const Indexing& at, int64_t o, int64_t j, const Visitor& visit) 
   }
 }
 
-/// A range of single elements, for which a division each would cost more than the copying.
-void gatherColumns(const Gather& gather, int64_t begin, int64_t end) {
-  const Indexing& at = gather.at;
+/// Calls `visit(list position, table position)` for a range of single elements, for which a
+/// division each would cost more than the copying.
+template <class Visitor>
+void forEachColumn(const Indexing& at, int64_t begin, int64_t end, const Visitor& visit) {
   while (begin < end) {
     const int64_t o = begin / at.count;
-    const float* table = static_cast<const float*>(gather.table) + o * at.extent;
+    const int64_t table = o * at.extent;
     const uint32_t* index = at.indices + (at.perOuter ? begin : begin % at.count);
     for (const int64_t last = std::min(end, (o + 1) * at.count); begin < last; ++begin)
-      static_cast<float*>(gather.list)[begin] = table[*index++];
+      visit(begin, table + *index++);
   }
 }
 
@@ -157,7 +156,7 @@ void CpuKernels::run(const Copy& copy) {
   Copy merged = copy;
   mergeAxes(merged.fromLayout, merged.toLayout);
   moveSourceRunsInward(merged);
-  (isTransposition(merged) ? transposeMatrices : copyRows)(simd_, pool_, merged);
+  (isTransposition(merged) ? transposeMatrices : copyBlocks)(simd_, pool_, merged);
 }
 
 void CpuKernels::run(const Cast& cast) {
@@ -175,7 +174,11 @@ void CpuKernels::run(const Gather& gather) {
   checkIndices(at);
   const Mover move{simd_, false};
   pool_.runRanges(at.outer * at.count, at.inner + 8, [&](int64_t begin, int64_t end) {
-    if (at.inner == 1) return gatherColumns(gather, begin, end);
+    if (at.inner == 1) {
+      return forEachColumn(at, begin, end, [&](int64_t inList, int64_t inTable) {
+        static_cast<float*>(gather.list)[inList] = static_cast<const float*>(gather.table)[inTable];
+      });
+    }
     for (int64_t row = begin; row < end; ++row) {
       forEachRun(at, row / at.count, row % at.count,
                  [&](int64_t inList, int64_t inTable, int64_t n) {
@@ -193,6 +196,13 @@ void CpuKernels::run(const Scatter& scatter) {
   checkIndices(at);
   const Mover move{simd_, scatter.accumulate};
   pool_.runRanges(at.outer, at.count * (at.inner + 8), [&](int64_t begin, int64_t end) {
+    if (at.inner == 1 && scatter.accumulate) {
+      return forEachColumn(at, begin * at.count, end * at.count,
+                           [&](int64_t inList, int64_t inTable) {
+                             static_cast<float*>(scatter.table)[inTable] +=
+                                 static_cast<const float*>(scatter.list)[inList];
+                           });
+    }
     for (int64_t row = begin * at.count; row < end * at.count; ++row) {
       forEachRun(at, row / at.count, row % at.count,
                  [&](int64_t inList, int64_t inTable, int64_t n) {

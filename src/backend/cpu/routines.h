@@ -38,6 +38,43 @@ struct GemmBlock {
   ProductOutput out;
 };
 
+/// A product whose left operand and result are found through tables, as a convolution's windows
+/// are.
+struct IndirectBlock {
+  int64_t m, n, k;
+  /// Element `(i, p)` is at `rowOffsets[i] + depthOffsets[p]`.
+  const float* a;
+  const int64_t *rowOffsets, *depthOffsets;
+  /// Its rows are read in whole vectors.
+  const float* b;
+  int64_t bRowStride, bPanelStride;
+  /// Row `i` starts at `resultOffsets[i]`.
+  float* c;
+  const int64_t* resultOffsets;
+  bool accumulate;
+};
+
+/// Copies, or adds, `rows` by `columns` elements of four bytes.
+struct BlockCopy {
+  int64_t rows, columns;
+  const float* from;
+  int64_t fromRowStride, fromColumnStride;
+  float* to;
+  int64_t toRowStride, toColumnStride;
+  bool accumulate;
+};
+
+/// Folds the rows of each of the `blocks` of `[rows, columns]`, in order, into its row of `out`.
+struct RowFold {
+  Fold fold;
+  float identity;
+  int64_t blocks, rows, columns;
+  const float* in;
+  float* out;
+  /// Whether `out` holds the fold of earlier rows.
+  bool continues;
+};
+
 /// A product with some panels of constant weights, that many 4-byte `words` deep.
 struct WeightBlock {
   int64_t m, words;
@@ -268,6 +305,7 @@ struct Routines {
   void (*fill)(float* out, float value, int64_t n);
   Conversions float16, bfloat16;
   float (*fold)(Fold fold, float identity, const float* in, int64_t n);
+  void (*foldRows)(const RowFold& fold);
   void (*random)(float* out, uint64_t key, int64_t first, int64_t n);
   /// The first position where `sign * in[i] <= bound` does not hold, or `n`.
   int64_t (*findAbove)(const float* in, int64_t n, float sign, float bound);
@@ -281,6 +319,8 @@ struct Routines {
   void (*multiply)(const GemmBlock& block);
   /// The same where each element of the operands is a pair of bfloat16, neighbours along k.
   void (*multiplyPairs)(const GemmBlock& block);
+  void (*multiplyIndirect)(const IndirectBlock& block);
+  void (*multiplyIndirectPairs)(const IndirectBlock& block);
   /// Rounds `n` floats into pairs of neighbours. A zero fills up an odd end.
   void (*pairNeighbours)(const float* in, int64_t n, float* out);
   /// From float32 and from bfloat16.
@@ -288,6 +328,7 @@ struct Routines {
   void (*pairNarrowRows)(const RowPairing& pairing);
   void (*transpose)(const float* in, int64_t inStride, int64_t rows, int64_t columns, float* out,
                     int64_t outStride);
+  void (*copyBlock)(const BlockCopy& copy);
 
   EncodingRow weights[kEncodingRows];
   /// In place: for a block of weights before they are rounded, and back for one that is unpacked.

@@ -44,6 +44,14 @@ Reduce Strip::restricted(Reduce reduce) const {
   return reduce;
 }
 
+Copy Strip::restricted(Copy copy) const {
+  const int64_t extent = copy.toLayout.extents[0];
+  move(copy.from, extent * copy.fromLayout.strides[0]);
+  move(copy.to, extent * copy.toLayout.strides[0]);
+  copy.fromLayout.extents[0] = copy.toLayout.extents[0] = share(extent);
+  return copy;
+}
+
 Gather Strip::restricted(Gather gather) const {
   Indexing& at = gather.at;
   const int64_t indicesPerBlock = at.count * (at.perInner ? at.inner : 1);

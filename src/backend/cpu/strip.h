@@ -19,6 +19,7 @@ class Strip {
   /// A Map is valid until the thread's next call.
   Map restricted(Map map) const;
   Reduce restricted(Reduce reduce) const;
+  Copy restricted(Copy copy) const;
   Gather restricted(Gather gather) const;
   Gemm restricted(Gemm gemm) const;
   Softmax restricted(Softmax softmax) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "backend/cpu/blocks.h"
 #include "backend/cpu/cpu_kernels.h"
 #include "backend/cpu/partition.h"
 #include "backend/cpu/scratch.h"
@@ -11,15 +12,18 @@ namespace weft::kernel {
 
 namespace {
 
-/// Whether the operand is one row, shorter than a tile, over and over.
-bool repeatsShortRow(const Operand& input, int64_t tile) {
+/// After how many positions the operand repeats, if those are fewer than a tile. Otherwise 0.
+int64_t shortPeriodOf(const Operand& input, int64_t tile) {
   const Layout* layout = input.layout;
-  return layout && layout->rank == 2 && layout->strides[0] == 0 && layout->innerExtent() < tile;
+  if (!layout || layout->rank < 2 || layout->strides[0] != 0) return 0;
+  int64_t period = 1;
+  for (int axis = 1; axis < layout->rank; ++axis) period *= layout->extents[axis];
+  return period < tile ? period : 0;
 }
 
 }  // namespace
 
-// A repeated row is laid out once, over two tiles, so that a run can start anywhere in it.
+// A repeating operand is laid out once, over two tiles, so that a run can start anywhere in it.
 TileInterpreter::TileInterpreter(const Routines& simd, const Map& map) : simd_(simd), map_(map) {
   constexpr int64_t kCacheLine = 16;
   static thread_local Scratch scratch;
@@ -34,8 +38,8 @@ TileInterpreter::TileInterpreter(const Routines& simd, const Map& map) : simd_(s
   float* tile = tiles_;
   for (const Operand& input : map.inputs) {
     if (!input.data) simd.fill(tile, input.number, tile_);
-    if (repeatsShortRow(input, tile_)) {
-      read(input, 0, tile_ + input.layout->innerExtent(), tile);
+    if (const int64_t period = shortPeriodOf(input, tile_)) {
+      read(input, 0, tile_ + period, tile);
       tile += tileStride_;
     }
     tile += tileStride_;
@@ -46,8 +50,8 @@ const float* TileInterpreter::run(int64_t first, int64_t count) {
   float* tile = tiles_;
   const float** value = values_;
   for (const Operand& input : map_.inputs) {
-    if (repeatsShortRow(input, tile_)) {
-      *value++ = tile + (map_.firstPosition + first) % input.layout->innerExtent();
+    if (const int64_t period = shortPeriodOf(input, tile_)) {
+      *value++ = tile + (map_.firstPosition + first) % period;
       tile += tileStride_;
     } else if (input.layout) {
       *value++ = read(input, map_.firstPosition + first, count, tile);
@@ -98,20 +102,12 @@ const float* TileInterpreter::read(const Operand& input, int64_t first, int64_t 
   const auto* data = static_cast<const float*>(input.data);
   const Layout& layout = *input.layout;
   const int64_t stride = layout.innerStride();
-  int64_t restOfRow = layout.innerExtent() - first % layout.innerExtent();
-  if (stride == 1 && restOfRow >= count) return data + layout.offsetOf(first);
-  for (int64_t done = 0; done < count; restOfRow = layout.innerExtent()) {
-    const int64_t run = std::min(restOfRow, count - done);
-    const float* from = data + layout.offsetOf(first + done);
-    if (stride == 1) {
-      std::copy_n(from, run, tile + done);
-    } else if (stride == 0) {
-      simd_.fill(tile + done, *from, run);
-    } else {
-      for (int64_t i = 0; i < run; ++i) tile[done + i] = from[i * stride];
-    }
-    done += run;
-  }
+  if (stride == 1 && first % layout.innerExtent() + count <= layout.innerExtent())
+    return data + layout.offsetOf(first);
+  forEachBlock(layout, {first, first + count}, [&](int64_t at, int64_t rows, int64_t columns) {
+    simd_.copyBlock({rows, columns, data + layout.offsetOf(at), rowStrideOf(layout), stride,
+                     tile + (at - first), columns, 1, false});
+  });
   return tile;
 }
 

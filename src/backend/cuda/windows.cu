@@ -5,6 +5,8 @@
 namespace weft::kernel::cuda {
 namespace {
 
+constexpr int64_t kMostUnfoldedFloats = int64_t{1} << 25;
+
 /// The pixel under a window's tap, or -1 in the padding.
 __device__ int64_t pixelAt(const Windows& w, int64_t window, int64_t tap) {
   const int64_t line = window / w.across.count;
@@ -19,6 +21,21 @@ __device__ int64_t windowAt(const WindowAxis& axis, int64_t position, int64_t ta
   const int64_t start = position - axis.position(0, tap);
   const bool exists = start >= 0 && start % axis.stride == 0 && start / axis.stride < axis.count;
   return exists ? start / axis.stride : -1;
+}
+
+/// Calls `visit(tap, window)` for each window that has a tap on the pixel.
+template <class Visitor>
+__device__ void forEachWindowOver(const Windows& w, int64_t pixel, const Visitor& visit) {
+  const int64_t line = pixel / w.across.extent;
+  for (int64_t i = 0; i < w.down.taps; ++i) {
+    const int64_t row = windowAt(w.down, line % w.down.extent, i);
+    for (int64_t j = 0; row >= 0 && j < w.across.taps; ++j) {
+      const int64_t column = windowAt(w.across, pixel % w.across.extent, j);
+      if (column >= 0)
+        visit(i * w.across.taps + j,
+              (line / w.down.extent * w.down.count + row) * w.across.count + column);
+    }
+  }
 }
 
 __device__ float factor(float value, Type operandType) {
@@ -38,9 +55,8 @@ void unfold(const Convolution& c, int64_t first, int64_t count, float* out) {
 /// Calls `use(first window, windows, their matrix)` for strips of them, and at least once.
 template <class Use>
 void forEachStrip(Stream& stream, const Convolution& c, const Use& use) {
-  constexpr int64_t kMostFloats = int64_t{1} << 25;
   const int64_t depth = c.windows.taps() * c.inputs;
-  const int64_t strip = divideUp(kMostFloats, std::max<int64_t>(depth, 1));
+  const int64_t strip = divideUp(kMostUnfoldedFloats, std::max<int64_t>(depth, 1));
   const size_t mark = stream.scratchMark();
   int64_t first = 0;
   do {
@@ -65,6 +81,33 @@ void convolveGroups(const Convolution& c) {
                factor(c.filters[(tap * inputs + i) * c.outputs + output], c.operandType);
     });
     c.out[at] = sum;
+  });
+}
+
+void transposeGroups(const InputGrad& grad) {
+  forEach(grad.forward.windows.pixels() * grad.forward.inputs, [=] __device__(int64_t at) {
+    const Convolution& c = grad.forward;
+    const int64_t inputs = c.inputs / c.groups;
+    const int64_t outputs = c.outputs / c.groups;
+    const int64_t first = at % c.inputs / inputs * outputs;
+    float sum = 0;
+    forEachWindowOver(c.windows, at / c.inputs, [&](int64_t tap, int64_t window) {
+      for (int64_t o = first; o < first + outputs; ++o)
+        sum += factor(grad.dy[window * c.outputs + o], c.operandType) *
+               factor(c.filters[(tap * inputs + at % inputs) * c.outputs + o], c.operandType);
+    });
+    grad.out[at] = sum;
+  });
+}
+
+/// The reverse of `unfold`: each pixel sums what the windows over it hold.
+void fold(const Windows& windows, int64_t channels, const float* unfolded, float* out) {
+  forEach(windows.pixels() * channels, [=] __device__(int64_t at) {
+    float sum = 0;
+    forEachWindowOver(windows, at / channels, [&](int64_t tap, int64_t window) {
+      sum += unfolded[(window * windows.taps() + tap) * channels + at % channels];
+    });
+    out[at] = sum;
   });
 }
 
@@ -125,6 +168,30 @@ void run(Stream& /*stream*/, const PackFilters& /*pack*/) {
   throwError("a GPU reads filters as they are");
 }
 
+void run(Stream& stream, const InputGrad& grad) {
+  const Convolution& c = grad.forward;
+  if (c.groups != 1) return transposeGroups(grad);
+  const int64_t depth = c.windows.taps() * c.inputs;
+  const Windows image{1, c.windows.down, c.windows.across};
+  const int64_t together = divideUp(kMostUnfoldedFloats, image.count() * depth);
+  const size_t mark = stream.scratchMark();
+  for (int64_t first = 0; first < c.windows.images; first += together) {
+    const Windows part{std::min(together, c.windows.images - first), image.down, image.across};
+    auto* unfolded = stream.scratch(part.count() * depth);
+    run(stream, Gemm{.m = part.count(),
+                     .n = depth,
+                     .k = c.outputs,
+                     .a = {grad.dy + first * image.count() * c.outputs, c.outputs, 1},
+                     .b = {c.filters, 1, c.outputs},
+                     .c = unfolded,
+                     .cRowStride = depth,
+                     .operandType = c.operandType,
+                     .allowsTf32 = c.allowsTf32});
+    fold(part, c.inputs, unfolded, grad.out + first * image.pixels() * c.inputs);
+    stream.endScratch(mark);
+  }
+}
+
 void run(Stream& stream, const FilterGrad& grad) {
   const Convolution& c = grad.forward;
   if (c.groups != 1) return differentiateGroups(stream, grad);
@@ -158,18 +225,12 @@ void run(Stream& /*stream*/, const MaxPool& pool) {
 void run(Stream& /*stream*/, const MaxPoolGrad& grad) {
   forEach(grad.forward.windows.pixels() * grad.forward.channels, [=] __device__(int64_t at) {
     const MaxPool& pool = grad.forward;
-    const Windows& w = pool.windows;
     const int64_t pixel = at / pool.channels;
-    const int64_t line = pixel / w.across.extent;
     float sum = 0;
-    for (int64_t tap = 0; tap < w.taps(); ++tap) {
-      const int64_t row = windowAt(w.down, line % w.down.extent, tap / w.across.taps);
-      const int64_t column = windowAt(w.across, pixel % w.across.extent, tap % w.across.taps);
-      if (row < 0 || column < 0) continue;
-      const int64_t window = (line / w.down.extent * w.down.count + row) * w.across.count + column;
+    forEachWindowOver(pool.windows, pixel, [&](int64_t, int64_t window) {
       if (winnerOf(pool, window, at % pool.channels) == pixel)
         sum += grad.dy[window * pool.channels + at % pool.channels];
-    }
+    });
     grad.out[at] = sum;
   });
 }

@@ -38,6 +38,16 @@ void ReferenceKernels::run(const Convolution& c) {
 
 void ReferenceKernels::run(const PackFilters& /*pack*/) {}
 
+void ReferenceKernels::run(const InputGrad& grad) {
+  const Convolution& c = grad.forward;
+  reference::Row sums(c.windows.pixels() * c.inputs);
+  forEachTerm(c, [&](int64_t x, int64_t filter, int64_t y) {
+    sums[x] += narrowed(reals_.get(grad.dy, y), c.operandType) *
+               narrowed(reals_.get(c.filters, filter), c.operandType);
+  });
+  reals_.putRow(grad.out, 0, sums);
+}
+
 void ReferenceKernels::run(const FilterGrad& grad) {
   const Convolution& c = grad.forward;
   reference::Row sums(c.windows.taps() * c.inputs / c.groups * c.outputs);

@@ -162,6 +162,8 @@ void lower(const Lowering& lowering, Node& node) {
       return lowerAttentionGradients(lowering, node);
     case Op::Convolution:
       return lowerConvolution(lowering, node);
+    case Op::InputGrad:
+      return lowerInputGrad(lowering, node);
     case Op::FilterGrad:
       return lowerFilterGrad(lowering, node);
     case Op::MaxPool:

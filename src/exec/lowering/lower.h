@@ -63,6 +63,7 @@ void lowerAttentionGrad(const Lowering& lowering, ir::Node& node);
 
 // windows.cpp
 void lowerConvolution(const Lowering& lowering, ir::Node& node);
+void lowerInputGrad(const Lowering& lowering, ir::Node& node);
 void lowerFilterGrad(const Lowering& lowering, ir::Node& node);
 void lowerMaxPool(const Lowering& lowering, ir::Node& node);
 void lowerMaxPoolGrad(const Lowering& lowering, ir::Node& node);

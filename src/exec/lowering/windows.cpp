@@ -16,14 +16,27 @@ Windows windowsOf(const Node& node, const Node& x, const Node& y) {
   return {x.shape[0], axisOf(args.down, 1), axisOf(args.across, 2)};
 }
 
-kernel::Convolution convolutionKernel(const Lowering& lowering, const Node& node,
+kernel::Convolution convolutionKernel(const Lowering& lowering, const Node& node, const Node& x,
                                       const Node& filters, const Node& y) {
-  const Node& x = node.input(0);
   kernel::Convolution kernel{
       windowsOf(node, x, y), x.shape[3], y.shape[3], x.shape[3] / filters.shape[2], x.values(),
       filters.values(),      y.values()};
   if (!kernel.isDepthwise()) lowering.context.arithmetic().applyTo(kernel);
   return kernel;
+}
+
+/// Gives the `kernel` the packed form of the node's filters, if the back end has one.
+void packFilters(const Lowering& lowering, Node& node, kernel::Convolution& kernel) {
+  Node& filters = node.input(1);
+  const kernel::PackFilters pack{kernel, node.op == ir::Op::InputGrad};
+  const int64_t floats = lowering.context.kernels().packedFloats(pack);
+  if (floats == 0) return;
+  const ir::PackedForm::Key key{node.args,
+                                {pack.forInputGrad ? -kernel.groups : kernel.groups, floats}};
+  kernel.packedFilters =
+      packedOnce(lowering, filters, key, isConstantFor(filters, node), [&](const float*, Type) {
+        return pack;
+      }).data;
 }
 
 kernel::MaxPool maxPoolKernel(const Node& node, const Node& y) {
@@ -35,23 +48,27 @@ kernel::MaxPool maxPoolKernel(const Node& node, const Node& y) {
 
 void lowerConvolution(const Lowering& lowering, Node& node) {
   lowering.allocate(node);
-  Node& filters = node.input(1);
-  kernel::Convolution kernel = convolutionKernel(lowering, node, filters, node);
-  const kernel::PackFilters pack{kernel};
-  const bool isConstant = isConstantFor(filters, node);
-  if (const int64_t floats = lowering.context.kernels().packedFloats(pack); floats > 0)
-    kernel.packedFilters = packedOnce(lowering, filters, {node.args, {kernel.groups, floats}},
-                                      isConstant, [&](const float*, Type) { return pack; })
-                               .data;
+  kernel::Convolution kernel =
+      convolutionKernel(lowering, node, node.input(0), node.input(1), node);
+  packFilters(lowering, node, kernel);
   lowering.emit(kernel);
-  lowering.notes.dropPackedForms(filters);
+  lowering.notes.dropPackedForms(node.input(1));
+}
+
+void lowerInputGrad(const Lowering& lowering, Node& node) {
+  lowering.allocate(node);
+  const Node& dy = node.input(0);
+  kernel::Convolution forward = convolutionKernel(lowering, node, node, node.input(1), dy);
+  packFilters(lowering, node, forward);
+  lowering.emit(kernel::InputGrad{forward, dy.values(), node.values()});
+  lowering.notes.dropPackedForms(node.input(1));
 }
 
 void lowerFilterGrad(const Lowering& lowering, Node& node) {
   lowering.allocate(node);
   const Node& dy = node.input(1);
-  lowering.emit(
-      kernel::FilterGrad{convolutionKernel(lowering, node, node, dy), dy.values(), node.values()});
+  lowering.emit(kernel::FilterGrad{convolutionKernel(lowering, node, node.input(0), node, dy),
+                                   dy.values(), node.values()});
 }
 
 void lowerMaxPool(const Lowering& lowering, Node& node) {

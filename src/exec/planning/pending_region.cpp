@@ -75,6 +75,19 @@ Split splitOfGemm(const Notes& notes, const Node& node) {
   return {.parts = args.m, .sharedInputs = bias | bitOfInput(1), .isProductByRows = true};
 }
 
+// A change of the images' layout, or an upsampling, between the pointwise steps of two
+// convolutions.
+Split splitOfCopy(Notes& notes, const Node& node) {
+  const Shape& from = node.input(0).shape;
+  const bool keepsFirstAxis =
+      node.op == Op::Transpose
+          ? node.args.as<ir::TransposeArgs>().axes[0] == 0
+          : from.size() == node.shape.size() && from[0] == node.shape[0] && from != node.shape;
+  // Products may read a transpose from its input, which then has to be stored.
+  if (!keepsFirstAxis || node.hasAddend || notes[node].matrixReaders > 0) return {};
+  return {node.shape[0]};
+}
+
 Split splitOf(Notes& notes, const Node& node) {
   if (node.memoized || node.count == 0) return {};
   if (isPointwise(node)) return splitOfPointwise(notes, node);
@@ -93,6 +106,9 @@ Split splitOf(Notes& notes, const Node& node) {
       return {rowCount(node.shape), bitOfInput(1) | bitOfInput(2)};
     case Op::NormGrad:
       return {rowCount(node.shape), bitOfInput(1)};
+    case Op::Transpose:
+    case Op::Expand:
+      return splitOfCopy(notes, node);
     case Op::Gather: {
       if (narrowOperand(node, 0)) return {};
       const int axis = node.args.as<ir::AxisArgs>().axis;

@@ -87,9 +87,9 @@ Expr groupNorm(Expr x, int groups, Expr gamma, Expr beta, const GroupNormOptions
   const Shape shape = channelShape(call, input, options.channels);
   if (groups < 1 || shape.elements() % groups != 0)
     call.fail("cannot make {} groups of {} channels", groups, shape.elements());
-  Term y = normalizedGroups(input, groups, options);
-  if (gamma) y = y * perChannel(call, "gamma", gamma, shape);
-  if (beta) y = y + perChannel(call, "beta", beta, shape);
+  const Term normalized = normalizedGroups(input, groups, options);
+  const Term scale = gamma ? perChannel(call, "gamma", gamma, shape) : 1;
+  const Term y = multiplyAdd(normalized, scale, beta ? perChannel(call, "beta", beta, shape) : 0);
   return call.rounded(y, "groupNorm");
 }
 

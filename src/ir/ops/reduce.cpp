@@ -124,10 +124,11 @@ Ref sumTo(Ref a, const Shape& shape) {
   if (a->shape == shape) return a;
   a = reshape(a, withRank(a->shape, rankOf(shape)));
   const Shape kept = withRank(shape, rankOf(a->shape));
-  for (int first = 0; first < rankOf(kept); ++first) {
-    if (kept[first] == a->shape[first]) continue;
-    int last = first + 1;
-    while (last < rankOf(kept) && kept[last] == 1) ++last;
+  // The last axes go first, since a fused region can sum those within each of its strips.
+  for (int last = rankOf(kept); last > 0; --last) {
+    if (kept[last - 1] == a->shape[last - 1]) continue;
+    int first = last - 1;
+    while (first > 0 && kept[first - 1] == 1) --first;
     const Shape folded = foldedShape(a->shape, first, last);
     if (folded == kept) return addReduce(a, {first, last, 1, Fold::Sum}, shape);
     a = addReduce(a, {first, last, 1, Fold::Sum}, folded);

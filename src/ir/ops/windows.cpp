@@ -1,6 +1,4 @@
 // Convolution and pooling, over `[images, rows, columns, channels]`.
-#include <numeric>
-
 #include "ir/build.h"
 #include "ir/gradient.h"
 #include "ir/tape.h"
@@ -13,32 +11,17 @@ Ref addOverWindows(Op op, const Shape& shape, std::initializer_list<Ref> inputs,
   return tape.add(op, tape.real, shape, inputs, args);
 }
 
-/// The taps that reach the positions `phase`, `phase + stride`, ... of an axis, and how they slide
-/// over the windows. There may be none.
-struct Phase {
-  Phase(const SlideArgs& forward, int phase)
-      : step(forward.stride / std::gcd(forward.stride, forward.dilation)) {
-    const auto reach = [&] {
-      return int64_t{phase} + forward.padding - int64_t{first} * forward.dilation;
-    };
-    while (first < forward.taps && reach() % forward.stride != 0) ++first;
-    slide = {(forward.taps - first + step - 1) / step, 1, -forward.dilation * step / forward.stride,
-             static_cast<int>(-reach() / forward.stride)};
-  }
-  Ref tapsOf(const Ref& filters, int axis) const {
-    return slice(filters, axis, first, slide.taps, step);
-  }
-
-  int first = 0;
-  int step;
-  SlideArgs slide{};
-};
-
 void differentiateConvolution(Gradient& g) {
   if (g.wants(1))
     g.add(1, addOverWindows(Op::FilterGrad, g.x(1)->shape, {g.x(0), g.dy}, g.node.args));
   if (g.wants(0))
     g.add(0, transposedConvolution(g.dy, g.x(1), g.node.args.as<WindowArgs>(), g.x(0)->shape));
+}
+
+void differentiateInputGrad(Gradient& g) {
+  const auto args = g.node.args.as<WindowArgs>();
+  if (g.wants(1)) g.add(1, addOverWindows(Op::FilterGrad, g.x(1)->shape, {g.dy, g.x(0)}, args));
+  if (g.wants(0)) g.add(0, convolution(g.dy, g.x(1), args, g.x(0)->shape[1], g.x(0)->shape[2]));
 }
 
 void differentiateFilterGrad(Gradient& g) {
@@ -77,6 +60,9 @@ void differentiateMaxPoolGrad(Gradient& g) {
 
 const OpRow kConvolutionRow{
     .label = "convolution", .differentiate = differentiateConvolution, .saves = savesOfProduct};
+const OpRow kInputGradRow{.label = "transposedConvolution",
+                          .differentiate = differentiateInputGrad,
+                          .saves = savesOfProduct};
 const OpRow kFilterGradRow{
     .label = "convolution'", .differentiate = differentiateFilterGrad, .saves = savesOfProduct};
 
@@ -94,39 +80,21 @@ Ref convolution(const Ref& x, const Ref& filters, const WindowArgs& args, int ro
               x->type);
 }
 
-// The gradient is a convolution of `dy` for each phase of the strides, and so multiplies no zeros.
 Ref transposedConvolution(const Ref& dy, const Ref& filters, const WindowArgs& args,
-                          const Shape& input) {
+                          const Shape& shape) {
+  if (args.down.stride > 1 || args.across.stride > 1)
+    return addOverWindows(Op::InputGrad, shape, {dy, filters}, args);
+  // Without strides it is a convolution whose taps run backwards, from the outputs to the inputs.
   const Shape& own = filters->shape;
-  const int groups = input[3] / own[2];
+  const int groups = shape[3] / own[2];
   const Ref byGroup = reshape(filters, {own[0], own[1], own[2], groups, own[3] / groups});
   const Ref reversed =
-      reshape(swapAxes(byGroup, 2, 4), {own[0], own[1], own[3] / groups, input[3]});
-
-  const int rowPhases = std::min(args.down.stride, input[1]);
-  const int columnPhases = std::min(args.across.stride, input[2]);
-  const int rows = (input[1] - 1) / rowPhases + 1;
-  const int columns = (input[2] - 1) / columnPhases + 1;
-  const Shape ofPhase{input[0], rows, 1, columns, 1, input[3]};
-  std::vector<Ref> lines;
-  for (int i = 0; i < rowPhases; ++i) {
-    const Phase down(args.down, i);
-    std::vector<Ref> parts;
-    for (int j = 0; j < columnPhases; ++j) {
-      const Phase across(args.across, j);
-      if (down.slide.taps == 0 || across.slide.taps == 0) {
-        parts.push_back(full(*dy->tape, dy->type, ofPhase, 0));
-        continue;
-      }
-      const Ref taps = across.tapsOf(down.tapsOf(reversed, 0), 1);
-      parts.push_back(
-          reshape(convolution(dy, taps, {down.slide, across.slide}, rows, columns), ofPhase));
-    }
-    lines.push_back(concat(parts, 4));
-  }
-  const Ref whole =
-      reshape(concat(lines, 2), {input[0], rows * rowPhases, columns * columnPhases, input[3]});
-  return slice(slice(whole, 1, 0, input[1]), 2, 0, input[2]);
+      reshape(swapAxes(byGroup, 2, 4), {own[0], own[1], own[3] / groups, shape[3]});
+  const auto backwards = [](const SlideArgs& slide) {
+    return SlideArgs{slide.taps, 1, -slide.dilation, -slide.padding};
+  };
+  return convolution(dy, reversed, {backwards(args.down), backwards(args.across)}, shape[1],
+                     shape[2]);
 }
 
 const OpRow kMaxPoolRow{.label = "maxPool",

@@ -49,24 +49,54 @@ WEFT_LOOP void fill(float* out, float value, int64_t n) {
   forEachStep(n, [=](auto step) { step.put(out, splat(value)); });
 }
 
-template <class Combine>
-float foldWith(float identity, const float* in, int64_t n, const Combine& combine) {
-  Vec total = splat(identity);
-  forEachStep(n, [&](auto step) { total = combine(total, step.padded(step.get(in), identity)); });
-  return combineLanes(total, combine);
+/// Calls `body` with the fold's function of two floats, or of two vectors.
+template <class Body>
+auto withFunctionOf(Fold kind, const Body& body) {
+  switch (kind) {
+    case Fold::Product:
+      return body([](auto a, auto b) { return a * b; });
+    case Fold::Max:
+      return body([](auto a, auto b) { return (a > b || a != a) ? a : b; });
+    case Fold::Min:
+      return body([](auto a, auto b) { return (a < b || a != a) ? a : b; });
+    default:
+      return body([](auto a, auto b) { return a + b; });
+  }
 }
 
 WEFT_LOOP float fold(Fold kind, float identity, const float* in, int64_t n) {
-  switch (kind) {
-    case Fold::Product:
-      return foldWith(identity, in, n, [](auto a, auto b) { return a * b; });
-    case Fold::Max:
-      return foldWith(identity, in, n, [](auto a, auto b) { return (a > b || a != a) ? a : b; });
-    case Fold::Min:
-      return foldWith(identity, in, n, [](auto a, auto b) { return (a < b || a != a) ? a : b; });
-    default:
-      return sumOver(n, [=](auto step) { return step.get(in); });
-  }
+  if (kind == Fold::Sum) return sumOver(n, [=](auto step) { return step.get(in); });
+  return withFunctionOf(kind, [=](const auto& combine) {
+    Vec total = splat(identity);
+    forEachStep(n, [&](auto step) { total = combine(total, step.padded(step.get(in), identity)); });
+    return combineLanes(total, combine);
+  });
+}
+
+WEFT_LOOP void foldRows(const RowFold& shared) {
+  RowFold f = shared;
+  withFunctionOf(f.fold, [&](const auto& combine) {
+    if (f.columns == 1 && !f.continues) {
+      // Pairs of neighbours are the gradient of an image that was doubled.
+      for (; f.rows == 2 && f.blocks >= 4; f.blocks -= 4, f.in += 8, f.out += 4) {
+        const Quad low = load<Quad>(f.in), high = load<Quad>(f.in + 4);
+        const Quad first = combine(f.identity - Quad{}, shuffle<0, 2, 4, 6>(low, high));
+        store(f.out, combine(first, shuffle<1, 3, 5, 7>(low, high)));
+      }
+      for (; f.blocks > 0; --f.blocks) {
+        float total = f.identity;
+        for (int64_t i = 0; i < f.rows; ++i) total = combine(total, *f.in++);
+        *f.out++ = total;
+      }
+    }
+    for (; f.blocks > 0; --f.blocks, f.in += f.rows * f.columns, f.out += f.columns) {
+      forEachStep(f.columns, [&](auto step) {
+        Vec total = f.continues ? step.get(f.out) : splat(f.identity);
+        for (int64_t i = 0; i < f.rows; ++i) total = combine(total, step.get(f.in + i * f.columns));
+        step.put(f.out, total);
+      });
+    }
+  });
 }
 
 WEFT_LOOP void random(float* out, uint64_t key, int64_t first, int64_t n) {

@@ -3,43 +3,8 @@
 
 constexpr int64_t kPanelWidth = int64_t{kPanelVectors} * kLanes;
 
-constexpr int64_t kCacheLine = 16;
-
-// Eight rows of four become four rows of eight. No shuffle crosses the halves of a register.
-void transposeOctets(const float* in, int64_t inStride, float* out, int64_t outStride) {
-  const auto rowPair = [=](int row) {
-    return joined(load<Quad>(in + row * inStride), load<Quad>(in + (row + 4) * inStride));
-  };
-  const Octet r0 = rowPair(0), r1 = rowPair(1), r2 = rowPair(2), r3 = rowPair(3);
-  const Octet left01 = shuffle<0, 8, 1, 9, 4, 12, 5, 13>(r0, r1);
-  const Octet right01 = shuffle<2, 10, 3, 11, 6, 14, 7, 15>(r0, r1);
-  const Octet left23 = shuffle<0, 8, 1, 9, 4, 12, 5, 13>(r2, r3);
-  const Octet right23 = shuffle<2, 10, 3, 11, 6, 14, 7, 15>(r2, r3);
-  store(out, shuffle<0, 1, 8, 9, 4, 5, 12, 13>(left01, left23));
-  store(out + outStride, shuffle<2, 3, 10, 11, 6, 7, 14, 15>(left01, left23));
-  store(out + 2 * outStride, shuffle<0, 1, 8, 9, 4, 5, 12, 13>(right01, right23));
-  store(out + 3 * outStride, shuffle<2, 3, 10, 11, 6, 7, 14, 15>(right01, right23));
-}
-
 // Operands are packed at their first touch, in runs too short for the hardware's prefetcher. So
 // the packing routines ask for the rows that they will read next.
-
-WEFT_LOOP void transpose(const float* in, int64_t inStride, int64_t rows, int64_t columns,
-                         float* out, int64_t outStride) {
-  for (int64_t i = 0; i < rows; i += 8) {
-    int64_t j = 0;
-    for (; i + 8 <= rows && j + 4 <= columns; j += 4) {
-      const float* ahead = in + (i + 8 + j % kCacheLine / 2) * inStride + (j & -kCacheLine);
-      __builtin_prefetch(ahead, 0, 2);
-      __builtin_prefetch(ahead + inStride, 0, 2);
-      transposeOctets(in + i * inStride + j, inStride, out + j * outStride + i, outStride);
-    }
-    for (; j < columns; ++j) {
-      for (int64_t r = i; r < smaller(i + 8, rows); ++r)
-        out[j * outStride + r] = in[r * inStride + j];
-    }
-  }
-}
 
 // A few rows at a time, so that both the reads and the writes run along memory.
 constexpr int64_t kPackedTogether = 4;

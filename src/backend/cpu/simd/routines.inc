@@ -9,7 +9,9 @@ namespace {
 #include "backend/cpu/simd/vec.inc"
 #include "backend/cpu/simd/math.inc"
 #include "backend/cpu/simd/elementwise.inc"
+#include "backend/cpu/simd/copies.inc"
 #include "backend/cpu/simd/gemm.inc"
+#include "backend/cpu/simd/indirect_gemm.inc"
 #include "backend/cpu/simd/bfloat16.inc"
 #include "backend/cpu/simd/weight_formats.inc"
 #include "backend/cpu/simd/conversions.inc"
@@ -38,6 +40,7 @@ const Routines kRoutines = {
     .bfloat16 = {widenAll<widenedBFloat16>, narrowAll<narrowedBFloat16, widenedBFloat16>,
                  packNarrowPanels<widenedBFloat16>},
     .fold = fold,
+    .foldRows = foldRows,
     .random = random,
     .findAbove = findAbove,
     .panelWidth = kPanelWidth,
@@ -45,10 +48,13 @@ const Routines kRoutines = {
     .packStrips = packStrips,
     .multiply = multiply<fma>,
     .multiplyPairs = multiply<addPairProducts>,
+    .multiplyIndirect = multiplyIndirect<fma>,
+    .multiplyIndirectPairs = multiplyIndirect<addPairProducts>,
     .pairNeighbours = pairNeighbours,
     .pairRows = pairRows<float>,
     .pairNarrowRows = pairRows<uint16_t>,
     .transpose = transpose,
+    .copyBlock = copyBlock,
     // Packed, one grid for the whole matrix is the same grid for each column.
     .weights = {{kFloat32Weights, weightRoutines<Float32Weights>()},
                 {kFloat16Weights, weightRoutines<Float16Weights>()},

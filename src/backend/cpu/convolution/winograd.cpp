@@ -1,4 +1,4 @@
-#include "backend/cpu/winograd.h"
+#include "backend/cpu/convolution/winograd.h"
 
 #include "backend/cpu/scratch.h"
 
@@ -65,6 +65,12 @@ bool Winograd::suits(const Convolution& c) {
   };
   return fits(c.windows.down) && fits(c.windows.across) && c.groups == 1 &&
          c.operandType == Type::float32 && std::min(c.inputs, c.outputs) >= kFewestChannels;
+}
+
+// The gradient transforms both of its operands, and so needs more channels to gain.
+bool Winograd::suitsFilterGrad(const Convolution& c) {
+  constexpr int64_t kFewestChannels = 48;
+  return suits(c) && std::min(c.inputs, c.outputs) >= kFewestChannels;
 }
 
 // Wide tiles need a quarter of the multiplications and not 4/9, but their filters are 2.25 times as

@@ -15,6 +15,7 @@ class Winograd {
 
   /// These do not depend on the number of images, so neither do an image's bits.
   static bool suits(const Convolution& c);
+  static bool suitsFilterGrad(const Convolution& c);
   static int sideFor(const Convolution& c);
 
   /// `side` is that of a tile of results. The filters' gradient needs the narrow one.
