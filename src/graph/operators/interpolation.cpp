@@ -71,7 +71,7 @@ Ref repeatedPixels(const Ref& x, int axis, int times) {
 }
 
 Ref resampled(const Ref& x, int axis, const Resampling& r) {
-  if (r.from == r.to && r.mode != Interpolation::cubic) return x;
+  if (r.from == r.to && (r.step == 1 || r.mode == Interpolation::linear)) return x;
   if (copiesPixels(r.mode) && r.to % r.from == 0 && r.step == 1.0 * r.from / r.to)
     return repeatedPixels(x, axis, r.to / r.from);
   const Shape alongAxis = withExtent(x->shape.fromAxes({}), axis, r.to);
