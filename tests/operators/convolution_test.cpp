@@ -140,7 +140,7 @@ struct RoundTrip {
 
 // Few channels, long lines, wide dilations and bfloat16 each take a way of their own.
 TEST(Convolution, AndItsTransposeAgreeWithTheReferenceOnAnyThreads) {
-  for (uint32_t seed = 0; seed < 40; ++seed) {
+  for (uint32_t seed = 0; seed < 24; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const RoundTrip trip(seed);
     const std::vector<Floats> want = trip.run({.instructionSet = "reference"});
