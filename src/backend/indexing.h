@@ -9,7 +9,9 @@ namespace weft::kernel {
 inline void checkIndices(const uint32_t* indices, int64_t count, int64_t extent) {
   for (int64_t i = 0; i < count; ++i) {
     if (indices[i] >= extent) {
-      throwError("index {} at position {} is outside an axis of extent {}", indices[i], i, extent);
+      // No extent reaches 2^31, so such an index was negative before it became unsigned.
+      throwError("index {} at position {} is outside an axis of extent {}",
+                 static_cast<int32_t>(indices[i]), i, extent);
     }
   }
 }

@@ -222,7 +222,7 @@ void GpuMemory::synchronize() {
   check(cudaStreamSynchronize(currentStream));
   if (const uint64_t fault = std::exchange(*channel_->fault, 0); fault != 0) {
     throwError("a kernel on GPU {} met index {}, which is outside an axis of extent {}", device.no,
-               fault & UINT32_MAX, (fault >> 32) - 1);
+               static_cast<int32_t>(fault & UINT32_MAX), (fault >> 32) - 1);
   }
 }
 
