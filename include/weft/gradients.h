@@ -58,4 +58,12 @@ GradientCheckResult checkGradients(const Ptr<ExpressionGraph>& graph,
                                    const std::function<Expr()>& build,
                                    const GradientCheckOptions& options = {});
 
+/// Given the gradient of an operator's result, builds the gradient of each input, or null for none.
+using GradientRule = std::function<std::vector<Expr>(Expr dy)>;
+
+/// The value of `y`, whose gradient reaches `inputs` through `rule` and not through the steps that
+/// made `y`. It is an Error if `y` depends on anything trainable but the inputs. The rule may build
+/// nodes, but not run them, create parameters or call `grad`.
+Expr customGradient(Expr y, const std::vector<Expr>& inputs, GradientRule rule);
+
 }  // namespace weft

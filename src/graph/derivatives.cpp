@@ -3,6 +3,7 @@
 
 #include "exec/autodiff.h"
 #include "graph/operators/call.h"
+#include "graph/state.h"
 #include "weft/gradients.h"
 
 namespace weft {
@@ -20,6 +21,7 @@ class Differentiation {
     for (const Ref& input : inputs) {
       if (!isFloat(input->type) || !isFloat(output->type)) call.fail("only floats have gradients");
     }
+    if (detail::GraphState::of(*output).running) call.fail("the graph is running");
     const bool isLeaf = output->op == ir::Op::Param || output->op == ir::Op::Constant;
     if (output->tape->inference || (!output->recorded && !isLeaf))
       call.fail("the steps to y are not on record: it needs a training graph");

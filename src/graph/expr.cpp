@@ -60,7 +60,9 @@ Handle::~Chainable() {
 void Handle::dispose() noexcept {
   ir::Node& node = core(this);
   if (node.refs == 0) return node.destroy();
-  node.grad = node.op == ir::Op::Param ? node.grad : nullptr;
+  // A gradient rule of the program's may drop a handle, while a view still needs this gradient.
+  const bool isDifferentiating = node.tape && node.tape->buildingBackward;
+  if (node.op != ir::Op::Param && !isDifferentiating) node.grad.reset();
   if (node.op != ir::Op::User) free();  // the cached tensors, which would pin the memory
   node.dropValueIfUnneeded();
 }
