@@ -5,6 +5,7 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from ._native.graph import Error
 from ._options import Scalar, Value
@@ -57,6 +58,13 @@ def fetched(model: Scalar) -> Scalar:
             f" folder {folder}; if it is a name on Hugging Face, write {model}@main"
         )
     from huggingface_hub import snapshot_download  # it takes a while
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class LateBar(tqdm):
+        """Shows itself only if there is something to wait for."""
+
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"delay": 1})  # type: ignore[no-untyped-call, unused-ignore]
 
     for weights in WEIGHTS:
         try:
@@ -66,6 +74,7 @@ def fetched(model: Scalar) -> Scalar:
                     revision=name["revision"],
                     allow_patterns=TEXTS + weights,
                     ignore_patterns="*/*",
+                    tqdm_class=LateBar,
                 )
             )
         except Exception as error:  # its kind depends on the network and the client's release
