@@ -7,7 +7,7 @@ namespace weft::python {
 namespace {
 
 using optim::Algorithm;
-using optim::Optimizer;
+using Optimizer = Owned<optim::Optimizer>;
 using Groups = std::vector<optim::ParameterGroup>;
 
 template <Algorithm>
@@ -15,15 +15,22 @@ struct OptimizerOf : Optimizer {
   using Optimizer::Optimizer;
 };
 
+/// Calls `work` on the engine's optimizer, without the GIL.
+template <class Work>
+auto runOn(Optimizer& self, const Work& work) {
+  const Locked graph = self.lock();
+  return graph.run([&] { return work(self.under(graph)); });
+}
+
 /// `setOwn` writes the algorithm's own arguments, which `names` describe, into the options.
 template <Algorithm algorithm, class... Own>
 void bindAlgorithm(nb::module_& module, const char* name, const char* doc,
                    void (*setOwn)(optim::OptimizerOptions&, Own...), const auto&... names) {
   using Bound = OptimizerOf<algorithm>;
-  nb::class_<Bound, Optimizer>(module, name, doc)
+  nb::class_<Bound, Optimizer>(module, name, collectorSlots<Bound>(), doc)
       .def(
           "__init__",
-          [setOwn](Bound* self, const Ptr<ExpressionGraph>& graph, Own... own, double weightDecay,
+          [setOwn](Bound* self, const Locked& graph, Own... own, double weightDecay,
                    double clipNorm, double smoothing, const Groups& groups) {
             optim::OptimizerOptions options{.algorithm = algorithm,
                                             .weightDecay = weightDecay,
@@ -31,7 +38,7 @@ void bindAlgorithm(nb::module_& module, const char* name, const char* doc,
                                             .smoothing = smoothing,
                                             .groups = groups};
             setOwn(options, own...);
-            new (self) Bound(graph, options);
+            new (self) Bound(graph, optim::Optimizer(graph.engine(), options));
           },
           "graph"_a, nb::kw_only(), names..., "weight_decay"_a = 0, "clip_norm"_a = 0,
           "smoothing"_a = 0, "groups"_a = nb::tuple());
@@ -72,24 +79,41 @@ void bindOptimizers(nb::module_ module) {
       .def(nb::init<std::string, double, std::optional<double>, bool>(), "pattern"_a, nb::kw_only(),
            "rate_factor"_a = 1, "weight_decay"_a = nb::none(), "frozen"_a = false);
   nb::class_<Optimizer>(
-      module, "Optimizer",
+      module, "Optimizer", collectorSlots<Optimizer>(),
       "Updates a graph's trainable parameters, which must all exist by the first update.")
-      .def("update", &Optimizer::update, "rate"_a, "gradient_scale"_a = 1,
-           "Takes a step, unless the gradient's norm, which it returns, is not finite.")
-      .def_prop_ro("steps", &Optimizer::steps, "The calls of update so far.")
-      .def_prop_ro("skipped", &Optimizer::skipped, "How many of them took no step.")
-      .def("reset", &Optimizer::reset, "Forgets past gradients.")
-      .def("swap_smoothed", &Optimizer::swapSmoothed,
-           "Puts the running averages in the parameters' place. A second call undoes that.")
+      .def(
+          "update",
+          [](Optimizer& self, double rate, double scale) {
+            return runOn(self, [&](auto& own) { return own.update(rate, scale); });
+          },
+          "rate"_a, "gradient_scale"_a = 1,
+          "Takes a step, unless the gradient's norm, which it returns, is not finite.")
+      .def_prop_ro(
+          "steps", [](Optimizer& self) { return self.under(self.lock()).steps(); },
+          "The calls of update so far.")
+      .def_prop_ro(
+          "skipped", [](Optimizer& self) { return self.under(self.lock()).skipped(); },
+          "How many of them took no step.")
+      .def(
+          "reset", [](Optimizer& self) { runOn(self, [](auto& own) { own.reset(); }); },
+          "Forgets past gradients.")
+      .def(
+          "swap_smoothed",
+          [](Optimizer& self) { runOn(self, [](auto& own) { own.swapSmoothed(); }); },
+          "Puts the running averages in the parameters' place. A second call undoes that.")
       .def(
           "save",
           [](Optimizer& self, const Path& file, const std::string& notes) {
-            self.save(file, notes);
+            runOn(self, [&](auto& own) { own.save(file, notes); });
           },
           "file"_a, "notes"_a = "",
           "Writes the parameters, its own memory and the random state, whole or not at all.")
       .def(
-          "resume", [](Optimizer& self, const Path& file) { return self.resume(file); }, "file"_a,
+          "resume",
+          [](Optimizer& self, const Path& file) {
+            return runOn(self, [&](auto& own) { return own.resume(file); });
+          },
+          "file"_a,
           "Takes all that back, so that training goes on bit for bit, and returns the notes.");
   bindAlgorithm<Algorithm::sgd>(
       module, "SGD", "Gradient descent, with momentum if that is not 0.",

@@ -7,95 +7,87 @@
 namespace weft::python {
 namespace {
 
-/// The Python objects that a plan holds: its step, and what that returned. They may hold the plan
-/// in turn, a cycle that Python's collector has to see.
-class HeldObjects {
- public:
-  Ptr<nb::object> hold(nb::object object) {
-    std::erase_if(objects_, [](const Weak<nb::object>& each) { return each.expired(); });
-    auto held = New<nb::object>(std::move(object));
-    objects_.push_back(held);
-    return held;
-  }
-  int traverse(visitproc visit, void* arg) const {
-    for (const Weak<nb::object>& each : objects_) {
-      if (const auto held = each.lock()) Py_VISIT(held->ptr());
-    }
-    return 0;
-  }
-  void clear() {
-    for (const Weak<nb::object>& each : std::exchange(objects_, {})) {
-      if (const auto held = each.lock()) *held = nb::none();
-    }
-  }
-
- private:
-  std::vector<Weak<nb::object>> objects_;
-};
-
 /// Python's Plan. Holding what the step returned is what makes those nodes the plan's results.
 class CapturedStep {
  public:
-  CapturedStep(const Ptr<ExpressionGraph>& graph, const nb::callable& step,
-               const std::vector<Expr>& bounds)
-      : held(New<HeldObjects>()),
-        plan_(graph, bounds,
-              [objects = held, function = held->hold(step)](const std::vector<Expr>& inputs) {
-                return objects->hold((*function)(*nb::cast(inputs)));
-              }) {
-    for (const Expr& bound : bounds) types_.push_back(bound->value_type());
-  }
+  CapturedStep(const Locked& graph, const nb::callable& step, const std::vector<Value>& bounds)
+      : inputs_(inputsOf(bounds)),
+        plan_(graph, {graph.engine(), nodesOf(bounds), engineStep(graph.state(), step)}) {}
 
   nb::object run(const nb::args& values) {
-    if (values.size() != types_.size())
-      throwError("run: the step has {} inputs, but got {}", types_.size(), values.size());
+    if (values.size() != inputs_.size())
+      throwError("run: the step has {} inputs, but got {}", inputs_.size(), values.size());
     // All are converted before any is written, since one may be an array over another's bound.
-    std::vector<Elements> inputs;
-    inputs.reserve(types_.size());
-    for (size_t i = 0; i < types_.size(); ++i)
-      inputs.push_back(assignedElementsOf({nb::borrow(values[i])}, types_[i]));
-    for (size_t i = 0; i < types_.size(); ++i)
-      inputs[i].copier()->apply(plan_.input(i, inputs[i].shape));
-    inputs.clear();
-    releaseArrays();
-    return *std::static_pointer_cast<nb::object>(plan_.run());
+    std::vector<Elements> arrays;
+    arrays.reserve(inputs_.size());
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      arrays.push_back(
+          assignedElementsOf({nb::borrow(values[i])}, inputs_[i].type, inputs_[i].form.kind));
+    }
+    const Locked graph = plan_.lock();
+    UntypedBoundedPlan& plan = plan_.under(graph);
+    const Ptr<void> results = graph.run([&] {
+      for (size_t i = 0; i < arrays.size(); ++i)
+        arrays[i].copier()->apply(plan.input(i, arrays[i].shape));
+      arrays.clear();
+      return plan.run();
+    });
+    return *std::static_pointer_cast<nb::object>(results);
   }
 
-  Ptr<HeldObjects> held;
+  int traverse(visitproc visit, void* arg) const {
+    const int stop = plan_.traverse(visit, arg);
+    return stop != 0 ? stop : held_->traverse(visit, arg);
+  }
+  void clear() { held_->clear(); }
 
  private:
-  UntypedBoundedPlan plan_;
-  std::vector<Type> types_;
+  struct Input {
+    Type type;
+    Form form;
+  };
+
+  static std::vector<Input> inputsOf(const std::vector<Value>& bounds) {
+    std::vector<Input> inputs;
+    inputs.reserve(bounds.size());
+    for (const Value& bound : bounds) inputs.push_back({bound.node->value_type(), bound.form});
+    return inputs;
+  }
+
+  UntypedBoundedPlan::Step engineStep(Graph& graph, const nb::callable& step) const {
+    return [&graph, inputs = inputs_, held = held_,
+            function = held_->hold(step)](const std::vector<Expr>& nodes) {
+      const GraphLock::Callback callback(*graph.lock, GraphLock::Callback::buildsNodes);
+      nb::list arguments;
+      for (size_t i = 0; i < nodes.size(); ++i)
+        arguments.append(Value{Locked(graph), nodes[i], inputs[i].form});
+      return held->hold((*function)(*arguments));
+    };
+  }
+
+  /// The step, and what it returned.
+  Ptr<HeldObjects> held_ = New<HeldObjects>();
+  std::vector<Input> inputs_;
+  Owned<UntypedBoundedPlan> plan_;
 };
 
-int traverseStep(PyObject* self, visitproc visit, void* arg) {
-  Py_VISIT(Py_TYPE(self));
-  return nb::inst_ready(self) ? nb::inst_ptr<CapturedStep>(self)->held->traverse(visit, arg) : 0;
-}
-
-int clearStep(PyObject* self) {
-  if (nb::inst_ready(self)) nb::inst_ptr<CapturedStep>(self)->held->clear();
-  return 0;
-}
-
-CapturedStep capture(const Ptr<ExpressionGraph>& graph, const nb::callable& step,
-                     const nb::args& arguments) {
-  std::vector<Expr> bounds(arguments.size());
-  for (size_t i = 0; i < bounds.size(); ++i) {
-    if (!nb::try_cast(arguments[i], bounds[i]))
-      throwError("capture: bound {} must be a constant of the graph, such as graph.zeros(shape)",
-                 i);
+CapturedStep capture(const Locked& graph, const nb::callable& step, const nb::args& arguments) {
+  graph.forward();
+  std::vector<Value> bounds;
+  for (const nb::handle argument : arguments) {
+    if (!handleIn(argument))
+      fail(Mistake::type,
+           "capture: bound {} must be a constant of the graph, such as graph.zeros(shape)",
+           bounds.size());
+    bounds.push_back(handleIn(argument)->open());
   }
   return {graph, step, bounds};
 }
 
 }  // namespace
 
-void bindPlans(nb::module_& module, nb::class_<ExpressionGraph>& graph) {
-  static PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverseStep)},
-                                {Py_tp_clear, reinterpret_cast<void*>(clearStep)},
-                                {0, nullptr}};
-  nb::class_<CapturedStep>(module, "Plan", nb::is_final(), nb::type_slots(slots),
+void bindPlans(nb::module_& module, nb::class_<Graph>& graph) {
+  nb::class_<CapturedStep>(module, "Plan", nb::is_final(), collectorSlots<CapturedStep>(),
                            "A step that Graph.capture has planned.")
       .def("run", &CapturedStep::run,
            nb::sig("def run(self, *inputs: numpy.typing.ArrayLike) -> typing.Any"),

@@ -142,7 +142,6 @@ nb::bytes train(const Settings& settings) {
 }  // namespace
 
 void bindToolkit(nb::module_ module) {
-  WithoutGil::prepareForExit();
   nb::class_<nmt::TranslationStream>(module, "TranslationStream", "Lines under way.")
       .def("add",
            [](nmt::TranslationStream& self, const nb::bytes& text) {

@@ -13,16 +13,18 @@ using namespace std::chrono_literals;
 std::atomic<int> spans = 0;
 std::atomic<std::thread::id> exiting;
 
-bool isCutOff(std::thread::id thread) { return exiting != std::thread::id() && exiting != thread; }
-
 // Python ends a daemon thread that asks for the GIL too late, in a way that C++ does not survive.
 void sleepIfCutOff() {
-  if (!isCutOff(std::this_thread::get_id())) return;
+  if (!WithoutGil::isCutOff(std::this_thread::get_id())) return;
   --spans;
   for (;;) pause();
 }
 
 }  // namespace
+
+bool WithoutGil::isCutOff(std::thread::id thread) {
+  return exiting != std::thread::id() && exiting != thread;
+}
 
 void WithoutGil::prepareForExit() {
   pthread_atfork(nullptr, nullptr, [] { spans = 0; });

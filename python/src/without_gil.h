@@ -12,6 +12,8 @@ class WithoutGil {
  public:
   /// Has the interpreter's exit wait for all such work to stop.
   static void prepareForExit();
+  /// Whether the exit has begun, so that the thread will never come back from such work.
+  static bool isCutOff(std::thread::id thread);
 
   WithoutGil();
   WithoutGil(const WithoutGil&) = delete;

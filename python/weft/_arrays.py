@@ -1,34 +1,43 @@
 """The NumPy side of the conversions in src/arrays.cpp."""
 
+import functools
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._native.graph import Error
+from ._errors import ArgumentTypeError, ArgumentValueError, SubscriptError
 
 Array = NDArray[Any]
 
 
 def type_name(dtype: DTypeLike) -> str:
-    return dtype if isinstance(dtype, str) else np.dtype(dtype).name
+    if isinstance(dtype, str) and re.match("bfloat16|intgemm|packed", dtype):
+        return dtype
+    try:
+        known = np.dtype(dtype)
+    except (TypeError, ValueError):
+        raise ArgumentTypeError(f"{dtype!r} is no element type") from None
+    if known.kind not in "biuf" or known.itemsize > 8:
+        raise ArgumentTypeError(f"elements must be real numbers of up to 64 bits, not {known}")
+    return known.name
 
 
+@functools.cache
 def dtype_of(name: str) -> np.dtype[Any] | str:
-    return (
-        np.dtype(name) if name.startswith(("float", "uint", "int")) and "gemm" not in name else name
-    )
+    return np.dtype(name) if re.fullmatch(r"bool|(float|u?int)\d+", name) else name
 
 
 def as_array(values: Any) -> Array:
     speaks_only_dlpack = hasattr(values, "__dlpack__") and not hasattr(values, "__array__")
     try:
         array: Array = np.from_dlpack(values) if speaks_only_dlpack else np.asarray(values)
-    except ValueError as error:
-        raise Error(f"the values are no array: {error}") from None
+    except (ValueError, TypeError, BufferError) as error:
+        raise ArgumentValueError(f"the values are no array: {error}") from None
     if array.dtype.kind not in "biuf":
-        raise Error(f"an array must hold real numbers, not {array.dtype}")
+        raise ArgumentTypeError(f"an array must hold real numbers, not {array.dtype}")
     return array
 
 
@@ -49,16 +58,37 @@ def _holds(dtype: str, array: Array) -> bool:
         return bool((converted == array).all() and (converted.astype(array.dtype) == array).all())
 
 
-def exact_type(values: Any, preferred: str) -> str:
+def own_type(array: Array) -> str:
+    return "float64" if array.dtype.kind == "f" else array.dtype.name
+
+
+def constant_type(values: Any, floats: str) -> str:
+    """Python's own integers have no type, so they become floats unless that rounds them."""
     array = as_array(values)
-    keeps_own = array.dtype.kind in "iu" and not _holds(preferred, array)
-    return array.dtype.name if keeps_own else preferred
+    if array.dtype.kind == "f":
+        return floats
+    is_untyped = array.dtype.kind != "b" and isinstance(values, int | list | tuple | range)
+    return floats if is_untyped and _holds(floats, array) else array.dtype.name
 
 
 def compared_type(values: Any, own: str) -> str:
     array = as_array(values)
     are_floats = array.dtype.kind == "f" and "float" in own
-    return own if are_floats or _holds(own, array) else "float64"
+    return own if are_floats or _holds(own, array) else own_type(array)
+
+
+def as_whole_numbers(values: Any) -> Array:
+    array = as_array(values)
+    if array.dtype.kind == "f" and (fractions := array[array != np.trunc(array)]).size > 0:
+        raise ArgumentValueError(f"{fractions[0]} cannot be written to an Expr of integers")
+    return array
+
+
+def as_booleans(values: Any) -> Array:
+    array = as_array(values)
+    if (others := array[(array != 0) & (array != 1)]).size > 0:
+        raise ArgumentValueError(f"{others[0]} cannot be written to an Expr of booleans")
+    return array
 
 
 def as_mask(values: Any) -> Array:
@@ -74,14 +104,14 @@ def as_elements(values: Any, dtype: str, copy: bool | None) -> Array:
     array = as_array(values)
     fits = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
     if copy is False and not fits:
-        raise Error(f"copy=False needs a contiguous array of {dtype}")
+        raise ArgumentValueError(f"copy=False needs a contiguous array of {dtype}")
     if fits and (copy is False or (copy is None and _is_frozen(array))):
         return array.view()  # which keeps its owner from being resized
     if "int" in dtype and array.size > 0:
         limits = np.iinfo(dtype)
         for extreme in (array.min().item(), array.max().item()):
             if not limits.min - 1 < extreme < limits.max + 1:
-                raise Error(f"{extreme} does not fit {dtype}")
+                raise ArgumentValueError(f"{extreme} does not fit {dtype}")
     return np.array(array, dtype=dtype, order="C")
 
 
@@ -89,9 +119,10 @@ def as_indices(values: Any) -> Array:
     """Negative ones wrap around, as an ignored label does."""
     array = as_array(values)
     if array.size > 0 and array.dtype.kind not in "iu":
-        raise Error(f"indices must be whole numbers, not {array.dtype}")
-    if array.size > 0 and not -(2**31) <= int(array.min()) <= int(array.max()) < 2**32:
-        raise Error("indices must fit 32 bits")
+        raise ArgumentTypeError(f"indices must be whole numbers, not {array.dtype}")
+    for index in (int(array.min()), int(array.max())) if array.size > 0 else ():
+        if not -(2**31) <= index < 2**31:
+            raise SubscriptError(f"index {index} does not fit 32 bits")
     return array.astype(np.uint32, order="C")
 
 
@@ -100,8 +131,5 @@ def spread(values: Any, shape: Sequence[int]) -> Array:
     try:
         return np.broadcast_to(array, shape)
     except ValueError:
-        raise Error(f"values of shape {array.shape} cannot fill {tuple(shape)}") from None
-
-
-def exported(array: Array, dtype: DTypeLike | None, copy: bool | None) -> Array:
-    return np.array(array, dtype=dtype, copy=copy)
+        message = f"values of shape {array.shape} cannot fill {tuple(shape)}"
+        raise ArgumentValueError(message) from None

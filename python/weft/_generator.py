@@ -3,6 +3,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, SupportsIndex
 
+from ._errors import ArgumentTypeError
 from ._hub import located, with_adapter_fetched
 from ._native.graph import Error
 from ._native.toolkit import Generator as Native
@@ -34,11 +35,13 @@ def _native_prompt(prompt: Prompt) -> NativePrompt:
         return encoded([prompt])[0]
     if isinstance(prompt, bytes | Mapping) or not isinstance(prompt, Iterable):
         kind = type(prompt).__name__
-        raise TypeError(f"a prompt is a string, a list of ids or a list of messages, not {kind}")
+        raise ArgumentTypeError(
+            f"a prompt is a string, a list of ids or a list of messages, not {kind}"
+        )
     entries: list[Any] = list(prompt)
     if entries and isinstance(entries[0], Mapping):
         if not all(isinstance(m.get(key), str) for m in entries for key in ("role", "content")):
-            raise TypeError("each message needs the strings 'role' and 'content'")
+            raise ArgumentTypeError("each message needs the strings 'role' and 'content'")
         return encoded(m["role"] for m in entries), encoded(m["content"] for m in entries)
     ids = [operator.index(entry) for entry in entries]
     for own in ids:
@@ -49,7 +52,7 @@ def _native_prompt(prompt: Prompt) -> NativePrompt:
 
 def _native_prompts(prompts: Iterable[Prompt]) -> list[NativePrompt]:
     if isinstance(prompts, str):
-        raise TypeError("expected a list of prompts, not one string")
+        raise ArgumentTypeError("expected a list of prompts, not one string")
     return [_native_prompt(prompt) for prompt in prompts]
 
 

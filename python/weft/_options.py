@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 
+from ._errors import ArgumentTypeError
+
 FilePath = str | os.PathLike[str]
 Scalar = FilePath | float | bool
 Value = Scalar | Sequence[Scalar] | None
@@ -48,8 +50,16 @@ def with_absolute_paths(settings: Settings) -> Settings:
     }
 
 
+def _utf8(line: str) -> bytes:
+    if not isinstance(line, str):
+        raise ArgumentTypeError(f"a text must be a string, not {type(line).__name__}")
+    # The library then names a lone surrogate as it does any text that is not UTF-8.
+    return line.encode(errors="surrogatepass")
+
+
 def encoded(lines: Iterable[str]) -> list[bytes]:
     if isinstance(lines, str):
-        raise TypeError("expected a list of strings, not one string")
-    # The library then names a lone surrogate as it does any text that is not UTF-8.
-    return [str.encode(line, errors="surrogatepass") for line in lines]
+        raise ArgumentTypeError("expected a list of strings, not one string")
+    if not isinstance(lines, Iterable):
+        raise ArgumentTypeError(f"expected a list of strings, not {type(lines).__name__}")
+    return [_utf8(line) for line in lines]

@@ -1,33 +1,44 @@
 """Subscripts that hold arrays, by NumPy's rules for advanced indexing."""
 
 import math
+import reprlib
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Array, as_array
-from ._native.graph import Error, Expr
-from ._native.operators import flatten, index_select, transpose
+from ._errors import ArgumentTypeError, SubscriptError
+from ._native import internal
+from ._native import operators as ops
+from ._native.graph import Expr
 
 
 def _is_basic(subscript: Any) -> bool:
     return subscript is None or subscript is Ellipsis or isinstance(subscript, slice)
 
 
-def _host_array(subscript: Any) -> Array:
-    array = as_array(subscript)
-    if isinstance(subscript, Expr) and subscript.is_boolean:
-        return array.astype(bool)
-    if array.dtype.kind == "f" and array.size > 0:
-        raise Error(f"indices must be whole numbers, not {array.dtype}")
-    return array.astype(np.intp) if array.dtype.kind == "f" else array
+def _as_index(subscript: Any) -> Array | Expr:
+    """An Expr of positions need not be computed yet, but a mask decides the result's shape."""
+    if isinstance(subscript, Expr) and subscript.dtype != bool:
+        kind, array = np.dtype(subscript.dtype if subscript.dtype != "bfloat16" else float), None
+    else:
+        try:
+            array = as_array(subscript)
+        except ArgumentTypeError:
+            raise SubscriptError(f"{reprlib.repr(subscript)} is no subscript") from None
+        kind = np.dtype(np.intp) if array.size == 0 and array.dtype.kind == "f" else array.dtype
+    if kind.kind == "f":
+        raise SubscriptError(f"indices must be whole numbers, not {reprlib.repr(subscript)}")
+    return subscript if array is None else array.astype(kind, copy=False)
 
 
-def _positions(array: Array, axis: int, extent: int) -> Array:
-    for index in (int(array.min()), int(array.max())) if array.size > 0 else ():
+def _positions(indices: Array | Expr, axis: int, extent: int) -> Array | Expr:
+    if isinstance(indices, Expr):
+        return internal.positions_on(indices, axis, extent)
+    for index in (int(indices.min()), int(indices.max())) if indices.size > 0 else ():
         if not -extent <= index < extent:
-            raise IndexError(f"index {index} is outside axis {axis}, of extent {extent}")
-    return array.astype(np.intp) % max(extent, 1)
+            raise SubscriptError(f"index {index} is outside axis {axis}, of extent {extent}")
+    return np.asarray(indices.astype(np.intp) % max(extent, 1))
 
 
 def _axes_taken(subscript: Any) -> int:
@@ -41,21 +52,21 @@ def _split(shape: tuple[int, ...], key: list[Any]) -> tuple[list[Any], dict[int,
     """A basic subscript that leaves the arrays' axes whole, and the positions on each of those."""
     unnamed = len(shape) - sum(map(_axes_taken, key))
     if unnamed < 0:
-        raise IndexError("there are more subscripts than axes")
+        raise SubscriptError(f"{len(shape) - unnamed} subscripts are too many for shape {shape}")
     if sum(subscript is Ellipsis for subscript in key) > 1:
-        raise IndexError("a subscript can have only one ellipsis")
+        raise SubscriptError("a subscript can have only one ellipsis")
     basic: list[Any] = []
     chosen: dict[int, Any] = {}
     axis = 0
     for subscript in key:
         taken = unnamed if subscript is Ellipsis else _axes_taken(subscript)
-        if isinstance(subscript, Expr):
-            chosen[len(basic)] = subscript
-        elif isinstance(subscript, np.ndarray) and subscript.dtype.kind == "b":
+        if isinstance(subscript, np.ndarray) and subscript.dtype.kind == "b":
             if subscript.shape != shape[axis : axis + taken]:
-                raise IndexError(f"a mask of {subscript.shape} does not fit axis {axis} of {shape}")
+                raise SubscriptError(
+                    f"a mask of {subscript.shape} does not fit axis {axis} of {shape}"
+                )
             chosen.update(enumerate(np.atleast_1d(subscript).nonzero(), len(basic)))
-        elif isinstance(subscript, np.ndarray):
+        elif isinstance(subscript, np.ndarray | Expr):
             chosen[len(basic)] = _positions(subscript, axis, shape[axis])
         if isinstance(subscript, slice):
             basic.append(subscript)
@@ -69,15 +80,7 @@ def _split(shape: tuple[int, ...], key: list[Any]) -> tuple[list[Any], dict[int,
 
 def with_arrays(x: Expr, subscripts: tuple[Any, ...]) -> Expr:
     places = [i for i, subscript in enumerate(subscripts) if not _is_basic(subscript)]
-    # A lone Expr of positions need not be computed yet.
-    first = subscripts[places[0]]
-    stays_lazy = (
-        len(places) == 1
-        and isinstance(first, Expr)
-        and first.dtype == np.uint32
-        and not first.is_boolean
-    )
-    key = [each if stays_lazy or _is_basic(each) else _host_array(each) for each in subscripts]
+    key = [each if _is_basic(each) else _as_index(each) for each in subscripts]
     basic, chosen = _split(x.shape, key)
     x = x[tuple(basic)]
 
@@ -88,16 +91,16 @@ def with_arrays(x: Expr, subscripts: tuple[Any, ...]) -> Expr:
     after = tuple(x.shape[axis] for axis in others[place:])
     extents = tuple(x.shape[axis] for axis in chosen)
     if (order := [*others[:place], *chosen, *others[place:]]) != sorted(order):
-        x = transpose(x, order)
+        x = ops.transpose(x, order)
 
-    positions: Any = first
-    if not stays_lazy:
-        try:
-            arrays = np.broadcast_arrays(*chosen.values())
-        except ValueError:
-            raise IndexError("the arrays of a subscript do not broadcast") from None
-        strides = [math.prod(extents[i + 1 :]) for i in range(len(extents))]
-        positions = np.asarray(sum(a * stride for a, stride in zip(arrays, strides, strict=True)))
-    flat = flatten(positions) if stays_lazy else positions.ravel()
-    picked = index_select(x.reshape((*before, math.prod(extents), *after)), place, flat)
-    return picked.reshape((*before, *positions.shape, *after))
+    shapes = [each.shape for each in chosen.values()]
+    try:
+        joint = np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise SubscriptError(f"subscripts of the shapes {shapes} do not broadcast") from None
+    positions, *later = chosen.values()
+    for extent, each in zip(extents[1:], later, strict=True):
+        positions = positions * extent + each
+    merged = ops.reshape(x, (*before, math.prod(extents), *after))
+    picked = ops.index_select(merged, place, positions.reshape(math.prod(joint)))
+    return ops.reshape(picked, (*before, *joint, *after))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ._errors import ArgumentTypeError
 from ._hub import located, with_adapter_fetched
 from ._native.toolkit import Translator as Native
 from ._options import FilePath, Settings, Value, encoded, listed, settings_of, with_absolute_paths
@@ -133,7 +134,7 @@ class Translator:
         A line may be a whole text with line breaks or, with a `format` such as "html", a document.
         """
         if options.get("format") == "docx":
-            raise TypeError("a docx document is not a string; use translate_file")
+            raise ArgumentTypeError("a docx document is not a string; use translate_file")
         results = self._native(options, glossary).translate(encoded(lines), encoded(prefixes))
         return [Translation(*t) for t in results]
 
@@ -145,7 +146,7 @@ class Translator:
         It reads up to 128 lines ahead, so that they share batches. Dropping it cancels the rest.
         """
         if isinstance(lines, str):
-            raise TypeError("expected a list of strings, not one string")
+            raise ArgumentTypeError("expected a list of strings, not one string")
         native = self._native(options, glossary)
         under_way = native.stream()
 

@@ -36,7 +36,9 @@ pools = {"Graph": [weft.Graph(threads=1)]}
 
 def array():
     shape = random.choice(SHAPES[:8])
-    return np.full(shape, random.choice([0, 1, 3, 99, -1]), random.choice(["f4", "i8"]))
+    return np.full(
+        shape, random.choice([0, 1, 3, 99, -1]), random.choice(["f4", "f4", "i8", "i1", "?"])
+    )
 
 
 def value_for(name, kind):
@@ -70,7 +72,7 @@ def value_for(name, kind):
     return random.choice(pools[re.search(r"\w+(?= \||$)", kind)[0]])
 
 
-def call(function, signature):
+def call(function, signature, is_bound):
     parameters = signature[signature.index("(") + 1 : signature.rindex(") ->")]
     positional, named = [], {}
     for name, kind, default in re.findall(
@@ -80,11 +82,11 @@ def call(function, signature):
             positional.append(value_for(name, kind))
         elif random.random() < 0.3:
             named[name] = value_for(name, kind)
-    return function(*positional, **named)
+    return function(*positional[is_bound and "(self" not in signature :], **named)
 
 
 def members(owner):
-    special = ("__call__", "__getitem__", "__matmul__", "__rpow__")
+    special = ("__call__", "__getitem__", "__matmul__", "__rpow__", "__mod__", "__and__")
     return [name for name in dir(owner) if not name.startswith("_") or name in special]
 
 
@@ -104,9 +106,10 @@ def step():
         return random.choice(
             [graph.param(str(shape), shape), graph.constant(array()), graph.indices([0, 1])]
         )
-    modules = [weft._native.operators] * 4 + [nn, optim, inits]
+    modules = [weft._native.operators] * 4 + [weft, nn, optim, inits]
     owner = random.choice(modules if choice < 0.6 else random.choice(list(pools.values())))
-    name = random.choice(members(owner))
+    composed = weft._shapes.__all__ + weft._mathematics.__all__
+    name = random.choice(composed if owner is weft else members(owner))
     if isinstance(owner, np.ndarray):
         return owner.copy()
     member = getattr(owner, name)
@@ -116,9 +119,12 @@ def step():
         setattr(owner, name, array())
     if not callable(member):
         return member
-    return call(
-        member, (member.__init__ if isinstance(member, type) else member).__doc__.splitlines()[0]
-    )
+    function = member.__init__ if isinstance(member, type) else member
+    if hasattr(function, "__wrapped__") or ") ->" not in (function.__doc__ or ""):
+        kinds = ["ArrayLike", "int", "int | "]  # it is written in Python
+        values = [value_for("parts", kind) for kind in random.choices(kinds, k=random.randrange(3))]
+        return member(*[random.choice(pools["Expr"])] * (owner is weft), *values)
+    return call(member, function.__doc__.splitlines()[0], is_bound=type(owner) is weft.Expr)
 
 
 def act():

@@ -45,6 +45,24 @@ def test_a_plan_trains_to_the_same_bits(kind, rows):
     np.testing.assert_equal(train(kind, rows), train(None, rows))
 
 
+def test_a_plan_takes_labels_masks_and_scalars():
+    graph = weft.Graph()
+
+    def step(logits, labels, counts, scale):
+        right = (logits.argmax(-1) == labels) & counts
+        return logits[np.arange(len(labels)), labels] * scale, right.sum(), labels % 2
+
+    bounds = graph.zeros((4, 3)), graph.indices([0] * 4), graph.ones(4, bool), graph.ones(())
+    plan = graph.capture(step, *bounds)
+    random = np.random.default_rng(0)
+    for rows in (4, 2, 4):
+        arrays = [random.normal(size=(rows, 3)), random.integers(-3, 3, rows)]
+        arrays += [random.random(rows) < 0.8, 0.5]
+        for got, want in zip(plan.run(*arrays), step(*arrays), strict=True):
+            assert got.shape == want.shape
+            np.testing.assert_allclose(got.value, want, rtol=1e-6)
+
+
 def test_an_array_that_is_used_in_place_is_never_overwritten():
     array = np.ones(3, dtype=np.float32)
     array.flags.writeable = False

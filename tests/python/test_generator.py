@@ -68,7 +68,7 @@ def test_misuse_is_named(generator):
         generator.score([[3, -1]])
     with pytest.raises(weft.Error, match=r"3000 tokens.*2048"):
         generator.stream([7] * 3000)
-    with pytest.raises(weft.Error, match="no option 'max-tokens'"):
+    with pytest.raises(weft.Error, match="no option 'max_tokens'"):
         generator.generate(["A"], max_tokens=3)
 
 

@@ -107,7 +107,7 @@ def test_mistakes_are_errors():
     for mistake, message in {
         lambda: old + 1: "before the last clear",
         lambda: old.value: "before the last clear",
-        lambda: x @ x: "dot",
+        lambda: x @ x: "matmul",
         lambda: x + weft.Graph().ones(1): "graph",
         lambda: x.sum(2): "axis",
         lambda: bool(x): "one element",
@@ -152,6 +152,21 @@ LAYERS = {
         (1, 5, 3, 4),
         {"c.weight": (5, 2, 1, 3)},
     ),
+    "conv_transpose1d": (
+        nn.ConvTranspose1d("c", 5, 3, stride=2, output_padding=1, bias=False),
+        (2, 5, 10),
+        {"c.weight": (3, 5, 3)},
+    ),
+    "conv_transpose2d": (
+        lambda x: nn.ConvTranspose2d("c", 5, (1, 2), stride=(1, 2))(x[None]),
+        (1, 5, 3, 8),
+        {"c.weight": (2, 5, 1, 2), "c.bias": (5,)},
+    ),
+    "resized": (
+        nn.Sequential(nn.Upsample(scale_factor=2, mode="linear"), nn.GroupNorm("g", 3)),
+        (2, 3, 8),
+        {"g.weight": (3,)},
+    ),
     "norms": (
         nn.Sequential(nn.LayerNorm("a"), weft.tanh, nn.RmsNorm("b")),
         (2, 3, 4),
@@ -188,9 +203,18 @@ def test_layers_have_pytorchs_shapes_and_right_gradients(name):
 
 def test_dropout_follows_the_graphs_mode():
     graph = weft.Graph(seed=1)
-    assert set(nn.Dropout(0.5)(graph.ones(100)).value) == {0, 2}
-    graph.training = False
-    assert set(nn.Dropout(0.5)(graph.ones(100)).value) == {1}
+    x = graph.ones((100, 1))
+
+    def attended(x):
+        return weft.attention(x, x, x, dropout=0.5, window=1)
+
+    for drop in (nn.Dropout(0.5), weft.dropout, attended):
+        graph.training = True
+        assert set(drop(x).value.flat) == {0, 2}
+        graph.training = False
+        assert set(drop(x).value.flat) == {1}
+    assert set(weft.dropout(x, 0.5, training=True).value.flat) == {0, 2}
+    assert set(weft.dropout(weft.Graph(inference=True).ones(100), 0.5).value) == {1}
 
 
 def test_a_cache_decodes_what_the_whole_sequence_gives():

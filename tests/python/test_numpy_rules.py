@@ -38,17 +38,18 @@ def test_subscripts_and_their_gradients():
         try:
             want = array[key]
         except IndexError:
-            with pytest.raises(IndexError):
+            with pytest.raises(IndexError) as raised:
                 x[key]
+            assert isinstance(raised.value, weft.Error)
             continue
-        want = np.atleast_1d(want)
         picked = x[key]
         assert picked.shape == want.shape and (picked.value == want).all(), key
-        if want.size > 0:
-            graph.backward(picked.sum())
-            uses = np.bincount(want.astype(int).ravel(), minlength=array.size)
-            assert (x.grad.ravel() == uses).all(), key
-            compared += 1
+        graph.backward(picked.sum())
+        uses = np.bincount(want.astype(int).ravel(), minlength=array.size)
+        assert (x.grad.ravel() == uses).all(), key
+        as_nodes = [graph.constant(k) if isinstance(k, np.ndarray) else k for k in key]
+        np.testing.assert_array_equal(x[tuple(as_nodes)].value, want, strict=True)
+        compared += 1
     assert compared > 500
 
 
@@ -84,7 +85,7 @@ def test_argmin_finds_the_nan_that_min_gives():
     array = np.array([[3, np.nan, 1], [2, 1, 3], [np.nan, 0, np.nan]], np.float32)
     x = weft.Graph().constant(array)
     for axis in (0, 1):
-        assert weft.argmin(x, axis).value.ravel().tolist() == array.argmin(axis).tolist()
+        assert weft.argmin(x, axis).value.tolist() == array.argmin(axis).tolist()
         np.testing.assert_array_equal(x.min(axis).value, array.min(axis))
 
 

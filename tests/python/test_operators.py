@@ -48,7 +48,7 @@ def rotated(x):
 ALIKE = """
 a + b; a - 2; 2 - a; a * b[0]; 3 / a; a / b; a ** 2; a ** b; 2 ** a; -a; abs(a - 0.7)
 a + B; B * a; np.float32(2) * a; a - [1, 2, 3, 4]; a < b; a <= 0.7; 0.7 < a; a == a; a != b; a >= b
-a @ M; M.T @ a[0].T; a @ V; V @ a[0].T; a[0, 0] @ V; a @ m.transpose(b, (0, 2, 1))
+a @ M; M.T @ a[0].T; a.mT @ b; a @ V; V @ a[0].T; a[0, 0] @ V; a @ m.transpose(b, (0, 2, 1))
 a[1]; a[-1, 1:]; a[..., ::2]; a[:, ::-1]; a[:, None, 0]; a[0, 1, 2]; a[:, [2, 0]]; a[..., LABELS]
 a.reshape((4, -1)); m.reshape(a, 24); m.concatenate([a, b], 1); m.stack([a, b], -1)
 m.split(a, 2, 2)[1] * m.split(b, 2, 2)[0]; m.cumsum(a, 1)
@@ -57,7 +57,23 @@ m.exp(a); m.log(a); m.expm1(a); m.log1p(a); m.sin(a); m.cos(a); m.tan(a); m.squa
 m.sqrt(a); m.abs(a); m.maximum(a, b); m.minimum(0.7, a); m.logaddexp(a, b); m.pow(a, b)
 m.add(a, b); m.subtract(a, b); m.multiply(a, b); m.divide(a, b)
 a.sum(); m.sum(a, 1); a.mean((0, 2)); m.mean(a, -1, keepdims=True); m.var(a, (2, 0)); m.std(a)
-m.max(a, (0, 1), keepdims=True); m.min(a, 0); m.prod(a, 2)
+m.max(a, (0, 1), keepdims=True); m.min(a, 0); m.prod(a, 2); m.std(a, 1, ddof=1); m.cumprod(a, 1)
+m.negative(a); m.sign(a - b); m.floor(9 * a); m.ceil(9 * a); m.trunc(-9 * a); m.rint(9 * a)
+m.log2(a); m.log10(a); m.asin(a / 2); m.acos(a / 2); m.atan(a); m.sinh(a); m.cosh(a); m.hypot(a, b)
+m.atan2(a - 0.7, b - 0.7); m.floor_divide(9 * a, b); m.remainder(-9 * a, b); m.fmod(-9 * a, b)
+m.isnan(a); m.isinf(a); m.isfinite(a); m.nan_to_num(a); m.invert(a > b); m.matmul(a, M)
+m.bitwise_and(a > b, a > 0.7); m.bitwise_or(a > b, a > 0.7); m.bitwise_xor(a > b, a > 0.7)
+m.left_shift(m.argmax(a, 1), 2); m.right_shift(m.argmin(a), 1); m.sort(a, 1); m.argsort(a)
+m.swapaxes(a, 0, 2); m.broadcast_to(a[0, :, :1], (2, 3, 5)); m.tril(a); m.triu(a, 1); m.diagonal(a)
+m.clip(a, 0.5, 0.9); m.clip(a, b, None); m.round(a, 1); m.reciprocal(a); m.median(a, 2); m.diff(a)
+m.ravel(a); m.squeeze(a[:1]); m.expand_dims(a, 1); m.moveaxis(a, 0, 2); m.flip(a, 1); m.roll(a, 5)
+m.repeat(a, 2, 1); m.tile(a, 2); m.array_split(a, 2, 1)[0]; m.unstack(a, axis=1)[2]; m.diag(a[0, 0])
+m.vstack([a, b]); m.hstack([a, b]); m.pad(a, 1, "reflect"); m.take(a, [-1, 2], 2); m.trace(a)
+m.take_along_axis(a, m.argsort(b), 2); m.outer(a[0], b[1]); m.tensordot(a, b, ([0, 1], [0, 1]))
+m.dot(a, b.mT); m.einsum("bij,bkj->ik", a, b); m.nonzero(a > b)[1]; m.isclose(a, b, 0.3)
+m.any(a > 1, 1); m.all(a > 0.3, 1); m.count_nonzero(a > b); m.amax(a, 1); m.amin(a, 1)
+m.logical_and(a > b, a); m.logical_or(a > b, 0); m.logical_xor(a > b, a); m.logical_not(a > b)
+m.zeros_like(a) + m.ones_like(b) + m.full_like(a, 0.5)
 """
 DIFFERENT = {
     "m.erf(a)": "erf(a)",
@@ -68,10 +84,32 @@ DIFFERENT = {
     "m.gelu_erf(a)": "a * (1 + erf(a / 2**0.5)) / 2",
     "m.gelu_tanh(a)": "a * (1 + np.tanh((2 / np.pi) ** 0.5 * (a + 0.044715 * a**3))) / 2",
     "m.softplus(a)": "np.log1p(np.exp(a))",
-    "m.clip(a, 0.75) + m.clip_gradient(b, 99)": "np.minimum(a, 0.75) + b",
+    "m.clip_gradient(b, 99) + m.rsqrt(a)": "b + a**-0.5",
+    "m.elu(a - b, 2) + m.logsigmoid(a)": (
+        "np.where(a > b, a - b, 2 * np.expm1(a - b)) + np.log(sigmoid(a))"
+    ),
+    "m.masked_fill(a, a > b, 7)": "np.where(a > b, 7, a)",
+    "m.norm(a, axis=1) + m.norm(b, 3, 1)": "np.linalg.norm(a, axis=1) + np.linalg.norm(b, 3, 1)",
+    "m.permute(m.unflatten(a, 2, (2, -1)), 3, 0, 1, 2)": (
+        "a.reshape(2, 3, 2, 2).transpose(3, 0, 1, 2)"
+    ),
+    "m.chunk(a, 2, 1)[1] * m.split_with_sizes(b, [1, 2], 1)[1]": "a[:, 2:] * b[:, 1:]",
+    "m.one_hot(a.graph.indices(LABELS), 4) * a": "np.eye(4)[LABELS] * a",
+    "m.scatter_add(a, -1, LABELS[..., None], b[..., :1])": "a + np.eye(4)[LABELS] * b[..., :1]",
+    "m.group_norm(a.mT, 2, eps=0)": "normed(a.mT.reshape(2, 2, 6), -1).reshape(2, 4, 3)",
+    "m.interpolate(a, scale_factor=2)": "np.repeat(a, 2, 2)",
+    "m.interpolate(a, 7, mode='linear', align_corners=True)": (
+        "np.apply_along_axis(lambda row: np.interp(np.arange(7) / 2, range(4), row), 2, a)"
+    ),
+    "m.conv_transpose1d(a, b.swapaxes(0, 1)[..., :2], stride=2)": (
+        "np.einsum('ncp,oct->nopt', a, b[..., :2]).reshape(2, 2, 8)"
+    ),
+    "m.conv_transpose2d(a[None], b[:, None, :1, :2], stride=(1, 2))": (
+        "np.einsum('cyx,ct->yxt', a, b[:, 0, :2]).reshape(1, 1, 3, 8)"
+    ),
     "m.flatten(a) + m.flatten(m.flatten_2d(m.checkpoint(b)))": "(a + b).ravel()",
     "m.lt(a, b) + 2 * m.le(a, a) + 4 * m.eq(a, b) + 8 * m.ne(a, b)": "(a < b) + 10",
-    "m.gt(a, b) + m.ge(a, b)": "2 * (a > b)",
+    "2 * m.gt(a, b) + m.ge(a, b)": "3 * (a > b)",
     "m.logsumexp(a, 1)": "np.log(np.exp(a).sum(1))",
     "m.logcumsumexp(a, 1)": "np.log(np.exp(a).cumsum(1))",
     "m.dot(a, b[0], transpose_b=True, scale=2)": "2 * a @ b[0].T",
@@ -79,17 +117,14 @@ DIFFERENT = {
     "m.affine(a, b[0].T, b[1, :1, :3])": "a @ b[0].T + b[1, 0, :3]",
     "m.swap_axes(a, 0, 2)": "a.T",
     "m.pad(a, 1, 1, 2, 7)": "np.pad(a, [(0, 0), (1, 2), (0, 0)], constant_values=7)",
-    "m.repeat(a, 2, 1)": "np.tile(a, (1, 2, 1))",
     "m.shift(a, (1, 0, 0))": "np.stack([0 * a[0], a[0]])",
     "m.gather(a, -1, LABELS[..., None])": "picked(a)",
     "m.scatter(a, -1, LABELS[..., None], b[..., :1])": "scattered(a, b)",
     "m.index_select(a, 2, [3, 3])": "a[..., [3, 3]]",
-    "m.topk(a, 2)[0] + m.sort(b, descending=False)[0][..., :2]": (
-        "(-np.sort(-a) + np.sort(b))[..., :2]"
+    "m.topk(a, 2)[0] + m.sort(b, descending=True)[..., :2]": (
+        "-(np.sort(-a) + np.sort(-b))[..., :2]"
     ),
-    "m.cast(m.argmax(a), a.dtype) - m.cast(m.argmin(b), a.dtype)": (
-        "(a.argmax(2) - b.argmin(2))[..., None]"
-    ),
+    "m.cast(m.topk(a, 1)[1], a.dtype)": "a.argmax(2, keepdims=True)",
     "m.softmax(a, 1) + m.logsoftmax(b)": "softmax(a, 1) + np.log(softmax(b))",
     "m.softmax(a, mask=[1, 1, 0, 1])": "softmax(a - [0, 0, 999, 0])",
     "m.sparsemax(a / 9)": "(a - a.mean(-1, keepdims=True)) / 9 + 0.25",
@@ -134,7 +169,7 @@ def evaluate(text, module, a, b):
 def test_values_are_numpys(case):
     graph = weft.Graph()
     got = evaluate(case, weft, graph.constant(A), graph.constant(B))
-    expected = np.atleast_1d(evaluate(CASES[case], np, A, B))
+    expected = evaluate(CASES[case], np, A, B)
     assert got.shape == expected.shape
     np.testing.assert_allclose(got.value, expected, rtol=2e-5, atol=2e-6)
 
@@ -158,8 +193,23 @@ def test_a_gradient_is_an_expression():
     assert x.grad.tolist() == [6, 12]
 
 
+def test_derivatives_in_both_directions():
+    graph = weft.Graph(dtype="float64")
+    x, scale = graph.param("x", V.shape, V), graph.param("scale", (), 2)
+    y = weft.sin(x @ M) * scale
+    slopes = 2 * np.cos(V @ M)[:, None] * M.T
+    of_x, of_scale = weft.jacobian(y, [x, scale])
+    np.testing.assert_allclose(of_x.value, slopes, strict=True)
+    np.testing.assert_allclose(of_scale.value, np.sin(V @ M), strict=True)
+    np.testing.assert_allclose(weft.jvp(y, [x], [V]).value, slopes @ V, strict=True)
+    np.testing.assert_allclose(weft.vjp(y, [x], M[0])[0].value, M[0] @ slopes, strict=True)
+    np.testing.assert_allclose(weft.grad(y, x)[0].value, slopes.sum(0), strict=True)
+    assert weft.jacobian(y.sum(), [scale])[0].shape == weft.grad(y, [scale])[0].shape == ()
+
+
 def test_every_function_has_a_case_and_a_docstring():
     names = [name for name in dir(weft._native.operators) if not name.startswith("_")]
-    untested = [name for name in names if f".{name}(" not in "".join(CASES)]
-    assert untested == ["grad", "stop_gradient"]
+    names += weft._shapes.__all__ + weft._mathematics.__all__
+    untested = [name for name in names if f"m.{name}(" not in "".join(CASES)]
+    assert untested == ["grad", "jacobian", "jvp", "stop_gradient", "vjp"]
     assert all(getattr(weft, name).__doc__.strip().endswith(".") for name in names)

@@ -83,6 +83,54 @@ else:
     assert output_of(python(code)) == "1500.0"
 
 
+BUSY = """
+import os, signal, threading, time, weft
+graph = weft.Graph(threads=1)
+inside = threading.Event()
+stall = weft.numpy_operator(lambda x: (inside.set(), time.sleep(999)))
+threading.Thread(target=lambda: stall(graph.ones(1)).value, daemon=True).start()
+inside.wait()
+"""
+
+
+def test_waiting_for_a_graph_obeys_ctrl_c(python):
+    code = f"""{BUSY}
+threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    graph.ones(1)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    assert output_of(python(code)) == "interrupted"
+
+
+def test_a_child_does_not_wait_for_a_thread_that_the_fork_left_behind(python):
+    code = f"""{BUSY}
+if os.fork() != 0:
+    raise SystemExit(os.wait()[1])
+try:
+    graph.ones(1)
+except weft.Error as error:
+    print("forked" in str(error), weft.Graph().ones(2).sum())
+"""
+    assert output_of(python(code)) == "True 2.0"
+
+
+def test_the_exit_stops_threads_that_train(python):
+    code = """
+import threading, time, weft
+graph = weft.Graph(threads=1)
+def train():
+    while True:
+        weft.tanh(graph.param("w", (200, 200)) @ graph.ones(200)).backward()
+for _ in range(2):
+    threading.Thread(target=train, daemon=True).start()
+time.sleep(0.2)
+print(graph.parameters["w"].shape)
+"""
+    assert output_of(python(code)) == "(200, 200)"
+
+
 @pytest.mark.parametrize("call", ["translate(lines)", "score(lines * 99, lines * 99)"])
 def test_ctrl_c_is_obeyed_and_the_translator_survives(python, call):
     process = python(f"""{ENDLESS}

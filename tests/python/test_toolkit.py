@@ -74,7 +74,7 @@ def test_mistakes_are_errors(toy, translator, tmp_path):
     for mistake, message in {
         lambda: weft.Translator(tmp_path / "none"): "none",
         lambda: weft.Translator(toy / "model.npz", beam=2): "no option 'beam'",
-        lambda: translator.translate(["a"], beam_size=0): "beam-size",
+        lambda: translator.translate(["a"], beam_size=0): "beam_size",
         lambda: translator.translate(["a"], gemm_type="int8"): "cannot change once",
         lambda: translator.translate(["\ud800"]): "not UTF-8",
         lambda: translator.score(["a"], ["\ud800"]): "not UTF-8",
