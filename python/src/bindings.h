@@ -11,8 +11,9 @@ void bindGraph(nb::module_& module);
 void bindPlans(nb::module_& module, nb::class_<Graph>& graph);
 void bindExpr(nb::class_<Handle>& expr);
 void bindSubscripts(nb::class_<Handle>& expr, nb::module_& internal);
-/// Also gives `expr` Python's operators.
-void bindArithmetic(nb::module_& module, nb::module_& internal, nb::class_<Handle>& expr);
+/// These three also give `expr` Python's operators.
+void bindElementwise(nb::module_& module, nb::module_& internal, nb::class_<Handle>& expr);
+void bindArithmetic(nb::module_& module, nb::class_<Handle>& expr);
 void bindProducts(nb::module_& module, nb::module_& internal, nb::class_<Handle>& expr);
 void bindReductions(nb::module_& module);
 void bindShapes(nb::module_& module, nb::module_& internal);

@@ -49,10 +49,20 @@ PyObject* attributeOfGuard(PyObject* self, PyObject* name) {
   return PyObject_GetAttr(guardIn(self).wrapper, name);
 }
 
+// `help` asks the type for this one, and not the instance.
+PyObject* docOfGuard(PyObject* self, void* /*closure*/) {
+  return PyObject_GetAttrString(guardIn(self).wrapper, "__doc__");
+}
+
+PyObject* textOfGuard(PyObject* self) { return PyObject_Repr(guardIn(self).wrapper); }
+
 nb::object newGuardType() {
+  static PyGetSetDef properties[] = {{"__doc__", docOfGuard}, {}};
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(callGuard)},
                                 {Py_tp_descr_get, reinterpret_cast<void*>(bindGuard)},
                                 {Py_tp_getattro, reinterpret_cast<void*>(attributeOfGuard)},
+                                {Py_tp_getset, properties},
+                                {Py_tp_repr, reinterpret_cast<void*>(textOfGuard)},
                                 {0, nullptr}};
   // A method descriptor is called with its instance, and need not be bound first.
   static PyType_Spec spec{

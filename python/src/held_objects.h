@@ -39,7 +39,7 @@ nb::type_slots collectorSlots() {
   static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverse)},
                                       {Py_tp_clear, reinterpret_cast<void*>(clear)},
                                       {0, nullptr}};
-  return nb::type_slots(slots);
+  return {slots};
 }
 
 }  // namespace weft::python

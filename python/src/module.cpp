@@ -21,7 +21,8 @@ NB_MODULE(_native, module) {
   bindGraph(graph);
   bindExpr(expr);
   bindSubscripts(expr, internal);
-  bindArithmetic(operators, internal, expr);
+  bindElementwise(operators, internal, expr);
+  bindArithmetic(operators, expr);
   bindProducts(operators, internal, expr);
   bindReductions(operators);
   bindShapes(operators, internal);

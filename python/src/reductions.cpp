@@ -138,7 +138,7 @@ Value spread(const Reduction& reduction, Value x, const MaybeAxes& axis, bool ke
     x = x.like(mappedIntegers(reduction.name, exact::subtract, x.numbers(),
                               reshape(least, Integers{kept.remaining()}.shape()), Type::uint64));
   }
-  const Value biased = reduction(x, axes);
+  Value biased = reduction(x, axes);
   if (ddof == 0) return biased;
   const double factor = axes.terms() / std::max(axes.terms() - ddof, 0.0);
   return biased.like(biased.node * (&reduction == &kDeviation ? std::sqrt(factor) : factor));

@@ -53,7 +53,7 @@ Value permuted(const char* name, const Value& x, const std::vector<int>& given) 
 
 Value transposed(const Value& x, const std::optional<Integers>& axes, const nb::args& more) {
   if (!axes) {
-    if (more.size() > 0) fail(Mistake::type, "transpose: None is no axis");
+    if (!more.empty()) fail(Mistake::type, "transpose: None is no axis");
     std::vector<int> reversed(x.rank());
     std::iota(reversed.rbegin(), reversed.rend(), 0);
     return permuted("transpose", x, reversed);

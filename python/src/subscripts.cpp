@@ -10,9 +10,10 @@ namespace {
 Expr slicedAxis(const Expr& x, int axis, const nb::slice& range, std::vector<int>& extents) {
   Py_ssize_t start = 0, stop = 0, step = 0;
   if (PySlice_Unpack(range.ptr(), &start, &stop, &step) != 0) {
-    const nb::python_error cause;
-    if (!cause.matches(PyExc_TypeError) && !cause.matches(PyExc_ValueError)) throw cause;
-    fail(cause.matches(PyExc_TypeError) ? Mistake::type : Mistake::value,
+    const bool isOfType = PyErr_ExceptionMatches(PyExc_TypeError) != 0;
+    if (!isOfType && PyErr_ExceptionMatches(PyExc_ValueError) == 0) nb::raise_python_error();
+    PyErr_Clear();
+    fail(isOfType ? Mistake::type : Mistake::value,
          "{} needs whole numbers, and a step that is not 0", nb::repr(range).c_str());
   }
   const Py_ssize_t count = PySlice_AdjustIndices(x->shape()[axis], &start, &stop, step);

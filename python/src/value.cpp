@@ -66,6 +66,19 @@ bool Operand::canBe(nb::handle object) {
          nb::hasattr(object, "__array__") || nb::hasattr(object, "__dlpack__");
 }
 
+std::optional<double> exactNumber(nb::handle object) {
+  constexpr double kLastOfAllIntegers = 0x1p53;
+  if (nb::isinstance<nb::float_>(object)) return PyFloat_AsDouble(object.ptr());
+  if (!nb::isinstance<nb::int_>(object)) return {};
+  const double number = PyLong_AsDouble(object.ptr());
+  if (number == -1 && PyErr_Occurred()) {
+    PyErr_Clear();
+    fail(Mistake::value, "an integer operand is too large for any type");
+  }
+  if (std::abs(number) >= kLastOfAllIntegers && std::abs(number) <= 0x1p64) return {};
+  return number;
+}
+
 std::vector<Value> expressionsIn(const char* call, const std::vector<Operand>& operands) {
   std::vector<Value> values;
   values.reserve(operands.size());

@@ -160,7 +160,7 @@ struct Value {
 /// Python's Expr.
 class Handle : public Owned<Expr> {
  public:
-  explicit Handle(Value value) : Owned(value.graph, std::move(value.node)), form(value.form) {
+  explicit Handle(const Value& value) : Owned(value.graph, value.node), form(value.form) {
     graph().hasNewNodes = true;
   }
 
@@ -185,6 +185,8 @@ struct Operand {
 };
 using MaybeOperand = std::optional<Operand>;
 
+/// A Python number that a double holds as well as any integer type could.
+std::optional<double> exactNumber(nb::handle object);
 /// The operands, which must all be Exprs.
 std::vector<Value> expressionsIn(const char* call, const std::vector<Operand>& operands);
 std::vector<Expr> nodesOf(const std::vector<Value>& values);

@@ -138,6 +138,7 @@ def _guarded(function: Any, name: str, is_method: bool) -> Callable[..., Any]:
 
     call.__name__ = call.__qualname__ = name
     call.__doc__, call.__module__ = function.__doc__, "weft"
+    vars(call)["__reduce_ex__"] = lambda _protocol: name  # as any function, it pickles by name
     return cast(Callable[..., Any], internal.guard(function, call, FOREIGN_KEYWORDS))
 
 

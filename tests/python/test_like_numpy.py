@@ -6,6 +6,7 @@ weft must raise an Error. Integers are checked with Python's own, which never wr
 
 import operator
 import pickle
+import pydoc
 import re
 
 import numpy as np
@@ -176,6 +177,12 @@ def test_pytorchs_spellings():
         np.testing.assert_array_equal(got.numpy(), want, strict=True)
     assert (x.size, x.size(), x.size(-1), x.numel(), x.dim()) == (24, (2, 3, 4), 4, 24, 3)
     assert (x.nbytes, len(x), 23 in x, 24 in x, x == None) == (96, 2, True, False, False)  # noqa: E711
+
+
+def test_functions_have_help_and_pickle_by_name():
+    assert "The hyperbolic tangent." in pydoc.render_doc(weft.tanh)
+    assert "Drops the nodes" in pydoc.render_doc(weft.Graph)
+    assert pickle.loads(pickle.dumps([weft.tanh, weft.clip])) == [weft.tanh, weft.clip]
 
 
 def test_a_copy_keeps_its_value_and_passes_gradients():
