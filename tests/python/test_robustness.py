@@ -60,6 +60,13 @@ print(graph.parameters["w"].shape)
     assert output_of(python(code)) == "(1000,)"
 
 
+def test_other_libraries_have_static_thread_local_space_left(sh, build, tmp_path):
+    """An import fails once the libraries that need such space have taken about 1,600 bytes."""
+    segments = sh(f"readelf -lW '{build}/lib/libweft.so'", tmp_path)
+    [sizes] = [line.split() for line in segments.splitlines() if line.split()[:1] == ["TLS"]]
+    assert int(sizes[5], 16) < 1400
+
+
 def test_a_long_chain_is_freed(python):
     code = (
         "import weft\nx = weft.Graph().ones(1)\nfor _ in range(200000): x = x + 1\nprint(x.item())"
