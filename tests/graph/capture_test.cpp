@@ -81,6 +81,17 @@ TEST_F(Capture, TrainsToTheSameBitsThroughARecurrenceAndAConvolution) {
       {2, 3, 8, 8});
 }
 
+TEST_F(Capture, TrainsToTheSameBitsThroughADecoderOfImages) {
+  expectTrainsAlike(
+      [](const Expr& x) {
+        const Expr w = x->graph()->param("filters", {6, 4, 3, 3}, inits::normal(0, 0.1f));
+        const Expr h = groupNorm(convTranspose2d(x, w, nullptr, {.stride = 2}), 2);
+        const Expr y = interpolate(h, {.size = {9, 14}, .mode = Interpolation::linear});
+        return square(interpolate(y, {.scale = {2, 0.6}}) - 1) * 0.01f;
+      },
+      {2, 6, 3, 4});
+}
+
 TEST_F(CaptureForInference, ATransposeKeepsWhatItSawBeforeRowsAreWritten) {
   const Expr cache = constant({2, 2}, {1, 2, 3, 4});
   const Expr slot = indices({1}, {0});

@@ -207,6 +207,21 @@ TEST_F(Convolutions, OneSetOfFiltersServesLargeAndSmallImages) {
   EXPECT_VALUES(run(conv2d(corner(large, 6), w)), want, relativeToLargest(want, 1e-5));
 }
 
+TEST_F(Convolutions, OneSetOfFiltersServesBothDirections) {
+  const auto autoencoded = [](const Graph& graph) {
+    const auto leaf = [&](const char* name, const Shape& shape) {
+      return graph->param(name, shape, inits::fromVector(randomFloats(shape, 1)));
+    };
+    const Expr w = leaf("w", {8, 8, 4, 4});
+    const Expr x = graph->constant({2, 8, 6, 6}, inits::fromVector(randomFloats({2, 8, 6, 6}, 2)));
+    const Expr y = convTranspose2d(conv2d(x, w, nullptr, {2, 1}), w, nullptr, {2, 1});
+    graph->forward();
+    return valuesOf(y);
+  };
+  const Floats want = autoencoded(makeGraph({.instructionSet = "reference"}));
+  EXPECT_VALUES(autoencoded(g), want, relativeToLargest(want, 1e-5));
+}
+
 TEST_F(Convolutions, MistakesNameTheCallAndTheShapes) {
   const Expr x = randomConstant({2, 4, 5, 5});
   const Expr w = randomParam({6, 4, 3, 3});

@@ -51,8 +51,8 @@ class ChunkedFold {
     const int64_t top = task % chunks_ * chunk_;
     const int64_t length = std::min(chunk_, r_.extent - top);
     int64_t count = std::min(end - task, kTile / (length * r_.inner));
-    if (r_.extent % length != 0 || length != std::min(chunk_, r_.extent))
-      count = std::min(count, (r_.extent - top) / length);
+    const bool endsInShorterChunk = chunks_ > 1 && r_.extent % chunk_ != 0;
+    if (endsInShorterChunk) count = std::min(count, (r_.extent - top) / length);
     const int64_t first = (task / chunks_ * r_.extent + top) * r_.inner;
     alignas(64) float totals[kTile];
     const float* values = source.run(first, count * length * r_.inner);

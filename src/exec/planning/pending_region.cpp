@@ -75,17 +75,21 @@ Split splitOfGemm(const Notes& notes, const Node& node) {
   return {.parts = args.m, .sharedInputs = bias | bitOfInput(1), .isProductByRows = true};
 }
 
-// A change of the images' layout, or an upsampling, between the pointwise steps of two
-// convolutions.
+// Upsampling and moving the channels stand between the pointwise steps of two convolutions. A
+// transpose that keeps the last axis, as of attention's heads, stays out: it would make the strips
+// of the products around it whole sequences, too large for the cache.
 Split splitOfCopy(Notes& notes, const Node& node) {
   const Shape& from = node.input(0).shape;
-  const bool keepsFirstAxis =
-      node.op == Op::Transpose
-          ? node.args.as<ir::TransposeArgs>().axes[0] == 0
-          : from.size() == node.shape.size() && from[0] == node.shape[0] && from != node.shape;
+  if (node.op == Op::Expand)
+    return {from.size() == node.shape.size() && from[0] == node.shape[0] && from != node.shape
+                ? from[0]
+                : 0};
+  const auto order = node.args.as<ir::TransposeArgs>();
+  const int last = rankOf(from) - 1;
   // Products may read a transpose from its input, which then has to be stored.
-  if (!keepsFirstAxis || node.hasAddend || notes[node].matrixReaders > 0) return {};
-  return {node.shape[0]};
+  const bool joins = order.axes[0] == 0 && order.axes[last] != last && !node.hasAddend &&
+                     notes[node].matrixReaders == 0;
+  return {joins ? from[0] : 0};
 }
 
 Split splitOf(Notes& notes, const Node& node) {

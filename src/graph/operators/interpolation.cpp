@@ -39,7 +39,9 @@ struct Resampling {
     return mode == Interpolation::linear ? std::max(centre, 0.0) : centre;
   }
   /// May lie outside the old axis, whose first and last pixels then repeat.
-  double position(int i, int tap) const { return std::floor(source(i)) + tap - (taps() - 1) / 2; }
+  double position(int i, int tap) const {
+    return std::floor(source(i)) + tap - (mode == Interpolation::cubic ? 1 : 0);
+  }
   double weight(int i, int tap) const {
     const double distance = std::abs(source(i) - position(i, tap));
     return mode == Interpolation::linear ? 1 - distance : cubicWeight(distance);
@@ -93,7 +95,7 @@ Ref resampled(const Ref& x, int axis, const Resampling& r) {
   // The operands come first, so that the whole sum is one pointwise kernel.
   std::vector<std::pair<Term, Term>> terms;
   terms.reserve(r.taps());
-  for (int tap = 0; tap < r.taps(); ++tap) terms.push_back({pixels(tap), weights(tap)});
+  for (int tap = 0; tap < r.taps(); ++tap) terms.emplace_back(pixels(tap), weights(tap));
   Term sum = terms[0].first * terms[0].second;
   for (int tap = 1; tap < r.taps(); ++tap)
     sum = multiplyAdd(terms[tap].first, terms[tap].second, sum);

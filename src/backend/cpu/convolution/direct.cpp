@@ -14,11 +14,10 @@ DirectConvolution::DirectConvolution(const Routines& simd, const Convolution& c,
       isTransposed_(isTransposed),
       sources_((isTransposed ? c.outputs : c.inputs) / c.groups),
       targets_((isTransposed ? c.inputs : c.outputs) / c.groups),
-      words_(c.operandType == Type::bfloat16 ? divideUp(sources_, 2) : sources_),
+      words_(inPairs() ? divideUp(sources_, 2) : sources_),
       rows_(isTransposed ? c.windows.down.extent : c.windows.down.count),
       columns_(isTransposed ? c.windows.across.extent : c.windows.across.count),
-      multiply_(c.operandType == Type::bfloat16 ? simd.multiplyIndirectPairs
-                                                : simd.multiplyIndirect) {
+      multiply_(inPairs() ? simd.multiplyIndirectPairs : simd.multiplyIndirect) {
   int64_t taps = 0;
   for (const PhaseAxis& down : phasesOf(c.windows.down)) {
     for (const PhaseAxis& across : phasesOf(c.windows.across)) {
@@ -78,39 +77,26 @@ int64_t DirectConvolution::packedOffset(const Phase& phase, int64_t group) const
   return (phase.tapsBefore * c_.groups + group * phase.windows.taps()) * words_ * padded(targets_);
 }
 
-void DirectConvolution::copyTap(int64_t group, int64_t tap, float* out, int64_t outStride) const {
+Matrix DirectConvolution::filtersOf(int64_t group, int64_t tap) const {
   const int64_t inputs = c_.inputs / c_.groups, outputs = c_.outputs / c_.groups;
-  const float* filters = c_.filters + tap * inputs * c_.outputs + group * outputs;
-  if (isTransposed_) return simd_.transpose(filters, c_.outputs, inputs, outputs, out, outStride);
-  simd_.copyBlock({inputs, outputs, filters, c_.outputs, 1, out, outStride, 1, false});
+  const Matrix forward{c_.filters + tap * inputs * c_.outputs + group * outputs, c_.outputs, 1};
+  return isTransposed_ ? transposed(forward) : forward;
 }
 
 // The filters of each phase and group are panels of `[taps, words, panel width]`.
 void DirectConvolution::packFilters(ThreadPool& pool, float* out) const {
-  static thread_local Scratch scratch;
-  const bool inPairs = c_.operandType == Type::bfloat16;
-  if (hasFewTargets()) {
-    const int64_t width = fewTargetsWidth();
-    float* taps = scratch.take(sources_ * width);
-    simd_.fill(taps, 0, sources_ * width);
-    for (int64_t tap = 0; tap < c_.windows.taps(); ++tap)
-      copyTap(0, tap, taps + tap * targets_, width);
-    return packWords(simd_, {taps, width, 1}, sources_, width, inPairs, out);
-  }
-  const int64_t inputs = c_.inputs / c_.groups, outputs = c_.outputs / c_.groups;
+  if (hasFewTargets()) return packForFewTargets(out);
+  const int64_t width = simd_.panelWidth;
   for (const Phase& phase : phases_) {
     const int64_t taps = phase.windows.taps();
     pool.runRanges(c_.groups * taps, sources_ * targets_ / 2, [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
         const int64_t group = task / taps, tap = task % taps;
-        const Matrix forward{c_.filters + tapOf(phase, tap) * inputs * c_.outputs + group * outputs,
-                             c_.outputs, 1};
-        const Matrix filters = isTransposed_ ? transposed(forward) : forward;
-        for (int64_t column = 0; column < targets_; column += simd_.panelWidth) {
-          packWords(
-              simd_, shifted(filters, 0, column), sources_,
-              std::min(simd_.panelWidth, targets_ - column), inPairs,
-              out + packedOffset(phase, group) + (column * taps + tap * simd_.panelWidth) * words_);
+        const Matrix filters = filtersOf(group, tapOf(phase, tap));
+        float* panels = out + packedOffset(phase, group) + tap * words_ * width;
+        for (int64_t column = 0; column < targets_; column += width) {
+          packWords(simd_, shifted(filters, 0, column), sources_,
+                    std::min(width, targets_ - column), inPairs(), panels + column * taps * words_);
         }
       }
     });
@@ -118,7 +104,7 @@ void DirectConvolution::packFilters(ThreadPool& pool, float* out) const {
 }
 
 const float* DirectConvolution::sourceWords(ThreadPool& pool, const float* source) const {
-  if (c_.operandType != Type::bfloat16) return source;
+  if (!inPairs()) return source;
   static thread_local Scratch scratch;
   const int64_t rows = (isTransposed_ ? c_.windows.count() : c_.windows.pixels()) * c_.groups;
   float* pairs = scratch.take(rows * words_);

@@ -40,8 +40,10 @@ class DirectConvolution {
   int64_t tapOf(const Phase& phase, int64_t tap) const;
   /// Where the target has each of the phase's `windows`.
   void listTargets(const Phase& phase, Range windows, int64_t* offsets) const;
-  /// Writes one tap of a group as `[source channels, target channels]`.
-  void copyTap(int64_t group, int64_t tap, float* out, int64_t outStride) const;
+  /// One tap of a group, as `[source channels, target channels]`.
+  Matrix filtersOf(int64_t group, int64_t tap) const;
+  bool inPairs() const { return c_.operandType == Type::bfloat16; }
+  /// The source itself or, in bfloat16, a copy with each group's channels in pairs.
   const float* sourceWords(ThreadPool& pool, const float* source) const;
   int64_t padded(int64_t columns) const {
     return divideUp(columns, simd_.panelWidth) * simd_.panelWidth;
@@ -54,7 +56,9 @@ class DirectConvolution {
 
   // few_channels.cpp
   bool hasFewTargets() const;
+  /// The shares of one source pixel, rounded up to whole vectors.
   int64_t fewTargetsWidth() const;
+  void packForFewTargets(float* out) const;
   void runFewTargets(ThreadPool& pool, const float* source, float* target) const;
   void runFewTargets(int64_t image, Range rows, Range columns, const float* source,
                      float* target) const;

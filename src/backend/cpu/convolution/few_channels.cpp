@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backend/cpu/convolution/direct.h"
+#include "backend/cpu/operands.h"
 #include "backend/cpu/scratch.h"
 
 namespace weft::kernel {
@@ -62,6 +63,19 @@ int64_t DirectConvolution::fewTargetsWidth() const {
   return divideUp(c_.windows.taps() * targets_, simd_.lanes) * simd_.lanes;
 }
 
+void DirectConvolution::packForFewTargets(float* out) const {
+  static thread_local Scratch scratch;
+  const int64_t width = fewTargetsWidth();
+  float* taps = scratch.take(sources_ * width);
+  simd_.fill(taps, 0, sources_ * width);
+  for (int64_t tap = 0; tap < c_.windows.taps(); ++tap) {
+    const Matrix filters = filtersOf(0, tap);
+    simd_.copyBlock({sources_, targets_, static_cast<const float*>(filters.data), filters.rowStride,
+                     filters.columnStride, taps + tap * targets_, width, 1, false});
+  }
+  packWords(simd_, {taps, width, 1}, sources_, width, inPairs(), out);
+}
+
 void DirectConvolution::runFewTargets(ThreadPool& pool, const float* source, float* target) const {
   constexpr int64_t kMostPixels = 2048, kLongestSide = 64;
   const int64_t across =
@@ -85,7 +99,7 @@ void DirectConvolution::runFewTargets(int64_t image, Range rows, Range columns, 
 
   const int64_t width = fewTargetsWidth();
   const int64_t pixels = lines.size() * line.size();
-  int64_t* const pixelOffsets = scratch[0].take<int64_t>(2 * pixels + words_);
+  auto* const pixelOffsets = scratch[0].take<int64_t>(2 * pixels + words_);
   int64_t* const shareOffsets = pixelOffsets + pixels;
   int64_t* const wordOffsets = shareOffsets + pixels;
   for (int64_t i = lines.begin, pixel = 0; i < lines.end; ++i) {

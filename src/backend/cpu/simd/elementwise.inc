@@ -76,6 +76,10 @@ WEFT_LOOP float fold(Fold kind, float identity, const float* in, int64_t n) {
 WEFT_LOOP void foldRows(const RowFold& shared) {
   RowFold f = shared;
   withFunctionOf(f.fold, [&](const auto& combine) {
+    if (f.blocks == 1 && f.rows == 1 && f.continues) {
+      return forEachStepUnrolled(
+          f.columns, [&](auto step) { step.put(f.out, combine(step.get(f.out), step.get(f.in))); });
+    }
     if (f.columns == 1 && !f.continues) {
       // Pairs of neighbours are the gradient of an image that was doubled.
       for (; f.rows == 2 && f.blocks >= 4; f.blocks -= 4, f.in += 8, f.out += 4) {
