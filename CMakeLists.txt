@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(weft VERSION 0.1.0 LANGUAGES CXX
+project(weft VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Expression graphs, automatic differentiation and neural translation")
 
 option(WEFT_TOOLKIT "Build the translation toolkit and the weft program" ON)
