@@ -158,6 +158,26 @@ def _apply_ufunc(_x: Expr, ufunc: np.ufunc, method: str, *operands: Any, **optio
     return own(*operands)
 
 
+def _values(argument: Any) -> Any:
+    if isinstance(argument, list | tuple):
+        return type(argument)(map(_values, argument))
+    return argument.value if isinstance(argument, Expr) else argument
+
+
+def _apply_function(
+    x: Expr, function: Any, _types: Any, args: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    """`np.concatenate([x, y])` is weft's too. A function that weft lacks reads the values."""
+    name = function.__name__
+    # The other functions of numpy.linalg mean something else than their namesakes in numpy.
+    is_same = function in (getattr(np, name, None), np.linalg.norm) and not name.endswith("_like")
+    if is_same and (own := getattr(importlib.import_module("weft"), name, None)):
+        return own(*args, **options)
+    if function in (np.shape, np.ndim, np.size):  # these need no value, which a capture lacks
+        return function(np.broadcast_to(0, x.shape), *args[1:], **options)
+    return function(*_values(args), **{key: _values(value) for key, value in options.items()})
+
+
 class Methods:
     """The members that Expr gets. A function's first parameter is the Expr."""
 
@@ -314,6 +334,7 @@ class Methods:
     __pos__ = _same
     __array__ = _array
     __array_ufunc__ = _apply_ufunc
+    __array_function__ = _apply_function
     __dlpack__ = _dlpack
 
     def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:

@@ -166,3 +166,30 @@ def test_float64_is_exact_to_float64(name):
     if name not in ("var", "std"):  # NumPy takes the modulus in those
         want = [np.sin(numpys(array + step)).sum().imag * 1e30 for step in steps]
         np.testing.assert_allclose(x.grad.ravel(), want, rtol=1e-12, atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.concatenate([x, 2 * x], axis=1),
+        lambda x: np.stack([x, np.ones((2, 3))], axis=-1),
+        lambda x: np.where(x > 0, x, 3 * x),
+        lambda x: np.dot(x, np.arange(3.0)),
+        lambda x: np.einsum("ij,kj->ik", x, x),
+        lambda x: np.clip(x, -1, 1),
+        lambda x: np.linalg.norm(x, axis=0),
+    ],
+)
+def test_numpys_own_functions_keep_the_gradient(function):
+    graph = weft.Graph(dtype="float64")
+    values = np.arange(6.0).reshape(2, 3) - 2.4
+    np.testing.assert_allclose(function(graph.constant(values)).value, function(values))
+    graph.check_gradients(lambda: function(graph.param("x", (2, 3), values)).sum())
+
+
+def test_a_function_that_weft_lacks_reads_the_values():
+    values = np.eye(2)
+    x = weft.Graph().constant(values)
+    assert np.allclose(x, values) and np.array_equal(values, x) and np.shape(x) == (2, 2)
+    np.testing.assert_array_equal(np.block([[x, x]]), np.block([[values, values]]))
+    assert isinstance(np.zeros_like(x), np.ndarray)

@@ -30,7 +30,9 @@ http {
 @pytest.fixture(scope="module")
 def manual(root):
     return dict(
-        re.findall(r"^```(\w+)\n(.*?)^```", (root / "docs/guides/serve.md").read_text(), re.M | re.S)
+        re.findall(
+            r"^```(\w+)\n(.*?)^```", (root / "docs/guides/serve.md").read_text(), re.M | re.S
+        )
     )
 
 
