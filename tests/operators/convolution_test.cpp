@@ -110,6 +110,10 @@ struct RoundTrip {
     input = {oneOf({1, 2, columns < 28 ? 37 : 3}), inputs * options.groups,
              (taps.rows - 1) * options.dilation.rows + oneOf({1, columns < 300 ? 9 : 2}),
              (taps.columns - 1) * options.dilation.columns + columns};
+    if (seed % 12 == 1) {  // wide enough for blocks of outputs, and for gaps between the pixels
+      weight = {258 * options.groups, 128, 2, 1};
+      input = {2, 128 * options.groups, options.dilation.rows + 1, 3};
+    }
     roundsToBFloat16 = seed % 3 == 0;
   }
 

@@ -31,10 +31,13 @@ struct PatchAxis {
   bool isRange;
 };
 
+/// Wide pixels get a cache line between them, which keeps them out of each other's cache sets.
+int64_t pixelStrideOf(int64_t channels) { return channels % 128 == 0 ? channels + 16 : channels; }
+
 /// Lays out what the `windows` see of one line of an image.
 void copyLine(const Routines& simd, const PatchAxis& across, Range windows, const float* line,
               int64_t channels, float* out) {
-  const auto copy = simd.pointwise[static_cast<int>(Fn::Identity)];
+  const int64_t stride = pixelStrideOf(channels);
   const int64_t size = across.sizeFor(windows.size());
   for (int64_t place = 0, run = 0; place < size; place += run) {
     const int64_t column = across.positionAt(windows.begin, place);
@@ -43,9 +46,12 @@ void copyLine(const Routines& simd, const PatchAxis& across, Range windows, cons
     if (column < across.axis.extent)
       run = std::min(run, (isInside ? across.axis.extent : 0) - column);
     if (isInside) {
-      copy(out + place * channels, line + column * channels, nullptr, nullptr, run * channels);
+      const int64_t rows = stride == channels ? 1 : run;
+      simd.copyBlock({rows, stride == channels ? run * channels : channels,
+                      line + column * channels, channels, 1, out + place * stride, stride, 1,
+                      false});
     } else {
-      simd.fill(out + place * channels, 0, run * channels);
+      simd.fill(out + place * stride, 0, run * stride);
     }
   }
 }
@@ -63,12 +69,12 @@ void Patch::copy(const Routines& simd, const Windows& windows, const float* imag
       cutsLines ? 1 : std::min<int64_t>(run.size() / perLine + 2, windows.down.count);
   const int64_t mostColumns = std::min(perLine, run.size());
   const PatchAxis down(windows.down, mostLines), across(windows.across, mostColumns);
-  const int64_t pitch = across.sizeFor(mostColumns) * channels;
+  const int64_t stride = pixelStrideOf(channels), pitch = across.sizeFor(mostColumns) * stride;
 
   taps_.clear();
   for (int64_t i = 0; i < windows.down.taps; ++i) {
     for (int64_t j = 0; j < windows.across.taps; ++j)
-      taps_.push_back(down.placeOfTap(i) * pitch + across.placeOfTap(j) * channels);
+      taps_.push_back(down.placeOfTap(i) * pitch + across.placeOfTap(j) * stride);
   }
   const int64_t pieces = (run.end - 1) / perPiece - run.begin / perPiece + 1;
   data_ = memory_.take(pieces * down.sizeFor(mostLines) * pitch);
@@ -91,7 +97,7 @@ void Patch::copy(const Routines& simd, const Windows& windows, const float* imag
         simd.fill(out, 0, pitch);
       }
     }
-    const int64_t step = across.windowStep() * channels;
+    const int64_t step = across.windowStep() * stride;
     for (int64_t i = 0; i < lines; ++i) {
       const int64_t from = i == 0 ? left : 0, to = std::min(perLine, end - (line + i) * perLine);
       int64_t at = start + i * down.windowStep() * pitch + (from - columns.begin) * step;

@@ -66,8 +66,20 @@ void multiplyIndirectPanel(const IndirectBlock& block, int64_t column) {
   multiplyIndirectTiles<f, vectors == 1 ? 8 : kTileRows, vectors>(block, column);
 }
 
+// A wide result is written a few rows at a time, in runs of several panels that stay in the L2
+// cache.
 template <MultiplyAdd f>
-void multiplyIndirect(const IndirectBlock& block) {
-  for (int64_t column = 0; column < block.n; column += kPanelWidth)
-    multiplyIndirectPanel<f>(block, column);
+void multiplyIndirect(const IndirectBlock& whole) {
+  constexpr int64_t kColumns = 256;
+  const int64_t rows = whole.n > kPanelWidth ? 4 * kTileRows : whole.m;
+  IndirectBlock block = whole;
+  for (int64_t left = 0; left < whole.n; left += kColumns) {
+    for (int64_t top = 0; top < whole.m; top += rows) {
+      block.m = smaller(rows, whole.m - top);
+      block.rowOffsets = whole.rowOffsets + top;
+      block.resultOffsets = whole.resultOffsets + top;
+      for (int64_t column = left; column < smaller(left + kColumns, whole.n); column += kPanelWidth)
+        multiplyIndirectPanel<f>(block, column);
+    }
+  }
 }
