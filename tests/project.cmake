@@ -8,7 +8,7 @@ target_compile_definitions(test_internals PRIVATE
 add_executable(test_threads threads/thread_pool_test.cpp
   ${PROJECT_SOURCE_DIR}/src/core/thread_pool.cpp ${PROJECT_SOURCE_DIR}/src/core/error.cpp)
 target_include_directories(test_threads PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(test_threads PRIVATE GTest::gtest_main Threads::Threads)
+target_link_libraries(test_threads PRIVATE fmt::fmt GTest::gtest_main Threads::Threads)
 gtest_discover_tests(test_threads DISCOVERY_MODE PRE_TEST)
 
 set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
