@@ -4,6 +4,8 @@ CORPUS ?= $(wildcard ../shared/data/multi30k)
 MARIAN_MODEL ?= $(wildcard ../shared/marian/ende)
 GPU_KIT ?= $(BUILD)/gpu-kit.tar.gz
 FUZZ_SECONDS ?= 60
+# What `make wheel` builds in: docker, podman or none. By default it takes the first that is there.
+ENGINE ?=
 JOBS ?= $(shell nproc)
 
 BUILD_PACKAGES = g++ cmake ninja-build pkg-config libzip-dev libyaml-cpp-dev libsentencepiece-dev \
@@ -19,7 +21,7 @@ CTEST = ctest --output-on-failure --parallel $(JOBS) --no-tests=error
 # $(call compile,FOLDER,CMAKE OPTIONS,TARGETS)
 compile = cmake -B $(1) -G Ninja --log-level=WARNING $(2) && cmake --build $(1) -j $(JOBS) --target $(3)
 
-.PHONY: build demo test test-arm bench package gpu-kit gpu-check gpu-tests gpu-benchmarks sanitize fuzz lint format libraries dependencies venv clean
+.PHONY: build demo test test-arm bench package wheel test-wheel gpu-kit gpu-check gpu-tests gpu-benchmarks sanitize fuzz lint format libraries dependencies venv clean
 
 build: libraries
 	$(call compile,$(BUILD),,weft_all)
@@ -44,7 +46,16 @@ test-arm: libraries
 
 package: build
 	@scripts/install-packages dpkg-dev file
-	scripts/package $(BUILD) $(BUILD)/packages
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/packages
+	rm -r $(BUILD)/packages/_CPack_Packages
+
+wheel:
+	@scripts/install-packages mmdebstrap debian-archive-keyring dpkg-dev pkg-config python3-venv python3-dev
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/wheel/build $(BUILD)/wheel $(BUILD)/dist $(ENGINE)
+
+test-wheel:
+	@scripts/install-packages mmdebstrap debian-archive-keyring
+	scripts/wheel/test-in-bare-root $(BUILD)/dist/*.whl $(BUILD)/dist/weft-*.tar.gz
 
 bench: venv
 	@scripts/install-packages openmpi-bin

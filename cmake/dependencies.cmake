@@ -21,6 +21,11 @@ macro(weft_need_module prefix name debian)
   endif()
 endmacro()
 
+# The manylinux wheel has its own builds of the libraries; see scripts/wheel/build-libraries.
+if(WEFT_WHEEL_LIBRARIES)
+  list(PREPEND CMAKE_PREFIX_PATH ${WEFT_WHEEL_LIBRARIES})
+endif()
+
 set(missing)
 find_package(Threads REQUIRED)
 weft_need_package(PkgConfig pkg-config)

@@ -1,4 +1,4 @@
-# The components are runtime and development, and on request bundle and python.
+# The components are runtime and development, and on request python.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
@@ -14,21 +14,9 @@ file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_I
 configure_file(cmake/weft.pc.in weft.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/weft.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# Unlike a RUNPATH, an RPATH also holds for what the bundled libraries need themselves.
-set_target_properties(weft PROPERTIES INSTALL_RPATH $ORIGIN/weft)
-target_link_options(weft PRIVATE -Wl,--disable-new-dtags)
-install(CODE "
-  set(library \"$<TARGET_FILE:weft>\")
-  set(program $<$<BOOL:${WEFT_TOOLKIT}>:\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/weft\">)
-  set(libraries ${CMAKE_INSTALL_LIBDIR}/weft)
-  set(licences ${CMAKE_INSTALL_DOCDIR}/bundled)
-  include(\"${CMAKE_CURRENT_LIST_DIR}/bundle.cmake\")" COMPONENT bundle EXCLUDE_FROM_ALL)
-
 if(WEFT_TOOLKIT)
   file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(weft_cli PROPERTIES INSTALL_RPATH
-    "$ORIGIN/${libraries_from_programs};$ORIGIN/${libraries_from_programs}/weft")
-  target_link_options(weft_cli PRIVATE -Wl,--disable-new-dtags)
+  set_target_properties(weft_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_programs})
   install(TARGETS weft_cli COMPONENT runtime)
 endif()
 if(WEFT_TOOLKIT AND NOT CMAKE_CROSSCOMPILING)

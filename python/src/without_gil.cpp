@@ -1,6 +1,7 @@
 #include "without_gil.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -49,7 +50,8 @@ void WithoutGil::poll() {
   // Another thread may keep the GIL for 5 ms each time.
   if (std::chrono::steady_clock::now() - lastHeard_ < 100ms) return;
   lastHeard_ = std::chrono::steady_clock::now();
-  if (gettid() != getpid()) return;  // only the main thread handles signals
+  // Only the main thread handles signals. The wheel's glibc has no gettid().
+  if (syscall(SYS_gettid) != getpid()) return;
   const nb::gil_scoped_acquire gil;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }

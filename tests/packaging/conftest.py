@@ -1,22 +1,6 @@
-import re
 import shutil
 
 import pytest
-
-RUNTIMES = re.compile(r"lib(c|m|dl|pthread|rt|gcc_s|stdc\+\+)\.so")
-
-
-@pytest.fixture
-def assert_stands_alone(sh):
-    """Checks that a binary takes only the C and C++ runtimes from outside a folder."""
-
-    def check(binary, folder):
-        needed = dict(re.findall(r"(\S+) => (.*)", sh(f"ldd '{binary}'")))
-        assert any("sentencepiece" in name for name in needed)
-        outside = [name for name, path in needed.items() if not path.startswith(str(folder))]
-        assert all(RUNTIMES.match(name) for name in outside), outside
-
-    return check
 
 
 @pytest.fixture

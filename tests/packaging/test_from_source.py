@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 OUTSIDE = Path(__file__).with_name("outside")
-SOURCES = "CMakeLists.txt LICENSE README.md pyproject.toml cmake include python src"
 ALONE = "env -u PYTHONPATH"
 
 
 @pytest.fixture(scope="module")
 def repository(sh, root, tmp_path_factory):
+    """Holds only the files that Docker is sent, so the builds below show that those suffice."""
     folder = tmp_path_factory.mktemp("repository")
-    sh(f"cp -r {SOURCES} .gitignore '{folder}'", root)
+    sh(f"cp -r --parents $(sed -n 's/^!//p' .dockerignore) .gitignore '{folder}'", root)
     sh("git init -qb main; git add .; git -c user.name=test -c user.email= commit -qm All", folder)
     return folder
 
@@ -24,24 +24,18 @@ def pip_wheel(source):
     return f"{ALONE} '{sys.executable}' -m pip wheel --no-build-isolation --no-deps '{source}'"
 
 
-def test_a_wheel_stands_alone(sh, repository, tmp_path, assert_stands_alone, do_a_job):
-    options = "-C cmake.build-type=None -C cmake.define.WEFT_CUDA=OFF"
-    options += " -C cmake.define.WEFT_UNITY_FILES=40"
+def test_pip_installs_a_package_that_works(sh, repository, tmp_path):
+    options = "-C cmake.build-type=None -C cmake.define.WEFT_UNITY_FILES=40"
+    options += " -C cmake.define.WEFT_CUDA=OFF -C cmake.define.WEFT_MPI=OFF"
     sh(f"CXX=clang++-19 {pip_wheel(f'git+file://{repository}')} {options}", tmp_path)
-    [wheel] = tmp_path.glob("weft_nmt-*.whl")
+    [wheel] = tmp_path.glob("weft_nmt-*-cp310-abi3-linux_*.whl")
     venv.create(tmp_path / "venv")
-    sh(f"{ALONE} '{sys.executable}' -m pip --python venv install -q {wheel.name}", tmp_path)
+    sh(f"{ALONE} '{sys.executable}' -m pip --python venv install -q '{wheel}'", tmp_path)
     [package] = tmp_path.glob("venv/lib/*/site-packages/weft")
-    assert_stands_alone(package / "bin/weft", package)
-    assert_stands_alone(*package.glob("_native.*.so"), package)
-    assert (package / "py.typed").exists() and (package / "_native/graph.pyi").exists()
-
-    code = "import weft; print(weft.__version__, (weft.Graph().ones(3) * 2).sum().item())"
-    assert sh(f"{ALONE} venv/bin/python -c '{code}'", tmp_path).split() == [
-        wheel.name.split("-")[1],
-        "6.0",
-    ]
-    do_a_job(tmp_path / "venv/bin/weft")
+    for file in ["_native.abi3.so", "_native/graph.pyi", "py.typed"]:
+        assert (package / file).exists()
+    smoke = Path(__file__).with_name("smoke.py")
+    assert "serves" in sh(f"{ALONE} venv/bin/python '{smoke}'", tmp_path)
 
 
 def test_a_source_install_names_what_it_lacks(sh, repository, tmp_path):

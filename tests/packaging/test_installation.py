@@ -15,13 +15,6 @@ def prefix(sh, build, tmp_path_factory):
     return folder / "moved here"
 
 
-@pytest.fixture(scope="module")
-def packages(sh, root, build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("packages")
-    sh(f"'{root}/scripts/package' '{build}' .", folder)
-    return folder
-
-
 @pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
 def test_cmake_and_pkg_config_find_it(sh, root, prefix, tmp_path, compiler):
     sh(
@@ -60,15 +53,9 @@ def test_the_man_page_has_every_flag(sh, prefix):
         assert f"weft {command}" in page and all(flag in page for flag in flags)
 
 
-def test_the_tarball_brings_its_libraries(sh, packages, tmp_path, assert_stands_alone, do_a_job):
-    sh(f"tar -xf '{packages}'/weft-*.tar.gz --strip-components 1", tmp_path)
-    assert_stands_alone(tmp_path / "bin/weft", tmp_path)
-    assert (tmp_path / "share/doc/weft/bundled").is_dir()
-    do_a_job(tmp_path / "bin/weft")
-
-
-def test_the_deb_names_its_libraries(sh, packages, tmp_path, do_a_job):
-    depends = sh(f"dpkg --field '{packages}'/weft_*.deb Depends")
+def test_the_deb_names_its_libraries(sh, build, tmp_path, do_a_job):
+    sh(f"cpack --config '{build}/CPackConfig.cmake'", tmp_path)
+    depends = sh("dpkg --field weft_*.deb Depends", tmp_path)
     assert "libsentencepiece" in depends and "libzip" in depends and "-dev" not in depends
-    sh(f"dpkg --extract '{packages}'/weft_*.deb .", tmp_path)
+    sh("dpkg --extract weft_*.deb .", tmp_path)
     do_a_job(tmp_path / "usr/bin/weft")
