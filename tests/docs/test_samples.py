@@ -40,6 +40,7 @@ LANGUAGE_MODELS = {
 # CI itself runs the make targets, and tests/packaging installs the packages.
 STAND_INS = {
     "make": f"exec '{shutil.which('make')}' --dry-run -C '{ROOT}' \"$@\"",
+    "docker": f"test -f '{ROOT}/Dockerfile'",
     "pip": f"test -f '{ROOT}/pyproject.toml'",
     "weft": f"""[ "$1" = serve ] || exec '{sys.executable}' -m weft "$@"
         # A server runs until it is ready, and only ever listens on the loopback address.
