@@ -8,7 +8,8 @@ namespace {
 kernel::GpuModule& loadGpuModule() {
   return *reinterpret_cast<decltype(&weftGpuModule)>(
       moduleEntry(gpuModuleFile("libweft_cuda.so"), "weftGpuModule",
-                  "the CUDA back end cannot be loaded; it is built only where nvcc is found"))();
+                  "the CUDA back end cannot be loaded; it is built only where nvcc is found, and "
+                  "the wheel and the tarball lack it"))();
 }
 
 }  // namespace

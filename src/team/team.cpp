@@ -33,7 +33,8 @@ team::Processes* joinProcesses() {
                               .value_or(*rank + 1);
   team::Processes* processes = reinterpret_cast<decltype(&weftProcesses)>(
       moduleEntry(moduleFile("libweft_mpi.so"), "weftProcesses",
-                  "the MPI module cannot be loaded; it is built only where MPI is found"))();
+                  "the MPI module cannot be loaded; it is built only where MPI is found, and the "
+                  "wheel and the tarball lack it"))();
   // Under another MPI's launcher, each process takes itself for the whole job.
   if (processes->size < launched) {
     throwError(

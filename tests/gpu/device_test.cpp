@@ -89,8 +89,8 @@ TEST_F(Gpu, ABadIndexIsReportedOnceByTheNextWait) {
     EXPECT_NO_THROW(g->getBackend()->synchronize());
   }
   g->clear();
-  rows(randomParam({2, 2}), g->indices({4'000'000'000U, 0}));
-  EXPECT_ERROR((g->backprop(), g->getBackend()->synchronize()), "index 4000000000");
+  rows(randomParam({2, 2}), g->indices({static_cast<IndexType>(-7), 0}));
+  EXPECT_ERROR((g->backprop(), g->getBackend()->synchronize()), "index -7");
 }
 
 TEST_F(Gpu, PassesDoNotWait) {
