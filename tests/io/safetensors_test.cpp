@@ -17,7 +17,7 @@ class Safetensors : public testing::Test {
   }
   static std::string entry(const std::string& name, const std::string& shape,
                            const std::string& offsets, const std::string& dtype = "U8") {
-    return formatMessage(R"("{}":{"data_offsets":{},"dtype":"{}","shape":{}})", name, offsets,
+    return formatMessage(R"("{}":{{"data_offsets":{},"dtype":"{}","shape":{}}})", name, offsets,
                          dtype, shape);
   }
 
