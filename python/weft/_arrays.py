@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ._errors import ArgumentTypeError, ArgumentValueError, SubscriptError
+from ._native.graph import Error, Expr
 
 Array = NDArray[Any]
 
@@ -30,14 +31,31 @@ def dtype_of(name: str) -> np.dtype[Any] | str:
     return np.dtype(name) if re.fullmatch(r"bool|(float|u?int)\d+", name) else name
 
 
+def has_gradient(values: Any) -> bool:
+    """Whether the values are an Expr that passes on a gradient, or nested lists with one."""
+    if isinstance(values, Expr):
+        return values.trainable and not values.graph.inference
+    if not isinstance(values, list | tuple):
+        return False
+    # The set spares a long list of numbers a call for each element.
+    return not {*map(type, values)} <= {bool, int, float} and any(map(has_gradient, values))
+
+
 def as_array(values: Any) -> Array:
     speaks_only_dlpack = hasattr(values, "__dlpack__") and not hasattr(values, "__array__")
     try:
         array: Array = np.from_dlpack(values) if speaks_only_dlpack else np.asarray(values)
-    except (ValueError, TypeError, BufferError) as error:
+    except Error:
+        raise
+    except (ValueError, TypeError, BufferError, RuntimeError) as error:
         raise ArgumentValueError(f"the values are no array: {error}") from None
     if array.dtype.kind not in "biuf":
         raise ArgumentTypeError(f"an array must hold real numbers, not {array.dtype}")
+    if isinstance(values, list | tuple) and has_gradient(values):
+        raise ArgumentTypeError(
+            "an Expr in a list would lose its gradient; weft.stack joins the list into one Expr,"
+            " and detach() drops the gradient on purpose"
+        )
     return array
 
 
@@ -95,7 +113,7 @@ def as_mask(values: Any) -> Array:
     """Tokenizers give the integers 0 and 1 for what to keep."""
     array = as_array(values)
     are_truths = (
-        array.dtype.kind in "iu" and array.size > 0 and array.min() >= 0 and array.max() == 1
+        array.dtype.kind in "iu" and array.size > 0 and array.min() >= 0 and array.max() <= 1
     )
     return array != 0 if are_truths else array
 

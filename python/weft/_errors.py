@@ -178,7 +178,8 @@ def checked(function: Function) -> Function:
         except Error as error:
             raise type(error)(re.sub(r"^\w+:", f"{name}:", str(error))) from None
         except (TypeError, ValueError, IndexError, OverflowError) as error:
-            raise _kind_of(error)(f"{name}: {error}") from None
+            cause = re.sub(r"^\w+\(\) ", "", str(error))  # which may name a private function
+            raise _kind_of(error)(f"{name}: {cause}") from None
 
     return cast(Function, call)
 

@@ -7,7 +7,15 @@ from ._errors import ArgumentTypeError
 from ._hub import located, with_adapter_fetched
 from ._native.graph import Error
 from ._native.toolkit import Generator as Native
-from ._options import FilePath, Settings, Value, encoded, settings_of, with_absolute_paths
+from ._options import (
+    FilePath,
+    Settings,
+    Value,
+    encoded,
+    require_list,
+    settings_of,
+    with_absolute_paths,
+)
 from ._translator import Score
 
 Prompt = str | Iterable[SupportsIndex] | Iterable[Mapping[str, str]]
@@ -39,11 +47,14 @@ def _native_prompt(prompt: Prompt) -> NativePrompt:
             f"a prompt is a string, a list of ids or a list of messages, not {kind}"
         )
     entries: list[Any] = list(prompt)
-    if entries and isinstance(entries[0], Mapping):
+    if entries and all(isinstance(entry, Mapping) for entry in entries):
         if not all(isinstance(m.get(key), str) for m in entries for key in ("role", "content")):
             raise ArgumentTypeError("each message needs the strings 'role' and 'content'")
         return encoded(m["role"] for m in entries), encoded(m["content"] for m in entries)
-    ids = [operator.index(entry) for entry in entries]
+    try:
+        ids = [operator.index(entry) for entry in entries]
+    except TypeError:
+        raise ArgumentTypeError("a prompt that is a list holds only ids or only messages") from None
     for own in ids:
         if not 0 <= own < ID_LIMIT:
             raise Error(f"no token has the id {own}")
@@ -51,8 +62,7 @@ def _native_prompt(prompt: Prompt) -> NativePrompt:
 
 
 def _native_prompts(prompts: Iterable[Prompt]) -> list[NativePrompt]:
-    if isinstance(prompts, str):
-        raise ArgumentTypeError("expected a list of prompts, not one string")
+    require_list(prompts, "prompts")
     return [_native_prompt(prompt) for prompt in prompts]
 
 

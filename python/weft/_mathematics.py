@@ -266,6 +266,9 @@ def einsum(equation: str, *operands: Operand) -> Expr:
     for x, term, count in zip(inputs, terms.split(","), unnamed, strict=False):
         if count < 0 or (count > 0 and "..." not in term):
             raise ValueError(f"the subscripts '{term}' do not suit shape {x.shape}")
+    if not builtins.any(unnamed):
+        # The engine's scalars have one axis, which an ellipsis would carry into the result.
+        equation = equation.replace("...", "")
     result = internal.einsum(equation, inputs)
     if not arrow:
         output = "".join(name for name, uses in Counter("".join(letters)).items() if uses == 1)

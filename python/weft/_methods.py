@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _mathematics, _shapes
-from ._arrays import Array
+from ._arrays import Array, has_gradient
 from ._errors import ArgumentTypeError, checked
 from ._native import operators as ops
 from ._native.graph import Error, Expr
@@ -41,8 +41,9 @@ def _same(x: Expr) -> Expr:
 
 @checked
 def _copy(x: Expr) -> Expr:
-    """A node that keeps its value when x, a parameter or a constant, is written to."""
-    return ops.reshape(ops.concatenate([_shapes.ravel(x), _shapes.ravel(x)[:0]]), x.shape)
+    """A node of its own, which keeps its value when x, a parameter or a constant, is written to."""
+    # Equal nodes are merged, but constants never are.
+    return ops.reshape(ops.concatenate([_shapes.ravel(x), x.graph.zeros(0, x.dtype)]), x.shape)
 
 
 @checked
@@ -164,18 +165,32 @@ def _values(argument: Any) -> Any:
     return argument.value if isinstance(argument, Expr) else argument
 
 
+def _holds_floats(result: Any) -> bool:
+    if isinstance(result, list | tuple):
+        return any(map(_holds_floats, result))
+    return isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "fc"
+
+
 def _apply_function(
     x: Expr, function: Any, _types: Any, args: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
     """`np.concatenate([x, y])` is weft's too. A function that weft lacks reads the values."""
     name = function.__name__
     # The other functions of numpy.linalg mean something else than their namesakes in numpy.
-    is_same = function in (getattr(np, name, None), np.linalg.norm) and not name.endswith("_like")
-    if is_same and (own := getattr(importlib.import_module("weft"), name, None)):
+    is_same = function in (getattr(np, name, None), np.linalg.norm)
+    takes_only_shape = name.endswith("_like")
+    own = getattr(importlib.import_module("weft"), name, None)
+    if own and is_same and not takes_only_shape:
         return own(*args, **options)
     if function in (np.shape, np.ndim, np.size):  # these need no value, which a capture lacks
         return function(np.broadcast_to(0, x.shape), *args[1:], **options)
-    return function(*_values(args), **{key: _values(value) for key, value in options.items()})
+    result = function(*_values(args), **{key: _values(value) for key, value in options.items()})
+    if not takes_only_shape and _holds_floats(result) and has_gradient([*args, *options.values()]):
+        raise ArgumentTypeError(
+            f"{function.__module__}.{name} would lose the gradient of an Expr; pass its value if"
+            " you need none, or use weft.numpy_operator"
+        )
+    return result
 
 
 class Methods:

@@ -57,9 +57,21 @@ def _utf8(line: str) -> bytes:
     return line.encode(errors="surrogatepass")
 
 
+def require_list(values: object, of: str) -> None:
+    """Any iterable will do, but a string would be taken letter by letter."""
+    if isinstance(values, str):
+        raise ArgumentTypeError(f"expected a list of {of}, not one string")
+    if not isinstance(values, Iterable):
+        raise ArgumentTypeError(f"expected a list of {of}, not {type(values).__name__}")
+
+
+def encoded_path(path: FilePath) -> bytes:
+    try:
+        return os.fsencode(path)
+    except TypeError:
+        raise ArgumentTypeError(f"expected a path, not {type(path).__name__}") from None
+
+
 def encoded(lines: Iterable[str]) -> list[bytes]:
-    if isinstance(lines, str):
-        raise ArgumentTypeError("expected a list of strings, not one string")
-    if not isinstance(lines, Iterable):
-        raise ArgumentTypeError(f"expected a list of strings, not {type(lines).__name__}")
+    require_list(lines, "strings")
     return [_utf8(line) for line in lines]

@@ -8,7 +8,17 @@ from typing import Any
 from ._errors import ArgumentTypeError
 from ._hub import located, with_adapter_fetched
 from ._native.toolkit import Translator as Native
-from ._options import FilePath, Settings, Value, encoded, listed, settings_of, with_absolute_paths
+from ._options import (
+    FilePath,
+    Settings,
+    Value,
+    encoded,
+    encoded_path,
+    listed,
+    require_list,
+    settings_of,
+    with_absolute_paths,
+)
 
 REMEMBERED_OPTIONS = 8
 LINES_AHEAD = 128
@@ -145,8 +155,7 @@ class Translator:
 
         It reads up to 128 lines ahead, so that they share batches. Dropping it cancels the rest.
         """
-        if isinstance(lines, str):
-            raise ArgumentTypeError("expected a list of strings, not one string")
+        require_list(lines, "strings")
         native = self._native(options, glossary)
         under_way = native.stream()
 
@@ -178,7 +187,7 @@ class Translator:
         **options: Value,
     ) -> list[str]:
         """Writes the translation of a file, whose suffix picks its format. Returns the warnings."""
-        paths = [os.fsencode(source), os.fsencode(target)]
+        paths = [encoded_path(source), encoded_path(target)]
         return self._native(options, glossary).translate_file(paths)
 
     def score(

@@ -60,6 +60,9 @@ def test_a_stream_a_pickle_and_the_program_agree(sh, folder, generator):
 def test_misuse_is_named(generator):
     with pytest.raises(TypeError, match="not one string"):
         generator.generate("A dog")
+    for mistake in (3, [[1.5]], [["a"]], [[{"role": "user", "content": "a"}, 3]]):
+        with pytest.raises(weft.Error, match=r"list of prompts|only ids"):
+            generator.generate(mistake)
     with pytest.raises(TypeError, match="not int"):
         generator.generate([5, 6])
     with pytest.raises(TypeError, match="'role' and 'content'"):

@@ -193,3 +193,62 @@ def test_a_function_that_weft_lacks_reads_the_values():
     assert np.allclose(x, values) and np.array_equal(values, x) and np.shape(x) == (2, 2)
     np.testing.assert_array_equal(np.block([[x, x]]), np.block([[values, values]]))
     assert isinstance(np.zeros_like(x), np.ndarray)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda w: np.average(w * w),
+        lambda w: np.average([1.0, 2.0], weights=w),
+        lambda w: np.block([[w, w]]),
+        lambda w: np.linalg.slogdet(weft.diag(w))[1],
+        lambda w: w * [w[1], w[0]],
+        lambda w: w @ [[w[0], 0], [0, w[1]]],
+        lambda w: weft.stack([w, [w[1], 1.0]]),
+        lambda w: w.graph.constant((w[0], w[1])),
+    ],
+)
+def test_a_gradient_is_never_lost_in_silence(function):
+    w = weft.Graph().param("w", (2,), [1, 2])
+    with pytest.raises(weft.Error, match="would lose"):
+        function(w)
+    want = np.asarray(function(w.detach()))
+    served = weft.Graph(inference=True).param("w", (2,), [1, 2])
+    np.testing.assert_array_equal(np.asarray(function(served)), want)
+
+
+def test_numpy_may_inspect_a_parameter():
+    w = weft.Graph().param("w", (2,), [1, 2])
+    assert np.allclose(w, [1, 2]) and np.searchsorted(w, 1.5) == 1
+    assert np.zeros_like(w).tolist() == [0, 0]
+
+
+def test_each_copy_has_a_gradient_of_its_own():
+    w = weft.Graph().param("w", (2,), [1, 2])
+    a, b = w.copy(), w.copy()
+    gradients = weft.grad(2 * a + 3 * b, [a, b, w])
+    assert [each.tolist() for each in gradients] == [[2, 2], [3, 3], [5, 5]]
+
+
+@pytest.mark.parametrize("equation", ["i,...", "i,...->i...", "...i,...->...", "...i,->...i"])
+@pytest.mark.parametrize("rows", [(), (1,), (2,)])
+def test_the_ellipsis_of_a_scalar_stands_for_no_axis(equation, rows):
+    array = np.ones((*rows, 3) if equation.startswith("...") else 3, np.float32)
+    got = weft.einsum(equation, weft.Graph().constant(array), 2.0)
+    np.testing.assert_array_equal(got.value, np.einsum(equation, array, np.float32(2)), strict=True)
+
+
+def test_an_integer_mask_of_zeros_drops_every_key():
+    x = weft.Graph().ones((2, 4))
+    assert not weft.attention(x, x, x, mask=np.zeros((2, 2), int)).value.any()
+
+
+def test_what_is_no_array_or_no_layer_is_an_error():
+    class TrainableTensor:
+        def __array__(self, dtype=None, copy=None):
+            raise RuntimeError("detach it first")
+
+    with pytest.raises(weft.Error, match="detach it first"):
+        weft.Graph().constant(TrainableTensor())
+    with pytest.raises(weft.Error, match="not list"):
+        weft.nn.Sequential([weft.relu])

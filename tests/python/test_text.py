@@ -80,3 +80,10 @@ def test_a_file_is_translated_by_its_suffix_and_never_onto_itself(toy, tmp_path)
         translator.translate_file(source, source)
     with pytest.raises(weft.Error, match="document 2:1: "):
         translator.translate(["<a/>", "<a>"], format="xml")
+
+
+def test_what_is_no_path_or_no_list_is_an_error(t5):
+    with pytest.raises(weft.Error, match="a path, not int"):
+        t5.translate_file(3, "out.txt")
+    with pytest.raises(weft.Error, match="a list of strings, not int"):
+        t5.stream(3)
