@@ -15,6 +15,13 @@ Expr labelsOf(const char* name, const Value& logits, const Operand& labels,
   return indicesOf(name, labels, logits.graph, classes, ignored).node;
 }
 
+/// Without Marian's last axis of extent 1, which would make `losses * weights` a square matrix.
+Value lossOfEachRow(const Value& logits, Expr losses) {
+  std::vector<int> extents = logits.extents();
+  extents.pop_back();
+  return logits.like(std::move(losses)).reshaped(extents);
+}
+
 void bindLosses(nb::module_& module) {
   module
       .def(
@@ -42,16 +49,16 @@ void bindLosses(nb::module_& module) {
           [](const Value& logits, const Operand& labels, double smoothing,
              std::optional<int64_t> ignored) {
             const Expr indices = labelsOf("cross_entropy", logits, labels, ignored);
-            return logits.like(
-                cross_entropy(logits.floats(), indices, CrossEntropyOptions{smoothing, ignored}));
+            return lossOfEachRow(logits, cross_entropy(logits.floats(), indices,
+                                                       CrossEntropyOptions{smoothing, ignored}));
           },
           "logits"_a, "labels"_a, "smoothing"_a = 0, "ignored_label"_a = nb::none(),
-          "One loss for each row of the last axis, which stays with extent 1.")
+          "One loss for each row of the last axis, which the result lacks.")
       .def(
           "unlikelihood",
           [](const Value& logits, const Operand& labels) {
             const Expr indices = labelsOf("unlikelihood", logits, labels);
-            return logits.like(unlikelihood(logits.floats(), indices));
+            return lossOfEachRow(logits, unlikelihood(logits.floats(), indices));
           },
           "logits"_a, "labels"_a, "-log(1 - softmax(row)[label]).")
       .def(
@@ -68,12 +75,28 @@ void bindLosses(nb::module_& module) {
           "logits"_a, "targets"_a, "One loss for each element.");
 }
 
+/// PyTorch's norms take the last extents where weft's take the scale.
+bool looksLikeShape(nb::handle argument, const Value& x) {
+  if (!nb::isinstance<nb::tuple>(argument) && !nb::isinstance<nb::list>(argument)) return false;
+  // A scale of integers that ends in its own length, such as [1, 2, 3], is still a scale.
+  if (nb::len(argument) == 0 || std::cmp_equal(nb::len(argument), x.floats()->shape().back()))
+    return false;
+  const nb::object last = argument[nb::int_(-1)];
+  return nb::isinstance<nb::int_>(last) && last.equal(nb::int_(x.floats()->shape().back()));
+}
+
 void bindNorms(nb::module_& module) {
   for (const auto& [name, norm] : {std::pair("layer_norm", &layerNorm), {"rms_norm", &rmsNorm}}) {
     module.def(
         name,
-        [function = norm](const Value& x, const MaybeOperand& gamma, const MaybeOperand& beta,
-                          double eps) {
+        [call = name, function = norm](const Value& x, const MaybeOperand& gamma,
+                                       const MaybeOperand& beta, double eps) {
+          if (gamma && looksLikeShape(gamma->object, x)) {
+            fail(Mistake::type,
+                 "{} takes no shape: it normalizes the last axis, and its second argument is the "
+                 "scale",
+                 call);
+          }
           return x.like(function(x.floats(), floatsBeside(gamma, x), floatsBeside(beta, x), eps));
         },
         "x"_a, "gamma"_a = nb::none(), "beta"_a = nb::none(), "eps"_a = 1e-9,

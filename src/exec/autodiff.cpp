@@ -48,7 +48,9 @@ Ref viewedGradient(const Node& view) {
 }
 
 bool viewsGradient(const Node& node) {
-  return node.isAlias() && !node.detached && node.trainable && node.input(0).marked;
+  // A stopGradient shares its input's value, but has a gradient of its own if it is made trainable.
+  return node.isAlias() && node.op != Op::Detach && !node.detached && node.trainable &&
+         node.input(0).marked;
 }
 
 /// Leaves the scratch fields of `nodes` as it found them, also on a throw.

@@ -62,6 +62,8 @@ Ref reshape(const Ref& a, const Shape& shape);
 /// An array of that shape inside `a`, from a flat offset on.
 Ref part(const Ref& a, int64_t offset, const Shape& shape);
 Ref detach(const Ref& a);
+/// As `detach`, but never merged with another, since the program may make each one trainable.
+Ref detachAsLeaf(const Ref& a);
 Ref expand(const Ref& a, const Shape& shape);
 /// The same value in memory of its own.
 Ref copy(const Ref& a);

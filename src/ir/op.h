@@ -80,6 +80,13 @@ struct OutputArgs {
 struct ViewArgs {
   int64_t offset;
 };
+
+struct DetachArgs {
+  /// A Detach is lowered as a view of all its input.
+  ViewArgs view;
+  /// Differs between nodes that must not be merged.
+  uint64_t serial;
+};
 struct TransposeArgs {
   int8_t axes[8];
 };

@@ -73,7 +73,8 @@ WEFT_FLATTEN Ref Tape::add(Op op, Type type, const Shape& shape, std::span<const
   node->memoized = inference && !inputs.empty() &&
                    std::ranges::all_of(inputs, [](const Ref& input) { return input->memoized; });
   node->isBoolean = !inputs.empty() && inputs[0]->isBoolean && movesBooleans(op, inputs);
-  node->hash = structuralHash(*node);
+  // A node that was built while its input was frozen must not stand in for one that has a gradient.
+  node->hash = structuralHash(*node) + (node->trainable ? 1 : 0);
   return append(std::move(node), true);
 }
 

@@ -143,6 +143,7 @@ void Optimizer::backward(const Expr& loss, bool reset) {
 }
 
 float Optimizer::update(double rate, double gradientScale) {
+  if (!std::isfinite(rate)) throwError("update: the learning rate is {}", rate);
   State& s = *state_;
   const OptimizerOptions& o = s.options;
   s.prepare();

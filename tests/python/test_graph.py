@@ -270,3 +270,40 @@ def test_training_resumes_bit_for_bit_and_its_model_loads(tmp_path):
     graph = weft.Graph(inference=True)
     graph.load(tmp_path / "model.safetensors")
     assert weft.squared_error(net(graph.constant(x)), np.sin(x)).mean().item() < 0.01
+
+
+@pytest.mark.parametrize("is_parameter", [False, True])
+def test_each_detached_expr_has_a_gradient_of_its_own(is_parameter):
+    graph = weft.Graph()
+    x = graph.param("x", (2,), [1, 2]) if is_parameter else graph.constant([1.0, 2.0])
+    a, b = x.detach().requires_grad_(), x.detach().requires_grad_()
+    (2 * a + 3 * b).sum().backward()
+    assert (a.grad.tolist(), b.grad.tolist()) == ([2, 2], [3, 3])
+    x.trainable = True
+    (a * x * x).sum().backward()
+    assert (a.grad.tolist(), x.grad.tolist()) == ([1, 4], [2, 8])
+
+
+def test_a_node_built_while_its_input_was_frozen_is_not_reused():
+    w = weft.Graph().param("w", (2,), [1, 2])
+    w.trainable = False
+    frozen = w * 2
+    w.trainable = True
+    (w * 2 + w + frozen).sum().backward()
+    assert w.grad.tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("norm", [weft.layer_norm, weft.rms_norm])
+@pytest.mark.parametrize("shape", [(3,), [3], (2, 3)])
+def test_pytorchs_shape_is_not_taken_for_a_norms_scale(norm, shape):
+    with pytest.raises(weft.Error, match="takes no shape"):
+        norm(weft.Graph().ones((2, 3)), shape)
+
+
+def test_a_learning_rate_that_is_not_finite_changes_no_weight():
+    graph = weft.Graph()
+    w = graph.param("w", (2,), [1, 2])
+    w.sum().backward()
+    with pytest.raises(weft.Error, match="learning rate is nan"):
+        weft.optim.Adam(graph).update(float("nan"))
+    assert w.tolist() == [1, 2]

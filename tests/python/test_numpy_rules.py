@@ -139,7 +139,7 @@ IN_FLOAT64 = {
     ),
     "cross_entropy": (
         lambda x: weft.cross_entropy(x, [0, 0], 0.1),
-        lambda x: -np.log(softmax(x)) @ (np.array([[0.9], [0], [0]]) + 0.1 / 3),
+        lambda x: -np.log(softmax(x)) @ (np.array([0.9, 0, 0]) + 0.1 / 3),
     ),
     "attention": (
         lambda x: weft.attention(x[None], x[None], x[None])[0],

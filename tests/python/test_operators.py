@@ -22,7 +22,7 @@ def softmax(x, axis=-1):
 
 
 def picked(x):
-    return np.take_along_axis(x, LABELS[..., None], -1)
+    return np.take_along_axis(x, LABELS[..., None], -1)[..., 0]
 
 
 def normed(x, axes):
@@ -128,9 +128,7 @@ DIFFERENT = {
     "m.softmax(a, 1) + m.logsoftmax(b)": "softmax(a, 1) + np.log(softmax(b))",
     "m.softmax(a, mask=[1, 1, 0, 1])": "softmax(a - [0, 0, 999, 0])",
     "m.sparsemax(a / 9)": "(a - a.mean(-1, keepdims=True)) / 9 + 0.25",
-    "m.cross_entropy(a, LABELS, ignored_label=2)": (
-        "-np.log(picked(softmax(a))) * (LABELS != 2)[..., None]"
-    ),
+    "m.cross_entropy(a, LABELS, ignored_label=2)": ("-np.log(picked(softmax(a))) * (LABELS != 2)"),
     "m.unlikelihood(a, LABELS)": "-np.log(1 - picked(softmax(a)))",
     "m.squared_error(a, B) + m.binary_cross_entropy(b, 1)": "(a - B) ** 2 - np.log(sigmoid(b))",
     "m.layer_norm(a, b[0, 0], b[1, 0])": "normed(a, -1) * b[0, 0] + b[1, 0]",

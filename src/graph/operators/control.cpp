@@ -65,7 +65,7 @@ class LambdaNode final : public NaryNodeOp {
 
 Expr stopGradient(Expr a) {
   Call call("stopGradient");
-  return call.result(ir::detach(call.operand(a)));
+  return call.result(ir::detachAsLeaf(call.operand(a)));
 }
 
 Expr debug(Expr a, const std::string& message) {

@@ -62,6 +62,11 @@ const OpRow kDetachRow{.label = "stopGradient"};
 
 Ref detach(const Ref& a) { return addLike(Op::Detach, a, a->shape); }
 
+Ref detachAsLeaf(const Ref& a) {
+  if (a->tape->inference) return detach(a);
+  return addLike(Op::Detach, a, a->shape, DetachArgs{.serial = a->tape->nextSerial});
+}
+
 const OpRow kExpandRow{.label = "expand",
                        .differentiate = [](Gradient& g) { g.add(0, sumTo(g.dy, g.x(0)->shape)); }};
 
