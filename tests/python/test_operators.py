@@ -118,7 +118,7 @@ DIFFERENT = {
     "m.swap_axes(a, 0, 2)": "a.T",
     "m.pad(a, 1, 1, 2, 7)": "np.pad(a, [(0, 0), (1, 2), (0, 0)], constant_values=7)",
     "m.shift(a, (1, 0, 0))": "np.stack([0 * a[0], a[0]])",
-    "m.gather(a, -1, LABELS[..., None])": "picked(a)",
+    "m.gather(a, -1, LABELS[..., None])": "picked(a)[..., None]",
     "m.scatter(a, -1, LABELS[..., None], b[..., :1])": "scattered(a, b)",
     "m.index_select(a, 2, [3, 3])": "a[..., [3, 3]]",
     "m.topk(a, 2)[0] + m.sort(b, descending=True)[..., :2]": (
