@@ -174,11 +174,14 @@ const Comparison kComparisons[] = {COMPARISON(lt, <),  COMPARISON(le, <=), COMPA
 #undef COMPARISON
 #undef FORMS
 
+std::string operatorSignature(const std::string& method) {
+  return formatMessage("def {}(self, other: Expr | numpy.typing.ArrayLike, /) -> Expr", method);
+}
+
 // `x += y` gives the name a new node. In `p -= rate * p.grad`, that would lose the update.
 void bindAssignment(nb::class_<Handle>& expr, const Arithmetic& arithmetic) {
   const std::string method = formatMessage("__i{}__", arithmetic.method);
-  const std::string signature =
-      formatMessage("def {}(self, other: Expr | numpy.typing.ArrayLike, /) -> Expr", method);
+  const std::string signature = operatorSignature(method);
   expr.def(
       method.c_str(),
       [&arithmetic](nb::handle_t<Handle> self, const Operand& other) {
@@ -201,8 +204,7 @@ void bindPythonOperator(nb::class_<Handle>& expr, const std::string& name, const
   for (const bool isReflected : {false, true}) {
     if (isReflected && !hasReflection) break;
     const std::string method = (isReflected ? "__r" : "__") + name + "__";
-    const std::string signature =
-        formatMessage("def {}(self, other: Expr | numpy.typing.ArrayLike, /) -> Expr", method);
+    const std::string signature = operatorSignature(method);
     const bool isEquality = name == "eq" || name == "ne";
     const auto apply = [=, reflection = "__r" + name + "__"](const Operand& self,
                                                              nb::handle other) -> nb::object {

@@ -216,13 +216,15 @@ Expr wrappedIndices(const Expr& integers) {
   });
 }
 
+Wide positionOn(Wide index, int axis, int extent) {
+  if (index < -extent || index >= extent)
+    fail(Mistake::index, "index {} is outside axis {}, of extent {}", textOf(index), axis, extent);
+  return index < 0 ? index + extent : index;
+}
+
 Expr positionsOn(const Expr& integers, int axis, int extent) {
-  return eachInteger("indices", integers, Type::uint32, [axis, extent](Wide index) {
-    if (index < -extent || index >= extent)
-      fail(Mistake::index, "index {} is outside axis {}, of extent {}", textOf(index), axis,
-           extent);
-    return index < 0 ? index + extent : index;
-  });
+  return eachInteger("indices", integers, Type::uint32,
+                     [axis, extent](Wide index) { return positionOn(index, axis, extent); });
 }
 
 }  // namespace weft::python

@@ -46,5 +46,7 @@ Expr signedIndices(const Expr& indices);
 Expr wrappedIndices(const Expr& integers);
 /// Indices into an axis of that extent, with the negative ones counted from its end.
 Expr positionsOn(const Expr& integers, int axis, int extent);
+/// The same for one index.
+Wide positionOn(Wide index, int axis, int extent);
 
 }  // namespace weft::python

@@ -25,10 +25,7 @@ Expr slicedAxis(const Expr& x, int axis, const nb::slice& range, std::vector<int
 }
 
 Expr pickedOnAxis(const Expr& x, int axis, int64_t index) {
-  const int extent = x->shape()[axis];
-  if (index < -extent || index >= extent)
-    fail(Mistake::index, "index {} is outside axis {}, of extent {}", index, axis, extent);
-  return narrow(x, axis, index < 0 ? index + extent : index, 1);
+  return narrow(x, axis, static_cast<size_t>(positionOn(index, axis, x->shape()[axis])), 1);
 }
 
 bool isBasic(nb::handle subscript) {
