@@ -71,11 +71,11 @@ void sumNibbleSpan(const float* span, const float* a, const float* totals, int64
   };
 #pragma GCC unroll 4
   for (int g = 0; g < kSpanGroups; ++g) {
-    fetchAhead();
     // Either kind of sum fits 16 bits.
     Int8Weights::NarrowSum narrow[2 * rows];
 #pragma GCC unroll 4
     for (int word = 0; word < kGroupWords; ++word) {
+      fetchAhead(word);
       forEachSum([&](const float* own) { return Format::nibbles(own, g, word); },
                  [&](int i, int64_t row, Vec nibbles, Ints&) {
                    narrow[i] = Int8Weights::multiplyAdd(nibbles,
@@ -100,13 +100,20 @@ void sumNibbleSpan(const float* span, const float* a, const float* totals, int64
 template <class Format, int rows>
 void sumNibbleTile(const WeightBlock& block, WeightTile& tile, int64_t first, int64_t last,
                    Ints* sums) {
-  // Of the weights of two vectors in a group. A decoded panel's strips share the fetching.
-  constexpr int kBytes = 2 * kNibbleSpanWords * kLanes * 4 / kSpanGroups;
-  constexpr bool kIsDecoded = Format::kSpanWords != kNibbleSpanWords;
-  const auto fetchAhead = [&] {
-#pragma GCC unroll 8
-    for (int at = 0; at < (kIsDecoded ? 1 : kBytes); at += 64) __builtin_prefetch(tile.ahead + at);
-    tile.ahead += kIsDecoded ? tile.aheadStep * 2 * kGroupWords / kPanelVectors : kBytes;
+  const auto fetchAhead = [&](int wordOfGroup) {
+    if constexpr (Format::kSpanWords == kNibbleSpanWords) {
+      // Of the weights that two vectors have for one word of activations.
+      constexpr int kBytes = 2 * kNibbleSpanWords * kLanes * 4 / kByteSpanWords;
+#pragma GCC unroll 2
+      for (int at = 0; at < kBytes; at += 64) __builtin_prefetch(tile.ahead + at);
+      tile.ahead += kBytes;
+      // GCC would issue all of a span's prefetches at once, and the sums would wait behind them.
+      asm volatile("" : "+r"(tile.ahead) : : "memory");
+    } else if (wordOfGroup == 0) {
+      // A decoded panel's strips share the fetching.
+      __builtin_prefetch(tile.ahead);
+      tile.ahead += tile.aheadStep * 2 * kGroupWords / kPanelVectors;
+    }
   };
   for (int64_t word = first; word != last; word += kByteSpanWords) {
     const int64_t number = static_cast<uint64_t>(word) / kByteSpanWords;
