@@ -221,6 +221,15 @@ TEST_F(Families, ALanguageIsGivenInAnyWayOrItsChoicesAreListed) {
   copy("t5-tasks");
   EXPECT_TRUE(mentions(errorOf("model --target-lang it"), {"en to de, en to fr"}));
   EXPECT_TRUE(mentions(errorOf("model --source-lang fr --target-lang de"), {"from 'fr'"}));
+  const auto asksForTarget = [&](const std::string& line, const std::string& flags) {
+    return printed("echo '" + line + "' | weft translate -b 1 -m model " + flags +
+                   " 2>&1 | awk '/give --target-lang one of de, fr/'")
+               .size() == 1;
+  };
+  EXPECT_TRUE(asksForTarget("A dog.", ""));
+  EXPECT_FALSE(asksForTarget("A dog.", "--target-lang none"));
+  EXPECT_FALSE(asksForTarget("A dog.", "--source-prefix 'answer:'"));
+  EXPECT_FALSE(asksForTarget("translate English to French: A dog.", ""));
   // A flag outranks the prefix that a model carries, and a line's own task is not doubled.
   printed("weft convert -f model -t fr.bin --source-prefix 'translate English to French:'");
   EXPECT_NE(greedy("fr.bin"), expected("greedy"));

@@ -170,6 +170,16 @@ bool Framing::translates(std::string_view line) const {
   return !task || !task->target.empty();
 }
 
+std::vector<Language> Framing::unchosenTargets(std::string_view line) const {
+  std::vector<Language> targets;
+  if (!options_.target.empty() || !prefix_.empty() || isBlank(line) || taskAtStart(line))
+    return targets;
+  for (const TextForm::Task& task : tasks_) {
+    if (!task.target.empty()) targets.push_back({task.target, task.prefix});
+  }
+  return targets;
+}
+
 std::string Framing::sourceTag() const {
   return languageTagOf(ownTask()                            ? ownTask()->source
                        : options_.source.empty() && source_ ? source_->code

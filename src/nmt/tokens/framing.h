@@ -49,6 +49,8 @@ class Framing {
 
   /// False if the line, or the prefix, asks for a task such as summarizing.
   bool translates(std::string_view line) const;
+  /// The targets that the model has tasks for, if neither the options nor the line choose a task.
+  std::vector<Language> unchosenTargets(std::string_view line) const;
   /// The languages as BCP 47 spells them, from the options or the model. Empty if unknown.
   std::string sourceTag() const;
   std::string targetTag() const;

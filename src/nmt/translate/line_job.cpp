@@ -62,6 +62,13 @@ Sentence LineJob::encodeSource(const Framing& framing, std::string_view text, si
       trimmed(std::string_view(source.text).substr(0, lengthOfTags(source.text)));
   if (!tags.empty() && system_.source.lengthOfOwnTags(tags) == 0)
     warnOnce(fmt::format("the model does not know the tag {}, and reads it as text", tags));
+  // It is no error, because a line may spell out a task that the model's config does not list.
+  if (const std::vector<Language> targets = framing.unchosenTargets(text); !targets.empty()) {
+    warnOnce(
+        fmt::format("the model has not been told to translate; give --target-lang one of {}, or "
+                    "'none' if the text itself says what to do",
+                    listOf(targets)));
+  }
   Sentence words = encode(source.text, system_.source, "source", line, mayCrop);
   if (words.size() == 1) return words;
   words = source.around(words);
