@@ -58,7 +58,7 @@ test-wheel:
 	scripts/wheel/test-in-bare-root $(BUILD)/dist/*.whl $(BUILD)/dist/weft-*.tar.gz
 
 bench: venv
-	@scripts/install-packages openmpi-bin
+	@scripts/install-packages openmpi-bin libtcmalloc-minimal4
 	$(call compile,$(BUILD),$(WITH_PYTHON),benchmarks)
 	bench/run.sh $(BUILD) $(CORPUS) $(MARIAN_MODEL:%=--marian-model %) $(OPTIONS)
 

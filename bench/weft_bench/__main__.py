@@ -21,7 +21,7 @@ from . import (
     train,
     translation,
 )
-from .harness import Row, Settings
+from .harness import TCMALLOC, Row, Settings
 
 Workloads = dict[str, Callable[[Settings], list[Row]]]
 
@@ -69,6 +69,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.rounds < 1 or arguments.threads < 1:
         parser.error("--rounds and --threads must be at least 1")
+    if not TCMALLOC:
+        parser.error("the peers need TCMalloc to run at their best; install libtcmalloc-minimal4")
 
     # They would hold a peer's own OpenBLAS to the kernels of an older CPU.
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):

@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Sequence
+from ctypes.util import find_library
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +13,10 @@ from typing import Any
 
 Record = dict[str, Any]
 METER = [sys.executable, "-IS", str(Path(__file__).with_name("peak_memory.py"))]
+# glibc's malloc hands large blocks back to the system. A peer that allocates its tensors in every
+# step then takes up to three times as long, and differently in each process.
+TCMALLOC = find_library("tcmalloc_minimal")
+WITH_TCMALLOC = [f"LD_PRELOAD={TCMALLOC}"] if TCMALLOC else []
 PEERS = {"torch": "PyTorch", "jax": "JAX", "onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from .harness import Process, Record, Row, Settings, peer_name
 from .language_models import original
 from .rounds import alternate, with_memory
-from .steps import module
+from .steps import peer_module
 
 SEQUENCES = 4
 RATE = 0.0005
@@ -88,7 +88,7 @@ def _measure(tokens: int, precision: str, settings: Settings) -> list[Row]:
 
     def start_peer(mode: str) -> tuple[float, str, Peer]:
         arguments = base, folder / "adapter", settings.threads, RATE, precision, mode
-        peer = Peer(Process([*module("torch_lora"), *arguments]), TOLERANCES[precision])
+        peer = Peer(Process([*peer_module("torch_lora"), *arguments]), TOLERANCES[precision])
         peer.milliseconds(updates[:1])
         trial = min(peer.milliseconds(updates[: n + 1]) for n in range(1, FIRST_UPDATES))
         print(f"trial: {mode}: {trial:.4g} ms", flush=True)

@@ -13,7 +13,7 @@ from sacrebleu import corpus_bleu
 from .clients import Load, Server
 from .harness import Process, Row, Settings
 from .rounds import alternate, milliseconds
-from .translation import LEAST_AGREEMENT, LIBRARIES, Job, jobs_of
+from .translation import ALLOCATORS, ENVIRONMENTS, LEAST_AGREEMENT, LIBRARIES, Job, jobs_of
 
 # For each number of clients, the sentences of a round.
 SENTENCES = {1: 100, 8: 200, 32: 500, 256: 1000}
@@ -27,9 +27,9 @@ def _start_weft(job: Job) -> Server:
     return Server([job.settings.program("weft"), "serve", *flags, "--port", 0])
 
 
-def _start_peer(job: Job, workers: int, threads: int, batch: int, library: str) -> Server:
+def _start_peer(job: Job, workers: int, threads: int, batch: int, environment: str) -> Server:
     program = sys.executable, "-m", "weft_bench.ct2_server", job.peer_job(workers, threads, batch)
-    return Server(["env", *LIBRARIES[library], *program])
+    return Server(["env", *ENVIRONMENTS[environment], *program])
 
 
 def _best_peer(job: Job, lines: list[str], clients: int, batch: int) -> tuple[str, Server]:
@@ -44,10 +44,11 @@ def _best_peer(job: Job, lines: list[str], clients: int, batch: int) -> tuple[st
         return rate
 
     ways = {(job.settings.threads, 1), (1, job.settings.threads)}
-    (workers, threads), library = max(itertools.product(ways, LIBRARIES), key=try_out)
-    name = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{library}"
+    way, library = max(itertools.product(ways, LIBRARIES), key=try_out)
+    (workers, threads), environment = max(((way, library + own) for own in ALLOCATORS), key=try_out)
+    name = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{environment}"
     name += f", gathering batches of {batch}" if batch > 1 else ", a call for each request"
-    return name, _start_peer(job, workers, threads, batch, library)
+    return name, _start_peer(job, workers, threads, batch, environment)
 
 
 def _latencies(loads: list[Load]) -> str:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from .harness import Process, Settings, Side, peer_name
+from .harness import WITH_TCMALLOC, Process, Settings, Side, peer_name
 from .rounds import Servers, Turns, keep_fastest, race
 
 # A round repeats the step for this long, and gives the median step.
@@ -17,6 +17,10 @@ def results_file(settings: Settings) -> Path:
 
 def module(name: str) -> list[object]:
     return [sys.executable, "-m", f"weft_bench.{name}"]
+
+
+def peer_module(name: str) -> list[object]:
+    return ["env", *WITH_TCMALLOC, *module(name)]
 
 
 def weft_module(settings: Settings, name: str) -> list[object]:
@@ -36,7 +40,7 @@ def start_peer(
 ) -> Servers:
     """The peer in the fastest of its modes."""
     servers = {
-        peer_name(package, mode): start(settings, module(program), mode, *arguments)
+        peer_name(package, mode): start(settings, peer_module(program), mode, *arguments)
         for mode in modes
     }
     return keep_fastest(servers, SECONDS / 2)

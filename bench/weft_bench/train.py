@@ -15,8 +15,9 @@ from typing import Any
 
 from . import limits
 from .corpus import training_files
-from .harness import Process, Record, Row, Run, Settings, Side, peer_name, run
+from .harness import WITH_TCMALLOC, Process, Record, Row, Run, Settings, Side, peer_name, run
 from .rounds import Servers, alternate, keep_only, with_memory
+from .steps import peer_module
 
 Config = dict[str, Any]
 # Gives words a second and megabytes.
@@ -114,8 +115,7 @@ class Job:
 
     def start_torch(self, mode: str) -> Process:
         config = self.write("torch.json", self.config)
-        program = sys.executable, "-m", "weft_bench.torch_train"
-        return Process([*program, mode, config, self.settings.torch_device])
+        return Process([*peer_module("torch_train"), mode, config, self.settings.torch_device])
 
     def run_marian(self, updates: int) -> tuple[float, float]:
         """Its words a second and megabytes. It makes its own batches, by the same rules."""
@@ -126,7 +126,8 @@ class Job:
         counts = {"after-batches": updates, "disp-freq": WARM_UP}
         config = self.write("marian.yml", self.config | own | counts)
         flags = ["--sync-sgd", "--shuffle-in-ram", "--no-reload", "--overwrite", "--quiet"]
-        result = run([Path(sys.executable).with_name("pymarian"), "train", "-c", config, *flags])
+        program = "env", *WITH_TCMALLOC, Path(sys.executable).with_name("pymarian")
+        result = run([*program, "train", "-c", config, *flags])
         spans = re.findall(r"Time ([0-9.]+)s : ([0-9.]+) words/s", log.read_text())[1:]
         words = sum(float(seconds) * float(rate) for seconds, rate in spans)
         return words / sum(float(seconds) for seconds, _ in spans), result.peak_megabytes

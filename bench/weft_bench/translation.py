@@ -16,7 +16,7 @@ from pathlib import Path
 from sacrebleu import corpus_bleu
 
 from . import limits
-from .harness import Process, Row, Settings, Side
+from .harness import WITH_TCMALLOC, Process, Row, Settings, Side
 from .lines import race_lines
 from .published import download
 from .rounds import alternate, milliseconds
@@ -35,6 +35,12 @@ LIBRARIES = {
     "": [],
     ", MKL": ["CT2_USE_MKL=1"],
     ", MKL packed": ["CT2_USE_MKL=1", "CT2_PACKED_GEMM=1"],
+}
+# Another malloc speeds CTranslate2 up in some workloads and slows it down in others.
+ALLOCATORS = {"": [], ", TCMalloc": WITH_TCMALLOC}
+ENVIRONMENTS = {
+    library + allocator: LIBRARIES[library] + ALLOCATORS[allocator]
+    for library, allocator in itertools.product(LIBRARIES, ALLOCATORS)
 }
 # A library that takes this many times as long does not catch up with other threads or batches.
 FAR_BEHIND = 1.4
@@ -136,9 +142,9 @@ class Job:
         }
         return json.dumps(job)
 
-    def start_peer(self, workers: int, threads: int, batch: int, library: str) -> Process:
+    def start_peer(self, workers: int, threads: int, batch: int, environment: str) -> Process:
         job = self.peer_job(workers, threads, batch)
-        return Process(["env", *LIBRARIES[library], *PEER, "serve", job])
+        return Process(["env", *ENVIRONMENTS[environment], *PEER, "serve", job])
 
     def best_peer(self, lines: int) -> tuple[int, int, int, str]:
         """Tries its settings on a part of the text."""
@@ -168,7 +174,8 @@ class Job:
             libraries = [
                 library for library in libraries if times[(*way, library)] < FAR_BEHIND * fastest
             ]
-        return min(times, key=times.__getitem__)
+        workers, used, batch, library = min(times, key=times.__getitem__)
+        return min(((workers, used, batch, library + own) for own in ALLOCATORS), key=try_out)
 
 
 def _bleu(output: Path, references: Path) -> float:
@@ -235,8 +242,8 @@ def _race(job: Job) -> Row:
     lines = model.lines[job.mode]
     # Enough lines to give each worker a batch of 64, if there are so many.
     trial = max(lines // 4, 64 * job.settings.threads) if job.mode == "file" else lines // 5
-    workers, threads, batch, library = choice = job.best_peer(max(1, min(trial, lines)))
-    peer = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{library}"
+    workers, threads, batch, environment = choice = job.best_peer(max(1, min(trial, lines)))
+    peer = f"CTranslate2 {version('ctranslate2')}, {workers} x {threads} threads{environment}"
     peer += f", batches of {batch}" if batch > 1 else ""
     sides = {"weft": Process(job.weft_command()), peer: job.start_peer(*choice)}
     bound = "int8 peak" if job.precision == "int8" else "peak"
