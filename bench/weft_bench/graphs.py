@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from . import limits
 from .harness import Process, Row, Settings, Side, shown_peers
 from .results import check, load
-from .steps import race_steps, results_file, start, start_peer
+from .steps import peer_module, race_steps, results_file, start, start_peer
 
 Sizes = tuple[int, ...]
 
@@ -79,8 +79,8 @@ def _compare(name: str, sizes: Sizes, settings: Settings) -> list[Row]:
     servers["captured"] = _start_weft(settings, "captured", name, *sizes)
     for key, values in load(results_file(settings)).items():
         check(f"{key} of the captured step", values, rebuilt_results[key])
-    servers |= start_peer(settings, "torch", "torch_graphs", model.torch_modes, name, *sizes)
-    servers |= start_peer(settings, "jax", "jax_graphs", model.jax_modes, name, *sizes)
+    for peer, modes in {"torch": model.torch_modes, "jax": model.jax_modes}.items():
+        servers |= start_peer(settings, peer, peer_module(f"{peer}_graphs"), modes, name, *sizes)
     sides = race_steps(settings, servers, model.multiply_adds and limits.turn("peak", settings))
     rebuilt, captured, *peers = sides[: len(servers)]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from . import limits
 from .graphs import Sizes, title
 from .harness import Row, Settings, peer_name
-from .steps import module, race_steps, start, start_peer
+from .steps import module, peer_module, race_steps, start, start_peer
 
 NAME = "long-attention"
 POSITIONS, HEADS, WIDTH = 4096, 8, 64
@@ -35,7 +35,7 @@ def _step_peaks(settings: Settings, layout: str, sizes: Sizes) -> list[float]:
 
 def measure(settings: Settings) -> list[Row]:
     servers = {"weft": start(settings, [settings.program("bench_graphs")], "plain", NAME, *SIZES)}
-    servers |= start_peer(settings, "torch", "torch_graphs", LAYOUTS, NAME, *SIZES)
+    servers |= start_peer(settings, "torch", peer_module("torch_graphs"), LAYOUTS, NAME, *SIZES)
     *sides, peak = race_steps(settings, servers, limits.turn("peak", settings))
     layout = next(mode for mode in LAYOUTS if peer_name("torch", mode) in servers)
     peaks = (_step_peaks(settings, layout, sizes) for sizes in (SIZES, SHORT))

@@ -6,7 +6,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 from .harness import Row, Settings, run, shown_peers
-from .steps import module, race_steps, start, start_peer
+from .steps import module, peer_module, race_steps, start, start_peer
 
 
 @dataclass(frozen=True)
@@ -68,11 +68,13 @@ def measure(name: str, settings: Settings) -> list[Row]:
         return []
     job = name, folder, workload.size
     servers = {"weft": start(settings, [settings.program("bench_published")], *job)}
-    servers |= start_peer(settings, "torch", "torch_published", workload.modes, *job)
+    servers |= start_peer(settings, "torch", peer_module("torch_published"), workload.modes, *job)
     if workload.onnx_batches and (model := _onnx_form(name, folder, settings)):
         modes = _onnx_modes(workload, settings.threads)
+        # Both plan their own memory, and OpenVINO aborts under TCMalloc.
+        program = module("onnx_published")
         for engine in ("onnxruntime", "openvino"):
-            servers |= start_peer(settings, engine, "onnx_published", modes, engine, name, model)
+            servers |= start_peer(settings, engine, program, modes, engine, name, model)
     weft, *peers = race_steps(settings, servers)
     title = f"{name} {workload.size}"
     return [Row(title, "ms", weft, peer) for peer in shown_peers(peers, always=("OpenVINO",))]

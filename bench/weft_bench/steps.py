@@ -36,12 +36,15 @@ def start(settings: Settings, program: Sequence[object], *arguments: object) -> 
 
 
 def start_peer(
-    settings: Settings, package: str, program: str, modes: Iterable[str], *arguments: object
+    settings: Settings,
+    package: str,
+    program: Sequence[object],
+    modes: Iterable[str],
+    *arguments: object,
 ) -> Servers:
     """The peer in the fastest of its modes."""
     servers = {
-        peer_name(package, mode): start(settings, peer_module(program), mode, *arguments)
-        for mode in modes
+        peer_name(package, mode): start(settings, program, mode, *arguments) for mode in modes
     }
     return keep_fastest(servers, SECONDS / 2)
 
