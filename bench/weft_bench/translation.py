@@ -44,6 +44,8 @@ ENVIRONMENTS = {
 }
 # A library that takes this many times as long does not catch up with other threads or batches.
 FAR_BEHIND = 1.4
+# A shorter trial is repeated, because one hiccup would decide it.
+TRIAL_MILLISECONDS = 600
 PEER = [sys.executable, "-m", "weft_bench.ct2_translate"]
 ARTICLES = Path(__file__).with_name("articles.txt")
 
@@ -162,9 +164,11 @@ class Job:
         def try_out(choice: tuple[int, int, int, str]) -> float:
             process = self.start_peer(*choice)
             process.ask(MODELS[self.name].warm_up_lines)
-            taken = milliseconds(process, lines)
+            taken: list[float] = []
+            while sum(taken) < TRIAL_MILLISECONDS:
+                taken.append(milliseconds(process, lines))
             process.finish()
-            return taken
+            return min(taken)
 
         times: dict[tuple[int, int, int, str], float] = {}
         libraries = list(LIBRARIES)
